@@ -96,6 +96,7 @@ def _manifest(real: Manifest, tasks_digest: str, serials: _Serials) -> Manifest:
     gates, scorer, checked = real.gates, kept(real.scorer.type, built_in("scorers")), real.deployed_agent.checked
     return Manifest(
         hone=real.hone,
+        versions=real.versions,
         run=NAME,
         run_uid="",
         namespace="",

@@ -45,7 +45,7 @@ class Assessment:
 @uncollected()
 def assess(run: Run, finalist: str, looks: int, agreement: Agreement | None = None) -> Assessment:
     """Every figure, from the manifest, the tasks and the receipts alone. Safe in a thread."""
-    manifest, tasks, arms = run.manifest, run.tasks(), run.arms()
+    manifest, tasks, arms = run.manifest.at_look(looks), run.tasks(), run.arms()
     held = stopping.stopped(manifest, _final_arms(run, arms, finalist), tasks)
     chosen_on = [tasks[number] for number in manifest.validation]
     validation = on_validation(manifest, chosen_on, arms, finalist) if chosen_on else None
@@ -72,7 +72,7 @@ def _final_arms(run: Run, arms: Arms, finalist: str) -> Comparison:
 
 
 def _stops(run: Run, finalist: str) -> bool:
-    manifest, tasks = run.manifest, run.tasks()
+    manifest, tasks = run.manifest.at_look(run.state.looks), run.tasks()
     so_far = _final_arms(run, run.arms("final"), finalist).on(tasks[: manifest.stages[run.state.stage].tasks])
     return stopping.ends(manifest, so_far, tasks)
 

@@ -11,7 +11,7 @@ from weakref import WeakValueDictionary
 from pydantic import ValidationError
 
 from hone.api.base import MESSAGE_LENGTH
-from hone.api.errors import cut
+from hone.api.errors import LaterFormat, cut
 from hone.api.quarantine import Quarantined
 from hone.api.run import RunOutcome
 from hone.engine.bulk import uncollected
@@ -21,7 +21,7 @@ from hone.engine.waitlist import Waitlist
 from hone.measure.manifest import Manifest
 from hone.measure.receipts import Arms, CallUsage, Receipt, Step, tally
 from hone.measure.tasks import Task
-from hone.ports.adapters import Adapters, Judge, Scorer
+from hone.ports.adapters import Adapters, Judge, Scorer, Versioned, version_of
 from hone.ports.store import RunRef, RunStore, Store
 from hone.profiles.checks import Policy
 from hone.profiles.content import masked
@@ -139,8 +139,11 @@ class Run:
 
     @cached_property
     def _adapter(self) -> Scorer | Judge | None:
-        spec = self.manifest.scorer
-        return None if spec.container else self._adapters.scorers[spec.type](spec)
+        spec, sealed = self.manifest.scorer, self.manifest.versions.scorer
+        scorer = None if spec.container else self._adapters.scorers[spec.type](spec)
+        if sealed > version_of(scorer):
+            raise LaterFormat(f'The scorer "{spec.type}" of run "{self.ref.name}"', sealed)
+        return scorer.at_version(sealed) if isinstance(scorer, Versioned) and sealed < scorer.version else scorer
 
     @cached_property
     def scorer(self) -> Scorer | None:

@@ -24,11 +24,11 @@ from hone.engine.run import Run
 from hone.engine.state import Amount, GeneratorState, RunState
 from hone.engine.world import World
 from hone.measure import racing, stopping
-from hone.measure.manifest import Manifest, SealedEvidence
+from hone.measure.manifest import ASSESSMENT, Manifest, SealedEvidence, Versions
 from hone.measure.power import least_units, units_for_gain
 from hone.measure.splits import arrange
 from hone.measure.tasks import Draft, Task, column_names, drafts
-from hone.ports.adapters import Judge, Scorer, Situation
+from hone.ports.adapters import Judge, Scorer, Situation, version_of
 from hone.ports.store import RunRef
 from hone.profiles.checks import Policy, unusable
 from hone.profiles.profile import Profile
@@ -236,6 +236,7 @@ def _seal(
     meta, target = obj["metadata"], inputs.target["metadata"]
     manifest = Manifest(
         hone=hone.__version__,
+        versions=Versions(assessment=ASSESSMENT, scorer=version_of(scorer)),
         run=meta.get("name", ""),
         run_uid=meta.get("uid", ""),
         namespace=meta["namespace"],

@@ -126,9 +126,21 @@ class Stage(Model):
         return gates.model_copy(update={"confidence": self.confidence})
 
 
+ASSESSMENT = 2
+"""The version of the statistics and gates that a run is sealed with today. docs/statistics.md lists them."""
+
+
+class Versions(Model):
+    """The methods that give a run's figures. A record is always recomputed by those that it names."""
+
+    assessment: Annotated[int, up_to(ASSESSMENT, "A run's assessment")] = 1
+    scorer: int = 1
+
+
 class Manifest(Model):
     format: Annotated[Literal[1], up_to(1, "A manifest")] = 1
     hone: str
+    versions: Versions = Versions()
     run: str
     run_uid: str
     namespace: str
@@ -169,6 +181,21 @@ class Manifest(Model):
     documents_digest: str | None = None
     today: str = ""
     """The day of sealing: what a generator dates and expires things by, however late it is restarted."""
+
+    def at_look(self, look: int) -> "Manifest":
+        """The design for the k-th look at its held-back tasks, with the chance of error of that look.
+
+        The first keeps all of the run's chance, and the chances of any number of looks add up to twice that.
+        """
+        if look <= 1 or self.versions.assessment < 2:
+            return self
+
+        def stricter(confidence: float) -> float:
+            return round(1 - (1 - confidence) * 2 / (look * (look + 1)), 12)
+
+        gates = self.gates.model_copy(update={"confidence": stricter(self.gates.confidence)})
+        early = [Stage(tasks=each.tasks, confidence=stricter(each.confidence)) for each in self.early_stages]
+        return self.model_copy(update={"gates": gates, "early_stages": early})
 
     def models_for(self, role: ModelRole) -> list[SealedModel]:
         return [model for model in self.models if role in model.roles]

@@ -60,6 +60,21 @@ class Judge(Protocol):
         """The score that the reply gives the output; None if it cannot be read."""
 
 
+@runtime_checkable
+class Versioned(Protocol):
+    """A scorer or judge whose scores have changed between releases. Any other has version 1."""
+
+    @property
+    def version(self) -> int: ...
+
+    def at_version(self, version: int) -> Scorer | Judge:
+        """The scorer as it was at an earlier version, for the runs that were sealed with that."""
+
+
+def version_of(scorer: Scorer | Judge | None) -> int:
+    return scorer.version if isinstance(scorer, Versioned) else 1
+
+
 @dataclass(frozen=True)
 class Situation:
     """What a generator may know when it says whether it applies."""
