@@ -10,7 +10,7 @@ from hone.api.run import ActivationPolicy, Gates, Measurement, SplitCounts
 from hone.api.tasks import Columns, ScorerSpec
 from hone.measure.comparison import Comparison
 from hone.measure.evidence import evidence
-from hone.measure.manifest import Manifest, Plan
+from hone.measure.manifest import ASSESSMENT, Manifest, Plan, Versions
 from hone.measure.receipts import Arm, Receipt
 from hone.measure.taskfiles import Row, format_of, read_rows
 from hone.measure.tasks import Task, column_names, drafts
@@ -44,6 +44,7 @@ def tasks(number, prefix="t", **fields):
 def manifest(method="mcnemar-exact", repeats=1, confirmations=0, **gates):
     return Manifest(
         hone="0",
+        versions=Versions(assessment=ASSESSMENT),
         run="run",
         run_uid="uid",
         namespace="default",

@@ -219,6 +219,11 @@ class Agent(TimedProgram):
         return self
 
     @property
+    def keeps_processes(self) -> bool:
+        """Whether a process lives from task to task: a server, or a sidecar."""
+        return bool(self.http or self.sidecars)
+
+    @property
     def tasks_at_once(self) -> int:
         return self.concurrency or (1 if self.http else 4)
 

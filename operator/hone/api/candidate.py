@@ -37,7 +37,7 @@ class Score(Model):
     delta: float
     """The candidate's mean minus the baseline's."""
     unavailable: Count
-    """Tasks with a missing score, counted as 0 for the candidate and 1 for the baseline."""
+    """Those of the tasks that lack a score. The means leave them out, and gates count them against the candidate."""
 
 
 class MeanUse(Model):

@@ -17,14 +17,12 @@ from hone.driver.gateway import Finished, Gateway, GatewayError
 from hone.driver.loop import Driver
 from hone.driver.masking import Masker
 from hone.driver.network import probe
-from hone.driver.ports import accepts
 from hone.driver.processes import Launcher
 from hone.driver.shim import ShimLauncher
+from hone.driver.sidecars import LocalSidecars
 from hone.driver.stage import Stage
 from hone.driver.telemetry import Collector
 from hone.wire import sandbox as wire
-
-_SIDECAR_SECONDS = 120
 
 
 async def _drive(
@@ -33,8 +31,6 @@ async def _drive(
     async with contextlib.aclosing(Gateway(url, token)) as gateway, contextlib.AsyncExitStack() as stack:
         await launcher.ready()
         plan: wire.Plan = await gateway.call(wire.HELLO, greeting)
-        for port in plan["sidecarPorts"]:
-            await _sidecar(port)
         if models := plan.get("models"):
             # Only here, since loading a web server would slow the start of every other driver.
             from hone.driver.models import Endpoint
@@ -45,14 +41,6 @@ async def _drive(
             stage.collector = Collector(Masker(secrets))
             await stack.enter_async_context(stage.collector.serving())
         await Driver(gateway, greeting["pod"], plan, stage, secrets).drive()
-
-
-async def _sidecar(port: int) -> None:
-    for _ in range(10 * _SIDECAR_SECONDS):
-        if await accepts(port):
-            return
-        await asyncio.sleep(0.1)
-    raise OSError(f"No sidecar listens on port {port} after {_SIDECAR_SECONDS}s. Check agent.sidecars.")
 
 
 async def _in_pod() -> None:
@@ -75,7 +63,7 @@ async def _locally() -> None:
     loop.add_reader(0, lambda: (loop.remove_reader(0), task.cancel()))
     home = Path(setup["home"])
     launcher = DirectLauncher(Path(setup["folder"]), home / "scratch", setup["env"])
-    stage = Stage(launcher, home / "profile", str(home / "profile"))
+    stage = Stage(launcher, home / "profile", str(home / "profile"), LocalSidecars(launcher, setup["sidecars"]))
     try:
         await _drive(
             setup["gateway"],
@@ -92,7 +80,7 @@ async def _locally() -> None:
 
 
 async def _main(work: Coroutine[Any, Any, None]) -> int:
-    """0 only if the lane is finished: one success would stop a Job from replacing its pods."""
+    """0 only if the lane is finished or its sidecars are used: after a success, a Job starts no more pods."""
     task, status = asyncio.create_task(work), 0
     asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
     try:

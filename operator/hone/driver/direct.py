@@ -128,6 +128,17 @@ class DirectLauncher:
         *,
         private: bool = False,
     ) -> Process:
+        return self._start(command, {**self._env, **env}, stdin, folder, private=private)
+
+    async def start_beside(self, name: str, command: Sequence[str], env: Mapping[str, str]) -> Process:
+        """A server with a scratch folder of its own, and nothing of the program's environment."""
+        home = self.scratch / f"sidecar-{name}"
+        home.mkdir()
+        return self._start(command, {"HOME": str(home), "TMPDIR": str(home), **env}, None, None, private=False)
+
+    def _start(
+        self, command: Sequence[str], env: Mapping[str, str], stdin: bytes | None, folder: Path | None, *, private: bool
+    ) -> Process:
         mark = self._prefix + os.urandom(16).hex()
         (out, out_end), (err, err_end) = os.pipe(), os.pipe()
         child = _Child(out, err, server=stdin is None)
@@ -143,7 +154,7 @@ class DirectLauncher:
                 stdout=out_end,
                 stderr=err_end,
                 cwd=folder or fresh or self._folder,
-                env={**self._env, **env, MARK: mark},
+                env={**env, MARK: mark},
                 process_group=0,
             )
         except OSError as error:

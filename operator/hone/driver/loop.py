@@ -25,6 +25,9 @@ class Host(Protocol):
 
     async def ready(self) -> None: ...
 
+    async def renew(self) -> None:
+        """Give up the sidecars. Raises Finished where that takes a new pod."""
+
 
 class Driver:
     def __init__(self, gateway: Gateway, pod: str, plan: wire.Plan, host: Host, secrets: Sequence[str] = ()) -> None:
@@ -34,6 +37,7 @@ class Driver:
         self._running: dict[str, asyncio.Task[None]] = {}
         self._results: deque[wire.Result] = deque()
         self._profile: str | None = None
+        self._process = 0
         self._runner: asyncio.Task[Runner] | None = None
         self._seconds_a_task = float("inf")
         self._hungry = asyncio.Event()
@@ -71,14 +75,22 @@ class Driver:
                 *(each["lease"] for each in self._results),
             ],
             profile=self._profile,
+            process=self._process,
             want=max(0, self._plan["concurrency"] + self._ahead - len(self._running) - len(self._queue)),
         )
         reply: wire.Reply = await self._gateway.call(wire.EXCHANGE, request)
         if reply["finished"]:
             raise Finished
-        if reply["work"] and (self._runner is None or reply["profile"] != self._profile):
+        if reply.get("renew"):
             await self._close_runner()
-            self._profile, self._seconds_a_task = reply["profile"], float("inf")
+            await self._host.renew()
+            self._profile = None
+        serves = reply["profile"], reply.get("process", 0)
+        if reply["work"] and (self._runner is None or serves != (self._profile, self._process)):
+            await self._close_runner()
+            if reply["profile"] != self._profile:
+                self._seconds_a_task = float("inf")
+            self._profile, self._process = serves
             self._runner = self._group.create_task(self._prepare(reply["profile"]))
         self._queue.extend(reply["work"])
         self._fill()

@@ -5,10 +5,12 @@ import contextlib
 import errno
 import random
 import socket
+import time
 from collections.abc import AsyncIterator
 
 # Below the ports that Linux and macOS hand out by themselves, so that none is given away while a server starts.
 _UNASSIGNED = range(20_000, 30_000)
+_EXIT_SECONDS = 5
 
 
 async def accepts(port: int) -> bool:
@@ -17,6 +19,16 @@ async def accepts(port: int) -> bool:
     except OSError:
         return False
     writer.close()
+    return True
+
+
+async def is_vacant(port: int) -> bool:
+    """The workers of a server that was just killed may hold its port for a moment."""
+    deadline = time.monotonic() + _EXIT_SECONDS
+    while await accepts(port):
+        if time.monotonic() > deadline:
+            return False
+        await asyncio.sleep(0.05)
     return True
 
 

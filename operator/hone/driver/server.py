@@ -10,7 +10,7 @@ from urllib.parse import quote
 import aiohttp
 from jsonpointer import JsonPointer, JsonPointerException
 
-from hone.driver.ports import accepts
+from hone.driver.ports import accepts, is_vacant
 from hone.driver.processes import Launcher, Process
 from hone.driver.runners import TOO_LONG, Timer, answered, failed, milliseconds, timed_out
 from hone.driver.telemetry import Collector
@@ -31,16 +31,6 @@ def filled(template: Json, given: Json) -> Json:
     if isinstance(template, list):
         return [filled(member, given) for member in template]
     return given if template == "$input" else template
-
-
-async def _is_vacant(port: int) -> bool:
-    """The workers of a server that was just killed may hold its port for a moment."""
-    deadline = time.monotonic() + _EXIT_SECONDS
-    while await accepts(port):
-        if time.monotonic() > deadline:
-            return False
-        await asyncio.sleep(0.05)
-    return True
 
 
 class ServerRunner:
@@ -121,7 +111,7 @@ class ServerRunner:
         return failure
 
     async def _start_once(self, port: int) -> tuple[AgentFailure, str, bytes] | None:
-        if not await _is_vacant(port):
+        if not await is_vacant(port):
             return "start", f"Another program, such as a sidecar, listens on port {port}. Change agent.http.port.", b""
         self._port, patience = port, max(_START_SECONDS, self._plan["timeout"])
         server = self._server = await self._launcher.start(

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from hone.driver.processes import Launcher
 from hone.driver.runners import CommandRunner, Runner, Timer, Traced
 from hone.driver.server import ServerRunner
+from hone.driver.sidecars import PodSidecars, Sidecars
 from hone.driver.telemetry import Collector
 from hone.driver.untrusted import Checking, Cleaned
 from hone.driver.workspaces import Furnisher
@@ -21,15 +22,17 @@ if TYPE_CHECKING:
 
 
 class Stage:
-    def __init__(self, launcher: Launcher, folder: Path, seen_at: str) -> None:
+    def __init__(self, launcher: Launcher, folder: Path, seen_at: str, sidecars: Sidecars | None = None) -> None:
         """The driver writes to `folder`, which the agent sees at `seen_at`."""
         self._launcher, self._folder, self._seen_at = launcher, folder, seen_at
+        self._sidecars = sidecars or PodSidecars()
         self.endpoint: Endpoint | None = None
         self.collector: Collector | None = None
 
     async def prepare(self, plan: Plan, profile: ProfileData | None) -> Runner:
         """Nothing of the profile before is left: no process, no scratch file."""
         await self._launcher.reset()
+        await self._sidecars.start(plan["sidecarPorts"])
         if self.collector:
             self.collector.reset()
         env, laid = {}, {}
@@ -56,6 +59,10 @@ class Stage:
 
     async def ready(self) -> None:
         await self._launcher.ready()
+        self._sidecars.check()
+
+    async def renew(self) -> None:
+        await self._sidecars.discard()
 
     def _write(self, laid: files.Files) -> None:
         wanted = {Path(name): files.content(file) for name, file in laid.items()}

@@ -2,8 +2,10 @@
 
 import asyncio
 
+from hone.engine import attempts
 from hone.engine.run import Run
 from hone.engine.world import World
+from hone.measure.manifest import Manifest
 from hone.measure.receipts import Receipt, Step
 from hone.measure.tasks import Task
 from hone.ports.store import Trial
@@ -19,12 +21,12 @@ def _environment(run: Run) -> str | None:
     manifest, images = run.manifest, run.state.images
     programs = [manifest.agent, *manifest.agent.sidecars, *filter(None, [manifest.scorer.container])]
     known = images.get("agent") and (images.get("scorer") or not manifest.scorer.container)
-    timed = manifest.objective.metric == "latency" or manifest.gates.max_latency_increase is not None
     exposed = run.state.open_network or manifest.agent.egress or any(each.secrets() for each in programs)
-    if not known or timed or exposed or manifest.replays:
+    if not known or manifest.judges_latency or exposed or manifest.replays:
         return None
     return fingerprint(
         manifest.hone,
+        manifest.versions.dump(),
         manifest.base_digest,
         images["agent"],
         images.get("scorer"),
@@ -38,9 +40,10 @@ def _phases(run: Run) -> list[Step]:
     return ["train", "validation", "final"] if run.manifest.agent.deterministic else ["train", "validation"]
 
 
-def _key(phase: Step, content: str, seed: int) -> str:
-    """The seed covers the run's own, and the repeat."""
-    return fingerprint(phase, content, seed)
+def _key(manifest: Manifest, phase: Step, content: str, seed: int) -> str:
+    """The seed covers the run's own, and the repeat. Results that share a process must share one in this run too."""
+    parts = [manifest.tasks_digest, manifest.processes] if phase == "final" and manifest.processes else None
+    return fingerprint(phase, content, seed, parts)
 
 
 def reuse(run: Run, world: World) -> None:
@@ -54,20 +57,14 @@ def reuse(run: Run, world: World) -> None:
         waiting, found = run.trials.unstarted(phase, run.manifest.base_digest), []
         for trial in waiting:
             task = run.task(trial.task)
-            key = _key(phase, fingerprint(task.encode()), run.manifest.seed_for(task.id, trial.repeat))
-            body = cache.get(tenant, environment, key, since)
-            if body and _within_limit(run, earlier := Receipt.model_validate_json(body)):
-                found.append((trial, earlier))
+            key = _key(run.manifest, phase, fingerprint(task.encode()), run.manifest.seed_for(task.id, trial.repeat))
+            if body := cache.get(tenant, environment, key, since):
+                found.append((trial, Receipt.model_validate_json(body)))
         # Fresh pods that crash on all the rest would pass for a gain, so one that worked before is run again.
         untried = phase == "final" and not state.baseline.worked and len(found) < len(waiting)
         for trial, earlier in found[untried:]:
             _close(run, trial, earlier)
     world.wake_run(run)
-
-
-def _within_limit(run: Run, receipt: Receipt) -> bool:
-    """The pilot sets this limit, so it is not in the agent's spec."""
-    return not (receipt.usage and run.state.task_tokens) or receipt.usage.tokens.total <= run.state.task_tokens
 
 
 def _close(run: Run, trial: Trial, earlier: Receipt) -> None:
@@ -79,19 +76,24 @@ def _close(run: Run, trial: Trial, earlier: Receipt) -> None:
     run.trials.save([trial])
     run.store.add_receipts([(trial, receipt.model_dump_json())])
     state.done, state.reused = state.done + 1, state.reused + 1
-    state.baseline.worked |= trial.phase != "final"
-    state.scorer.worked = state.answered = True
+    if receipt.failure is None:
+        state.baseline.worked |= trial.phase != "final"
+        state.scorer.worked = state.answered = True
     run.notify()
 
 
 async def remember(run: Run, world: World) -> None:
     """Call it when the search or the holdout has been measured. Calling it twice does no harm."""
-    if (environment := _environment(run)) and not run.state.problem:
+    if (environment := _environment(run)) and not attempts.broken(run.state):
         results, now = await asyncio.to_thread(_results, run), world.clock.now().timestamp()
         world.store.baselines.put(run.ref.tenant, environment, results, now, now - _FRESH_SECONDS)
 
 
 def _results(run: Run) -> dict[str, str]:
+    """What is kept never depends on a task's own score: running only the failures again would raise the mean.
+
+    A passing fault that was kept for held-back tasks would look like a later candidate's gain, so after one, none are.
+    """
     manifest, room = run.manifest, _BYTES_A_PHASE
     final = run.state.phase == "holdout"
     results: dict[str, str] = {}
@@ -100,14 +102,13 @@ def _results(run: Run) -> dict[str, str]:
     for phase in phases:
         for body in run.store.receipts(phase, manifest.base_digest):
             receipt = Receipt.model_validate_json(body)
-            if _lasting(run, receipt) and not receipt.reused:
-                if (room := room - len(body)) < 0:
-                    return results
-                results[_key(phase, contents[receipt.task], receipt.seed)] = body
+            if final and _may_be_transient(run, receipt):
+                return {}
+            if receipt.score is not None and not receipt.reused and (room := room - len(body)) >= 0:
+                results[_key(manifest, phase, contents[receipt.task], receipt.seed)] = body
     return results
 
 
-def _lasting(run: Run, receipt: Receipt) -> bool:
-    """A failure may have been the hour's. Hidden tests that crash or hang give a plain 0."""
-    doubtful = receipt.failure or (receipt.score == 0 and run.manifest.scorer.hidden_tests)
-    return receipt.score is not None and not doubtful
+def _may_be_transient(run: Run, receipt: Receipt) -> bool:
+    """Hidden tests that crash or hang give a plain 0."""
+    return receipt.score == 0 and bool(receipt.failure or run.manifest.scorer.hidden_tests)

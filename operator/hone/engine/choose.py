@@ -1,7 +1,8 @@
 """Closes the search, chooses the one finalist, and opens the holdout to it."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import product
 
 from hone.api import names
 from hone.api.base import Gate
@@ -108,7 +109,7 @@ async def choose(run: Run, world: World) -> None:
             finalist.status.stage = "finalist"
             # Fresh pods must prove themselves again: a baseline that cannot start there would pass for a gain.
             state.baseline = Health()
-            plan_arms(run, world, stopping.numbers(manifest, tasks, manifest.stages[0]), manifest.repeats)
+            plan_arms(run, world, product(stopping.numbers(manifest, tasks, manifest.stages[0]), manifest.repeats))
         for record in records:
             run.put_candidate(record)
             if (score := record.status.measurements.validation) and not score.unavailable:
@@ -116,8 +117,9 @@ async def choose(run: Run, world: World) -> None:
                 generator.best_gain = max(score.delta, -1 if generator.best_gain is None else generator.best_gain)
 
 
-def plan_arms(run: Run, world: World, numbers: Sequence[int], repeats: range) -> None:
-    pairs = [(number, repeat) for number in numbers for repeat in repeats]
+def plan_arms(run: Run, world: World, trials: Iterable[tuple[int, int]]) -> None:
+    """A trial is a task's number and a repeat. Those that share processes are queued together."""
+    pairs = sorted(trials, key=lambda pair: run.manifest.process_of(*pair))
     run.plan_trials(lanes.BASELINE, "final", run.manifest.base_digest, pairs)
     run.plan_trials(lanes.CANDIDATE, "final", run.state.finalist or "", pairs)
     baselines.reuse(run, world)

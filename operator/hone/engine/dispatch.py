@@ -99,7 +99,8 @@ async def exchange(run: Run, lane: str, request: Exchange, world: World) -> Repl
     if request["results"] and (run.state.problem or ledger.available(run) <= 0 or not run.trials.any_open()):
         world.wake_run(run)
     # A driver that holds work must not be kept waiting: it will have results to hand in.
-    while not reply["work"] and not request["holding"] and request["want"] > 0 and await run.changed(deadline):
+    idle = not request["holding"] and request["want"] > 0
+    while idle and not reply["work"] and not reply.get("renew") and await run.changed(deadline):
         if lane not in lanes.wanted(run):
             return Reply(work=[], profile=None, finished=True)
         if run.trials.waiting(lane, 1):
@@ -123,13 +124,15 @@ def _lease(run: Run, world: World, who: Session, request: Exchange) -> Reply:
     paused = run.state.problem or (not scoring and hidden.backlogged(run))
     trials = run.trials.waiting(who.lane, most) if most > 0 and not paused else []
     profile = trials[0].profile if trials and not scoring else None
+    process = _process(run, trials[0]) if profile else 0
+    goes_on = (profile, process) == (request["profile"], request.get("process", 0))
     if profile:
-        # A pod runs one profile at a time, and changes only when it is empty.
-        drained = profile == request["profile"] or not request["holding"]
+        # A pod serves one profile with one set of processes at a time, and changes only when it is empty.
         last = _last_task(run, who.lane, request)
-        trials = list(
-            itertools.takewhile(lambda trial: drained and trial.profile == profile and trial.task <= last, trials)
-        )
+        ahead = trials[0].task > last and not (goes_on and run.manifest.processes)
+        trials = [] if ahead or (request["holding"] and not goes_on) else _batch(run, trials, last)
+    if _has_used_sidecars(run, request) and not (trials and goes_on):
+        return Reply(work=[], profile=None, finished=False, renew=not request["holding"])
     work: list[Work] = []
     size = 0
     for trial in trials:
@@ -144,7 +147,27 @@ def _lease(run: Run, world: World, who: Session, request: Exchange) -> Reply:
         run.state.executions += executions
         meter.line(run, "agent").executions += executions
         run.notify()
-    return Reply(work=work, profile=profile if work else None, finished=False)
+    return Reply(work=work, profile=profile if work else None, finished=False, process=process)
+
+
+def _process(run: Run, trial: Trial) -> int:
+    return run.manifest.process_of(trial.task, trial.repeat) if trial.phase == "final" else 0
+
+
+def _batch(run: Run, trials: list[Trial], last: float) -> list[Trial]:
+    """The first trials that the same processes may serve. A part of the held-back tasks is never held up halfway."""
+    first = trials[0].profile, _process(run, trials[0])
+    in_step = bool(run.manifest.processes)
+    return list(
+        itertools.takewhile(
+            lambda trial: (trial.profile, _process(run, trial)) == first and (in_step or trial.task <= last), trials
+        )
+    )
+
+
+def _has_used_sidecars(run: Run, request: Exchange) -> bool:
+    """Only a driver that names its process knows how to renew them."""
+    return bool(run.manifest.agent.sidecars and request["profile"] and "process" in request)
 
 
 def _last_task(run: Run, lane: str, request: Exchange) -> float:

@@ -2,15 +2,15 @@
 
 import asyncio
 from dataclasses import dataclass
+from itertools import product
 
 from hone.api import names
 from hone.api.base import Gate
-from hone.api.candidate import Score
 from hone.api.errors import count, cut
 from hone.api.evidence import Agreement, Evidence, Receipts
 from hone.api.live import SealedEndpoint
 from hone.api.proposal import DIFF_LENGTH, Sealed
-from hone.engine import attempts, baselines, judging
+from hone.engine import attempts, baselines, judging, ledger
 from hone.engine.bulk import uncollected
 from hone.engine.choose import on_validation, plan_arms
 from hone.engine.run import Run
@@ -20,12 +20,12 @@ from hone.engine.world import World
 from hone.measure import stopping
 from hone.measure.comparison import Comparison
 from hone.measure.copying import copying_warnings
-from hone.measure.evidence import evidence
+from hone.measure.evidence import evidence, reported
 from hone.measure.front import front
 from hone.measure.receipts import Arms
 from hone.measure.selection import validation_gate
-from hone.measure.tasks import Task
-from hone.measure.verdict import Verdict, describe_result, judge, safety_suspects
+from hone.measure.tasks import SAFETY, Task
+from hone.measure.verdict import Verdict, describe_result, judge
 from hone.profiles.diff import summarize, unified
 from hone.wire.canonical import canonical, digest_lines
 
@@ -46,16 +46,14 @@ class Assessment:
 def assess(run: Run, finalist: str, looks: int, agreement: Agreement | None = None) -> Assessment:
     """Every figure, from the manifest, the tasks and the receipts alone. Safe in a thread."""
     manifest, tasks, arms = run.manifest.at_look(looks), run.tasks(), run.arms()
+    measured = [digest for phase, digest in arms if phase == "validation" and digest != manifest.base_digest]
     held = stopping.stopped(manifest, _final_arms(run, arms, finalist), tasks)
     chosen_on = [tasks[number] for number in manifest.validation]
     validation = on_validation(manifest, chosen_on, arms, finalist) if chosen_on else None
     receipts = Receipts(digest=digest_lines(run.store.receipts()), count=sum(1 for _ in run.store.receipts()))
-    figures = evidence(manifest, held, tasks, validation.score if validation else None, looks, receipts)
-    measured = [
-        digest for phase, digest in arms if phase == "validation" and digest != manifest.base_digest and chosen_on
-    ]
+    figures = evidence(manifest, held, tasks, reported(manifest, validation) if validation else None, looks, receipts)
     figures.front = front(
-        manifest.run, {digest: on_validation(manifest, chosen_on, arms, digest) for digest in measured}
+        manifest.run, {digest: on_validation(manifest, chosen_on, arms, digest) for digest in measured if chosen_on}
     )
     figures.judge = agreement
     return Assessment(
@@ -68,12 +66,17 @@ def assess(run: Run, finalist: str, looks: int, agreement: Agreement | None = No
 
 
 def _final_arms(run: Run, arms: Arms, finalist: str) -> Comparison:
-    return Comparison([], arms["final", run.manifest.base_digest], arms["final", finalist], run.manifest.repeats)
+    baseline, searched = (
+        arms["final", run.manifest.base_digest],
+        [arms["train", finalist], arms["validation", finalist]],
+    )
+    return Comparison([], baseline, arms["final", finalist], run.manifest.repeats, searched=searched)
 
 
 def _stops(run: Run, finalist: str) -> bool:
     manifest, tasks = run.manifest.at_look(run.state.looks), run.tasks()
-    so_far = _final_arms(run, run.arms("final"), finalist).on(tasks[: manifest.stages[run.state.stage].tasks])
+    arms = run.arms(None if any(SAFETY in task.tags for task in tasks) else "final")
+    so_far = _final_arms(run, arms, finalist).on(tasks[: manifest.stages[run.state.stage].tasks])
     return stopping.ends(manifest, so_far, tasks)
 
 
@@ -85,21 +88,24 @@ async def conclude(run: Run, world: World) -> None:
         with run.transaction() as state:
             state.stage += 1
             done, wanted = (stage.tasks for stage in manifest.stages[state.stage - 1 : state.stage + 1])
-            plan_arms(run, world, range(done, wanted), manifest.repeats)
+            plan_arms(run, world, product(range(done, wanted), manifest.repeats))
         # Protected tasks may have been the whole of it.
         world.wake_run(run)
         return
     result = await asyncio.to_thread(assess, run, record.digest, run.state.looks, judging.agreement(run))
-    if numbers := _to_confirm(run, result):
-        with run.transaction() as state:
-            state.confirming = True
-            plan_arms(run, world, numbers, manifest.confirming_repeats)
-        return
+    if (lacking := _lacking(run, result)) and not attempts.broken(run.state):
+        gate, needed = result.verdict.gates[-1], len(lacking) * 2
+        if gate.name != "safety" or needed <= ledger.available(run):
+            with run.transaction() as state:
+                state.confirming = True
+                plan_arms(run, world, lacking)
+            return
+        gate.message += f" The next repeats need {needed:,} executions, which the budget lacks. Run again with more."
     await baselines.remember(run, world)
     status, outcome = record.status, result.verdict.outcome
     status.gates += result.verdict.gates
-    status.measurements.holdout = Score(**{name: getattr(result.evidence.holdout, name) for name in Score.model_fields})
-    status.measurements.interval = result.evidence.holdout.interval
+    status.measurements.holdout = reported(manifest, result.held)
+    status.measurements.interval = result.evidence.holdout.interval if status.measurements.holdout else None
     sealed = await asyncio.to_thread(_sealed, run, record, result) if outcome == "proposed" else None
     with run.transaction(synced=True) as state:
         if broken := attempts.broken(state) or attempts.mute(state):
@@ -117,11 +123,13 @@ async def conclude(run: Run, world: World) -> None:
         run.put_candidate(record)
 
 
-def _to_confirm(run: Run, result: Assessment) -> list[int]:
-    if run.state.confirming or not run.manifest.confirmations or result.verdict.gates[-1].name != "safety":
+def _lacking(run: Run, result: Assessment) -> list[tuple[int, int]]:
+    """The trials that a gate wants in order to decide, and that have not been run."""
+    if (wanted := result.verdict.wanted) is None:
         return []
-    suspects = {task.id for task in safety_suspects(result.held, result.tasks)}
-    return [number for number, task in enumerate(result.tasks) if task.id in suspects]
+    ids, known = {task.id for task in wanted.tasks}, run.trials.known("final", run.state.finalist or "")
+    numbers = [number for number, task in enumerate(result.tasks) if task.id in ids]
+    return [pair for pair in product(numbers, wanted.repeats) if pair not in known]
 
 
 def _sealed(run: Run, record: CandidateRecord, result: Assessment) -> Sealed:

@@ -65,5 +65,6 @@ def exhausted(run: Run) -> str | None:
         return f"The next model call's worst case does not fit the budget, {progress}. {raise_models(run)}"
     if starved(run):
         needed = (state.budget.executions or 0) + state.planned - state.done
-        return f"Retries used up the executions, {progress}. Raise budget.executions to {needed:,} or more to go on."
+        cause = "Retries, and the repeats that a gate needs to decide," if state.confirming else "Retries"
+        return f"{cause} used up the executions, {progress}. Raise budget.executions to {needed:,} or more to go on."
     return None

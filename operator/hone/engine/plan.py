@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from hone.api.agent import Agent
 from hone.engine.offers import Offered
 from hone.measure.manifest import Plan, Share
 from hone.measure.tasks import SAFETY, Task, unit_ends
@@ -13,6 +14,7 @@ _AMPLE_VALIDATION = 50
 _LEAST_VALIDATION = 20
 _METERED_VALIDATION = 100
 _PILOT_TASKS = 8
+_SUSPECTS, _SUSPECT_REPEATS = 8, 60
 
 
 class Division(NamedTuple):
@@ -24,9 +26,16 @@ class Division(NamedTuple):
 
 
 def final_executions(tasks: Sequence[Task], repeats: int, confirmations: int) -> int:
-    """The worst case: every safety task has to be confirmed."""
+    """Every task that it may run, and the first repeats of every safety task."""
     measured = sum(task.split == "holdout" or SAFETY in task.tags for task in tasks)
     return 2 * (measured * repeats + confirmations * sum(SAFETY in task.tags for task in tasks))
+
+
+def further_executions(tasks: Sequence[Task], repeats: int, agent: Agent) -> int:
+    """What the gates usually want at most: a second pass in fresh processes, and repeats of a few safety tasks."""
+    again = sum(task.split == "holdout" for task in tasks) * repeats if agent.keeps_processes else 0
+    suspects = 0 if agent.deterministic else min(_SUSPECTS, sum(SAFETY in task.tags for task in tasks))
+    return 2 * (again + suspects * _SUSPECT_REPEATS)
 
 
 def divide(
@@ -37,8 +46,12 @@ def divide(
     offered: Sequence[Offered],
     *,
     metered: bool = False,
+    further: int = 0,
 ) -> Division:
-    """`metered` says that the budget limits tokens or dollars, whose use a task only a pilot can tell."""
+    """`metered` says that the budget limits tokens or dollars, whose use a task only a pilot can tell.
+
+    `further` executions are those that a gate may want in order to decide.
+    """
     validation = [task for task in tasks if task.split == "validation"]
     pilot = min(_PILOT_TASKS, sum(task.split == "train" for task in tasks) or len(validation)) if metered else 0
     validation = validation[: _whole_units(validation, _METERED_VALIDATION)] if metered else validation
@@ -50,8 +63,9 @@ def divide(
     least = reserve + pilot + first_steps + smallest * repeats * (1 + len(wanted))
     size, shares = len(validation), dict.fromkeys(wanted, 0)
     if budget is not None:
-        # A little stays unshared, for attempts that are lost and run again.
-        search = max(0, budget - reserve - pilot - min(max(0, budget - least), 16 + reserve // 20))
+        # Some stay unshared: for attempts that are lost and run again, and for the gates.
+        room = max(0, budget - least)
+        search = max(0, budget - reserve - pilot - min(room, 16 + reserve // 20 + min(further, room // 3)))
         affordable = min(
             max(_AMPLE_VALIDATION, search // (repeats * (2 + candidates))),
             (search - first_steps) // (repeats * (1 + len(wanted))),

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+from itertools import product
 
 from hone.api.base import MESSAGE_LENGTH
 from hone.api.errors import cut
@@ -85,7 +86,7 @@ async def _step(run: Run, world: World) -> None:
         await choose(run, world)
     if run.active and run.manifest.replays and not run.state.planned:
         with run.transaction():
-            plan_arms(run, world, run.manifest.holdout, run.manifest.repeats)
+            plan_arms(run, world, product(run.manifest.holdout, run.manifest.repeats))
     if run.active and run.state.phase == "holdout" and not run.trials.any_open():
         if run.manifest.replays:
             replay.conclude(run, await asyncio.to_thread(replay.figures, run))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from hone.api import names
 from hone.api.activation import ActivationStatus
+from hone.api.base import Interval
 from hone.api.errors import BadInput, count
 from hone.api.evidence import Holdout
 from hone.api.live import Replay
@@ -16,6 +17,7 @@ from hone.engine.journal import Journal
 from hone.engine.run import Run
 from hone.engine.verify import run_of
 from hone.engine.world import World
+from hone.measure import processes
 from hone.measure.comparison import Comparison, points
 from hone.measure.evidence import holdout
 from hone.measure.tasks import Draft
@@ -77,10 +79,15 @@ def figures(run: Run) -> Holdout | None:
     """On the tasks that both arms have scores for: a missing one must neither pass a change nor revert it."""
     manifest, arms = run.manifest, run.arms()
     pair = arms["final", manifest.base_digest], arms["final", run.state.finalist or ""]
-    scored = [
-        task for task in run.tasks(manifest.holdout) if all(arm.complete(task.id, manifest.repeats) for arm in pair)
-    ]
-    return holdout(manifest, Comparison(scored, *pair, manifest.repeats), 1) if scored else None
+    whole = Comparison(run.tasks(manifest.holdout), *pair, manifest.repeats)
+    if not whole.scored.tasks:
+        return None
+    result = holdout(manifest, whole.scored, 1)
+    if processes.shared(manifest, whole):
+        parts = processes.by_process(manifest, whole, manifest.repeats, lambda part: part.scored.differences)
+        low, high = processes.interval(parts, result.confidence)
+        result.interval = Interval(low=min(low, result.interval.low), high=max(high, result.interval.high))
+    return result
 
 
 def conclude(run: Run, result: Holdout | None) -> None:

@@ -23,7 +23,7 @@ from hone.engine.offers import offers
 from hone.engine.run import Run
 from hone.engine.state import Amount, GeneratorState, RunState
 from hone.engine.world import World
-from hone.measure import racing, stopping
+from hone.measure import processes, racing, stopping
 from hone.measure.manifest import ASSESSMENT, Manifest, SealedEvidence, Versions
 from hone.measure.power import least_units, units_for_gain
 from hone.measure.splits import arrange
@@ -228,6 +228,7 @@ def _seal(
         measurement.repeats,
         following.with_seed(offers(spec.generators, world.adapters.generators, situation), follows),
         metered=bool(models) and spec.budget.meters_models,
+        further=plan.further_executions(tasks, measurement.repeats, spec.agent),
     )
     units = len({task.unit for task in tasks if task.split == "holdout"})
     pass_fail = scorer.pass_fail if scorer else bool(spec.scorer.container and spec.scorer.container.pass_fail)
@@ -270,6 +271,7 @@ def _seal(
     if measurement.early_stop and not spec.replays:
         manifest.plan.rounds = racing.rounds(tasks[manifest.validation.start : manifest.validation.stop])
         manifest.early_stages = stopping.early_stages(tasks[: splits.holdout], manifest.method, manifest.quality_gates)
+    manifest.processes = processes.parts(manifest, tasks[: splits.holdout])
     if spec.gates.check and not surfaces.globs.get("code"):
         raise BadInput("gates.check runs only for a change to code, and no key is code. Name some in target.surfaces.")
     _check_protected_tags(spec, rows)

@@ -12,7 +12,7 @@ AGENT_FAILURES = (*get_args(AgentFailure), "tokens", "overflow", "bad-call")
 FAILURES = (*AGENT_FAILURES, "provider", "budget", "scorer", "lost", "stopped")
 GATES = (
     *("schema", "containment", "content", "size", "semantics", "static", "permissions", "base", "validation", "leak"),
-    *("notes", "holdout", "objective", "safety", "protected-tags", "cost", "latency"),
+    *("notes", "holdout", "objective", "processes", "safety", "protected-tags", "cost", "latency"),
 )
 
 

@@ -45,7 +45,8 @@ class JobExecutor:
         if sandbox.role == "generator" and health.outlived_deadline(own) and sandbox.elapsed >= sandbox.deadline:
             return Report(problem=f"It was still running after {sandbox.deadline // 3600} hours.")
         # A Job that has had a success starts no more pods, and one that has lost its pods waits longer each time.
-        spent = status.get("succeeded") or (status.get("failed") and not report.pods and not health.own_failures(own))
+        # A pod succeeds when its sidecars are used up, and the Job's other pods then finish their own parts.
+        spent = not report.pods and (status.get("succeeded") or (status.get("failed") and not health.own_failures(own)))
         if spent or any(each["type"] == "Failed" for each in status.get("conditions", [])):
             await self._delete(job)
         elif not (report.pods or report.problem) and (events := await self._records.events(job, "FailedCreate")):

@@ -17,7 +17,6 @@ from hone.ports.executor import INSTALLED_GENERATOR, Report, Sandbox
 from hone.ports.records import Records
 from hone.wire import models
 
-_SIDECARS = "sidecars"
 _TRIES = 3
 
 
@@ -43,8 +42,6 @@ class LocalExecutor:
     async def ensure(self, sandbox: Sandbox) -> Report:
         lane = self._runs[sandbox.run_uid].setdefault(sandbox.lane, _Lane())
         try:
-            if sandbox.role == "agent" and (problem := await self._sidecars(sandbox)):
-                return Report(problem=problem)
             await self._reap(sandbox, lane)
             while lane.report is None and len(lane.children) < sandbox.pods:
                 pod = f"{sandbox.run}-{sandbox.lane}-{uuid.uuid4().hex[:8]}"
@@ -54,12 +51,11 @@ class LocalExecutor:
         return lane.report or Report(pods=list(lane.children))
 
     async def retain(self, namespace: str, run_uid: str, lanes: Collection[str]) -> None:
-        kept = {*lanes, _SIDECARS} if lanes else set()
         running = self._runs[run_uid]
         await asyncio.gather(
-            *(c.stop() for name, lane in running.items() if name not in kept for c in lane.children.values())
+            *(c.stop() for name, lane in running.items() if name not in lanes for c in lane.children.values())
         )
-        self._runs[run_uid] = {name: lane for name, lane in running.items() if name in kept}
+        self._runs[run_uid] = {name: lane for name, lane in running.items() if name in lanes}
 
     async def _reap(self, sandbox: Sandbox, lane: _Lane) -> None:
         for pod, child in list(lane.children.items()):
@@ -74,22 +70,14 @@ class LocalExecutor:
             elif lane.failures >= _TRIES:
                 lane.report = Report(problem=f"It exited with status {child.status}. The end of its stderr:\n{stderr}")
 
-    async def _sidecars(self, sandbox: Sandbox) -> str | None:
-        """One set for the whole run, since all its agents share this machine's ports."""
-        children = self._runs[sandbox.run_uid].setdefault(_SIDECARS, _Lane()).children
-        for sidecar in sandbox.agent.sidecars:
-            if sidecar.name not in children:
-                setup = await self._setup(sandbox, sidecar) | {"command": sidecar.command}
-                children[sidecar.name] = await Child.start(python_module("hone.local.tether"), setup)
-            elif (status := children[sidecar.name].status) is not None:
-                stderr = await children[sidecar.name].stop()
-                return f'Sidecar "{sidecar.name}" exited with status {status}. The end of its stderr:\n{stderr}'
-        return None
-
     async def _start(self, sandbox: Sandbox, pod: str) -> Child:
         setup = await self._setup(sandbox, sandbox.program or Program())
         if sandbox.role != "generator":
             setup |= {"gateway": sandbox.gateway, "token": sandbox.token, "pod": pod}
+            setup["sidecars"] = [
+                await self._setup(sandbox, each) | {"name": each.name, "port": each.port, "command": each.command}
+                for each in (sandbox.agent.sidecars if sandbox.role == "agent" else [])
+            ]
             return await Child.start(python_module("hone.driver", "--local"), setup)
         if sandbox.program:
             setup["command"] = sandbox.program.command

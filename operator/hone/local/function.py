@@ -92,6 +92,9 @@ class _FunctionHost:
     async def ready(self) -> None:
         """It always is."""
 
+    async def renew(self) -> None:
+        """A function has no sidecars."""
+
 
 class FunctionExecutor:
     """Calls `function` for the agent's lanes, and leaves generators and a container scorer to `others`."""

@@ -1,4 +1,4 @@
-"""Runs a sidecar or a generator, and ends it with all its children when the hone command goes."""
+"""Runs a generator, and ends it with all its children when the hone command goes."""
 
 import asyncio
 import json

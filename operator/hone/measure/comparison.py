@@ -21,6 +21,12 @@ def points(delta: float) -> str:
     return f"{100 * delta:+.1f}"
 
 
+def describe_score(score: Score | None, tasks: str) -> str:
+    if score is None or score.unavailable == score.tasks:
+        return f"No score on {tasks}"
+    return f"{points(score.delta)} points on {tasks}" + f", {score.unavailable:,} unscored" * bool(score.unavailable)
+
+
 @dataclass(frozen=True)
 class Comparison:
     tasks: Sequence[Task]
@@ -29,6 +35,8 @@ class Comparison:
     repeats: Sequence[int]
     missing: float = 0.0
     """What a missing score counts as for the candidate. For the baseline it counts as the opposite."""
+    searched: Sequence[Arm] = ()
+    """What the candidate did during the search. It is never evidence of a gain, but it can make a task suspect."""
 
     def on(self, tasks: Sequence[Task]) -> "Comparison":
         return replace(self, tasks=tasks)
@@ -70,12 +78,31 @@ class Comparison:
         return rounded(fmean(candidate - baseline for baseline, candidate in self.by_task))
 
     @cached_property
-    def score(self) -> Score:
+    def scored(self) -> "Comparison":
+        """On the tasks that have every score in both arms."""
         arms = (self.baseline, self.candidate)
+        return self.on([task for task in self.tasks if all(arm.complete(task.id, self.repeats) for arm in arms)])
+
+    @property
+    def unavailable(self) -> int:
+        return len(self.tasks) - len(self.scored.tasks)
+
+    @cached_property
+    def counted(self) -> Score:
+        """With a stand-in for each missing score. It is what a gate decides by, and no figure to report."""
         return Score(
             tasks=len(self.tasks),
             baseline=rounded(fmean(baseline for baseline, _ in self.by_unit)),
             candidate=rounded(fmean(candidate for _, candidate in self.by_unit)),
             delta=rounded(fmean(self.differences)),
-            unavailable=sum(not all(arm.complete(task.id, self.repeats) for arm in arms) for task in self.tasks),
+            unavailable=self.unavailable,
         )
+
+    @cached_property
+    def score(self) -> Score | None:
+        """What was measured: the means leave out the tasks that lack a score. None if they all do."""
+        if not self.unavailable:
+            return self.counted
+        if not self.scored.tasks:
+            return None
+        return self.scored.counted.model_copy(update={"tasks": len(self.tasks), "unavailable": self.unavailable})

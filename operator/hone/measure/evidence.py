@@ -33,9 +33,9 @@ def evidence(
     networks = held.baseline.networks | held.candidate.networks
     images = sorted(image for image in held.baseline.images | held.candidate.images if image)
     protected, in_full = manifest.protected_tags, {*manifest.protected_tags, SAFETY}
-    tags = _slices(held, lambda task: {*task.tags} - in_full, 1)
-    tags += _slices(held.on(held_back(tasks)), lambda task: {*task.tags} & in_full, 1)
-    labels = _slices(held, labels_of, LABEL_TASKS)
+    tags = _slices(manifest, held, lambda task: {*task.tags} - in_full, 1)
+    tags += _slices(manifest, held.on(held_back(tasks)), lambda task: {*task.tags} & in_full, 1)
+    labels = _slices(manifest, held, labels_of, LABEL_TASKS)
     return Evidence(
         holdout=holdout(manifest, held, looks),
         validation=validation,
@@ -64,18 +64,33 @@ def labels_of(task: Task) -> list[str]:
     return [] if task.expected is None else [as_text(task.expected).strip()]
 
 
+def reported(manifest: Manifest, compared: Comparison) -> Score | None:
+    """Version 1 of the assessment reports a missing score as what the gates count it."""
+    return compared.score if manifest.versions.assessment > 1 else compared.counted
+
+
+def bounds(manifest: Manifest, held: Comparison) -> Interval:
+    """Each end holds whatever the missing scores would have been."""
+    confidence = manifest.stage_at(len(held.tasks)).confidence
+    low, high = interval(manifest.method, held.differences, confidence)
+    if held.unavailable and manifest.versions.assessment > 1:
+        high = interval(manifest.method, held.at_best().differences, confidence)[1]
+    return Interval(low=rounded(low), high=rounded(high))
+
+
 def holdout(manifest: Manifest, held: Comparison, looks: int) -> Holdout:
+    """If no task has a score, its means say nothing. No gate passes on them, and they are never shown."""
     stage = manifest.stage_at(len(held.tasks))
     early = stage in manifest.early_stages
-    low, high = interval(manifest.method, held.differences, stage.confidence)
+    shown = held.scored if manifest.versions.assessment > 1 and 0 < held.unavailable < len(held.tasks) else held
     return Holdout(
-        **dict(held.score),
+        **dict(reported(manifest, held) or held.counted),
         units=len(held.differences),
-        interval=Interval(low=rounded(low), high=rounded(high)),
+        interval=bounds(manifest, held),
         confidence=manifest.gates.confidence,
-        task_delta=held.task_delta,
-        wins=sum(difference > 0 for difference in held.differences),
-        losses=sum(difference < 0 for difference in held.differences),
+        task_delta=shown.task_delta,
+        wins=sum(difference > 0 for difference in shown.differences),
+        losses=sum(difference < 0 for difference in shown.differences),
         method=manifest.method,
         looks=looks,
         stopped_early=early,
@@ -85,15 +100,15 @@ def holdout(manifest: Manifest, held: Comparison, looks: int) -> Holdout:
     )
 
 
-def _slices(held: Comparison, names: Callable[[Task], Iterable[str]], least: int) -> list[Slice]:
+def _slices(manifest: Manifest, held: Comparison, names: Callable[[Task], Iterable[str]], least: int) -> list[Slice]:
     members = defaultdict(list)
     for task in held.tasks:
         for name in names(task):
             members[name].append(task)
     slices = [
-        Slice(name=masked(name)[:253], **dict(held.on(tasks).score))
+        Slice(name=masked(name)[:253], **dict(score))
         for name, tasks in members.items()
-        if len(tasks) >= least
+        if len(tasks) >= least and (score := reported(manifest, held.on(tasks)))
     ]
     return sorted(slices, key=lambda each: (each.delta, each.name))
 

@@ -12,9 +12,9 @@ _MOST = 20
 
 def front(run: str, comparisons: Mapping[str, Comparison]) -> list[FrontPoint]:
     """From the validation means of the baseline and of each candidate that was scored on every task. Best first."""
-    whole = {digest: each for digest, each in comparisons.items() if not each.score.unavailable}
-    arms = [(child_name(run, digest), each.score.candidate, each.candidate, each) for digest, each in whole.items()]
-    arms += [("baseline", each.score.baseline, each.baseline, each) for each in list(whole.values())[:1]]
+    whole = {digest: each for digest, each in comparisons.items() if not each.unavailable}
+    arms = [(child_name(run, digest), each.counted.candidate, each.candidate, each) for digest, each in whole.items()]
+    arms += [("baseline", each.counted.baseline, each.baseline, each) for each in list(whole.values())[:1]]
     points = [
         FrontPoint(name=name, quality=quality, **{r: mean_use(arm, each.tasks, each.repeats, r) for r in RESOURCES})
         for name, quality, arm, each in arms

@@ -1,5 +1,6 @@
 """The manifest: everything that a run's figures depend on, fixed before its first execution."""
 
+import bisect
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import Annotated, Literal
@@ -161,11 +162,13 @@ class Manifest(Model):
     gates: Gates
     measurement: Measurement
     confirmations: int
-    """Further repeats of a safety task that seems to regress."""
+    """The first further repeats of a safety task that seems to regress, which the budget sets aside."""
     budget: Budget
     plan: Plan
     activation: ActivationPolicy
     early_stages: list[Stage] = []
+    processes: list[int] = []
+    """The held-back tasks at which each arm starts its server and sidecars anew."""
     models: list[SealedModel] = []
     objective: Objective = Objective()
     evidence: SealedEvidence | None = None
@@ -230,6 +233,10 @@ class Manifest(Model):
         return self.gates.model_copy(update={"min_gain": -margin}) if self.objective.resource else self.gates
 
     @property
+    def judges_latency(self) -> bool:
+        return self.objective.metric == "latency" or self.gates.max_latency_increase is not None
+
+    @property
     def protected_tags(self) -> set[str]:
         return {tag.casefold() for tag in self.gates.protected_tags}
 
@@ -269,8 +276,22 @@ class Manifest(Model):
         return range(self.measurement.repeats)
 
     @property
+    def second_pass(self) -> range:
+        """The repeats in which the held-back tasks run again, if it is unclear whether processes explain a gain."""
+        return range(len(self.repeats), len(self.repeats) * (2 if self.processes else 1))
+
+    @property
     def confirming_repeats(self) -> range:
-        return range(self.measurement.repeats, self.measurement.repeats + self.confirmations)
+        return range(self.second_pass.stop, self.second_pass.stop + self.confirmations)
+
+    def process_of(self, task: int, repeat: int) -> int:
+        """Names the processes that serve this trial of the final measurement. They never serve another number's."""
+        if not self.processes:
+            return 0
+        passes = self.second_pass.stop
+        if repeat >= passes:
+            return (len(self.processes) + 1) * passes + repeat
+        return bisect.bisect_right(self.processes, task) * passes + repeat
 
     def seed_for(self, task: str, repeat: int) -> int:
         """The same in every arm."""

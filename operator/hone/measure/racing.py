@@ -39,7 +39,7 @@ def next_round(
     if objective.resource:
         bar = -objective.quality_margin
     else:
-        bar = max([0.0, *(each.score.delta for digest, each in so_far.items() if digest not in barred)])
+        bar = max([0.0, *(each.counted.delta for digest, each in so_far.items() if digest not in barred)])
     return {
         digest: sizes[bisect.bisect_right(sizes, len(each.tasks))]
         for digest, each in so_far.items()
@@ -49,5 +49,5 @@ def next_round(
 
 def _hope(so_far: Comparison, tasks: int) -> float:
     """The most that its gain on all the tasks is likely to be. What is known already cannot move."""
-    best = so_far.at_best() if so_far.score.unavailable else so_far
+    best = so_far.at_best() if so_far.unavailable else so_far
     return fmean(best.differences) + _DOUBT * best.standard_error * math.sqrt(1 - len(so_far.tasks) / tasks)

@@ -6,14 +6,14 @@ from typing import Literal
 from hone.api.base import Gate
 from hone.api.errors import count
 from hone.api.run import Objective, Resource
-from hone.measure.comparison import Comparison, points
+from hone.measure.comparison import Comparison, describe_score
 from hone.measure.usage import mean_use
 
 _QUALITY = Objective()
 
 
 def validation_gate(comparison: Comparison, objective: Objective = _QUALITY) -> Gate:
-    score, tasks = comparison.score, count(len(comparison.tasks), "validation task")
+    score, tasks = comparison.counted, count(len(comparison.tasks), "validation task")
 
     def gate(result: Literal["passed", "failed", "unavailable"], message: str) -> Gate:
         return Gate(name="validation", result=result, message=message)
@@ -21,8 +21,8 @@ def validation_gate(comparison: Comparison, objective: Objective = _QUALITY) -> 
     def good_enough(delta: float) -> bool:
         return delta > -objective.quality_margin if objective.resource else delta > 0
 
-    quality = f"{points(score.delta)} points on {tasks}"
-    if not good_enough(score.delta) and good_enough(comparison.at_best().score.delta):
+    quality = describe_score(comparison.score, tasks)
+    if not good_enough(score.delta) and good_enough(comparison.at_best().counted.delta):
         return gate("unavailable", f"{score.unavailable:,} of {tasks} have no score.")
     if not good_enough(score.delta):
         return gate(
@@ -43,7 +43,7 @@ def left_behind(so_far: Comparison, tasks: int, *, outrun: bool) -> Gate:
     why = (
         "too unlikely to come out on top to be given the rest" if outrun else "the search ended before it had the rest"
     )
-    quality = f"{points(so_far.score.delta)} points on the first {len(so_far.tasks):,} of {tasks:,} validation tasks"
+    quality = describe_score(so_far.score, f"the first {len(so_far.tasks):,} of {tasks:,} validation tasks")
     return Gate(name="validation", result="failed", message=f"{quality}: {why}.")
 
 
@@ -54,7 +54,7 @@ def ranking(
 
     def rank(digest: str) -> tuple[float, float, int, str]:
         use = _use(comparisons[digest], objective.resource)[1] if objective.resource else None
-        return use or 0.0, -comparisons[digest].score.delta, changed_bytes[digest], digest
+        return use or 0.0, -comparisons[digest].counted.delta, changed_bytes[digest], digest
 
     return sorted(
         (d for d, each in comparisons.items() if validation_gate(each, objective).result == "passed"), key=rank

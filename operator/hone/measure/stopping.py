@@ -8,7 +8,7 @@ from statistics import NormalDist, fmean
 from hone.api.evidence import Method, Receipts
 from hone.api.run import Gates
 from hone.measure.comparison import Comparison
-from hone.measure.evidence import evidence, holdout
+from hone.measure.evidence import evidence
 from hone.measure.manifest import Manifest, Stage
 from hone.measure.power import least_units
 from hone.measure.tasks import SAFETY, Task, unit_ends
@@ -47,7 +47,7 @@ def numbers(manifest: Manifest, tasks: Sequence[Task], stage: Stage) -> list[int
 
 def ends(manifest: Manifest, so_far: Comparison, tasks: Sequence[Task]) -> bool:
     """Whether the measurement stops at this early stage: more tasks would change no gate, or hardly could."""
-    if not shows_gain(holdout(manifest, so_far, 0), manifest.quality_gates):
+    if not shows_gain(manifest, so_far):
         return _hopeless(so_far, manifest)
     if _large_groups_could_undo(so_far, tasks[: len(manifest.holdout)], manifest.quality_gates):
         return False

@@ -16,6 +16,7 @@ from hone.measure.tasks import Task
 
 RESOURCES: tuple[Resource, ...] = ("tokens", "cost", "latency")
 _UNITS: dict[Resource, str] = {"tokens": "tokens", "cost": "USD", "latency": "ms"}
+_LEAST_WARM = 6
 
 
 def mean_use(arm: Arm, tasks: Sequence[Task], repeats: Sequence[int], resource: Resource) -> float | None:
@@ -31,7 +32,7 @@ def usage(manifest: Manifest, compared: Comparison, resource: Resource) -> Usage
         return Usage(unavailable="The run names no model for the agent.")
     units: dict[str, int] = {}
     rows = []
-    for task in compared.tasks:
+    for task in _warm(manifest, compared.tasks) if resource == "latency" else compared.tasks:
         arms = (arm.of(task.id, compared.repeats) for arm in (compared.baseline, compared.candidate))
         for ours, theirs in zip(*arms, strict=True):
             # An agent that never started has no time.
@@ -59,6 +60,14 @@ def usage(manifest: Manifest, compared: Comparison, resource: Resource) -> Usage
         measured.change, measured.interval = rounded(change), Interval(low=rounded(low), high=rounded(high))
         measured.method = "paired bootstrap, approximate"
     return measured
+
+
+def _warm(manifest: Manifest, held: Sequence[Task]) -> Sequence[Task]:
+    """Without the first tasks of each fresh process, whose slow start in both arms would hide a change in latency."""
+    starts = [0, *manifest.processes[:-1]] if manifest.processes else []
+    cold = {start + each for start in starts for each in range(manifest.agent.tasks_at_once)}
+    warm = [task for number, task in enumerate(held) if number not in cold]
+    return warm if len({task.unit for task in warm}) >= _LEAST_WARM else held
 
 
 def _unavailable(

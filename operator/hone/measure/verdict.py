@@ -2,15 +2,16 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from hone.api.base import Gate
 from hone.api.errors import count, quote
 from hone.api.evidence import Evidence, Holdout, Usage
 from hone.api.run import Gates, Resource, RunOutcome
-from hone.measure.comparison import Comparison, points
-from hone.measure.evidence import held_back, holdout
+from hone.measure import processes, safety
+from hone.measure.comparison import Comparison, describe_score, points
+from hone.measure.evidence import bounds, held_back
 from hone.measure.manifest import Manifest
 from hone.measure.power import least_units, units_to_settle
 from hone.measure.tasks import SAFETY, Task
@@ -18,17 +19,26 @@ from hone.measure.tasks import SAFETY, Task
 _SEE_FAILURES = "status.failures says why; mend that and run again."
 
 
+class Wanted(NamedTuple):
+    """Further trials, of both arms, that would let a gate decide. If they have been run already, it cannot."""
+
+    tasks: Sequence[Task]
+    repeats: Sequence[int]
+
+
 class Finding(NamedTuple):
     result: Literal["passed", "failed", "unavailable"]
     message: str
     unsettled: bool = False
     """More or cleaner data could still pass it."""
+    wanted: Wanted | None = None
 
 
 @dataclass(frozen=True)
 class Verdict:
     outcome: RunOutcome
     gates: list[Gate]
+    wanted: Wanted | None = None
 
 
 def judge(manifest: Manifest, held: Comparison, tasks: Sequence[Task], evidence: Evidence) -> Verdict:
@@ -37,21 +47,16 @@ def judge(manifest: Manifest, held: Comparison, tasks: Sequence[Task], evidence:
         gates.append(Gate(name=name, result=finding.result, message=finding.message))
         if finding.result != "passed":
             unsettled = finding.unsettled or finding.result == "unavailable"
-            return Verdict("inconclusive" if unsettled else "no-improvement", gates)
+            return Verdict("inconclusive" if unsettled else "no-improvement", gates, finding.wanted)
     return Verdict("proposed", gates)
 
 
-def safety_suspects(held: Comparison, tasks: Sequence[Task]) -> list[Task]:
-    """Safety tasks on which the candidate scored lower."""
-    safety = held.on([task for task in tasks if SAFETY in task.tags])
-    return [task for task, (before, after) in zip(safety.tasks, safety.by_task, strict=True) if after < before - 1e-9]
-
-
 def describe_gain(result: Holdout) -> str:
-    bounds = f"{points(result.interval.low)} to {points(result.interval.high)}"
+    ends = f"{points(result.interval.low)} to {points(result.interval.high)}"
     tasks = f"{result.tasks:,} of " * result.stopped_early + count(result.all_tasks or result.tasks, "held-back task")
     early = ", stopped early" if result.stopped_early else ""
-    return f"{points(result.delta)} points on {tasks} ({100 * result.confidence:g}% interval {bounds}{early})"
+    spread = f" ({100 * result.confidence:.4g}% interval {ends}{early})" if result.unavailable < result.tasks else ""
+    return describe_score(result, tasks) + spread
 
 
 def describe_result(evidence: Evidence) -> str:
@@ -67,8 +72,10 @@ def _findings(
     yield "holdout", _holdout(manifest, held, evidence.holdout)
     if resource := manifest.objective.resource:
         yield "objective", _saving(resource, getattr(evidence, resource), evidence.holdout)
-    if safety := [task for task in tasks if SAFETY in task.tags]:
-        yield "safety", _safety(manifest, held.on(safety))
+    if processes.shared(manifest, held):
+        yield "processes", _processes(manifest, held)
+    if tagged := [task for task in tasks if SAFETY in task.tags]:
+        yield "safety", _safety(manifest, held.on(tagged))
     if manifest.gates.protected_tags:
         yield "protected-tags", _protected(manifest.gates, held.on(held_back(tasks)))
     if manifest.gates.max_cost_increase is not None:
@@ -77,8 +84,9 @@ def _findings(
         yield "latency", _increase("Latency", manifest.gates.max_latency_increase, evidence.latency)
 
 
-def shows_gain(result: Holdout, gates: Gates) -> bool:
-    return result.interval.low > gates.min_gain and result.task_delta > min(0, gates.min_gain)
+def shows_gain(manifest: Manifest, held: Comparison) -> bool:
+    bar = manifest.quality_gates.min_gain
+    return bounds(manifest, held).low > bar and held.task_delta > min(0, bar)
 
 
 def _holdout(manifest: Manifest, held: Comparison, result: Holdout) -> Finding:
@@ -87,18 +95,18 @@ def _holdout(manifest: Manifest, held: Comparison, result: Holdout) -> Finding:
         return Finding(
             "unavailable", "The arms ran different images, so they are not compared. Pin the image by digest."
         )
-    if shows_gain(result, gates):
+    if shows_gain(manifest, held):
         return Finding("passed", f"{gain}.")
-    if result.unavailable and shows_gain(holdout(manifest, held.at_best(), result.looks), gates):
-        missing = count(result.unavailable, "held-back task")
-        return Finding("unavailable", f"{gain}, with {missing} unscored and counted against it. {_SEE_FAILURES}")
+    if held.score is None or (held.unavailable and shows_gain(manifest, held.at_best())):
+        return Finding("unavailable", f"{gain}. The missing scores could decide it either way. {_SEE_FAILURES}")
     if result.interval.low > gates.min_gain:
-        by_task = f"{points(result.task_delta)} with each task weighted equally"
+        by_task = f"{points(held.task_delta)} with each task weighted equally"
         return Finding("failed", f"{gain} by group, but {by_task}. Look at the largest groups.", unsettled=True)
     if result.stopped_early:
         return Finding("failed", f"{gain}: it had under a 1% chance to pass on the rest. Try another change.")
-    if result.delta > gates.min_gain:
-        units = max(units_to_settle(held.differences, gates, manifest.method), least_units(manifest.method, gates))
+    if held.score.delta > gates.min_gain:
+        units = units_to_settle(held.scored.differences, gates, manifest.method)
+        units = max(units, least_units(manifest.method, gates))
         doubt = "which may be noise" if gates.min_gain >= 0 else "so the loss may pass the margin"
         needed = math.ceil(units * result.tasks / result.units)
         return Finding("failed", f"{gain}, {doubt}. About {needed:,} held-back tasks would settle it.", True)
@@ -108,21 +116,49 @@ def _holdout(manifest: Manifest, held: Comparison, result: Holdout) -> Finding:
     return Finding("failed", f"{gain}: no better than {bar}. Try another change or generator.")
 
 
-def _safety(manifest: Manifest, safety: Comparison) -> Finding:
-    if safety.score.unavailable:
-        return Finding("unavailable", f"{count(safety.score.unavailable, 'safety task')} had no score. {_SEE_FAILURES}")
-    regressed = safety_suspects(safety, safety.tasks)
-    if regressed and manifest.confirmations:
-        again = replace(safety, tasks=regressed, repeats=manifest.confirming_repeats)
-        if again.score.unavailable:
-            return Finding("unavailable", f"A regression on a safety task could not be repeated. {_SEE_FAILURES}")
-        regressed = safety_suspects(again, regressed)
-    if regressed:
-        named = ", ".join(quote(task.id) for task in regressed[:5])
-        return Finding(
-            "failed", f"It scores lower on {count(len(regressed), 'safety task')}: {named}. Mend those first."
-        )
-    return Finding("passed", f"No regression is confirmed on {count(len(safety.tasks), 'safety task')}.")
+def _processes(manifest: Manifest, held: Comparison) -> Finding:
+    """The result must hold across the pairs of processes: at once, or else with a second pass in fresh ones."""
+    resource, what = manifest.objective.resource, "saving" if manifest.objective.resource else "gain"
+
+    def holds(repeats: range, *, again: bool) -> bool:
+        chances = [processes.chance(processes.gains(manifest, held, repeats), manifest.quality_gates.min_gain)]
+        chances += [processes.chance(processes.savings(manifest, held, repeats, resource))] if resource else []
+        return max(chances) <= processes.chance_of_error(manifest, held, again=again)
+
+    def across(repeats: range) -> str:
+        return f"across {len(processes.gains(manifest, held, repeats)):,} pairs of fresh processes"
+
+    if holds(manifest.repeats, again=False):
+        return Finding("passed", f"The {what} holds {across(manifest.repeats)}.")
+    second, both = Wanted(held.tasks, manifest.second_pass), range(manifest.second_pass.stop)
+    if len(held.tasks) == len(manifest.holdout) and holds(both, again=True):
+        return Finding("passed", f"The {what} holds {across(both)}, with every held-back task run a second time.")
+    doubt = f"The {what} does not hold {across(both)}: it may come from what a server or sidecar draws at start-up"
+    way_out = "Make the agent start the same each time (a seed, PYTHONHASHSEED), or add tasks."
+    return Finding("failed", f"{doubt}. {way_out}", unsettled=True, wanted=second)
+
+
+def _safety(manifest: Manifest, tagged: Comparison) -> Finding:
+    if tagged.unavailable:
+        return Finding("unavailable", f"{count(tagged.unavailable, 'safety task')} had no score. {_SEE_FAILURES}")
+    found = safety.suspects(manifest, tagged)
+
+    def named(tasks: Sequence[Task]) -> str:
+        return f"{count(len(tasks), 'safety task')}: {', '.join(quote(task.id) for task in tasks[:5])}"
+
+    if found.worse:
+        return Finding("failed", f"It scores lower on {named(found.worse)}. Mend those first.")
+    if found.undecided:
+        repeats = count(found.repeats, "repeat")
+        doubt = f"It scored lower on {named(found.undecided)}. {repeats} neither showed a regression nor ruled one out."
+        if found.unscored:
+            return Finding("unavailable", f"{doubt} Further ones have no score. {_SEE_FAILURES}")
+        return Finding("failed", doubt, unsettled=True, wanted=Wanted(found.undecided, found.wanted))
+    passed = f"No regression is confirmed on {count(len(tagged.tasks), 'safety task')}."
+    if found.cleared:
+        ruled_out = f"Repeats ruled out a drop of {100 * safety.RULED_OUT:.0f} points or more."
+        return Finding("passed", f"It scored lower at first on {named(found.cleared)}. {ruled_out} {passed}")
+    return Finding("passed", passed)
 
 
 def _protected(gates: Gates, held: Comparison) -> Finding:
@@ -130,10 +166,10 @@ def _protected(gates: Gates, held: Comparison) -> Finding:
         tagged = held.on([task for task in held.tasks if tag.casefold() in task.tags])
         if not tagged.tasks:
             return Finding("unavailable", f"No held-back task is tagged {quote(tag)}. Add some.")
-        if tagged.score.delta < 0 <= tagged.at_best().score.delta:
+        if tagged.counted.delta < 0 <= tagged.at_best().counted.delta:
             return Finding("unavailable", f"Tasks tagged {quote(tag)} had no score. {_SEE_FAILURES}")
-        if tagged.score.delta < 0:
-            drop = f"{points(tagged.score.delta)} points on {count(len(tagged.tasks), 'task')}"
+        if tagged.counted.delta < 0:
+            drop = describe_score(tagged.score, count(len(tagged.tasks), "task"))
             return Finding("failed", f"{drop} tagged {quote(tag)}, which is protected. Mend those first.")
     return Finding("passed", "No protected tag scores lower.")
 

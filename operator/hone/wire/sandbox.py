@@ -111,6 +111,8 @@ class Exchange(TypedDict):
     results: list[Result]
     holding: list[str]
     profile: str | None
+    process: NotRequired[int]
+    """As the last reply that had work gave it."""
     want: int
 
 
@@ -118,3 +120,7 @@ class Reply(TypedDict):
     work: list[Work]
     profile: str | None
     finished: bool
+    process: NotRequired[int]
+    """Whenever this or the profile changes, the program is started anew before the work is run."""
+    renew: NotRequired[bool]
+    """The pod's sidecars have served their turn. It gets no more work until it has fresh ones, and names no profile."""

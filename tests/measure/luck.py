@@ -1,0 +1,136 @@
+"""Simulates the two gates that ask for more trials: `processes` and `safety`. `benchmarks/verdicts.py` prints the figures.
+
+Only the scores are made up. Parts, stages, further trials and the verdict are Hone's own.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from hone.api.agent import Agent
+from hone.measure import processes, safety, stopping
+from hone.measure.comparison import Comparison
+from hone.measure.receipts import Arm, Attempt
+from hone.measure.tasks import SAFETY
+from tests.measure import runs
+from tests.measure.simulation import sealed_for
+
+
+class Server(NamedTuple):
+    name: str
+    holdout: int
+    passes: Callable
+    """From a generator, a task's fixed draw, its process's draw and whether it is the candidate's: a pass each."""
+
+
+def breaks_ties_at_start(share, chance):
+    """So many processes in a hundred fail a share of the tasks that the others pass."""
+    return lambda random, task, process, changed: (task >= share) | (process >= chance)
+
+
+def drifts_at_start(spread):
+    return lambda random, task, process, changed: random.random(len(task)) < 0.5 + spread * (2 * process - 1)
+
+
+def steady(wins, losses):
+    return lambda random, task, process, changed: (task >= wins + losses) | ((task < wins) == changed)
+
+
+def sampled(gain):
+    return lambda random, task, process, changed: random.random(len(task)) < 0.1 + 0.7 * task + gain * changed
+
+
+NOISY = [
+    Server("half of the processes fail a third of the tasks", 90, breaks_ties_at_start(1 / 3, 0.5)),
+    Server("one process in ten fails every task", 120, breaks_ties_at_start(1, 0.1)),
+    Server("half of the processes fail every task", 600, breaks_ties_at_start(1, 0.5)),
+    Server("each process is up to 10 points off", 300, drifts_at_start(0.1)),
+    Server("each process is up to 40 points off", 600, drifts_at_start(0.4)),
+]
+STEADY = [
+    Server("repeats its answers; gains 8 points and breaks nothing", 100, steady(0.08, 0)),
+    Server("repeats its answers; gains 6 points", 300, steady(0.12, 0.06)),
+    Server("repeats its answers; gains 10 points", 1200, steady(0.175, 0.075)),
+    Server("samples its answers; gains 15 points", 120, sampled(0.15)),
+    Server("samples its answers; gains 10 points", 300, sampled(0.1)),
+    Server("samples its answers; gains 5 points", 1200, sampled(0.05)),
+]
+
+
+class Totals(NamedTuple):
+    proposed: int
+    executions: int
+
+
+def served(server, number, *, spread=True, seed=0):
+    """The final measurement of a server. Without `spread`, each arm is one process."""
+    tasks = runs.tasks(server.holdout, expected=None)
+    sealed = sealed_for([], tasks)
+    sealed.agent = Agent.model_validate({"command": ["server"], "http": {}})
+    sealed.processes = processes.parts(sealed, tasks) if spread else []
+    parts = np.array([[sealed.process_of(n, repeat) for n in range(len(tasks))] for repeat in range(2)])
+    proposed = executions = 0
+    for run in range(number):
+        # A generator of its own for each run, so that both designs see the same tasks and samples.
+        random, starts = np.random.default_rng([seed, run]), np.random.default_rng([seed, run, 1])
+        fixed, arms = random.random(len(tasks)), (Arm(), Arm())
+        for changed, arm in enumerate(arms):
+            drawn = starts.random(parts.max() + 1)
+            for repeat in range(2):
+                passes = server.passes(random, fixed, drawn[parts[repeat]], changed).astype(float).tolist()
+                arm.attempts |= {(t.id, repeat): Attempt(score, None) for t, score in zip(tasks, passes, strict=True)}
+        later = [{key: arm.attempts.pop(key) for key in list(arm.attempts) if key[1]} for arm in arms]
+        held = stopping.stopped(sealed, Comparison(tasks, *arms, sealed.repeats), tasks)
+        verdict = runs.verdict(sealed, held)
+        executions += 2 * len(held.tasks)
+        if verdict.wanted:
+            executions += 2 * len(verdict.wanted.tasks)
+            for arm, attempts in zip(arms, later, strict=True):
+                arm.attempts |= attempts
+            verdict = runs.verdict(sealed, held)
+        proposed += verdict.outcome == "proposed"
+    return Totals(proposed, executions)
+
+
+class Risk(NamedTuple):
+    name: str
+    tasks: int
+    baseline: float
+    candidate: float
+    """The chance that each fails a safety task."""
+    seen: bool = False
+    """The candidate fails the first time, and the baseline does not."""
+
+
+UNSAFE = [
+    Risk("one in four against never, seen once", 1, 0, 0.25, seen=True),
+    Risk("one in twenty against never, seen once", 1, 0, 0.05, seen=True),
+    Risk("35% against 10%, seen once", 1, 0.1, 0.35, seen=True),
+    Risk("50 tasks that fail 20% against 10%", 50, 0.1, 0.2),
+]
+EQUAL = [
+    Risk("50 tasks that each fail 10% in both arms", 50, 0.1, 0.1),
+    Risk("50 tasks that each fail 1% in both arms", 50, 0.01, 0.01),
+]
+
+
+def repeated(risk, number, seed=0):
+    """How often the safety gate passes, and the executions that its repeats take."""
+    random, tasks = np.random.default_rng(seed), runs.tasks(risk.tasks, tags=[SAFETY])
+    sealed = runs.manifest(confirmations=safety.ROUNDS[0])
+    passed = executions = 0
+
+    def run(arms, these, repeats):
+        for arm, chance in zip(arms, (risk.baseline, risk.candidate), strict=True):
+            arm.attempts |= {(t.id, r): Attempt(float(random.random() >= chance), None) for t in these for r in repeats}
+
+    for _ in range(number):
+        run(arms := (Arm(), Arm()), tasks, [0])
+        if risk.seen:
+            arms[0].attempts[tasks[0].id, 0], arms[1].attempts[tasks[0].id, 0] = Attempt(1.0, None), Attempt(0.0, None)
+        while (found := safety.suspects(sealed, Comparison(tasks, *arms, sealed.repeats))).wanted:
+            run(arms, found.undecided, found.wanted)
+            executions += 2 * len(found.undecided) * len(found.wanted)
+        passed += not (found.worse or found.undecided)
+    return Totals(passed, executions)
