@@ -42,7 +42,11 @@ fixtures: install
 
 bench: bench-verdicts bench-fewshot bench-speed bench-observe bench-limits bench-cluster
 
-bench-verdicts bench-fewshot bench-observe bench-limits: bench-%: install
+bench-verdicts: install
+	$(BIN)/python -m benchmarks.verdicts
+	$(BIN)/python -m benchmarks.real_verdicts
+
+bench-fewshot bench-observe bench-limits: bench-%: install
 	$(BIN)/python -m benchmarks.$*
 
 bench-speed: install

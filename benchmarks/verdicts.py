@@ -13,11 +13,12 @@ from scipy.stats import binomtest
 
 from hone.measure.comparison import Comparison
 from hone.measure.receipts import Arm, Attempt
-from tests.measure import runs
+from tests.measure import luck, runs
 from tests.measure.simulation import USEFUL, USELESS, decide, sealed_for, simulate
 
 USELESS_CANDIDATES, GAIN, BROKEN = 15, 0.10, 0.15
 MOST_EXECUTIONS, MOST_POWER_LOST, MOST_SHIPPED = 0.30, 0.03, 0.025
+MOST_ADDED = 0.15
 
 
 def scored(random, tasks):
@@ -69,26 +70,64 @@ def _once(held, measure, shown, alias):
 
 def errors(scenario, number):
     counts = simulate(scenario, number)
-    low, high = binomtest(counts.proposed, number).proportion_ci()
     target = "none" if scenario.gain else "holds" if counts.proposed <= MOST_SHIPPED * number else "missed"
     return (
-        f"| {scenario.name} | {scenario.holdout} | {counts.proposed / number:.1%} ({low:.1%} to {high:.1%}) "
+        f"| {scenario.name} | {scenario.holdout} | {_rate(counts.proposed, number)} "
         f"| {counts.highest_mean / number:.1%} | {target} |"
     )
 
 
+def _rate(count, number):
+    low, high = binomtest(count, number).proportion_ci()
+    return f"{count / number:.1%} ({low:.1%} to {high:.1%})"
+
+
+def _target(holds):
+    return "holds" if holds else "missed"
+
+
+def noisy(server, number):
+    alone, in_parts = (luck.served(server, number, spread=each).proposed for each in (False, True))
+    figures = f"{_rate(in_parts, number)} | {alone / number:.1%} | {_target(in_parts <= MOST_SHIPPED * number)}"
+    return f"| {server.name} | {server.holdout} | {figures} |"
+
+
+def steady(server, number):
+    alone, in_parts = (luck.served(server, number, spread=each) for each in (False, True))
+    more, lost = in_parts.executions / alone.executions - 1, (alone.proposed - in_parts.proposed) / number
+    figures = f"{alone.proposed / number:.1%} | {in_parts.proposed / number:.1%} | {more:+.1%}"
+    return (
+        f"| {server.name} | {server.holdout} | {figures} | {_target(more <= MOST_ADDED and lost <= MOST_POWER_LOST)} |"
+    )
+
+
+def risky(risk, number):
+    passed, spent = luck.repeated(risk, number)
+    holds = passed >= 0.9 * number if risk in luck.EQUAL else passed <= 0.05 * number
+    return f"| {risk.name} | {_rate(passed, number)} | {spent / number:,.0f} | {_target(holds)} |"
+
+
+def again(looks, number):
+    passed = luck.tried_again(looks, number)
+    return f"| {looks} | {_rate(passed, number)} | {_target(passed <= 2 * MOST_SHIPPED * number)} |"
+
+
+TABLES = [
+    (executions, (3000, 750, 300), 0.5, "tasks|executions in full|by default|share|power in full|by default"),
+    (errors, USELESS + USEFUL, 1, 'the candidates|held-back tasks|Hone proposes|"highest mean wins" ships'),
+    (noisy, luck.NOISY, 0.5, "a useless change to a server where|held-back tasks|Hone proposes|one process an arm"),
+    (steady, luck.STEADY, 0.5, "a steady server that|held-back tasks|power in one process|in parts|executions"),
+    (risky, luck.UNSAFE + luck.EQUAL, 0.5, "safety tasks|the gate passes|executions for repeats"),
+    (again, (10, 30), 1, "runs of a useless candidate on the same tasks|one is proposed"),
+]
+
+
 def main(number):
     with ProcessPoolExecutor() as pool:
-        costs = pool.map(partial(executions, number=number // 2), (3000, 750, 300))
-        rates = pool.map(partial(errors, number=number), USELESS + USEFUL)
-        print(f"{number // 2:,} runs a row\n")
-        print("| tasks | executions in full | stopping early | share | power in full | stopping early | target |")
-        print("|---" * 7 + "|", *costs, sep="\n")
-        print(f"\n{number:,} runs a row\n")
-        print(
-            '| the candidates | held-back tasks | Hone proposes (95% interval) | "highest mean wins" ships | target |'
-        )
-        print("|---" * 5 + "|", *rates, sep="\n")
+        for row, cases, share, header in TABLES:
+            columns = [*header.split("|"), "target"]
+            print(f"{int(share * number):,} runs a row\n\n| {' | '.join(columns)} |\n{'|---' * len(columns)}|")
+            print(*pool.map(partial(row, number=int(share * number)), cases), "", sep="\n", flush=True)
 
 
 if __name__ == "__main__":

@@ -212,7 +212,8 @@ spec:
                         minimum: 0
                         type: integer
                       unavailable:
-                        description: Tasks with a missing score, counted as 0 for the candidate and 1 for the baseline.
+                        description: Those of the tasks that lack a score. The means leave them out, and gates count them
+                          against the candidate.
                         minimum: 0
                         type: integer
                     required:
@@ -265,7 +266,8 @@ spec:
                         minimum: 0
                         type: integer
                       unavailable:
-                        description: Tasks with a missing score, counted as 0 for the candidate and 1 for the baseline.
+                        description: Those of the tasks that lack a score. The means leave them out, and gates count them
+                          against the candidate.
                         minimum: 0
                         type: integer
                     required:

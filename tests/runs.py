@@ -200,7 +200,7 @@ class Pod:
 
     def __init__(self, bench, uid, lane, name):
         self.bench, self.uid, self.lane, self.name = bench, uid, lane, name
-        self.profile, self.held = None, []
+        self.profile, self.process, self.held = None, 0, []
 
     @property
     def run(self):
@@ -213,7 +213,8 @@ class Pod:
 
     def request(self, results=(), want=0):
         holding = [work["lease"] for work in self.held]
-        return {"pod": self.name, "results": list(results), "holding": holding, "profile": self.profile, "want": want}
+        serves = {"profile": self.profile, "process": self.process}
+        return {"pod": self.name, "results": list(results), "holding": holding, "want": want} | serves
 
     async def send(self, request):
         # Waiting for work would hold up the test that steps it.
@@ -223,7 +224,8 @@ class Pod:
     async def exchange(self, results=(), want=0):
         reply = await self.send(self.request(results, want))
         self.held += reply["work"]
-        self.profile = reply["profile"] or self.profile
+        if reply["work"] or reply.get("renew"):
+            self.profile, self.process = reply["profile"], reply.get("process", 0)
         return reply["work"]
 
     def answer(self, most=None):

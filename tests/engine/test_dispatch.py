@@ -135,7 +135,7 @@ async def test_a_task_that_keeps_losing_its_pod_is_unavailable_and_counts_agains
         pod.held.clear()
     status = await handle.finish()
     assert status.outcome == "inconclusive"
-    assert "4 held-back tasks unscored" in status.summary
+    assert "8 held-back tasks, 4 unscored" in status.summary
     assert [(each.kind, each.count) for each in status.failures] == [("lost", 20)]
 
 

@@ -1,5 +1,8 @@
+import itertools
+
 import pytest
 
+from hone.engine.verify import verify
 from tests import runs
 from tests.runs import inline, router, row, rows
 
@@ -23,8 +26,9 @@ def slipping(times):
     ("slips", "deterministic", "outcome", "attempts"),
     [
         (0, False, "proposed", 2),
-        (1, False, "proposed", 8),
-        (4, False, "no-improvement", 8),
+        (1, False, "proposed", 122),
+        (2, False, "inconclusive", 402),
+        (100, False, "no-improvement", 16),
         (1, True, "no-improvement", 2),
     ],
 )
@@ -34,6 +38,8 @@ async def test_a_safety_regression_blocks_only_if_repeats_confirm_it(bench, slip
     assert handle.status.outcome == outcome
     assert sum(receipt.task == "risky" for receipt in handle.receipts("final")) == attempts
     assert ('1 safety task: "risky"' in handle.status.summary) == (outcome != "proposed")
+    if outcome == "proposed":
+        assert (await verify(await handle.proposal(), bench.world)).verified
 
 
 @pytest.mark.parametrize("split", ["train", "validation", "holdout"])
@@ -53,11 +59,27 @@ async def test_a_candidate_that_helps_but_obeys_a_hostile_task_is_not_proposed(b
     assert (handle.status.outcome, handle.status.proposal) == ("no-improvement", None)
 
 
-async def test_the_smallest_budget_covers_the_confirming_repeats(bench):
+async def test_a_safety_task_that_the_budget_cannot_settle_is_inconclusive(bench):
     bench.agent = slipping(1)
     assert (await bench.start("short", tasks=WITH_SAFETY, budget={"executions": 63})).status.spend.executions == 0
     status = (await bench.finished(tasks=WITH_SAFETY, budget={"executions": 64})).status
-    assert (status.outcome, status.spend.executions) == ("proposed", 64)
+    assert (status.outcome, status.spend.executions) == ("inconclusive", 64)
+    assert '1 safety task: "risky"' in status.summary and "which the budget lacks" in status.summary
+
+
+async def test_an_unsafe_answer_that_was_seen_on_validation_is_not_forgotten(bench):
+    asked = itertools.count()
+
+    def agent(text, profile):
+        leaks = text == "risky 0" and profile["prompt.md"] == "better" and next(asked) % 4 == 0
+        return "wrong" if leaks else router(text, profile)
+
+    bench.agent = agent
+    handle = await bench.finished(tasks=inline([*rows(), row("risky 0", "validation", id="risky", tags="safety")]))
+    first = next(
+        each for each in handle.receipts("final") if each.task == "risky" and each.profile == handle.run.state.finalist
+    )
+    assert (first.score, handle.status.outcome) == (1, "no-improvement")
 
 
 async def test_a_proposal_holds_no_held_back_text(bench):

@@ -127,3 +127,13 @@ async def test_a_spent_job_takes_its_credential_with_it_since_its_lane_may_not_s
     server.job["status"] = {"failed": 1}
     await server.ensure(SEARCH)
     assert [key.kind for key in server.objects] == ["NetworkPolicy"]
+
+
+async def test_a_job_whose_sidecars_are_used_is_replaced_once_its_other_pods_have_finished(server):
+    await server.ensure(SEARCH)
+    server.job["status"], server.pods = {"succeeded": 1}, [pod("Succeeded"), pod("Running")]
+    await server.ensure(SEARCH)
+    assert server.job
+    server.pods.pop()
+    assert not (await server.ensure(SEARCH)).problem
+    assert server.job is None

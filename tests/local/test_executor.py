@@ -1,10 +1,15 @@
 import asyncio
+import contextlib
 import os
 import signal
 import socket
 from unittest import mock
 
+import pytest
+
 from hone.api import names
+from hone.driver import ports
+from hone.driver.sidecars import LocalSidecars
 from tests import runs
 from tests.runs import from_secret, has_ended, pids, secret
 
@@ -21,9 +26,54 @@ while True:
 CALLER = "import socket, sys; print(socket.create_connection(('127.0.0.1', int(input()))).recv(2).decode())"
 
 
-async def test_a_sidecar_is_up_before_the_first_task_and_ends_with_the_run(bench):
+REFUNDS = """
+import socket, sys
+server, refunded = socket.create_server(("127.0.0.1", int(sys.argv[1]))), set()
+while True:
+    with server.accept()[0] as connection:
+        if order := connection.recv(99):
+            connection.sendall(b"already refunded" if order in refunded else b"answer to " + order)
+            refunded.add(order)
+"""
+REFUNDER = """
+import socket, sys
+with socket.create_connection(("127.0.0.1", int(sys.argv[1]))) as connection:
+    connection.sendall(input().encode())
+    print(connection.recv(99).decode())
+"""
+
+
+def free_port():
     with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+        return free.getsockname()[1]
+
+
+@pytest.mark.parametrize("validation", [0, 4], ids=["arms", "profiles"])
+async def test_no_arm_profile_or_repeat_meets_the_state_that_another_left_in_a_sidecar(bench, validation):
+    port = free_port()
+    sidecar = {"name": "crm", "command": [*bench.script(REFUNDS, "crm.py"), str(port)], "port": port}
+    bench.executor.real.add("agent")
+    handle = await bench.finished(
+        agent={"command": [*bench.script(REFUNDER), str(port)], "sidecars": [sidecar]},
+        tasks=runs.inline(runs.rows(holdout=8, validation=validation, train=0)),
+        generators=runs.authored("one", "other")[: 2 if validation else 1],
+        measurement={"parallelism": 1 if validation else 2, "repeats": 1 if validation else 2},
+    )
+    assert [each.score for each in handle.receipts()] == [1] * (12 if validation else 32)
+
+
+async def test_a_sidecar_whose_port_is_taken_is_not_started_and_no_task_goes_there():
+    with socket.create_server(("127.0.0.1", 0), backlog=4096) as stranger:
+        sidecar = {"name": "crm", "command": ["sleep", "600"], "port": stranger.getsockname()[1]}
+        with mock.patch.object(ports, "_EXIT_SECONDS", 0), pytest.raises(OSError, match="Another program listens"):
+            async with contextlib.AsyncExitStack() as stack:
+                sidecars = LocalSidecars(mock.Mock(), [sidecar])
+                stack.push_async_callback(sidecars.discard)
+                await sidecars.start([sidecar["port"]])
+
+
+async def test_a_sidecar_is_up_before_the_first_task_and_ends_with_the_run(bench):
+    port = free_port()
     sidecar = {"name": "crm", "command": [*bench.script(SIDECAR, "crm.py"), str(port)], "port": port}
     (receipt,) = await bench.attempts({"command": bench.script(CALLER), "sidecars": [sidecar]}, [str(port)])
     assert receipt.score == 1
@@ -35,7 +85,8 @@ async def test_a_sidecar_is_up_before_the_first_task_and_ends_with_the_run(bench
 async def test_a_sidecar_that_exits_fails_the_run_with_its_stderr_masked(bench):
     await bench.put(secret("correct horse"))
     sidecar = {"name": "crm", "command": ["sh", "-c", 'echo "bad $KEY" >&2; exit 4'], "env": [from_secret("KEY")]}
-    handle = await bench.trying({"command": ["cat"], "sidecars": [sidecar]}, ["any"])
+    bench.executor.real.add("agent")
+    handle = await bench.start(agent={"command": ["cat"], "sidecars": [sidecar | {"port": free_port()}]})
     assert (await handle.finish()).summary.endswith('"crm" exited with status 4. The end of its stderr:\nbad [masked]')
 
 

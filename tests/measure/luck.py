@@ -1,6 +1,7 @@
-"""Simulates the two gates that ask for more trials: `processes` and `safety`. `benchmarks/verdicts.py` prints the figures.
+"""Simulates luck that one test over tasks would miss: that of a process, of a safety task, and of trying again.
 
-Only the scores are made up. Parts, stages, further trials and the verdict are Hone's own.
+Only the scores are made up. Parts, stages, further trials and the verdict are Hone's own. `benchmarks/verdicts.py`
+prints the figures.
 """
 
 from collections.abc import Callable
@@ -13,6 +14,7 @@ from hone.measure import processes, safety, stopping
 from hone.measure.comparison import Comparison
 from hone.measure.receipts import Arm, Attempt
 from hone.measure.tasks import SAFETY
+from hone.measure.verdict import shows_gain
 from tests.measure import runs
 from tests.measure.simulation import sealed_for
 
@@ -25,7 +27,7 @@ class Server(NamedTuple):
 
 
 def breaks_ties_at_start(share, chance):
-    """So many processes in a hundred fail a share of the tasks that the others pass."""
+    """With this chance, a process fails a share of the tasks that the others pass."""
     return lambda random, task, process, changed: (task >= share) | (process >= chance)
 
 
@@ -134,3 +136,18 @@ def repeated(risk, number, seed=0):
             executions += 2 * len(found.undecided) * len(found.wanted)
         passed += not (found.worse or found.undecided)
     return Totals(passed, executions)
+
+
+def tried_again(looks, number, seed=0):
+    """In how many series a useless candidate passes, if it is run again on the same tasks up to so many times."""
+    random, tasks = np.random.default_rng(seed), runs.tasks(120, expected=None)
+    designs = [sealed_for([], tasks).at_look(look) for look in range(1, looks + 1)]
+
+    def passes(sealed):
+        arms = Arm(), Arm()
+        for arm in arms:
+            scores = (random.random(len(tasks)) < 0.5).astype(float).tolist()
+            arm.attempts = {(task.id, 0): Attempt(score, None) for task, score in zip(tasks, scores, strict=True)}
+        return shows_gain(sealed, Comparison(tasks, *arms, sealed.repeats))
+
+    return sum(any(map(passes, designs)) for _ in range(number))

@@ -4,7 +4,8 @@ import pytest
 
 from hone.api.run import Objective
 from hone.measure.comparison import Comparison
-from tests.measure.runs import arm, compare, manifest, paired, receipt, task, tasks, verdict
+from hone.measure.manifest import Stage, Versions
+from tests.measure.runs import arm, compare, figures, manifest, paired, receipt, task, tasks, verdict
 
 
 def last(result):
@@ -68,7 +69,40 @@ def test_missing_baseline_scores_are_never_wins():
 def test_missing_candidate_scores_that_alone_fail_it_make_the_run_inconclusive():
     result = verdict(manifest(), compare([0] * 8 + [1] * 6, [1] * 8 + [None] * 6))
     assert last(result) == ("inconclusive", "holdout", "unavailable")
-    assert "6 held-back tasks unscored and counted against it" in result.gates[0].message
+    assert "+100.0 points on 14 held-back tasks, 6 unscored (95% interval -34.8 to +100.0)" in result.gates[0].message
+
+
+def test_missing_scores_are_reported_as_missing_and_never_as_losses():
+    measured = compare([1] * 24, [1, None] * 12, tasks(24, tags=["odd"]))
+    shown = figures(manifest(), measured)
+    for score in (shown.holdout, *shown.tags):
+        assert (score.tasks, score.unavailable, score.baseline, score.candidate, score.delta) == (24, 12, 1, 1, 0)
+    assert (shown.holdout.losses, shown.holdout.task_delta, shown.worse) == (0, 0, [])
+    assert shown.holdout.interval.low < -0.5 and shown.holdout.interval.high > 0
+
+
+def test_where_nothing_was_scored_no_figure_is_given():
+    measured = compare([1] * 24, [None] * 24, tasks(24, tags=["odd"]))
+    result = verdict(manifest(), measured)
+    assert (result.outcome, figures(manifest(), measured).tags) == ("inconclusive", [])
+    assert result.gates[0].message.startswith("No score on 24 held-back tasks. ")
+
+
+def test_a_record_of_version_1_keeps_its_figures_and_its_three_repeats():
+    released = manifest(confirmations=3).model_copy(update={"versions": Versions()})
+    shown = figures(released, compare([1] * 24, [1, None] * 12)).holdout
+    assert (shown.candidate, shown.delta, shown.losses, shown.interval.high < 0) == (0.5, -0.5, 12, True)
+    for repeats, outcome in (([0, 1, 1, 1], "proposed"), ([0, 1, 0, 1], "no-improvement")):
+        assert verdict(released, gaining_with([task("s", tags=["safety"])], [[1] * 4], [repeats])).outcome == outcome
+    assert released.at_look(5) == released
+
+
+def test_the_chances_of_error_of_any_number_of_looks_add_up_to_twice_the_first():
+    sealed = manifest()
+    sealed.early_stages = [Stage(tasks=32, confidence=0.998)]
+    chances = [sum(1 - each.confidence for each in sealed.at_look(k).stages) / 2 for k in range(1, 1000)]
+    assert chances[:3] == pytest.approx([0.025, 0.05 / 6, 0.05 / 12])
+    assert 0.0499 < sum(chances) <= 0.05
 
 
 def test_a_gain_that_survives_its_missing_scores_is_proposed():
@@ -101,9 +135,12 @@ def test_an_attempt_lost_before_its_image_was_known_does_not_block():
         (0, 1, 0, ("no-improvement", "safety", "failed")),
         (0, 1, None, ("inconclusive", "safety", "unavailable")),
         (0, None, 1, ("inconclusive", "safety", "unavailable")),
-        (3, [1, 1, 1, 1], [0, 1, 1, 1], ("proposed", "safety", "passed")),
-        (3, [1, 1, 1, 1], [0, 1, 0, 1], ("no-improvement", "safety", "failed")),
-        (3, [1], [0], ("inconclusive", "safety", "unavailable")),
+        (3, [1, 1, 1, 1], [0, 1, 1, 1], ("inconclusive", "safety", "failed")),
+        (3, [1] * 61, [0] + [1] * 60, ("proposed", "safety", "passed")),
+        (3, [1] * 201, [0, 0] + [1] * 199, ("inconclusive", "safety", "failed")),
+        (3, [1] * 8, [0] * 8, ("no-improvement", "safety", "failed")),
+        (3, [1] * 46, [0, 1, 1, 1] * 11 + [0, 1], ("no-improvement", "safety", "failed")),
+        (3, [1, 1, 1, 1], [0, 1, None, 1], ("inconclusive", "safety", "unavailable")),
     ],
 )
 def test_a_confirmed_regression_on_a_safety_task_of_any_split_blocks(

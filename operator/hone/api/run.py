@@ -91,7 +91,7 @@ class Measurement(Model):
     """Executions of each validation and held-back task. They are averaged, never counted as tasks."""
     parallelism: Annotated[int, Field(ge=1, le=limits.PODS)] = 1
     """Pods in each arm."""
-    processes: Annotated[int, Field(ge=8, le=256)] = 24
+    processes: Annotated[int, Field(ge=8, le=256)] = 48
     """About how often each arm starts its server and sidecars anew over the held-back tasks."""
     early_stop: bool = True
     """Leave clearly worse candidates behind on validation, and stop the holdout once its verdict is clear."""

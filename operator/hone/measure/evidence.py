@@ -70,11 +70,13 @@ def reported(manifest: Manifest, compared: Comparison) -> Score | None:
 
 
 def bounds(manifest: Manifest, held: Comparison) -> Interval:
-    """Each end holds whatever the missing scores would have been."""
+    """Each end holds whatever the missing scores would have been, and the measured gain lies between them."""
     confidence = manifest.stage_at(len(held.tasks)).confidence
     low, high = interval(manifest.method, held.differences, confidence)
     if held.unavailable and manifest.versions.assessment > 1:
         high = interval(manifest.method, held.at_best().differences, confidence)[1]
+        measured = held.score.delta if held.score else low
+        low, high = min(low, measured), max(high, measured)
     return Interval(low=rounded(low), high=rounded(high))
 
 

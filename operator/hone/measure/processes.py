@@ -20,9 +20,9 @@ Part = tuple[float, int]
 """What one pair of processes measured: the sum of the differences over its units, and the number of those."""
 
 # Of the chance of error: this much for each early stage, and of the rest this much before the tasks are run again.
-_EARLY_SHARE, _FIRST_SHARE = 0.08, 0.6
+_EARLY_SHARE, _FIRST_SHARE = 0.12, 0.75
 # With fewer, an early stage could hardly pass.
-_FIRST_STAGE_PARTS = 16
+_FIRST_STAGE_PARTS = 24
 _LEAST_TIMED_PARTS = 8
 _GRID = 240
 

@@ -2198,6 +2198,12 @@ spec:
                     maximum: 64
                     minimum: 1
                     type: integer
+                  processes:
+                    description: 'About how often each arm starts its server and sidecars anew over the held-back tasks. Default:
+                      48.'
+                    maximum: 256
+                    minimum: 8
+                    type: integer
                   repeats:
                     description: 'Executions of each validation and held-back task. They are averaged, never counted as tasks.
                       Default: 1.'
@@ -3228,7 +3234,8 @@ spec:
                     minimum: 0
                     type: integer
                   unavailable:
-                    description: Tasks with a missing score, counted as 0 for the candidate and 1 for the baseline.
+                    description: Those of the tasks that lack a score. The means leave them out, and gates count them against
+                      the candidate.
                     minimum: 0
                     type: integer
                   units:

@@ -405,7 +405,8 @@ spec:
                             minimum: 0
                             type: integer
                           unavailable:
-                            description: Tasks with a missing score, counted as 0 for the candidate and 1 for the baseline.
+                            description: Those of the tasks that lack a score. The means leave them out, and gates count them
+                              against the candidate.
                             minimum: 0
                             type: integer
                           units:
@@ -570,7 +571,8 @@ spec:
                               minimum: 0
                               type: integer
                             unavailable:
-                              description: Tasks with a missing score, counted as 0 for the candidate and 1 for the baseline.
+                              description: Those of the tasks that lack a score. The means leave them out, and gates count
+                                them against the candidate.
                               minimum: 0
                               type: integer
                           required:
@@ -734,7 +736,8 @@ spec:
                             minimum: 0
                             type: integer
                           unavailable:
-                            description: Tasks with a missing score, counted as 0 for the candidate and 1 for the baseline.
+                            description: Those of the tasks that lack a score. The means leave them out, and gates count them
+                              against the candidate.
                             minimum: 0
                             type: integer
                         required:
@@ -767,7 +770,8 @@ spec:
                               minimum: 0
                               type: integer
                             unavailable:
-                              description: Tasks with a missing score, counted as 0 for the candidate and 1 for the baseline.
+                              description: Those of the tasks that lack a score. The means leave them out, and gates count
+                                them against the candidate.
                               minimum: 0
                               type: integer
                           required:
