@@ -5,6 +5,7 @@ prints the figures.
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -26,37 +27,37 @@ class Server(NamedTuple):
     """From a generator, a task's fixed draw, its process's draw and whether it is the candidate's: a pass each."""
 
 
-def breaks_ties_at_start(share, chance):
+def breaks_ties(random, task, process, changed, *, share, chance):
     """With this chance, a process fails a share of the tasks that the others pass."""
-    return lambda random, task, process, changed: (task >= share) | (process >= chance)
+    return (task >= share) | (process >= chance)
 
 
-def drifts_at_start(spread):
-    return lambda random, task, process, changed: random.random(len(task)) < 0.5 + spread * (2 * process - 1)
+def drifts(random, task, process, changed, *, spread):
+    return random.random(len(task)) < 0.5 + spread * (2 * process - 1)
 
 
-def steady(wins, losses):
-    return lambda random, task, process, changed: (task >= wins + losses) | ((task < wins) == changed)
+def steady(random, task, process, changed, *, wins, losses):
+    return (task >= wins + losses) | ((task < wins) == changed)
 
 
-def sampled(gain):
-    return lambda random, task, process, changed: random.random(len(task)) < 0.1 + 0.7 * task + gain * changed
+def sampled(random, task, process, changed, *, gain):
+    return random.random(len(task)) < 0.1 + 0.7 * task + gain * changed
 
 
 NOISY = [
-    Server("half of the processes fail a third of the tasks", 90, breaks_ties_at_start(1 / 3, 0.5)),
-    Server("one process in ten fails every task", 120, breaks_ties_at_start(1, 0.1)),
-    Server("half of the processes fail every task", 600, breaks_ties_at_start(1, 0.5)),
-    Server("each process is up to 10 points off", 300, drifts_at_start(0.1)),
-    Server("each process is up to 40 points off", 600, drifts_at_start(0.4)),
+    Server("half of the processes fail a third of the tasks", 90, partial(breaks_ties, share=1 / 3, chance=0.5)),
+    Server("one process in ten fails every task", 120, partial(breaks_ties, share=1, chance=0.1)),
+    Server("half of the processes fail every task", 600, partial(breaks_ties, share=1, chance=0.5)),
+    Server("each process is up to 10 points off", 300, partial(drifts, spread=0.1)),
+    Server("each process is up to 40 points off", 600, partial(drifts, spread=0.4)),
 ]
 STEADY = [
-    Server("repeats its answers; gains 8 points and breaks nothing", 100, steady(0.08, 0)),
-    Server("repeats its answers; gains 6 points", 300, steady(0.12, 0.06)),
-    Server("repeats its answers; gains 10 points", 1200, steady(0.175, 0.075)),
-    Server("samples its answers; gains 15 points", 120, sampled(0.15)),
-    Server("samples its answers; gains 10 points", 300, sampled(0.1)),
-    Server("samples its answers; gains 5 points", 1200, sampled(0.05)),
+    Server("repeats its answers; gains 8 points and breaks nothing", 100, partial(steady, wins=0.08, losses=0)),
+    Server("repeats its answers; gains 6 points", 300, partial(steady, wins=0.12, losses=0.06)),
+    Server("repeats its answers; gains 10 points", 1200, partial(steady, wins=0.175, losses=0.075)),
+    Server("samples its answers; gains 15 points", 120, partial(sampled, gain=0.15)),
+    Server("samples its answers; gains 10 points", 300, partial(sampled, gain=0.1)),
+    Server("samples its answers; gains 5 points", 1200, partial(sampled, gain=0.05)),
 ]
 
 
