@@ -1,22 +1,43 @@
-"""Opens gzip and tar, by content, as streams of UTF-8."""
+"""Opens compressed files and tar archives, by content, as streams of UTF-8."""
 
 import codecs
-import gzip
 import io
 import json
+import posixpath
 import tarfile
 import zlib
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import IO, Any, NamedTuple
 
+from hone.api.errors import BadInput
+from hone.observe.compression import DAMAGE, decompressor, pieces
 from hone.wire import limits
 
 HEAD_BYTES = 64 * limits.KIB
-_DAMAGE = (EOFError, zlib.error, gzip.BadGzipFile, tarfile.TarError)
-_DAMAGED = "The archive is cut off or damaged ({}), so the rest of it is lost."
-# An archive of gzipped files is ordinary. More layers than that can only be a bomb.
-_LAYERS = 3
+_DAMAGE = (*DAMAGE, tarfile.TarError)
+# An uploaded folder is a compressed archive, and may hold another with compressed files. More can only be a bomb.
+_LAYERS = 5
+
+Meter = Callable[[bytes], bytes]
+
+
+def _reason(error: Exception) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        return f"It cannot be read ({error.strerror})."
+    return f"The archive is cut off or damaged ({error}), so the rest of it is lost."
+
+
+def _bounded() -> Meter:
+    unpacked = 0
+
+    def meter(chunk: bytes) -> bytes:
+        nonlocal unpacked
+        if (unpacked := unpacked + len(chunk)) > limits.UNPACKED_BYTES:
+            raise BadInput("An archive unpacks to more than the limit of 4 GiB. Put fewer files in it.")
+        return chunk
+
+    return meter
 
 
 class _Chunks(io.RawIOBase):
@@ -47,7 +68,7 @@ class _Chunks(io.RawIOBase):
             pass
         except _DAMAGE as error:
             self._chunks = iter(())
-            self._on_damage(_DAMAGED.format(error))
+            self._on_damage(_reason(error))
         return filled
 
 
@@ -62,33 +83,48 @@ def members(
     name: str,
     source: IO[bytes],
     on_damage: Callable[[str, str], object],
-    meter: Callable[[bytes], bytes] = bytes,
-    layers: int = _LAYERS,
+    meter: Meter | None = None,
+    on_link: Callable[[str], object] = str,
 ) -> Iterator[Member]:
-    """Each file in `source`. One must be read before the next is asked for. `meter` is handed each layer's bytes."""
+    """Each file in `source`. One must be read before the next is asked for.
 
-    def buffered(chunks: Iterator[bytes]) -> Member:
+    `meter` is handed each layer's bytes, and stops a bomb by raising; the default one allows 4 GiB.
+    `on_link` is told of each symbolic link that leads out of an archive.
+    """
+    metered = meter or _bounded()
+
+    def buffered(name: str, chunks: Iterator[bytes]) -> Member:
         raw = _Chunks(chunks, partial(on_damage, name))
         return Member(name, io.BufferedReader(raw, 4 * HEAD_BYTES), raw.content)
 
-    whole = buffered(map(meter, _chunks(source)))
-    stream = whole.stream
-    head = stream.peek()
-    if head.startswith(b"\x1f\x8b") and layers:
-        yield from members(name, gzip.GzipFile(fileobj=stream), on_damage, meter, layers - 1)  # type: ignore[arg-type]
-    elif head[257:262] == b"ustar" and b"\0" in head[:257] and layers:
-        try:
-            with tarfile.open(fileobj=stream, mode="r|") as archive:
-                for member in archive:
-                    if member.isfile() and (inner := archive.extractfile(member)):
-                        yield from members(member.name, inner, on_damage, meter, layers - 1)
-        except _DAMAGE as error:
-            on_damage(name, _DAMAGED.format(error))
-    elif (encoding := json.detect_encoding(head)) == "utf-8":
-        yield whole
-    else:
-        yield buffered(map(str.encode, codecs.iterdecode(_chunks(stream), encoding, "replace")))
+    def within(name: str, chunks: Iterator[bytes], layers: int) -> Iterator[Member]:
+        whole = buffered(name, map(metered, chunks))
+        stream = whole.stream
+        head = stream.peek()
+        if layers and (decompress := decompressor(head)):
+            yield from within(name, decompress(stream), layers - 1)
+        elif layers and is_tar(head):
+            try:
+                with tarfile.open(fileobj=stream, mode="r|") as archive:
+                    for member in archive:
+                        if member.isfile() and (inner := archive.extractfile(member)):
+                            yield from within(member.name, pieces(inner), layers - 1)
+                        elif member.issym() and _leads_out(member):
+                            on_link(member.name)
+            except _DAMAGE as error:
+                on_damage(name, _reason(error))
+        elif (encoding := json.detect_encoding(head)) == "utf-8":
+            yield whole
+        else:
+            yield buffered(name, map(str.encode, codecs.iterdecode(pieces(stream), encoding, "replace")))
+
+    return within(name, pieces(source), _LAYERS)
 
 
-def _chunks(source: Any) -> Iterator[bytes]:
-    return iter(partial(source.read1, HEAD_BYTES), b"")
+def is_tar(head: bytes) -> bool:
+    return head[257:262] == b"ustar" and b"\0" in head[:257]
+
+
+def _leads_out(link: tarfile.TarInfo) -> bool:
+    target = posixpath.normpath(posixpath.join(posixpath.dirname(link.name), link.linkname))
+    return target.partition("/")[0] in ("", "..")
