@@ -112,8 +112,8 @@ def test_an_empty_file_captures_nothing(data):
 
 @pytest.mark.parametrize("data", [b"# Notes\n", b'{"a": 1}', bytes(range(256)), b'{"type": "started", "agentId": "a"}'])
 def test_a_file_that_is_no_trace_is_skipped(data):
-    report = look(WHOLE, data)
-    assert (report.coverage, report.files, report.skipped) == ("complete", 1, ["1.jsonl"])
+    report = observe([("0.jsonl", io.BytesIO(WHOLE)), ("other", io.BytesIO(data))], formats())
+    assert (report.coverage, report.files, report.skipped) == ("complete", 1, ["other"])
 
 
 def test_mostly_unreadable_evidence_gives_advice_and_no_finding():

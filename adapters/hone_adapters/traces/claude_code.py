@@ -6,14 +6,16 @@ import orjson
 
 from hone.api.names import Object
 from hone.observe.formats import Sink
-from hone.observe.spans import Edit, Span
+from hone.observe.spans import Edit, Span, Usage
 from hone.wire.canonical import Json
-from hone_adapters.traces import edits, tools, values
+from hone_adapters.traces import claude_usage, edits, tools, values
 
 _WITHOUT_SESSION = frozenset({"summary", "file-history-snapshot"})
 # The client writes these as the user's rows, though nobody asked the agent anything.
 _NOT_ASKED = ("<command-", "<local-command", "<bash-", "<task-notification", "<system-reminder", "Caveat: ")
 _ATTACHED = ("<ide_", "<system-reminder")
+_CALLS = ("tool_use", "server_tool_use", "mcp_tool_use")
+_PROSE = ("text", "thinking", "redacted_thinking", "image", "compaction", "fallback", "container_upload")
 _INTERRUPTED = "[Request interrupted by user"
 
 
@@ -42,6 +44,8 @@ class ClaudeCode:
             self._assistant(row, session, agent, time)
         elif kind == "user":
             self._user(row, session, agent, time)
+        elif values.may_count(row.get("usage")) or (type(inner := row.get("message")) is dict and "usage" in inner):
+            sink.not_understood("calls", "type of row", kind)
         elif kind == "system":
             self._system(row, session, time)
         elif kind == "attachment" and (attached := row["attachment"]).get("type") == "hook_non_blocking_error":
@@ -76,23 +80,47 @@ class ClaudeCode:
                 if not agent:
                     sink.add(Span("mark", f"failed/{self._id(row)}", session, time, name="failed"))
             return
-        spans = [Span("model", message["id"], session, time, None, model, agent)]
+        self._replied(row, Span("model", message["id"], session, time, None, model, agent))
         for block in () if type(content) is str else content:
-            if block["type"] == "tool_use":
-                spans.append(call := Span("tool", block["id"], session, time, agent=agent))
-                tools.describe(call, block["name"], block.get("input"))
+            if (kind := block["type"]) in _CALLS:
+                call = Span("tool", block["id"], session, time, agent=agent)
+                server = f"mcp__{block['server_name']}__" if kind == "mcp_tool_use" else ""
+                tools.describe(call, server + block["name"], block.get("input"))
+                self._add_tool(row, call, "call")
+            elif kind in _PROSE:
+                continue
+            elif values.text(kind).endswith("_tool_result"):
+                self._add_tool(row, _hosted_result(block, session, agent, time), "result")
+            else:
+                sink.not_understood("calls", "type of block", kind)
+
+    def _replied(self, row: Object, span: Span) -> None:
+        """A relay may give several replies one id, so rows are joined at once only if their input is the same too."""
+        sink, message = self._sink, row["message"]
+        others: list[tuple[str, Usage | None]] = []
         if (used := message.get("usage")) is not None and used != {}:
-            numbers = (
-                used.get("input_tokens"),
-                used.get("output_tokens"),
-                used.get("cache_read_input_tokens"),
-                used.get("cache_creation_input_tokens"),
-            )
-            spans[0].tokens, spans[0].final = values.usage(sink, numbers), message.get("stop_reason") is not None
+            span.tokens, others = claude_usage.calls(sink, used, span.name)
+            span.final = message.get("stop_reason") is not None
             if "costUSD" in row:
-                spans[0].cost = values.dollars(sink, row["costUSD"])
-        for span in spans:
-            sink.add(span)
+                span.cost = values.dollars(sink, row["costUSD"])
+        if not values.text(name := span.id):
+            raise ValueError("a message has no id")
+        given = span.tokens and (span.tokens[0] or 0) + (span.tokens[2] or 0) + (span.tokens[3] or 0)
+        if values.looks_random(name):
+            span.part_of, span.id = name, f"{name}/{given}"
+        else:
+            span.part_of = f"{row.get('requestId') or ''}/{name}"
+            span.id = f"{span.part_of}/{given}/{span.start or self._id(row)}"
+        sink.add(span)
+        for number, (model, tokens) in enumerate(others):
+            other = Span("model", f"{span.id}/{number}", span.trace, span.start, None, model, span.agent, tokens)
+            other.part_of = f"{span.part_of}/{number}"
+            sink.add(other)
+
+    def _add_tool(self, row: Object, span: Span, part: str) -> None:
+        if (name := values.text(span.id)) and not values.looks_random(name):
+            span.part_of, span.id = name, f"{name}/{part}/{span.start or span.end or self._id(row)}"
+        self._sink.add(span)
 
     def _user(self, row: Object, session: str, agent: str, time: float | None) -> None:
         sink, content = self._sink, row["message"]["content"]
@@ -105,7 +133,7 @@ class ClaudeCode:
                     span.spawned = (values.text(details["agentId"]),)
                 if "structuredPatch" in details:
                     span.applied = _applied(details)
-            sink.add(span)
+            self._add_tool(row, span, "result")
         if results or row.get("isMeta") or row.get("isCompactSummary"):
             return
         text = _request(content)
@@ -135,6 +163,15 @@ class ClaudeCode:
         if name == "hook-error" and row["type"] == "attachment":
             span.target = tools.target(row["attachment"].get("command"))
         self._sink.add(span)
+
+
+def _hosted_result(block: Object, session: str, agent: str, time: float | None) -> Span:
+    """The result of a tool that the provider ran is in the reply itself."""
+    span, content = Span("tool", block["tool_use_id"], session, None, time, agent=agent), block.get("content")
+    code = content.get("error_code") if isinstance(content, dict) else None
+    failed = bool(code or block.get("is_error"))
+    tools.finish(span, str(code or values.text_of(content)) if failed else None, failed=failed)
+    return span
 
 
 def _request(content: Json) -> str:

@@ -1,7 +1,8 @@
 """Codex's rollouts. Usage is a running total, and a fork begins with a copy of its parent's history."""
 
-import contextlib
 import re
+import zlib
+from collections import Counter
 
 import orjson
 
@@ -10,9 +11,15 @@ from hone.observe.formats import Sink
 from hone.observe.spans import MAIN, Kind, Span, Usage
 from hone.wire.canonical import Json
 from hone_adapters.traces import tools, values
+from hone_adapters.traces.codex_forks import History, copies
 from hone_adapters.traces.codex_totals import Total, change
 
-_KINDS = frozenset({"session_meta", "event_msg", "response_item", "turn_context", "compacted", "world_state"})
+_RECORD = "token_usage_record"
+_KINDS = frozenset({"session_meta", "event_msg", "response_item", "turn_context", "compacted", "world_state", _RECORD})
+_NO_CALLS = ("compaction", "compaction_summary", "context_compaction", "ghost_snapshot")
+_HOSTED = ("web_search_call", "image_generation_call", "tool_search_call")
+_COUNTS = ("input_tokens", "output_tokens", "cached_input_tokens", "cache_write_input_tokens")
+_USAGE = frozenset({*_COUNTS, "reasoning_output_tokens", "total_tokens"})
 _PROSE = ("reasoning", "message", "agent_message", "agent_reasoning")
 _ENDINGS = {"task_complete": "completed", "turn_aborted": "interrupted", "error": "provider-error"}
 _EXIT_STATUS = re.compile(r"(?:[^\n]*\n){0,3}?(?:Exit code:|Process exited with code) (-?\d+)")
@@ -23,7 +30,7 @@ _FAILURE = re.compile(
 )
 _REPEAT = "running totals that repeat"
 _UUID_V7 = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-7")
-# A fork copies its parent's history at once, and no call is as quick.
+# A fork copies its parent's history at once. This only keeps the copy's times out of latencies, and decides no count.
 _COPYING_SECONDS = 1
 
 
@@ -32,6 +39,9 @@ class Codex:
         self._sink = sink
         self._ends: dict[tuple[int | None, ...], tuple[str, Total]] = {}
         """The thread and last total of each file, by its input and output, for a file that goes on from it."""
+        self._histories: list[History] = []
+        self._first_use: dict[str, int] = {}
+        """For each id of a call that a relay may use again, a checksum of the first call that had it."""
         self._begin()
 
     def _begin(self) -> None:
@@ -39,6 +49,10 @@ class Codex:
         self._named, self._began = False, 0.0
         self._ancestors: set[str] = set()
         self._totals: list[Total] = []
+        self._records: dict[str, Total] = {}
+        self._renamed: dict[str, str] = {}
+        self._guesses: dict[str, bool] = {}
+        self._history, self._dated = History(), False
 
     def recognises(self, row: Object) -> bool:
         return type(kind := row.get("type")) is str and kind in _KINDS and ("payload" in row or "timestamp" in row)
@@ -55,7 +69,7 @@ class Codex:
         if not self._thread:
             # Not the file's name, which a copy would not share.
             self._thread = self._owner = self._session = f"rollout@{time}"
-        elif self._parent and time and not _UUID_V7.match(self._turn):
+        elif self._parent and time and not self._dated:
             self._owner = self._parent if time - self._began < _COPYING_SECONDS else self._thread
         if kind in _PROSE:
             return
@@ -79,6 +93,14 @@ class Codex:
             self._ended(_ENDINGS[kind], payload, time)
         elif type(kind) is not str:
             raise TypeError("its type is not text")
+        elif kind == _RECORD:
+            self._record(payload, time)
+        elif kind in _HOSTED:
+            self._hosted(payload, time)
+        elif kind == "tool_search_output":
+            return
+        elif (row["type"] == "response_item" and kind not in _NO_CALLS) or values.may_count(payload.get("usage")):
+            self._sink.not_understood("calls", "type of row", kind)
 
     def end_file(self) -> None:
         totals = sorted(self._totals, key=Total.order)
@@ -93,22 +115,42 @@ class Codex:
             if total.counts == previous:
                 self._sink.left_out(_REPEAT)
             elif any(total.counts):
-                self._add_call(file, total, total.ancestor or thread, total.model or model, previous)
+                name, tokens = f"total-{total.counts[0]}-{total.counts[1]}", change(self._sink, file, total, previous)
+                self._add_call(name, total, thread, total.model or model, tokens)
             previous = total.counts
         if totals and any(totals[-1].counts):
             self._ends[totals[-1].counts[:2]] = thread, totals[-1]._replace(model=totals[-1].model or model)
+        if self._records:
+            self._add_records(file, thread)
+        if self._history.contents:
+            self._history.thread = thread
+            self._histories.append(self._history)
         self._begin()
+
+    def repeats(self) -> set[str]:
+        return copies(self._histories)
 
     def figures(self) -> None:
         return None
 
-    def _add_call(self, file: str, total: Total, owner: str, model: str, previous: Usage | None) -> None:
-        span = Span(
-            "model", f"{owner}/total-{total.counts[0]}-{total.counts[1]}", owner, total.time or None, None, model
-        )
-        span.tokens, span.line, span.session = change(self._sink, file, total, previous), total.line, self._session
+    def _add_call(self, name: str, total: Total, thread: str, model: str, tokens: Usage | None) -> None:
+        owner = total.ancestor or thread
+        span = Span("model", f"{owner if total.dated else thread}/{name}", owner, total.time or None, None, model)
+        span.tokens, span.line, span.session = tokens, total.line, self._session
         span.agent, span.replayed = "" if total.ancestor else self._agent, bool(total.ancestor)
+        if not total.dated:
+            self._history.note(("model", name), total.time, total.line, span.id)
         self._sink.add(span)
+
+    def _add_records(self, file: str, thread: str) -> None:
+        """A record that no total repeats is a call too: the totals leave out compactions."""
+        counted = Counter(each.last[:2] for each in {t.counts: t for t in reversed(self._totals)}.values() if each.last)
+        for name, record in self._records.items():
+            if counted[record.counts[:2]]:
+                counted[record.counts[:2]] -= 1
+                self._sink.left_out("records of usage that a total repeats")
+            else:
+                self._add_call(name, record, thread, record.model, change(self._sink, file, record, None))
 
     def _meta(self, payload: Object, time: float | None) -> None:
         thread, parent = values.text(payload["id"]), values.text(payload.get("forked_from_id"))
@@ -126,6 +168,7 @@ class Codex:
                 self.end_file()
             self._thread = self._owner = thread
             self._named, self._began, self._parent, self._session = True, time or 0.0, parent, above or thread
+            self._history.parent, self._history.began = parent, self._began
             if above:
                 self._agent = thread
                 agent = self._span("agent", f"agent/{thread}", time)
@@ -140,8 +183,8 @@ class Codex:
         """These ids begin with their time, so a turn belongs to the newest thread that is older than it."""
         if not turn:
             return
-        self._turn, self._owner = turn, self._thread
-        if self._ancestors and _UUID_V7.match(turn) and turn < self._thread:
+        self._turn, self._owner, self._dated = turn, self._thread, bool(_UUID_V7.match(turn))
+        if self._ancestors and self._dated and turn < self._thread:
             self._owner = max((each for each in self._ancestors if each < turn), default=min(self._ancestors))
 
     def _span(self, kind: Kind, name: str, time: float | None) -> Span:
@@ -156,29 +199,73 @@ class Codex:
     def _count(self, info: Object | None, time: float | None) -> None:
         if not info:
             return
+        values.check_fields(self._sink, info["total_token_usage"] or {}, _USAGE)
         counts = _counts(info["total_token_usage"])
         if self._totals and counts == self._totals[-1].counts:
             self._sink.left_out(_REPEAT)
         elif counts := counts and values.usage(self._sink, counts):
-            when = time or (self._totals[-1].time if self._totals else 0.0)
-            ancestor = "" if self._owner == self._thread else self._owner
             last = _counts(info.get("last_token_usage"))
             last = last and values.usage(self._sink, last)
-            self._totals.append(Total(when, self._sink.place.line, counts, last, self._model, ancestor))
+            self._totals.append(self._total(time, counts, last))
+
+    def _total(self, time: float | None, counts: Usage, last: Usage | None) -> Total:
+        when = time or (self._totals[-1].time if self._totals else 0.0)
+        ancestor = "" if self._owner == self._thread else self._owner
+        return Total(when, self._sink.place.line, counts, last, self._model, ancestor, self._dated)
+
+    def _record(self, payload: Object, time: float | None) -> None:
+        """Newer clients also write the usage of each response by itself."""
+        values.check_fields(self._sink, payload["usage"], _USAGE)
+        if (counts := _counts(payload["usage"])) and (counts := values.usage(self._sink, counts)) and any(counts):
+            name = f"response-{payload.get('response_id')}-{counts[0]}-{counts[1]}"
+            self._records.setdefault(name, self._total(time, counts, None))
+
+    def _tool(self, call: Json, time: float | None) -> Span:
+        """Where only content can tell a copy from its original, each thread has its own span of the call."""
+        if not (name := self._renamed.get(call, values.text(call))):
+            raise ValueError("a call has no id")
+        if self._dated or not self._parent:
+            return self._span("tool", name, time)
+        span = self._span("tool", f"{self._thread}/{name}", time)
+        # A call and its result are joined only if the guess is the same for both.
+        span.replayed = self._guesses.setdefault(name, span.replayed)
+        return span
+
+    def _add(self, span: Span, *content: object) -> None:
+        self._sink.add(span)
+        if not self._dated:
+            self._history.note((span.kind, *content), span.start, self._sink.place.line, span.id)
+
+    def _hosted(self, payload: Object, time: float | None) -> None:
+        """One row is all that is kept of such a call, and it may have no id."""
+        arguments = payload.get("action") or payload.get("arguments") or payload.get("revised_prompt")
+        after = self._totals[-1].counts[:2] if self._totals else ()
+        name = payload.get("call_id") or payload.get("id") or f"hosted-{_checksum([self._turn, after, arguments])}"
+        span = self._tool(name, time)
+        tools.describe(span, payload["type"].removesuffix("_call"), arguments)
+        tools.finish(span, None, failed=payload.get("status") == "failed")
+        self._add(span, name)
 
     def _call(self, payload: Object, time: float | None) -> None:
-        span, name = self._span("tool", payload["call_id"], time), values.text(payload.get("name", "local_shell"))
+        call, name = values.text(payload["call_id"]), values.text(payload.get("name", "local_shell"))
+        arguments = payload.get("arguments") or payload.get("input") or payload.get("action")
+        if not values.looks_random(call):
+            checksum = _checksum([name, arguments])
+            self._renamed[call] = (
+                call if self._first_use.setdefault(call, checksum) == checksum else f"{call}#{checksum}"
+            )
+        span = self._tool(call, time)
         if (namespace := values.text(payload.get("namespace"))).startswith("mcp__"):
             name = f"{namespace.removesuffix('__')}__{name}"
-        tools.describe(span, name, _parsed(payload.get("arguments") or payload.get("input") or payload.get("action")))
-        self._sink.add(span)
+        tools.describe(span, name, values.parsed(arguments) if str(arguments)[:1] == "{" else arguments)
+        self._add(span, call, span.arguments)
 
     def _mcp_result(self, payload: Object, time: float | None) -> None:
         """Only this event says that a server's tool failed: its output is whatever the server wrote."""
         result = payload.get("result") or {}
         answer = result.get("Ok") or {}
         if "Err" in result or answer.get("isError"):
-            span = self._span("tool", payload["call_id"], None)
+            span = self._tool(payload["call_id"], None)
             span.end = time
             tools.finish(span, values.text_of(result.get("Err") or answer.get("content")), failed=True)
             self._sink.add(span)
@@ -187,24 +274,27 @@ class Codex:
         given = payload.get("output")
         text = values.text_of(given.get("content") if isinstance(given, dict) else given)
         status = match[1] if (match := _EXIT_STATUS.match(text)) else None
-        wrapped = _parsed(text) if text.startswith('{"output"') else None
+        wrapped = values.parsed(text) if text.startswith('{"output"') else None
         # Another tool's own JSON may start so.
         if isinstance(wrapped, dict) and isinstance(metadata := wrapped.get("metadata"), dict):
             text, status = str(wrapped["output"]), metadata.get("exit_code")
-        span = self._span("tool", payload["call_id"], None)
+        span = self._tool(payload["call_id"], None)
         span.end = time
         tools.finish(span, text, failed=str(status) != "0" if status is not None else bool(_FAILURE.match(text)))
         self._sink.add(span)
 
     def _of_turn(self, what: str, time: float | None) -> str:
         """Older clients number turns from 1 in each thread, or not at all."""
-        return f"{what}/{self._turn}" if _UUID_V7.match(self._turn) else f"{what}/{self._owner}@{self._turn or time}"
+        if self._dated:
+            return f"{what}/{self._turn}"
+        # A fork copies many turns in one millisecond, and numbers its own from 1 again. The totals before them differ.
+        return f"{what}/{self._thread}@{self._turn or time}" + (f"+{len(self._totals)}" if self._parent else "")
 
     def _asked(self, text: str, time: float | None) -> None:
         span = self._span("turn", self._of_turn("turn", time), time)
         span.text = text
         if not span.agent:
-            self._sink.add(span)
+            self._add(span, text)
 
     def _ended(self, name: str, payload: Object, time: float | None) -> None:
         if name == "interrupted" and payload.get("reason") not in (None, "interrupted"):
@@ -214,18 +304,15 @@ class Codex:
         if time and name == "completed" and payload.get("duration_ms") is not None:
             span.start, span.end = time - payload["duration_ms"] / 1000, time
         if not span.agent or name == "provider-error":
-            self._sink.add(span)
+            self._add(span, name, span.text)
 
 
 def _counts(usage: Object | None) -> Usage | None:
     if not usage:
         return None
-    get = usage.get
-    return get("input_tokens"), get("output_tokens"), get("cached_input_tokens"), get("cache_write_input_tokens")
+    given, output, reads, writes = map(usage.get, _COUNTS)
+    return given, output, reads, writes
 
 
-def _parsed(arguments: Json) -> Json:
-    if isinstance(arguments, str) and arguments.startswith("{"):
-        with contextlib.suppress(orjson.JSONDecodeError):
-            return orjson.loads(arguments)
-    return arguments
+def _checksum(value: Json) -> int:
+    return zlib.crc32(orjson.dumps(value))

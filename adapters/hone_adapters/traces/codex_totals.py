@@ -19,6 +19,8 @@ class Total(NamedTuple):
     model: str
     ancestor: str
     """The thread whose history it replays, if it does."""
+    dated: bool
+    """Its turn's id says which thread made it. Otherwise `ancestor` is only a guess."""
 
     def order(self) -> tuple[float, int]:
         """A fork writes many totals in one millisecond."""

@@ -1,82 +1,32 @@
-"""OpenTelemetry's JSON, with the attributes of the GenAI conventions or of OpenInference."""
+"""OpenTelemetry's JSON, with the attributes that `conventions` lists."""
 
 import base64
-import contextlib
 import re
+from array import array
 from collections.abc import Iterator
 
-import orjson
-
 from hone.api.names import Object
-from hone.observe.attributes import ARGUMENTS, by_name, plain, whole
+from hone.observe import twins
+from hone.observe.attributes import by_name, whole
 from hone.observe.formats import Sink
-from hone.observe.spans import MISSING_EXAMPLES, Kind, Span
+from hone.observe.spans import Span, Usage
 from hone.wire.canonical import Json, as_text
-from hone_adapters.traces import tools, values
+from hone_adapters.traces import conventions, frameworks, tools, values
 
 # Tempo and Jaeger wrap a document in `trace` or `result`.
 _START = re.compile(rb'\s*(\[\s*)?\{\s*(?:"(trace|result)"\s*:\s*\{\s*)?"(resourceSpans|batches)"')
 _SCOPES = ("scopeSpans", "instrumentationLibrarySpans")
+_NO_DOCUMENTS: tuple[Json, ...] = ([], {"documents": []})
 _FAILED = (2, "2", "STATUS_CODE_ERROR")
-_KINDS: dict[str, Kind] = {
-    **dict.fromkeys(("chat", "text_completion", "generate_content", "embeddings", "LLM", "EMBEDDING"), "model"),
-    **dict.fromkeys(("execute_tool", "TOOL", "tool"), "tool"),
-    **dict.fromkeys(("invoke_agent", "AGENT"), "agent"),
-    **dict.fromkeys(("retrieval", "RETRIEVER"), "retrieval"),
-}
-_ATTRIBUTES = {
-    "kind": ("gen_ai.operation.name", "openinference.span.kind", "traceloop.span.kind"),
-    "input": ("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt"),
-    "output": ("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens", "llm.token_count.completion"),
-    "reads": (
-        "gen_ai.usage.cache_read.input_tokens",
-        "gen_ai.usage.cache_read_input_tokens",
-        "gen_ai.usage.input_tokens.cached",
-        "llm.token_count.prompt_details.cache_read",
-    ),
-    "writes": (
-        "gen_ai.usage.cache_write.input_tokens",
-        "gen_ai.usage.cache_write_input_tokens",
-        "gen_ai.usage.cache_creation.input_tokens",
-        "gen_ai.usage.cache_creation_input_tokens",
-        "llm.token_count.prompt_details.cache_write",
-    ),
-    "cost": ("gen_ai.usage.cost", "llm.cost.total"),
-    "model": ("gen_ai.response.model", "llm.model_name", "embedding.model_name", "gen_ai.request.model"),
-    "tool": ("gen_ai.tool.name", "tool.name"),
-    "agent": ("gen_ai.agent.name", "agent.name"),
-    "server": ("mcp.server.name",),
-    "arguments": ARGUMENTS,
-    "result": ("gen_ai.tool.call.result", "gcp.vertex.agent.tool_response"),
-    "given": ("input.value",),
-    "returned": ("output.value",),
-    "messages": ("gen_ai.input.messages",),
-    "documents": ("gen_ai.retrieval.documents", "retrieval.documents.0.document.content"),
-    "session": ("gen_ai.conversation.id", "session.id"),
-    "error": ("error.type",),
-    "unlabelled": (MISSING_EXAMPLES,),
-}
-# Where a span has several spellings, the one listed first counts.
-_MEANINGS = {name: (what, rank) for what, names in _ATTRIBUTES.items() for rank, name in enumerate(names)}
-
-
-def _attributes(listed: list[Object]) -> Object:
-    """By meaning."""
-    found = [each for each in listed if each["key"] in _MEANINGS]
-    meant: Object = {}
-    ranks: dict[str, int] = {}
-    for each in found:
-        what, rank = _MEANINGS[each["key"]]
-        if rank < ranks.setdefault(what, rank + 1):
-            ranks[what], wrapped = rank, each.get("value")
-            text = type(wrapped) is dict and "stringValue" in wrapped
-            meant[what] = wrapped["stringValue"] if text else plain(wrapped)  # type: ignore[index]
-    return meant
 
 
 class Otlp:
     def __init__(self, sink: Sink) -> None:
         self._sink = sink
+        self._lone: dict[str, twins.Call] = {}
+        """By trace, the calls of client libraries that are a trace of their own."""
+        self._others = array("d")
+        """The numbers of every other model call, one call after another."""
 
     def recognises(self, row: Object) -> bool:
         if "spanId" in row and "traceId" in row:
@@ -95,8 +45,17 @@ class Otlp:
         """A document only holds rows, so one bad span does not cost the others."""
         if "spanId" not in row and ("resourceSpans" in (document := _unwrapped(row)) or "batches" in document):
             return list(_spans(document))
-        self._sink.add(self._span(row))
+        self._sink.add(span := self._span(row))
+        if span.kind == "model" and (call := twins.call_of(span)):
+            if span.role != "client":
+                self._others.extend(call)
+            elif not span.parent:
+                self._lone[span.trace] = call
         return None
+
+    def repeats(self) -> set[str]:
+        others = (twins.Call(*self._others[at : at + 4]) for at in range(0, len(self._others), 4))
+        return twins.repeated(self._lone, others) if self._lone else set()
 
     def end_file(self) -> None:
         """A trace may go on in the next file."""
@@ -113,7 +72,7 @@ class Otlp:
         span.nested, span.parent = True, f"{trace}/{parent}" if parent.strip("0") else ""
         status = given.get("status")
         span.failed = status.get("code") in _FAILED if status else False
-        if (listed := given.get("attributes")) and (attributes := _attributes(listed)):
+        if (listed := given.get("attributes")) and (attributes := conventions.by_meaning(self._sink, listed)):
             self._describe(span, attributes)
             if whose := attributes.get("unlabelled"):
                 mark = Span("mark", f"{trace}/examples/{own}", trace, start, start, "missing-examples")
@@ -125,32 +84,46 @@ class Otlp:
 
     def _describe(self, span: Span, attributes: Object) -> None:
         get = attributes.get
-        kind, span.session = _KINDS.get(str(get("kind")), "step"), str(get("session") or "")
+        operation, span.session = str(get("kind") or "unknown").lower(), str(get("session") or "")
+        if (kind := conventions.KINDS.get(operation)) is None:
+            self._sink.not_understood("calls", "kind of span", get("kind"))
+            kind = "step"
         if error := get("error"):
             span.failed, span.text = True, str(error)
         numbers = get("input"), get("output"), get("reads"), get("writes")
-        if numbers != (None, None, None, None):
-            given, output, reads, writes = map(whole, numbers)
-            span.tokens = values.usage(self._sink, (given, output, reads, writes), input_includes_cache=True)
+        if numbers != (None, None, None, None) and operation not in conventions.VERCEL_WRAPPERS:
+            span.tokens = self._usage(numbers, operation, attributes)
             kind = "model" if kind == "step" else kind
         if "cost" in attributes:
             span.cost = values.dollars(self._sink, attributes["cost"])
         span.kind = kind
         if kind == "model":
-            span.name = str(get("model") or "")
+            span.name, span.role = str(get("model") or ""), "client" if span.name in conventions.CLIENTS else ""
         elif kind == "agent":
-            span.name = str(get("agent") or span.name)
+            span.name, span.role = str(get("agent") or span.name), "" if get("agent") else "workflow"
+        elif operation == "create_agent":
+            span.role = "setup"
         elif kind == "tool":
-            result = get("result", get("returned"))
+            result, refused = frameworks.tool_result(get("result", get("returned")))
             name = str(get("tool") or span.name.removeprefix("execute_tool ") or "unknown")
-            tools.describe(span, name, _parsed(get("arguments", get("given"))))
-            tools.finish(span, None if result is None else as_text(result), failed=bool(span.failed))
+            arguments = values.parsed(get("arguments", get("given", get("prompt"))))
+            tools.describe(span, name, frameworks.tool_arguments(arguments))
+            tools.finish(span, None if result is None else as_text(result), failed=bool(span.failed) or refused)
             span.server = str(get("server") or span.server)
         elif kind == "retrieval":
             # Without content, an export says nothing of what was found.
-            span.output_bytes = 0 if _parsed(get("documents", get("returned"))) in ([], {"documents": []}) else None
+            span.output_bytes = 0 if values.parsed(get("documents", get("returned"))) in _NO_DOCUMENTS else None
         if kind == "agent" or span.parent == "":
-            span.request = as_text(get("given") or _last_request(_parsed(get("messages"))))
+            span.request = frameworks.request(get("given"), get("messages"), get("prompt"))
+
+    def _usage(self, recorded: tuple[Json, ...], operation: str, attributes: Object) -> Usage | None:
+        given, output, reads, writes = map(whole, recorded)
+        numbers: Usage = given, 0 if output is None and operation in conventions.EMBEDDINGS else output, reads, writes
+        if "langchain usage" in attributes:
+            numbers = frameworks.with_langchain_cache(numbers, attributes["langchain usage"])
+        if "provider usage" in attributes:
+            numbers = frameworks.with_anthropic_cache(numbers, attributes["provider usage"])
+        return values.usage(self._sink, numbers, input_includes_cache=True)
 
     def _time(self, nanoseconds: Json) -> float | None:
         try:
@@ -181,26 +154,9 @@ def _hex(identifier: str) -> str:
     return base64.urlsafe_b64decode(identifier).hex() if identifier[-1:] == "=" else identifier.lower()
 
 
-def _parsed(value: Json) -> Json:
-    if isinstance(value, str):
-        with contextlib.suppress(orjson.JSONDecodeError):
-            return orjson.loads(value)
-    return value
-
-
 def _exception(span: Object) -> str | None:
     for event in span.get("events") or ():
         if event.get("name") == "exception":
             fields = by_name(event.get("attributes"))
             return ": ".join(str(fields[name]) for name in ("exception.type", "exception.message") if name in fields)
     return None
-
-
-def _last_request(messages: Json) -> str:
-    asked = [each for each in messages if isinstance(each, dict)] if isinstance(messages, list) else []
-    last: Object = next((each for each in reversed(asked) if each.get("role") == "user"), {})
-    parts = last.get("parts") or last.get("content")
-    if not isinstance(parts, list):
-        return parts if isinstance(parts, str) else ""
-    texts = [part for part in parts if isinstance(part, dict) and part.get("type") == "text"]
-    return "\n".join(str(part.get("content") or part.get("text") or "") for part in texts)

@@ -1,8 +1,12 @@
 """Reads the texts, counts of tokens and amounts in a row, whatever its format."""
 
 import contextlib
+import re
 from decimal import Decimal, InvalidOperation
 
+import orjson
+
+from hone.api.names import Object
 from hone.observe.formats import Sink
 from hone.observe.ledger import shown
 from hone.observe.spans import Place, Usage
@@ -10,6 +14,8 @@ from hone.wire.canonical import Json
 
 _MESSAGE_CHARACTERS = 1000
 _MOST_TOKENS = 10**12
+_RANDOM_CHARACTERS, _RANDOM_VARIETY = 24, 12
+_DIGIT = re.compile("[1-9]")
 
 
 def message(given: object) -> str:
@@ -39,6 +45,14 @@ def text_of(content: Json) -> str:
     return "".join([block if type(block) is str else block.get("text") or "" for block in content or ()])
 
 
+def parsed(value: Json) -> Json:
+    """What a text holds if it is JSON, and otherwise the value itself."""
+    if isinstance(value, str):
+        with contextlib.suppress(orjson.JSONDecodeError):
+            return orjson.loads(value)
+    return value
+
+
 def usage(
     sink: Sink, numbers: Usage, *, input_includes_cache: bool = False, place: Place | None = None
 ) -> Usage | None:
@@ -59,6 +73,26 @@ def usage(
             sink.impossible("tokens", "It has more cached tokens than input tokens, which include them.", place)
             return None
     return given, output, reads, writes
+
+
+def check_fields(sink: Sink, used: Object, known: frozenset[str]) -> None:
+    """Reports the fields of a usage that are not `known` and may hold a count."""
+    if not known.issuperset(used):
+        for name, value in used.items():
+            if name not in known and may_count(value):
+                sink.not_understood("tokens", "usage field", name)
+
+
+def may_count(value: Json) -> bool:
+    """A zero, a flag or a word adds no token, whatever its field means."""
+    if isinstance(value, dict | list):
+        return any(map(may_count, value.values() if isinstance(value, dict) else value))
+    return _DIGIT.search(str(value)) is not None
+
+
+def looks_random(identifier: str) -> bool:
+    """Providers draw their ids at random. Relays may use a constant, or count from 0 in each session."""
+    return len(identifier) >= _RANDOM_CHARACTERS and len(set(identifier)) >= _RANDOM_VARIETY
 
 
 def _is_whole(number: object) -> bool:

@@ -157,6 +157,8 @@ class Report(Model):
     lower_bounds: dict[str, str]
     left_out: dict[str, int]
     """What formats repeat by design, and what only looks like a call."""
+    not_understood: dict[str, int] = {}
+    """Usage fields, kinds of span and files that may hold what is not counted, and how often each was met."""
     skipped: list[str]
     """Files that are no traces."""
     corrupt: int

@@ -35,7 +35,7 @@ async def observe(
     options: Options,
     paths: Annotated[
         list[Path] | None,
-        typer.Argument(metavar="PATH…", help="Traces: files, folders, gzip or tar; - reads stdin.", show_default=False),
+        typer.Argument(metavar="PATH…", help="Traces: files, folders or archives; - reads stdin.", show_default=False),
     ] = None,
     target: Annotated[
         str | None, typer.Option("--target", metavar="CONFIGMAP", help="Also read this target's public feedback.")
@@ -74,6 +74,7 @@ async def observe(
         raise BadInput(
             f"{what} is {'not ' if len(report.skipped) == 1 else ''}a trace. Hone reads the JSON Lines of Claude Code "
             "and Codex, OTLP JSON, and Opsle's records."
+            + "".join(f" It does not understand {one_line(each, 1024)}." for each in list(report.not_understood)[:3])
         )
     options.say(report_view.render(report), report.model_dump(mode="json"))
     if tasks_out:

@@ -5,7 +5,7 @@ import re
 from hone.api.names import Object
 from hone.wire.canonical import Json
 
-ARGUMENTS = ("gen_ai.tool.call.arguments", "gcp.vertex.agent.tool_call_args")
+ARGUMENTS = ("gen_ai.tool.call.arguments", "gcp.vertex.agent.tool_call_args", "ai.toolCall.args", "ai.toolCall.input")
 _WHOLE = re.compile(r"-?[0-9]{1,19}")
 
 

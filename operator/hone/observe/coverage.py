@@ -6,10 +6,12 @@ from collections.abc import Iterator
 from hone.api.errors import count
 from hone.api.findings import Coverage
 from hone.api.observation import Report
+from hone.observe.ledger import Ledger
 
 _COUNTED = ("modelCalls", "toolCalls", "toolErrors", "subagents", "tokens", "cost")
 # Most agents record no price or rating, and are observed well without.
 _OPTIONAL = ("cost", "outcomes", "trajectory", "opsle")
+_NAMED = 3
 _NO_USAGE = "Export usage with each model call: gen_ai.usage.* or llm.token_count.* on its span."
 
 
@@ -17,11 +19,12 @@ def too_corrupt(unreadable: int, rows: int) -> bool:
     return 3 * unreadable > rows
 
 
-def assess(report: Report, counts: Counter[str], unreadable: int, impossibles: Counter[str]) -> None:
+def assess(report: Report, counts: Counter[str], ledger: Ledger) -> None:
     """Fills in the report's coverage, unavailable, lowerBounds and advice."""
+    unreadable, impossibles = ledger.lost, ledger.impossibles
     corrupt, captured = too_corrupt(unreadable, report.rows), counts["traces"] > 0
     report.unavailable = dict(_unavailable(report, captured))
-    for field, reason in _lower_bounds(report, counts, unreadable, impossibles):
+    for field, reason in (*_doubts(ledger), *_lower_bounds(report, counts, unreadable, impossibles)):
         if field.partition(".")[0] not in report.unavailable:
             report.lower_bounds[field] = f"{report.lower_bounds.get(field, '')} {reason}".strip()
     flawed = {field.partition(".")[0] for field in report.lower_bounds} | set(impossibles)
@@ -42,9 +45,9 @@ def assess(report: Report, counts: Counter[str], unreadable: int, impossibles: C
         report.coverage = "corrupt"
     elif captured:
         sound = all(state == "complete" for field, state in report.field_coverage.items() if field not in _OPTIONAL)
-        report.coverage = "complete" if sound and not impossibles else "degraded"
+        report.coverage = "complete" if sound and not impossibles and not ledger.doubts else "degraded"
     elif records or report.feedback:
-        report.coverage = "degraded" if report.corrupt else "complete"
+        report.coverage = "degraded" if report.corrupt or ledger.doubts else "complete"
     report.advice = list(_advice(report, counts, unreadable))
 
 
@@ -80,6 +83,13 @@ def _unavailable(report: Report, captured: bool) -> Iterator[tuple[str, str]]:
         yield "trajectory.repeatedCalls", "No tool call records its arguments."
     if report.trajectory and report.trajectory.tool_output_bytes is None:
         yield "trajectory.toolOutputBytes", "No tool call records its result."
+
+
+def _doubts(ledger: Ledger) -> Iterator[tuple[str, str]]:
+    for doubt, fields in (("tokens", ("tokens", "cost")), ("calls", _COUNTED)):
+        if names := sorted(what for kind, what in ledger.doubts if kind == doubt):
+            more = f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else ""
+            yield from ((field, f"Hone does not understand {', '.join(names[:_NAMED])}{more}.") for field in fields)
 
 
 def _lower_bounds(

@@ -1,10 +1,13 @@
 """What a format of trace implements, and what it is given."""
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import Protocol
+from typing import Literal, Protocol, runtime_checkable
 
 from hone.api.names import Object
 from hone.observe.spans import Place, Span
+
+Doubt = Literal["tokens", "calls"]
+"""What may be undercounted: only tokens, or calls of any kind and their tokens."""
 
 
 class Sink(Protocol):
@@ -31,6 +34,9 @@ class Sink(Protocol):
     def left_out(self, what: str) -> None:
         """Counts something that a format repeats by design, or that only looks like a call."""
 
+    def not_understood(self, doubt: Doubt, what: str, name: object) -> None:
+        """Reports something that is not counted though it may count, such as the "usage field" `name`."""
+
 
 class TraceFormat(Protocol):
     """One is made for each observation, and is given the rows of one file after another."""
@@ -53,6 +59,14 @@ class TraceFormat(Protocol):
 
         Its `summary`, a list of sentences, is what a terminal shows.
         """
+
+
+@runtime_checkable
+class Repeating(Protocol):
+    """A format in which some spans turn out to repeat others only once every file is read."""
+
+    def repeats(self) -> set[str]:
+        """The ids of the spans, or of whole traces, to leave out."""
 
 
 Formats = Mapping[str, Callable[[Sink], TraceFormat]]

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from functools import partial
 
+from hone.observe.formats import Doubt
 from hone.observe.ledger import Ledger, shown
 from hone.observe.pool import Pool
 from hone.observe.spans import EARLIEST, LATEST, Place, Span
@@ -93,6 +94,9 @@ class Intake:
 
     def left_out(self, what: str) -> None:
         self._notes.append(partial(self._count, what))
+
+    def not_understood(self, doubt: Doubt, what: str, name: object) -> None:
+        self._notes.append(partial(self.page.doubt, doubt, f"the {what} {shown(name)}"))
 
     def _count(self, what: str) -> None:
         self.page.left_out[what] += 1

@@ -6,10 +6,12 @@ from typing import Literal
 
 from hone.api.errors import quote
 from hone.api.observation import Corruption
+from hone.observe.formats import Doubt
 from hone.observe.spans import Place
 from hone.profiles.content import masked
 
 RECEIPTS = 1000
+DOUBTS = 100
 
 
 def shown(value: object) -> str:
@@ -26,6 +28,8 @@ class Ledger:
     impossibles: Counter[str] = field(default_factory=Counter)
     """By field."""
     left_out: Counter[str] = field(default_factory=Counter)
+    doubts: Counter[tuple[Doubt, str]] = field(default_factory=Counter)
+    """What was not understood, and how often."""
     corruption: list[Corruption] = field(default_factory=list)
 
     def unreadable(self, place: Place, reason: str) -> None:
@@ -36,11 +40,17 @@ class Ledger:
         self.impossibles[name] += 1
         self._receipt(place, "impossible", reason)
 
+    def doubt(self, doubt: Doubt, what: str, times: int = 1) -> None:
+        named = len(self.doubts) < DOUBTS or (doubt, what) in self.doubts
+        self.doubts[doubt, what if named else "others"] += times
+
     def take(self, other: "Ledger") -> None:
         self.rows += other.rows
         self.lost += other.lost
         self.impossibles += other.impossibles
         self.left_out += other.left_out
+        for (doubt, what), times in other.doubts.items():
+            self.doubt(doubt, what, times)
         self.corruption += other.corruption[: RECEIPTS - len(self.corruption)]
 
     def _receipt(self, place: Place, kind: Literal["unreadable", "impossible"], reason: str) -> None:

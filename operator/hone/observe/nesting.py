@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from typing import NamedTuple
 
+from hone.observe import twins
 from hone.observe.spans import MAIN, Span
 
 
@@ -34,7 +35,10 @@ def settle(spans: list[Span]) -> Settled:
     over_model: set[str | None] = set()
     over_failure: set[str | None] = set()
     over_tool: set[tuple[str | None, str]] = set()
+    _unwrap_workflows(ordered)
     for span in reversed(ordered):
+        if span.tokens and (above := by_id.get(span.parent or "")) and above.tokens:
+            _take_details(span, above)
         if span.kind == "tool":
             over_tool.add((span.parent, span.name))
         if span.tokens or span.id in over_usage:
@@ -45,10 +49,11 @@ def settle(spans: list[Span]) -> Settled:
             over_failure.add(span.parent)
     unresolved = sum(bool(span.parent) and span.parent not in by_id for span in spans)
     wrappers = sum(bool(span.tokens) and span.id in over_usage for span in spans)
+    wrappers += _drop_twins([span for span in spans if span.tokens and span.id not in over_usage])
     session = min((span.session for span in spans if span.session), default="")
     # The root is often a server's span, which does not say what was asked.
     request = next((span.request for span in ordered if span.request), "")
-    roots = [span for span in spans if span.parent == ""]
+    roots = [span for span in spans if span.parent == "" and span.role != "setup"]
     added = [each for root in roots for each in _turn(root, root.request or (request if len(roots) == 1 else ""))]
     settings: dict[str | None, _Setting] = {}
     for span in ordered:
@@ -89,6 +94,42 @@ def _parents_first(spans: list[Span], by_id: dict[str, Span]) -> list[Span]:
         ordered += children.pop(span.id, ())
     # Spans that are their own ancestors are below no root.
     return ordered + [span for parent, each in children.items() if parent in by_id for span in each]
+
+
+def _unwrap_workflows(ordered: list[Span]) -> None:
+    """A nameless agent that holds other agents, and makes no call of its own, is no agent."""
+    if not any(span.role == "workflow" for span in ordered):
+        return
+    over_agent: set[str | None] = set()
+    calling: set[str | None] = set()
+    for span in reversed(ordered):
+        if span.role == "workflow" and span.id in over_agent and span.id not in calling:
+            span.kind = "step"
+        if span.kind == "agent" or span.id in over_agent:
+            over_agent.add(span.parent)
+        if span.kind in ("model", "tool") or (span.id in calling and span.kind != "agent"):
+            calling.add(span.parent)
+
+
+def _take_details(span: Span, above: Span) -> None:
+    """Of two records of one call, only the outer may say what was cached or what it cost."""
+    inner, outer = twins.call_of(span), twins.call_of(above)
+    if span.tokens and inner and outer and inner[:2] == outer[:2]:
+        span.cost = span.cost or above.cost
+        if span.tokens[2:] == (None, None):
+            span.tokens = above.tokens
+
+
+def _drop_twins(calls: list[Span]) -> int:
+    """Makes a step of each client's span that repeats a framework's beside it, and returns how many there were."""
+    clients = {span.id: call for span in calls if span.role == "client" and (call := twins.call_of(span))}
+    if not clients:
+        return 0
+    found = twins.repeated(clients, filter(None, (twins.call_of(span) for span in calls if span.role != "client")))
+    for span in calls:
+        if span.id in found:
+            span.kind, span.tokens, span.cost = "step", None, None
+    return len(found)
 
 
 def _enter(span: Span, setting: _Setting) -> _Setting:

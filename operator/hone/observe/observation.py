@@ -52,7 +52,7 @@ def observe(
         unusable = coverage.too_corrupt(ledger.lost, ledger.lost + ledger.rows.total())
         tally = Tally(reading, Symptoms(Diagnosis() if unusable else diagnosis, reading.intake.names), pricing)
         timeline = Timeline(reading.intake.start, reading.intake.end)
-        tally.take(spans.in_order(), timeline.note if timed else None)
+        tally.take(reading.spans(), timeline.note if timed else None)
     for incident in feedback.incidents(said):
         diagnosis.note(incident)
     report = _report(reading, tally, diagnosis, list(said.values()))
@@ -64,7 +64,7 @@ def observe(
         priced = report.model_calls > tally.unpriced.total()
         report.estimated_cost = Estimate(usd=money(tally.estimate) if priced else None, unpriced=unpriced)
     tally.counts["overwrites"] = tally.steps.overwrites
-    coverage.assess(report, tally.counts, ledger.lost, ledger.impossibles)
+    coverage.assess(report, tally.counts, ledger)
     return report
 
 
@@ -112,6 +112,7 @@ def _report(reading: Reading, tally: Tally, diagnosis: Diagnosis, said: list[Fee
         unavailable={},
         lower_bounds={},
         left_out=dict(sorted(ledger.left_out.items())),
+        not_understood={what: times for (_, what), times in sorted(ledger.doubts.items())},
         skipped=reading.skipped,
         corrupt=ledger.lost + ledger.impossibles.total(),
         corruption=sorted(ledger.corruption, key=lambda each: (each.file, each.line)),

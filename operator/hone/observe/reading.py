@@ -1,16 +1,21 @@
 """Gives each row to the format that recognises it, and keeps a receipt for what cannot be used."""
 
+import contextlib
 import io
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import IO, Any
 
+import orjson
+
 from hone.api.names import Object
-from hone.observe.formats import Formats, TraceFormat
+from hone.observe import suspects
+from hone.observe.compression import pieces
+from hone.observe.formats import Formats, Repeating, TraceFormat
 from hone.observe.intake import Intake
 from hone.observe.ledger import Ledger, shown
 from hone.observe.pool import Pool
 from hone.observe.rows import Unreadable, rows
-from hone.observe.spans import Place
+from hone.observe.spans import Place, Span
 from hone.observe.unpack import members
 from hone.profiles.content import masked
 
@@ -22,22 +27,24 @@ class Reading:
     def __init__(self, formats: Formats, pool: Pool) -> None:
         self.intake, self.ledger = Intake(pool), Ledger()
         self._formats = {name: formats[name](self.intake) for name in sorted(formats)}
+        self._pool = pool
         self.files = 0
         self.skipped: list[str] = []
         self._contents: set[tuple[int, int]] = set()
         self._damaged: set[tuple[tuple[int, int], str]] = set()
 
     def read(self, name: str, source: IO[bytes], meter: Callable[[bytes], bytes] = bytes) -> None:
-        """A file, gzipped or not, or an archive of files."""
+        """A file, compressed or not, or an archive of files."""
         damage: dict[str, str] = {}
         ends: dict[str, tuple[int, tuple[int, int]]] = {}
         content = (0, 0)
-        for member in members(name, source, damage.setdefault, meter):
+        for member in members(name, source, damage.setdefault, meter, self._link):
             self.intake.open(_shown_name(member.name))
+            head = member.stream.peek()
             is_trace, content = self._read_file(member.stream), member.content()
             ends[member.name] = self.intake.line, content
             if not is_trace:
-                self.skipped.append(self.intake.place.file)
+                self._skip(member.name, head, member.stream)
             elif content in self._contents and content != (0, 0):
                 # Its spans have joined their twins. Its rows and receipts must not be added to theirs.
                 self.ledger.left_out["files that repeat another"] += 1
@@ -51,9 +58,31 @@ class Reading:
                 self._damaged.add((rescued, reason))
                 self.ledger.unreadable(Place(_shown_name(damaged), line + 1), reason)
 
+    def spans(self) -> Iterator[Span]:
+        """Once everything is read: by trace and then by time, without those that only repeat others."""
+        repeats = {name for each in self._formats.values() if isinstance(each, Repeating) for name in each.repeats()}
+        if not repeats:
+            return self._pool.in_order()
+        self.ledger.left_out["records that repeat another span"] += len(repeats)
+        return (span for span in self._pool.in_order() if span.id not in repeats and span.trace not in repeats)
+
     def figures(self) -> dict[str, Object]:
         found = {name: (self.ledger.rows[name], each.figures()) for name, each in self._formats.items()}
         return {name: {"rows": rows} | (figures or {}) for name, (rows, figures) in found.items() if rows or figures}
+
+    def _skip(self, name: str, head: bytes, rest: io.BufferedReader) -> None:
+        self.skipped.append(self.intake.place.file)
+        why = suspects.why_unread(name, head)
+        # The rows that were tried have left their doubts on the page. The search goes on from where they ended.
+        later = map(suspects.CALLS.search, pieces(rest))
+        if why is None and suspects.is_data(name, head) and (self.intake.page.doubts or any(later)):
+            why = suspects.UNKNOWN
+        if why:
+            self.ledger.doubt("calls", f"the file {self.intake.place.file} ({why})")
+
+    def _link(self, name: str) -> None:
+        self.skipped.append(_shown_name(name))
+        self.ledger.doubt("calls", f"the link {_shown_name(name)} (it leads out of the archive; name its target too)")
 
     def _read_file(self, stream: io.BufferedReader) -> bool:
         """Returns whether it is a trace."""
@@ -66,6 +95,7 @@ class Reading:
             intake.line = line
             if current is None or type(row) is not dict or not current.recognises(row):
                 if (found := self._format_of(row)) is None:
+                    self._suspect(row, typed_only=current is not None)
                     if current:
                         self._stray(line, row)
                     elif len(early) < _ROWS_TO_RECOGNISE:
@@ -102,6 +132,13 @@ class Reading:
 
     def _format_of(self, row: object) -> str | None:
         return next((n for n, each in self._formats.items() if isinstance(row, dict) and each.recognises(row)), None)
+
+    def _suspect(self, row: object, *, typed_only: bool) -> None:
+        """Clients often add types of row. Only one that mentions usage or spans puts the counts in doubt."""
+        if isinstance(row, dict) and (isinstance(row.get("type"), str) or not typed_only):
+            with contextlib.suppress(orjson.JSONEncodeError):
+                if suspects.CALLS.search(orjson.dumps(row)):
+                    self.intake.page.doubt("calls", f"the type of row {shown(row.get('type'))}")
 
     def _stray(self, line: int, row: object) -> None:
         if isinstance(row, dict) and isinstance(row.get("type"), str):

@@ -60,7 +60,9 @@ class Span:
     """A shell's command, a skill's name or a subagent's type."""
     target: str = ""
     """The command, path or URL that a call or a hook names: whole, or else empty."""
-    role: Literal["", "shell", "skill", "delegate", "edit"] = ""
+    role: Literal["", "shell", "skill", "delegate", "edit", "client", "setup", "workflow"] = ""
+    """What a tool does. Or a model's span is a `client` library's, a step is `setup` that answers no request, or an
+    agent has no name and so may be only a `workflow` around other agents."""
     server: str = ""
     """The MCP server."""
     spawned: tuple[str, ...] = ()
@@ -84,6 +86,8 @@ class Span:
     """It is known only from a fork's copy of its parent's history, whose times are those of the copying."""
     after: float = 0.0
     """For a span with no time, the last time before it in its file. It only puts the span in order."""
+    part_of: str = ""
+    """The call's recorded id, if other calls may have it too. `id` then names only this part: see `joining`."""
     file: int = 0
     line: int = 0
 

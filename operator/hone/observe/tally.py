@@ -11,6 +11,7 @@ from operator import attrgetter, itemgetter
 from hone.api.evidence import Summary
 from hone.api.observation import TokenCounts
 from hone.metering.usage import Tokens
+from hone.observe.joining import joined
 from hone.observe.nesting import settle
 from hone.observe.reading import Reading
 from hone.observe.spans import EARLIEST, Place, Span, Usage
@@ -67,14 +68,15 @@ class Tally:
             first = next(trace)
             whole = itertools.chain([first], trace)
             self.counts["traces"] += 1
-            for span in self._settled(list(whole)) if first.nested else whole:
+            for span in self._settled(list(whole)) if first.nested else joined(whole):
                 handlers.get(span.kind, self._other)(span)
                 if watch:
                     watch(span)
 
     def _settled(self, spans: list[Span]) -> list[Span]:
         settled = settle(spans)
-        self._reading.intake.sessions.add(settled.spans[0].session or settled.spans[0].trace)
+        if any(span.role != "setup" for span in settled.spans):
+            self._reading.intake.sessions.add(settled.spans[0].session or settled.spans[0].trace)
         self.counts["unresolved"] += settled.unresolved
         if settled.wrappers:
             self._reading.ledger.left_out["spans that repeat the usage of a call below them"] += settled.wrappers

@@ -93,3 +93,79 @@ def test_resuming_a_subagent_is_no_second_parent():
 def test_a_missing_transcript_makes_counts_lower_bounds():
     report = look([asked(), *delegated(1, "a")])
     assert (tree(report), "tokens" in report.lower_bounds, len(report.advice)) == ({"a": ("main", None)}, True, 1)
+
+
+RANDOM = "msg_01Zq7Kx4Wd9RbTfYh2LcVn8P"
+
+
+def spent(name, at, *blocks, given=2, iterations=None, **fields):
+    reply = answered(name, at, *blocks, **fields)
+    reply["message"]["usage"] = {"input_tokens": given, "output_tokens": 10, "iterations": iterations}
+    return reply
+
+
+def step(kind, given, output, model=None):
+    return {"type": kind, "input_tokens": given, "output_tokens": output, "model": model}
+
+
+@pytest.mark.parametrize("name", [RANDOM, "relay"])
+@pytest.mark.parametrize(
+    ("steps", "inputs"),
+    [
+        ([step("message", 2, 10)], {"main": 2}),
+        ([step("message", 30, 4), step("message", 40, 6)], {"main": 70}),
+        (
+            [step("message", 1, 4), step("advisor_message", 500, 9, "wise"), step("message", 1, 6)],
+            {"main": 2, "wise": 500},
+        ),
+        ([step("compaction", 900, 50), step("message", 2, 10)], {"main": 902}),
+        ([step("message", 7, 3, "shy"), step("fallback_message", 2, 10, "main")], {"main": 2, "shy": 7}),
+    ],
+)
+def test_usage_that_only_iterations_record_counts_once(name, steps, inputs):
+    rows = [
+        spent(name, 1, stop=None, model="main"),
+        *(spent(name, at, iterations=steps, model="main") for at in (2, 3)),
+    ]
+    report = look(rows, rows[1:])
+    assert {model: use.tokens.input for model, use in report.models.items()} == inputs
+    assert (report.tokens.output, report.lower_bounds) == (sum(each["output_tokens"] for each in steps), {})
+
+
+@pytest.mark.parametrize("name", [RANDOM, "relay"])
+@pytest.mark.parametrize("stop", ["end_turn", None])
+def test_replies_with_one_id_and_different_inputs_are_different_calls(name, stop):
+    first = [asked(), spent(name, 1, given=100, stop=stop), spent(name, 2, given=200, stop=stop)]
+    report = look(first, [spent(name, 9, given=400, session="t", stop=stop)], first[1:])
+    assert (report.model_calls, report.tokens.input) == (3, 700)
+
+
+def test_equal_replies_of_a_relay_differ_by_turn_session_or_request():
+    rows = [spent("0", 1), asked(at=2), spent("0", 3, requestId="a"), spent("0", 4, requestId="b"), spent("0", 5)]
+    assert look(rows, [spent("0", 6, session="t")]).model_calls == 5
+
+
+@pytest.mark.parametrize("name", [RANDOM, "relay"])
+@pytest.mark.parametrize("estimate", [0, 80])
+def test_a_reply_whose_input_comes_last_is_one_call(name, estimate):
+    report = look([spent(name, 1, given=estimate, stop=None), spent(name, 2, given=100)])
+    assert (report.model_calls, report.tokens.input, report.lower_bounds) == (1, 100, {})
+
+
+def test_tool_calls_with_one_id_each_keep_their_own_result():
+    def numbered(tool, at, **fields):
+        call, result = used(tool, at, **fields)
+        call["message"]["content"][0]["id"] = result["message"]["content"][0]["tool_use_id"] = "call_0"
+        return [call, result]
+
+    first = [*numbered("Read", 1), *numbered("Grep", 2, failed=True), *numbered("Read", 3)]
+    report = look(first, numbered("Read", 4, session="t"), first[:2])
+    assert {name: (use.calls, use.errors) for name, use in report.tools.items()} == {"Read": (3, 0), "Grep": (1, 1)}
+    assert report.lower_bounds == {}
+
+
+def test_a_tool_that_the_provider_runs_is_a_call():
+    call = {"type": "server_tool_use", "id": "a", "name": "web_search", "input": {}}
+    result = {"type": "web_search_tool_result", "tool_use_id": "a", "content": {"error_code": "unavailable"}}
+    report = look([answered("m", 1, call, result)])
+    assert (report.tools["web_search"].errors, report.lower_bounds) == (1, {})

@@ -42,7 +42,7 @@ def test_a_fork_with_its_parent_counts_their_history_once(arrange):
     assert (tokens(report)[1], report.advice) == (28, [])
 
 
-def test_a_fork_without_turn_ids_is_told_from_its_history_by_time():
+def test_a_fork_without_turn_ids_is_told_from_its_history():
     parent = [meta(0), total(1, 1), total(2, 2), total(3, 3)]
     assert look(parent, [*fork(parent)[:5], total(15, 4)]).model_calls == 4
 
@@ -92,3 +92,76 @@ def test_a_spawned_thread_is_a_subagent():
 
 def test_a_row_with_no_payload_is_corrupt():
     assert look([*codex_session(), {"timestamp": time(9), "type": "event_msg"}]).corrupt == 1
+
+
+def work(at, calls):
+    """A turn of a client that writes no turn ids."""
+    asked = event("user_message", at, message="Go on.")
+    return [asked, *ran(at + 0.1, "Exit code: 1"), total(at + 0.7, calls), event("task_complete", at + 0.8)]
+
+
+def forked(parent, at, pace, *own):
+    copied = [each | {"timestamp": time(at + pace * number)} for number, each in enumerate(parent)]
+    return [meta(at, forked_from_id=parent[0]["payload"]["id"]), *copied, *own]
+
+
+def counts(*files):
+    report = look(*files)
+    assert report.lower_bounds == {}
+    return report.model_calls, report.tokens.output, report.tool_calls, report.tool_errors, report.turns.completed
+
+
+PARENT = [meta(0), *work(1, 1), *work(2, 2)]
+any_pace = pytest.mark.parametrize("pace", [0, 0.4, 3])
+
+
+@any_pace
+def test_a_replay_counts_once_however_long_it_takes(pace):
+    child = forked(PARENT, 100, pace, *work(200, 3))
+    assert (
+        counts(PARENT, child) == counts(child, PARENT) == counts(child) == counts(child, child[:-1]) == (3, 21, 3, 3, 3)
+    )
+    assert look(PARENT, child).turns.count == 3
+
+
+@any_pace
+def test_forks_of_a_missing_parent_share_its_history(pace):
+    first, second = forked(PARENT, 100, pace, *work(200, 3)), forked(PARENT, 300, pace, total(400, 4, last=2))
+    assert counts(second, first)[:3] == (4, 35, 3)
+
+
+@any_pace
+def test_a_fork_of_a_fork_repeats_neither(pace):
+    child = forked(PARENT, 100, pace, *work(200, 3))
+    assert counts(forked(child, 300, pace, *work(400, 4)), PARENT, child) == (4, 28, 4, 4, 4)
+
+
+def test_what_a_parent_does_after_the_fork_is_not_in_the_copy():
+    assert counts([*PARENT, *work(150, 3)], forked(PARENT, 100, 0, *work(100.1, 3))) == (4, 28, 4, 4, 4)
+
+
+def record(at, name, given, output):
+    usage = {"input_tokens": given, "cached_input_tokens": 0, "output_tokens": output}
+    return event(None, at, "token_usage_record", response_id=name, usage=usage)
+
+
+def test_a_compaction_that_the_totals_leave_out_is_a_call():
+    parent = [meta(0), record(1, "a", 100, 7), total(1, 1), record(2, "b", 900, 50), total(2, 1)]
+    report = look(parent, forked(parent, 100, 3))
+    assert (report.model_calls, tokens(report)[:2], report.lower_bounds) == (2, (940, 57), {})
+
+
+def test_a_search_that_the_provider_runs_is_a_call():
+    def search(at):
+        return event("web_search_call", at, "response_item", status="completed", action={"query": "tax"})
+
+    parent = [meta(0), search(1), total(2, 1), search(3), total(4, 2)]
+    report = look(parent, forked(parent, 100, 3))
+    assert (report.tools["web_search"].calls, report.lower_bounds) == (2, {})
+
+
+def test_different_calls_with_one_id_stay_apart():
+    rows = [*ran(1, "Exit code: 0", "find"), *ran(2, "Exit code: 1", "send")]
+    for each in rows:
+        each["payload"]["call_id"] = "call_0"
+    assert {name: use.errors for name, use in look([meta(0), *rows]).tools.items()} == {"find": 0, "send": 1}

@@ -1,0 +1,82 @@
+"""What frameworks say only inside the JSON of an attribute."""
+
+import re
+from typing import NamedTuple
+
+from hone.observe.spans import Usage
+from hone.wire.canonical import Json, as_text
+from hone_adapters.traces import values
+
+# LangSmith writes these as JSON or as a Python literal. A service tier puts its name in front.
+_CACHED = re.compile(r"""["'](?:priority_|flex_)?cache_(read|creation)["']: ?(\d{1,12})\b""")
+
+
+class Result(NamedTuple):
+    output: Json
+    failed: bool
+
+
+def with_langchain_cache(numbers: Usage, details: Json) -> Usage:
+    found = {kind: int(number) for kind, number in _CACHED.findall(str(details))}
+    given, output, reads, writes = numbers
+    return given, output, reads or found.get("read", reads), writes or found.get("creation", writes)
+
+
+def with_anthropic_cache(numbers: Usage, metadata: Json) -> Usage:
+    """Version 5 of the Vercel AI SDK passes on Anthropic's input count, which leaves out cached tokens."""
+    raw = _within(values.parsed(metadata), "anthropic", "usage")
+    if not isinstance(raw, dict):
+        return numbers
+    given, output = numbers[:2]
+    reads, writes = raw.get("cache_read_input_tokens"), raw.get("cache_creation_input_tokens")
+    if given is not None and given == raw.get("input_tokens"):
+        given += (reads or 0) + (writes or 0)
+    return given, output, reads, writes
+
+
+def tool_arguments(recorded: Json) -> Json:
+    """OpenLLMetry wraps a LangChain tool's arguments in metadata that differs for each call."""
+    if isinstance(recorded, dict) and {"input_str", "metadata"} <= recorded.keys():
+        return recorded.get("inputs") or recorded["input_str"]
+    return recorded
+
+
+def tool_result(recorded: Json) -> Result:
+    """LangChain hands a tool's error to the model as a ToolMessage, and every exporter calls that span a success."""
+    if isinstance(recorded, str) and recorded.startswith("{") and '"tool_call_id"' in recorded:
+        whole = values.parsed(recorded)
+        for path in ((), ("data",), ("kwargs",), ("output",), ("output", "kwargs")):
+            message = _within(whole, *path)
+            if isinstance(message, dict) and message.get("type") == "tool" and "tool_call_id" in message:
+                return Result(message.get("content"), message.get("status") == "error")
+    return Result(recorded, False)
+
+
+def request(given: Json, messages: Json, prompt: Json) -> str:
+    """What was asked, from the first of these attributes that says. Of a conversation, it is the user's last text."""
+    if given:
+        return _last_request(_within(values.parsed(given), "messages")) or as_text(given)
+    if asked := _last_request(values.parsed(messages)):
+        return asked
+    whole = values.parsed(prompt)
+    whole = _within(whole, "inputs") or _within(whole, "prompt") or whole
+    return _last_request(_within(whole, "messages") or whole) or as_text(whole or "")
+
+
+def _last_request(messages: Json) -> str:
+    """A tool's result may also have the role of the user, but it has no text."""
+    for each in reversed(messages) if isinstance(messages, list) else ():
+        if isinstance(each, dict) and each.get("role") == "user":
+            parts = each.get("parts") or each.get("content")
+            if isinstance(parts, list):
+                texts = [part for part in parts if isinstance(part, dict) and part.get("type") == "text"]
+                parts = "\n".join(str(part.get("content") or part.get("text") or "") for part in texts)
+            if parts and isinstance(parts, str):
+                return parts
+    return ""
+
+
+def _within(value: Json, *path: str) -> Json:
+    for name in path:
+        value = value.get(name) if isinstance(value, dict) else None
+    return value
