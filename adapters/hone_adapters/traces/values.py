@@ -14,7 +14,7 @@ from hone.wire.canonical import Json
 
 _MESSAGE_CHARACTERS = 1000
 _MOST_TOKENS = 10**12
-_RANDOM_CHARACTERS, _RANDOM_VARIETY = 24, 12
+_RANDOM_CHARACTERS, _RANDOM_VARIETY = 24, 6
 _DIGIT = re.compile("[1-9]")
 
 
@@ -92,7 +92,7 @@ def may_count(value: Json) -> bool:
 
 def looks_random(identifier: str) -> bool:
     """Providers draw their ids at random. Relays may use a constant, or count from 0 in each session."""
-    return len(identifier) >= _RANDOM_CHARACTERS and len(set(identifier)) >= _RANDOM_VARIETY
+    return len(identifier) >= _RANDOM_CHARACTERS and len(set(identifier[-20:])) >= _RANDOM_VARIETY
 
 
 def _is_whole(number: object) -> bool:

@@ -169,3 +169,8 @@ def test_a_tool_that_the_provider_runs_is_a_call():
     result = {"type": "web_search_tool_result", "tool_use_id": "a", "content": {"error_code": "unavailable"}}
     report = look([answered("m", 1, call, result)])
     assert (report.tools["web_search"].errors, report.lower_bounds) == (1, {})
+
+
+@pytest.mark.parametrize(("name", "calls"), [(RANDOM, 1), ("msg_0a1b0a1b2c2c0a1b2c0a1b2c", 1), (f"msg_{1:024}", 2)])
+def test_only_a_random_id_is_trusted_across_requests(name, calls):
+    assert look([spent(name, 1, requestId="a"), spent(name, 2, requestId="b")]).model_calls == calls
