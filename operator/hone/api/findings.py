@@ -23,7 +23,7 @@ class TraceSource(Location):
 
 class EvidenceSpec(Model):
     sources: Annotated[list[TraceSource], Field(max_length=32)] = []
-    """Traces, in any format that `hone observe` reads. A file may also be a folder, gzip or tar."""
+    """Traces, in any format that `hone observe` reads. A file may be compressed, or be a folder or a tar archive."""
     feedback: bool = False
     """Also read the target's public feedback."""
 

@@ -160,7 +160,7 @@ class RunRequest(Model):
     """What really happened. Its findings choose among the default generators, and stand in the Proposal."""
     documents: Annotated[list[DocumentSource], Field(max_length=32)] = []
     """What generators may take knowledge from: Markdown, plain text, or rows of {source, text, date}.
-    A file may also be a folder, gzip or tar."""
+    A file may also be a folder, a compressed file or a tar archive."""
     catalog: CatalogSpec | None = None
     """Where to look for a missing skill, tool, server or subagent. It adds the generator `catalog` to the others."""
     live: Live | None = None
