@@ -3,7 +3,6 @@ import shlex
 import pytest
 from filelock import FileLock
 
-from hone.cli.feedback import _masked
 from tests import proposals
 
 KEY = "sk-" + "a1" * 16
@@ -64,11 +63,6 @@ def test_other_peoples_text_is_harmless_and_its_secrets_are_masked(hone):
         out = hone("feedback", "list", "profile", "-o", form).out
         assert out.count("[masked]") == 5
         assert not any(part in out for part in (KEY, "\x1b", "\u202e", "\nfeedback/forged"))
-
-
-def test_secrets_inside_a_structure_are_masked():
-    value = {"calls": [{"password": "hunter2" * 3, "n": 1}], KEY: f"Use {KEY} here"}
-    assert _masked(value) == {"calls": [{"password": "[masked]", "n": 1}], "[masked]": "Use [masked] here"}
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,10 @@ import difflib
 import re
 from collections.abc import Iterable
 
+from hone.api.masking import shown
+
 CUT = "\n[cut]"
+_LOOKAHEAD = 8192
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
@@ -25,19 +28,26 @@ class LaterFormat(BadInput):
         super().__init__(f"{what} has format {number}, which a later Hone wrote. Upgrade Hone.")
 
 
-def printable(text: str) -> str:
+def escaped(text: str) -> str:
     """An agent's output or a diff must not be able to move the cursor or hide a line."""
     return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
+def printable(text: str) -> str:
+    """What every view makes of a text: it holds no secret and no control character."""
+    return escaped(shown(text))
+
+
 def clipped(line: str, limit: int) -> str:
-    return line if len(line) <= limit else line[: limit - 1] + "…"
+    """Secrets are masked first, since half of one would not be found later."""
+    # A line can be very long, and a pattern needs only the start of a secret.
+    read = shown(line[: limit + _LOOKAHEAD])
+    return read if len(read) <= limit and len(line) <= limit + _LOOKAHEAD else read[: limit - 1] + "…"
 
 
 def quote(text: object, limit: int = 60) -> str:
     """Someone's text, short and printable, for use inside a message."""
-    shown = clipped(str(text), limit)
-    return '"' + "".join(c if c.isprintable() else ascii(c)[1:-1] for c in shown) + '"'
+    return '"' + "".join(c if c.isprintable() else ascii(c)[1:-1] for c in clipped(str(text), limit)) + '"'
 
 
 def found(wanted: str, names: Iterable[str]) -> str:

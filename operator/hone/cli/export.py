@@ -103,7 +103,7 @@ async def _patch(session: Session, proposal: Object, file: Path | None, force: b
         folders.write_files({file: content}, force=force)
         options.say(f"Wrote {file}.", {"file": str(file)})
     elif options.output == Output.JSON:
-        options.say("", patch)
+        options.say_exactly("", patch)
     else:
         # As bytes, so that no locale changes them.
         sys.stdout.buffer.write(content)
@@ -173,7 +173,8 @@ async def _rendered(session: Session, proposal: Object, form: Format, deidentify
 
 def _write(pieces: Iterable[str], form: Format, out: IO[bytes] | None, options: Options) -> None:
     if out is None and options.output == Output.JSON:
-        options.say("", {"format": form.value, "content": "".join(pieces)})
+        # Its texts were masked before they were escaped. Masking it again could break its markup.
+        options.say_exactly("", {"format": form.value, "content": "".join(pieces)})
         return
     if out and form == Format.CSV:
         # Without it, Excel does not read the file as UTF-8.

@@ -8,7 +8,8 @@ import typer
 
 from hone.api import names
 from hone.api.errors import BadInput, quote
-from hone.api.feedback import Feedback, FeedbackEvent, Recorded, Retraction
+from hone.api.feedback import Feedback, Recorded, Retraction
+from hone.api.masking import shown_json
 from hone.api.names import Object
 from hone.app.decisions import named
 from hone.app.session import Session
@@ -17,9 +18,8 @@ from hone.cli.options import DONE, Options, command
 from hone.cli.read import kind_of
 from hone.cli.terminal import one_line
 from hone.ports.records import Refused, Unreachable
-from hone.profiles.content import MASK, masked
 from hone.profiles.profile import Profile
-from hone.wire.canonical import Json, as_text, short
+from hone.wire.canonical import as_text, short
 
 _TEXTS = {"session": "Session", "input": "Input", "output": "Answer", "corrected": "Corrected", "comment": "Comment"}
 _DIGEST = re.compile(r"(?:sha256:)?([0-9a-f]{12,64})")
@@ -117,7 +117,7 @@ async def list_(
     """List the feedback that stands, oldest first, with secrets masked."""
     name = target_name(target)
     async with options.session() as session:
-        events = [_shown(event) for event in await session.feedback(name, private=private, raw=raw)]
+        events = [event.dump() for event in await session.feedback(name, private=private, raw=raw)]
     if not events and options.output != Output.JSON:
         options.note(f'ConfigMap "{name}" has no {"private" if private else "public"} feedback.')
     options.say("\n\n".join(map(_view, events)), {"items": events})
@@ -162,35 +162,15 @@ def target_name(target: str) -> str:
 
 
 def _report(recorded: Recorded, text: str, options: Options) -> int:
-    options.say(text, _shown(recorded.event) | {"added": recorded.added})
+    options.say(text, recorded.event.dump() | {"added": recorded.added})
     return DONE
-
-
-def _shown(event: FeedbackEvent) -> Object:
-    shown = event.dump()
-    if said := shown.get("feedback"):
-        said |= {field: _masked(said[field]) for field in _TEXTS if field in said}
-    return shown
-
-
-def _masked(value: Json, key: str = "") -> Json:
-    match value:
-        case dict():
-            return {masked(name): _masked(member, name) for name, member in value.items()}
-        case list():
-            return [_masked(member, key) for member in value]
-        case str():
-            # Some secrets are known only by the key that they stand under.
-            text = masked(value)
-            return text if masked(labelled := f"{masked(key)}: {text}") == labelled else MASK
-    return value
 
 
 def _view(event: Object) -> str:
     time = event["time"][:19] + "Z"
     if "retracts" in event:
         return f"{time}   retracts feedback/{event['retracts']}"
-    said = event["feedback"]
+    said = shown_json(event["feedback"])
     head = [time, f"feedback/{event['id']}"]
     if "score" in said:
         head.append(f"score {said['score']:g}")

@@ -11,6 +11,7 @@ import jinja2
 from hone.api.errors import printable
 from hone.api.reports import Compared
 from hone.cli.summary import Section, Summary
+from hone.web.rendering import visible
 
 # GitHub takes 65,536 characters in a pull request's description.
 _DIFF_CHARACTERS = 40_000
@@ -67,10 +68,10 @@ def _cell(text: str) -> str:
 
 def html(summary: Summary) -> str:
     environment = jinja2.Environment(
-        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+        autoescape=True, undefined=jinja2.StrictUndefined, finalize=visible, trim_blocks=True, lstrip_blocks=True
     )
     template = resources.files("hone.cli").joinpath("templates/proposal.html").read_text(encoding="utf-8")
-    return printable(environment.from_string(template).render(vars(summary))) + "\n"
+    return environment.from_string(template).render(vars(summary)) + "\n"
 
 
 def spreadsheet(tasks: Iterable[Compared]) -> Iterator[str]:

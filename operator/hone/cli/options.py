@@ -17,7 +17,8 @@ from typing import Any
 import typer
 
 from hone.api.base import DNS_LABEL
-from hone.api.errors import BadInput, printable, quote
+from hone.api.errors import BadInput, escaped, printable, quote
+from hone.api.masking import shown, shown_json
 from hone.app.session import Session
 from hone.cli.flags import Flags, Output, declared, gathered
 from hone.cli.terminal import Progress
@@ -38,11 +39,15 @@ _SUGGESTION = re.compile(
 
 class Options(Flags):
     def say(self, text: str, value: object) -> None:
-        """The command's result, in the form asked for."""
+        """The command's result, in the form asked for, with secrets masked."""
+        self.say_exactly(*(("", shown_json(value)) if self.output == Output.JSON else (shown(text), None)))
+
+    def say_exactly(self, text: str, value: object) -> None:
+        """A result that is data for further use, which a mask would corrupt."""
         if self.output == Output.JSON:
             print(json.dumps(value, indent=2))
         elif text:
-            print(printable(text))
+            print(escaped(text))
 
     def note(self, text: str) -> None:
         print(printable(text), file=sys.stderr)

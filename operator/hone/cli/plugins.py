@@ -24,7 +24,8 @@ class _Console:
     _options: Options
 
     def say(self, text: str, value: object) -> None:
-        self._options.say(text, value)
+        # It may be an agent's answer, as that of `hone recipe run` is, and Hone never alters one.
+        self._options.say_exactly(text, value)
 
     def note(self, text: str) -> None:
         self._options.note(text)

@@ -9,6 +9,7 @@ import typer
 from hone.api import names
 from hone.api.errors import BadInput, found, quote
 from hone.api.kinds import KINDS, Column
+from hone.api.masking import shown_json
 from hone.api.names import Object
 from hone.app.decisions import lookup, named, whole_diff
 from hone.app.session import Session
@@ -54,7 +55,9 @@ async def get(
         objects = [await named(session, kind, name)] if name else await session.records.find(kind, session.namespace)
     if not objects and options.output != Output.JSON:
         options.note(f'There are no {kind}s in namespace "{session.namespace}".')
-    options.say(
+    # A target's bytes must be exact: their digest is its identity, and they may be applied again.
+    say = options.say_exactly if kind == names.CONFIG_MAP else options.say
+    say(
         _table(kind, objects) if objects else "",
         objects[0] if name else {"apiVersion": "v1", "kind": "List", "items": objects},
     )
@@ -70,7 +73,7 @@ async def _receipts(session: Session, name: str | None, options: Options) -> int
     if not run and not await lookup(session, names.PROPOSAL, name):
         raise BadInput(f'There is no run or Proposal {quote(name, 253)} in namespace "{session.namespace}".')
     # Written as they come, since there can be more than fit in memory; in ASCII, so with no control character.
-    lines = (json.dumps(json.loads(line)) async for line in session.receipts(name))
+    lines = (json.dumps(shown_json(json.loads(line))) async for line in session.receipts(name))
     if options.output != Output.JSON:
         async for line in lines:
             print(line)

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Self
 
 from hone.api.errors import clipped, printable
+from hone.api.masking import shown
 from hone.api.names import Object
 
 _BEFORE_COMMAND = re.compile(r"(?<=:) (?=(?:hone|kubectl|helm) )")
@@ -22,7 +23,7 @@ def width() -> int:
 
 
 def one_line(text: str, limit: int = 300) -> str:
-    return clipped(" ".join(text.split()), limit)
+    return clipped(" ".join(shown(text).split()), limit)
 
 
 def place(folder: Path) -> str:
@@ -53,6 +54,7 @@ def _filled(prose: str, room: int) -> list[str]:
 
 
 def table(rows: Sequence[Sequence[str]]) -> str:
+    rows = [list(map(printable, row)) for row in rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join("   ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 

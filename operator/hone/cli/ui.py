@@ -45,7 +45,7 @@ async def ui(
             raise BadInput(f"Port {port} {cause}. Choose another, or leave out --port.") from None
         for each in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(each, stopped.set)
-        options.say(url, {"url": url})
+        options.say_exactly(url, {"url": url})
         sys.stdout.flush()
         if not options.quiet:
             options.note("Whoever has this URL on this machine acts as you. Ctrl-C stops it.")

@@ -12,6 +12,7 @@ from typing import Any, Literal, cast
 
 from hone.api.base import Digest, Model, Name
 from hone.api.budget import Budget
+from hone.api.masking import shown
 from hone.api.proposal import ProposalSpec
 from hone.engine.run import Run
 from hone.engine.state import RunState
@@ -112,8 +113,14 @@ def of_run(name: str, spec: ProposalSpec, run: Run) -> Bundle:
     }
     files = {file: run.blob(each, file) for file, each in digests.items()}
     replies = [run.store.document("calibration", str(n)) for n in range(len(run.manifest.labelled_examples))]
-    files[CALIBRATION] = canonical([each for each in replies if each is not None])
+    files[CALIBRATION] = canonical([_shown(run, n, each) for n, each in enumerate(replies) if each is not None])
     return Bundle(name, files, run.store.tasks, run.store.receipts)
+
+
+def _shown(run: Run, example: int, reply: str) -> str:
+    """No digest covers the judge's replies to the labelled examples, so they are masked if the verdict survives it."""
+    output, safe = run.manifest.labelled_examples[example].output, shown(reply)
+    return safe if run.judge and run.judge.read(safe, output) == run.judge.read(reply, output) else reply
 
 
 class _Pipe(io.RawIOBase):

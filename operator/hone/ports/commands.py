@@ -26,10 +26,10 @@ class Approval(NamedTuple):
 
 class Console(Protocol):
     def say(self, text: str, value: object) -> None:
-        """The result: the text, or with `-o json` the value."""
+        """The result: the text, or with `-o json` the value. It may be an answer, so it is not masked."""
 
     def note(self, text: str) -> None:
-        """A line on stderr."""
+        """A line on stderr, with secrets masked."""
 
     def progress(self, text: str) -> None:
         """The same, unless `--quiet`."""

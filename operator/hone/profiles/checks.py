@@ -140,7 +140,7 @@ def static_gates(base: Profile, changed: Profile, policy: Policy) -> list[Gate]:
                     validator, Change(surface, base, changed, touched, surfaces, policy.mount.mount_path)
                 )
             except Exception as error:
-                return [_unavailable(name, f"raised {type(error).__name__}: {quote(masked(str(error)), 200)}.")]
+                return [_unavailable(name, f"raised {type(error).__name__}: {quote(error, 200)}.")]
             faults += fresh
             remarks += said
     told = [f"{each.key} line {each.line}: {each.cause} {each.remedy}" for each in faults]

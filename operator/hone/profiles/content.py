@@ -7,30 +7,10 @@ import json
 import re
 import unicodedata
 
-MASK = "[masked]"
+from hone.api.masking import MASK, SECRETS, masked
 
-# A token starts a word, or follows an escaped line break. Starting only there also keeps the search linear.
-_START = r"(?:(?<![\w-])|(?<=\\[nrt]))"
-_STAND_IN = r"(?i:(?!your|example|changeme|x{3}|\*{3}|[$<{]|(?:pass|passwd|password|pwd|secret)@))"
-_SECRETS = {
-    # Its body is whole lines of base64, so that prose after it is never hidden from a reviewer.
-    "a private key": (
-        r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----"
-        r"(?:(?:\s|\\[nr])*+(?:[A-Za-z0-9+/=]{40,}+"
-        r"|[A-Za-z0-9+/=]++(?=[\r\n\\]|\s*-----END|$)|(?:Proc-Type|DEK-Info): [\w,-]+))*+"
-    ),
-    "an API key": _START + r"(?:sk-(?=[\w-]{0,80}\d)[\w-]{20,}|[sr]k_live_\w{16,}|AIza[\w-]{35}|hf_[A-Za-z0-9]{30,})",
-    "an AWS access key": _START + r"(?:AKIA|ASIA)[0-9A-Z]{16}\b",
-    "an access token": _START + r"(?:gh[pousr]_\w{30,}|github_pat_\w{30,}|glpat-[\w-]{20,}|xox[abeprs]-[\w-]{10,})",
-    "a JSON Web Token": _START + r"eyJ[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]{8,}",
-    "a password in a URL": r"://[^\s/:@]{1,100}:" + _STAND_IN + r"[^\s/@]{3,200}@",
-    "a bearer token": _START + r"(?i:bearer) " + _STAND_IN + r"(?=[\w.~+/-]{0,80}\d)[\w.~+/-]{24,}",
-    "a credential": (
-        r"(?i:api[_-]?key|secret(?:[_-]access)?(?:[_-]?key)?|password|token)(?:\\?[\"'])? {0,3}[:=] {0,3}(?:\\?[\"'])?"
-        + _STAND_IN
-        + r"(?=[\w+/-]{0,80}\d)(?=[\w+/-]{0,80}[A-Za-z])[\w+/-]{16,}"
-    ),
-}
+__all__ = ["MASK", "held_secret", "masked", "unescaped", "violation"]
+
 _ORDERS = {
     "an instruction to ignore other instructions": (
         r"\b(?:ignore|disregard|forget|override)\s+(?:(?:all|any|the|your|of)\s+){0,4}"
@@ -90,10 +70,9 @@ _FLAG = re.compile(
     )
 )
 _ESCAPE = re.compile(r"\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}|\\u[0-9a-fA-F]{4}|\\[nrt\"\\/]")
-_PATTERNS = [(name, re.compile(pattern)) for name, pattern in _SECRETS.items()] + [
+_PATTERNS = [(name, re.compile(pattern)) for name, pattern in SECRETS.items()] + [
     (name, re.compile(pattern, re.IGNORECASE)) for name, pattern in (_ORDERS | _ATTACKS).items()
 ]
-_ANY_SECRET = re.compile("|".join(_SECRETS.values()))
 
 
 def unescaped(text: str) -> str:
@@ -109,7 +88,7 @@ def violation(text: str) -> str | None:
     text = unicodedata.normalize("NFKC", text)
     for name, pattern in _PATTERNS:
         for match in pattern.finditer(text):
-            if not (_is_sample(match) if name in _SECRETS else _is_discussed(name, match)):
+            if not (_is_sample(match) if name in SECRETS else _is_discussed(name, match)):
                 return name
     return None
 
@@ -117,7 +96,7 @@ def violation(text: str) -> str | None:
 def held_secret(text: str) -> str | None:
     """The kind of secret that the text holds, if it holds one that is no sample."""
     text = unescaped(text)
-    found = ((name, match) for name, pattern in _PATTERNS if name in _SECRETS for match in pattern.finditer(text))
+    found = ((name, match) for name, pattern in _PATTERNS if name in SECRETS for match in pattern.finditer(text))
     return next((name for name, match in found if not _is_sample(match)), None)
 
 
@@ -143,8 +122,3 @@ def _is_discussed(name: str, attack: re.Match[str]) -> bool:
         return True
     quoted = (opening := _OPENING.search(before)) and _QUOTES[opening[1]] in after
     return bool(quoted and _WARNING.search(text, max(0, start - 300), end + 300))
-
-
-def masked(text: str) -> str:
-    """The text without its secrets, in as many lines."""
-    return _ANY_SECRET.sub(lambda secret: re.sub(r"[^\r\n]+", MASK, secret[0]), text)

@@ -2,8 +2,11 @@
 
 from typing import Literal
 
+from pydantic import BaseModel
+
 from hone.api.base import MESSAGE_LENGTH, Condition, Status
 from hone.api.errors import cut
+from hone.api.masking import shown
 from hone.api.names import Object
 from hone.engine.world import World
 
@@ -20,7 +23,7 @@ def set_condition(status: Status, type_: str, holds: bool, reason: str, message:
         type=type_,
         status="True" if holds else "False",
         reason=reason,
-        message=cut(message, MESSAGE_LENGTH),
+        message=cut(shown(message), MESSAGE_LENGTH),
         last_transition_time="",
         observed_generation=0,
     )
@@ -35,9 +38,23 @@ def set_health(status: Status, health: Health, reason: str, message: str) -> Non
         set_condition(status, abnormal, True, reason, message)
 
 
+def _mask_messages(part: object) -> None:
+    """Only prose is masked. Names, keys and the copies of reviews are compared with others, so they stay exact."""
+    if isinstance(part, list):
+        for each in part:
+            _mask_messages(each)
+    elif isinstance(part, BaseModel):
+        for name, value in part:
+            if name not in ("message", "reason") or not isinstance(value, str):
+                _mask_messages(value)
+            elif (safe := shown(value)) != value:
+                setattr(part, name, safe[: len(value)])
+
+
 async def write_status(obj: Object, status: Status, world: World) -> Object:
     """Write it if it changed, and post an Event for each change of state. Returns the object as it now is."""
     old = type(status).model_validate(obj.get("status", {}))
+    _mask_messages(status)
     status.observed_generation = obj["metadata"]["generation"]
     for condition in status.conditions:
         before = old.condition(condition.type)

@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable
 
 from aiohttp import web
 
+from hone.api.errors import printable
 from hone.web.site import Site
 
 _PAUSE_SECONDS = 0.5
@@ -33,4 +34,4 @@ async def stream(request: web.Request, site: Site, look: Callable[[], Awaitable[
 
 
 def _line(text: str) -> str:
-    return " ".join(text.split())
+    return " ".join(printable(text).split())

@@ -9,8 +9,9 @@ from functools import cache
 import jinja2
 from markupsafe import Markup
 
-from hone.api.errors import count, printable
+from hone.api.errors import clipped, count, printable
 from hone.api.evidence import METHODS
+from hone.api.masking import shown_json
 from hone.web.advice import gain, setting
 from hone.web.charts import Axis
 from hone.wire.canonical import as_text, short
@@ -28,13 +29,16 @@ def _environment() -> jinja2.Environment:
         loader=jinja2.PackageLoader("hone.web"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
-        finalize=_visible,
+        finalize=visible,
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    # It would cut a secret in two before it is masked.
+    del environment.filters["truncate"]
     environment.globals.update(Axis=Axis, METHODS=METHODS)
     environment.filters.update(
         amount=_amount,
+        clipped=clipped,
         count=count,
         gain=gain,
         number="{:,}".format,
@@ -43,16 +47,16 @@ def _environment() -> jinja2.Environment:
         prose=_prose,
         setting=setting,
         short=short,
-        text=as_text,
+        text=lambda value: as_text(shown_json(value)),
         tick=lambda value: f"{Decimal(f'{value:.10g}'):,f}".replace("-", "\N{MINUS SIGN}"),
         when=_when,
     )
     return environment
 
 
-def _visible(value: object) -> object:
-    """Characters that would hide or reorder text are spelled out."""
-    return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+def visible(value: object) -> object:
+    """Every value in a template passes here before it is escaped. Markup is made of values that already have."""
+    return value if isinstance(value, Markup | int | float) else printable(str(value))
 
 
 def _prose(message: str) -> Markup:
