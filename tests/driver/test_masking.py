@@ -1,3 +1,6 @@
+from hypothesis import given
+from hypothesis import strategies as st
+
 from hone.driver.masking import Masker
 
 
@@ -16,3 +19,19 @@ def test_a_value_cut_in_two_at_the_start_of_a_stream_is_masked():
 
 def test_a_tail_is_the_last_two_kibibytes():
     assert Masker([]).tail("x" * 5000 + "end") == "x" * 2045 + "end"
+
+
+def test_one_value_does_not_spoil_the_mask_of_another():
+    assert Masker(["a longer secret", "masked"]).whole("a longer secret") == "[masked]"
+
+
+def test_parts_of_a_value_are_masked_in_what_a_scorer_says():
+    said = "assert 'TOK-9f8e7...6b5a4c3d' == 'tok'"
+    assert Masker(["tok-9f8e7d000006b5a4c3d"]).fragments(said) == "assert '[masked]...[masked]' == 'tok'"
+
+
+@given(st.lists(st.text("ab", min_size=6, max_size=8), max_size=3), st.text("ab", max_size=40))
+def test_every_value_goes_and_nothing_else_does(values, text):
+    masker = Masker(values)
+    assert not any(value in masker.whole(text) for value in values)
+    assert masker.replaced(text, str.upper).lower() == text

@@ -1,38 +1,82 @@
 """Takes the values of Secrets out of what a program printed."""
 
 import json
-from collections.abc import Iterable
+import re
+from collections.abc import Callable, Iterable
+from functools import cached_property
 
 from hone.wire import limits
 
-_MASK = "[masked]"
+MASK = "[masked]"
 # Shorter values, such as "1" or "true", occur by chance, and masking them would spoil answers.
 _SHORTEST = 6
+_FRAGMENT = 8
+
+
+def _spellings(value: str) -> set[str]:
+    """Logs and answers often quote a value as JSON, or as Python does."""
+    quoted = (json.dumps(value), json.dumps(value, ensure_ascii=False), repr(value))
+    return {value, *(each[1:-1] for each in quoted)}
 
 
 class Masker:
     def __init__(self, secrets: Iterable[str]) -> None:
-        values = [secret.strip() for secret in secrets]
-        # Logs and answers often quote a value as JSON.
-        forms = {form for value in values if len(value) >= _SHORTEST for form in (value, json.dumps(value)[1:-1])}
-        self._forms = sorted(forms, key=len, reverse=True)
+        self.values = {value for secret in secrets if len(value := secret.strip()) >= _SHORTEST}
+        self.forms = {form: value for value in sorted(self.values) for form in _spellings(value)}
+        """Each way in which a value may be written, with that value."""
+        self._longest_first = sorted(self.forms, key=lambda form: (-len(form), form))
+
+    def found(self, texts: Iterable[str]) -> list[str]:
+        """The values that occur in any of the texts."""
+        return sorted({value for text in texts for form, value in self.forms.items() if form in text})
+
+    def places(self, text: str) -> list[tuple[int, str]]:
+        """Where each value stands, in order, and as what. Of two that overlap, the longer counts."""
+        places, free = [], [(0, len(text))]
+        for form in filter(text.__contains__, self._longest_first):
+            stretches, free = free, []
+            for start, end in stretches:
+                after = start
+                while (at := text.find(form, after, end)) >= 0:
+                    places.append((at, form))
+                    free.append((after, at))
+                    after = at + len(form)
+                free.append((after, end))
+        return sorted(places)
+
+    def replaced(self, text: str, replace: Callable[[str], str]) -> str:
+        pieces, after = [], 0
+        for at, form in self.places(text):
+            pieces += [text[after:at], replace(form)]
+            after = at + len(form)
+        return "".join([*pieces, text[after:]])
 
     def whole(self, text: str) -> str:
-        for form in self._forms:
-            text = text.replace(form, _MASK)
-        return text
-
-    def within(self, content: bytes) -> bytes:
-        for form in self._forms:
-            content = content.replace(form.encode(errors="surrogateescape"), _MASK.encode())
-        return content
+        return self.replaced(text, lambda _: MASK)
 
     def tail(self, text: str) -> str:
         """The end of a stream, whose start may have been cut off in the middle of a value."""
         text = self.whole(text)
-        for form in self._forms:
+        for form in self._longest_first:
             starts = range(1, len(form) - _SHORTEST + 1)
             rests = (form[start:] for start in starts if form.startswith(text[:_SHORTEST], start))
             if rest := next((rest for rest in rests if text.startswith(rest)), None):
-                text = _MASK + text.removeprefix(rest)
+                text = MASK + text.removeprefix(rest)
         return text[-limits.STDERR_BYTES :]
+
+    def fragments(self, text: str) -> str:
+        """Also masks parts of values, in any case, since scorers and test runners shorten and fold what they quote."""
+        if not self.values:
+            return text
+        text = self.whole(text)
+        hidden = bytearray(len(text))
+        for at in range(len(text) - _FRAGMENT + 1):
+            if text[at : at + _FRAGMENT].lower() in self._fragments:
+                hidden[at : at + _FRAGMENT] = b"x" * _FRAGMENT
+        for stretch in reversed(list(re.finditer(b"x+", hidden))):
+            text = text[: stretch.start()] + MASK + text[stretch.end() :]
+        return text
+
+    @cached_property
+    def _fragments(self) -> set[str]:
+        return {form[at : at + _FRAGMENT].lower() for form in self.forms for at in range(len(form) - _FRAGMENT + 1)}

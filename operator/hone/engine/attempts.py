@@ -6,26 +6,30 @@ from collections.abc import Iterable
 
 from hone.api.errors import quote
 from hone.api.run import FailureCount
-from hone.engine import checking, hidden, lanes
+from hone.engine import checking, hidden, lanes, true_answers
 from hone.engine.run import Run
 from hone.engine.state import AttemptCalls, Health, RunState, Session
 from hone.engine.world import World
-from hone.measure.receipts import Failure, Receipt
+from hone.measure.receipts import Failure, Masked, Receipt
 from hone.measure.tasks import Task
 from hone.observe import attempt
 from hone.ports.store import Trial
 from hone.profiles.content import masked
 from hone.wire import limits
+from hone.wire.models import Transcript
 from hone.wire.sandbox import Result
 
 _TRIES = 5
 _CRASHES_TO_STOP = 20
 # Kubernetes waits longer each time before it restarts a container that was killed.
 _KILLS_TO_STOP = 4
+# More of a text is masked than is kept, so that no cut hides a secret from the mask.
+_READ = 2 * limits.STDERR_BYTES
 
 _DISTURBED = Failure(kind="provider", message="A model call was lost, or held up until the agent gave up on it.")
 _NO_VERDICT = Failure(kind="scorer", message="It did not print, once, the token from its stdin and then a valid score.")
 _LOST = Failure(kind="lost", message="The pod was lost.")
+_VALUE_LOST = Failure(kind="lost", message="It held a Secret's value, which was changed before it could be scored.")
 _STOPPED = Failure(kind="stopped", message="The run stopped it.")
 
 
@@ -45,6 +49,7 @@ def settle(run: Run, world: World, who: Session, results: Iterable[tuple[Trial, 
 
 
 def _settled(run: Run, world: World, who: Session, trial: Trial, result: Result) -> Receipt | None:
+    run.secrets.learn(result.get("secrets", []))
     if trial.phase == "check":
         checking.settle(run, trial, result)
         return None
@@ -67,6 +72,16 @@ def take_back(run: Run, world: World, trials: Iterable[Trial], *, lost: bool) ->
         # An answer is kept for another scorer, and leaves its one receipt when that has scored it.
         kept = trial.answer and not trial.done
         settled.append((trial, None if kept else _unscored(run, trial, _LOST if lost else _STOPPED)))
+    _record(run, world, settled)
+
+
+def run_again(run: Run, world: World, answers: Iterable[tuple[Trial, str]]) -> None:
+    """Send trials whose answers can no longer be scored as they were given back to these lanes of the agent."""
+    settled: list[tuple[Trial, Receipt | None]] = []
+    for trial, lane in answers:
+        settled.append((trial, _unscored(run, trial, _VALUE_LOST)))
+        true_answers.forget(run, trial)
+        trial.lane, trial.answer = lane, None
     _record(run, world, settled)
 
 
@@ -112,21 +127,42 @@ def _take_calls(run: Run, trial: Trial, receipt: Receipt) -> AttemptCalls | None
         return None
     made = run.attempt_calls(trial.lease)
     run.store.delete_document("calls", trial.lease)
-    receipt.usage, receipt.calls = made.usage, made.transcripts
+    # A call that came just after a restart was recorded before the Secrets had been read.
+    whole = run.secrets.masker.whole
+    receipt.calls = [Transcript(prompt=whole(each["prompt"]), reply=whole(each["reply"])) for each in made.transcripts]
+    receipt.usage = made.usage
+    # A provider's error may quote the prompt.
+    for failure in filter(None, (made.own, made.trouble)):
+        failure.message = whole(failure.message)
     return made
 
 
-def _failure(result: Result) -> Failure | None:
+def _failure(run: Run, result: Result) -> Failure | None:
     if "failure" not in result:
         return None
-    kind, message, stderr = result["failure"]["kind"], result["failure"]["message"], result["failure"]["stderr"]
-    return Failure(kind=kind, message=masked(message)[:1024], stderr=masked(stderr)[-limits.STDERR_BYTES :])
+    said, masker = result["failure"], run.secrets.masker
+    message, stderr = masked(masker.whole(said["message"])), masker.tail(masked(masker.whole(said["stderr"])))
+    return Failure(kind=said["kind"], message=message[:1024], stderr=stderr)
+
+
+def _from_scorer(run: Run, text: str) -> str:
+    """A scorer is given the true answer, so what it says may quote any part of a Secret's value."""
+    return masked(run.secrets.masker.fragments(text))
+
+
+def _scorers_failure(run: Run, failure: Failure | None) -> Failure | None:
+    return failure and Failure(
+        kind=failure.kind,
+        message=_from_scorer(run, failure.message[:_READ])[:1024],
+        stderr=_from_scorer(run, failure.stderr)[-limits.STDERR_BYTES :],
+    )
 
 
 def _answered(run: Run, world: World, who: Session, trial: Trial, result: Result) -> Receipt | None:
     task = run.task(trial.task)
     receipt = _blank(run, who, trial, task)
-    receipt.output, receipt.failure = result["output"], _failure(result)
+    true_answers.record(run, receipt, result["output"], task.expected)
+    receipt.failure = _failure(run, result)
     receipt.latency_ms = result["latencyMs"] if 0 < result["latencyMs"] < math.inf else None
     if "spans" in result:
         receipt.steps, receipt.trajectory, receipt.untraced = attempt.read(result["spans"], world.adapters.traces)
@@ -146,30 +182,30 @@ def _answered(run: Run, world: World, who: Session, trial: Trial, result: Result
     if receipt.failure:
         receipt.score = 0.0
     elif run.scorer is None:
+        true_answers.keep(run, trial, result)
         trial.lane, trial.faults, trial.answer = lanes.SCORER, 0, receipt.model_dump_json()
-        hidden.keep(run, trial, result)
         return None
     else:
         try:
-            receipt.score = _in_range(run, run.scorer.score(receipt.output or "", task.expected))
+            receipt.score = _in_range(run, run.scorer.score(result["output"] or "", task.expected))
         except Exception as error:  # A plug-in's fault says nothing about the agent.
-            receipt.failure = Failure(kind="scorer", message=masked(f"{type(error).__name__}: {error}")[:1024])
+            receipt.failure = _scorers_failure(run, Failure(kind="scorer", message=f"{type(error).__name__}: {error}"))
+        true_answers.check_recomputes(run, receipt, task.expected, result["output"])
         _note_health(run.state.scorer, trial, receipt.failure)
     trial.done = True
     return receipt
 
 
 def _scored(run: Run, trial: Trial, result: Result) -> Receipt | None:
-    receipt, failure = Receipt.model_validate_json(trial.answer or ""), _failure(result)
+    receipt, failure = Receipt.model_validate_json(trial.answer or ""), _scorers_failure(run, _failure(run, result))
     if failure is None:
         try:
             printed = json.loads(result["output"] or "")
             receipt.score = _in_range(run, printed["score"] if isinstance(printed, dict) else printed)
         except (ValueError, KeyError, RecursionError):
             allowed = "0 or 1" if run.manifest.pass_fail else "a number from 0 to 1"
-            failure = Failure(
-                kind="scorer", message=f"It printed {quote(masked(result['output'] or ''))}, not {allowed}."
-            )
+            said = _from_scorer(run, (result["output"] or "")[:_READ])
+            failure = Failure(kind="scorer", message=f"It printed {quote(said)}, not {allowed}.")
     trial.faults += failure is not None
     if failure and trial.faults < _TRIES:
         return None
@@ -181,10 +217,10 @@ def _scored(run: Run, trial: Trial, result: Result) -> Receipt | None:
 
 def _tested(run: Run, world: World, trial: Trial, result: Result) -> Receipt | None:
     """The code under test can crash its tests or hang them, so that is a 0, and is not tried again."""
-    receipt, failure = Receipt.model_validate_json(trial.answer or ""), _failure(result)
+    receipt, failure = Receipt.model_validate_json(trial.answer or ""), _scorers_failure(run, _failure(run, result))
     printed = result["output"] or ""
-    said = (printed[-limits.STDERR_BYTES * 2 :], failure.stderr if failure else result.get("stderr", ""))
-    log = "\n".join(masked(text).strip()[-limits.STDERR_BYTES :] for text in said if text.strip())
+    said = (printed[-_READ:], failure.stderr if failure else result.get("stderr", ""))
+    log = "\n".join(_from_scorer(run, text).strip()[-limits.STDERR_BYTES :] for text in said if text.strip())
     receipt.test_log = f"{log}\n{failure.message}".strip() if failure else log
     if failure and failure.kind == "start":
         trial.faults += 1
@@ -205,6 +241,15 @@ def _tested(run: Run, world: World, trial: Trial, result: Result) -> Receipt | N
 
 
 def judged(run: Run, world: World, trial: Trial, receipt: Receipt) -> None:
+    reply = receipt.judgement
+    receipt.judgement, receipt.failure = (
+        reply and run.secrets.masker.whole(reply),
+        _scorers_failure(run, receipt.failure),
+    )
+    if receipt.judgement != reply:
+        receipt.masked = receipt.masked or Masked()
+    if receipt.masked:
+        true_answers.check_recomputes(run, receipt, run.task(trial.task).expected)
     _note_health(run.state.scorer, trial, receipt.failure)
     trial.done = True
     _record(run, world, [(trial, receipt)])
@@ -271,7 +316,7 @@ def _record(run: Run, world: World, settled: list[tuple[Trial, Receipt | None]])
         trial.pod = None
         if trial.done:
             trial.answer = None
-            hidden.forget(run, trial)
+            true_answers.forget(run, trial)
             state.done += 1
         if receipt and (failure := receipt.failure):
             first = FailureCount(kind=failure.kind, count=0, message=failure.message)

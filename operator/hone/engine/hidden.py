@@ -4,10 +4,9 @@ A pass takes something that the code was not given: the expected value, which st
 """
 
 import hmac
-import json
 import re
 
-from hone.engine import lanes
+from hone.engine import lanes, true_answers
 from hone.engine.run import Run
 from hone.engine.world import World
 from hone.measure.tasks import Task
@@ -15,26 +14,13 @@ from hone.measure.workspaces import as_files
 from hone.ports.store import Trial
 from hone.wire import files
 from hone.wire.canonical import Json, as_text
-from hone.wire.sandbox import Result
 
-_LEFT = "left"
 _BACKLOG = 64
 
 
-def keep(run: Run, trial: Trial, result: Result) -> None:
-    """What the agent left, until it has been scored."""
-    if run.manifest.scorer.hidden_tests:
-        run.store.put_document(_LEFT, str(trial.id), json.dumps(result.get("files", {})))
-
-
-def forget(run: Run, trial: Trial) -> None:
-    if run.manifest.scorer.hidden_tests:
-        run.store.delete_document(_LEFT, str(trial.id))
-
-
 def workspace(run: Run, trial: Trial, task: Task) -> files.Files:
-    left: files.Files = json.loads(run.store.document(_LEFT, str(trial.id)) or "{}")
-    # Masking may have made a name that cannot be written.
+    left = true_answers.left(run, trial)
+    # The names come from a sandbox.
     sound = {path: file for path, file in left.items() if not files.unsafe(path)}
     return files.overlay({} if files.clash(sound) else sound, as_files(task.tests))
 

@@ -15,6 +15,7 @@ from hone.api.errors import LaterFormat, cut
 from hone.api.quarantine import Quarantined
 from hone.api.run import RunOutcome
 from hone.engine.bulk import uncollected
+from hone.engine.secret_values import SecretValues
 from hone.engine.state import AttemptCalls, CandidateRecord, RunState
 from hone.engine.throttle import Line
 from hone.engine.waitlist import Waitlist
@@ -59,6 +60,7 @@ class Run:
         self.open_calls = 0
         """Reservations that this process will still settle."""
         self.lines: dict[str, Line] = {}
+        self.secrets = SecretValues(self.ref.uid)
         self._work: dict[object, asyncio.Task[Any]] = {}
         self._adapters = adapters
         self._changed = asyncio.Event()

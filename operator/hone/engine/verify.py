@@ -13,7 +13,8 @@ from hone.api.evidence import Agreement
 from hone.api.names import Object
 from hone.api.proposal import DIFF_LENGTH, ProposalSpec, Sealed
 from hone.api.reports import Check, Verification
-from hone.engine import judging
+from hone.driver.masking import MASK
+from hone.engine import judging, true_answers
 from hone.engine.final import assess
 from hone.engine.run import Damaged, Run
 from hone.engine.world import World
@@ -21,7 +22,7 @@ from hone.measure.manifest import Manifest
 from hone.measure.receipts import Receipt
 from hone.measure.tasks import Task
 from hone.profiles.diff import summarize, unified
-from hone.wire.canonical import Json, digest_lines
+from hone.wire.canonical import digest_lines
 
 
 async def run_of(proposal: Object, world: World) -> Run | None:
@@ -98,7 +99,7 @@ def _checks(
     yield "receipts", fault, f"All {count(sealed.evidence.receipts.count, 'receipt')} are as sealed."
 
     if texts and (run.scorer or run.judge):
-        yield "scores", _wrong_score(run), "Every output gives its recorded score again."
+        yield "scores", *_scores(run)
 
     again = assess(run, sealed.candidate_digest, run.state.looks, agreement)
     differing = [field for field, value in again.evidence if value != getattr(sealed.evidence, field)]
@@ -120,18 +121,30 @@ def _wrong_diff(sealed: Sealed, manifest: Manifest, run: Run) -> str | None:
     return None if same else "The diff is not that of the measured bytes."
 
 
-def _wrong_score(run: Run) -> str | None:
+def _scores(run: Run) -> tuple[str | None, str]:
+    """The first wrong score, and what to say if there is none."""
     expected = {task.id: task.expected for task in map(Task.decode, run.store.tasks())}
+    scored = unchecked = 0
     for receipt in run.receipts():
-        if receipt.score is not None and (right := _score(run, receipt, expected[receipt.task])) != receipt.score:
-            return f"The output for task {quote(receipt.task)} scores {right}, not {receipt.score}."
-    return None
+        if receipt.score is None:
+            continue
+        scored += 1
+        if _rests_on_a_secret(run, receipt):
+            unchecked += 1
+        elif (right := true_answers.score_again(run, receipt, expected[receipt.task])) != receipt.score:
+            return f"The output for task {quote(receipt.task)} scores {right}, not {receipt.score}.", ""
+    if not unchecked:
+        return None, "Every output gives its recorded score again."
+    return None, (
+        f"{unchecked:,} of {count(scored, 'score')} could not be computed again, for want of a Secret's value that "
+        "is masked. Every other output gives its recorded score again."
+    )
 
 
-def _score(run: Run, receipt: Receipt, expected: Json) -> float | None:
-    """A judge is not asked again: its recorded reply is read again."""
-    if receipt.failure:
-        return 0.0
-    if run.judge:
-        return run.judge.read(receipt.judgement or "", receipt.output or "")
-    return run.scorer.score(receipt.output or "", expected) if run.scorer else None
+def _rests_on_a_secret(run: Run, receipt: Receipt) -> bool:
+    """A receipt's word is taken only if it has a mask, and the run had a Secret to give."""
+    if receipt.masked is None or receipt.masked.recomputes or receipt.failure:
+        return False
+    agent = run.manifest.agent
+    given = any(program.secrets() for program in (agent, *agent.sidecars))
+    return given and any(MASK in (text or "") for text in (receipt.output, receipt.judgement))

@@ -1,7 +1,7 @@
 """Files by their path from a folder, as they travel between sandboxes."""
 
 import base64
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import TypeAlias
 
 from typing_extensions import TypedDict
@@ -31,6 +31,24 @@ def runs(content: bytes) -> bool:
 
 def content(given: File) -> bytes:
     return base64.b64decode(given["data"])
+
+
+def texts(given: Files) -> Iterator[str]:
+    """Each path and content, for searching. Bytes that are not UTF-8 are kept as escapes."""
+    for path, each in given.items():
+        yield from (path, _text(each))
+
+
+def edited(given: Files, edit: Callable[[str], str]) -> Files:
+    """The files with each path and content edited as text. Bytes that are not UTF-8 pass through unchanged."""
+    return {
+        edit(path): file(edit(_text(each)).encode(errors="surrogateescape"), each["executable"])
+        for path, each in given.items()
+    }
+
+
+def _text(given: File) -> str:
+    return content(given).decode(errors="surrogateescape")
 
 
 def unsafe(path: str) -> str | None:
