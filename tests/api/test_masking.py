@@ -9,6 +9,7 @@ from hone.api.errors import clipped, printable, quote
 from hone.api.masking import masked, shown, shown_json
 from hone.app.logs import MaskingFormatter
 from tests.keys import KEY, leaks
+from tests.profiles.test_content import BODY, SECRETS
 
 
 @pytest.mark.parametrize("before", ["", "\x1b[31m", "\x00", "密钥是", "a%20", "key_", "-", "\\n"])
@@ -44,6 +45,18 @@ def test_secrets_inside_a_structure_are_masked_and_no_member_is_lost():
         "[masked]": "Use [masked] here",
         "[masked] 3": None,
     }
+
+
+PREFIXES = ["rk_live_", "AIza", "hf_", "github_pat_", "glpat-", "Secret: ", "PASSWORD=", "token="]
+
+
+@pytest.mark.parametrize("secret", [*SECRETS, "ASIA" + BODY[:16].upper(), *(each + BODY for each in PREFIXES)])
+def test_a_view_masks_every_kind_of_secret(secret):
+    assert shown(secret) == masked(secret) != secret
+
+
+def test_a_long_name_that_ends_like_a_key_is_masked():
+    assert shown("sk-abcde1" + "-abcde" * 3000 + "_") == "[masked]"
 
 
 def test_digests_and_figures_pass_unchanged():

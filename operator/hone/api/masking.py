@@ -33,8 +33,10 @@ _ANY_SECRET = re.compile("|".join(SECRETS.values()))
 _GLUED = r"(?:(?<![A-Za-z0-9])|(?<=%[0-9A-Fa-f]{2})|(?<=[0-9\[]m)|(?<=\\[nrt]))"
 _PREFIXED = [SECRETS[kind].removeprefix(_START) for kind in ("an API key", "an AWS access key", "an access token")]
 _IN_VIEWS = re.compile(f"{_ANY_SECRET.pattern}|{_GLUED}(?:{'|'.join(_PREFIXED)})")
+# Every secret holds one of these. Most texts hold none, and looking for them is many times quicker than the patterns.
+_SIGNS = re.compile(r"key|secret|password|token|bearer |://|eyj|sk-|k_live_|aiza|hf_|a[ks]ia|gh._|_pat_|glpat-|xox")
 # A run called "sk-support" has a Proposal whose name starts like a key. Words and Hone's suffixes are no key.
-_RESOURCE_NAME = re.compile(r"sk(?:-(?:[a-z]{1,14}[0-9]{0,4}|[0-9]{1,4}|[a-z0-9]{5}|[0-9a-f]{12})){2,}-?")
+_RESOURCE_NAME = re.compile(r"sk(?>-(?:[a-z]{1,14}[0-9]{0,4}|[0-9]{1,4}|[a-z0-9]{5}|[0-9a-f]{12})\b){2,}-?")
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-")
 _LABEL = re.compile(r"(?:key|secret|password|token)\Z", re.IGNORECASE)
 
@@ -53,6 +55,8 @@ def shown(text: str) -> str:
 
     Call it before the text is escaped, wrapped or cut, since each can split a key so that no pattern finds it.
     """
+    if not _SIGNS.search(text.casefold()):
+        return text
     return _IN_VIEWS.sub(
         lambda found: found[0] if _RESOURCE_NAME.fullmatch(found[0]) and not _UUID.search(found[0]) else _mask(found),
         text,
