@@ -17,6 +17,7 @@ from prometheus_client.aiohttp import make_aiohttp_handler
 
 from hone.api.base import seconds
 from hone.api.errors import BadInput
+from hone.app import logs
 from hone.app.adapters import installed
 from hone.app.metrics import Metrics
 from hone.app.pruning import keep_pruning
@@ -175,7 +176,7 @@ async def operate(store: SqliteStore, applying_is_off: str | None) -> None:
 
 def main() -> None:
     allocator.steady()
-    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
+    logs.configure()
     logging.getLogger("kopf").setLevel(logging.WARNING)
     folder, off = store_folder(
         Path(os.environ["HONE_STORE"]), persistent=_flag("HONE_STORE_PERSISTENT"), enabled=_flag("HONE_APPLY")

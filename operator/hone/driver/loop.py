@@ -64,6 +64,7 @@ class Driver:
         while self._results and size < _BATCH_CHARACTERS:
             results.append(self._results.popleft())
             size += len(results[-1]["output"] or "") + limits.STDERR_BYTES
+            size += sum(map(len, results[-1].get("secrets", [])))
             size += len(results[-1]["spans"]["lines"]) if "spans" in results[-1] else 0
             size += sum(len(path) + len(each["data"]) for path, each in results[-1].get("files", {}).items())
         request = wire.Exchange(
@@ -127,16 +128,14 @@ class Driver:
             self._hungry.set()
 
     def _redacted(self, result: wire.Result) -> wire.Result:
-        result["output"] = result["output"] and self._masker.whole(result["output"])
+        """The answer must be scored as it is, so the values in it are only named, for the operator to mask."""
         if "failure" in result:
             result["failure"]["stderr"] = self._masker.tail(result["failure"]["stderr"])
         if "stderr" in result:
             result["stderr"] = self._masker.tail(result["stderr"])
-        if "files" in result:
-            result["files"] = {
-                self._masker.whole(path): files.file(self._masker.within(files.content(each)), each["executable"])
-                for path, each in result["files"].items()
-            }
+        answer = [result["output"] or "", *files.texts(result.get("files", {}))] if self._masker.values else []
+        if secrets := self._masker.found(answer):
+            result["secrets"] = secrets
         return result
 
     async def _prepare(self, wanted: str | None) -> Runner:

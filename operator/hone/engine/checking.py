@@ -51,7 +51,8 @@ def settle(run: Run, trial: Trial, result: Result) -> None:
     if (failure := result.get("failure")) is None:
         _conclude(run, trial, Gate(name="static", result="passed", message="The run's check passes."))
         return
-    said = "\n".join(masked(text).strip() for text in (result["output"] or "", failure["stderr"]) if text.strip())
+    printed = (run.secrets.masker.whole(text) for text in (result["output"] or "", failure["stderr"]))
+    said = "\n".join(masked(text).strip() for text in printed if text.strip())
     why = masked(failure["message"])[:1024] + (
         f" The end of its output:\n{said[-limits.STDERR_BYTES :]}" if said else ""
     )

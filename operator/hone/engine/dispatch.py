@@ -5,11 +5,10 @@ import itertools
 from collections.abc import Collection
 
 from hone.api.base import seconds
-from hone.engine import attempts, baselines, checking, hidden, lanes, ledger, meter
+from hone.engine import attempts, baselines, checking, hidden, lanes, ledger, meter, recall, true_answers
 from hone.engine.run import Run
 from hone.engine.state import Session
 from hone.engine.world import World
-from hone.measure.receipts import Receipt
 from hone.measure.workspaces import as_files
 from hone.ports.store import Trial
 from hone.wire import limits
@@ -87,6 +86,7 @@ def _plan(run: Run, lane: str) -> Plan:
 
 async def exchange(run: Run, lane: str, request: Exchange, world: World) -> Reply:
     deadline = asyncio.get_running_loop().time() + HEARTBEAT_SECONDS
+    await recall.secrets(run, world, request["pod"])
     if lane not in lanes.wanted(run):
         return Reply(work=[], profile=None, finished=True)
     who = attempts.session(run, lane, request["pod"])
@@ -184,7 +184,7 @@ def _work(run: Run, world: World, trial: Trial) -> Work:
     task = run.task(trial.task)
     work = Work(lease=trial.lease, task=task.id, input=task.input, seed=run.manifest.seed_for(task.id, trial.repeat))
     if trial.answer:
-        output = Receipt.model_validate_json(trial.answer).output
+        output = true_answers.output(run, trial)
         if run.manifest.scorer.hidden_tests:
             work["input"], work["files"] = (
                 hidden.case(run, world, trial, task, output),

@@ -4,7 +4,7 @@ import asyncio
 import math
 
 from hone.api.evidence import Agreement
-from hone.engine import asking, attempts, lanes, shares
+from hone.engine import asking, attempts, lanes, recall, shares, true_answers
 from hone.engine.calls import CallFailed
 from hone.engine.meter import Account
 from hone.engine.run import Run
@@ -47,6 +47,7 @@ async def serve(run: Run, judge: Judge, world: World) -> None:
 
 async def _serve(run: Run, judge: Judge, world: World) -> None:
     busy: dict[tuple[str, int], asyncio.Task[None]] = {}
+    await recall.secrets(run, world, "judge")
     async with asyncio.TaskGroup() as group:
         while True:
             busy = {name: task for name, task in busy.items() if not task.done()}
@@ -95,13 +96,14 @@ async def _calibrate(run: Run, judge: Judge, number: int, world: World) -> None:
 
 async def _score(run: Run, judge: Judge, trial: Trial, world: World) -> None:
     receipt, task, phase = Receipt.model_validate_json(trial.answer or ""), run.task(trial.task), run.state.phase
-    case = (task.input, task.expected, receipt.output or "")
+    output = true_answers.for_judge(run, trial, task)
+    case = (task.input, task.expected, output)
     reply = await _ask(run, judge, Account("judge", shares.payer(run, trial)), case, world)
     # A search that closed meanwhile has cancelled the trial.
     if reply is None or not run.active or run.state.problem or run.state.phase != phase:
         return
     if isinstance(reply, str):
-        receipt.judgement, receipt.score = reply, judge.read(reply, receipt.output or "")
+        receipt.judgement, receipt.score = reply, judge.read(reply, output)
         if receipt.score is None:
             receipt.failure = Failure(kind="scorer", message="The judge's reply could not be read.", stderr=reply[:500])
     else:

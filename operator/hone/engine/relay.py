@@ -133,14 +133,15 @@ def _note_answer(call: Call, trial: Trial, lease: str, reading: Reading) -> None
     if limit and made.usage.tokens.total > limit:
         _over_limit(made, limit)
     if trial.phase == "train" and len(made.transcripts) < _TRANSCRIPTS:
-        made.transcripts.append(Transcript(prompt=_excerpt(call.request.prompt), reply=_excerpt(reading.text)))
+        prompt, reply = (_excerpt(run.secrets.masker.whole(text)) for text in (call.request.prompt, reading.text))
+        made.transcripts.append(Transcript(prompt=prompt, reply=reply))
     _save(run, lease, made)
 
 
 def _excerpt(text: str) -> str:
-    half = _TRANSCRIPT_CHARACTERS // 2
+    half, text = _TRANSCRIPT_CHARACTERS // 2, masked(text)
     kept = text if len(text) <= _TRANSCRIPT_CHARACTERS else f"{text[:half]}\n[cut]\n{text[-half:]}"
-    return masked(kept).encode(errors="replace").decode()
+    return kept.encode(errors="replace").decode()
 
 
 def _note_failure(run: Run, lease: str, failure: CallFailed, world: World) -> None:

@@ -8,7 +8,7 @@ from hone.api.base import MESSAGE_LENGTH, Gate
 from hone.api.candidate import CandidateSpec, CandidateStatus
 from hone.api.errors import BadInput, cut, quote
 from hone.api.generators import Changes
-from hone.engine import asking, baselines, checking, cues, fetching, lanes, race, shares
+from hone.engine import asking, baselines, checking, cues, fetching, lanes, race, shares, true_answers
 from hone.engine.calls import CallFailed
 from hone.engine.meter import Account
 from hone.engine.run import Run
@@ -147,7 +147,7 @@ class Scope:
         results = [
             wire.Observation(
                 task=r.task,
-                output=r.output,
+                output=true_answers.for_generator(run, r),
                 score=r.score,
                 failure=r.failure.message if r.failure else None,
                 stderr=r.failure.stderr if r.failure else "",

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from urllib.parse import quote
 
 from hone.api import names
+from hone.api.errors import clipped
 from hone.api.kinds import KINDS
 from hone.api.names import Object
 from hone.kube.client import Client, NotFound
@@ -106,7 +107,7 @@ class KubeRecords:
             | {k: meta[k] for k in ("namespace", "name", "uid")},
             "type": "Warning" if warning else "Normal",
             "reason": reason,
-            "message": message[:1000],
+            "message": clipped(message, 1000),
             "source": {"component": "hone"},
             "firstTimestamp": now,
             "lastTimestamp": now,

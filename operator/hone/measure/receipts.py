@@ -33,6 +33,15 @@ class CallUsage(Model):
     """Calls whose usage never arrived, and so is missing from the rest."""
 
 
+class Masked(Model):
+    """A Secret's value was scored as it stood in the output or the judgement, and is masked there now."""
+
+    quotes: list[tuple[int, int, int]] = []
+    """For each mask that hides a part of the expected value: its place in the output, and that part's start and end."""
+    recomputes: bool = True
+    """False if the score rests on a masked value, so that verification cannot compute it again."""
+
+
 class Receipt(Model):
     format: Annotated[Literal[1], up_to(1, "A receipt")] = 1
     manifest: str
@@ -43,6 +52,7 @@ class Receipt(Model):
     attempt: int
     seed: int
     output: str | None = None
+    masked: Masked | None = None
     score: float | None = None
     """None is unavailable: the attempt says nothing about the agent."""
     usage: CallUsage | None = None

@@ -104,6 +104,8 @@ class Result(TypedDict):
     files: NotRequired[Files]
     stderr: NotRequired[str]
     """Of hidden tests that exited with status 0."""
+    secrets: NotRequired[list[str]]
+    """The values of Secrets that occur in `output` or `files`. Those are scored as they are, and stored masked."""
 
 
 class Exchange(TypedDict):
