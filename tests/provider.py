@@ -44,6 +44,7 @@ class Call:
     headers: Mapping[str, str]
     """In any case of letters."""
     prompt: str
+    body: bytes = b""
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ class Provider:
     """`faults` gets the call's number, from 1. A status is not billed; every named fault is.
 
     `reply` may be async, to hold calls open. With no `key` or `models`, any is accepted. Up to `cached` tokens of
-    each prompt are reported as read from the cache.
+    each prompt are reported as read from the cache. `refuses` gets the request, and gives the message of a 400.
     """
 
     def __init__(
@@ -79,13 +80,14 @@ class Provider:
         models: Sequence[str] | None = None,
         context: int = 1_000_000,
         faults: Callable[[int], Fault] = lambda number: None,
+        refuses: Callable[[Json], str | None] = lambda request: None,
         cached: int = 0,
         retry_after: str | None = "0",
         host: str = "127.0.0.1",
         port: int = 0,
     ) -> None:
         self.reply, self.key, self.models, self.context, self.faults = reply, key, models, context, faults
-        self.cached, self.retry_after = cached, retry_after
+        self.refuses, self.cached, self.retry_after = refuses, cached, retry_after
         self.url = ""
         self.counted = 0
         self.calls: list[Call] = []
@@ -112,7 +114,7 @@ class Provider:
     async def _serve(self, api: str, http: web.Request) -> web.StreamResponse:
         request = await http.json()
         prompt = "\n".join(texts([request.get(name) for name in ("system", "instructions", "messages", "input")]))
-        call = Call(api, request, http.headers.copy(), prompt)
+        call = Call(api, request, http.headers.copy(), prompt, await http.read())
         self.calls.append(call)
         fault = self.faults(len(self.calls))
         self.at_once += 1
@@ -135,6 +137,8 @@ class Provider:
             return self._error(call.api, fault, f"Scripted fault {fault}")
         if call.api == "messages" and "max_tokens" not in call.request:
             return self._error(call.api, 400, "max_tokens: Field required")
+        if refusal := self.refuses(call.request):
+            return self._error(call.api, 400, refusal)
         if words > self.context:
             message = f"prompt is too long: {words} tokens > {self.context} maximum"
             return self._error(call.api, 400, message, "context_length_exceeded")

@@ -11,6 +11,22 @@ def test_packed_lines_come_back_as_they_were_every_time(lines):
     assert (list(packed), list(packed), packed.size) == (lines, lines, len("".join(lines).encode()))
 
 
+def test_garbage_is_collected_again_if_one_thread_ends_just_as_another_begins(monkeypatch):
+    first, enabled = uncollected(), gc.isenabled
+    first.__enter__()
+
+    def overtaken():
+        seen = enabled()
+        first.__exit__(None, None, None)
+        return seen
+
+    with monkeypatch.context() as patch:
+        patch.setattr(gc, "isenabled", overtaken)
+        with uncollected():
+            pass
+    assert gc.isenabled()
+
+
 def test_garbage_is_collected_again_after_work_that_overlaps_or_fails():
     first, second = uncollected(), uncollected()
     first.__enter__()

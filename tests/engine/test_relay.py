@@ -7,7 +7,7 @@ import json
 import pytest
 
 from hone.api import names
-from hone.engine import meter
+from hone.engine import lanes, meter
 from hone.engine.relay import Request, relay
 from tests import runs
 from tests.metered import KEY, model
@@ -98,6 +98,18 @@ async def test_a_try_that_may_have_been_billed_keeps_its_reservation(attempt, pr
 async def test_a_task_that_is_over_can_make_no_call(attempt, provider):
     await attempt.answered()
     assert ((await attempt.ask()).status, provider.calls) == (410, [])
+
+
+async def test_a_lease_is_good_only_in_its_own_lane(attempt, provider):
+    body = json.dumps({"model": "main", "messages": []}).encode()
+    request, (_, other) = Request("chat", body, {}, attempt.pod.name, attempt.lease), await searching(attempt)
+    assert ((await relay(attempt.run, other, request, attempt.pod.bench.world)).status, provider.calls) == (410, [])
+
+
+async def searching(attempt):
+    with attempt.run.transaction() as state:
+        state.phase = "search"
+    return lanes.wanted(attempt.run)
 
 
 async def test_a_prompt_far_past_the_tasks_limit_is_refused_before_it_costs_anything(attempt, provider):

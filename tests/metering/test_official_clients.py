@@ -8,9 +8,10 @@ import anthropic
 import openai
 import pytest
 
-from hone.metering import endpoints
+from hone.metering import endpoints, requests
+from hone.metering.additions import Quirks, shape
 from hone.metering.errors import classify, error_body
-from hone.metering.requests import bound, question
+from hone.metering.requests import measured, question
 from hone.metering.usage import Tokens, read
 from tests.provider import Provider, ToolCall, scripted
 
@@ -26,9 +27,10 @@ EVERY = [*TALKING, ("embeddings", False)]
 
 
 async def through_hone(provider, api, stream, *, request=None, limit=50, key="key", model="m"):
-    bounded = bound(api, (request or REQUESTS[api]) | {"stream": stream}, model, limit, openai_hosted=False)
+    asked = measured(api, (request or REQUESTS[api]) | {"stream": stream}, model, openai_hosted=False)
+    body = requests.sent(asked, shape(asked, Quirks(), limit))
     address, headers = endpoints.url(provider.url, api), endpoints.headers(api, key)
-    async with aiohttp.ClientSession() as session, session.post(address, data=bounded.body, headers=headers) as answer:
+    async with aiohttp.ClientSession() as session, session.post(address, data=body, headers=headers) as answer:
         return answer.status, await answer.read()
 
 
@@ -97,6 +99,7 @@ async def test_a_call_with_no_limit_is_stopped_at_the_default(api, stream):
         _, body = await through_hone(provider, api, stream, limit=3)
     reading = read(api, body, stream=stream)
     assert (reading.text, reading.truncated, reading.complete, reading.tokens.output) == ("and on and", True, True, 3)
+    assert reading.limited
 
 
 @pytest.mark.parametrize(("api", "stream"), EVERY)

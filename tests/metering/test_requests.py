@@ -5,7 +5,8 @@ import random
 import pytest
 
 from hone.metering import prompts
-from hone.metering.requests import Unbounded, as_asked, bound, question
+from hone.metering.additions import Quirks, shape
+from hone.metering.requests import Malformed, Unbounded, as_asked, decoded, measured, question, sent
 
 TURNS = [{"role": "user", "content": "hello"}]
 FUNCTION = {"name": "track", "parameters": {"type": "object"}}
@@ -14,54 +15,87 @@ INLINE = "data:image/png;base64,AAAA"
 
 def bounded(api="chat", hosted=False, **fields):
     plain = {"input": "hello"} if api in ("responses", "embeddings") else {"messages": TURNS}
-    return bound(api, plain | fields, "declared", 100, openai_hosted=hosted)
+    return measured(api, plain | fields, "declared", openai_hosted=hosted)
 
 
 def saying(*parts):
     return [{"role": "user", "content": list(parts)}]
 
 
+def limited(asked, limit=100):
+    return sent(asked, shape(asked, Quirks(), limit))
+
+
+def output_tokens(asked):
+    return asked.output_tokens(shape(asked, Quirks(), 100).most_output)
+
+
 @pytest.mark.parametrize(
-    ("api", "hosted", "fields", "limits"),
+    ("api", "hosted", "fields", "limits", "most"),
     [
-        ("chat", True, {}, {"max_completion_tokens": 100}),
-        ("chat", False, {}, {"max_tokens": 100}),
-        ("responses", True, {}, {"max_output_tokens": 100}),
-        ("messages", False, {}, {"max_tokens": 100}),
-        ("embeddings", True, {}, {}),
-        ("chat", True, {"max_tokens": 500}, {"max_completion_tokens": 500}),
-        ("chat", False, {"max_completion_tokens": 7.0}, {"max_tokens": 7}),
-        ("chat", False, {"max_tokens": None}, {"max_tokens": 100}),
-        ("chat", False, {"max_tokens": 0}, {"max_tokens": 100}),
-        ("chat", False, {"max_tokens": -1}, {"max_tokens": 100}),
-        ("chat", False, {"max_tokens": 7, "n_predict": -1}, {"max_tokens": 7}),
-        ("responses", False, {"max_output_tokens": 20, "n_predict": 9000}, {"max_output_tokens": 20}),
+        ("chat", True, {}, {"max_completion_tokens": 100}, 100),
+        ("chat", False, {}, {"max_tokens": 100}, 100),
+        ("responses", True, {}, {"max_output_tokens": 100}, 100),
+        ("messages", False, {}, {"max_tokens": 100}, 100),
+        ("embeddings", True, {}, {}, 0),
+        ("chat", True, {"max_tokens": 500}, {"max_tokens": 100}, 100),
+        ("chat", False, {"max_completion_tokens": 500}, {"max_completion_tokens": 100}, 100),
+        ("chat", False, {"max_completion_tokens": 7.0}, {"max_completion_tokens": 7}, 7),
+        ("chat", False, {"max_tokens": None}, {"max_tokens": 100}, 100),
+        ("chat", False, {"max_tokens": 0}, {"max_tokens": 100}, 100),
+        ("chat", False, {"max_tokens": -1}, {"max_tokens": 100}, 100),
+        ("chat", False, {"max_tokens": 7, "n_predict": -1}, {"max_tokens": 7, "n_predict": 100}, 100),
+        ("chat", False, {"max_tokens": 7, "n_predict": 60}, {"max_tokens": 7, "n_predict": 60}, 60),
+        ("chat", False, {"n_predict": 7}, {"max_tokens": 100, "n_predict": 7}, 100),
     ],
 )
-def test_one_output_limit_is_sent_in_the_field_that_the_server_obeys(api, hosted, fields, limits):
-    call = bounded(api, hosted, **fields)
-    sent = json.loads(call.body)
-    assert {name: sent[name] for name in sent.keys() - {"model", "messages", "input"}} == limits
-    assert call.output_tokens == sum(limits.values())
+def test_a_limit_holds_whichever_field_the_server_obeys_and_no_field_is_renamed(api, hosted, fields, limits, most):
+    asked = bounded(api, hosted, **fields)
+    body = json.loads(limited(asked))
+    assert {name: body[name] for name in body.keys() - {"model", "messages", "input"}} == limits
+    assert output_tokens(asked) == most
+
+
+def test_a_limit_is_not_lowered_below_the_budget_for_thinking():
+    asked = bounded("messages", max_tokens=9000, thinking={"type": "enabled", "budget_tokens": 8000})
+    assert (json.loads(limited(asked))["max_tokens"], output_tokens(asked)) == (9000, 9000)
 
 
 def test_only_the_declared_model_is_asked_for_and_the_rest_is_untouched():
     request = {"model": "dearer", "messages": TURNS, "top_k": 3, "stream": True, "stream_options": {}}
     before = copy.deepcopy(request)
-    sent = json.loads(bound("chat", request, "declared", 9, openai_hosted=False).body)
-    assert sent == before | {"model": "declared", "max_tokens": 9, "stream_options": {"include_usage": True}}
+    body = json.loads(limited(measured("chat", request, "declared", openai_hosted=False, body=b"{}"), 9))
+    assert body == before | {"model": "declared", "max_tokens": 9, "stream_options": {"include_usage": True}}
     assert request == before
+
+
+@pytest.mark.parametrize(("more", "limit"), [("", None), (', "max_completion_tokens": 50', 100)])
+def test_a_request_that_needs_no_change_keeps_its_very_bytes(more, limit):
+    body = f'{{ "top_p": 1.00,\n "model": "m", "messages": [{{"content": "é"}}]{more}}}'.encode()
+    fields, same = decoded(body)
+    assert limited(measured("chat", fields, "m", openai_hosted=False, body=same), limit) == body
+
+
+def test_of_a_repeated_name_the_provider_gets_only_the_value_that_was_checked():
+    fields, same = decoded(b'{"model": "dearer", "model": "m", "messages": []}')
+    assert b"dearer" not in limited(measured("chat", fields, "m", openai_hosted=False, body=same), None)
+
+
+@pytest.mark.parametrize("body", [b"", b"null", b"[]", b"\xff", b"[" * 100_000], ids=len)
+def test_a_body_that_is_no_object_is_the_callers_mistake(body):
+    with pytest.raises(Malformed, match="JSON object"):
+        decoded(body)
 
 
 @pytest.mark.parametrize("name", ["n", "best_of", "n_cmpl"])
 def test_every_choice_is_reserved(name):
     call = bounded(**{name: 4})
-    assert call.output_tokens == 400
+    assert output_tokens(call) == 400
     assert call.input_tokens == 4 * bounded(hosted=True, **{name: 4}).input_tokens
 
 
 def test_a_prediction_is_reserved_as_output():
-    assert bounded(prediction={"type": "content", "content": "x" * 900}).output_tokens >= 1000
+    assert output_tokens(bounded(prediction={"type": "content", "content": "x" * 900})) >= 1000
 
 
 @pytest.mark.parametrize("api", ["chat", "responses", "messages", "embeddings"])
@@ -209,10 +243,12 @@ def test_a_malformed_request_is_bounded_or_refused_and_nothing_else():
         deep = [deep]
     fields = ["messages", "input", "system", "tools", "max_tokens", "service_tier", "context_management", "reasoning"]
     requests = [{"messages": TURNS, "input": "a", rng.choice(fields): junk(5)} for _ in range(1500)]
-    for request in [None, [], {"messages": TURNS, "input": "a", "metadata": deep}, *requests]:
+    for request in [{"messages": TURNS, "input": "a", "metadata": deep}, *requests]:
         for api in ("chat", "responses", "messages", "embeddings"):
             try:
-                assert bound(api, request, "m", 5, openai_hosted=False).prompt.encode() is not None
+                asked = measured(api, request, "m", openai_hosted=False)
+                assert asked.prompt.encode() is not None
+                assert limited(asked)
             except Unbounded as refusal:
                 assert str(refusal).encode()
 
@@ -220,10 +256,10 @@ def test_a_malformed_request_is_bounded_or_refused_and_nothing_else():
 def test_the_usage_chunk_reaches_only_a_caller_who_asked_for_it():
     said = b': ping\r\n\r\ndata: {"choices": [{"delta": {}}], "usage": null}\r\n\r\n'
     usage, done = b'data: {"choices": [], "usage": {"prompt_tokens": 1}}\r\n\r\n', b"data: [DONE]\r\n\r\n"
-    assert as_asked(bounded(stream=True), said + usage + done) == said + done
+    assert as_asked(shape(bounded(stream=True), Quirks(), None), said + usage + done) == said + done
     asked = bounded(stream=True, stream_options={"include_usage": True})
-    assert as_asked(asked, said + usage + done) == said + usage + done
-    assert as_asked(bounded(), b"{}") == b"{}"
+    assert as_asked(shape(asked, Quirks(), None), said + usage + done) == said + usage + done
+    assert as_asked(shape(bounded(), Quirks(), None), b"{}") == b"{}"
 
 
 def test_a_question_has_only_what_every_model_of_its_api_accepts():

@@ -61,6 +61,18 @@ def test_each_apis_way_to_count_the_same_call_reads_the_same():
     [
         ({"prompt_tokens_details": None, "completion_tokens_details": None}, Tokens(input=100, output=30)),
         ({"prompt_cache_hit_tokens": 64}, Tokens(input=36, cache_read=64, output=30)),
+        ({"cache_creation_input_tokens": 70}, Tokens(input=30, cache_write=70, output=30)),
+        ({"prompt_tokens_details": {"cache_creation_tokens": 70}}, Tokens(input=30, cache_write=70, output=30)),
+        ({"prompt_tokens_details": {"cache_creation_input_tokens": 70}}, Tokens(input=30, cache_write=70, output=30)),
+        (
+            {
+                "cache_creation_input_tokens": 70,
+                "cache_read_input_tokens": 20,
+                "prompt_tokens_details": {"cached_tokens": None, "cache_creation_tokens": 70, "cache_write_tokens": 70},
+            },
+            Tokens(input=10, cache_read=20, cache_write=70, output=30),
+        ),
+        ({"cache_creation_input_tokens": 900}, Tokens(input=100, cache_write=900, output=30)),
         ({"total_tokens": 500}, Tokens(input=100, output=400)),
         ({"completion_tokens_details": {"reasoning_tokens": 70}}, Tokens(input=100, output=100, reasoning=70)),
     ],

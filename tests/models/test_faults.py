@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from hone.library import Hone
 from tests.metered import (
     KEY,
     applied,
@@ -269,17 +270,33 @@ async def test_an_output_limit_above_the_tasks_own_does_not_starve_the_run(tmp_p
     assert (ended.outcome, {call.request["max_tokens"] for call in provider.calls}) == ("proposed", {500})
 
 
-async def test_a_limit_that_a_small_budget_forced_rises_with_the_budget_and_never_passes_for_no_improvement(tmp_path):
+async def test_a_candidate_may_use_more_than_the_pilot_set_aside_for_a_task(tmp_path):
+    twice = server("answer = lambda text: ask(text) and ask(text)")
+    async with Provider(shout) as provider:
+        ended = await ran(tmp_path, provider, agent=twice, generators=authored("Use upper case. " + "Really. " * 400))
+    assert (ended.outcome, ended.failures(), ended.status["maxTokensPerTask"]) == ("proposed", {}, 360)
+
+
+async def test_what_a_small_budget_set_aside_for_a_task_rises_with_the_budget(tmp_path):
     longer = authored("Use upper case. " + "Really. " * 60)
     async with Provider(shout) as provider:
-        tight = await ran(tmp_path / "raised", provider, generators=longer, budget={"tokens": 6000})
+        tight = await ran(tmp_path, provider, generators=longer, budget={"tokens": 6000})
         assert (tight.outcome, tight.status["maxTokensPerTask"]) == ("budget-exhausted", 27)
         assert "Raise budget.tokens well above" in tight.message
-        raised = await ran(tmp_path / "raised", provider, generators=longer, budget={"tokens": 10**6})
-        assert (raised.outcome, raised.status["maxTokensPerTask"]) == ("proposed", 180)
-        too_long = await ran(tmp_path / "long", provider, generators=authored("Use upper case. " + "Really. " * 200))
-    assert too_long.outcome == "inconclusive"
-    assert "agent.maxTokensPerTask" in too_long.message
+        raised = await ran(tmp_path, provider, generators=longer, budget={"tokens": 10**6})
+    assert (raised.outcome, raised.status["maxTokensPerTask"]) == ("proposed", 180)
+
+
+async def test_a_pilot_whose_replies_pass_the_first_limit_measures_them_whole(tmp_path):
+    def thinks(prompt, request):
+        return "hm " * 3000 + "\n" + shout(prompt, request)
+
+    agent = server("answer = lambda text: ask(text, max_tokens=None).splitlines()[-1]")
+    async with Provider(thinks) as provider:
+        ended = await ran(tmp_path, provider, agent=agent, budget={"tokens": 10**6})
+    assert (ended.failures(), ended.sealed["evidence"]["holdout"]["wins"], ended.verified) == ({}, 9, True)
+    assert ended.status["maxTokensPerTask"] > 9000
+    assert (len(provider.calls), ended.spend["tokens"]) == (len(ended.receipts) + 1, provider.counted)
 
 
 async def test_a_pilot_that_shows_the_budget_to_be_too_small_is_all_that_is_spent(tmp_path):
@@ -287,3 +304,16 @@ async def test_a_pilot_that_shows_the_budget_to_be_too_small_is_all_that_is_spen
         ended = await ran(tmp_path, provider, budget={"tokens": 5000})
     assert (ended.outcome, len(provider.calls)) == ("budget-exhausted", 4)
     assert "Only the pilot was run" in ended.message
+
+
+async def test_a_replay_is_not_held_to_what_the_pilot_set_aside(tmp_path):
+    fresh = [{"input": f"{'long ' * 300}ticket {n}", "expected": f"{'LONG ' * 300}TICKET {n}"} for n in range(20)]
+    replay = {"tasks": {"sources": [{"inline": fresh}]}, "budget": {"tokens": 10**6}}
+    live = {"type": "replay", "replay": replay, "initialDelay": "0s", "minSamples": 20}
+    agent = server("answer = lambda text: ask(text, max_tokens=400)")
+    async with Provider(shout) as provider:
+        ended = await ran(tmp_path, provider, agent=agent, live=live)
+        hone, name = Hone(tmp_path), ended.status["proposal"]
+        await asyncio.to_thread(hone.review, name, "approve")
+        measured = (await asyncio.to_thread(hone.get, "Activation", name))["status"]["live"]
+    assert (ended.status["maxTokensPerTask"] < 300, measured["verdict"]) == (True, "improved"), measured

@@ -64,7 +64,7 @@ async def test_a_rewrite_that_drops_a_placeholder_fails_semantics(tmp_path):
     ("reply", "reason"),
     [
         ("<think>Perhaps <new>Use upper case. {question}</new> would do", "inside <think>"),
-        ("<new>Use upper case. {question}</new>" + " and" * 3000, "cut off"),
+        ("<new>Use upper case. {question}</new>" + " and" * 30_000, "cut off"),
         ("<think>Done.</think> ", "empty"),
     ],
     ids=["think", "limit", "empty"],

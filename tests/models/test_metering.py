@@ -115,7 +115,7 @@ async def test_an_undeclared_model_or_an_unbounded_call_never_goes_out(tmp_path,
     assert cause in ended.message
 
 
-async def test_a_call_with_no_output_limit_gets_one(tmp_path):
+async def test_under_a_budget_of_tokens_a_call_with_no_output_limit_gets_one(tmp_path):
     async with Provider(shout) as provider:
         agent = server("answer = lambda text: ask(text, max_tokens=None)")
         await ran(tmp_path, provider, agent=agent, models=[model(maxOutputTokens=77)])

@@ -45,7 +45,8 @@ class ModelSpec(Model):
     """Who may call it."""
     api: Literal["openai", "anthropic"] | None = None
     """What generators and the judge speak to it. Unless given: anthropic if baseUrl says so, else openai."""
-    max_output_tokens: Annotated[int, Field(ge=1, le=1_000_000)] = 2048
-    """The output limit of a call that sets none."""
+    max_output_tokens: Annotated[int, Field(ge=1, le=1_000_000)] | None = None
+    """The output limit to start from where Hone needs one: to keep a tokens or usd budget, and for generators and the
+    judge. A reply that it cuts is asked for again with more. Unless given: 2,048 to 16,384, by the budget."""
     concurrency: Annotated[int, Field(ge=1, le=1024)] = 32
     """The most calls at once. Hone goes lower while the provider is overloaded."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from hone.engine import calls
+from hone.engine import calls, completing, room
 from hone.engine.calls import Call, CallFailed
 from hone.engine.meter import Account
 from hone.engine.run import Run
@@ -21,16 +21,20 @@ async def question(run: Run, world: World, account: Account, messages: Sequence[
         raise CallFailed("provider", f"The run names no model with the role {account.role}.", 404)
     speaks_anthropic = models[0].api == "anthropic"
     body = requests.question("messages" if speaks_anthropic else "chat", messages, seed=seed)
-    return await calls.prepare(
+    call = await calls.prepare(
         run, world, account, "messages" if speaks_anthropic else "chat", body | {"model": models[0].name}
     )
+    completing.give(call, room.for_question(run, account.role, call.model))
+    return call
 
 
 async def answer(call: Call) -> Answer:
     """Raises CallFailed, unless it is only this question that the model cannot take."""
     try:
-        return usable((await calls.make(call))[1])
+        return usable((await completing.complete(call))[1])
     except CallFailed as failure:
+        if failure.trouble == "overrun":
+            return Answer(text=None, reason=str(failure))
         if failure.trouble != "overflow":
             raise
         return Answer(text=None, reason=f"The prompt is too long for the model. {failure}")
@@ -38,7 +42,7 @@ async def answer(call: Call) -> Answer:
 
 def usable(reading: Reading) -> Answer:
     if (text := without_thoughts(reading.text)) is None:
-        return Answer(text=None, reason="The reply was cut off inside <think>. Raise the model's maxOutputTokens.")
+        return Answer(text=None, reason="The reply was cut off inside <think>, by the model or its provider.")
     if reading.truncated:
-        return Answer(text=None, reason="The reply was cut off. Raise the model's maxOutputTokens.")
+        return Answer(text=None, reason="The reply was cut off by the provider: by its own limit, or a filter.")
     return Answer(text=text.encode(errors="replace").decode() or None, reason="" if text else "The reply was empty.")

@@ -12,8 +12,10 @@ from hone.wire import limits
 @contextlib.contextmanager
 def uncollected() -> Iterator[None]:
     """For making many objects with no cycles. The garbage collector would add a third, searching them over and over."""
+    # Only a thread that will turn it on again may turn it off: another can finish between these two lines.
     pausing = gc.isenabled()
-    gc.disable()
+    if pausing:
+        gc.disable()
     try:
         yield
     finally:

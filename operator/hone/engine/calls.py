@@ -3,25 +3,28 @@
 import asyncio
 import random
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from hone.api.errors import BadInput, quote
 from hone.api.names import Object
 from hone.engine import endpoints, meter, upstream
 from hone.engine.meter import Account
+from hone.engine.room import Room
 from hone.engine.run import Run
 from hone.engine.state import Amount
 from hone.engine.throttle import Line, Throttle
 from hone.engine.world import World
 from hone.measure.manifest import SealedModel
+from hone.metering import additions, errors, requests, usage
 from hone.metering import endpoints as addresses
-from hone.metering import errors, requests, usage
+from hone.ports.records import Unreachable
 from hone.profiles.content import masked
 from hone.wire.models import Api
 
-Trouble = Literal["refused", "overflow", "provider", "budget"]
-"""The first two are the caller's own doing."""
+Trouble = Literal["refused", "overflow", "tokens", "provider", "budget", "unmetered", "limit", "overrun"]
+"""The first three are the caller's own doing. The last three are Hone's: a call that it will not make, a reply that
+it cut and could not get again, and a reply or a task that needs more than the budget can give."""
 
 _TRIES, _TRIES_UNREACHED = 8, 4
 _OVERLOADED_SECONDS = 600
@@ -43,32 +46,36 @@ class Call:
     world: World
     account: Account
     model: SealedModel
-    api: Api
-    request: requests.Bounded
+    asked: requests.Asked
+    room: Room = field(default_factory=Room)
+    shape: requests.Shape = field(default_factory=lambda: requests.Shape(additions.UNLIMITED))
     headers: Mapping[str, str] = field(default_factory=dict)
     provider_seconds: float = 0.0
     """How long the try that the caller gets took. The rest of the call's time is queueing."""
 
     @property
     def worst(self) -> Amount:
-        return meter.worst(self.model, self.request.input_tokens, self.request.output_tokens)
+        return meter.worst(self.model, self.asked.input_tokens, self.asked.output_tokens(self.shape.most_output))
 
 
-async def prepare(run: Run, world: World, account: Account, api: Api, body: Object) -> Call:
+async def prepare(
+    run: Run, world: World, account: Account, api: Api, fields: Object, body: bytes | None = None
+) -> Call:
+    """A call that has yet to be given its room. `body` is the caller's own bytes for these fields."""
     allowed = run.manifest.models_for(account.role)
-    named = body.get("model")
+    named = fields.get("model")
     model = next((m for m in allowed if m.name == named), None) or next((m for m in allowed if m.model == named), None)
     if model is None:
         known = ", ".join(quote(each.name) for each in allowed) or "none"
         raise CallFailed(
-            "refused", f"The run declares no model {quote(named)} for the {account.role}. It has: {known}.", 404
+            "unmetered", f"The run declares no model {quote(named)} for the {account.role}. It has: {known}.", 404
         )
-    hosted = addresses.openai_hosted((await _endpoint(run, world, model)).base_url)
+    hosted = addresses.openai_hosted((await _endpoint(run, world, account, model)).base_url)
     try:
-        request = requests.bound(api, body, model.model, model.max_output_tokens, openai_hosted=hosted)
+        asked = requests.measured(api, fields, model.model, openai_hosted=hosted, body=body)
     except requests.Unbounded as error:
-        raise CallFailed("refused", str(error)) from None
-    return Call(run, world, account, model, api, request)
+        raise CallFailed("refused" if isinstance(error, requests.Malformed) else "unmetered", str(error)) from None
+    return Call(run, world, account, model, asked)
 
 
 async def make(call: Call) -> tuple[bytes, usage.Reading]:
@@ -101,8 +108,8 @@ async def make(call: Call) -> tuple[bytes, usage.Reading]:
         faults += exchange.status != 429
         if faults >= (_TRIES if reached or exchange.sent else _TRIES_UNREACHED) or waited > _OVERLOADED_SECONDS:
             break
-        backoff = world.backoff * min(2**turn, 64) * random.uniform(0.5, 1)
-        delay = min(_LONGEST_WAIT, max(backoff, errors.retry_after(exchange.headers, world.clock.now()) or 0))
+        asked_for = errors.retry_after(exchange.headers, world.clock.now()) or 0
+        delay = min(_LONGEST_WAIT, max(_backoff(world, turn), asked_for))
         waited += delay
         await asyncio.sleep(delay)
     raise _given_up(call, f"Model {quote(model.name)} did not answer in {turn + 1} tries. {message}")
@@ -111,24 +118,22 @@ async def make(call: Call) -> tuple[bytes, usage.Reading]:
 async def _try(call: Call) -> tuple[upstream.Exchange, usage.Reading | None]:
     run, world, model, line = call.run, call.world, call.model, _line(call.run, call.model)
     async with line.throttle.turn() as mark:
-        endpoint = await _endpoint(run, world, model)
-        if (not run.active or run.state.problem) and not call.account.for_report:
-            raise CallFailed("provider", "The run has stopped.", 502)
+        endpoint = await _endpoint(run, world, call.account, model)
+        _require_running(run, call.account)
         try:
             reservation = await meter.reserve(run, call.account, call.worst)
         except meter.OutOfBudget:
             raise CallFailed("budget", "The run's budget does not cover this call's worst case.", 402) from None
         actual, reading, result = None, None, "unanswered"
         try:
-            headers, started = {**addresses.headers(call.api, endpoint.key), **call.headers}, world.clock.monotonic()
-            raw = await upstream.post(addresses.url(endpoint.base_url, call.api), headers, call.request.body)
+            api, body = call.asked.api, requests.sent(call.asked, call.shape)
+            headers, started = {**addresses.headers(api, endpoint.key), **call.headers}, world.clock.monotonic()
+            raw = await upstream.post(addresses.url(endpoint.base_url, api), headers, body)
             call.provider_seconds = world.clock.monotonic() - started
-            exchange = upstream.Exchange(raw.status, endpoint.hidden(raw.body), raw.headers, raw.sent, raw.fault)
-            if exchange.status == 200:
-                reading = usage.read(call.api, exchange.body, stream=call.request.stream)
+            exchange, reading = _read(call, endpoint, raw)
+            if reading:
                 actual = meter.used(model, reading.tokens) if reading.tokens else None
-            elif not exchange.sent or (300 <= exchange.status < 500 and exchange.status != 408):
-                # Only these are certainly not billed. A proxy's 502 can follow a call that was.
+            elif _unbilled(exchange):
                 actual = Amount()
             answered = reading and reading.complete and not reading.failure
             result = "answered" if answered else _classified(exchange, reading)[0]
@@ -145,6 +150,26 @@ async def _try(call: Call) -> tuple[upstream.Exchange, usage.Reading | None]:
     return exchange, reading
 
 
+def _read(
+    call: Call, endpoint: endpoints.Endpoint, raw: upstream.Exchange
+) -> tuple[upstream.Exchange, usage.Reading | None]:
+    """The exchange without the provider's key, and its reading if its status is 200."""
+    if raw.status != 200:
+        return replace(raw, body=endpoint.hidden(raw.body)), None
+    body = endpoint.hidden_in_reply(raw.body)
+    reading = usage.read(call.asked.api, body, stream=call.asked.stream)
+    if reading.failure:
+        body = endpoint.hidden(body)
+        reading = usage.read(call.asked.api, body, stream=call.asked.stream)
+    return replace(raw, body=body), reading
+
+
+def _unbilled(exchange: upstream.Exchange) -> bool:
+    """A proxy's 502 can follow a call that was billed, and so can an error about a reply that was cut."""
+    refused = 300 <= exchange.status < 500 and exchange.status != 408
+    return not exchange.sent or (refused and not additions.reports_a_cut(_classified(exchange, None)[1]))
+
+
 def _classified(exchange: upstream.Exchange, reading: usage.Reading | None) -> tuple[errors.Kind, str]:
     if reading and reading.failure:
         return reading.failure
@@ -157,14 +182,30 @@ def _line(run: Run, model: SealedModel) -> Line:
     return run.lines.setdefault(model.name, Line(Throttle(model.concurrency)))
 
 
-async def _endpoint(run: Run, world: World, model: SealedModel) -> endpoints.Endpoint:
-    line, now = _line(run, model), world.clock.monotonic()
-    if line.endpoint is None or now - line.read_at > _ENDPOINT_SECONDS:
-        try:
-            line.endpoint, line.read_at = await endpoints.current(model, run.ref.namespace, world.records), now
-        except BadInput as error:
-            raise _stop(run, world, str(error)) from None
-    return line.endpoint
+async def _endpoint(run: Run, world: World, account: Account, model: SealedModel) -> endpoints.Endpoint:
+    """Waits for as long as the records cannot be reached, which says nothing about the agent, the judge or the run."""
+    line, faults = _line(run, model), 0
+    async with line.rereading:
+        while line.endpoint is None or world.clock.monotonic() - line.read_at > _ENDPOINT_SECONDS:
+            try:
+                line.endpoint = await endpoints.current(model, run.ref.namespace, world.records)
+                line.read_at = world.clock.monotonic()
+            except BadInput as error:
+                raise _stop(run, world, str(error)) from None
+            except Unreachable:
+                _require_running(run, account)
+                await asyncio.sleep(_backoff(world, faults))
+                faults += 1
+        return line.endpoint
+
+
+def _backoff(world: World, turn: int) -> float:
+    return world.backoff * (1 << min(turn, 6)) * random.uniform(0.5, 1)
+
+
+def _require_running(run: Run, account: Account) -> None:
+    if (not run.active or run.state.problem) and not account.for_report:
+        raise CallFailed("provider", "The run has stopped.", 502)
 
 
 def _given_up(call: Call, message: str) -> CallFailed:

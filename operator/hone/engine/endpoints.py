@@ -35,6 +35,11 @@ class Endpoint(Address):
         """Providers repeat a wrong key in their errors. A stand-in such as "none" may be an answer, so it stays."""
         return data.replace(self.key.encode(), b"[masked]") if self.key and len(self.key) >= 8 else data
 
+    def hidden_in_reply(self, data: bytes) -> bytes:
+        """A model can write a key such as "anything" or "not-needed" by chance, and then its reply must stay whole."""
+        key = self.key or ""
+        return self.hidden(data) if len(key) >= (16 if any(map(str.isdigit, key)) else 24) else data
+
 
 def endpoint_of(secret: Object, credential: str = "apiKey") -> Endpoint:
     name, data = secret["metadata"]["name"], secret.get("data") or {}

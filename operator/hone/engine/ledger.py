@@ -52,7 +52,7 @@ def raise_to(needed: Amount, budget: Budget) -> str:
 
 
 def raise_models(run: Run) -> str:
-    worst = "A call is charged its worst case first, its output limit (or maxOutputTokens) included."
+    worst = "A call is charged its worst case first, its output limit included."
     return f"{worst} {raise_to(run.state.needed, run.state.budget)}"
 
 

@@ -70,6 +70,11 @@ def fits(run: Run, amount: Amount) -> bool:
     return (committed(run) + amount).within(run.state.budget)
 
 
+def could_fit(run: Run, amount: Amount) -> bool:
+    """False only if no call in flight could make room for it."""
+    return fits(run, amount) or (run.open_calls > 0 and amount.within(run.state.budget))
+
+
 async def reserve(run: Run, account: Account, amount: Amount) -> Reservation:
     while not fits(run, amount):
         if not run.open_calls:

@@ -4,7 +4,7 @@ import functools
 from decimal import Decimal
 
 from hone.api.budget import Budget
-from hone.engine import attempts, lanes, ledger, meter
+from hone.engine import attempts, lanes, ledger, meter, room
 from hone.engine.run import Run
 from hone.engine.state import Amount
 from hone.measure.manifest import Manifest
@@ -28,11 +28,8 @@ def final_measurement(manifest: Manifest, task: Amount, judging: Amount) -> Amou
     """Every task at its limit, and room for the last call's reservation, which is larger than its use."""
     headroom = Amount()
     for model in manifest.models_for("agent") + manifest.models_for("judge"):
-        headroom = headroom.at_least(
-            meter.worst(
-                model, 4 * (task.tokens + judging.tokens) + _TEMPLATE_TOKENS, max(model.max_output_tokens, task.tokens)
-            )
-        )
+        output = max(room.first_limit(manifest, model), task.tokens)
+        headroom = headroom.at_least(meter.worst(model, 4 * (task.tokens + judging.tokens) + _TEMPLATE_TOKENS, output))
     return (task + judging).scaled(manifest.plan.reserve) + headroom
 
 
@@ -84,7 +81,7 @@ def conclude(run: Run) -> None:
 
 
 def set_limits(run: Run) -> Amount:
-    """What a task may use under the present budget. Call it in a transaction, and never once the arms have begun."""
+    """What is set aside for a task under the present budget. Call it in a transaction, before the arms begin."""
     state = run.state
     task = _task_limit(run, state.largest, state.judging)
     state.task_tokens, state.set_aside = task.tokens or None, final_measurement(run.manifest, task, state.judging)

@@ -1,27 +1,23 @@
 """Model calls that an agent or a generator's image makes with its own client."""
 
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from hone.engine import calls, lanes, meter, shares
+from hone.api.names import Object
+from hone.engine import calls, completing, lanes, meter, room, shares
 from hone.engine.calls import Call, CallFailed
 from hone.engine.meter import Account
 from hone.engine.run import Run
-from hone.engine.state import AttemptCalls
+from hone.engine.state import Amount, AttemptCalls
 from hone.engine.world import World
 from hone.measure.receipts import Failure
-from hone.metering import errors, prices, requests
+from hone.metering import additions, errors, prices, requests
 from hone.metering.usage import Reading
-from hone.ports.adapters import NoAllowance
 from hone.ports.store import Trial
 from hone.profiles.content import masked
 from hone.wire.models import Api, Transcript
 
 _TRANSCRIPTS, _TRANSCRIPT_CHARACTERS = 8, 4000
-_OUTPUT_LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
-# The Responses API takes no lower limit.
-_LEAST_OUTPUT = 16
 
 
 @dataclass(frozen=True)
@@ -44,48 +40,39 @@ class Response:
 
 async def relay(run: Run, lane: str, request: Request, world: World) -> Response:
     started, call = world.clock.monotonic(), None
-    trial = _held(run, request)
+    trial = _held(run, lane, request)
     try:
         if lane not in lanes.wanted(run) or (request.lease and trial is None):
             raise CallFailed("refused", "This task is over.", 410)
-        call = await calls.prepare(run, world, _account(run, lane, trial), request.api, _within_limit(run, request))
+        call = await calls.prepare(run, world, _account(run, lane, trial), request.api, *_decoded(request.body))
         call.headers = request.headers
-        _admit(call, request.lease)
-        answer, reading = await calls.make(call)
-        status, body = 200, requests.as_asked(call.request, answer)
-        if trial := _held(run, request):
-            _note_answer(call, trial, request.lease, reading)
+        own = additions.own_limit(call.asked, completing.quirks(call))
+        completing.give(call, room.for_relayed(run, call.account.role, call.model, own, trial))
+        if trial:
+            _admit(call, trial)
+        answer, reading = await completing.complete(call)
+        status, body = 200, requests.as_asked(call.shape, answer)
+        if trial := _held(run, lane, request):
+            _note_answer(call, trial, reading)
     except CallFailed as failure:
         status, body = failure.status, failure.body or errors.error_body(request.api, failure.status, str(failure))
         if lanes.role(lane) == "agent":
-            _note_failure(run, request.lease if _held(run, request) else "", failure, world)
+            _note_failure(run, _held(run, lane, request), failure, world)
     queued = world.clock.monotonic() - started - (call.provider_seconds if call else 0)
-    return Response(status, body, status == 200 and call is not None and call.request.stream, max(0.0, queued))
+    return Response(status, body, status == 200 and call is not None and call.asked.stream, max(0.0, queued))
 
 
-def _held(run: Run, request: Request) -> Trial | None:
+def _held(run: Run, lane: str, request: Request) -> Trial | None:
+    """A pod names itself, so its name and its lease mean something only within the lane of its credential."""
     held = run.trials.leased(request.pod) if request.pod and request.lease else []
-    return next((trial for trial in held if trial.lease == request.lease), None)
+    return next((trial for trial in held if (trial.lane, trial.lease) == (lane, request.lease)), None)
 
 
-def _parsed(body: bytes) -> dict[str, object]:
+def _decoded(body: bytes) -> tuple[Object, bytes | None]:
     try:
-        parsed = json.loads(body)
-    except (ValueError, RecursionError):
-        parsed = None
-    if not isinstance(parsed, dict):
-        raise CallFailed("refused", "The request must be a JSON object.")
-    return parsed
-
-
-def _within_limit(run: Run, request: Request) -> dict[str, object]:
-    """A task that wrote more than it has left would score 0 anyway, so no more than that is reserved."""
-    body, limit = _parsed(request.body), run.state.task_tokens
-    # Anthropic refuses an output limit below the budget for thinking.
-    if not request.lease or not limit or "thinking" in body:
-        return body
-    most = max(_LEAST_OUTPUT, limit - run.attempt_calls(request.lease).usage.tokens.total)
-    return body | {name: most for name in _OUTPUT_LIMITS if isinstance(asked := body.get(name), int) and asked > most}
+        return requests.decoded(body)
+    except requests.Malformed as error:
+        raise CallFailed("refused", str(error)) from None
 
 
 def _account(run: Run, lane: str, trial: Trial | None) -> Account:
@@ -94,33 +81,32 @@ def _account(run: Run, lane: str, trial: Trial | None) -> Account:
     return Account("agent", shares.payer(run, trial) if trial else None)
 
 
-def _admit(call: Call, lease: str) -> None:
-    run, limit = call.run, call.run.state.task_tokens
-    if call.account.role == "generator" and call.account.generator:
-        try:
-            shares.require(run, call.account.generator, asking=call.worst)
-        except NoAllowance as error:
-            raise CallFailed("budget", str(error), 402) from None
-    elif lease and limit:
-        made = run.attempt_calls(lease)
-        # Two words are surely a token or more, so a prompt that is far too long is refused before it costs anything.
-        if made.usage.tokens.total + max(1, len(call.request.prompt.split()) // 2) > limit:
-            _save(run, lease, _over_limit(made, limit))
-            raise CallFailed("refused", _too_many(limit))
+def _admit(call: Call, trial: Trial) -> None:
+    run, made = call.run, call.run.attempt_calls(trial.lease)
+    if made.trouble and made.trouble.kind == "limit":
+        raise CallFailed("limit", made.trouble.message, 502)
+    # Two words are surely a token or more, so a prompt that is far too long is refused before it costs anything.
+    needed = made.usage.tokens.total + max(1, len(call.asked.prompt.split()) // 2)
+    if allowed := run.manifest.agent.max_tokens_per_task:
+        if needed > allowed:
+            raise CallFailed("tokens", _too_many(run).message)
+    elif not room.task_may_use(run, trial, Amount(needed, made.usd)):
+        message = (
+            f"It needs {needed:,} tokens or more, which the budget cannot give to one task. "
+            "Raise the budget, or set agent.maxTokensPerTask to have such a task score 0."
+        )
+        raise CallFailed("overrun", message, 502)
 
 
-def _too_many(limit: int) -> str:
-    return f"It needs more than the {limit:,} tokens that a task may use (agent.maxTokensPerTask)."
+def _too_many(run: Run) -> Failure:
+    allowed = run.manifest.agent.max_tokens_per_task
+    message = f"It needs more than the {allowed:,} tokens that a task may use (agent.maxTokensPerTask)."
+    return Failure(kind="tokens", message=message)
 
 
-def _over_limit(made: AttemptCalls, limit: int) -> AttemptCalls:
-    made.own = Failure(kind="tokens", message=_too_many(limit))
-    return made
-
-
-def _note_answer(call: Call, trial: Trial, lease: str, reading: Reading) -> None:
-    run, limit = call.run, call.run.state.task_tokens
-    made = run.attempt_calls(lease)
+def _note_answer(call: Call, trial: Trial, reading: Reading) -> None:
+    run, allowed = call.run, call.run.manifest.agent.max_tokens_per_task
+    made = run.attempt_calls(trial.lease)
     made.usage.calls += 1
     if reading.tokens:
         made.usage.tokens += reading.tokens
@@ -128,13 +114,14 @@ def _note_answer(call: Call, trial: Trial, lease: str, reading: Reading) -> None
     else:
         made.usage.unreported += 1
     made.usage.usd = made.usage.usd and prices.money(made.usd)
-    # An agent that recovers from an overflow, by trimming its prompt, has not failed.
+    # An agent that recovers from a refusal, as by trimming its prompt, has not failed.
     made.own = made.own if made.own and made.own.kind == "tokens" else None
-    if limit and made.usage.tokens.total > limit:
-        _over_limit(made, limit)
+    made.trouble = None if made.trouble and made.trouble.kind == "unmetered" else made.trouble
+    if allowed and made.usage.tokens.total > allowed:
+        made.own = _too_many(run)
     if trial.phase == "train" and len(made.transcripts) < _TRANSCRIPTS:
-        made.transcripts.append(Transcript(prompt=_excerpt(call.request.prompt), reply=_excerpt(reading.text)))
-    _save(run, lease, made)
+        made.transcripts.append(Transcript(prompt=_excerpt(call.asked.prompt), reply=_excerpt(reading.text)))
+    _save(run, trial, made)
 
 
 def _excerpt(text: str) -> str:
@@ -143,21 +130,31 @@ def _excerpt(text: str) -> str:
     return masked(kept).encode(errors="replace").decode()
 
 
-def _note_failure(run: Run, lease: str, failure: CallFailed, world: World) -> None:
-    if failure.trouble == "budget" and run.active:
+def _note_failure(run: Run, trial: Trial | None, failure: CallFailed, world: World) -> None:
+    trouble, message = failure.trouble, str(failure)
+    if trouble == "budget" and run.active:
         with run.transaction() as state:
             state.dry = True
         world.wake_run(run)
-    if not lease:
+    if trial is None:
         return
-    made = run.attempt_calls(lease)
-    if failure.trouble in ("provider", "budget"):
-        made.trouble = Failure(kind=failure.trouble, message=str(failure))
+    if trouble == "overrun":
+        room.note_overrun(run, trial)
+    made = run.attempt_calls(trial.lease)
+    if trouble in ("limit", "overrun"):
+        made.trouble = Failure(kind="limit", message=message)
+    elif trouble == "unmetered":
+        made.trouble = made.trouble or Failure(kind=trouble, message=message)
+    elif trouble in ("provider", "budget"):
+        if made.trouble is None or made.trouble.kind != "limit":
+            made.trouble = Failure(kind=trouble, message=message)
+    elif trouble == "tokens":
+        made.own = _too_many(run)
     elif made.own is None or made.own.kind != "tokens":
-        made.own = Failure(kind="overflow" if failure.trouble == "overflow" else "bad-call", message=str(failure))
-    _save(run, lease, made)
+        made.own = Failure(kind="overflow" if trouble == "overflow" else "bad-call", message=message)
+    _save(run, trial, made)
 
 
-def _save(run: Run, lease: str, made: AttemptCalls) -> None:
+def _save(run: Run, trial: Trial, made: AttemptCalls) -> None:
     with run.transaction():
-        run.store.put_document("calls", lease, made.model_dump_json())
+        run.store.put_document("calls", trial.lease, made.model_dump_json())

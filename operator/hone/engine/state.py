@@ -11,6 +11,7 @@ from hone.api.evidence import Holdout
 from hone.api.formats import up_to
 from hone.api.run import FailureCount, RunOutcome
 from hone.measure.receipts import CallUsage, Failure
+from hone.metering.additions import Quirks
 from hone.wire.models import Transcript
 from hone.wire.sandbox import Network
 
@@ -57,6 +58,11 @@ class AttemptCalls(Model):
     own: Failure | None = None
     trouble: Failure | None = None
     """Not the agent's doing, so the attempt gets no score."""
+
+    @property
+    def cut(self) -> bool:
+        """Hone itself stopped the attempt. It is not run again, or only the attempts that need little would count."""
+        return self.trouble is not None and self.trouble.kind in ("limit", "unmetered")
 
 
 class GeneratorState(Model):
@@ -118,6 +124,13 @@ class RunState(Model):
     needed: Amount = Amount()
     """The largest budget that something refused would have needed."""
     task_tokens: int | None = None
+    """agent.maxTokensPerTask, or else what the pilot set aside for a task."""
+    longest: dict[str, int] = {}
+    """The output tokens of the longest whole reply so far, by "role/model"."""
+    quirks: dict[str, Quirks] = {}
+    """By "api/model"."""
+    overran: list[str] = []
+    """The candidates that have needed more for one task than the budget could give."""
     dry: bool = False
     """A call did not fit the budget, so nothing more is handed out."""
     reached: list[str] = []

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 from collections.abc import AsyncIterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from hone.engine.endpoints import Endpoint
 
@@ -54,4 +54,6 @@ class Line:
     throttle: Throttle
     endpoint: Endpoint | None = None
     read_at: float = 0.0
+    rereading: asyncio.Lock = field(default_factory=asyncio.Lock)
+    """One call rereads the Secret for all, so that an API server that is overloaded is not asked by each."""
     dead_calls: int = 0

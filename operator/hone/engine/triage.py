@@ -130,6 +130,7 @@ def _of_failures(case: Case) -> Iterator[Sign]:
         ("provider",): ("provider", "Model calls failed at the provider", _REQUEST),
         AGENT_FAILURES: ("agent", "The agent failed on some tasks", _STDERR),
         ("scorer",): ("unknown", "Some answers could not be scored", _LOG),
+        ("limit", "unmetered"): ("setup", "Hone could not make or afford some model calls", "status.failures."),
         ("lost",): ("setup", "Sandboxes were lost", "The pods' events, which say why."),
     }
     if _ENDINGS["The baseline failed on every task"] in _of_ending(case):

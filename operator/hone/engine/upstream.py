@@ -7,7 +7,8 @@ import aiohttp
 
 from hone.wire import limits
 
-_TIMEOUT = aiohttp.ClientTimeout(total=600, connect=15)
+# The official clients wait ten minutes for each read, so a stream may take longer than that in all.
+_TIMEOUT = aiohttp.ClientTimeout(total=3600, sock_read=600, connect=15)
 
 
 @dataclass(frozen=True)

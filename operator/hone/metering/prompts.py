@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from hone.api.errors import quote
 from hone.api.names import Object
 from hone.metering.loose import mapping, mappings, string
-from hone.metering.refusals import STORED, Unbounded, check_cache, listed
+from hone.metering.refusals import STORED, Malformed, Unbounded, check_cache, listed
 from hone.metering.replies import tool_call
 from hone.wire.models import Api
 
@@ -68,7 +68,7 @@ def _to_embed(given: object) -> Prompt:
             lines.append(f"[{len(one)} tokens]")
             most += len(one) + TURN
         else:
-            raise Unbounded("input must be a text, a list of tokens, or a list of those.")
+            raise Malformed("input must be a text, a list of tokens, or a list of those.")
     return Prompt("\n\n".join(lines), most)
 
 

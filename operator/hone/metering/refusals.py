@@ -9,6 +9,10 @@ class Unbounded(Exception):
     """A call that Hone will not make. The message names the thing, the cause and the way out."""
 
 
+class Malformed(Unbounded):
+    """No provider would take it either, so it is the caller's own mistake."""
+
+
 OWN_TOOL = "has the provider run a tool, at a cost with no bound. Use a function tool that the agent runs itself"
 STORED = "refers to input that the provider holds, whose size Hone cannot see. Send that input in the request"
 _OTHER_MODEL = "lets another model answer, at another price. Remove it, and declare each model in the run"
@@ -82,5 +86,5 @@ def _check_tools(tools: object) -> None:
 
 def listed(value: object, name: str) -> list[Object]:
     if not isinstance(value, list) or not all(isinstance(member, dict) for member in value):
-        raise Unbounded(f"{name} must be a list of objects.")
+        raise Malformed(f"{name} must be a list of objects.")
     return value

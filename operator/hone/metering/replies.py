@@ -3,7 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from hone.api.errors import cut
 from hone.api.names import Object
@@ -12,7 +12,8 @@ from hone.metering.loose import mapping, mappings, parse, string
 from hone.wire.models import Api
 
 _ARGUMENTS_LENGTH = 500
-_CHAT_CUT_SHORT = ("length", "content_filter", "model_length")
+_LIMITED = ("length", "max_tokens")
+_CHAT_CUT_SHORT = (*_LIMITED, "content_filter", "model_length")
 _MESSAGE_CUT_SHORT = ("max_tokens", "model_context_window_exceeded", "refusal", "pause_turn")
 
 
@@ -22,6 +23,7 @@ class Reply:
     truncated: bool = False
     usage: Object = field(default_factory=dict)
     error: object = None
+    limited: bool = False
 
 
 def tool_call(name: object, arguments: object) -> str:
@@ -87,7 +89,8 @@ def _completion(answer: Object) -> Reply | None:
     choices = mappings(answer.get("choices"))
     if not choices or not isinstance(choices[0].get("message"), dict):
         return None
-    return _choice([choices[0]], "message", {} if _counts_one_choice([answer]) else mapping(answer.get("usage")))
+    first = _choice([choices[0]], "message", {} if _counts_one_choice([answer]) else mapping(answer.get("usage")))
+    return replace(first, limited=_any_limited([answer]))
 
 
 def _completion_of(chunks: list[Object]) -> Reply | None:
@@ -101,7 +104,12 @@ def _completion_of(chunks: list[Object]) -> Reply | None:
         if any(choice.get("finish_reason") for choice in mappings(chunk.get("choices")))
     )
     usages = [usage for chunk in chunks[end:] if (usage := mapping(chunk.get("usage")))]
-    return _choice(pieces, "delta", usages[-1] if usages and not _counts_one_choice(chunks) else {})
+    first = _choice(pieces, "delta", usages[-1] if usages and not _counts_one_choice(chunks) else {})
+    return replace(first, limited=_any_limited(chunks))
+
+
+def _any_limited(parts: list[Object]) -> bool:
+    return any(choice.get("finish_reason") in _LIMITED for part in parts for choice in mappings(part.get("choices")))
 
 
 def _counts_one_choice(parts: list[Object]) -> bool:
@@ -139,7 +147,8 @@ def _response(answer: Object) -> Reply | None:
             parts.append(_said(item.get("content")))
         elif item.get("type") in ("function_call", "custom_tool_call"):
             parts.append(tool_call(item.get("name"), item.get("arguments") or item.get("input") or ""))
-    return Reply(_lines(parts), status == "incomplete", mapping(answer.get("usage")))
+    limited = status == "incomplete" and mapping(answer.get("incomplete_details")).get("reason") != "content_filter"
+    return Reply(_lines(parts), status == "incomplete", mapping(answer.get("usage")), limited=limited)
 
 
 def _message(answer: Object) -> Reply | None:
@@ -148,7 +157,8 @@ def _message(answer: Object) -> Reply | None:
     blocks = mappings(answer["content"])
     said = "".join(string(block.get("text")) for block in blocks if block.get("type") == "text")
     calls = [tool_call(block.get("name"), block.get("input")) for block in blocks if block.get("type") == "tool_use"]
-    return Reply(_lines([said, *calls]), answer.get("stop_reason") in _MESSAGE_CUT_SHORT, mapping(answer.get("usage")))
+    stop, usage = answer.get("stop_reason"), mapping(answer.get("usage"))
+    return Reply(_lines([said, *calls]), stop in _MESSAGE_CUT_SHORT, usage, limited=stop in _LIMITED)
 
 
 def _message_of(seen: list[Object]) -> Reply | None:

@@ -10,6 +10,9 @@ from hone.metering.loose import mapping
 from hone.wire.models import Api
 
 _MOST_TOKENS = 10**10
+# Each server has its own name for these counts. LiteLLM gives one count under several, in usage and in its details.
+_CACHE_READS = ("cached_tokens", "prompt_cache_hit_tokens", "cache_read_input_tokens")
+_CACHE_WRITES = ("cache_write_tokens", "cache_creation_tokens", "cache_creation_input_tokens")
 
 
 class Tokens(Model):
@@ -43,6 +46,8 @@ class Reading:
     """Whether the output limit, a filter or an error stopped the reply."""
     failure: tuple[Kind, str] | None = None
     """An error that came inside the answer, after its status had been sent."""
+    limited: bool = False
+    """Whether the provider says that an output limit stopped any of the choices."""
 
 
 def read(api: Api, body: bytes, *, stream: bool) -> Reading:
@@ -55,7 +60,7 @@ def read(api: Api, body: bytes, *, stream: bool) -> Reading:
         return Reading(None, complete=False, text="", truncated=False)
     tokens = _tokens(api, reply.usage)
     if reply.error is None:
-        return Reading(tokens, complete=True, text=reply.text, truncated=reply.truncated)
+        return Reading(tokens, complete=True, text=reply.text, truncated=reply.truncated, limited=reply.limited)
     failure = classify_within(reply.error)
     return Reading(tokens, complete=failure[0] in ("overflow", "caller"), text="", truncated=True, failure=failure)
 
@@ -84,13 +89,16 @@ def _openai(api: Api, usage: Object) -> Tokens:
         return Tokens(input=max(total, _count(usage.get(sent), 0)))
     prompt, output = _count(usage.get(sent)), _count(usage.get(made))
     cache = mapping(usage.get(f"{sent}_details"))
-    cache_read = _count(cache.get("cached_tokens", usage.get("prompt_cache_hit_tokens")), 0)
-    cache_write = _count(cache.get("cache_write_tokens"), 0)
+    cache_read, cache_write = (
+        max(_count(holder.get(name), 0) for holder in (cache, usage) for name in names)
+        for names in (_CACHE_READS, _CACHE_WRITES)
+    )
     reasoning = _count(mapping(usage.get(f"{made}_details")).get("reasoning_tokens"), 0)
     # Some compatible servers leave reasoning out of the output count, and bill it all the same.
     output = max(total - prompt, output + reasoning if reasoning > output and not total else output)
     return Tokens(
-        input=_count(prompt - cache_read - cache_write),
+        # Cache writes that cannot be inside the input count are beside it, as in Anthropic's own API.
+        input=_count(prompt - cache_read - (cache_write if cache_read + cache_write <= prompt else 0)),
         output=output,
         cache_read=cache_read,
         cache_write=cache_write,

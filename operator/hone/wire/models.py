@@ -19,7 +19,8 @@ PREFIX = f"{ROOT}/v1"
 POD_HEADER, LEASE_HEADER = "Hone-Pod", "Hone-Lease"
 QUEUED_HEADER = "Hone-Queued-Seconds"
 """On every answer of the gateway's own: how long the call waited or was retried, which is not the agent's time."""
-PASSED_HEADERS = ("anthropic-version", "anthropic-beta")
+PASSED_HEADERS = ("anthropic-version", "anthropic-beta", "openai-beta", "user-agent")
+"""Only these reach the provider: some proxies let a header choose where a call goes, and the key would go with it."""
 
 
 class Message(TypedDict):
