@@ -330,7 +330,7 @@ class RunStatus(Status):
     failures: Annotated[list[FailureCount], Field(max_length=16)] = []
     """Failed executions, by kind."""
     max_tokens_per_task: Count | None = None
-    """The limit in force, from the spec or the pilot."""
+    """The spec's limit, or else what the pilot set aside for a task, which may use more."""
     judge: Agreement | None = None
     """How the judge compares with the run's labelled examples."""
     openings: Count = 0

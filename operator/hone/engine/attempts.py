@@ -170,7 +170,9 @@ def _answered(run: Run, world: World, who: Session, trial: Trial, result: Result
     if made and (trouble := made.trouble or (_DISTURBED if result.get("disturbed") else None)):
         # Whatever the agent made of it, it is tried again. Waiting for a higher budget is no fault.
         trial.faults += trouble.kind != "budget"
-        trial.done, receipt.failure = trial.faults >= _TRIES, trouble
+        trial.done, receipt.failure = made.cut or trial.faults >= _TRIES, trouble
+        if made.cut and trial.profile == run.manifest.base_digest:
+            _note_health(run.state.baseline, trial, trouble)
         return receipt
     if made and made.own:
         receipt.failure = made.own.model_copy(update={"stderr": receipt.failure.stderr if receipt.failure else ""})

@@ -33,12 +33,6 @@ def without_finalist(run: Run, records: Sequence[CandidateRecord]) -> tuple[RunO
     if any(record.status.gates[-1].result == "unavailable" for record in records):
         missing = "Too many validation scores are missing to choose."
         return "inconclusive", f"{missing} status.failures says why; mend that and run again."
-    if "tokens" in state.failures and not run.manifest.agent.max_tokens_per_task:
-        limit = f"Some tasks scored 0 for passing the limit of {state.task_tokens:,} tokens that the pilot set"
-        return (
-            "inconclusive",
-            f"{limit}, and no candidate did better. Set agent.maxTokensPerTask higher, and run again.",
-        )
     closest = max(records, key=_progress)
     return "no-improvement", (
         f"Of {count(len(records), 'candidate')}, none reached the held-back tasks. The closest was from "

@@ -43,7 +43,7 @@ def request(activation: Object, asked: Replay, original: Run) -> Object:
     scorer.get("judge", {}).pop("examples", None)
     spec = RunSpec(
         target=Target.model_validate({"configMapRef": {"name": manifest.target.name}}),
-        agent=manifest.agent.model_copy(update={"from_": None, "max_tokens_per_task": original.state.task_tokens}),
+        agent=manifest.agent.model_copy(update={"from_": None}),
         tasks=asked.tasks,
         scorer=ScorerSpec.model_validate(scorer),
         models=[model.spec() for model in manifest.models if set(model.roles) - {"generator"}],

@@ -280,7 +280,7 @@ def _seal(
         _no_evidence(manifest)
         or _too_few_tasks(manifest, spec, tasks, units)
         or _nothing_to_try(manifest)
-        or _unaffordable(manifest, division)
+        or (None if spec.replays else _unaffordable(manifest, division))
     )
     return Sealing(manifest, baseline, lines, units, division.most, obstacle, documents)
 

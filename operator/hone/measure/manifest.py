@@ -90,7 +90,7 @@ class SealedModel(Model):
     price: Price | None
     roles: list[ModelRole]
     api: Literal["openai", "anthropic"]
-    max_output_tokens: int
+    max_output_tokens: int | None = None
     concurrency: int
 
     def spec(self) -> ModelSpec:
