@@ -36,19 +36,28 @@ class Hone:
         """`executor` runs every sandbox in place of subprocesses. `agent` is called in place of the agent's command."""
         self._folder, self._namespace, self._executor, self._agent = Path(folder), namespace, executor, agent
 
-    def apply(self, *sources: str | PathLike[str] | Object, dry_run: bool = False) -> list[Object]:
-        """Apply files, folders or objects. Returns the objects as they end up, or with `dry_run` a forecast a run."""
+    def apply(self, *sources: str | PathLike[str] | Object, dry_run: bool = False, force: bool = False) -> list[Object]:
+        """Apply files, folders or objects. Returns the objects as they end up, or with `dry_run` a forecast a run.
+
+        With `force`, a ConfigMap is written as given even where that undoes an Activation.
+        """
         given: Iterable[tuple[Any, Path]] = (
             pair
             for each in sources
             for pair in ([(each, Path.cwd())] if isinstance(each, dict) else manifests.read([Path(each)]))
         )
         documents = [manifests.document(value, folder, self._namespace, insist=True) for value, folder in given]
+        # Warned of afterwards: under a filter that makes warnings errors, one would stop the work halfway.
+        said: list[str] = []
         if dry_run:
-            return [each.dump() for each in self._run(lambda session: apply.forecasts(session, documents))]
-        return [
-            each.obj for each in self._run(lambda session: apply.apply(session, documents, warnings.warn, wait=True))
-        ]
+            plans = self._run(lambda session: apply.forecasts(session, documents, said.append, force=force))
+            results = [each.dump() for each in plans]
+        else:
+            applied = self._run(lambda session: apply.apply(session, documents, said.append, wait=True, force=force))
+            results = [each.obj for each in applied]
+        for text in said:
+            warnings.warn(text, stacklevel=2)
+        return results
 
     def get(self, kind: str, name: str) -> Object:
         return self._run(lambda session: decisions.named(session, _known(kind), name))
@@ -57,7 +66,10 @@ class Hone:
         return self._run(lambda session: session.records.find(_known(kind), self._namespace))
 
     def review(self, proposal: str, decision: str, comment: str | None = None) -> Object:
-        """Returns the Activation that an approval led to, or else the Proposal."""
+        """Returns the Activation that an approval led to, or else the Proposal.
+
+        If the approval was used before, the outcome is already-applied, or conflict if the change is no longer there.
+        """
         reviewed, activation = self._run(lambda session: decisions.review(session, proposal, decision, comment))
         return activation or reviewed
 

@@ -120,9 +120,25 @@ def test_an_unlabelled_target_is_refused_with_the_way_out_for_a_folder(hone):
     assert "kubectl label configmap profile hone.dev/target=true\nWith --local, put that label" in error
 
 
-def test_replacing_an_activated_profile_warns_and_keeps_other_metadata(hone, first):
+@pytest.mark.parametrize("flags", [[], ["--dry-run"]])
+def test_the_manifest_from_before_an_approval_leaves_the_change_alone_and_says_so(hone, first, flags):
     hone("review", first, "approve")
-    ran = hone.apply(target() | {"metadata": {"name": "profile"}})
+    ran = hone.apply(target(), flags=flags)
+    assert ('"prompt.md"' in ran.err, first in ran.err, "--force" in ran.err) == (True, True, True)
+    assert ("configured" in ran.out, hone.profile()) == (False, CHANGED)
+
+
+def test_importing_the_folder_from_before_an_approval_leaves_the_change_alone(hone, first):
+    hone("profile", "export", "profile", "folder")
+    hone("review", first, "approve")
+    assert ("--force" in hone("profile", "import", "profile", "folder").err, hone.profile()) == (True, CHANGED)
+    hone("profile", "import", "profile", "folder", "--force")
+    assert hone.profile() == BASE
+
+
+def test_replacing_an_activated_profile_by_force_warns_and_keeps_other_metadata(hone, first):
+    hone("review", first, "approve")
+    ran = hone.apply(target() | {"metadata": {"name": "profile"}}, flags=["--force"])
     assert ("configured" in ran.out, "warning:" in ran.err, hone.profile()) == (True, True, BASE)
     assert hone.json("get", "cm/profile")["metadata"]["labels"]["team"] == "a"
 

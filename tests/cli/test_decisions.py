@@ -1,12 +1,9 @@
 import shlex
 import sqlite3
 from contextlib import closing
-from unittest.mock import Mock
 
 import pytest
 
-from hone.app import decisions
-from hone.ports.records import Refused
 from hone.profiles.profile import Profile
 from tests.proposals import BASE, CHANGED, ESCAPE, target
 
@@ -19,7 +16,7 @@ def test_the_printed_commands_lead_through_approval_and_revert(hone, first):
     assert ("Restored" in hone.paste(undo).out, hone.profile()) == (True, BASE)
     assert ": already-applied" in hone.paste(undo).out
     for words in (["show", first], ["show", f"activation/{first}"], ["review", first, "approve"]):
-        after = hone(*words).prose
+        after = hone(*words, status=int("review" in words)).prose
         assert "has since reverted it" in after and "To undo" not in after
 
 
@@ -76,10 +73,22 @@ def test_a_config_map_stands_for_its_latest_change_that_is_still_in_it(hone, pro
         hone("review", proposals[run], "approve")
     for kind in deleted:
         hone("delete", kind, proposals["later"])
-    for run, profile in (("later", CHANGED), ("first", BASE)):
-        assert hone.json("revert", "configmap/profile")["spec"] == {"revert": proposals[run]}
-        assert hone.profile() == profile
-    assert "No Activation has a change" in hone.refused("revert", "cm/profile")
+    revert = hone.json("revert", "configmap/profile")
+    assert (revert["spec"], hone.profile()) == ({"revert": proposals["later"]}, CHANGED)
+
+    before = hone.names("activations")
+    again = hone("revert", "cm/profile")
+    assert again.out.startswith(f"Activation {revert['metadata']['name']}: already-applied")
+    assert (hone.names("activations"), hone.profile()) == (before, CHANGED)
+
+    hone.paste(again.command(proposals["first"]))
+    assert hone.profile() == BASE
+    assert "No earlier change is left" in hone("revert", "cm/profile").prose
+
+
+def test_a_config_map_that_no_activation_wrote_has_nothing_to_revert(hone, proposals):
+    for name in ("profile", "absent", "", ".."):
+        assert "No Activation has a change" in hone.refused("revert", f"cm/{name}")
 
 
 def test_the_command_on_the_target_works_when_all_else_is_deleted(hone, first):
@@ -87,15 +96,6 @@ def test_the_command_on_the_target_works_when_all_else_is_deleted(hone, first):
     for words in (["activation", first], ["proposal", first], ["run", "first"]):
         hone("delete", *words)
     hone(*shlex.split(hone.json("get", "cm/profile")["metadata"]["annotations"]["hone.dev/revert"])[1:])
-    assert hone.profile() == BASE
-
-
-def test_one_who_may_not_list_config_maps_can_revert_by_config_map(hone, first, monkeypatch):
-    hone("review", first, "approve")
-    # Only the command is refused: the reconcilers share its records here, and on a cluster have rights of their own.
-    forbidden = Mock(**{"return_value.entries.side_effect": Refused("Forbidden.")})
-    monkeypatch.setattr(decisions, "Journal", forbidden)
-    assert (hone.json("revert", "cm/profile")["spec"], forbidden.called) == ({"revert": first}, True)
     assert hone.profile() == BASE
 
 
@@ -127,6 +127,48 @@ def test_an_activation_whose_write_was_replaced_says_that_it_is_no_longer_in_pla
     assert "no longer in place" not in hone("review", first, "approve").prose
     edited = Profile({"prompt.md": "Edited."})
     hone.apply(target(edited))
-    again = hone("review", first, "approve").prose
-    assert f"Activation {first}: applied It made its write earlier, and that is no longer in place." in again
-    assert ("Someone else has changed" in again, hone.profile()) == (True, edited)
+    assert "It made its write earlier, and that is no longer in place." in hone("show", first).prose
+    again = hone("review", first, "approve", status=1).prose
+    assert f"Activation {first}: conflict" in again and "Someone else has changed" in again
+    assert (f"now holds profile {edited.digest[7:19]}" in again, hone.profile()) == (True, edited)
+
+
+@pytest.mark.parametrize("deleted", [False, True])
+def test_approving_again_says_whether_the_change_is_there_and_how_to_get_it_back(hone, first, deleted):
+    assert hone.json("review", first, "approve")["activation"]["status"]["outcome"] == "applied"
+    if deleted:
+        hone("delete", "activation", first)
+    assert hone.json("review", first, "approve")["activation"]["status"]["outcome"] == "already-applied"
+    hone("review", first, "approve", "--expect", "applied", status=1)
+
+    hone("revert", first)
+    assert hone.json("review", first, "approve", status=1)["activation"]["status"]["outcome"] == "conflict"
+    hone.paste(hone("review", first, "approve", status=1).command("revert"))
+    assert (": already-applied" in hone("review", first, "approve").out, hone.profile()) == (True, CHANGED)
+
+    # The first revert is spent, and the change is back, so repeating it must not pass for a revert.
+    hone.paste(hone("revert", first, status=1).command("revert"))
+    assert hone.profile() == BASE
+
+
+def test_approving_again_after_a_later_change_names_that_change(hone, proposals):
+    for run in ("first", "later"):
+        hone("review", proposals[run], "approve")
+    again = hone("review", proposals["first"], "approve", status=1)
+    assert f'Activation "{proposals["later"]}" has since replaced' in again.prose
+    hone.paste(again.command("revert"))
+    assert hone.profile() == CHANGED
+
+
+def test_approving_a_manual_proposal_again_does_not_offer_a_write_that_was_made(hone, proposals):
+    _, manifest, _, _, *words = shlex.split(hone("review", proposals["manual"], "approve").out.splitlines()[-1])
+    hone.bare(*words, stdin=manifest)
+    again = hone("review", proposals["manual"], "approve").out
+    assert (": already-applied" in again, "To write it" in again) == (True, False)
+
+
+def test_approving_again_fails_if_the_activation_wrote_nothing_and_was_deleted(hone, first):
+    hone.apply(target(Profile({"prompt.md": "Edited."})))
+    hone("review", first, "approve", status=1)
+    hone("delete", "activation", first)
+    assert "wrote nothing" in hone("review", first, "approve", status=1).prose

@@ -1,14 +1,16 @@
 """Applies manifests. Everything is checked before anything is written."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from hone.api import names
 from hone.api.errors import BadInput
+from hone.api.kinds import KINDS
 from hone.api.names import Object
 from hone.api.objects import describe, validate_update
 from hone.api.reports import Forecast, Outlook
+from hone.app.keeping import keep_activated
 from hone.app.manifests import Document
 from hone.app.session import Session
 from hone.local.records import folded
@@ -17,6 +19,7 @@ from hone.ports.records import Conflict, Key
 _ORDER = (names.SECRET, names.CONFIG_MAP, names.RUN, names.ACTIVATION)
 _CONTENT = ("spec", "data", "binaryData", "stringData", "immutable")
 _OWN_METADATA = ("name", "generateName", "namespace", "labels", "annotations")
+_MARKS = (names.IDEMPOTENCY_KEY, names.REVERT_COMMAND)
 _TRIES = 10
 
 
@@ -32,63 +35,124 @@ def is_settled(obj: Object) -> bool:
     return seen and (bool(status.get("outcome")) or bool(obj["spec"].get("suspend")))
 
 
-async def forecasts(session: Session, documents: Sequence[Document]) -> list[Forecast | Outlook]:
+async def forecasts(
+    session: Session,
+    documents: Sequence[Document],
+    warn: Callable[[str], None] = lambda text: None,
+    *,
+    force: bool = False,
+) -> list[Forecast | Outlook]:
     """Refuses what `apply` would, and writes no object."""
     _check_together(documents)
-    for each in documents:
+    planned = await _planned(session, documents, warn, force=force)
+    for each in planned:
         await _check_update(session, each.obj)
-    return [await _forecast(session, each, documents) for each in documents if each.obj["kind"] == names.RUN]
+    return [await _forecast(session, each, planned) for each in planned if each.obj["kind"] == names.RUN]
 
 
 async def apply(
-    session: Session, documents: Sequence[Document], warn: Callable[[str], None], *, wait: bool
+    session: Session, documents: Sequence[Document], warn: Callable[[str], None], *, wait: bool, force: bool = False
 ) -> list[Applied]:
     _check_together(documents)
-    ordered = sorted(documents, key=lambda each: _ORDER.index(each.obj["kind"]))
-    async with session.changing():
-        for each in ordered:
-            await _check(session, each, documents)
+    only_activations = all(each.obj["kind"] == names.ACTIVATION for each in documents)
+    only_reverts = only_activations and all(each.obj["spec"].get("revert") for each in documents)
+    async with session.deciding(reverting=only_reverts) if only_activations else session.changing():
+        ordered = await _resuming(session, sorted(documents, key=lambda each: _ORDER.index(each.obj["kind"])))
+        planned = await _planned(session, ordered, lambda text: None, force=force)
+        for each in planned:
+            await _check(session, each, planned)
         applied = []
         for each in ordered:
             for file in each.files.values():
                 await session.upload(each.obj["metadata"]["namespace"], file.path)
-            here = {names.FOLDER: str(each.folder)} if session.local and each.obj["kind"] == names.RUN else {}
-            applied.append(await put(session, _merged_metadata(each.obj, {"annotations": here}), warn))
+            applied.append(await put(session, _located(session, each), warn, force=force))
         if wait or session.local:
             applied = [
                 Applied(await session.until(Key.of(a.obj), is_settled), a.action) if "spec" in a.obj else a
                 for a in applied
             ]
+    if only_activations and session.local:
+        # A replay may have given its verdict since.
+        return [Applied(await _stored(session, each.obj) or each.obj, each.action) for each in applied]
     return applied
 
 
-async def put(session: Session, obj: Object, warn: Callable[[str], None]) -> Applied:
-    """Create the object, or replace its content. Labels and annotations that it does not name are kept."""
+async def put(session: Session, obj: Object, warn: Callable[[str], None], *, force: bool = False) -> Applied:
+    """Create the object, or replace its content. Labels and annotations that it does not name are kept.
+
+    So is what an Activation wrote over the very bytes that the object gives, unless `force`.
+    """
     for _ in range(_TRIES):
         old = await _stored(session, obj)
-        obj = await _signed(session, obj, old)
+        # Decided anew for each try, since an Activation may be what got in between.
+        given, warnings = await keep_activated(session.records, await _signed(session, obj, old), old, force=force)
         try:
             if old is None:
-                meta = {name: value for name, value in obj["metadata"].items() if name in _OWN_METADATA}
-                return Applied(await session.records.create(obj | {"metadata": meta}), "created")
+                meta = {name: value for name, value in given["metadata"].items() if name in _OWN_METADATA}
+                return Applied(await session.records.create(given | {"metadata": meta}), "created")
             kept = {name: value for name, value in old.items() if name not in _CONTENT}
             new = await session.records.replace(
-                _merged_metadata(kept, obj["metadata"]) | {k: obj[k] for k in _CONTENT if k in obj}
+                _merged_metadata(kept, _unmarked(given["metadata"])) | {k: given[k] for k in _CONTENT if k in given}
             )
         except Conflict:
             continue
-        if names.annotation(old, names.IDEMPOTENCY_KEY) and any(
-            old.get(k) != new.get(k) for k in ("data", "binaryData")
-        ):
-            warn(
-                f"{describe(obj)} held a profile that Hone had written, and now holds the manifest's. "
-                "To keep an activated profile, leave the ConfigMap out of what you apply."
-            )
+        for text in warnings:
+            warn(text)
         return Applied(
             new,
             "unchanged" if new["metadata"]["resourceVersion"] == old["metadata"]["resourceVersion"] else "configured",
         )
     raise BadInput(f"{describe(obj)} keeps changing. Try again.")
+
+
+async def _planned(
+    session: Session, documents: Sequence[Document], warn: Callable[[str], None], *, force: bool
+) -> list[Document]:
+    """The documents as they would be written, so that a run is checked against the profile that it will measure."""
+    planned = []
+    for each in documents:
+        stored = await _stored(session, each.obj) if each.obj["kind"] == names.CONFIG_MAP else None
+        obj, warnings = await keep_activated(session.records, each.obj, stored, force=force)
+        planned.append(replace(each, obj=obj))
+        for text in warnings:
+            warn(text)
+    return planned
+
+
+async def _resuming(session: Session, documents: Sequence[Document]) -> list[Document]:
+    """A manifest with generateName takes the name of an unfinished object that it made, so a retry makes no second."""
+    resumed: list[Document] = []
+    for each in documents:
+        obj, meta = each.obj, each.obj["metadata"]
+        if "spec" in obj and "name" not in meta:
+            taken = {Key.of(other.obj) for other in resumed if "name" in other.obj["metadata"]}
+            for old in await session.records.find(obj["kind"], meta["namespace"]):
+                if Key.of(old) not in taken and not is_settled(old) and _was_made_from(old, _located(session, each)):
+                    obj = obj | {"metadata": meta | {"name": old["metadata"]["name"]}}
+                    break
+        resumed.append(replace(each, obj=obj))
+    return resumed
+
+
+def _was_made_from(stored: Object, given: Object) -> bool:
+    spec, meta = KINDS[given["kind"]].spec, stored["metadata"]
+    return (
+        meta.get("generateName") == given["metadata"]["generateName"]
+        and not meta.get("deletionTimestamp")
+        and _merged_metadata(stored, given["metadata"]) == stored
+        and spec.model_validate(stored["spec"], extra="ignore") == spec.model_validate(given["spec"])
+    )
+
+
+def _located(session: Session, document: Document) -> Object:
+    here = {names.FOLDER: str(document.folder)} if session.local and document.obj["kind"] == names.RUN else {}
+    return _merged_metadata(document.obj, {"annotations": here})
+
+
+def _unmarked(metadata: Object) -> Object:
+    """A manifest that was exported from a target has the marks of a write that may no longer be the latest."""
+    given = metadata.get("annotations") or {}
+    return metadata | {"annotations": {name: value for name, value in given.items() if name not in _MARKS}}
 
 
 async def _signed(session: Session, obj: Object, old: Object | None) -> Object:

@@ -51,6 +51,13 @@ class ClusterSession:
     def changing(self) -> contextlib.AbstractAsyncContextManager[None]:
         return contextlib.nullcontext()
 
+    def deciding(self, *, reverting: bool = False) -> contextlib.AbstractAsyncContextManager[None]:
+        return contextlib.nullcontext()
+
+    async def finish_deleting(self, run: str) -> bool:
+        """The operator cleans up, whatever becomes of the command."""
+        return False
+
     async def until(self, key: Key, done: Callable[[Object], bool]) -> Object:
         unseen = 0
         while obj := await self.records.get(*key):

@@ -3,16 +3,15 @@
 import contextlib
 
 from hone.api import names
-from hone.api.activation import ActivationStatus
 from hone.api.base import is_name
 from hone.api.errors import CUT, BadInput, found, quote
 from hone.api.names import Object
 from hone.api.objects import validate_update
 from hone.api.proposal import ProposalSpec, ProposalStatus, Review
+from hone.app import repeats, reverting
 from hone.app.apply import is_settled
 from hone.app.session import Session
-from hone.engine.journal import Entry, Journal, revert_key
-from hone.ports.records import Conflict, Key, Refused
+from hone.ports.records import Conflict, Key
 
 _TRIES = 10
 
@@ -44,20 +43,49 @@ def _copied(proposal: Object) -> bool:
 async def review(
     session: Session, name: str, decision: str, comment: str | None, *, wait: bool = True, digest: str | None = None
 ) -> tuple[Object, Object | None]:
-    """Returns the Proposal, and the Activation that an approval led to. `digest` is that of what the reviewer saw."""
-    async with session.changing():
+    """Returns the Proposal, and the Activation that an approval led to. `digest` is that of what the reviewer saw.
+
+    If the approval was used before, the Activation's outcome says whether the target still holds the change.
+    """
+    async with session.deciding():
+        used = await _is_used(session, await named(session, names.PROPOSAL, name))
         proposal = await _record(session, name, decision, comment, digest)
-        if not (wait or session.local):
-            return proposal, None
-        key = Key.of(proposal)
-        if decision != "approve" or proposal["spec"]["sealed"]["activation"]["mode"] == "manual":
-            return await session.until(key, _copied), None
-        await session.until(
-            key, lambda obj: bool(obj["status"].get("activationRequested") or obj["status"].get("activation"))
-        )
-        activation = await session.records.get(names.ACTIVATION, key.namespace, name)
-        activation = activation and await session.until(Key.of(activation), is_settled)
-        return await named(session, names.PROPOSAL, name), activation
+        if not used and (wait or session.local):
+            proposal = await _acted_on(session, proposal)
+    if used:
+        return proposal, await repeats.of_approval(session, proposal)
+    if not ((wait or session.local) and _writes_itself(proposal)):
+        return proposal, None
+    if activation := await lookup(session, names.ACTIVATION, name):
+        return proposal, await repeats.checked(session, activation)
+    if proposal["status"].get("activation"):
+        return proposal, await repeats.of_approval(session, proposal)
+    return proposal, None
+
+
+async def _is_used(session: Session, proposal: Object) -> bool:
+    """An Activation that was interrupted does not count, since this command will see it through."""
+    name = proposal["status"].get("activation")
+    activation = await lookup(session, names.ACTIVATION, name) if name else None
+    return bool(name) and (activation is None or is_settled(activation))
+
+
+def _writes_itself(proposal: Object) -> bool:
+    spec = proposal["spec"]
+    return bool(spec["review"]["decision"] == "approve" and spec["sealed"]["activation"]["mode"] != "manual")
+
+
+async def _acted_on(session: Session, proposal: Object) -> Object:
+    """The Proposal, once its review is recorded and the Activation that follows from it has an outcome."""
+    key = Key.of(proposal)
+    if not _writes_itself(proposal):
+        return await session.until(key, _copied)
+    await session.until(
+        key, lambda obj: bool(obj["status"].get("activationRequested") or obj["status"].get("activation"))
+    )
+    if activation := await lookup(session, names.ACTIVATION, key.name):
+        await session.until(Key.of(activation), is_settled)
+    return await named(session, names.PROPOSAL, key.name)
 
 
 async def _record(session: Session, name: str, decision: str, comment: str | None, digest: str | None) -> Object:
@@ -80,66 +108,22 @@ async def _record(session: Session, name: str, decision: str, comment: str | Non
 
 
 async def revert(session: Session, what: str, *, wait: bool = True) -> Object:
-    """`what` is an Activation's name, or configmap/NAME for the latest change that is still in it."""
-    async with session.changing():
-        activations = await session.records.find(names.ACTIVATION, session.namespace)
-        kind, _, name = what.rpartition("/")
+    """`what` is an Activation's name, or configmap/NAME for its latest change unless a revert has followed that."""
+    kind, _, name = what.rpartition("/")
+    async with session.deciding(reverting=True):
         if kind.lower() in ("configmap", "configmaps", "cm"):
-            name = _latest_change(name, activations, await _journal(session))
-        elif kind.lower().partition(".")[0] not in ("", "activation", "activations"):
+            return await reverting.by_target(session, name, wait=wait)
+        if kind.lower().partition(".")[0] not in ("", "activation", "activations"):
             raise BadInput(f"{quote(what)} cannot be reverted. Name an Activation, or configmap/NAME.")
-        elif not await _was_made(session, name, activations):
+        if not (await lookup(session, names.ACTIVATION, name) or await reverting.was_made(session, name)):
             await named(session, names.ACTIVATION, name)
-        # The same command after a kill takes up the revert that it began.
-        begun = next(
-            (each for each in activations if each["spec"].get("revert") == name and not is_settled(each)), None
-        )
-        metadata = {"generateName": "revert-", "namespace": session.namespace}
-        activation = begun or await session.records.create(names.activation(metadata, revert=name))
-        return await session.until(Key.of(activation), is_settled) if wait or session.local else activation
-
-
-async def _journal(session: Session) -> list[Entry]:
-    """Empty for one who may not read ConfigMaps."""
-    with contextlib.suppress(Refused):
-        return await Journal(session.records, session.namespace).entries()
-    return []
-
-
-async def _was_made(session: Session, name: str, activations: list[Object]) -> bool:
-    """A deleted Activation can still be reverted: the journal remembers its name, and so does its Proposal."""
-    if any(each["metadata"]["name"] == name for each in activations):
-        return True
-    proposals = await session.records.find(names.PROPOSAL, session.namespace)
-    if any(each["status"].get("activation") == name for each in proposals):
-        return True
-    return any(each.intent.activation == name for each in await _journal(session))
-
-
-def _latest_change(target: str, activations: list[Object], journal: list[Entry]) -> str:
-    writes = [each.intent for each in journal if each.state == "applied"]
-    changes = {w.key: (w.time, w.activation) for w in writes if (w.target.name, w.effect) == (target, "apply")}
-    made = {each.key for each in writes}
-    for each in activations:
-        status = ActivationStatus.model_validate(each["status"])
-        key, here = status.idempotency_key or "", status.target and status.target.name == target
-        if here and (status.outcome, status.effect) == ("applied", "apply"):
-            changes.setdefault(key, (status.finished_at or "", each["metadata"]["name"]))
-        if status.reverted_by:
-            made.add(revert_key(key))
-    # The same command after a kill must finish its revert, not go on to the change before.
-    begun = {each["spec"].get("revert") for each in activations if not is_settled(each)}
-    live = [(time, name) for key, (time, name) in changes.items() if name in begun or revert_key(key) not in made]
-    if not live:
-        raise BadInput(
-            f"No Activation has a change in ConfigMap {quote(target, 253)} to revert. "
-            "`hone get activations` lists them."
-        )
-    return max(live)[1]
+        return await reverting.by_name(session, name, wait=wait)
 
 
 async def delete(session: Session, kind: str, name: str) -> None:
     async with session.changing():
+        if kind == names.RUN and name and not await lookup(session, kind, name) and await session.finish_deleting(name):
+            return None
         for _ in range(_TRIES):
             with contextlib.suppress(Conflict):
                 return await session.records.delete(await named(session, kind, name))

@@ -1,15 +1,13 @@
 """A session on a folder. The engine is loaded only by commands that need it, so that `hone get` starts fast."""
 
-import asyncio
 import contextlib
 import getpass
 import os
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+import sqlite3
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
-
-from filelock import FileLock, Timeout
 
 from hone.api import names
 from hone.api.errors import BadInput
@@ -20,9 +18,12 @@ from hone.api.problem import Opinion
 from hone.api.quarantine import Quarantined
 from hone.api.reports import Compared, Forecast, Outlook, Verification
 from hone.api.yardstick import Decision, Entry, Kept
+from hone.app.apply import is_settled
 from hone.app.session import TaskFile
 from hone.local.executor import LocalExecutor
+from hone.local.locks import FolderLock
 from hone.local.records import LocalRecords
+from hone.local.spare import Spare
 from hone.ports.clock import Clock
 from hone.ports.executor import Executor
 from hone.ports.records import Key
@@ -30,6 +31,7 @@ from hone.wire import limits
 
 if TYPE_CHECKING:
     from hone.engine.world import World
+    from hone.reconcile.controller import Controller
     from hone.reconcile.retention import Expired
 
 _GIVE_UP_AFTER = 5
@@ -37,6 +39,10 @@ _NOTIFYING_SECONDS = 3.0
 
 
 class LocalSession:
+    """Two locks let commands share the folder. One is held for as long as runs are at work. The other is held only
+    while Proposals and Activations are, so that a review or a revert never waits for a run.
+    """
+
     local = True
 
     def __init__(
@@ -50,9 +56,14 @@ class LocalSession:
         make_folder(folder)
         self._folder, self._on_progress, self._on_waiting = folder, on_progress, on_waiting
         self._stack = contextlib.ExitStack()
-        self._lock, self._unsettled = FileLock(folder / "lock"), True
+        self._lock, self._decisions = FolderLock(folder / "lock"), FolderLock(folder / "decisions.lock")
+        self._unsettled, self._only_deciding = True, False
+        self._spare = Spare(folder)
+        # After the databases have closed, which frees their logs.
+        self._stack.callback(self._spare.refill)
         self.namespace = namespace
-        self.records = self._stack.enter_context(contextlib.closing(LocalRecords(folder / "records.db", Clock())))
+        records = self._spare.spend_on(lambda: LocalRecords(folder / "records.db", Clock()))
+        self.records = self._stack.enter_context(contextlib.closing(records))
         self._executor = executor(LocalExecutor(self.records))
 
     async def aclose(self) -> None:
@@ -64,20 +75,15 @@ class LocalSession:
         from hone.engine.world import World
         from hone.store.store import SqliteStore
 
-        store = self._stack.enter_context(contextlib.closing(SqliteStore(self._folder)))
+        store = self._stack.enter_context(contextlib.closing(self._spare.spend_on(lambda: SqliteStore(self._folder))))
         return World(self.records, store, self._executor, installed())
 
     @contextlib.asynccontextmanager
     async def changing(self) -> AsyncIterator[None]:
         from hone.engine import survey
-        from hone.engine.courier import Courier
 
-        lock = self._lock
-        if not _acquired(lock):
-            self._on_waiting(f"Waiting for another hone command that is changing {self._folder}.")
-            while not _acquired(lock):
-                await asyncio.sleep(0.1)
-        try:
+        waiting = f"Waiting for another hone command that is changing {self._folder}."
+        async with self._lock.held(lambda: self._on_waiting(waiting)):
             await survey.survey(self.world)
             self._unsettled = True
             yield
@@ -85,15 +91,68 @@ class LocalSession:
                 await self._settle()
             await survey.recheck(self.world)
             await self.world.store.compact()
+            await self._notify()
+
+    @contextlib.asynccontextmanager
+    async def deciding(self, *, reverting: bool = False) -> AsyncIterator[None]:
+        from hone.engine import survey
+        from hone.engine.run import Runs
+
+        async with self._decisions.held():
+            world = self.world
+            if reverting:
+                # The store's own writes, such as a notification, cannot ask for room.
+                self._spare.release()
+            self._unsettled, self._only_deciding = True, True
+            self.records.spare = self._spare if reverting else None
+            try:
+                await self._unless_running(survey.survey)
+                yield
+                if self._unsettled:
+                    await self._settle()
+                await self._unless_running(survey.recheck)
+                await self._notify()
+            finally:
+                self._only_deciding, self.records.spare = False, None
+                # What was read of the runs goes out of date, since another command may be at work on them.
+                world.runs = Runs(world.store, world.adapters)
+        if not reverting:
+            await self._replay()
+
+    async def _unless_running(self, survey: Callable[["World"], Awaitable[None]]) -> None:
+        """A command that holds the lock surveys the store itself, and a run that it is sealing would look orphaned."""
+        with self._lock.if_free() as free:
+            if free:
+                await survey(self.world)
+
+    async def _replay(self) -> None:
+        """A live verdict may need a run of its own. If another command is running, a later one takes that up."""
+        runs = await self.records.find(names.RUN, None)
+        if any(each["spec"].get("replays") and not is_settled(each) for each in runs):
+            with self._lock.if_free() as free:
+                if free:
+                    async with self.changing():
+                        pass
+
+    async def _notify(self) -> None:
+        from hone.engine.courier import Courier
+
+        # Under the lock, so that two commands do not send the same letter.
+        async with self._decisions.held():
             # A request ends before the deadline, so that its failure is told.
             await Courier(self.world, self._on_waiting, 0.9 * _NOTIFYING_SECONDS).flush(_NOTIFYING_SECONDS)
-        finally:
-            lock.release()
 
     async def until(self, key: Key, done: Callable[[Object], bool]) -> Object:
         obj = await self.records.get(*key)
         if obj and not done(obj):
-            await self._settle()
+            try:
+                await self._settle()
+            except (sqlite3.OperationalError, OSError) as error:
+                # On a full disk, other work can fail after this has been done. That must not hide the outcome.
+                if not (self._only_deciding and (obj := await self.records.get(*key)) and done(obj)):
+                    raise
+                self._on_waiting(f"warning: Other work in {self._folder} is left for the next command: {error}.")
+                self._unsettled = False
             obj = await self.records.get(*key)
         if obj is None:
             raise BadInput(f'{key.kind} "{key.name}" was deleted.')
@@ -101,30 +160,56 @@ class LocalSession:
 
     async def _settle(self) -> None:
         """Run the reconcilers until they are idle."""
-        from hone.gateway.http import serving
-        from hone.gateway.sandboxes import SandboxRoutes
         from hone.reconcile.controller import Controller
 
-        world = self.world
-        controller = Controller(world, _GIVE_UP_AFTER)
+        runs = not self._only_deciding
+        if self.records.spare is None:
+            self._spare.fit(self.records.largest_target())
+        controller = Controller(self.world, _GIVE_UP_AFTER, runs=runs, deciding=self._decisions.held)
+        async with self._sandboxes() if runs else contextlib.nullcontext():
+            await self._until_idle(controller)
+        if self.records.spare is None:
+            self._spare.fit(self.records.largest_target())
+        self._unsettled = False
 
+    async def _until_idle(self, controller: "Controller") -> None:
         def changed(obj: Object, deleted: bool) -> None:
             controller.notice(obj, deleted=deleted)
             if obj["kind"] == names.RUN and not deleted:
                 self._on_progress(obj)
 
+        self.records.on_change = changed
+        try:
+            await controller.resync()
+            await controller.queue.idle()
+        finally:
+            await controller.queue.close()
+            self.records.on_change = self._changed_while_idle
+
+    @contextlib.asynccontextmanager
+    async def _sandboxes(self) -> AsyncIterator[None]:
+        """Serve the gateway, and afterwards stop whatever the runs started."""
+        from hone.gateway.http import serving
+        from hone.gateway.sandboxes import SandboxRoutes
+
+        world = self.world
         async with serving(SandboxRoutes(world).table(), "127.0.0.1", 0) as port:
-            world.gateway, self.records.on_change = f"http://127.0.0.1:{port}", changed
+            world.gateway = f"http://127.0.0.1:{port}"
             try:
-                await controller.resync()
-                await controller.queue.idle()
+                yield
             finally:
-                await controller.queue.close()
                 await world.runs.stop_work()
-                self.records.on_change = self._changed_while_idle
                 for ref in world.store.runs():
                     await self._executor.retain(ref.namespace, ref.uid, ())
-        self._unsettled = False
+
+    async def finish_deleting(self, run: str) -> bool:
+        from hone.engine import quarantine
+
+        orphans = {each.id for each in await self.quarantined() if each.reason == "orphan"}
+        left = [ref.uid for ref in self.world.store.runs(self.namespace, run) if ref.uid in orphans]
+        for uid in left:
+            await quarantine.discard(self.namespace, uid, self.world)
+        return bool(left)
 
     def _changed_while_idle(self, obj: Object, deleted: bool) -> None:
         self._unsettled = True
@@ -232,13 +317,9 @@ class LocalSession:
         from hone.engine import feedback
 
         recorded = await feedback.add(self.namespace, target, said, self.world, assume_digest=True)
-        # A score may be the one that decides a live verdict, but it is not worth waiting for a run.
-        if _acquired(self._lock):
-            try:
-                async with self.changing():
-                    pass
-            finally:
-                self._lock.release()
+        # A score may be the one that decides a live verdict, and so a revert.
+        async with self.deciding():
+            pass
         return recorded
 
     async def retract_feedback(self, target: str, retraction: Retraction) -> Recorded:
@@ -267,11 +348,3 @@ def make_folder(folder: Path) -> None:
         folder.mkdir(parents=True)
         # It often lies in a repository, and holds Secrets, traces and private feedback.
         (folder / ".gitignore").write_text("*\n")
-
-
-def _acquired(lock: FileLock) -> bool:
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        return False
-    return True

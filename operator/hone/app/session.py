@@ -35,6 +35,15 @@ class Session(Protocol):
     def changing(self) -> AbstractAsyncContextManager[None]:
         """Wraps a command that changes something. Locally, it holds the lock and ends with the reconcilers idle."""
 
+    def deciding(self, *, reverting: bool = False) -> AbstractAsyncContextManager[None]:
+        """In place of `changing`, for a command that changes only Proposals and Activations. It waits for no run.
+
+        Locally, one that is `reverting` may use the folder's spare room, and any other then runs a replay that is due.
+        """
+
+    async def finish_deleting(self, run: str) -> bool:
+        """Remove what a command that was killed while deleting this run left behind. Says whether there was any."""
+
     async def until(self, key: Key, done: Callable[[Object], bool]) -> Object:
         """The object once it is done, or locally as it is when the reconcilers are idle."""
 

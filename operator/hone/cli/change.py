@@ -1,5 +1,6 @@
 """The commands that change something: apply, review, revert, upload, delete and profile."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
@@ -29,6 +30,7 @@ _OUTCOMES = dict.fromkeys([*get_args(RunOutcome), *get_args(ActivationOutcome)])
 _DEAD_ENDS = ("failed", "no-improvement", "inconclusive", "needs-measurement")
 Expect = Annotated[str | None, typer.Option("--expect", metavar="OUTCOME", help="Exit with 1 on any other outcome.")]
 Wait = Annotated[bool, typer.Option("--wait/--no-wait", help="Wait for the outcome. With --local, it always does.")]
+Force = Annotated[bool, typer.Option("--force", help="Write a key even if that puts back what an Activation replaced.")]
 Include = Annotated[
     list[Path] | None,
     typer.Option("--include", metavar="PATH", help="Take this file or folder of a project too, whatever it holds."),
@@ -78,6 +80,19 @@ def _shown(obj: Object) -> Object:
     }
 
 
+def _outcome(activation: Object, options: Options) -> str:
+    """The message of one that wrote nothing already says what became of the earlier write, and how to get it back."""
+    status = activation["status"]
+    if status.get("outcome") != "applied":
+        conditions = [each for each in status.get("conditions", []) if each["type"] != "Drifted"]
+        status = status | {"revertedBy": None, "conditions": conditions}
+    return views.outcome(activation | {"status": status}, options)
+
+
+def _warn(options: Options) -> Callable[[str], None]:
+    return lambda text: options.note(f"warning: {text}")
+
+
 async def apply(
     options: Options,
     filename: Annotated[
@@ -87,6 +102,7 @@ async def apply(
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Print the splits, the smallest detectable gain and the spend.")
     ] = False,
+    force: Force = False,
     expect: Expect = None,
 ) -> int:
     """Create or update ConfigMaps, Secrets, runs and Activations. Task files are uploaded."""
@@ -98,16 +114,14 @@ async def apply(
             for value, folder in given
         ]
         if dry_run:
-            plans = await applying.forecasts(session, documents)
+            plans = await applying.forecasts(session, documents, _warn(options), force=force)
             text = (
                 "\n\n".join(map(views.forecast, plans))
                 or f"{count(len(documents), 'object')} would be applied, and none is a run."
             )
             options.say(text, _one_or_list([plan.dump() for plan in plans]))
             return _exit_status([plan.outcome for plan in plans], expect)
-        applied = await applying.apply(
-            session, documents, lambda text: options.note(f"warning: {text}"), wait=wait or bool(expect)
-        )
+        applied = await applying.apply(session, documents, _warn(options), wait=wait or bool(expect), force=force)
     for each in applied:
         if (
             each.action == "unchanged"
@@ -143,18 +157,26 @@ async def review(
         )
     name, spec = reviewed["metadata"]["name"], reviewed["spec"]
     lines = [f"Proposal {name}: {decision.value}, by {spec['review']['reviewer']}"]
+    outcomes = [activation["status"].get("outcome")] if activation else []
     if activation:
-        lines.append(views.outcome(activation, options))
+        lines.append(_outcome(activation, options))
     elif decision == Decision.APPROVE and spec["sealed"]["activation"]["mode"] == "manual":
         lines.append(proposal_view.activation_advice(name, options))
-    options.say("\n".join(lines), reviewed)
-    return _exit_status([activation["status"].get("outcome")] if activation else [], expect)
+    elif decision == Decision.APPROVE and (wait or expect or session.local):
+        lines += ["Its Activation was deleted, and wrote nothing.", proposal_view.activation_advice(name, options)]
+        outcomes = ["failed"]
+    options.say("\n".join(lines), reviewed | ({"activation": activation} if activation else {}))
+    return _exit_status(outcomes, expect)
 
 
 async def revert(
     options: Options,
     what: Annotated[
-        str, typer.Argument(metavar="ACTIVATION|configmap/NAME", help="A ConfigMap stands for its latest change.")
+        str,
+        typer.Argument(
+            metavar="ACTIVATION|configmap/NAME",
+            help="A ConfigMap stands for its latest change, unless a revert followed that.",
+        ),
     ],
     wait: Wait = True,
     expect: Expect = None,
@@ -163,14 +185,14 @@ async def revert(
     _check_expectation(expect)
     async with options.session() as session:
         activation = await decisions.revert(session, what, wait=wait or bool(expect))
-    options.say(views.outcome(activation, options), activation)
+    options.say(_outcome(activation, options), activation)
     return _exit_status([activation["status"].get("outcome")], expect)
 
 
 async def live(options: Options) -> int:
     """Show what each change did in production. With --local this takes a fresh look, and may revert."""
     async with options.session() as session:
-        async with session.changing():
+        async with session.deciding():
             pass
         found = await session.records.find(names.ACTIVATION, session.namespace)
     measured = [each for each in found if each["status"].get("live")]
@@ -220,6 +242,7 @@ async def import_profile(
     name: Annotated[str, typer.Argument(help="The ConfigMap to create or replace.")],
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="Subfolders become keys with -- in them.")],
     include: Include = None,
+    force: Force = False,
 ) -> int:
     """Make a folder the profile of a ConfigMap, labelled as a target.
 
@@ -234,7 +257,7 @@ async def import_profile(
         old = await session.records.get(names.CONFIG_MAP, session.namespace, name)
         if old and (refusal := names.unlabelled(old, names.TARGET)):
             raise BadInput(refusal)
-        applied = await applying.put(session, obj, lambda text: options.note(f"warning: {text}"))
+        applied = await applying.put(session, obj, _warn(options), force=force)
     text = f"configmap/{name} {applied.action}, with {count(len(profile.keys), 'key')}"
     if projects.is_project(folder):
         text += "\nTo lay it out in each task's folder, set agent.profile.into: workspace in the run."

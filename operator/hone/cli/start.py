@@ -99,9 +99,9 @@ async def _demo(options: Options, scratch: Path) -> int:
         run["metadata"] = {"generateName": "demo-", "namespace": session.namespace}
         step(
             "The plan: a BM25 ticket router, on model-labelled tickets",
-            views.forecast((await apply.forecasts(session, documents))[0]),
+            views.forecast((await apply.forecasts(session, documents, force=True))[0]),
         )
-        run = (await apply.apply(session, documents, options.note, wait=True))[-1].obj
+        run = (await apply.apply(session, documents, options.note, wait=True, force=True))[-1].obj
         if run["status"]["outcome"] != "proposed":
             options.say(views.outcome(run, options), {"folder": str(options.local), "run": run})
             return FAILED

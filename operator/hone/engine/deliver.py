@@ -7,8 +7,10 @@ from hone.api import names
 from hone.api.activation import ActivationOutcome, Written
 from hone.api.names import Object
 from hone.engine.journal import Entry, Intent, Journal, backup_name, holding, marked
+from hone.engine.journal import revert_command as revert_command
 from hone.engine.requests import Refusal, Request, Wait
 from hone.engine.world import World
+from hone.engine.writes import Writes
 from hone.ports.records import Conflict, Key, Refused
 from hone.profiles.profile import Profile
 
@@ -22,10 +24,6 @@ class Delivery:
     outcome: ActivationOutcome
     message: str
     entry: Entry | None = None
-
-
-def revert_command(activation: str, namespace: str) -> str:
-    return f"hone revert {activation} -n {namespace}"
 
 
 async def recover(entry: Entry, world: World) -> Entry:
@@ -69,7 +67,7 @@ async def deliver(
     # With an intent of its own, a mark on the target is this Activation's write, arrived late.
     if unsent is None:
         earlier = await journal.get(request.key)
-        if used := _used(request, earlier, await world.records.get(names.CONFIG_MAP, namespace, request.target.name)):
+        if used := await _used(request, earlier, namespace, world):
             return used
     if request.effect == "apply" and world.applying_is_off:
         raise Refusal("unsupported", f"{_MEND} {world.applying_is_off}")
@@ -120,11 +118,14 @@ async def _settle_others(activation: Object, request: Request, journal: Journal,
             await journal.discard(entry)
 
 
-def _used(request: Request, earlier: Entry | None, target: Object | None) -> Delivery | None:
+async def _used(request: Request, earlier: Entry | None, namespace: str, world: World) -> Delivery | None:
+    target = await world.records.get(names.CONFIG_MAP, namespace, request.target.name)
     if (earlier and earlier.state == "applied") or request.used_by or marked(target, request.key):
         by = earlier.intent.activation if earlier else request.used_by
         who = f'Activation "{by}"' if by else "An earlier Activation"
-        return Delivery("already-applied", f"{who} already made this write, so nothing was written.", earlier)
+        writes = await Writes.read(world.records, namespace, request.target.name)
+        now = f" {writes.standing(write).message}" if (write := writes.find(request.key)) else ""
+        return Delivery("already-applied", f"{who} already made this write, so nothing was written.{now}", earlier)
     # A revert may be tried again: if the first one happened, the keys are no longer as expected.
     if earlier and request.effect == "apply":
         return Delivery(

@@ -32,6 +32,10 @@ def backup_name(key: str) -> str:
     return f"hone-backup-{key[:20]}"
 
 
+def revert_command(activation: str, namespace: str) -> str:
+    return f"hone revert {activation} -n {namespace}"
+
+
 class Intent(Model):
     format: Annotated[Literal[1], up_to(1, "The intent")] = 1
     key: str

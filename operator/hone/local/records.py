@@ -8,14 +8,19 @@ import random
 import uuid
 from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import TypeVar
 
+from hone.api import names
 from hone.api.errors import BadInput
 from hone.api.kinds import KINDS
 from hone.api.names import Object
 from hone.api.objects import GENERATED_SUFFIX, describe, validate, validate_update
+from hone.local.spare import Spare
 from hone.ports.clock import Clock
 from hone.ports.records import Conflict, Key, Refused
 from hone.store.database import Database
+
+T = TypeVar("T")
 
 _MIGRATIONS = (
     """
@@ -36,6 +41,8 @@ class LocalRecords:
         self._database = Database(path, _MIGRATIONS)
         self._clock = clock
         self.on_change: Callable[[Object, bool], None] = lambda obj, deleted: None
+        self.spare: Spare | None = None
+        """While it is set, a write that finds the disk full takes room from it."""
 
     def close(self) -> None:
         self._database.close()
@@ -59,56 +66,78 @@ class LocalRecords:
         meta |= {"uid": str(uuid.uuid4()), "creationTimestamp": self._clock.timestamp(), "generation": 1}
         if obj["kind"] in KINDS:
             obj["status"] = {"observedGeneration": -1}
-        with self._database.transaction(synced=True):
+
+        def insert() -> None:
             if self._read(Key.of(obj)):
                 raise Conflict(f"{describe(obj)} already exists.")
             self._write(obj)
+
+        self._transact(insert)
         self.on_change(obj, False)
         return obj
 
     async def replace(self, obj: Object) -> Object:
-        with self._database.transaction(synced=True):
-            old = self._current(obj)
+        def revised(old: Object) -> Object:
             new = _admitted(old, obj)
             if "status" in old:
                 new["status"] = old["status"]
             new["metadata"] |= {name: old["metadata"][name] for name in _SERVER_FIELDS}
-            if new == old:
-                return old
             if new.get("spec") != old.get("spec"):
                 new["metadata"]["generation"] += 1
-            self._write(new)
-        self.on_change(new, False)
-        return new
+            return new
+
+        return self._update(obj, revised, synced=True)
 
     async def replace_status(self, obj: Object) -> Object:
         try:
             KINDS[obj["kind"]].status.parse(obj["status"], "status")
         except BadInput as error:
             raise Refused(f"{describe(obj)}: {error}") from None
-        with self._database.transaction():
-            old = self._current(obj)
-            new = old | {"status": copy.deepcopy(obj["status"])}
-            if new == old:
-                return old
-            self._write(new)
-        self.on_change(new, False)
-        return new
+        return self._update(obj, lambda old: old | {"status": copy.deepcopy(obj["status"])}, synced=False)
 
     async def delete(self, obj: Object) -> None:
-        with self._database.transaction(synced=True):
+        def remove() -> bool:
             if self._read(Key.of(obj)) is None:
-                return
+                return False
             uid = self._current(obj)["metadata"]["uid"]
             self._database.execute("DELETE FROM objects WHERE (kind, namespace, name) = (?, ?, ?)", *Key.of(obj))
             self._database.execute("DELETE FROM objects WHERE (namespace, owner) = (?, ?)", Key.of(obj).namespace, uid)
-        self.on_change(obj, True)
+            return True
+
+        if self._transact(remove):
+            self.on_change(obj, True)
 
     async def post_event(self, obj: Object, reason: str, message: str, *, warning: bool = False) -> None:
         logging.getLogger("hone.events").info("%s: %s: %s", describe(obj), reason, message)
 
     async def tenant(self, namespace: str) -> str:
         return f"local-{namespace}"
+
+    def largest_target(self) -> int:
+        """How many bytes it takes to store the largest target, or the largest backup of one."""
+        query = "SELECT max(length(body)) FROM objects WHERE kind = ? AND (instr(labels, ?) OR instr(labels, ?))"
+        ((size,),) = self._database.execute(query, names.CONFIG_MAP, names.TARGET, names.BACKUP_OF).fetchall()
+        return int(size or 0)
+
+    def _update(self, obj: Object, revised: Callable[[Object], Object], *, synced: bool) -> Object:
+        def update() -> tuple[Object, bool]:
+            old = self._current(obj)
+            if (new := revised(old)) == old:
+                return old, False
+            self._write(new)
+            return new, True
+
+        stored, changed = self._transact(update, synced=synced)
+        if changed:
+            self.on_change(stored, False)
+        return stored
+
+    def _transact(self, steps: Callable[[], T], *, synced: bool = True) -> T:
+        def attempt() -> T:
+            with self._database.transaction(synced=synced):
+                return steps()
+
+        return self.spare.spend_on(attempt) if self.spare else attempt()
 
     def _read(self, key: Key) -> Object | None:
         rows = self._database.execute(

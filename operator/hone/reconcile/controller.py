@@ -1,6 +1,10 @@
 """Turns changes into keys, and each key into one pass of its reconciler."""
 
-from collections.abc import Awaitable, Callable, Iterable
+import asyncio
+import contextlib
+from collections import defaultdict
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from contextlib import AbstractAsyncContextManager
 
 from hone.api import names
 from hone.api.names import Object
@@ -9,17 +13,32 @@ from hone.ports.records import Conflict, Key
 from hone.reconcile import activation, proposal, run
 from hone.reconcile.history import History, is_finished
 from hone.reconcile.queue import Next, Queue
+from hone.reconcile.turns import Turns, Work
 
 _RECONCILERS: dict[str, Callable[[Key, Object | None, World], Awaitable[Next]]] = {
     names.RUN: run.reconcile,
     names.PROPOSAL: proposal.reconcile,
     names.ACTIVATION: activation.reconcile,
 }
+_READS_AT_ONCE = 4
 
 
 class Controller:
-    def __init__(self, world: World, give_up_after: int | None = None) -> None:
-        self._world = world
+    def __init__(
+        self,
+        world: World,
+        give_up_after: int | None = None,
+        *,
+        runs: bool = True,
+        deciding: Callable[[], AbstractAsyncContextManager[None]] = contextlib.nullcontext,
+    ) -> None:
+        """The last two are for processes that share their records, as the commands on a --local folder do.
+
+        Without `runs`, it leaves runs alone. `deciding` is held around each pass of a Proposal or an Activation.
+        """
+        self._world, self._runs, self._deciding = world, runs, deciding
+        self._turns = Turns()
+        self._reads: defaultdict[str, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(_READS_AT_ONCE))
         self._generations: dict[Key, tuple[str, int]] = {}
         self._history = History()
         self.queue = Queue(self._reconcile, give_up_after)
@@ -29,7 +48,7 @@ class Controller:
     def notice(self, obj: Object, *, deleted: bool = False) -> None:
         key, meta = Key.of(obj), obj["metadata"]
         # A watch begins by listing everything.
-        if not deleted and (self._history.rests(obj) or (key in self.queue.backlog and is_finished(obj))):
+        if not deleted and (self._history.rests(obj) or (self.queue.is_deferred(key) and is_finished(obj))):
             return
         if key.kind == names.RUN and not deleted and not meta.get("deletionTimestamp"):
             # An active run's status changes with every task, so answering its own writes would never rest.
@@ -68,23 +87,51 @@ class Controller:
             self.queue.defer(key)
 
     async def _reconcile(self, key: Key) -> Next:
+        if key.kind == names.RUN and not self._runs:
+            return None
         world = self._world
         started, failure = world.clock.monotonic(), None
         try:
-            obj = await world.records.get(*key)
-            world.observer.saw(key, obj)
-            # A target that changes can make a Proposal stale, or an Activation drifted.
-            for dependent in self._history.read(key, obj):
-                self.queue.defer(dependent)
-            if key.kind == names.CONFIG_MAP:
-                return None
-            delay = await _RECONCILERS[key.kind](key, obj, world)
-            # A release from quarantine changes no resource.
-            if obj and delay is None and not world.store.quarantine.withholding(obj["metadata"]["uid"]):
-                self._history.rested(obj)
-            return delay
+            deciding = key.kind in (names.PROPOSAL, names.ACTIVATION)
+            async with self._deciding() if deciding else contextlib.nullcontext(), self._turn(key) as obj:
+                started = world.clock.monotonic()
+                return await self._pass(key, obj)
         except Exception as error:
             failure = None if isinstance(error, Conflict) else error
             raise
         finally:
             world.observer.reconciled(key, world.clock.monotonic() - started, failure)
+
+    @contextlib.asynccontextmanager
+    async def _turn(self, key: Key) -> AsyncIterator[Object | None]:
+        """Yields the object, freshly read, once the kind of work that it needs has a turn free."""
+        async with self._reads[key.kind]:
+            obj = await self._world.records.get(*key)
+        work = self._work_for(key, obj)
+        if waits := self._turns.are_taken(work):
+            # Thousands may wait, and each would be out of date by its turn.
+            obj = None
+        async with self._turns.take(work):
+            yield await self._world.records.get(*key) if waits else obj
+
+    def _work_for(self, key: Key, obj: Object | None) -> Work:
+        if key.kind == names.ACTIVATION:
+            return "following" if obj and "outcome" in obj.get("status", {}) else "writing"
+        if key.kind != names.RUN:
+            return "reviewing"
+        # Runs are sealed one at a time, so those that wait for that must not take the turns of those under way.
+        return "sealing" if obj and self._world.runs.get(obj["metadata"]["uid"]) is None else "running"
+
+    async def _pass(self, key: Key, obj: Object | None) -> Next:
+        world = self._world
+        world.observer.saw(key, obj)
+        # A target that changes can make a Proposal stale, or an Activation drifted.
+        for dependent in self._history.read(key, obj):
+            self.queue.defer(dependent)
+        if key.kind == names.CONFIG_MAP:
+            return None
+        delay = await _RECONCILERS[key.kind](key, obj, world)
+        # A release from quarantine changes no resource.
+        if obj and delay is None and not world.store.quarantine.withholding(obj["metadata"]["uid"]):
+            self._history.rested(obj)
+        return delay

@@ -1,8 +1,8 @@
-"""A keyed work queue: one pass at a time for a key, with retries and timers."""
+"""A keyed work queue: one pass at a time for a key, with retries and timers. No key waits for another to start."""
 
 import asyncio
 import logging
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable
 
 from hone.ports.records import Conflict, Key, Unreachable
@@ -11,7 +11,7 @@ Next = float | None
 """Seconds after which to look again; None to wait for a change."""
 
 _FIRST_DELAY, _LONGEST_DELAY = 0.05, 30.0
-_AT_ONCE, _BACKLOG_AT_ONCE = 64, 2
+_BACKLOG_AT_ONCE = 2
 
 log = logging.getLogger(__name__)
 
@@ -23,17 +23,17 @@ class Queue:
         self._give_up_after = give_up_after
         self._running: dict[Key, asyncio.Task[None]] = {}
         self._again: set[Key] = set()
-        self.backlog: dict[Key, None] = {}
-        self._from_backlog: set[Key] = set()
+        self._backlogs: defaultdict[str, dict[Key, None]] = defaultdict(dict)
+        """One for each kind, so that Activations do not wait behind runs here either."""
+        self._from_backlog: defaultdict[str, set[Key]] = defaultdict(set)
         self._timers: dict[Key, asyncio.TimerHandle] = {}
         self._failures: Counter[Key] = Counter()
-        self._slots = asyncio.Semaphore(_AT_ONCE)
         self._settled = asyncio.Event()
         self._error: Exception | None = None
         self._closed = False
 
     def add(self, key: Key) -> None:
-        self.backlog.pop(key, None)
+        self._backlogs[key.kind].pop(key, None)
         if timer := self._timers.pop(key, None):
             timer.cancel()
         if key in self._running:
@@ -43,13 +43,17 @@ class Queue:
 
     def defer(self, key: Key) -> None:
         """For keys that come by the thousand. They are taken a few at a time, so that no other waits behind them."""
-        self.backlog[key] = None
-        self._take_from_backlog()
+        self._backlogs[key.kind][key] = None
+        self._take_from_backlog(key.kind)
 
-    def _take_from_backlog(self) -> None:
-        while self.backlog and len(self._from_backlog) < _BACKLOG_AT_ONCE:
-            key = next(iter(self.backlog))
-            self._from_backlog.add(key)
+    def is_deferred(self, key: Key) -> bool:
+        return key in self._backlogs[key.kind]
+
+    def _take_from_backlog(self, kind: str) -> None:
+        backlog, taken = self._backlogs[kind], self._from_backlog[kind]
+        while backlog and len(taken) < _BACKLOG_AT_ONCE:
+            key = next(iter(backlog))
+            taken.add(key)
             self.add(key)
 
     async def idle(self) -> None:
@@ -74,17 +78,16 @@ class Queue:
         self._settled.set()
 
     async def _work(self, key: Key) -> None:
-        async with self._slots:
-            self._again.discard(key)
-            delay = await self._attempt(key)
+        self._again.discard(key)
+        delay = await self._attempt(key)
         del self._running[key]
         # A pass that fails may have woken its own key by a write, and must still wait out its delay.
         if key in self._again and not self._failures[key]:
             self.add(key)
         elif delay is not None:
             self._timers[key] = asyncio.get_running_loop().call_later(delay, self.add, key)
-        self._from_backlog.discard(key)
-        self._take_from_backlog()
+        self._from_backlog[key.kind].discard(key)
+        self._take_from_backlog(key.kind)
         self._settled.set()
 
     async def _attempt(self, key: Key) -> Next:

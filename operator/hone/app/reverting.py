@@ -1,0 +1,91 @@
+"""Reverting, for the command line, the library and the pages. The same request twice undoes one change."""
+
+import contextlib
+
+from hone.api import names
+from hone.api.base import is_name
+from hone.api.errors import BadInput, quote
+from hone.api.names import Object
+from hone.app import repeats
+from hone.app.apply import is_settled
+from hone.app.session import Session
+from hone.engine.journal import Journal, revert_command
+from hone.engine.writes import Write, Writes
+from hone.ports.records import Key, Refused
+
+
+async def by_name(session: Session, name: str, *, wait: bool) -> Object:
+    activations = await session.records.find(names.ACTIVATION, session.namespace)
+    # The same command after a kill takes up the revert that it began.
+    begun = next((each for each in activations if each["spec"].get("revert") == name and not is_settled(each)), None)
+    metadata = {"generateName": "revert-", "namespace": session.namespace}
+    activation = begun or await session.records.create(names.activation(metadata, revert=name))
+    return await _awaited(session, activation, wait=wait)
+
+
+async def by_target(session: Session, target: str, *, wait: bool) -> Object:
+    """Undo the target's latest change. If its latest write is a revert, report that and write nothing."""
+    if not is_name(target):
+        raise _no_change(target)
+    while True:
+        # In this order, a revert that ends between the two reads is found by one or the other.
+        activations = await session.records.find(names.ACTIVATION, session.namespace)
+        writes = await Writes.read(session.records, session.namespace, target)
+        unfinished = [each for each in activations if not is_settled(each)]
+        changes = {each.activation for each in writes.made if each.effect == "apply"}
+        if begun := next((each for each in unfinished if each["spec"].get("revert") in changes), None):
+            return await _awaited(session, begun, wait=wait)
+        # A change that is still being written would be the latest, so nothing is picked until it has an outcome.
+        writing = [each for each in unfinished if await _writes_to(session, each, writes)]
+        if not writing or not is_settled(await session.until(Key.of(writing[0]), is_settled)):
+            break
+    if revert := writes.latest_revert():
+        return await _reported(session, revert, writes)
+    if change := writes.latest_change():
+        return await by_name(session, change.activation, wait=wait)
+    raise _no_change(target)
+
+
+def _no_change(target: str) -> BadInput:
+    return BadInput(
+        f"No Activation has a change in ConfigMap {quote(target, 253)} to revert. `hone get activations` lists them."
+    )
+
+
+async def was_made(session: Session, name: str) -> bool:
+    """A deleted Activation can still be reverted: the journal remembers its name, and so does its Proposal."""
+    proposals = await session.records.find(names.PROPOSAL, session.namespace)
+    if any(each["status"].get("activation") == name for each in proposals):
+        return True
+    with contextlib.suppress(Refused):
+        entries = await Journal(session.records, session.namespace).entries()
+        return any(each.intent.activation == name for each in entries)
+    return False
+
+
+async def _writes_to(session: Session, activation: Object, writes: Writes) -> bool:
+    if reverted := activation["spec"].get("revert"):
+        return any(each.activation == reverted for each in writes.made)
+    proposal = await session.records.get(names.PROPOSAL, session.namespace, activation["spec"]["proposal"])
+    return proposal is not None and proposal["spec"]["sealed"]["target"]["name"] == writes.name
+
+
+async def _awaited(session: Session, activation: Object, *, wait: bool) -> Object:
+    if not (wait or session.local):
+        return activation
+    return await repeats.checked(session, await session.until(Key.of(activation), is_settled))
+
+
+async def _reported(session: Session, revert: Write, writes: Writes) -> Object:
+    undone = next((each for each in writes.made if writes.undoing(each) is revert), None)
+    of = f' of "{undone.activation}"' if undone else ""
+    standing, earlier = writes.standing(revert), writes.latest_change()
+    lead = f'The latest write to ConfigMap "{writes.name}" is this revert{of}, so nothing was written.'
+    further = (
+        f"To go further back: {revert_command(earlier.activation, session.namespace)}"
+        if earlier
+        else "No earlier change is left to revert."
+    )
+    message = "\n".join([lead, *([] if standing.in_place else [standing.message]), further])
+    spec = {"revert": undone.activation} if undone else {}
+    return await repeats.report(session, revert.activation, spec, in_place=standing.in_place, message=message)
