@@ -3,7 +3,7 @@ import warnings
 import pytest
 
 from hone.api import names
-from hone.library import Hone
+from hone.library import BadInput, Hone
 from hone.profiles.profile import Profile
 from tests import proposals as built
 from tests.proposals import BASE, CHANGED, target
@@ -91,8 +91,8 @@ def test_a_run_beside_an_old_manifest_is_checked_against_the_profile_that_is_kep
     expected = hone.apply(removing, dry_run=True)
     with pytest.warns(UserWarning, match="alone"):
         assert hone.apply(target(), removing, dry_run=True) == expected
-    with pytest.warns(UserWarning, match="replaces"):
-        assert hone.apply(target(), removing, dry_run=True, force=True) != expected
+    with pytest.raises(BadInput, match="has no key"):
+        hone.apply(target(), removing, dry_run=True, force=True)
 
 
 def test_an_exported_manifest_does_not_bring_back_the_marks_of_an_earlier_write(hone):

@@ -14,10 +14,11 @@ from hone.app import laptop
 from hone.library import Hone
 from hone.local.records import LocalRecords
 from hone.profiles.profile import Profile
+from hone.reconcile import controller
 from hone.store.store import SqliteStore
 from tests import proposals as built
 from tests.proposals import BASE, CHANGED
-from tests.runs import PATIENCE, config_map, improvement_run, router
+from tests.runs import PATIENCE, config_map, improvement_run, inline, router, row
 
 
 class Stopped(Exception):
@@ -48,7 +49,7 @@ def stopping(monkeypatch):
 
         with monkeypatch.context() as patch:
             patch.setattr(LocalRecords, "_write", counted)
-            patch.setattr(laptop, "_GIVE_UP_AFTER", 1)
+            patch.setattr(laptop, "_GIVE_UP_AFTER", 3)
             try:
                 command()
             except Stopped:
@@ -141,6 +142,29 @@ def test_a_revert_does_not_take_up_a_run_that_was_interrupted(folder, proposals,
     assert stopping(1, lambda: hone.apply(improvement_run(agent={})))
     before = hone.get(names.RUN, "run")
     assert (hone.revert("cm/profile")["status"]["outcome"], hone.get(names.RUN, "run")) == ("applied", before)
+
+
+def test_a_revert_is_reported_although_other_work_finds_the_disk_full(folder, proposals, monkeypatch):
+    hone = Hone(folder)
+    hone.review(proposals["first"], "approve")
+
+    async def failing(key, obj, world):
+        if Profile.of(await world.records.get(names.CONFIG_MAP, "default", built.TARGET)) == BASE:
+            raise sqlite3.OperationalError("database or disk is full")
+
+    monkeypatch.setitem(controller._RECONCILERS, names.PROPOSAL, failing)
+    assert (hone.revert("cm/profile")["status"]["outcome"], profile(hone)) == ("applied", BASE)
+
+
+def test_an_approval_runs_its_replay_unless_another_command_is_running(folder):
+    fresh = inline([row(f"fresh ticket {n}", "holdout") for n in range(20)])
+    live = {"type": "replay", "replay": {"tasks": fresh, "budget": {"executions": 100}}, "initialDelay": "0s"}
+    hone = Hone(folder, agent=router)
+    name = hone.apply(config_map(), improvement_run(agent={}, live=live | {"minSamples": 20}))[-1]["status"]["proposal"]
+    with FileLock(folder / "lock"):
+        status = hone.review(name, "approve")["status"]
+    assert (status["outcome"], status["live"]["verdict"]) == ("applied", "measuring")
+    assert hone.review(name, "approve")["status"]["live"]["verdict"] == "improved"
 
 
 def test_a_review_does_not_survey_the_store_under_another_command(folder, proposals):

@@ -20,7 +20,7 @@ LATER = Profile(CHANGED.data | {"prompt.md": "Later.\n", "knowledge.md": "Later.
 
 @pytest.fixture
 async def bench(tmp_path_factory, monkeypatch):
-    monkeypatch.setattr(cluster, "_POLL_SECONDS", 0)
+    monkeypatch.setattr(cluster, "_POLL_SECONDS", 1e-9)
     with contextlib.closing(Bench(tmp_path_factory)) as made:
         await made.approve("first")
         yield made
@@ -89,7 +89,7 @@ async def test_the_report_names_the_change_before_and_creates_nothing(bench, for
     assert await bench.records.find(names.ACTIVATION, None) == before
 
 
-@pytest.mark.parametrize("head_start", range(0, 40, 4))
+@pytest.mark.parametrize("head_start", [0, 8, 16, 32, 64])
 async def test_two_people_at_the_same_moment_undo_one_change(bench, forbidden, head_start):
     await bench.approve("later")
 

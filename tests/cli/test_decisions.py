@@ -126,7 +126,7 @@ def test_verify_fails_once_a_receipt_is_altered(hone, first):
 def test_an_activation_whose_write_was_replaced_says_that_it_is_no_longer_in_place(hone, first):
     assert "no longer in place" not in hone("review", first, "approve").prose
     edited = Profile({"prompt.md": "Edited."})
-    hone.apply(target(edited))
+    hone.apply(target(edited), flags=["--force"])
     assert "It made its write earlier, and that is no longer in place." in hone("show", first).prose
     again = hone("review", first, "approve", status=1).prose
     assert f"Activation {first}: conflict" in again and "Someone else has changed" in again

@@ -88,6 +88,14 @@ async def _acted_on(session: Session, proposal: Object) -> Object:
     return await named(session, names.PROPOSAL, key.name)
 
 
+def _repeats(wanted: Review, spec: ProposalSpec) -> bool:
+    """Whether the same person has made this final decision already, perhaps with kubectl or with a comment."""
+    made = spec.review
+    if made is None or not made.final or wanted.comment not in (None, made.comment):
+        return False
+    return (wanted.decision, wanted.reviewer, wanted.digest) == (made.decision, made.reviewer, spec.digest)
+
+
 async def _record(session: Session, name: str, decision: str, comment: str | None, digest: str | None) -> Object:
     reviewer = await session.whoami()
     for _ in range(_TRIES):
@@ -98,7 +106,10 @@ async def _record(session: Session, name: str, decision: str, comment: str | Non
             "comment": comment,
             "digest": old["spec"]["digest"] if digest is None else digest,
         }
-        new = old | {"spec": old["spec"] | {"review": Review.parse(fields, "review").dump()}}
+        wanted = Review.parse(fields, "review")
+        if _repeats(wanted, ProposalSpec.model_validate(old["spec"])):
+            return old
+        new = old | {"spec": old["spec"] | {"review": wanted.dump()}}
         validate_update(old, new)
         try:
             return await session.records.replace(new)

@@ -100,9 +100,6 @@ class LocalSession:
 
         async with self._decisions.held():
             world = self.world
-            if reverting:
-                # The store's own writes, such as a notification, cannot ask for room.
-                self._spare.release()
             self._unsettled, self._only_deciding = True, True
             self.records.spare = self._spare if reverting else None
             try:

@@ -137,7 +137,11 @@ class LocalRecords:
             with self._database.transaction(synced=synced):
                 return steps()
 
-        return self.spare.spend_on(attempt) if self.spare else attempt()
+        if self.spare is None:
+            return attempt()
+        result = self.spare.spend_on(attempt)
+        self.spare.leave_room()
+        return result
 
     def _read(self, key: Key) -> Object | None:
         rows = self._database.execute(

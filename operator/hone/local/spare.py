@@ -3,6 +3,7 @@
 import contextlib
 import errno
 import os
+import shutil
 import sqlite3
 from collections.abc import Callable
 from pathlib import Path
@@ -33,7 +34,12 @@ class Spare:
             with contextlib.suppress(OSError), self._path.open("ab") as file:
                 file.write(os.urandom(max(0, self._size - file.tell())))
 
-    def release(self) -> bool:
+    def leave_room(self) -> None:
+        """For a small write that cannot be tried again, such as that of a notification."""
+        if shutil.disk_usage(self._path.parent).free < _PIECE:
+            self._release()
+
+    def _release(self) -> bool:
         """Free one piece, if any is left. Only one, since another program may be taking whatever room appears."""
         try:
             size = self._path.stat().st_size
@@ -49,7 +55,7 @@ class Spare:
             try:
                 return attempt()
             except Exception as error:
-                if not (_lacks_room(error) or _lacks_room(error.__context__)) or not self.release():
+                if not (_lacks_room(error) or _lacks_room(error.__context__)) or not self._release():
                     raise
 
 
