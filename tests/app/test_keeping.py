@@ -67,7 +67,8 @@ def test_an_edit_of_another_key_is_written_beside_the_change(hone):
 def test_an_edit_of_the_same_key_is_written_with_a_warning_and_can_be_taken_back(hone):
     profile, said = applied(hone, edited(BASE, **{"prompt.md": "Edited."}))
     assert (profile, 'replaces "prompt.md"' in said) == (edited(CHANGED, **{"prompt.md": "Edited."}), True)
-    assert applied(hone, BASE)[0] == edited(CHANGED, **{"prompt.md": BASE.data["prompt.md"]})
+    profile, said = applied(hone, BASE)
+    assert (profile, "before both" in said) == (edited(CHANGED, **{"prompt.md": BASE.data["prompt.md"]}), True)
 
 
 def test_a_manifest_that_is_up_to_date_gets_no_warning(hone):

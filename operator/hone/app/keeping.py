@@ -40,6 +40,13 @@ async def keep_activated(records: Records, given: Object, stored: Object | None,
         )
     if edited:
         warnings.append(f"{describe(given)}: what you gave replaces {_listed(edited, authors)}.")
+    if drifted := [
+        key for key in changed if key not in authors and any(_replaced(w, key, wanted) for w in writes.made)
+    ]:
+        warnings.append(
+            f"{describe(given)}: {quote(drifted[0])} was edited after an Activation wrote it, "
+            "and what you gave takes it back to the bytes from before both."
+        )
     if not writes.made and names.annotation(stored, names.IDEMPOTENCY_KEY):
         warnings.append(f"{describe(given)}: what you gave replaces a profile that Hone may have written.")
     return Kept(holding(given, wanted.restore(behind, present)) if behind else given, warnings)
@@ -54,22 +61,25 @@ def _author(key: str, present: Profile, made: Sequence[Write]) -> str | None:
 
 def _is_behind(key: str, wanted: Profile, writes: Writes) -> bool:
     """Any write counts, since a manifest can be several changes behind, or hold a change that was reverted."""
-    unknown = None
-    for write in (each for each in writes.made if key in each.written):
-        if write.prior is not None:
-            if write.prior.key_digest(key) == wanted.key_digest(key):
-                return True
-        elif write.before_digest == wanted.digest:
-            return True
-        else:
-            unknown = write
-    if unknown:
+    wrote = [each for each in writes.made if key in each.written]
+    if any(_replaced(each, key, wanted) for each in wrote):
+        return True
+    if unknown := next((each for each in wrote if each.prior is None), None):
         raise BadInput(
             f'This would replace {quote(key)} in ConfigMap "{writes.name}", which Activation "{unknown.activation}" '
             "wrote. Its backup is gone, or you may not list ConfigMaps, so it cannot be known whether you gave an "
             "edit or the bytes from before. To write it anyway, add --force."
         )
     return False
+
+
+def _replaced(write: Write, key: str, wanted: Profile) -> bool:
+    """Whether the write is known to have replaced just what is wanted for the key."""
+    if key not in write.written:
+        return False
+    if write.prior is None:
+        return write.before_digest == wanted.digest
+    return write.prior.key_digest(key) == wanted.key_digest(key)
 
 
 def _listed(keys: Sequence[str], authors: dict[str, str]) -> str:
