@@ -128,6 +128,7 @@ def test_a_reverter_can_take_a_change_out_but_never_put_one_in(team):
     team.apply(redo, user="activator")
     assert team.outcome("activation/redo")["status"]["effect"] == "apply"
     assert "Restored" in team.hone("revert", "configmap/e").stdout
+    team.hone("revert", "configmap/e", "--expect", "already-applied")
     assert team.get("configmap/e")["data"] == objects.target()["data"]
 
 

@@ -30,6 +30,14 @@ async def test_an_approval_is_written_and_one_action_returns_to_the_prior_state(
     assert ("\N{MINUS SIGN}Shout." in undone, "+Shout." in made) == (True, True)
 
 
+async def test_approving_again_from_an_old_page_says_that_the_change_was_reverted(visitor):
+    form = (await visitor.get("/runs/first")).form("decide") | {"do": "approve"}
+    await visitor.post("/runs/first", form)
+    await visitor.press("first", "live", "revert")
+    page = await visitor.post("/runs/first", form)
+    assert (page.status, "To get it back" in page.text(), await visitor.profile()) == (409, True, built.BASE)
+
+
 @pytest.mark.parametrize("digest", ["", "rival"])
 async def test_a_decision_binds_only_the_digest_that_was_shown(visitor, digest):
     other = digest and (await visitor.get(f"/runs/{digest}")).form("decide")["digest"]

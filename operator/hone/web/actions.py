@@ -9,7 +9,7 @@ from hone.api.errors import BadInput
 from hone.app import decisions
 from hone.app.session import Session
 from hone.web.case import Case
-from hone.web.resources import Proposal
+from hone.web.resources import Activation, Proposal
 from hone.web.site import Asked, Site
 
 _OPEN_RUNS = 3
@@ -82,11 +82,15 @@ async def perform(site: Site, session: Session, case: Case, form: Mapping[str, s
         raise BadInput(why)
     if action == "activate":
         metadata = {"generateName": f"{proposal.name}-", "namespace": session.namespace}
-        async with session.changing():
+        async with session.deciding():
             await session.records.create(names.activation(metadata, proposal=proposal.name))
         return "live"
     comment = form.get("comment", "").replace("\r\n", "\n").strip()
     if action in ("feedback", "request-changes") and not comment:
         raise BadInput("Write a comment first: it is what the next run, or the next reviewer, has to go on.")
-    await decisions.review(session, proposal.name, action, comment or None, wait=False, digest=form["digest"])
+    _, earlier = await decisions.review(
+        session, proposal.name, action, comment or None, wait=False, digest=form["digest"]
+    )
+    if earlier and earlier["status"].get("outcome") == "conflict" and proposal.status.activation:
+        raise BadInput(Activation.of(earlier).status.summary)
     return "decide"
