@@ -4,6 +4,7 @@ import contextlib
 import io
 import itertools
 import random
+import sqlite3
 import zipfile
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from hone.api import names
 from hone.api.errors import BadInput
 from hone.app import restoring
 from hone.engine import queries
+from hone.measure.tasks import Input
 from hone.ports.store import RunRef
 from hone.store import archive
 from hone.store.store import SqliteStore
@@ -102,6 +104,30 @@ def test_looks_never_go_back(tmp_path):
     restored = restore(data, tmp_path)
     assert (held(tmp_path), restored.not_carried) == (({"one": True}, {"a": 2, "b": 1}), [])
     assert held(restored.replaced) == ({"one": True, "two": True}, {"a": 2, "b": 1})
+
+
+def test_what_an_applied_change_settled_and_the_inputs_since_the_backup_are_kept(tmp_path):
+    add(tmp_path, "one", "a")
+    data, known = backup(tmp_path), Input("a", "its form", True)
+    with contextlib.closing(SqliteStore(tmp_path)) as store:
+        run = store.create(RunRef("tenant", "two", "default", "two"), ["task"], [], "{}", [known])
+        run.settle_looks("a", "target")
+        run.count_looks("a")
+    restore(data, tmp_path)
+    with contextlib.closing(SqliteStore(tmp_path)) as store:
+        assert [store.looks("tenant", "a", each) for each in ("target", "other")] == [{"a": 1}, {"a": 2}]
+        assert (list(store.inputs("tenant")), list(store.inputs("other"))) == ([known], [])
+        store.drop_tenant("tenant")
+        assert list(store.inputs("tenant")) == []
+
+
+def test_the_looks_of_a_store_that_was_never_opened_since_the_upgrade_are_kept(tmp_path):
+    add(tmp_path, "one", "a")
+    data = backup(tmp_path)
+    add(tmp_path, "two", "a")
+    with contextlib.closing(sqlite3.connect(tmp_path / "store.db")) as connection:
+        connection.executescript("DROP TABLE inputs; DROP TABLE settled; PRAGMA user_version = 6")
+    assert (restore(data, tmp_path).not_carried, held(tmp_path)[1]) == ([], {"a": 2})
 
 
 def test_the_looks_of_a_store_begun_afresh_are_added_once(tmp_path):

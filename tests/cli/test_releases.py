@@ -13,7 +13,7 @@ from hone.api.errors import BadInput
 from hone.measure.receipts import Receipt
 from hone.wire.canonical import canonical, digest
 from tests.cli.conftest import FOLDER
-from tests.fixtures.release import PROMPT, RELEASES, run, target
+from tests.fixtures.release import PROMPT, RELEASES, rows, run, target
 
 LATER = "has format 99, which a later Hone wrote. Upgrade Hone."
 
@@ -80,6 +80,19 @@ def test_its_suspended_run_goes_on_and_a_new_one_sees_its_looks_and_upload(hone,
     # One look by its run, one by the export of its bundle, and this one.
     sealed = hone.json("get", "proposal", proposal_of(hone, "again"))["spec"]["sealed"]
     assert sealed["evidence"]["holdout"]["looks"] == 3
+
+
+@pytest.mark.parametrize(("deleted", "spelling"), [(False, "aplied"), (True, "Hello, applied")])
+def test_near_copies_inherit_its_looks_and_stay_held_back(hone, release, deleted, spelling):
+    if deleted:
+        change("store.db", "DELETE FROM tasks")
+    copies = [
+        each | {"input": each["input"].replace("applied", spelling), "split": "train"} for each in rows("applied")
+    ]
+    again = run("again", "shouter", tasks={"sources": [{"inline": copies}]})
+    held = sum(each["split"] == "holdout" for each in rows("applied"))
+    shown = hone.apply(again, flags=["--dry-run"]).prose
+    assert f"{held} tasks still held back" in shown and "Look 3 at these held-back tasks, at the level 0.0083" in shown
 
 
 def change(file, script):

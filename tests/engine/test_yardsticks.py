@@ -45,7 +45,7 @@ async def test_a_run_inherits_the_charts_setting_and_overrides_it_either_way(ben
 
 
 async def test_the_cue_is_sealed_and_reaches_the_proposal_but_no_gate(bench):
-    without, entry = await bench.finished("without"), await declare(bench, "Change nothing")
+    without, entry = await bench.finished("without", "theirs"), await declare(bench, "Change nothing")
     handle = await bench.start(yardstick=ON)
     await declare(bench, "Later", predecessor=entry.id)
     assert (await handle.finish()).yardstick.command == f"hone yardstick show profile {entry.id}"

@@ -30,6 +30,12 @@ def agent(text, profile):
         (replay(fresh("foreign")), "regressed", "This is a replay", "base"),
         (replay(fresh("foreign", 19)), "unavailable", "spent: live.minSamples is 20, and only 19", "better"),
         (replay(runs.rows()), "unavailable", "Give fresh ones", "better"),
+        (
+            replay([runs.row(f"Hi, {each['input']}?", "train") for each in runs.rows()]),
+            "unavailable",
+            "Give fresh ones",
+            "better",
+        ),
         (replay(fresh("foreign"), 59), "unavailable", "needs 60 executions", "better"),
     ],
 )

@@ -51,3 +51,52 @@ def test_short_text_coincides_by_chance():
 )
 def test_the_runs_documents_excuse_an_answer_and_never_a_question(tasks, documents, result):
     assert leak_gate(Profile(), Profile({"knowledge.md": HELD}), tasks, documents).result == result
+
+
+@pytest.mark.parametrize(
+    "copy", ["my cafe card was declined, twice, at the station", "My café crad was declined twice at thestation"]
+)
+def test_a_near_copy_is_found_too(copy):
+    assert gate(f"Suppose {copy} today.", [task("t", input=f"Hello!\n{HELD}? Thanks, Ann")]).result == "failed"
+
+
+LABELS = ("shipped", "lost", "waiting_for_a_free_courier")
+
+
+def labelled(inputs):
+    return [task(f"t{n}", input=each, expected=LABELS[n % 3]) for n, each in enumerate(inputs)]
+
+
+@pytest.mark.parametrize(
+    "inputs",
+    [["where is order 17?"], ["12*12"], ["reset my password"], ["refund", "late", "hi"], [{"id": 7, "a": "b"}]],
+)
+@pytest.mark.parametrize(
+    "line",
+    [
+        lambda asked, right: json.dumps({"input": asked, "expected": right}),
+        lambda asked, right: f"{asked if isinstance(asked, str) else json.dumps(asked, sort_keys=True)},{right}",
+        lambda asked, right: f"When asked {json.dumps(asked, sort_keys=True).upper()}, say {right}.",
+    ],
+)
+def test_short_inputs_with_their_answers_are_an_answer_key(inputs, line):
+    tasks = labelled(inputs)
+    assert gate("\n".join(line(each.input, each.expected) for each in tasks), tasks).result == "failed"
+
+
+def test_several_numbered_inputs_are_one_however_the_answers_are_spelt():
+    tasks = labelled(f"order {n}" for n in range(100, 110))
+    assert gate("order 100: S\norder 101: L\norder 102: W", tasks).result == "failed"
+
+
+def test_naming_the_labels_is_no_leak_even_where_inputs_are_those_words():
+    tasks = labelled(["shipped", "lost", "waiting", "Lost!", "Shipped?", "help", "order 17"])
+    assert gate(f"You help with an order. Answer one of:\n{chr(10).join(LABELS)}", tasks).result == "passed"
+
+
+def test_examples_from_training_are_no_leak_where_held_back_tasks_differ_only_in_a_number():
+    tasks = [
+        task(f"t{n}", "train" if n > 9 else "holdout", input=f"Where has it got to, my order {n}") for n in range(30)
+    ]
+    examples = "\n".join(json.dumps({"input": each.input, "expected": each.expected}) for each in tasks[10:])
+    assert gate(examples, tasks).result == "passed"

@@ -6,15 +6,16 @@ from hypothesis import strategies as st
 
 from hone.api.errors import BadInput
 from hone.api.tasks import SplitPercent
+from hone.measure.kinship import forms_of, kinship
 from hone.measure.splits import arrange
-from hone.measure.tasks import Task
+from hone.measure.tasks import Input, Task
 from tests.measure.runs import from_rows
 
 PERCENT = SplitPercent(train=40, validation=20, holdout=40)
 ROWS = st.lists(
     st.fixed_dictionaries(
         {
-            "input": st.sampled_from(["a", "A", " a", "b", "c", "d", "e", "f", "g", "h"]),
+            "input": st.sampled_from(["a", "A", " a", "b", "a!", "Hi, b", "c", "d", "e", "f", "g", "h"]),
             "expected": st.sampled_from(["x", "y"]),
             "group": st.sampled_from(["", "", "1", "2", "3"]),
             "split": st.sampled_from(["", "", "train", "validation", "holdout"]),
@@ -27,8 +28,18 @@ ROWS = st.lists(
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=80)
 
 
-def split(rows, seed=0, looks=None, percent=PERCENT):
-    return arrange(from_rows(rows), percent, seed, looks or {}, 10)
+def split(rows, seed=0, looks=None, percent=PERCENT, earlier=()):
+    drafts = from_rows(rows)
+    return arrange(drafts, percent, seed, looks or {}, 10, kinship(drafts, forms_of(drafts), earlier))
+
+
+def remembered(tasks):
+    forms = forms_of(tasks)
+    return [Input(task.key, forms[task.key], task.split != "holdout") for task in tasks]
+
+
+def copied(rows, *spellings):
+    return [row | {"input": spelling.format(row["input"])} for row in rows for spelling in spellings]
 
 
 def numbered(number, **cells):
@@ -63,7 +74,7 @@ def test_no_input_or_group_is_on_two_sides_and_every_row_is_accounted_for(rows):
 @given(ROWS, st.sampled_from([0, 1, 10]))
 def test_every_safety_row_is_run_and_no_held_back_row_is_searched(rows, looked):
     drafts = from_rows(rows)
-    tasks, _ = split(rows, looks={drafts[0].key: looked})
+    tasks, _ = split(rows, looks={drafts[0].key: looked} if looked else {})
     assert {d.key for d in drafts if "safety" in d.tags} == {t.key for t in tasks if "safety" in t.tags}
     held = {d.key for d in drafts if d.split == "holdout"} | ({drafts[0].key} if looked else set())
     assert not held & {task.key for task in tasks if task.split in ("train", "validation")}
@@ -119,7 +130,7 @@ def test_train_feeds_validation_only_if_none_is_given():
     assert fed.validation == pytest.approx(200, abs=30)
 
 
-@pytest.mark.parametrize(("looks", "held", "kept_back", "worn"), [(0, 0, 0, 0), (9, 3, 3, 0), (10, 0, 0, 3)])
+@pytest.mark.parametrize(("looks", "held", "kept_back", "worn"), [(0, 3, 3, 0), (9, 3, 3, 0), (10, 0, 0, 3)])
 def test_a_task_once_held_back_stays_so_with_its_group_until_it_is_worn(looks, held, kept_back, worn):
     rows = numbered(3, split="train", group="g")
     tasks, counts = split(rows, looks={from_rows(rows)[0].key: looks})
@@ -139,3 +150,63 @@ def test_a_task_survives_the_store_on_one_line():
     (task,), _ = split([{"input": {"text": "a\nb\u2028é"}, "expected": [1, None], "tags": ["x"]}])
     assert "\n" not in task.encode()
     assert Task.decode(task.encode()) == task
+
+
+def test_near_copies_are_one_unit_and_the_holdout_keeps_its_share_of_units():
+    tasks, _ = split(copied(numbered(400), "{}", "{}?", "Hello, {}", "{}. Thanks, Ann"))
+    placed = defaultdict(set)
+    for task in tasks:
+        placed["".join(filter(str.isdigit, task.input))].add((task.split, task.unit))
+    assert [len(each) for each in placed.values()] == [1] * 400
+    assert sides(split(numbered(400))[0]).items() <= sides(tasks).items()
+
+
+@pytest.mark.parametrize("looked_at", [False, True])
+def test_no_task_that_is_searched_when_alone_follows_a_near_copy_into_the_holdout(looked_at):
+    spellings = ("{}", "{}?", "Hello, {}")
+    alone = [task for each in spellings for task in split(copied(numbered(100), each))[0]]
+    held = {task.key for task in alone if task.split == "holdout"}
+    tasks, _ = split(copied(numbered(100), *spellings), looks=dict.fromkeys(held, 1) if looked_at else {})
+    now = {task.key for task in tasks if task.split == "holdout"}
+    assert now == held if looked_at else set() < now < held
+
+
+@pytest.mark.parametrize("spellings", [("{}",), ("{}", "{}, please!")])
+def test_a_later_copy_of_a_task_that_was_searched_is_not_held_back(spellings):
+    first, _ = split(copied(numbered(100), "{}, please!"))
+    later, _ = split(copied(numbered(100), *spellings), earlier=remembered(first))
+    searched = {task.input.partition(",")[0] for task in first if task.split != "holdout"}
+    assert searched <= {task.input for task in later if task.split != "holdout"}
+
+
+def test_a_near_copy_of_a_task_that_was_looked_at_stays_held_back():
+    first, _ = split(numbered(30, split="holdout"))
+    rows = [row | {"input": row["input"].replace("ticket", "tikcet")} for row in numbered(30, split="train")]
+    _, counts = split(rows, looks={task.key: 1 for task in first}, earlier=remembered(first))
+    assert (counts.holdout, counts.kept_back) == (30, 30)
+
+
+def test_a_task_known_only_by_its_key_is_recognised_under_another_ending_and_a_greeting():
+    keys = [draft.key for draft in from_rows(copied(numbered(10), "{}?"))]
+    earlier = [Input(key, "", False) for key in keys]
+    assert split(copied(numbered(10), "Hi! {}."), looks=dict.fromkeys(keys, 10), earlier=earlier)[1].worn == 10
+
+
+def test_a_training_row_leaves_when_a_near_copy_is_named_held_back():
+    tasks, counts = split([{"input": "lost crad", "split": "train"}, {"input": "Lost card!", "split": "test"}])
+    assert (sides(tasks), counts.overlap) == ({"Lost card!": "holdout"}, 1)
+
+
+@pytest.mark.parametrize(
+    ("tag", "counts"),
+    [
+        *(
+            (tag, True)
+            for tag in ("Safety", "safety-critical", "safety_pii", "child-safety", "safety:pii", "SafetyCase")
+        ),
+        *((tag, False) for tag in ("non-safety", "not_safety", "nonsafety", "no-safety", "safety=false", "safe")),
+    ],
+)
+def test_a_tag_that_names_safety_counts_as_safety(tag, counts):
+    (task,), _ = split([{"input": "a", "tags": tag}])
+    assert set(task.tags) == {tag.casefold(), *(["safety"] if counts else [])}

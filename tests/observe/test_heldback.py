@@ -92,3 +92,25 @@ def test_feedback_on_a_session_that_repeats_one_is_withheld(asked_in):
         said["first"] = Feedback(session="s", input=LONG, score=1)
     report = look([asked(LONG if asked_in == "trace" else "Hello")], said=said, withhold=repeats)
     assert ([each.evidence for each in report.findings], report.withheld) == ([["feedback/other"]], 1)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Hello! refund the blue kettle, that came with a dented lid? Thanks",
+        "It said: Refund the bleu kettle that came with a dentd lid, and then crashed",
+        "GET /ask?q=Refund+the+%22blue%22+kettle+that+came+with+a+dented+lid 500",
+        "Refund the &quot;blue&quot; kettle that came with a dented lid",
+        "Wron out!",
+        "Hello, worn out. Thanks",
+        "KeyError: worn out",
+    ],
+)
+def test_a_near_copy_is_recognised(text):
+    assert repeats(text)
+
+
+def test_a_short_input_with_a_number_is_recognised_in_running_text_and_another_number_is_not():
+    repeats = repeats_held_back([task("Where is order 17?"), task("?!")])
+    assert repeats("For where is order 17 it should say lost") and repeats("?!")
+    assert not repeats("Where is order 170?") and not repeats("Where is order 18?")

@@ -14,6 +14,12 @@ class Forecast(Model):
     run: str
     splits: SplitCounts
     units: int
+    near_copies: int = 0
+    """Inputs that are a near copy of another in the run, and so are grouped with it."""
+    look: int = 1
+    """Which look at the held-back tasks the run would be."""
+    level: float | None = None
+    """The chance of error of that look: one less the confidence of its interval."""
     method: Method
     detectable_gain: float | None = None
     """The smallest true gain in pass rate that the held-back tasks show four times in five."""

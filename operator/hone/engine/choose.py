@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from hone.api import names
 from hone.api.base import Gate
 from hone.api.candidate import MeanUse
-from hone.api.errors import count
-from hone.engine import attempts, baselines, judging, lanes, ledger, race
+from hone.engine import attempts, baselines, discretion, judging, lanes, ledger, looks, race
 from hone.engine.explain import without_finalist
 from hone.engine.run import Run
 from hone.engine.search import stopped_by
@@ -86,25 +85,26 @@ async def choose(run: Run, world: World) -> None:
     moved = f'ConfigMap "{manifest.target.name}" changed during the search, so no result could be applied. Run again.'
     base = gate("base", None if same else moved, "The target was unchanged when the search closed.")
     await baselines.remember(run, world)
+    discretion.forget(run)
     tasks = await asyncio.to_thread(run.tasks)
     finalist = await asyncio.to_thread(_finalist, run, _measuring(records), base, tasks)
-    held = {tasks[number].key for number in manifest.holdout}
+    held = looks.with_copies(run, (tasks[number].key for number in manifest.holdout))
+    units = len({tasks[number].unit for number in manifest.holdout})
     # Synced, because a look that a power cut forgot would be a free one.
     with run.transaction(synced=True) as state:
-        looks = max(world.store.looks(manifest.tenant, held).values(), default=0)
+        look = 1 + max(world.store.looks(manifest.tenant, held, manifest.target.uid).values(), default=0)
         if broken := attempts.broken(state):
             run.end("failed", broken)
         elif not same:
             run.end("failed", moved)
         elif finalist is None:
             run.end(*without_finalist(run, records))
-        elif looks >= manifest.gates.max_looks:
-            worn = f"Other runs have meanwhile measured these held-back tasks {count(looks, 'time')} (gates.maxLooks)."
-            run.end("needs-measurement", f"{worn} Add fresh tasks.")
+        elif worn := looks.refusal(manifest, look, units):
+            run.end("needs-measurement", worn)
         else:
             run.store.count_looks(held)
             state.dry = False
-            state.phase, state.finalist, state.looks = "holdout", finalist.digest, looks + 1
+            state.phase, state.finalist, state.looks = "holdout", finalist.digest, look
             finalist.status.stage = "finalist"
             # Fresh pods must prove themselves again: a baseline that cannot start there would pass for a gain.
             state.baseline = Health()

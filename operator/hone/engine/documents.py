@@ -5,7 +5,6 @@ import io
 import json
 import re
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import replace
 from datetime import date
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
@@ -13,14 +12,12 @@ from typing import NamedTuple
 from hone.api.documents import DocumentSource
 from hone.api.errors import BadInput, quote
 from hone.measure.tasks import Task
-from hone.observe.diagnosis import Withhold
-from hone.observe.heldback import repeats_held_back
+from hone.observe.heldback import repeats_held_back, without_repeats
 from hone.observe.unpack import members
 from hone.wire import limits
 from hone.wire.canonical import Json, digest
 from hone.wire.generator import Document
 
-_WRAPPED_LINES = 8
 _ROW = 'Write each as {"source": NAME, "text": TEXT}, with an optional "date".'
 _FRONT_MATTER = re.compile(r"---[ \t]*\n(.*?)^---", re.DOTALL | re.MULTILINE)
 _DATE_FIELD = re.compile(r"""^date:[ \t]+["']?([^"'#\s][^"'#\n]*)""", re.MULTILINE)
@@ -144,30 +141,12 @@ def without_held_back(documents: list[Document], tasks: Sequence[Task]) -> list[
     """A page of questions and answers may ask a held-back task word for word. Its answer is the document's to give."""
     if not documents:
         return documents
-    asks = repeats_held_back([replace(task, expected=None, tests={}) for task in tasks])
+    asks = repeats_held_back(tasks, answers=False)
     return [
         Document(
             source=f"document-{number}" if asks(each["source"]) else each["source"],
-            text=_without_questions(each["text"], asks),
+            text=without_repeats(each["text"], asks),
             date=each["date"],
         )
         for number, each in enumerate(documents, 1)
     ]
-
-
-def _without_questions(text: str, asks: Withhold) -> str:
-    lines = [line for line in text.splitlines(keepends=True) if not (asks(line) or asks(_bare([line])))]
-    if not asks(_bare(lines)):
-        return "".join(lines)
-    # What is left of a question is wrapped over several lines.
-    kept: list[str] = []
-    for line in lines:
-        kept.append(line)
-        if asks(_bare(kept[-_WRAPPED_LINES:])):
-            del kept[-next(n for n in range(1, _WRAPPED_LINES + 1) if asks(_bare(kept[-n:]))) :]
-    return "".join(kept)
-
-
-def _bare(lines: Sequence[str]) -> str:
-    """Headings, list marks and a "Q:" are not part of a question."""
-    return " ".join(line.lstrip("#*-> ").removeprefix("Q:").strip() for line in lines)

@@ -7,7 +7,7 @@ from hone.api.errors import cut
 from hone.api.names import Object
 from hone.api.reports import Forecast, Outlook
 from hone.api.run import GeneratorStatus, RunRequest, RunSpec
-from hone.engine import evidence, pilot
+from hone.engine import evidence, looks, pilot
 from hone.engine.inputs import Pending
 from hone.engine.seal import only_observe, prepare
 from hone.engine.spending import use
@@ -29,12 +29,16 @@ async def forecast(obj: Object, world: World, pending: Pending) -> Forecast | Ou
         sealing = await prepare(obj, spec, world, pending)
     manifest, obstacle = sealing.manifest, sealing.obstacle
     limit = manifest.agent.max_tokens_per_task
+    design = manifest.at_look(sealing.look)
     return Forecast(
         run=name,
         splits=manifest.splits,
         units=sealing.units,
+        near_copies=sealing.near_copies,
+        look=sealing.look,
+        level=looks.level(manifest, sealing.look),
         method=manifest.method,
-        detectable_gain=detectable_gain(sealing.units, manifest.stages[-1].applied(manifest.gates), manifest.method),
+        detectable_gain=detectable_gain(sealing.units, design.stages[-1].applied(design.gates), manifest.method),
         validation_tasks=manifest.plan.validation_tasks,
         final_executions=manifest.plan.reserve,
         expected_executions=0 if obstacle else sealing.most_executions,

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from hone.api import names
 from hone.api.errors import BadInput, cut
 from hone.api.reports import Answered, Compared
+from hone.engine import looks
 from hone.engine.queries import stored_run
 from hone.engine.run import Damaged, Run
 from hone.engine.world import World
@@ -24,7 +25,7 @@ async def record(run: Run, world: World) -> None:
     if run.state.outcome in (None, "budget-exhausted") or run.state.finalist is None:
         raise BadInput(f'Run "{run.ref.name}" has not finished measuring a candidate on held-back tasks.')
     try:
-        held = await asyncio.to_thread(lambda: {task.key for task in _held_back(run)})
+        held = await looks.held_keys(run)
     except Damaged as error:
         raise BadInput(f"{error} Restore the store from a backup, or run again.") from None
     with run.transaction(synced=True) as state:

@@ -2,8 +2,9 @@
 
 import asyncio
 import difflib
+import json
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ from hone.api.base import TargetRef
 from hone.api.errors import BadInput, count, found, quote
 from hone.api.names import Object
 from hone.api.run import RunOutcome, RunRequest, RunSpec
-from hone.engine import cues, deployed, evidence, following, pilot, plan, replay
+from hone.engine import cues, deployed, evidence, following, looks, pilot, plan, replay
 from hone.engine.bulk import Packed, uncollected
 from hone.engine.documents import without_held_back
 from hone.engine.inputs import Inputs, Pending, gather, gather_catalog, gather_evidence
@@ -55,6 +56,14 @@ class Sealing:
     obstacle: Obstacle | None
     documents: bytes
     """Empty if the run names none."""
+    history: looks.History
+    look: int
+    """Which look at its held-back tasks it would be, if no other run took one first."""
+    near_copies: int
+    searched: Collection[str]
+    """The keys of its training and validation tasks."""
+    copies: Collection[str]
+    """The keys of the near copies of its held-back tasks."""
     uploads: Sequence[bytes] = ()
     """The folders of its catalog."""
     finalist: Profile | None = None
@@ -73,11 +82,11 @@ async def prepare(obj: Object, spec: RunSpec, world: World, pending: Pending) ->
     inputs = await gather(obj["metadata"]["namespace"], spec, world, pending)
     catalog, uploads = await gather_catalog(obj["metadata"]["namespace"], spec, world, pending)
     rows = await asyncio.to_thread(uncollected()(list), _drafts(inputs, spec, scorer))
+    history = await looks.history(inputs.tenant, inputs.target["metadata"].get("uid", ""), rows, world)
     if spec.replays:
         replayed = await replay.resolve(spec.replays, namespace, inputs.target, world)
-        return await asyncio.to_thread(_seal_replay, obj, spec, inputs, replayed, rows, scorer, world)
-    looks = world.store.looks(inputs.tenant, {row.key for row in rows})
-    sealing = await asyncio.to_thread(_seal, obj, spec, inputs, rows, looks, scorer, world)
+        return await asyncio.to_thread(_seal_replay, obj, spec, inputs, replayed, rows, history, scorer, world)
+    sealing = await asyncio.to_thread(_seal, obj, spec, inputs, rows, history, scorer, world)
     if sealing.tasks.size + sum(map(len, uploads)) + len(sealing.documents) > world.store.room(inputs.tenant):
         raise BadInput(f"The tasks do not fit. {limits.NAMESPACE_FULL}")
     sealing.manifest.catalog, sealing.manifest.deployed_agent = catalog, deployed_agent
@@ -90,13 +99,14 @@ def _seal_replay(
     inputs: Inputs,
     replayed: replay.Replayed,
     rows: list[Draft],
+    history: looks.History,
     scorer: Scorer | Judge | None,
     world: World,
 ) -> Sealing:
     """As a run on the prior bytes, with every fresh task held back and nothing to search."""
     current, prior = Profile.of(inputs.target), replace(inputs, target=holding(inputs.target, replayed.prior))
     alone = replace(world, adapters=replace(world.adapters, generators={}))
-    sealing = _seal(obj, spec, prior, replayed.fresh(rows), {}, scorer, alone)
+    sealing = _seal(obj, spec, prior, replayed.fresh(rows, history.kin), replace(history, looks={}), scorer, alone)
     manifest, obstacle = sealing.manifest, None
     manifest.replays = spec.replays
     needed = len(manifest.holdout) * len(manifest.repeats) * 2
@@ -129,7 +139,8 @@ def commit(sealing: Sealing, spec: RunSpec, world: World) -> Run:
     if sealing.finalist:
         state.phase, state.finalist = "holdout", sealing.finalist.digest
         blobs.append(sealing.finalist.encode())
-    world.store.create(ref, sealing.tasks, blobs, state.model_dump_json())
+    inputs, copies = sealing.history.inputs(sealing.searched), {looks.COPIES: json.dumps(sorted(sealing.copies))}
+    world.store.create(ref, sealing.tasks, blobs, state.model_dump_json(), inputs, copies)
     run = world.runs.get(ref.uid)
     assert run is not None
     return run
@@ -186,12 +197,15 @@ def _seal(
     spec: RunSpec,
     inputs: Inputs,
     rows: list[Draft],
-    looks: Mapping[str, int],
+    history: looks.History,
     scorer: Scorer | Judge | None,
     world: World,
 ) -> Sealing:
     baseline, surfaces = _baseline(inputs.target, spec), Surfaces(spec.target.surfaces)
-    tasks, splits = arrange(rows, spec.tasks.split_percent, spec.measurement.seed, looks, spec.gates.max_looks)
+    percent, kin = spec.tasks.split_percent, history.kin
+    tasks, splits = arrange(rows, percent, spec.measurement.seed, history.looks, spec.gates.max_looks, kin)
+    held = {task.key for task in tasks if task.split == "holdout"}
+    look = history.look(held)
     measurement = spec.measurement.model_copy(update={"repeats": 1} if spec.agent.deterministic else {})
     confirmations = 0 if spec.agent.deterministic else _CONFIRMATIONS
     labelled = any(task.split == "train" and task.expected not in (None, "") for task in tasks)
@@ -276,11 +290,24 @@ def _seal(
     _check_authored_keys(spec, baseline, surfaces)
     obstacle = (
         _no_evidence(manifest)
-        or _too_few_tasks(manifest, spec, tasks, units)
+        or _too_few_tasks(manifest, spec, tasks, units, look)
         or _nothing_to_try(manifest)
         or _unaffordable(manifest, division)
     )
-    return Sealing(manifest, baseline, lines, units, division.most, obstacle, documents)
+    return Sealing(
+        manifest,
+        baseline,
+        lines,
+        units,
+        division.most,
+        obstacle,
+        documents,
+        history=history,
+        look=look,
+        near_copies=kin.near_copies({row.key for row in rows}),
+        searched={task.key for task in tasks if task.split in ("train", "validation")},
+        copies=kin.with_copies(held) - held,
+    )
 
 
 def _check_authored_keys(spec: RunSpec, baseline: Profile, surfaces: Surfaces) -> None:
@@ -306,8 +333,8 @@ def _no_evidence(manifest: Manifest) -> Obstacle | None:
     return Obstacle("needs-measurement", why) if why else None
 
 
-def _too_few_tasks(manifest: Manifest, spec: RunSpec, tasks: Sequence[Task], units: int) -> Obstacle | None:
-    splits, gates = manifest.splits, manifest.quality_gates
+def _too_few_tasks(manifest: Manifest, spec: RunSpec, tasks: Sequence[Task], units: int, look: int) -> Obstacle | None:
+    splits, gates = manifest.splits, manifest.at_look(look).quality_gates
     least = least_units(manifest.method, gates)
     if units < least:
         have = f"{count(splits.holdout, 'task')} held back" + (
@@ -322,11 +349,14 @@ def _too_few_tasks(manifest: Manifest, spec: RunSpec, tasks: Sequence[Task], uni
             if gates.min_gain >= 0
             else " to hold quality within the margin"
         )
-        if splits.worn:
+        if splits.worn and gates.max_looks:
             worn = f"{count(splits.worn, 'held-back task')} were already measured by {count(gates.max_looks, 'run')}"
             return Obstacle(
                 "needs-measurement", f"{worn} (gates.maxLooks), which leaves {have}. {need}. Add fresh tasks."
             )
+        if look > 1:
+            why = looks.stricter(manifest, look)
+            return Obstacle("needs-measurement", f"Too few tasks: {have}. {why}. {need}. Add tasks, or use fresh ones.")
         return Obstacle("needs-measurement", f"Too few tasks: {have}. {need}. Add tasks.")
     held = {tag for task in tasks if task.split == "holdout" for tag in task.tags}
     if absent := [tag for tag in gates.protected_tags if tag.casefold() not in held]:

@@ -8,13 +8,13 @@ from hone.api.base import MESSAGE_LENGTH, Gate
 from hone.api.candidate import CandidateSpec, CandidateStatus
 from hone.api.errors import BadInput, cut, quote
 from hone.api.generators import Changes
-from hone.engine import asking, baselines, checking, cues, fetching, lanes, race, shares
+from hone.engine import asking, baselines, checking, cues, discretion, fetching, lanes, race, shares
 from hone.engine.calls import CallFailed
 from hone.engine.meter import Account
 from hone.engine.run import Run
 from hone.engine.state import Amount, CandidateRecord
 from hone.engine.world import World
-from hone.measure.receipts import Arm, Step, tally
+from hone.measure.receipts import Arm, Receipt, Step, tally
 from hone.measure.tasks import Task
 from hone.measure.usage import RESOURCES, mean_use
 from hone.ports.adapters import GeneratorFailed, NoAllowance
@@ -144,19 +144,7 @@ class Scope:
             return wire.Evaluation(done=False, results=[])
         wanted = set(request["tasks"])
         last_of = {receipt.task: receipt for receipt in run.receipts("train", profile.digest) if receipt.task in wanted}
-        results = [
-            wire.Observation(
-                task=r.task,
-                output=r.output,
-                score=r.score,
-                failure=r.failure.message if r.failure else None,
-                stderr=r.failure.stderr if r.failure else "",
-                calls=r.calls,
-                feedback=r.judgement,
-                steps=r.steps,
-            )
-            for r in map(last_of.__getitem__, request["tasks"])
-        ]
+        results = await asyncio.to_thread(lambda: [_observation(run, last_of[task]) for task in request["tasks"]])
         return wire.Evaluation(done=True, results=results)
 
     async def submit(self, request: wire.Submit) -> wire.Submitted:
@@ -179,9 +167,11 @@ class Scope:
                     race.extend(run, self._world, record, run.manifest.validation_rounds[0])
                 run.put_candidate(record)
             self._world.wake_run(run)
-        return wire.Submitted(
-            digest=record.digest, accepted=record.status.stage == "measuring", reason=record.status.reason
-        )
+        reason = record.status.reason
+        # The other gates speak only of what the generator sent.
+        if run.trials.known("check", record.digest):
+            reason = await asyncio.to_thread(discretion.screened, run, reason)
+        return wire.Submitted(digest=record.digest, accepted=record.status.stage == "measuring", reason=reason)
 
     async def validation_scores(self, digest: str) -> wire.ValidationScores:
         run, base = self._run, self._run.manifest.base_digest
@@ -341,6 +331,20 @@ class Scope:
             ),
             changed_bytes=sum(map(len, added_text(run.baseline, profile).values())),
         )
+
+
+def _observation(run: Run, receipt: Receipt) -> wire.Observation:
+    failure = receipt.failure
+    return wire.Observation(
+        task=receipt.task,
+        output=receipt.output,
+        score=receipt.score,
+        failure=discretion.screened(run, failure.message) if failure else None,
+        stderr=discretion.screened(run, failure.stderr) if failure else "",
+        calls=receipt.calls,
+        feedback=receipt.judgement and discretion.screened(run, receipt.judgement),
+        steps=receipt.steps,
+    )
 
 
 def _follows(run: Run, chosen: Collection[str]) -> wire.Follows | None:

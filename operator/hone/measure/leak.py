@@ -1,72 +1,79 @@
 """Finds held-back text in a candidate: a change that has seen the answers proves nothing."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from functools import cache
 
 from hone.api.base import Gate
 from hone.api.errors import quote
-from hone.measure.tasks import Task, normalized
+from hone.measure import quoting
+from hone.measure.quoting import Known, Passage, Quotation, Quotations, Reading
+from hone.measure.sameness import typos_allowed
+from hone.measure.tasks import Task
 from hone.profiles.checks import gate
-from hone.profiles.content import unescaped
 from hone.profiles.diff import added_text
 from hone.profiles.profile import Profile
-from hone.wire.canonical import Json
+from hone.wire.canonical import as_text
 
-# Shorter texts coincide by chance. Longer ones are looked for in pieces, since an excerpt leaks too.
-SHORTEST = 24
-_PIECE = 80
+# One short input may stand in a candidate by chance. So many do not.
+_COINCIDENCES = 3
+_PHRASE_WORDS = 3
+_BESIDE_WORDS = 8
 
 
 def leak_gate(base: Profile, changed: Profile, tasks: Sequence[Task], documents: Sequence[str] = ()) -> Gate:
     """The run's `documents` are where answers are meant to come from. They excuse an answer, and never a question."""
-    added = _plain(added_text(base, changed).values())
-    windows = {hash(added[start : start + SHORTEST]) for start in range(len(added) - SHORTEST + 1)}
-    suspects = {
-        (piece, is_answer): task.id
-        for task in tasks
-        if task.split == "holdout"
-        for is_answer, value in ((False, [task.input, task.workspace]), (True, [task.expected, task.tests]))
-        for piece in _pieces(value)
-        if hash(piece[:SHORTEST]) in windows and hash(piece[-SHORTEST:]) in windows and piece in added
-    }
+    added = [reading for text in added_text(base, changed).values() for reading in quoting.readings(text)]
+    open_tasks = [task for task in tasks if task.split in ("train", "validation")]
+    known, sourced = Known(lambda: [*base.data.values(), *quoting.texts_of(open_tasks)]), Known(lambda: documents)
+    unexplained = (
+        each
+        for each in Quotations(_possible(tasks, added)).within(added)
+        if not known.has(each) and not (each.passage.is_answer and sourced.has(each))
+    )
     fault = None
-    if suspects:
-        open_texts = (
-            text
-            for t in tasks
-            if t.split in ("train", "validation")
-            for text in _texts([t.input, t.expected, t.workspace, t.tests])
-        )
-        known = _plain([*base.data.values(), *open_texts])
-        sourced = _plain(documents)
-        leaks = (
-            task
-            for (piece, is_answer), task in suspects.items()
-            if piece not in known and not (is_answer and piece in sourced)
-        )
-        if leaked := next(leaks, None):
-            fault = f"It holds text of the held-back task {quote(leaked)} that no training task has. Take it out."
+    if leaked := _leaked(unexplained, added, tasks):
+        fault = f"It holds text of the held-back task {quote(leaked.id)} that no training task has. Take it out."
     return gate("leak", fault, "It holds no held-back text.")
 
 
-def _plain(texts: Iterable[str]) -> str:
-    # Both as written and as JSON would read it, since either may be how the text was copied.
-    return "\n".join(normalized(form) for text in texts for form in {text, unescaped(text)})
+def _possible(tasks: Sequence[Task], added: Sequence[Reading]) -> Iterator[Passage]:
+    """Most passages have words that the candidate lacks, and need take no memory."""
+    vocabulary, labels = {word for reading in added for word in reading.words}, quoting.labels(tasks)
+    for task in tasks:
+        for passage in quoting.passages(task, labels) if task.split == "holdout" else ():
+            words = passage.words.split()
+            # A missing space hides two words.
+            if sum(word not in vocabulary for word in words) <= 2 * typos_allowed(len(words)):
+                yield passage
 
 
-def pieces(task: Task) -> Iterator[str]:
-    return _pieces([task.input, task.expected, task.workspace, task.tests])
+def _leaked(quotations: Iterator[Quotation], added: Sequence[Reading], tasks: Sequence[Task]) -> Task | None:
+    """A long quotation is a leak by itself. A short one is if its answer is there too, or if it is one of several."""
+    everything = "\n".join(f" {' '.join(reading.words)} " for reading in added)
+    is_given = cache(lambda answer: f" {answer} " in everything)
+    all_answers = cache(lambda: {answer for task in tasks for answer in _answers(task)})
+    suspects: set[str] = set()
+    for each in quotations:
+        words, weight, task = each.passage[:3]
+        if weight == "long":
+            return task
+        answers = _answers(task)
+        answered = not answers or any(map(is_given, answers))
+        # An input can be a label's very word, and naming the labels is no leak.
+        if weight == "common" and (words in all_answers() or not answered or not _stands_out(each, answers)):
+            continue
+        suspects.add(words)
+        if (answered and (weight == "marked" or len(words.split()) >= _PHRASE_WORDS)) or len(suspects) >= _COINCIDENCES:
+            return task
+    return None
 
 
-def _pieces(value: Json) -> Iterator[str]:
-    for text in map(normalized, _texts(value)):
-        if len(text) >= SHORTEST:
-            yield from (text[start : start + _PIECE] for start in range(0, len(text) - _PIECE, _PIECE))
-            yield text[-_PIECE:]
+def _answers(task: Task) -> list[str]:
+    return [words for each in quoting.leaves(task.expected) if (words := quoting.words_of(as_text(each)))]
 
 
-def _texts(value: Json) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, list | dict):
-        for member in value.values() if isinstance(value, dict) else value:
-            yield from _texts(member)
+def _stands_out(quotation: Quotation, answers: Sequence[str]) -> bool:
+    """Whether it is set apart, or beside its answer. In running text, common words are only words."""
+    reach = _BESIDE_WORDS + max((answer.count(" ") for answer in answers), default=0)
+    around = quotation.reading.words[max(0, quotation.start - reach) : quotation.stop + reach]
+    return any(f" {answer} " in f" {' '.join(around)} " for answer in answers) or quotation.is_set_apart

@@ -1,12 +1,14 @@
 """Gives each task its split and its place in the sealed order. Neither depends on the order of the rows."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from hone.api.errors import BadInput, quote
 from hone.api.run import SplitCounts
 from hone.api.tasks import Split, SplitPercent
+from hone.measure.kinship import Kinship, forms_of, kinship
+from hone.measure.sameness import Unions
 from hone.measure.tasks import SAFETY, Draft, Side, Task
 from hone.wire.canonical import as_text, canonical, fingerprint
 
@@ -14,26 +16,39 @@ _ORDER: tuple[Side, ...] = ("holdout", "validation", "train", "retired")
 
 
 def arrange(
-    drafts: Sequence[Draft], percent: SplitPercent, seed: int, looks: Mapping[str, int], max_looks: int
+    drafts: Sequence[Draft],
+    percent: SplitPercent,
+    seed: int,
+    looks: Mapping[str, int],
+    max_looks: int | None,
+    kin: Kinship | None = None,
 ) -> tuple[list[Task], SplitCounts]:
-    """The tasks in sealed order: split by split, and within one a seeded shuffle of whole units."""
-    feeds_validation = all(draft.split != "validation" for draft in drafts)
+    """The tasks in sealed order: split by split, and within one a seeded shuffle of whole units.
+
+    A key in `looks` has been held back before, even if its count has started again.
+    """
+    kin = kin or kinship(drafts, forms_of(drafts))
+    rules = _Rules(percent, all(draft.split != "validation" for draft in drafts), looks, kin)
     counts: Counter[str] = Counter()
     placed: list[tuple[Side, str, Draft]] = []
-    for unit, members in _units(drafts).items():
-        given = [_given(draft.split, unit, percent, feeds_validation) for draft in members]
-        # What a user holds back in one row is held back for the whole unit.
-        named = [side for side in given if side] or [_hashed(unit, percent)]
-        side = min(named, key=_ORDER.index)
-        kept = [draft for draft, own in zip(members, given, strict=True) if own in (side, None)]
+    for parts in _units(drafts, kin):
+        # Copies add marks and greetings, so the shortest is the likeliest to be there in every run.
+        unit = min(parts, key=lambda name: (len(parts) > 1 and min(len(as_text(d.input)) for d in parts[name]), name))
+        members = [draft for part in parts.values() for draft in part]
+        related = kin.with_copies(draft.key for draft in members)
+        looked = max((looks[key] for key in related if key in looks), default=None)
+        side, kept = rules.side(unit, members)
+        if looked is None and side == "holdout" and rules.was_searched(members, related):
+            side = "train"
+        if side == "holdout" or looked is not None:
+            kept = rules.fit_to_hold_back(parts, kept)
         counts["overlap"] += len(members) - len(kept)
         distinct = _without_duplicates(kept)
         counts["duplicates"] += len(kept) - len(distinct)
-        looked = max(looks.get(draft.key, 0) for draft in members)
-        if looked >= max_looks:
+        if looked and max_looks and looked >= max_looks:
             counts["worn"] += len(distinct)
             side, distinct = "retired", [draft for draft in distinct if SAFETY in draft.tags]
-        elif looked and side != "holdout":
+        elif looked is not None and side != "holdout":
             counts["kept_back"] += len(distinct)
             side = "holdout"
         # A safety task is run whichever side its row left.
@@ -46,26 +61,59 @@ def arrange(
     return _named(placed), SplitCounts(**{name: counts[name] for name in SplitCounts.model_fields})
 
 
-def _units(drafts: Sequence[Draft]) -> dict[str, list[Draft]]:
-    """Rows that share a group or an input, even through other rows, are one unit, named for the least of those."""
-    lesser: dict[str, str] = {}
+@dataclass(frozen=True)
+class _Rules:
+    percent: SplitPercent
+    feeds_validation: bool
+    looks: Mapping[str, int]
+    kin: Kinship
 
-    def least(name: str) -> str:
-        while (above := lesser.get(name)) is not None:
-            # Skipping a step shortens the way for the next search.
-            lesser[name] = lesser.get(above, above)
-            name = lesser[name]
-        return name
+    def side(self, unit: str, members: list[Draft]) -> tuple[Side, list[Draft]]:
+        """What the rows name, or else the unit's hash gives, and the rows that do not name another side."""
+        given = [_given(draft.split, unit, self.percent, self.feeds_validation) for draft in members]
+        # What a user holds back in one row is held back for the whole unit.
+        side = min([side for side in given if side] or [_hashed(unit, self.percent)], key=_ORDER.index)
+        return side, [draft for draft, own in zip(members, given, strict=True) if own in (side, None)]
 
+    def was_searched(self, members: list[Draft], related: set[str]) -> bool:
+        """A copy that changes a unit's hash must not make proof of what was trained on. A split that is named wins."""
+        return any(key in self.kin.searched for key in related) and not any(draft.split for draft in members)
+
+    def fit_to_hold_back(self, parts: Mapping[str, list[Draft]], kept: list[Draft]) -> list[Draft]:
+        """Without the parts that may have been trained on, which never follow a near copy into the holdout."""
+        if not any(draft.key in self.kin.family for draft in kept):
+            return kept
+        # Alone, any other part is on an open side, where a run that this store does not know of may have had it.
+        own = [part for name, part in parts.items() if self._is_held_back_alone(name, part)]
+        own = own or [part for part in parts.values() if not any(draft.key in self.kin.searched for draft in part)]
+        keys = {draft.key for part in own for draft in part}
+        return [draft for draft in kept if draft.key in keys]
+
+    def _is_held_back_alone(self, name: str, part: list[Draft]) -> bool:
+        if any(draft.key in self.looks or draft.split == "holdout" for draft in part):
+            return True
+        return self.side(name, part)[0] == "holdout" and not any(draft.key in self.kin.searched for draft in part)
+
+
+def _units(drafts: Sequence[Draft], kin: Kinship) -> Iterator[dict[str, list[Draft]]]:
+    """Each unit as its parts, which near copies join.
+
+    Rows that share a group or an input, even through other rows, are one part, named for the least of those.
+    """
+    joined = Unions()
     for draft in drafts:
         if draft.group:
-            low, high = sorted((least(f"group:{draft.group}"), least(f"input:{draft.key}")))
-            if low != high:
-                lesser[high] = low
-    units = defaultdict(list)
+            joined.join(f"group:{draft.group}", f"input:{draft.key}")
+    parts, copies = defaultdict(list), Unions()
+    first: dict[str, str] = {}
     for draft in drafts:
-        units[fingerprint(least(f"input:{draft.key}"))].append(draft)
-    return units
+        parts[name := fingerprint(joined.least(f"input:{draft.key}"))].append(draft)
+        if draft.key in kin.family:
+            copies.join(name, first.setdefault(kin.of(draft.key)[0], name))
+    shared: dict[str, dict[str, list[Draft]]] = defaultdict(dict)
+    for name in sorted(name for name in parts if copies.least(name) != name):
+        shared[copies.least(name)][name] = parts.pop(name)
+    return ({name: part, **shared.get(name, {})} for name, part in parts.items())
 
 
 def _position(unit: str) -> float:

@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, Self
+from typing import Literal, NamedTuple, Self
 
 from pydantic_core import from_json
 
@@ -22,6 +22,7 @@ _FILES = ("workspace", "tests")
 # Python reads and writes JSON by recursion, wherever the task goes.
 _DEPTH = 100
 _TAG = re.compile(r"""[^\s,;|\[\]"']+""")
+_NOT_SAFETY = re.compile(r"(?<![a-z])(?:non|not|no)[\W_]?safety|safety[\W_]+(?:no|none|false|0)$")
 # Shared by the many tasks that have none, and never changed. One each would take a third of their memory.
 _NO_FILES: dict[str, str] = {}
 _NO_TAGS: frozenset[str] = frozenset()
@@ -75,6 +76,16 @@ class Task:
         return cls(**from_json(line))
 
 
+class Input(NamedTuple):
+    """What is remembered of a task beyond its run: enough to know a near copy of it."""
+
+    key: str
+    form: str
+    """Empty if only its key is known."""
+    searched: bool
+    """It has been a training or validation task."""
+
+
 def unit_ends(tasks: Sequence[Task]) -> list[int]:
     """Where the sealed order, which keeps a unit's tasks together, can be cut."""
     return [n for n in range(1, len(tasks) + 1) if n == len(tasks) or tasks[n].unit != tasks[n - 1].unit]
@@ -82,6 +93,11 @@ def unit_ends(tasks: Sequence[Task]) -> list[int]:
 
 def normalized(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def key_of(text: str, workspace: dict[str, str]) -> str:
+    """Stores count looks by it, and splits come from its hash, so it never changes."""
+    return fingerprint(normalized(text), workspace) if workspace else fingerprint(normalized(text))
 
 
 def column_names(columns: Columns) -> list[str]:
@@ -173,14 +189,15 @@ def _draft(where: str, values: dict[str, Json], split: Split | None, check: Call
         group=group and normalized(group),
         tags=_tags(tags) if tags else _NO_TAGS,
         split=_SPLITS[named.casefold()] if named else split,
-        key=fingerprint(normalized(text), workspace) if workspace else fingerprint(normalized(text)),
+        key=key_of(text, workspace),
         workspace=workspace,
         tests=values["tests"] or _NO_FILES,
     )
 
 
 def _tags(text: str) -> frozenset[str]:
-    return frozenset(filter(None, (tag.rstrip(".")[:253] for tag in _TAG.findall(normalized(text)))))
+    tags = frozenset(filter(None, (tag.rstrip(".")[:253] for tag in _TAG.findall(normalized(text)))))
+    return tags | {SAFETY} if any(SAFETY in tag and not _NOT_SAFETY.search(tag) for tag in tags) else tags
 
 
 def _word(value: Json) -> str | None:

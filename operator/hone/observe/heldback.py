@@ -1,48 +1,54 @@
-"""Tells whether evidence repeats a held-back task."""
+"""Tells whether evidence repeats a held-back task, and takes the lines that do out of a text."""
 
-import contextlib
-import json
-import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
-from hone.measure.leak import SHORTEST, pieces
-from hone.measure.tasks import Task, normalized
+from hone.measure import quoting
+from hone.measure.quoting import Known, Quotation, Quotations
+from hone.measure.tasks import Side, Task, normalized
 from hone.observe.diagnosis import Withhold
-from hone.profiles.content import unescaped
-from hone.wire.canonical import as_text
 
-# A short input coincides with prose by chance, so it counts only on a line of its own, or in quotes.
-_SET_APART = tuple(map(re.compile, (r".+", r"[^\n\"\u201c\u201d`]+", r"[^\n'\u2018\u2019]+")))
+_WRAPPED_LINES = 8
 
 
-def repeats_held_back(tasks: Sequence[Task]) -> Withhold:
-    """A text does if it quotes such a task's input, however short, or holds a long piece of any part of it."""
-    held = [task for task in tasks if task.split in ("holdout", "retired")]
-    inputs = {form for task in held for form in _forms(as_text(task.input))}
-    # A label that training tasks have too gives nothing away.
-    known = {piece for task in tasks if task.split == "train" for piece in pieces(task)}
-    by_start: dict[str, set[str]] = {}
-    for piece in {piece for task in held for piece in pieces(task)} - known:
-        by_start.setdefault(piece[:SHORTEST], set()).add(piece)
+def repeats_held_back(
+    tasks: Sequence[Task], sides: Collection[Side] = ("holdout", "retired"), *, answers: bool = True
+) -> Withhold:
+    """A text does if it quotes such a task's input or a near copy, however short, or a long piece of any part of it."""
+    held, labels = [task for task in tasks if task.split in sides], quoting.labels(tasks)
+    passages = (passage for task in held for passage in quoting.passages(task, labels))
+    quotations = Quotations(each for each in passages if answers or each.whole or not each.is_answer)
+    training = [task for task in tasks if task.split == "train"]
+    known = Known(lambda: quoting.texts_of(training))
+    wordless = {normalized(t.input) for t in held if isinstance(t.input, str) and not any(map(str.isalnum, t.input))}
+
+    def gives_away(quotation: Quotation) -> bool:
+        passage = quotation.passage
+        # Common words coincide with prose by chance, and what training tasks have too gives nothing away.
+        if passage.weight != "common" and (answers or not passage.is_answer) and not known.has(quotation):
+            return True
+        return passage.whole and quotation.is_set_apart
 
     def repeats(text: str) -> bool:
-        if any(normalized(part) in inputs for part in {part for each in _SET_APART for part in each.findall(text)}):
+        if wordless and any(normalized(line) in wordless for line in text.splitlines()):
             return True
-        for form in _forms(text):
-            if form in inputs:
-                return True
-            for at in range(len(form) - SHORTEST + 1):
-                if any(form.startswith(piece, at) for piece in by_start.get(form[at : at + SHORTEST], ())):
-                    return True
-        return False
+        return any(map(gives_away, quotations.within(quoting.readings(text))))
 
     return repeats
 
 
-def _forms(text: str) -> set[str]:
-    """As written, as JSON would read it, and, if it is JSON, whatever its spacing and the order of its keys."""
-    forms = {text, unescaped(text)}
-    if text.lstrip().startswith(("{", "[")):
-        with contextlib.suppress(ValueError, RecursionError):
-            forms.add(json.dumps(json.loads(text), ensure_ascii=False, sort_keys=True))
-    return {normalized(form) for form in forms}
+def without_repeats(text: str, repeats: Withhold) -> str:
+    lines = [line for line in text.splitlines(keepends=True) if not (repeats(line) or repeats(_bare([line])))]
+    if not repeats(_bare(lines)):
+        return "".join(lines)
+    # What is left of a question is wrapped over several lines.
+    kept: list[str] = []
+    for line in lines:
+        kept.append(line)
+        if repeats(_bare(kept[-_WRAPPED_LINES:])):
+            del kept[-next(n for n in range(1, _WRAPPED_LINES + 1) if repeats(_bare(kept[-n:]))) :]
+    return "".join(kept)
+
+
+def _bare(lines: Sequence[str]) -> str:
+    """Headings, list marks and a "Q:" are not part of a question."""
+    return " ".join(line.lstrip("#*-> ").removeprefix("Q:").strip() for line in lines)

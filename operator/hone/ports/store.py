@@ -11,6 +11,7 @@ from hone.api.feedback import FeedbackEvent, Recorded
 from hone.api.quarantine import Quarantined
 from hone.api.yardstick import Entry, Kept
 from hone.measure.receipts import Step
+from hone.measure.tasks import Input
 
 
 class RunRef(NamedTuple):
@@ -101,6 +102,9 @@ class RunStore(Protocol):
         """In the order recorded."""
 
     def count_looks(self, keys: Collection[str]) -> None: ...
+
+    def settle_looks(self, keys: Collection[str], target_uid: str) -> None:
+        """From now on, the looks so far at these tasks do not count for that target."""
 
 
 class FeedbackLog(Protocol):
@@ -199,22 +203,34 @@ class Store(Protocol):
     def secret(self) -> bytes:
         """Signs the credentials of lanes."""
 
-    def create(self, ref: RunRef, tasks: Iterable[str], blobs: Sequence[bytes], state: str) -> RunStore:
-        """All or nothing. `state` becomes the document ("state", "")."""
+    def create(
+        self,
+        ref: RunRef,
+        tasks: Iterable[str],
+        blobs: Sequence[bytes],
+        state: str,
+        inputs: Iterable[Input] = (),
+        documents: Mapping[str, str] | None = None,
+    ) -> RunStore:
+        """All or nothing. `state` becomes the document ("state", ""), and `documents` are others by their kind."""
 
     def open(self, uid: str) -> RunStore | None: ...
 
     def runs(self, namespace: str | None = None, name: str | None = None) -> list[RunRef]: ...
 
     def drop(self, ref: RunRef) -> None:
-        """Forget the run. Its looks stay counted."""
+        """Forget the run. Its looks stay counted, and its inputs known."""
 
     def tenants(self) -> list[str]: ...
 
     def drop_tenant(self, tenant: str) -> None:
         """Forget all of it but its runs."""
 
-    def looks(self, tenant: str, keys: Collection[str]) -> dict[str, int]: ...
+    def looks(self, tenant: str, keys: Collection[str], target_uid: str = "") -> dict[str, int]:
+        """For each key that has ever had a look: how many count for that target, which may be none."""
+
+    def inputs(self, tenant: str) -> Iterator[Input]:
+        """Of every run that the tenant has had. It reads what is committed, and may be used from any thread."""
 
     def room(self, tenant: str) -> int:
         """Bytes that the tenant may still store."""

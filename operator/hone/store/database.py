@@ -1,6 +1,7 @@
 """The SQLite file, its schema and its format version."""
 
 import asyncio
+import json
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
@@ -71,6 +72,17 @@ _MIGRATIONS = (
     CREATE INDEX baseline_sizes ON baselines (tenant, number, bytes);
     CREATE INDEX baseline_ages ON baselines (created);
     """,
+    """
+    CREATE TABLE settled (
+        tenant TEXT, target TEXT, key TEXT, count INTEGER NOT NULL, PRIMARY KEY (tenant, target, key)) WITHOUT ROWID;
+    CREATE TABLE inputs (
+        tenant TEXT NOT NULL, key TEXT NOT NULL, form TEXT NOT NULL, searched INTEGER NOT NULL, UNIQUE (tenant, key));
+    INSERT OR IGNORE INTO inputs
+        SELECT tenant, key, form_of(body), searched FROM (
+            SELECT tenant, json_extract(body, '$.key') AS key, body,
+                max(json_extract(body, '$.split') IN ('train', 'validation')) AS searched
+            FROM tasks JOIN runs ON runs.id = tasks.run WHERE json_valid(body) GROUP BY 1, 2);
+    """,
 )
 PRIVATE_MIGRATIONS = (_FEEDBACK,)
 
@@ -80,6 +92,15 @@ def explained(error: sqlite3.Error) -> str:
     if isinstance(error, sqlite3.OperationalError):
         return f"{error}. Check that its disk is writable and has room, and that no other program holds it."
     return f"{error}. Restore it from a backup, or use another folder."
+
+
+def _form_of(stored: str) -> str | None:
+    """None for a damaged task, which must not keep the whole store from opening."""
+    # Imported here, because it loads NumPy, which would slow the start of every command.
+    from hone.measure.sameness import form
+
+    task = json.loads(stored)
+    return form(task["input"], task.get("workspace")) if isinstance(task, dict) and "input" in task else None
 
 
 class Database:
@@ -108,6 +129,7 @@ class Database:
         self.execute("PRAGMA synchronous = NORMAL")
         if current:
             return
+        self.connection.create_function("form_of", 1, _form_of)
         with self.transaction(synced=True):
             # Read again under the lock: another process may have got there first.
             for script in migrations[self._format(len(migrations)) :]:
@@ -125,9 +147,13 @@ class Database:
         return self.connection.execute(sql, parameters)
 
     def stream(self, sql: str, *parameters: Any) -> Iterator[str]:
-        """One column of committed rows, through a connection of its own, so that any thread may read it."""
+        """One column of `rows`."""
+        return (row[0] for row in self.rows(sql, *parameters))
+
+    def rows(self, sql: str, *parameters: Any) -> Iterator[tuple[Any, ...]]:
+        """Committed rows, through a connection of its own, so that any thread may read them."""
         with closing(sqlite3.connect(self.path, check_same_thread=False)) as reader:
-            yield from (row[0] for row in reader.execute(sql, parameters))
+            yield from reader.execute(sql, parameters)
 
     @contextmanager
     def transaction(self, *, synced: bool = False) -> Iterator[None]:

@@ -7,18 +7,24 @@ import shutil
 import sqlite3
 from pathlib import Path
 
-from hone.store.database import RESTORING
+from hone.api.errors import BadInput
+from hone.store.database import RESTORING, Database
 from hone.store.store import DATABASES, RECORDS, TENANTS
 
 _PARTS = (TENANTS, *(name + suffix for name in (*DATABASES, RECORDS) for suffix in ("", "-wal", "-shm")))
 _OLD, _CLEARED = "replaced", "cleared"
 
 # Two copies of one store share the looks from before they parted. Any other store began counting at 0.
-_LOOKS = """
-    INSERT INTO main.looks SELECT tenant, key, count FROM old.looks WHERE true ON CONFLICT DO UPDATE SET count = iif(
+_COUNTS = """
+    INSERT INTO main.{0} SELECT * FROM old.{0} WHERE true ON CONFLICT DO UPDATE SET count = iif(
         EXISTS (SELECT 1 FROM main.settings JOIN old.settings USING (name, value) WHERE name = 'secret'),
         max(count, excluded.count), count + excluded.count)
     """
+_INPUTS = """
+    INSERT INTO main.inputs SELECT * FROM old.inputs WHERE true
+        ON CONFLICT DO UPDATE SET searched = max(searched, excluded.searched)
+    """
+_LOOKS = ";".join([_COUNTS.format("looks"), _COUNTS.format("settled"), _INPUTS])
 _FEEDBACK = """
     INSERT OR IGNORE INTO main.feedback
         SELECT NULL, tenant, target, uid, subject, retraction, body FROM old.feedback ORDER BY number;
@@ -52,6 +58,10 @@ def is_open(folder: Path) -> bool:
 def carry_over(old: Path, new: Path) -> list[str]:
     """Add what must never go back in time. Returns the names of what the old store no longer has."""
     lost = []
+    # The old store may not have been opened since an upgrade. If it cannot be, that shows below.
+    with contextlib.suppress(BadInput):
+        if (old / DATABASES[0]).is_file():
+            Database(old / DATABASES[0]).close()
     for what, name, script in _CARRIED:
         try:
             with contextlib.closing(sqlite3.connect((new / name).absolute().as_uri(), uri=True)) as connection:

@@ -7,6 +7,7 @@ from hone.measure.receipts import Step
 from hone.ports.store import RunRef, Trial
 from hone.store.database import Database
 from hone.store.files import Files
+from hone.store.looks import SqliteLooks
 from hone.store.trials import SqliteTrials
 
 
@@ -78,10 +79,10 @@ class SqliteRunStore:
         return self._database.stream(query + " ORDER BY id", self._run, *narrowed.values())
 
     def count_looks(self, keys: Collection[str]) -> None:
-        self._database.connection.executemany(
-            "INSERT INTO looks VALUES (?, ?, 1) ON CONFLICT (tenant, key) DO UPDATE SET count = count + 1",
-            ((self.ref.tenant, key) for key in set(keys)),
-        )
+        SqliteLooks(self._database).count(self.ref.tenant, keys)
+
+    def settle_looks(self, keys: Collection[str], target_uid: str) -> None:
+        SqliteLooks(self._database).settle(self.ref.tenant, keys, target_uid)
 
     def _grow(self, size: int) -> None:
         if size:

@@ -1,17 +1,18 @@
 """The store: store.db, private-feedback.db, and a folder of files for each tenant."""
 
-import json
 import shutil
-from collections.abc import AsyncIterable, Collection, Iterable, Sequence
+from collections.abc import AsyncIterable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 
 from hone.api.errors import BadInput
+from hone.measure.tasks import Input
 from hone.ports.store import RunRef
 from hone.store.baselines import SqliteBaselines
 from hone.store.database import PRIVATE_MIGRATIONS, Database
 from hone.store.feedback import SqliteFeedbackLog
 from hone.store.files import Files
+from hone.store.looks import SqliteLooks
 from hone.store.outbox import SqliteOutbox
 from hone.store.quarantine import SqliteQuarantine
 from hone.store.run import SqliteRunStore
@@ -39,12 +40,21 @@ class SqliteStore:
         self.quarantine = SqliteQuarantine(self._database)
         self.outbox = SqliteOutbox(self._database)
         self.baselines = SqliteBaselines(self._database)
+        self._looks = SqliteLooks(self._database)
         self.secret: bytes = self._database.execute("SELECT value FROM settings WHERE name = 'secret'").fetchall()[0][0]
 
     def close(self) -> None:
         self._opened.close()
 
-    def create(self, ref: RunRef, tasks: Iterable[str], blobs: Sequence[bytes], state: str) -> SqliteRunStore:
+    def create(
+        self,
+        ref: RunRef,
+        tasks: Iterable[str],
+        blobs: Sequence[bytes],
+        state: str,
+        inputs: Iterable[Input] = (),
+        documents: Mapping[str, str] | None = None,
+    ) -> SqliteRunStore:
         with self._database.transaction(synced=True):
             number = self._database.execute(
                 "INSERT INTO runs (tenant, uid, namespace, name) VALUES (?, ?, ?, ?)", *ref
@@ -54,7 +64,9 @@ class SqliteStore:
                 run.add_tasks(tasks)
                 for blob in blobs:
                     run.put_blob(blob)
-                run.put_document("state", "", state)
+                for kind, body in {"state": state, **(documents or {})}.items():
+                    run.put_document(kind, "", body)
+                self._looks.remember(ref.tenant, inputs)
             except BaseException:
                 shutil.rmtree(self._files(ref).folder, ignore_errors=True)
                 raise
@@ -89,16 +101,18 @@ class SqliteStore:
 
     def drop_tenant(self, tenant: str) -> None:
         """Forget all of a namespace that is gone but its runs, which are dropped one by one."""
-        self._database.execute("DELETE FROM looks WHERE tenant = ?", tenant)
+        self._looks.drop_tenant(tenant)
         self.feedback.drop_tenant(tenant)
         self.yardsticks.drop_tenant(tenant)
         self.outbox.drop_tenant(tenant)
         self.baselines.drop_tenant(tenant)
         shutil.rmtree(self._tenants / tenant, ignore_errors=True)
 
-    def looks(self, tenant: str, keys: Collection[str]) -> dict[str, int]:
-        query = "SELECT key, count FROM looks WHERE tenant = ? AND key IN (SELECT value FROM json_each(?))"
-        return dict(self._database.execute(query, tenant, json.dumps(list(keys))))
+    def looks(self, tenant: str, keys: Collection[str], target_uid: str = "") -> dict[str, int]:
+        return self._looks.counted(tenant, keys, target_uid)
+
+    def inputs(self, tenant: str) -> Iterator[Input]:
+        return self._looks.inputs(tenant)
 
     def room(self, tenant: str) -> int:
         ((used,),) = self._database.execute("SELECT total(bytes) FROM runs WHERE tenant = ?", tenant).fetchall()

@@ -1,0 +1,204 @@
+"""Finds where a text quotes a task: its input, whole or in part, its answer, or its files."""
+
+import contextlib
+import html
+import json
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import Literal, NamedTuple
+from urllib.parse import unquote_plus
+
+from hone.measure.phrases import Phrases
+from hone.measure.tasks import Task, normalized
+from hone.measure.wording import body, plain, tokens
+from hone.profiles.content import unescaped
+from hone.wire.canonical import Json, as_text
+
+# Shorter texts can coincide by chance. Longer ones are looked for in pieces too, since an excerpt leaks as well.
+_SHORTEST = 24
+_PIECE = 64
+_LONGEST_WHOLE = 2000
+_LONGEST_LABEL = 80
+_MARKED_WORDS = 4
+_SET_APART = tuple(
+    map(re.compile, (r"(?s).+", r".+", r"[^\n\"`]+", r"[^\n']+", r"[^\n\t:|]+", r"(?<![^\n.!?:])[^\n.!?:]+\?"))
+)
+_CODE_NAME = re.compile(r"[^\W\d]+(?:[-./:][^\W\d]+)*")
+
+Weight = Literal["long", "marked", "common"]
+"""How much a quotation says. A marked one is short, but has a number or several words. A common one may be chance."""
+
+
+class Passage(NamedTuple):
+    words: str
+    weight: Weight
+    task: Task
+    is_answer: bool = False
+    whole: bool = False
+    """It is all of the task's input."""
+
+
+class Reading:
+    """A text, in one of the ways that it can be read."""
+
+    def __init__(self, text: str) -> None:
+        self._text = plain(text)
+        self.words = tokens(self._text)
+
+    @cached_property
+    def set_apart(self) -> set[str]:
+        """What stands on a line of its own, in quotes, in a cell or after a colon, or is asked as a question."""
+        parts = {part for pattern in _SET_APART for part in pattern.findall(self._text)}
+        return {" ".join(tokens(each)) for part in parts for each in {part, body(part)}}
+
+
+class Quotation(NamedTuple):
+    passage: Passage
+    reading: Reading
+    start: int
+    stop: int
+
+    @property
+    def words(self) -> str:
+        """As the text has them, with any typos."""
+        return " ".join(self.reading.words[self.start : self.stop])
+
+    @property
+    def is_set_apart(self) -> bool:
+        return self.words in self.reading.set_apart
+
+
+def readings(text: str) -> list[Reading]:
+    """As written, and as JSON, a page or an address would give it, since any may be how the text was copied."""
+    forms = [text, unescaped(text), html.unescape(text)]
+    if "%" in text or text.count("+") > 1:
+        forms.append(unquote_plus(text))
+    if "{" in text:
+        forms.append("\n".join(filter(None, map(_with_keys_sorted, dict.fromkeys([text, *text.split("\n")])))))
+    return [Reading(each) for each in dict.fromkeys(forms)]
+
+
+def _with_keys_sorted(text: str) -> str | None:
+    if text.lstrip().startswith(("{", "[")):
+        with contextlib.suppress(ValueError, RecursionError):
+            return json.dumps(json.loads(text), ensure_ascii=False, sort_keys=True)
+    return None
+
+
+class Quotations:
+    def __init__(self, passages: Iterable[Passage]) -> None:
+        self._passages: dict[str, list[Passage]] = {}
+        for passage in passages:
+            alike = self._passages.setdefault(passage.words, [])
+            # A template's piece is in every task, and one of them is enough to show it.
+            if passage.weight != "long" or not any(each[3:] == passage[3:] for each in alike):
+                alike.append(passage)
+        self._phrases = Phrases(self._passages)
+
+    def within(self, text: Sequence[Reading]) -> Iterator[Quotation]:
+        for reading in text:
+            for phrase, start, stop in self._phrases.within(reading.words):
+                yield from (Quotation(passage, reading, start, stop) for passage in self._passages[phrase])
+
+
+class Known:
+    """Texts that the search may read anyway. They are read only if there is a quotation to excuse."""
+
+    def __init__(self, texts: Callable[[], Iterable[str]]) -> None:
+        self._texts = texts
+        self._answers: dict[str, bool] = {}
+
+    @cached_property
+    def _words(self) -> str:
+        return "\n".join(f" {words_of(form)} " for text in self._texts() for form in {text, unescaped(text)})
+
+    def has(self, quotation: Quotation) -> bool:
+        return self._has(quotation.passage.words) or self._has(quotation.words)
+
+    def _has(self, words: str) -> bool:
+        if words not in self._answers:
+            self._answers[words] = f" {words} " in self._words
+        return self._answers[words]
+
+
+def words_of(text: str) -> str:
+    return " ".join(tokens(plain(text)))
+
+
+def texts_of(tasks: Iterable[Task]) -> Iterator[str]:
+    for task in tasks:
+        yield from _texts([task.input, task.expected, task.workspace, task.tests])
+
+
+def labels(tasks: Iterable[Task]) -> set[str]:
+    """Answers that name a class: several tasks have one, or it is written as a name in code. They give nothing away."""
+    first: dict[str, str] = {}
+    return {
+        text
+        for task in tasks
+        for text in _texts(task.expected)
+        if _SHORTEST <= len(text) <= _LONGEST_LABEL
+        and (first.setdefault(text, task.unit) != task.unit or _CODE_NAME.fullmatch(text))
+    }
+
+
+def passages(task: Task, common_answers: Collection[str]) -> Iterator[Passage]:
+    for text in _texts(task.input):
+        yield from _asked(body(plain(text)), task, whole=text is task.input)
+    if not isinstance(task.input, str) and len(text := as_text(task.input)) <= _LONGEST_WHOLE:
+        words = tokens(plain(_with_keys_sorted(text) or text))
+        yield Passage(" ".join(words), _weight_of_short(words), task, whole=True)
+    for is_answer, value in ((False, task.workspace), (True, [task.expected, task.tests])):
+        for text in _texts(value):
+            if len(text) >= _SHORTEST and text not in common_answers and _is_long(text, words := tokens(plain(text))):
+                yield from (Passage(piece, "long", task, is_answer) for piece in _pieces(words))
+
+
+def _asked(text: str, task: Task, *, whole: bool) -> Iterator[Passage]:
+    words = tokens(text)
+    joined, long = " ".join(words), _is_long(text, words)
+    if len(joined) <= _LONGEST_WHOLE:
+        # A short input that its own answer repeats is part of that answer, which a document may give.
+        echoed = not long and any(
+            len(each) > len(joined) and f" {joined} " in f" {words_of(each)} " for each in _texts(task.expected)
+        )
+        yield Passage(joined, "long" if long else _weight_of_short(words), task, echoed, whole)
+    if len(joined) > _PIECE:
+        yield from (Passage(piece, "long", task) for piece in _pieces(words))
+
+
+def _is_long(text: str, words: Sequence[str]) -> bool:
+    return len(normalized(text)) >= _SHORTEST and sum(map(len, words)) >= _SHORTEST // 2
+
+
+def _weight_of_short(words: Sequence[str]) -> Weight:
+    numbers = [word for word in words if word.isalnum() and not word.isalpha()]
+    numbered = numbers and (len(words) > 2 or (len(words) == 2 and len(numbers[0]) > 2))
+    return "marked" if numbered or len(words) >= _MARKED_WORDS else "common"
+
+
+def _pieces(words: Sequence[str]) -> Iterator[str]:
+    start = size = 0
+    for at, word in enumerate(words, 1):
+        if (size := size + len(word) + 1) > _PIECE:
+            yield " ".join(words[start:at])
+            start, size = at, 0
+    if size:
+        # The last piece reaches back, so as to be as long as the others.
+        while start and size <= _PIECE:
+            start -= 1
+            size += len(words[start]) + 1
+        yield " ".join(words[start:])
+
+
+def leaves(value: Json) -> Iterator[Json]:
+    if isinstance(value, list | dict):
+        for member in value.values() if isinstance(value, dict) else value:
+            yield from leaves(member)
+    elif value is not None:
+        yield value
+
+
+def _texts(value: Json) -> Iterator[str]:
+    return (each for each in leaves(value) if isinstance(each, str))

@@ -1,0 +1,106 @@
+"""Reads a text as the words that make it one task or another, without what differs between its copies."""
+
+import re
+import unicodedata
+
+import regex
+
+_INVISIBLE = regex.compile(r"[\p{Cf}\p{Variation_Selector}\u0300-\u0337\u0339-\u036f]")
+_DASH = regex.compile(r"[\p{Pd}\u2212]")
+_APOSTROPHE = regex.compile(r"[\u2018\u2019\u02bc]")
+_QUOTE = regex.compile(r"[\p{Pi}\p{Pf}\u201a\u201e\u300c-\u300f]")
+_STOP = regex.compile(r"[\p{Po}--\p{ASCII}]", regex.V1)
+_UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}]")
+
+# Spelt out, or "can't" would be a typo of "can".
+_NEGATED = re.compile(r"\b(ca|wo|ai|do|does|did|is|are|was|were|has|have|had|could|would|should|must|need)n(?:t|ot)\b")
+_ELIDED = re.compile(r"(?<=[^\W\d])\\?'(?=[^\W\d])|\\(?=['\"])")
+_ASIDE = re.compile(r"(?<!\S)\(([^\W\d_]{2}(?:[^\W\d_]|[ ,])*)\)")
+_TOKEN = re.compile(
+    r"""
+    [^\W_]+ | [^\w\s.,;:!?'"`-] | _
+    # A mark counts only where it is an operator or part of a number.
+    | -(?:(?=\ ?[\d(]|\.\d) | (?<![\w-]-)(?=-?\w) | (?:(?<=\b\w-)|(?<=\b\w\ -))(?=\ ?\w\b))
+    | \.(?=\d) | :(?:(?<=[\d\[]:)(?=\d)|(?=\]))
+    | !(?:(?==) | (?<![\w!?]!)(?=[\w(]) | (?<=\d!)(?=\ ?[-+*/=)]))
+    """,
+    re.VERBOSE,
+)
+_CAPITALS = re.compile(r"\b[A-Za-z]+[A-Z][A-Za-z]*")
+_IN_CODE = re.compile(r"(?<=[_/@`#$=.\\])[^\W\d_]+|(?<![^\W\d_])[^\W\d_]+(?=[_/@`(=]|\.\w)")
+_CODE_MARK = re.compile(r"[_/@`#$=\\(]|\.\w")
+
+_NAME = r"(?-i:(?!I\b)[A-Z][^\W\d_]{0,30})(?:['-][^\W\d_]+)?\.?"
+_ADDRESSEE = r"(?:there|all|again|team|support|everyone|folks|guys|sirs?|madam|or|customer|service|helpdesk)\b"
+_GREETING = re.compile(
+    rf"""\s*(?:
+    (?:hi|hiya|hello|hey|howdy|greetings|dear|good\ (?:morning|afternoon|evening|day)|to\ whom\ it\ may\ concern
+      |hola|buenos\ dias|bonjour|salut|hallo|guten\ (?:tag|morgen)|ciao|buongiorno|ola|bom\ dia)\b
+    (?:(?:,?\ (?:{_ADDRESSEE}|{_NAME})){{1,4}}\ ?(?=[,!\n]) | \ [^\W\d_]+(?=,) | (?:,?\ {_ADDRESSEE}){{0,3}})
+    | (?:please|pls|excuse\ me|quick\ question|(?:i\ )?hope\ (?:you\ are|you're|this\ finds\ you)\ well)\b
+    )(?:[\s,.!:;]|-\s)+""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_THANKS = r"""(?:(?:many\ )?thanks|thank\ you|thx|cheers|(?:(?:best|kind|warm)\ )?regards|(?:yours\ )?sincerely
+    |best\ wishes|all\ the\ best|yours\ (?:truly|faithfully)|(?:best|yours)(?=,)|please|pls
+    |gracias|saludos|merci|cordialement|danke|(?:mit\ freundlichen|viele)\ gru(?:ss|ß)en?|grazie|obrigad[oa])\b
+    (?:\ (?:so\ much|very\ much|a\ lot|again|in\ advance|and|for\ (?:your|the|any)\ (?:help|time))\b)*"""
+# A line with a number that is no phone's may be what tells two tasks apart.
+_CONTACT = r"(?:[^\d\n?]{1,60}|[^\d\n?]{0,30}(?:tel|phone|mobile|\+)[:.\ ]*[\d(][\d\ ().+-]{6,20})"
+_SIGNED = rf"{_NAME}(?:,?\ (?:(?:from|at)\ )?{_NAME}){{0,4}}"
+_SIGNATURE = re.compile(
+    rf"""(?:
+    (?<=[^\s:])\s+{_THANKS}[,.!]*(?:(?:\ -{{1,2}}\ ?|\s+){_SIGNED}(?:\n{_CONTACT}){{0,4}} | (?<=,)\s+[^\W\d_]+)?
+    | (?<=\S)\s+(?:-+\s*)?sent\ from\ my\ [^\n?]{{1,30}}
+    | \n--\ ?(?:\n{_CONTACT}){{1,5}}
+    | (?:(?<=[.!?])\s+-{{1,2}}|\n\n-{{1,2}}|\s--)\ ?{_SIGNED}
+    )[\s.!?]*\Z""",
+    re.VERBOSE | re.IGNORECASE,
+)
+# Far quicker than the pattern above, which few texts need.
+_MAY_BE_SIGNED = re.compile(
+    r"thank|thx|cheers|regards|sincerely|best|yours|pl(?:ease|s)|gra[cz]i|saludos|merci|cordial|danke|gru[sß]|obrigad"
+    r"|sent from|\s-"
+)
+_SIGNATURE_CHARACTERS = 400
+_COURTESIES = 4
+
+
+def plain(text: str) -> str:
+    """With one spelling of each character, and no accents or invisible characters."""
+    if text.isascii():
+        return text
+    text = unicodedata.normalize("NFC", _INVISIBLE.sub("", unicodedata.normalize("NFKD", text)))
+    for pattern, instead in ((_DASH, "-"), (_APOSTROPHE, "'"), (_QUOTE, '"'), (_STOP, ", "), (_UNSPACED, r" \g<0> ")):
+        text = pattern.sub(instead, text)
+    return text
+
+
+def tokens(text: str) -> list[str]:
+    """The words, numbers and operators of a plain text, in lower case."""
+    text = text.casefold()
+    if "'" in text or "\\" in text:
+        text = _ELIDED.sub("", text)
+    if "nt" in text or "nnot" in text:
+        text = _NEGATED.sub(r"\1 not", text.replace("cannot", "cant"))
+    return _TOKEN.findall(_ASIDE.sub(r" \1 ", text) if "(" in text else text)
+
+
+def identifiers(text: str) -> set[str]:
+    """The words of a plain text that are written as code is: SKU, getUser, config.yaml. In lower case."""
+    found = [] if text.isupper() else _CAPITALS.findall(text)
+    return {word.casefold() for word in found + (_IN_CODE.findall(text) if _CODE_MARK.search(text) else [])}
+
+
+def body(text: str) -> str:
+    """A plain text without its greeting and signature, unless those are all that it says."""
+    text = text.replace("\r\n", "\n")
+    for _ in range(_COURTESIES):
+        start = greeting.end() if (greeting := _GREETING.match(text)) else 0
+        near_end = max(start, len(text) - _SIGNATURE_CHARACTERS)
+        signature = _MAY_BE_SIGNED.search(text[near_end:].lower()) and _SIGNATURE.search(text, near_end)
+        rest = text[start : signature.start() if signature else None]
+        if len(rest) == len(text) or not _TOKEN.search(rest):
+            break
+        text = rest
+    return text

@@ -1,0 +1,50 @@
+"""The looks at held-back tasks, and the inputs by which near copies are known. Both outlast their runs."""
+
+import json
+from collections.abc import Collection, Iterable, Iterator
+
+from hone.measure.tasks import Input
+from hone.store.database import Database
+
+_AMONG = "key IN (SELECT value FROM json_each(?))"
+
+
+class SqliteLooks:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def counted(self, tenant: str, keys: Collection[str], target_uid: str) -> dict[str, int]:
+        query = (
+            "SELECT key, count - coalesce((SELECT count FROM settled WHERE settled.tenant = looks.tenant "
+            f"AND target = ? AND settled.key = looks.key), 0) FROM looks WHERE tenant = ? AND {_AMONG}"
+        )
+        return dict(self._database.execute(query, target_uid, tenant, json.dumps(list(keys))))
+
+    def count(self, tenant: str, keys: Collection[str]) -> None:
+        self._database.connection.executemany(
+            "INSERT INTO looks VALUES (?, ?, 1) ON CONFLICT (tenant, key) DO UPDATE SET count = count + 1",
+            ((tenant, key) for key in set(keys)),
+        )
+
+    def settle(self, tenant: str, keys: Collection[str], target_uid: str) -> None:
+        # The count itself only grows, so that a restore can tell the later of two.
+        query = f"REPLACE INTO settled SELECT tenant, ?, key, count FROM looks WHERE tenant = ? AND {_AMONG}"
+        self._database.execute(query, target_uid, tenant, json.dumps(list(keys)))
+
+    def remember(self, tenant: str, inputs: Iterable[Input]) -> None:
+        self._database.connection.executemany(
+            "INSERT INTO inputs VALUES (?, ?, ?, ?) "
+            "ON CONFLICT (tenant, key) DO UPDATE SET searched = 1 WHERE excluded.searched AND NOT searched",
+            ((tenant, *each) for each in inputs),
+        )
+
+    def inputs(self, tenant: str) -> Iterator[Input]:
+        query = (
+            "SELECT key, form, searched FROM inputs WHERE tenant = ?1 UNION ALL SELECT key, '', 0 FROM looks "
+            "WHERE tenant = ?1 AND NOT EXISTS (SELECT 1 FROM inputs WHERE tenant = ?1 AND inputs.key = looks.key)"
+        )
+        return map(Input._make, self._database.rows(query, tenant))
+
+    def drop_tenant(self, tenant: str) -> None:
+        for table in ("looks", "settled", "inputs"):
+            self._database.execute(f"DELETE FROM {table} WHERE tenant = ?", tenant)
