@@ -100,3 +100,8 @@ def test_examples_from_training_are_no_leak_where_held_back_tasks_differ_only_in
     ]
     examples = "\n".join(json.dumps({"input": each.input, "expected": each.expected}) for each in tasks[10:])
     assert gate(examples, tasks).result == "passed"
+
+
+def test_a_label_may_be_spelt_out_as_an_input_spells_it():
+    tasks = labelled(["a", "b", "Waiting for a free courier?"])
+    assert gate(f"{LABELS[2]}: waiting for a free courier", tasks).result == "passed"

@@ -52,20 +52,28 @@ def _leaked(quotations: Iterator[Quotation], added: Sequence[Reading], tasks: Se
     everything = "\n".join(f" {' '.join(reading.words)} " for reading in added)
     is_given = cache(lambda answer: f" {answer} " in everything)
     all_answers = cache(lambda: {answer for task in tasks for answer in _answers(task)})
+    classes = cache(lambda: _classes(tasks))
     suspects: set[str] = set()
     for each in quotations:
         words, weight, task = each.passage[:3]
+        # An input can be a label's very words, and naming the labels is no leak.
+        if each.words in classes():
+            continue
         if weight == "long":
             return task
         answers = _answers(task)
         answered = not answers or any(map(is_given, answers))
-        # An input can be a label's very word, and naming the labels is no leak.
         if weight == "common" and (words in all_answers() or not answered or not _stands_out(each, answers)):
             continue
         suspects.add(words)
         if (answered and (weight == "marked" or len(words.split()) >= _PHRASE_WORDS)) or len(suspects) >= _COINCIDENCES:
             return task
     return None
+
+
+def _classes(tasks: Sequence[Task]) -> set[str]:
+    """The labels, as they would be written in prose."""
+    return {quoting.words_of(label.replace("_", " ")) for label in quoting.labels(tasks)}
 
 
 def _answers(task: Task) -> list[str]:

@@ -138,7 +138,7 @@ def labels(tasks: Iterable[Task]) -> set[str]:
         text
         for task in tasks
         for text in _texts(task.expected)
-        if _SHORTEST <= len(text) <= _LONGEST_LABEL
+        if len(text) <= _LONGEST_LABEL
         and (first.setdefault(text, task.unit) != task.unit or _CODE_NAME.fullmatch(text))
     }
 

@@ -5,6 +5,7 @@ for one costs a little power, while missing a copy can prove a false gain, so a 
 """
 
 import hashlib
+import itertools
 import re
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import TypeVar
@@ -31,6 +32,10 @@ _EXACT = re.compile(
     r"|four|five|six|seven|eight|ten|(?:thir|four|fif|six|seven|eigh|nine)teen(?:th)?|[mb]illion|a?(?:sin|cos|tan)h?"
     r"|a?sync|a?symmetric|a?typical|s?he"
 )
+_SHORT_WORDS = """a am an as at be by do go i if in is it me my no of on or so to up us we
+    all and any are but can did for get got had has how its new not now off one our out see the too use was way who why
+    yet you"""
+_COMMONEST = frozenset(_SHORT_WORDS.split())
 
 
 def form(given: Json, workspace: Mapping[str, str] | None = None) -> str:
@@ -39,7 +44,7 @@ def form(given: Json, workspace: Mapping[str, str] | None = None) -> str:
     for text in _texts(given, exact):
         said = body(plain(text))
         found, named = tokens(said), identifiers(said)
-        exact += [token for token in found if not token.isalpha()] if found else [normalized(text)]
+        exact += itertools.filterfalse(str.isalpha, found) if found else [normalized(text)]
         words += [(token.upper() if token in named else token) if token.isalpha() else "#" for token in found]
     frame = hashlib.sha256(" ".join(exact).encode(errors="surrogatepass")).hexdigest()[:FRAME]
     return frame + " ".join(words)
@@ -57,17 +62,18 @@ def _texts(value: Json, structure: list[str]) -> Iterator[str]:
         structure.append(repr(value))
 
 
-def unspaced(known: str) -> str:
-    """Of a form. It is the same for copies that have no typo but in their spacing."""
-    return known.replace(" ", "").casefold()
+def _unspaced(known: str) -> bytes:
+    """A digest that is the same for forms that differ only in their spacing."""
+    return hashlib.blake2b(known.replace(" ", "").casefold().encode(), digest_size=16).digest()
 
 
 def is_typo(one: str, other: str) -> bool:
     """Whether two words differ by one slip: a letter added, left out, changed, or swapped with the next."""
-    if not 3 <= (longer := max(len(one), len(other))) <= _LONGEST_WORD or OSA.distance(one, other, score_cutoff=1) != 1:
+    if not 2 <= (longer := max(len(one), len(other))) <= _LONGEST_WORD or OSA.distance(one, other, score_cutoff=1) != 1:
         return False
-    # Too many words of three letters are one changed letter apart.
-    if longer == 3 and len(one) == len(other) and sorted(one) != sorted(other):
+    # Too many short words are one letter apart, so only a slip from one of the commonest counts.
+    short = longer == 2 or (longer == 3 and len(one) == len(other) and sorted(one) != sorted(other))
+    if short and (one in _COMMONEST) == (other in _COMMONEST):
         return False
     return one.isalpha() and other.isalpha() and not (_EXACT.fullmatch(one) and _EXACT.fullmatch(other))
 
@@ -80,7 +86,7 @@ class Spellings:
     """Finds the typos of a word among many words, in a time that does not grow with their number."""
 
     def __init__(self, words: Iterable[str]) -> None:
-        self._words = [word for word in words if word.isalpha() and 2 <= len(word) <= _LONGEST_WORD]
+        self._words = [word for word in words if word.isalpha() and len(word) <= _LONGEST_WORD]
         if len(self._words) > _NEIGHBOURS:
             # Words one slip apart have a shortening in common. Arrays take a tenth of the memory of a dict.
             hashes = np.fromiter((each for word in self._words for each in _shortenings(word)), np.int64)
@@ -89,7 +95,7 @@ class Spellings:
             self._hashes, self._owners = hashes[order], owners[order]
 
     def of(self, word: str) -> list[str]:
-        if not word.isalpha() or not 2 <= len(word) <= _LONGEST_WORD:
+        if not word.isalpha() or len(word) > _LONGEST_WORD:
             return []
         close: Iterable[str] = self._words
         if len(self._words) > _NEIGHBOURS:
@@ -127,7 +133,7 @@ def families(forms: Mapping[str, str]) -> list[list[str]]:
     joined = Unions()
     found = []
     for framed in _parted(forms, lambda name: forms[name][:FRAME]):
-        for first, *others in _parted(framed, lambda name: hashlib.sha256(unspaced(forms[name]).encode()).digest()):
+        for first, *others in _parted(framed, lambda name: _unspaced(forms[name])):
             for other in others:
                 joined.join(first, other)
         for as_long in _parted(framed, lambda name: forms[name].count(" ")):

@@ -13,7 +13,9 @@ _STOP = regex.compile(r"[\p{Po}--\p{ASCII}]", regex.V1)
 _UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}]")
 
 # Spelt out, or "can't" would be a typo of "can".
-_NEGATED = re.compile(r"\b(ca|wo|ai|do|does|did|is|are|was|were|has|have|had|could|would|should|must|need)n(?:t|ot)\b")
+_AUXILIARIES = "ca wo ai do does did is are was were has have had could would should must need"
+_NEGATED = {f"{verb}nt": (verb, "not") for verb in _AUXILIARIES.split()} | {"cannot": ("ca", "not")}
+_CONTRACTED = re.compile(r"n\\?'t\b")
 _ELIDED = re.compile(r"(?<=[^\W\d])\\?'(?=[^\W\d])|\\(?=['\"])")
 _ASIDE = re.compile(r"(?<!\S)\(([^\W\d_]{2}(?:[^\W\d_]|[ ,])*)\)")
 _TOKEN = re.compile(
@@ -28,7 +30,6 @@ _TOKEN = re.compile(
 )
 _CAPITALS = re.compile(r"\b[A-Za-z]+[A-Z][A-Za-z]*")
 _IN_CODE = re.compile(r"(?<=[_/@`#$=.\\])[^\W\d_]+|(?<![^\W\d_])[^\W\d_]+(?=[_/@`(=]|\.\w)")
-_CODE_MARK = re.compile(r"[_/@`#$=\\(]|\.\w")
 
 _NAME = r"(?-i:(?!I\b)[A-Z][^\W\d_]{0,30})(?:['-][^\W\d_]+)?\.?"
 _ADDRESSEE = r"(?:there|all|again|team|support|everyone|folks|guys|sirs?|madam|or|customer|service|helpdesk)\b"
@@ -57,10 +58,10 @@ _SIGNATURE = re.compile(
     )[\s.!?]*\Z""",
     re.VERBOSE | re.IGNORECASE,
 )
-# Far quicker than the pattern above, which few texts need.
-_MAY_BE_SIGNED = re.compile(
-    r"thank|thx|cheers|regards|sincerely|best|yours|pl(?:ease|s)|gra[cz]i|saludos|merci|cordial|danke|gru[sß]|obrigad"
-    r"|sent from|\s-"
+# Looking for these is far quicker than the pattern above, which few texts need.
+_SIGNS = (
+    *("thank", "thx", "cheers", "regards", "sincerely", "best", "yours", "please", "pls", "sent from", " -", "\n-"),
+    *("gracias", "saludos", "merci", "cordial", "danke", "gruss", "grazie", "obrigad"),
 )
 _SIGNATURE_CHARACTERS = 400
 _COURTESIES = 4
@@ -80,16 +81,25 @@ def tokens(text: str) -> list[str]:
     """The words, numbers and operators of a plain text, in lower case."""
     text = text.casefold()
     if "'" in text or "\\" in text:
-        text = _ELIDED.sub("", text)
-    if "nt" in text or "nnot" in text:
-        text = _NEGATED.sub(r"\1 not", text.replace("cannot", "cant"))
-    return _TOKEN.findall(_ASIDE.sub(r" \1 ", text) if "(" in text else text)
+        text = _ELIDED.sub("", _CONTRACTED.sub(" not", text))
+    if "(" in text:
+        text = _ASIDE.sub(r" \1 ", text)
+    found = []
+    # Bare words need no pattern, which is slow. Only these two marks depend on what stands beyond a space.
+    for part in [text] if "-" in text or "! " in text else text.split():
+        found += [part] if part.isalnum() else _TOKEN.findall(part)
+    if _NEGATED.keys().isdisjoint(found):
+        return found
+    return [word for each in found for word in _NEGATED.get(each, (each,))]
 
 
 def identifiers(text: str) -> set[str]:
     """The words of a plain text that are written as code is: SKU, getUser, config.yaml. In lower case."""
-    found = [] if text.isupper() else _CAPITALS.findall(text)
-    return {word.casefold() for word in found + (_IN_CODE.findall(text) if _CODE_MARK.search(text) else [])}
+    shouted, found = text.isupper(), []
+    for part in text.split():
+        if not (part.isalpha() and part.islower()):
+            found += _IN_CODE.findall(part) + ([] if shouted else _CAPITALS.findall(part))
+    return {word.casefold() for word in found}
 
 
 def body(text: str) -> str:
@@ -98,7 +108,7 @@ def body(text: str) -> str:
     for _ in range(_COURTESIES):
         start = greeting.end() if (greeting := _GREETING.match(text)) else 0
         near_end = max(start, len(text) - _SIGNATURE_CHARACTERS)
-        signature = _MAY_BE_SIGNED.search(text[near_end:].lower()) and _SIGNATURE.search(text, near_end)
+        signature = any(map(text[near_end:].casefold().__contains__, _SIGNS)) and _SIGNATURE.search(text, near_end)
         rest = text[start : signature.start() if signature else None]
         if len(rest) == len(text) or not _TOKEN.search(rest):
             break
