@@ -105,3 +105,8 @@ def test_examples_from_training_are_no_leak_where_held_back_tasks_differ_only_in
 def test_a_label_may_be_spelt_out_as_an_input_spells_it():
     tasks = labelled(["a", "b", "Waiting for a free courier?"])
     assert gate(f"{LABELS[2]}: waiting for a free courier", tasks).result == "passed"
+
+
+def test_labels_that_happen_to_follow_each_other_quote_nothing():
+    tasks = [task("t", input="Card payment declined?", expected="declined_transfer")]
+    assert gate("pending_card_payment\ndeclined_transfer", tasks).result == "passed"

@@ -47,6 +47,11 @@ class Reading:
         self.words = tokens(self._text)
 
     @cached_property
+    def lines(self) -> str:
+        """The words of each line, with a space around every word."""
+        return "\n".join(f" {' '.join(tokens(line))} " for line in self._text.splitlines())
+
+    @cached_property
     def set_apart(self) -> set[str]:
         """What stands on a line of its own, in quotes, in a cell or after a colon, or is asked as a question."""
         parts = {part for pattern in _SET_APART for part in pattern.findall(self._text)}

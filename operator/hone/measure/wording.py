@@ -84,7 +84,7 @@ def tokens(text: str) -> list[str]:
         text = _ELIDED.sub("", _CONTRACTED.sub(" not", text))
     if "(" in text:
         text = _ASIDE.sub(r" \1 ", text)
-    found = []
+    found: list[str] = []
     # Bare words need no pattern, which is slow. Only these two marks depend on what stands beyond a space.
     for part in [text] if "-" in text or "! " in text else text.split():
         found += [part] if part.isalnum() else _TOKEN.findall(part)
