@@ -1,6 +1,8 @@
 import pytest
 
 from hone.api import names
+from hone.cli import proposal_view
+from hone.cli.options import Options
 from hone.engine import looks, opening
 from hone.engine.forecast import forecast
 from hone.engine.inputs import Pending
@@ -28,10 +30,12 @@ async def test_each_further_look_has_a_stricter_level_which_the_forecast_shows(b
     gains = []
     for look in (1, 2, 3):
         plan, level = await planned(bench), pytest.approx(0.1 / (look * (look + 1)))
-        result = await held(await bench.finished(f"run-{look}"))
+        result = await held(handle := await bench.finished(f"run-{look}"))
         assert (plan.look, plan.level, result["looks"], 1 - result["confidence"]) == (look, level, look, level)
         gains.append(plan.detectable_gain)
     assert gains[0] < gains[1] < gains[2]
+    shown = " ".join(proposal_view.render(await handle.proposal(), Options()).split())
+    assert "look 3 at these held-back tasks, held to the level 0.0083" in shown
 
 
 @pytest.mark.parametrize("spelling", ["{}.".format, "Hi team, {}".format, lambda text: text.replace("cket", "ket")])
