@@ -107,6 +107,7 @@ def test_a_label_may_be_spelt_out_as_an_input_spells_it():
     assert gate(f"{LABELS[2]}: waiting for a free courier", tasks).result == "passed"
 
 
-def test_labels_that_happen_to_follow_each_other_quote_nothing():
+@pytest.mark.parametrize("between", ["\n", ", "])
+def test_labels_that_happen_to_follow_each_other_quote_nothing(between):
     tasks = [task("t", input="Card payment declined?", expected="declined_transfer")]
-    assert gate("pending_card_payment\ndeclined_transfer", tasks).result == "passed"
+    assert gate(f"pending_card_payment{between}declined_transfer", tasks).result == "passed"

@@ -81,9 +81,9 @@ def _answers(task: Task) -> list[str]:
 
 
 def _stands_out(quotation: Quotation, answers: Sequence[str]) -> bool:
-    """Whether it is set apart, or beside its answer. In running text or across lines, common words are chance."""
-    if f" {quotation.words} " not in quotation.reading.lines:
-        return False
+    """Whether it is set apart, or beside its answer. In running text or across clauses, common words are chance."""
+    if f" {quotation.words} " not in quotation.reading.clauses:
+        return quotation.is_set_apart
     reach = _BESIDE_WORDS + max((answer.count(" ") for answer in answers), default=0)
     around = quotation.reading.words[max(0, quotation.start - reach) : quotation.stop + reach]
     return any(f" {answer} " in f" {' '.join(around)} " for answer in answers) or quotation.is_set_apart

@@ -24,6 +24,7 @@ _MARKED_WORDS = 4
 _SET_APART = tuple(
     map(re.compile, (r"(?s).+", r".+", r"[^\n\"`]+", r"[^\n']+", r"[^\n\t:|]+", r"(?<![^\n.!?:])[^\n.!?:]+\?"))
 )
+_CLAUSE = re.compile(r"[^\n,;:|\"]+")
 _CODE_NAME = re.compile(r"[^\W\d]+(?:[-./:][^\W\d]+)*")
 
 Weight = Literal["long", "marked", "common"]
@@ -47,9 +48,9 @@ class Reading:
         self.words = tokens(self._text)
 
     @cached_property
-    def lines(self) -> str:
-        """The words of each line, with a space around every word."""
-        return "\n".join(f" {' '.join(tokens(line))} " for line in self._text.splitlines())
+    def clauses(self) -> str:
+        """The words of each clause, a line each, with a space around every word."""
+        return "\n".join(f" {' '.join(tokens(each))} " for each in _CLAUSE.findall(self._text))
 
     @cached_property
     def set_apart(self) -> set[str]:
