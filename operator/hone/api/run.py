@@ -55,8 +55,8 @@ class Gates(Model):
     """The gain that the whole interval must lie above; 0.02 is two points."""
     confidence: Annotated[float, Field(ge=0.95, le=0.999999)] = 0.95
     """The confidence of the two-sided interval."""
-    max_looks: Annotated[int, Field(ge=1, le=1000)] = 10
-    """How many runs of the namespace may measure one held-back task."""
+    max_looks: Annotated[int, Field(ge=1, le=1000)] | None = None
+    """A limit on the looks at one held-back task. Without it, each further look is only held to a stricter level."""
     max_cost_increase: Annotated[float, Field(ge=0)] | None = None
     """The rise in the agent's mean cost that its interval must stay under; 0.2 is 20%."""
     max_latency_increase: Annotated[float, Field(ge=0)] | None = None
@@ -269,7 +269,7 @@ class SplitCounts(Model):
     duplicates: Count
     """Rows left out because another has the same input and expected value."""
     overlap: Count
-    """Rows that left the training side because their input or group is also on the other."""
+    """Rows that left the training side because their input, a near copy or their group is also on the other."""
     kept_back: Count
     """Tasks moved to the holdout because an earlier run held them back."""
     worn: Count

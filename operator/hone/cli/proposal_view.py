@@ -244,7 +244,7 @@ def cautions(evidence: Evidence, status: Status) -> Iterator[str]:
     if held.unavailable:
         yield f"{count(held.unavailable, 'task')} had no score, which counts against the change."
     if held.looks > 1:
-        yield f"{held.looks} runs have now used these held-back tasks, and each use makes a lucky result likelier."
+        yield f"This was look {held.looks} at these held-back tasks, held to the level {1 - held.confidence:.2g}."
     if network := _NETWORK[evidence.network_isolation]:
         yield network
     if evidence.egress:

@@ -194,6 +194,9 @@ def forecast(plan: Forecast | Outlook) -> str:
     if isinstance(plan, Outlook):
         return "\n".join([heading, *_findings(plan.findings), row("Outcome", f"{plan.outcome}. {plan.message}")])
     groups = f" The held-back tasks make {count(plan.units, 'group')}." if plan.units < plan.splits.holdout else ""
+    if plan.near_copies:
+        groups += f" Near copies: {plan.near_copies:,}, each grouped with the task that it repeats."
+    look = f"Look {plan.look:,} at these held-back tasks, at the level {plan.level:.2g}." if plan.level else ""
     gain = plan.detectable_gain
     detects = (
         f"about {100 * gain:.1f} points of pass rate, four times in five"
@@ -214,6 +217,7 @@ def forecast(plan: Forecast | Outlook) -> str:
     lines = [
         heading,
         row("Tasks", _splits(plan.splits) + groups),
+        *([row("Look", look)] if look else []),
         row("Power", f"The smallest detectable gain: {detects}."),
         row("Spend", f"Expected executions: {spend}. {parts}."),
         *([row("", f"{plan.final_tokens:,} tokens are set aside for it.")] if plan.final_tokens else []),

@@ -20,6 +20,7 @@ from hone.engine.world import World
 from hone.measure import processes
 from hone.measure.comparison import Comparison, points
 from hone.measure.evidence import holdout
+from hone.measure.kinship import Kinship
 from hone.measure.tasks import Draft
 from hone.profiles.profile import Profile
 from hone.wire.canonical import fingerprint
@@ -32,8 +33,9 @@ class Replayed:
     """The keys of the tasks that the change was found, chosen and measured on."""
     min_samples: int
 
-    def fresh(self, rows: Sequence[Draft]) -> list[Draft]:
-        return [replace(row, split="holdout") for row in rows if row.key not in self.known]
+    def fresh(self, rows: Sequence[Draft], kin: Kinship) -> list[Draft]:
+        known = kin.with_copies(self.known)
+        return [replace(row, split="holdout") for row in rows if row.key not in known]
 
 
 def request(activation: Object, asked: Replay, original: Run) -> Object:

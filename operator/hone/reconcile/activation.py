@@ -5,10 +5,11 @@ from hone.api.activation import ActivationStatus
 from hone.api.live import LiveStatus, Restart
 from hone.api.names import Object
 from hone.api.proposal import ProposalSpec
-from hone.engine import notices
+from hone.engine import looks, notices
 from hone.engine.deliver import Delivery, concluded, deliver, recover
 from hone.engine.journal import Entry, Journal
 from hone.engine.requests import Refusal, Request, Wait, resolve
+from hone.engine.verify import run_of
 from hone.engine.world import World
 from hone.ports.records import Key
 from hone.reconcile import drift, live, proposal
@@ -96,6 +97,7 @@ async def _plan_what_follows(obj: Object, status: ActivationStatus, entry: Entry
     status.restarts = [Restart(**dict(each)) for each in entry.intent.restart]
     name = obj["spec"].get("proposal")
     source = await world.records.get(names.PROPOSAL, obj["metadata"]["namespace"], name) if name else None
+    await looks.start_again(await run_of(source, world) if source else None)
     if source and (measured := ProposalSpec.model_validate(source["spec"]).sealed.live):
         status.live = LiveStatus(type=measured.type)
 
