@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from hone.measure.tasks import normalized
 from hone_adapters.generators.rewriting.cases import Case
+from hone_adapters.scorers.mentions import holds
 
 Cause = Literal["empty", "error", "format", "dropped", "knowledge", "instruction", "reasoning", "unknown", "length"]
 
@@ -36,8 +37,8 @@ def by_rule(case: Case) -> Blame:
         return Blame(empty, "empty")
     if case.seen["failure"]:
         return Blame(last, "error")
-    holding = [step for step, reply in enumerate(replies) if _holds(reply, case.expected)]
-    if _holds(case.output, case.expected) or last in holding:
+    holding = [step for step, reply in enumerate(replies) if holds(reply, case.task["expected"])]
+    if holds(case.output, case.task["expected"]) or last in holding:
         return Blame(last, "format")
     return Blame(holding[-1] + 1, "dropped") if holding else Blame(last, "unknown")
 
@@ -56,8 +57,3 @@ def source(case: Case, step: int | None, texts: Mapping[str, str]) -> str | None
         return sum(len(phrase) for phrase in phrases if len(phrase) >= _LEAST_PHRASE and phrase in prompt)
 
     return key if overlap(key := max(texts, key=overlap)) else None
-
-
-def _holds(text: str, expected: str) -> bool:
-    wanted = normalized(expected)
-    return bool(wanted and re.search(rf"(?<!\w){re.escape(wanted)}(?!\w)", normalized(text)))

@@ -14,6 +14,7 @@ from hone_adapters.generators.rewriting.cases import Case, failures, quoted
 from hone_adapters.generators.rewriting.climb import Climb
 from hone_adapters.generators.rewriting.edits import Edit, described, read_edit, read_edits
 from hone_adapters.generators.rewriting.rewriter import Rewriter
+from hone_adapters.scorers.mentions import holds
 
 _SHOWN = 4
 _RULE = re.compile(r"^[-*#\d. ]{0,8}(?:new )?rule(?: \d+)?\**:\**\s*(.+)", re.IGNORECASE | re.MULTILINE)
@@ -71,7 +72,7 @@ def _likenesses(case: Case) -> Iterator[tuple[int, str]]:
     expected, output = normalized(case.expected), normalized(case.output)
     if case.seen["failure"]:
         yield 0, f"failed with {quote(case.seen['failure'])}"
-    elif expected and expected in output:
+    elif holds(case.output, case.task["expected"]):
         yield 0, "had the expected value, but not in the expected form"
     elif expected:
         yield 0, f"got {quote(output)} in place of {quote(expected)}"

@@ -12,6 +12,7 @@ from hone_adapters.recipes.examples import Example, Shelves
 from hone_adapters.recipes.performing import Done, Performer
 from hone_adapters.recipes.retrieval import Retriever
 from hone_adapters.recipes.specialists import Specialist
+from hone_adapters.scorers import answers
 from hone_adapters.validators.fields import shown
 
 # A shorter input is in the instructions by chance.
@@ -33,7 +34,9 @@ class Tried(NamedTuple):
 
 
 def _same(one: Json, other: Json) -> bool:
-    return normalized(one) == normalized(other) if isinstance(one, str) else bool(one == other)
+    if isinstance(one, str) and isinstance(other, str):
+        return answers.spaced(one).casefold() == answers.spaced(other).casefold()
+    return answers.same_json(one, other)
 
 
 def independent(

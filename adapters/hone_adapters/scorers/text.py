@@ -1,68 +1,84 @@
 """Scorers that read the output as text."""
 
-import unicodedata
 from collections import Counter
 
 import regex
 
 from hone.api.errors import BadInput, quote
-from hone.api.tasks import RegexMatch, ScorerSpec, TextMatch
+from hone.api.tasks import ContainsMatch, RegexMatch, ScorerSpec, TextMatch
 from hone.wire.canonical import Json, as_text
+from hone_adapters.scorers import answers, expectations, numbers
+from hone_adapters.scorers.mentions import Mentions
+from hone_adapters.scorers.versions import BuiltIn
 
 # Scoring runs in the operator. A pattern that takes longer leaves the task unscored.
 _MATCH_SECONDS = 0.25
+_FORBIDS = regex.compile(r"\(\?<?!")
+# Chinese and Japanese have no spaces, so each of their characters is a word.
+_WORD = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}]|[^\W\p{Han}\p{Hiragana}\p{Katakana}]+")
 
 
-def _text(value: Json) -> str:
-    """An accent is the same whether it is one character or two, and a line break whether it is one or two."""
-    return unicodedata.normalize("NFC", as_text(value)).replace("\r\n", "\n").strip()
+def _is_right(given: str, expected: Json, options: TextMatch) -> bool:
+    """The answer is the expected value, or one of a list. Markup around it does not count, and all else does."""
+
+    def compared(value: Json) -> str:
+        text = answers.plain(as_text(value))
+        return text.casefold() if options.ignore_case else text
+
+    forms, rights = answers.unwrapped(compared(given)), expectations.alternatives(expected)
+    if any(compared(right) in forms for right in [expected, *rights]):
+        return True
+    # A file keeps no spelling for what it holds as a number: 2.50 has become 2.5.
+    spellings = {numbers.respelt(as_text(right)) for right in rights if isinstance(right, int | float)}
+    return bool(spellings) and numbers.respelt(forms[-1]) in spellings
 
 
-def _plain(value: Json, options: TextMatch) -> str:
-    text = _text(value)
-    return text.casefold() if options.ignore_case else text
+def _require_texts(expected: Json, scorer: str) -> None:
+    listed = expectations.members(expected)
+    if any(isinstance(each, list | dict) for each in listed):
+        raise ValueError(f"its expected value is a mapping or nested, and {scorer} reads text. Use scorer.type: json.")
+    if not listed or not all(each is not None and answers.plain(as_text(each)) for each in listed):
+        raise ValueError("its expected value is an empty list, or has an empty member. Fill it in.")
+    if isinstance(expected, list) and not any(isinstance(each, str) for each in listed):
+        raise ValueError(
+            "its expected value is a list with no text in it. If the list is the answer, use scorer.type: json. "
+            "If any member will do, put each in quotes."
+        )
 
 
-class Exact:
+class Exact(BuiltIn):
     pass_fail = True
     needs_expected = True
 
-    def __init__(self, spec: ScorerSpec) -> None:
-        self._options = spec.exact or TextMatch()
-
     def check(self, expected: Json) -> None:
-        if isinstance(expected, list | dict):
-            raise ValueError(
-                "its expected value is a list or a mapping, and exact compares text. Use scorer.type: json."
-            )
+        _require_texts(expected, "exact")
 
     def score(self, output: str, expected: Json) -> float:
-        return float(_plain(output, self._options) == _plain(expected, self._options))
+        return float(_is_right(answers.answer(output, as_text(expected)), expected, self._spec.exact or TextMatch()))
 
 
-class Contains:
+class Contains(BuiltIn):
     pass_fail = True
     needs_expected = True
 
-    def __init__(self, spec: ScorerSpec) -> None:
-        self._options = spec.contains or TextMatch()
-
-    def _parts(self, expected: Json) -> list[str]:
-        return [_plain(part, self._options) for part in (expected if isinstance(expected, list) else [expected])]
-
     def check(self, expected: Json) -> None:
-        if not all(self._parts(expected) or [""]):
+        if not all([answers.plain(as_text(part)) for part in expectations.members(expected)] or [""]):
             raise ValueError("it expects an empty text, which every output contains. Fill it in.")
 
     def score(self, output: str, expected: Json) -> float:
-        text = _plain(output, self._options)
-        return float(all(part in text for part in self._parts(expected)))
+        options = self._spec.contains or ContainsMatch()
+        said = Mentions(answers.answer(output, as_text(expected)), ignore_case=options.ignore_case)
+        enough = any if options.match == "any" else all
+        return float(enough(said.has(as_text(part)) for part in expectations.members(expected)))
 
 
-class Regex:
+class Regex(BuiltIn):
+    """A pattern may be about the form of an answer, so it sees markup and typography as they are."""
+
     pass_fail = True
 
     def __init__(self, spec: ScorerSpec) -> None:
+        super().__init__(spec)
         self._options = spec.regex or RegexMatch()
         try:
             self._pattern = None if self._options.pattern is None else self._compile(self._options.pattern)
@@ -72,42 +88,52 @@ class Regex:
 
     def _compile(self, pattern: Json) -> regex.Pattern[str]:
         try:
-            return regex.compile(as_text(pattern), regex.IGNORECASE if self._options.ignore_case else 0)
+            return regex.compile(answers.nfc(as_text(pattern)), regex.IGNORECASE if self._options.ignore_case else 0)
         except (regex.error, RecursionError) as error:
             raise ValueError(f"{quote(pattern)} is not a regular expression: {error}.") from None
 
+    def _patterns(self, expected: Json) -> list[regex.Pattern[str]]:
+        return [self._pattern] if self._pattern else list(map(self._compile, expectations.alternatives(expected)))
+
     def check(self, expected: Json) -> None:
-        if isinstance(expected, list | dict):
-            raise ValueError("its expected value is a list or a mapping, and regex needs text. Put it in quotes.")
-        if self._pattern is None:
-            self._compile(expected)
+        if self.needs_expected:
+            _require_texts(expected, "regex")
+            self._patterns(expected)
 
     def score(self, output: str, expected: Json) -> float:
-        match = (self._pattern or self._compile(expected)).search(output.strip(), timeout=_MATCH_SECONDS)
-        if match and self._pattern and self._pattern.groups:
-            return float(_plain(match[1] or "", self._options) == _plain(expected, self._options))
-        return float(bool(match))
+        return float(any(self._matches(pattern, output, expected) for pattern in self._patterns(expected)))
+
+    def _matches(self, pattern: regex.Pattern[str], output: str, expected: Json) -> bool:
+        match = pattern.search(answers.answer(output, pattern.pattern), timeout=_MATCH_SECONDS)
+        # What a pattern forbids, such as a secret, is given away in thoughts as much as in the answer.
+        if _FORBIDS.search(pattern.pattern) and not pattern.search(answers.composed(output), timeout=_MATCH_SECONDS):
+            return False
+        if match and self._pattern and pattern.groups:
+            return _is_right(match[1] or "", expected, self._options)
+        return bool(match)
 
 
-class F1:
-    """The overlap of words, whatever their order, letter case and punctuation. Of a list of answers, the best."""
+class F1(BuiltIn):
+    """The overlap of words and numbers, whatever their order, letter case and punctuation. Of a list, the best."""
 
     pass_fail = False
     needs_expected = True
 
-    def __init__(self, spec: ScorerSpec) -> None:
-        # Chinese and Japanese have no spaces, so each of their characters is a word.
-        self._word = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}]|[^\W\p{Han}\p{Hiragana}\p{Katakana}]+")
-
-    def _answers(self, value: Json) -> list[Counter[str]]:
-        return [
-            Counter(self._word.findall(_text(v).casefold())) for v in (value if isinstance(value, list) else [value])
-        ]
-
     def check(self, expected: Json) -> None:
-        if not all(self._answers(expected) or [None]):
+        if not all([_words(as_text(each)) for each in expectations.alternatives(expected)] or [None]):
             raise ValueError("its expected value has no words for f1 to count. Fill it in.")
 
     def score(self, output: str, expected: Json) -> float:
-        (given,) = self._answers(output)
-        return max(2 * (given & right).total() / (given.total() + right.total()) for right in self._answers(expected))
+        given = _words(answers.answer(output, as_text(expected)))
+        rights = (_words(as_text(each)) for each in expectations.alternatives(expected))
+        return max(2 * (given & right).total() / (given.total() + right.total()) for right in rights)
+
+
+def _words(text: str) -> Counter[str]:
+    text = answers.without_emphasis(answers.unwrapped(answers.plain(text))[-1])
+    words, position = Counter[str](), 0
+    for number in numbers.find(text):
+        words.update([*_WORD.findall(text[position : number.start].casefold()), numbers.spelling(number, text)])
+        position = number.end
+    words.update(_WORD.findall(text[position:].casefold()))
+    return words

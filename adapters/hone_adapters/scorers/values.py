@@ -1,81 +1,74 @@
 """Scorers that read the output as a number or as JSON."""
 
-import json
-import re
-from decimal import MAX_EMAX, MIN_EMIN, Decimal, localcontext
+from decimal import Decimal, localcontext
 
 from jsonpointer import JsonPointerException, resolve_pointer
 
 from hone.api.errors import quote
-from hone.api.tasks import JsonMatch, NumericMatch, ScorerSpec
+from hone.api.tasks import JsonMatch, NumericMatch
 from hone.wire import canonical
-
-_NUMBER = re.compile(
-    r"(?:(?<![\w.])[-+\u2212][$€£]?)?"
-    r"(?:\d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)?|\d+(?:\.\d+)?|(?<![\w.])\.\d+)(?:[eE][-+]?\d{1,4})?"
-)
-_FENCE = re.compile(r"```(?:json)?\s(.*)```", re.DOTALL | re.IGNORECASE)
+from hone_adapters.scorers import answers, conclusion, expectations, numbers
+from hone_adapters.scorers.numbers import Number
+from hone_adapters.scorers.versions import BuiltIn
 
 
-def _decimal(text: str) -> Decimal:
-    return Decimal(re.sub("[,$€£]", "", text).replace("\N{MINUS SIGN}", "-"))
-
-
-class Numeric:
+class Numeric(BuiltIn):
     pass_fail = True
     needs_expected = True
 
-    def __init__(self, spec: ScorerSpec) -> None:
-        self._options = spec.numeric or NumericMatch()
-
     def check(self, expected: canonical.Json) -> None:
-        if not _NUMBER.fullmatch(canonical.as_text(expected).strip()):
-            raise ValueError(
-                f"its expected value {quote(expected)} is not a number. Write it like 1234.5, with a point."
-            )
+        for each in expectations.members(expected) or [expected]:
+            _expected_number(each)
 
     def score(self, output: str, expected: canonical.Json) -> float:
-        numbers = _NUMBER.findall(output)
-        right = _decimal(canonical.as_text(expected).strip())
-        # An output may be a million digits, which is past the default range.
-        with localcontext(Emax=MAX_EMAX, Emin=MIN_EMIN):
-            relative = Decimal(str(self._options.relative_tolerance)) * abs(right)
-            allowed = max(Decimal(str(self._options.tolerance)), relative)
-            return float(bool(numbers) and abs(_decimal(numbers[-1]) - right) <= allowed)
+        text, rights = (
+            answers.plain(answers.answer(output)),
+            list(map(_expected_number, expectations.members(expected))),
+        )
+        year = any(1500 <= value < 2100 and value == int(value) for value, _ in rights)
+        given = conclusion.concluded(text, year=year)
+        return float(given is not None and any(self._is_near(given, *right) for right in rights))
+
+    def _is_near(self, given: Number, right: Decimal, percent: bool) -> bool:
+        """If just one of them is a percentage, 25% is both 25 and 0.25. A tolerance is in the expected value's unit."""
+        assert given.value is not None
+        options = self._spec.numeric or NumericMatch()
+        with localcontext(numbers.ARITHMETIC):
+            readings = [given.value]
+            if given.percent != percent:
+                readings.append(given.value.scaleb(2 if percent else -2))
+            allowed = max(Decimal(str(options.tolerance)), Decimal(str(options.relative_tolerance)) * abs(right))
+            # Otherwise a tolerance that is meant for whole percentages would let any share pass for a small one.
+            if given.percent and abs(right) + allowed > 1 and allowed:
+                del readings[1:]
+            return any(abs(each - right) <= allowed for each in readings)
 
 
-class Json:
+def _expected_number(expected: canonical.Json) -> tuple[Decimal, bool]:
+    """Its value, and whether that is a percentage. It must have one number, or mark one as a worked solution does."""
+    text = answers.plain(canonical.as_text(expected))
+    found = [] if isinstance(expected, list | dict) else list(numbers.find(conclusion.marked(text) or text))
+    # In a file with decimal commas, 1,234 would be misread without a sign of it.
+    if len(found) != 1 or found[0].value is None or found[0].decimal_comma:
+        raise ValueError(f"its expected value {quote(expected)} is not one number. Write it like 1234.5, with a point.")
+    return found[0].value, found[0].percent
+
+
+class Json(BuiltIn):
     pass_fail = True
     needs_expected = True
 
-    def __init__(self, spec: ScorerSpec) -> None:
-        self._options = spec.json_ or JsonMatch()
-
     def check(self, expected: canonical.Json) -> None:
-        if isinstance(expected, str) and expected.lstrip().startswith(("{", "[")) and len(_readings(expected)) == 1:
+        opens = isinstance(expected, str) and expected.lstrip().startswith(("{", "["))
+        if opens and len(expectations.spelt(expected)) == 1:
             raise ValueError(f"its expected value {quote(expected)} is not valid JSON. Use double quotes inside it.")
 
     def score(self, output: str, expected: canonical.Json) -> float:
-        fenced = _FENCE.fullmatch(output.strip())
+        options = self._spec.json_ or JsonMatch()
         try:
-            given = resolve_pointer(json.loads(fenced[1] if fenced else output), self._options.pointer)
+            given = resolve_pointer(answers.json_value(output), options.pointer)
         except (ValueError, TypeError, RecursionError, JsonPointerException):
             return 0.0
-        return float(any(self._same(given, right) for right in _readings(expected)))
-
-    def _same(self, given: canonical.Json, right: canonical.Json) -> bool:
-        if isinstance(given, dict) and isinstance(right, dict):
-            keys_fit = right.keys() <= given.keys() if self._options.subset else right.keys() == given.keys()
-            return keys_fit and all(self._same(given[key], right[key]) for key in right)
-        if isinstance(given, list) and isinstance(right, list):
-            return len(given) == len(right) and all(map(self._same, given, right))
-        # In Python, True == 1.
-        return bool(given == right) and isinstance(given, bool) == isinstance(right, bool)
-
-
-def _readings(expected: canonical.Json) -> list[canonical.Json]:
-    """A cell of a table is text, so it may stand for itself or for the JSON that it spells."""
-    try:
-        return [expected, json.loads(expected)] if isinstance(expected, str) else [expected]
-    except (ValueError, RecursionError):
-        return [expected]
+        return float(
+            any(answers.same_json(given, each, subset=options.subset) for each in expectations.spelt(expected))
+        )

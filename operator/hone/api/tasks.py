@@ -113,6 +113,11 @@ class TextMatch(Model):
     """Compare whatever the letter case."""
 
 
+class ContainsMatch(TextMatch):
+    match: Literal["all", "any"] | None = None
+    """How many members of an expected list the answer must contain. Unless given: all."""
+
+
 class RegexMatch(TextMatch):
     pattern: Message | None = None
     """Searched for in the output; its first group, if it has one, must equal the expected value.
@@ -168,15 +173,15 @@ class ScorerSpec(Model):
     type: ShortName = Field("exact", json_schema_extra={"x-default": "exact"})
     """exact, contains, regex, numeric, f1, json, container, judge, or a plug-in's name."""
     exact: TextMatch | None = None
-    """The trimmed output equals the expected value."""
-    contains: TextMatch | None = None
-    """The output contains the expected value, or each of a list of them."""
+    """The answer equals the expected value, or any of a list of them."""
+    contains: ContainsMatch | None = None
+    """The answer contains the expected value, or each of a list of them."""
     regex: RegexMatch | None = None
-    """The output matches a regular expression."""
+    """The answer matches a regular expression."""
     numeric: NumericMatch | None = None
-    """The last number in the output equals the expected one."""
+    """The number that the answer concludes with equals the expected one, or any of a list of them."""
     json_: JsonMatch | None = Field(None, alias="json")
-    """The output is JSON equal to the expected value."""
+    """The answer holds one JSON value, which is equal to the expected value."""
     container: ScorerProgram | None = None
     """A command in a pod of its own: it reads {input, expected, output} on stdin and prints a score from 0 to 1."""
     judge: JudgeOptions | None = None

@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple, Protocol, runtime_checkable
+from typing import NamedTuple, Protocol, TypeGuard, runtime_checkable
 
 from hone.api.catalog import CatalogSpec
 from hone.api.findings import Finding
@@ -25,6 +25,11 @@ from hone.wire.generator import (
     ValidationScores,
 )
 from hone.wire.models import Message
+
+
+def is_score(value: object, pass_fail: bool) -> TypeGuard[float]:
+    """Whether a scorer may give it: a number from 0 to 1, and for pass and fail just those. True and False count."""
+    return isinstance(value, int | float) and (value in (0, 1) if pass_fail else 0 <= value <= 1)
 
 
 class Scorer(Protocol):
@@ -57,12 +62,19 @@ class Judge(Protocol):
     def question(self, task: Json, expected: Json, output: str) -> list[Message]: ...
 
     def read(self, reply: str, output: str) -> float | None:
-        """The score that the reply gives the output; None if it cannot be read."""
+        """The score that the reply gives the output; None if it cannot be read.
+
+        Hone asks again for a reply that gives None, or a score that is out of range.
+        """
 
 
 @runtime_checkable
 class Versioned(Protocol):
-    """A scorer or judge whose scores have changed between releases. Any other has version 1."""
+    """A scorer or judge whose scores have changed between releases. Any other has version 1.
+
+    A run is sealed with the version, and is scored and verified by that one from then on. So raise it with
+    every change that could give a recorded output another score, and keep the earlier ones.
+    """
 
     @property
     def version(self) -> int: ...

@@ -1,0 +1,44 @@
+"""Reads an expected value. A cell of a table is text, so a list stands in it as JSON, or as Python prints one."""
+
+import json
+
+import regex
+
+from hone.wire.canonical import Json, as_text
+
+_PRINTED_LIST = regex.compile(r"""\[(?:\s*+(?|'([^'\\]*+)'|"([^"\\]*+)")\s*+,?)++\s*+\]""")
+
+
+def spelt(expected: Json) -> list[Json]:
+    """The value, and then the JSON that it spells, if it is such a text."""
+    try:
+        return [expected, json.loads(expected)] if isinstance(expected, str) else [expected]
+    except (ValueError, RecursionError):
+        return [expected]
+
+
+def members(expected: Json) -> list[Json]:
+    """Those of a list, or else the value alone. A text is a list only if it spells one of words or numbers."""
+    if isinstance(expected, list):
+        return expected
+    if not isinstance(expected, str) or not (text := expected.strip()).startswith("["):
+        return [expected]
+    printed = _PRINTED_LIST.fullmatch(text)
+    listed = printed.captures(1) if printed else spelt(text)[-1]
+    if isinstance(listed, list) and listed and all(_is_filled(each) for each in listed):
+        return listed
+    return [expected]
+
+
+def alternatives(expected: Json) -> list[Json]:
+    """The answers that are right, where any member of a list is.
+
+    A text such as [3, 1, 2], with no text in it, is taken for the answer itself. Otherwise an agent that
+    gave a single element would pass every task that asks for a list.
+    """
+    listed = members(expected)
+    return listed if isinstance(expected, list) or any(isinstance(each, str) for each in listed) else [expected]
+
+
+def _is_filled(member: Json) -> bool:
+    return isinstance(member, str | int | float) and bool(as_text(member).strip())
