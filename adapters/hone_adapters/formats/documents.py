@@ -45,7 +45,7 @@ def read_or_empty(key: str, text: str) -> Node:
 
 
 def write(key: str, value: object, like: str = "") -> str:
-    """YAML loses its comments."""
+    """A whole new file. To change one that exists, use `in_place`."""
     if ends(key, TOML):
         raise ValueError(f"{key} is TOML, which Hone reads but does not write.")
     if ends(key, JSON_LINES) and isinstance(value, list):

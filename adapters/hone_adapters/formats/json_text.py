@@ -51,9 +51,12 @@ def write(value: object, like: str = "") -> str:
 
 
 def write_lines(values: Iterable[object], like: str = "") -> str:
-    text = "".join(json.dumps(value, ensure_ascii=False) + "\n" for value in values)
+    return saved_like("".join(one_line(value) + "\n" for value in values), like)
+
+
+def one_line(value: object) -> str:
     # Some readers split lines at these two, even inside a string.
-    return saved_like(text.replace("\u2028", "\\u2028").replace("\u2029", "\\u2029"), like)
+    return json.dumps(value, ensure_ascii=False).replace("\u2028", "\\u2028").replace("\u2029", "\\u2029")
 
 
 def _places(valid: str) -> Place:

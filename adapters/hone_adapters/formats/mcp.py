@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from hone_adapters.formats import json_text
+from hone_adapters.formats import in_place
 from hone_adapters.formats.documents import read as read_document
 from hone_adapters.formats.nodes import Node
 
@@ -39,10 +39,9 @@ def read(document: Node) -> list[Server]:
 
 def with_server(text: str, name: str, server: Mapping[str, object]) -> str:
     """The JSON text with that server set."""
-    document = Node(read_document("mcp.json", text).value or {"mcpServers": {}})
-    servers = {**(table(document).value or {}), name: dict(server)}
-    holder = _holder(document)
-    return json_text.write(document.value | {holder: servers} if holder else servers, text)
+    document = read_document("mcp.json", text)
+    holder = _holder(document) if document.value else "mcpServers"
+    return in_place.put("mcp.json", text, [holder, name] if holder else [name], dict(server))
 
 
 def _holder(document: Node) -> str | None:

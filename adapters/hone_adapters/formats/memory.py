@@ -5,7 +5,7 @@ from hone_adapters.formats.nodes import Node, Unreadable
 
 
 def read(key: str, text: str) -> list[Node | Unreadable]:
-    """Empty for a file that is not a list. To write entries back, give their values to `documents.write`."""
+    """Empty for a file that is not a list. To write entries back, use `in_place`."""
     if documents.ends(key, documents.JSON_LINES):
         return list(json_text.read_lines(text))
     try:

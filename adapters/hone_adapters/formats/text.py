@@ -9,9 +9,13 @@ def clean(text: str) -> str:
 
 def saved_like(text: str, original: str) -> str:
     """Clean text with the byte order mark and line ends of the file that it replaces, so that the diff stays small."""
-    return BOM * original.startswith(BOM) + (text.replace("\n", "\r\n") if "\r\n" in original else text)
+    return BOM * original.startswith(BOM) + text.replace("\n", line_end(original))
 
 
 def numbered(text: str, first: int = 1) -> list[tuple[int, str]]:
     # splitlines would also split at U+2028, which a JSON string may hold.
     return list(enumerate(clean(text).split("\n"), first))
+
+
+def line_end(text: str) -> str:
+    return "\r\n" if "\r\n" in text else "\n"

@@ -1,9 +1,13 @@
 """YAML, read as version 1.2 reads it: `no`, `12:30` and dates are text."""
 
+import io
+import json
 import re
+from decimal import Decimal
 from typing import Any
 
 import yaml
+from ruamel.yaml import YAML, nodes
 
 from hone.measure import yamltext
 from hone_adapters.formats.nodes import Node, Place, Unreadable
@@ -11,6 +15,7 @@ from hone_adapters.formats.text import clean
 
 _WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
 _NUMBER = re.compile(r"[-+]?[0-9]{1,18}(\.[0-9]{1,18})?")
+_PLAIN = re.compile(r"(?!(?:y|n|yes|no|on|off|true|false|null)$)(?:[^\W\d_]|[/$(]|\.\.?/)", re.IGNORECASE)
 _MOST_EXPANSION = 20
 
 
@@ -46,7 +51,40 @@ def read(text: str, first_line: int = 1) -> Node:
 
 
 def write(value: object) -> str:
-    return yaml.safe_dump(value, sort_keys=False, allow_unicode=True, width=2**30)
+    """Any text that a reader of version 1.1 or 1.2 could take for something else is quoted."""
+    return _dumped(_node(value, "", flow=False))
+
+
+def one_line(value: object, quote: str = "") -> str:
+    """A text is put in that kind of quote. A list or mapping is written as JSON would be."""
+    quote = '"' if isinstance(value, list | dict) else quote if quote in ("'", '"') else ""
+    return _dumped(_node(value, quote, flow=True)).removesuffix("\n")
+
+
+def _node(value: object, quote: str, *, flow: bool) -> nodes.Node:
+    if isinstance(value, dict):
+        pairs = [(_node(name, quote, flow=flow), _node(each, quote, flow=flow)) for name, each in value.items()]
+        return nodes.MappingNode(f"{yamltext.TAG}map", pairs, flow_style=flow)
+    if isinstance(value, list | tuple):
+        members = [_node(each, quote, flow=flow) for each in value]
+        return nodes.SequenceNode(f"{yamltext.TAG}seq", members, flow_style=flow)
+    if isinstance(value, str):
+        style = quote or (None if _PLAIN.match(value) else "'")
+        return nodes.ScalarNode(f"{yamltext.TAG}str", value, style=style if value.isprintable() else '"')
+    if isinstance(value, float):
+        # The two versions spell an exponent differently.
+        digits = f"{Decimal(repr(value)):f}"
+        return nodes.ScalarNode(f"{yamltext.TAG}float", digits if "." in digits else f"{digits}.0")
+    kind = "null" if value is None else type(value).__name__
+    return nodes.ScalarNode(yamltext.TAG + kind, json.dumps(value))
+
+
+def _dumped(node: nodes.Node) -> str:
+    stream, writer = io.StringIO(), YAML(typ="safe", pure=True)
+    writer.width = 2**30
+    writer.serialize(node, stream)
+    # A lone scalar is followed by a line that ends the document.
+    return re.sub(r"(?<=\n)\.\.\.\n\Z", "", stream.getvalue())
 
 
 def _build(node: yaml.Node, place: Place, first_line: int) -> Any:

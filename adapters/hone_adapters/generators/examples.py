@@ -17,6 +17,7 @@ from hone.profiles.profile import Profile
 from hone.wire.canonical import Json, as_text
 from hone.wire.generator import TrainingTask
 from hone_adapters.formats import json_text
+from hone_adapters.formats.text import clean, saved_like
 from hone_adapters.generators.changeable import require_changeable
 from hone_adapters.generators.sequences import in_turns
 
@@ -80,11 +81,12 @@ class Examples:
         if "failed" in options.picks:
             picks["failed"] = [pool[task] for task in await _failures(search, order[: _TRIED_PER_FAILURE * sizes[0]])]
         room = context["allowance"]["profileBytes"] - baseline.size + len(baseline.read(key))
-        offered = {baseline.data[key], _text(existing)}
+        old = baseline.data[key]
+        offered = {old, saved_like(_text(existing), old)}
         for examples, rationale in _variants(
             existing, {pick: picks[pick] for pick in options.picks}, sizes, list(pool.values()), room
         ):
-            text = _text(examples)
+            text = saved_like(_text(examples), old)
             # More examples are never cheaper.
             if text not in offered and (
                 context.get("objective", "quality") == "quality" or len(examples) <= len(existing)
@@ -109,7 +111,7 @@ def _sizes(options: ExamplesOptions, training_tasks: int, *, metered: bool) -> l
 
 def _read(text: str) -> list[Example] | None:
     try:
-        return [Example.of(line, json.loads(line)) for line in text.removeprefix("\ufeff").split("\n") if line.strip()]
+        return [Example.of(line, json.loads(line)) for line in clean(text).split("\n") if line.strip()]
     except (ValueError, TypeError, KeyError, RecursionError):
         return None
 

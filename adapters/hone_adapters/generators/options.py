@@ -1,10 +1,8 @@
-"""Tries listed values of a key or of a JSON field. It submits them all, since a cheaper one may be wanted."""
+"""Tries listed values of a key or of a field of JSON or YAML. It submits all, since a cheaper one may be wanted."""
 
 import contextlib
 import itertools
-import json
 import math
-import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from jsonpointer import JsonPointer, JsonPointerException
@@ -14,6 +12,8 @@ from hone.api.generators import Choice, Choices, GeneratorSpec
 from hone.ports.adapters import NoAllowance, Offer, Search, Situation
 from hone.wire import limits
 from hone.wire.canonical import Json, as_text, fingerprint
+from hone_adapters.formats import documents, in_place
+from hone_adapters.formats.nodes import Unreadable
 from hone_adapters.generators.changeable import require_changeable
 
 Setting = tuple[Choice, Json]
@@ -27,7 +27,8 @@ class Options:
         for index, choice in enumerate(spec.options.vary):
             where = f"options.vary[{index}]"
             require_changeable(choice.key, situation.baseline, situation.surfaces, f"{where}.key")
-            _require_field(choice, situation.baseline.data[choice.key], f"{where}.pointer")
+            if choice.pointer:
+                _path(choice, situation.baseline.data[choice.key], f"{where}.pointer")
             if any(_overlap(choice, earlier) for earlier in spec.options.vary[:index]):
                 raise BadInput(f"{where}: an earlier entry already varies {_name(choice)}. List its values once.")
         combinations = math.prod(len(choice.values) for choice in spec.options.vary)
@@ -56,24 +57,31 @@ def _overlap(one: Choice, other: Choice) -> bool:
     return one.key == other.key and longer.startswith(shorter)
 
 
-def _require_field(choice: Choice, text: str, where: str) -> None:
+def _notation(choice: Choice) -> str:
+    """A key of any name may hold JSON."""
+    return choice.key if documents.ends(choice.key, documents.YAML) else ".json"
+
+
+def _path(choice: Choice, text: str, where: str = "pointer") -> list[str | int]:
     """The field must be there already: a misspelt one would be added, and measured, to no effect."""
-    if not choice.pointer:
-        return
     try:
-        parts = JsonPointer(choice.pointer).parts
+        parts = JsonPointer(choice.pointer or "").parts
     except JsonPointerException:
         raise BadInput(f"{where}: {quote(choice.pointer)} is not a JSON Pointer, such as /temperature.") from None
     try:
-        node = json.loads(text)
-    except (ValueError, RecursionError):
-        raise BadInput(f"{where}: {choice.key} is not JSON. Leave pointer out to replace its whole text.") from None
+        node = documents.read(_notation(choice), text).value
+    except Unreadable:
+        kind = "YAML" if documents.ends(choice.key, documents.YAML) else "JSON"
+        raise BadInput(f"{where}: {choice.key} is not {kind}. Leave pointer out to replace its whole text.") from None
+    path: list[str | int] = []
     for part in parts:
         members = {str(index): item for index, item in enumerate(node)} if isinstance(node, list) else node
         if not isinstance(members, dict) or part not in members:
             names = members if isinstance(members, dict) else ()
             raise BadInput(f"{where}: {choice.key} has no field {quote(part)} there. {found(part, names)}")
+        path.append(int(part) if isinstance(node, list) else part)
         node = members[part]
+    return path
 
 
 def _variants(choices: Choices, data: Mapping[str, str]) -> Iterator[tuple[dict[str, str], str]]:
@@ -92,19 +100,14 @@ def _texts(settings: Sequence[Setting], data: Mapping[str, str]) -> dict[str, st
     texts: dict[str, str] = {}
     for choice, value in settings:
         old = texts.get(choice.key, data[choice.key])
-        new = _with_field(old, JsonPointer(choice.pointer), value) if choice.pointer else as_text(value)
+        new = _with_field(choice, old, value) if choice.pointer else as_text(value)
         if new.strip() != old.strip():
             texts[choice.key] = new
     return texts
 
 
-def _with_field(text: str, pointer: JsonPointer, value: Json) -> str:
-    document = json.loads(text)
-    current = pointer.resolve(document)
-    # To Python, true is 1.
-    if current == value and isinstance(current, bool) == isinstance(value, bool):
-        return text
-    # The same indentation keeps the reviewer's diff to the line that changed.
-    indent = re.search(r"\n([ \t]+)\S", text)
-    written = json.dumps(pointer.set(document, value), indent=indent[1] if indent else None, ensure_ascii=False)
-    return written + text[len(text.rstrip()) :]
+def _with_field(choice: Choice, text: str, value: Json) -> str:
+    try:
+        return in_place.put(_notation(choice), text, _path(choice, text), value)
+    except Unreadable as error:
+        raise BadInput(f"options.vary: {choice.key} {error}") from None

@@ -69,7 +69,7 @@ class Choice(Model):
     key: Key
     """The key to change."""
     pointer: Annotated[str, Field(max_length=253)] | None = None
-    """A JSON Pointer to a field of the key's JSON, such as /temperature. Unless given, a value is the whole text."""
+    """A JSON Pointer to a field of its JSON or YAML, such as /temperature. Unless given, a value is the whole text."""
     values: Annotated[list[JsonValue], Field(min_length=1, max_length=32)]
     """The values to try."""
 

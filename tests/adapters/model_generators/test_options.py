@@ -24,7 +24,19 @@ async def test_it_submits_every_setting_but_the_present_one(combine, more):
 
 async def test_fields_of_one_key_change_together_and_keep_its_indentation():
     (candidate,) = await FakeSearch(data=DATA).run("options", vary=[field("/heat"), field("/tools/0/on", True)])
-    assert candidate["settings.json"] == json.dumps({"heat": 0, "tools": [{"on": True}]}, indent=2) + "\n"
+    assert candidate["settings.json"] == '{\n  "heat": 0,\n  "tools": [{"on": true}]\n}\n'
+
+
+@pytest.mark.parametrize(
+    ("key", "text"),
+    [
+        ("settings.json", '{"v": 1.10, "n": 1e3, "s": "\\u00e9",\r\n "heat": 5}'),
+        ("settings.yaml", "v: 1.10  # pinned\nagent: 007\nheat: 5 # warm\n"),
+    ],
+)
+async def test_only_the_field_changes(key, text):
+    (candidate,) = await FakeSearch(data={key: text}).run("options", vary=[field("/heat", 0.25) | {"key": key}])
+    assert candidate[key] == text.replace("5", "0.25")
 
 
 async def test_it_stops_quietly_when_the_allowance_ends():

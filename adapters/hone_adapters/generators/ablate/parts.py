@@ -10,6 +10,7 @@ from hone.profiles import diff
 from hone.profiles.profile import Profile
 from hone.wire.generator import ChangeSet
 from hone_adapters.formats import documents, front_matter, in_place, mcp, paths, sections, skills, subagents, tools
+from hone_adapters.formats.edits import DROP
 from hone_adapters.formats.nodes import Node
 
 SURFACES: dict[PartKind, str] = {
@@ -104,7 +105,4 @@ def _less(key: str, text: str, kind: PartKind, places: set[int | str]) -> str:
     document = documents.read(key, text)
     listed = (tools.table(document) if kind == "tool" else mcp.table(document)).value
     under = [name for name, each in document.members().items() if each.value is listed][:1]
-    # From the end, so that the other places stay. Written anew, a shorter list of JSON could be a longer text.
-    for place in sorted(places, reverse=True):
-        text = in_place.drop(key, text, [*under, place])
-    return text
+    return in_place.edit(key, text, {(*under, place): DROP for place in places})

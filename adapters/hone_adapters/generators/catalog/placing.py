@@ -9,7 +9,7 @@ from hone.api.errors import quote
 from hone.profiles.profile import Profile
 from hone.profiles.surfaces import Surfaces
 from hone.wire import limits
-from hone_adapters.formats import documents, mcp, paths, skills, tools
+from hone_adapters.formats import documents, in_place, mcp, paths, skills, tools
 from hone_adapters.formats.nodes import Node, Unreadable
 from hone_adapters.generators.catalog.contents import LICENCE_FILE
 from hone_adapters.generators.catalog.finds import NOUNS, Files, Find
@@ -73,8 +73,12 @@ class Placer:
         if not isinstance(held.value, list):
             raise NoPlace(f"{key} is not a list, so no tool can be added to it. Make it one.")
         shape: tools.Shape = next((tool.shape for tool in known if tool.shape != "provided"), "mcp")
-        held.value.append(tools.entry(find.name, find.description, find.schema, shape))
-        return {key: documents.write(key, document.value, self._profile.data.get(key, ""))}
+        end: list[str | int] = ["tools", len(held.value)] if document.has("tools") else [len(held.value)]
+        entry = tools.entry(find.name, find.description, find.schema, shape)
+        try:
+            return {key: in_place.put(key, self._profile.data.get(key, ""), end, entry)}
+        except Unreadable as error:
+            raise NoPlace(f"Nothing can be added to {key}, {error}") from None
 
     def _server(self, find: Find, called: str, command: Sequence[str]) -> dict[str, str]:
         assert find.launch

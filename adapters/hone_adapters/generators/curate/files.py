@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from hone.profiles.meaning import KEEP_END, KEEP_START
-from hone_adapters.formats import documents, front_matter, json_text, memory, paths, sections
+from hone_adapters.formats import documents, front_matter, in_place, memory, paths, sections
+from hone_adapters.formats.edits import DROP
 from hone_adapters.formats.nodes import Node, Unreadable
 from hone_adapters.formats.text import clean, numbered, saved_like
 from hone_adapters.generators.curate.entries import Entry
@@ -30,19 +31,20 @@ class Memory:
         return next(reversed(list(self.entries.values())), None)
 
     def written(self, kept: Mapping[int, Entry], added: Sequence[Entry]) -> str:
-        if documents.ends(self.key, documents.JSON + documents.YAML):
-            values = [kept[place].value for place in sorted(kept)] + [entry.value for entry in added]
-            return documents.write(self.key, values, self.text)
+        if not _is_prose(self.key):
+            changed = {
+                index: kept[place].value if place in kept else DROP
+                for index, (place, entry) in enumerate(self.entries.items())
+                if kept.get(place) is not entry
+            }
+            return in_place.relisted(self.key, self.text, changed, [entry.value for entry in added])
         lines = []
         for number, line in numbered(clean(self.text).removesuffix("\n")) if self.text else ():
             if kept.get(number) is self.entries.get(number):
                 lines.append(line + "\n")
             elif number in kept:
-                lines.append(self._line(kept[number]))
-        return saved_like("".join([*lines, *map(self._line, added)]), self.text)
-
-    def _line(self, entry: Entry) -> str:
-        return f"- {entry.value}\n" if _is_prose(self.key) else json_text.write_lines([entry.value])
+                lines.append(f"- {kept[number].value}\n")
+        return saved_like("".join([*lines, *(f"- {entry.value}\n" for entry in added)]), self.text)
 
 
 def read(key: str, text: str) -> Memory | None:

@@ -8,10 +8,11 @@ from typing import Protocol
 from hone.profiles.meaning import KEEP_START
 from hone.profiles.surfaces import Surfaces
 from hone.wire.canonical import fingerprint
-from hone_adapters.formats import documents, front_matter, json_text, knowledge, paths
+from hone_adapters.formats import documents, front_matter, in_place, knowledge, paths
+from hone_adapters.formats.edits import DROP
 from hone_adapters.formats.knowledge import Passage
 from hone_adapters.formats.nodes import Node, Unreadable
-from hone_adapters.formats.text import clean, numbered, saved_like
+from hone_adapters.formats.text import clean, saved_like
 
 _CITATION = re.compile(r"\n\(Source: (.+), (\d{4}[^\s,]*)\)$")
 
@@ -61,12 +62,8 @@ class _List:
 
     def written(self, added: Sequence[Passage], dropped: Collection[Passage]) -> dict[str, str]:
         new = [knowledge.entry_like(each, self._rows[-1] if self._rows else Node()) for each in added]
-        if not documents.ends(self.name, documents.JSON_LINES):
-            kept = [row.value for row, passage in zip(self._rows, self.held, strict=True) if passage not in dropped]
-            return {self.name: documents.write(self.name, kept + new, self._text)}
-        gone = {passage.line for passage in dropped}
-        lines = [line + "\n" for number, line in numbered(self._text) if line.strip() and number not in gone]
-        return {self.name: saved_like("".join(lines) + json_text.write_lines(new), self._text)}
+        gone = {index: DROP for index, passage in enumerate(self.held) if passage in dropped}
+        return {self.name: in_place.relisted(self.name, self._text, gone, new)}
 
 
 class _Pages:

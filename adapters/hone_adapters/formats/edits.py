@@ -1,0 +1,105 @@
+"""What an edit of a structured file is made of, and how it is done between brackets, where JSON and YAML agree."""
+
+import enum
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+Step = str | int
+Path = tuple[Step, ...]
+Changes = Mapping[Path, object]
+"""The new value at each path, or DROP. Paths are those of the text before any change, and none lies within another."""
+
+_COMMA = re.compile(r"(?:[^#,]++|#.*+)*+,")
+
+
+class _Drop(enum.Enum):
+    DROP = enum.auto()
+
+
+DROP = _Drop.DROP
+
+
+class Splice(NamedTuple):
+    start: int
+    end: int
+    text: str = ""
+
+
+class Extent(NamedTuple):
+    step: Step
+    head: int
+    """Where the member starts, with its name."""
+    start: int
+    end: int
+
+
+def spliced(text: str, splices: Sequence[Splice]) -> str:
+    """Insertions at one place keep their order."""
+    pieces, position = [], 0
+    for each in sorted(splices, key=lambda each: (each.start, each.end)):
+        pieces += [text[position : each.start], each.text]
+        position = max(position, each.end)
+    return "".join(pieces) + text[position:]
+
+
+def by_step(changes: Changes) -> dict[Step, Changes]:
+    """The changes within each member."""
+    groups: dict[Step, dict[Path, object]] = {}
+    for path, value in changes.items():
+        groups.setdefault(path[0], {})[path[1:]] = value
+    return dict(groups)
+
+
+def applied(held: object, changes: Changes) -> object:
+    """The value after the changes. Objects on the way are made, and an index past the end of a list appends."""
+    if not changes or () in changes:
+        return changes.get((), held)
+    groups = by_step(changes)
+    is_list = isinstance(next(iter(groups)), int)
+    members = dict(enumerate(held)) if isinstance(held, list) and is_list else {}
+    members = dict(held) if isinstance(held, dict) and not is_list else members
+    members |= {step: applied(members.get(step), within) for step, within in groups.items()}
+    kept = {step: value for step, value in members.items() if value is not DROP}
+    return list(kept.values()) if is_list else kept
+
+
+def narrowed(held: object, path: Path, value: object, at: Path = ()) -> Iterator[tuple[Path, object]]:
+    """The least changes that put the value there, so that whatever it shares with the old one keeps its spelling."""
+    if path:
+        members = dict(enumerate(held)) if isinstance(held, list) else held if isinstance(held, dict) else {}
+        if path[0] in members:
+            yield from narrowed(members[path[0]], path[1:], value, (*at, path[0]))
+        elif value is not DROP:
+            yield (*at, *path), value
+    elif isinstance(held, dict) and isinstance(value, dict):
+        for name in held | value:
+            yield from narrowed(held, (name,), value.get(name, DROP), at)
+    elif isinstance(held, list) and isinstance(value, list) and len(held) <= len(value):
+        for index, each in enumerate(value):
+            yield from narrowed(held[index], (), each, (*at, index)) if index < len(held) else [((*at, index), each)]
+    # To Python, true is 1.
+    elif held != value or isinstance(held, bool) != isinstance(value, bool):
+        yield at, value
+
+
+def between_brackets(
+    text: str, inside: range, members: Sequence[Extent], dropped: set[Step], added: Callable[[str], list[str]]
+) -> Iterator[Splice]:
+    """Drops and appends members. `added` writes the new ones, given the space before the last of the old."""
+    space = text[len(text[: members[-1].head].rstrip()) : members[-1].head] if members else ""
+    space = space if "\n" in space else " "
+    new, kept = added(space), [index for index, each in enumerate(members) if each.step not in dropped]
+    if not kept and not (members and new):
+        # A comment between the brackets stays where there was no member for it to be about.
+        end = inside.start if not members and "#" in text[inside.start : inside.stop] else inside.stop
+        yield Splice(inside.start, end, ", ".join(new))
+        return
+    for index, member in enumerate(members):
+        if member.step in dropped:
+            yield Splice(member.head, member.end)
+        if index + 1 < len(members) and (member.step in dropped or index == kept[-1]):
+            gap, comma = Splice(member.end, members[index + 1].head), _COMMA.match(text, member.end)
+            yield Splice(comma.end() - 1, comma.end()) if comma and "#" in text[gap.start : gap.end] else gap
+    if new:
+        yield Splice(members[-1].end, members[-1].end, f",{space}" * bool(kept) + f",{space}".join(new))
