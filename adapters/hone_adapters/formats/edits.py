@@ -3,7 +3,7 @@
 import enum
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 Step = str | int
 Path = tuple[Step, ...]
@@ -51,25 +51,29 @@ def by_step(changes: Changes) -> dict[Step, Changes]:
     return dict(groups)
 
 
+def _members(held: object) -> dict[Step, object]:
+    return dict(enumerate(held)) if isinstance(held, list) else dict(held) if isinstance(held, dict) else {}
+
+
 def applied(held: object, changes: Changes) -> object:
     """The value after the changes. Objects on the way are made, and an index past the end of a list appends."""
     if not changes or () in changes:
         return changes.get((), held)
     groups = by_step(changes)
     is_list = isinstance(next(iter(groups)), int)
-    members = dict(enumerate(held)) if isinstance(held, list) and is_list else {}
-    members = dict(held) if isinstance(held, dict) and not is_list else members
+    members = _members(held) if isinstance(held, list) == is_list else {}
     members |= {step: applied(members.get(step), within) for step, within in groups.items()}
     kept = {step: value for step, value in members.items() if value is not DROP}
     return list(kept.values()) if is_list else kept
 
 
-def narrowed(held: object, path: Path, value: object, at: Path = ()) -> Iterator[tuple[Path, object]]:
+def narrowed(held: Any, path: Path, value: object, at: Path = ()) -> Iterator[tuple[Path, object]]:
     """The least changes that put the value there, so that whatever it shares with the old one keeps its spelling."""
     if path:
-        members = dict(enumerate(held)) if isinstance(held, list) else held if isinstance(held, dict) else {}
-        if path[0] in members:
-            yield from narrowed(members[path[0]], path[1:], value, (*at, path[0]))
+        step = path[0]
+        listed = isinstance(held, list) and isinstance(step, int) and step < len(held)
+        if listed or (isinstance(held, dict) and step in held):
+            yield from narrowed(held[step], path[1:], value, (*at, step))
         elif value is not DROP:
             yield (*at, *path), value
     elif isinstance(held, dict) and isinstance(value, dict):
@@ -77,7 +81,7 @@ def narrowed(held: object, path: Path, value: object, at: Path = ()) -> Iterator
             yield from narrowed(held, (name,), value.get(name, DROP), at)
     elif isinstance(held, list) and isinstance(value, list) and len(held) <= len(value):
         for index, each in enumerate(value):
-            yield from narrowed(held[index], (), each, (*at, index)) if index < len(held) else [((*at, index), each)]
+            yield from narrowed(held, (index,), each, at)
     # To Python, true is 1.
     elif held != value or isinstance(held, bool) != isinstance(value, bool):
         yield at, value

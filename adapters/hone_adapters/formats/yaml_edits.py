@@ -8,7 +8,7 @@ import re
 import textwrap
 from collections.abc import Iterator
 
-from ruamel.yaml import YAMLError
+from ruamel.yaml.error import YAMLError
 
 from hone_adapters.formats import edits, yaml_layout, yaml_text
 from hone_adapters.formats.edits import DROP, Changes, Path, Splice

@@ -31,7 +31,7 @@ async def test_fields_of_one_key_change_together_and_keep_its_indentation():
     ("key", "text"),
     [
         ("settings.json", '{"v": 1.10, "n": 1e3, "s": "\\u00e9",\r\n "heat": 5}'),
-        ("settings.yaml", "v: 1.10  # pinned\nagent: 007\nheat: 5 # warm\n"),
+        ("tools.yaml", "v: 1.10  # pinned\nagent: 007\nheat: 5 # warm\n"),
     ],
 )
 async def test_only_the_field_changes(key, text):
