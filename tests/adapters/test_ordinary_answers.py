@@ -120,7 +120,21 @@ def test_what_is_not_one_number_matches_none_of_its_parts(output):
 
 
 @pytest.mark.parametrize(
-    "expected", ["3-5", "2020-03-05", "3 apples and 5 pears", "2,5", "many", [], [1, "x"], {"a": 1}]
+    "expected",
+    [
+        "3-5",
+        "2020-03-05",
+        "3 apples and 5 pears",
+        "2,5",
+        "many",
+        "(40)",
+        "40-",
+        "#DIV/0!",
+        "<5",
+        [],
+        [1, "x"],
+        {"a": 1},
+    ],
 )
 def test_an_expected_value_that_is_not_one_number_is_refused(expected):
     with pytest.raises(ValueError, match="not one number"):
@@ -174,6 +188,7 @@ def test_a_fraction_is_the_same_in_each_notation(value):
         ("exact", "NYC", ["New York", "NYC"], 1),
         ("exact", "NYC", '["New York", "NYC"]', 1),
         ("exact", "NYC", "['New York', 'NYC']", 1),
+        ("exact", "NYC", "[\u201cNew York\u201d, \u201cNYC\u201d]", 1),
         ("exact", "New York, NYC", ["New York", "NYC"], 0),
         ("exact", '["a", "b"]', '["a", "b"]', 1),
         ("exact", "[1, 2, 3]", "[1, 2, 3]", 1),

@@ -6,7 +6,7 @@ import regex
 
 from hone.wire.canonical import Json, as_text
 
-_PRINTED_LIST = regex.compile(r"""\[(?:\s*+(?|'([^'\\]*+)'|"([^"\\]*+)")\s*+,?)++\s*+\]""")
+_PRINTED_LIST = regex.compile(r"""\[(?:\s*+(?|'([^'\\]*+)'|"([^"\\]*+)"|\u201c([^\u201d]*+)\u201d)\s*+,?)++\s*+\]""")
 
 
 def spelt(expected: Json) -> list[Json]:

@@ -2,6 +2,7 @@
 
 from decimal import Decimal, localcontext
 
+import regex
 from jsonpointer import JsonPointerException, resolve_pointer
 
 from hone.api.errors import quote
@@ -10,6 +11,9 @@ from hone.wire import canonical
 from hone_adapters.scorers import answers, conclusion, expectations, numbers
 from hone_adapters.scorers.numbers import Number
 from hone_adapters.scorers.versions import BuiltIn
+
+# Only words and a currency may stand before an expected number. A spreadsheet's (40), 40- and #DIV/0! are not 40 and 0.
+_BESIDE = regex.compile(r"[\p{L}\p{Sc}\\*=. ]*+\0(?! ?[-+]).*", regex.DOTALL)
 
 
 class Numeric(BuiltIn):
@@ -47,7 +51,10 @@ class Numeric(BuiltIn):
 def _expected_number(expected: canonical.Json) -> tuple[Decimal, bool]:
     """Its value, and whether that is a percentage. It must have one number, or mark one as a worked solution does."""
     text = answers.plain(canonical.as_text(expected))
-    found = [] if isinstance(expected, list | dict) else list(numbers.find(conclusion.marked(text) or text))
+    said = conclusion.marked(text)
+    found = [] if isinstance(expected, list | dict) else list(numbers.find(said or text))
+    if found and not said and not _BESIDE.fullmatch(f"{text[: found[0].start]}\0{text[found[0].end :]}"):
+        found = []
     # In a file with decimal commas, 1,234 would be misread without a sign of it.
     if len(found) != 1 or found[0].value is None or found[0].decimal_comma:
         raise ValueError(f"its expected value {quote(expected)} is not one number. Write it like 1234.5, with a point.")
