@@ -13,6 +13,7 @@ from hone.engine.world import World
 from hone.measure.receipts import Failure, Masked, Receipt
 from hone.measure.tasks import Task
 from hone.observe import attempt
+from hone.ports.adapters import is_score
 from hone.ports.store import Trial
 from hone.profiles.content import masked
 from hone.wire import limits
@@ -259,11 +260,7 @@ def judged(run: Run, world: World, trial: Trial, receipt: Receipt) -> None:
 
 
 def _in_range(run: Run, score: object) -> float:
-    if (
-        not isinstance(score, int | float)
-        or not 0 <= score <= 1
-        or (run.manifest.pass_fail and score != math.floor(score))
-    ):
+    if not is_score(score, run.manifest.pass_fail):
         raise ValueError(f"{quote(score)} is not a valid score")
     return float(score)
 

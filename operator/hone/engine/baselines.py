@@ -32,6 +32,7 @@ def _environment(run: Run) -> str | None:
         images.get("scorer"),
         manifest.agent.dump(),
         manifest.scorer.dump(),
+        manifest.versions.scorer,
         [model.dump() for model in manifest.models if set(model.roles) - {"generator"}],
     )
 
