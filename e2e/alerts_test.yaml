@@ -73,3 +73,17 @@ tests:
         exp_alerts:
           - exp_labels: {severity: info, namespace: a}
             exp_annotations: {summary: "A run waits for a larger budget: hone get runs -n a"}
+  - interval: 1m
+    input_series:
+      - {series: 'hone_rollout_failed{namespace="a",target="t",activation="bad",workload="Deployment/agent"}', values: _ _ 1+0x60 stale}
+    alert_rule_test:
+      - {eval_time: 1m, alertname: HoneRolloutFailed}
+      - eval_time: 2m
+        alertname: HoneRolloutFailed
+        exp_alerts:
+          - exp_labels: {severity: critical, namespace: a, target: t, activation: bad, workload: Deployment/agent}
+            exp_annotations:
+              summary: >-
+                Deployment/agent failed to roll out after a write to t. To see whether it was reverted:
+                hone show activation/bad -n a
+      - {eval_time: 65m, alertname: HoneRolloutFailed}

@@ -16,38 +16,54 @@ from hone.reconcile import activation, proposal
 from tests import proposals, runs
 
 HOUR = 3600
+KINDS = ("Deployment", "StatefulSet", "DaemonSet")
 TOKEN = "prometheus-token-0123"
 COUNTERS = {"secretRef": {"name": "prometheus"}, "successes": 'requests_total{ok="true"}', "total": "requests_total"}
 LIVE = {"type": "prometheus", "prometheus": COUNTERS, "window": "1h", "initialDelay": "1m", "onRegression": "revert"}
 
 
 class Workloads:
-    """Records that also hold Deployments, whose controller the test plays."""
+    """Records that also hold a workload and its pods, whose controller the test plays."""
 
     def __init__(self, records):
         self._records, self.held, self.rolled = records, {}, 0
+        self.pods, self.events = {}, []
 
     def __getattr__(self, name):
         return getattr(self._records, name)
 
-    def deploy(self, label=names.RESTART, **container):
+    def deploy(self, label=names.RESTART, kind="Deployment", **container):
         metadata = {"name": "agent", "namespace": "default", "generation": 1, "labels": {label: "true"}}
         containers = [{"name": "main", "image": "agent:1", "command": ["serve"]} | container]
-        spec = {"replicas": 2, "template": {"spec": {"containers": containers}}}
-        self.held["agent"] = {"kind": "Deployment", "metadata": metadata, "spec": spec}
+        spec = {
+            "replicas": 2,
+            "selector": {"matchLabels": {"app": "agent"}},
+            "template": {"spec": {"containers": containers}},
+        }
+        self.held["agent"] = {"kind": kind, "metadata": metadata, "spec": spec}
         self.report()
 
     def report(self, **status):
         obj, done = self.held["agent"], dict.fromkeys(("replicas", "updatedReplicas", "availableReplicas"), 2)
+        done |= dict.fromkeys(("desiredNumberScheduled", "updatedNumberScheduled", "numberAvailable"), 2)
         obj["status"] = done | {"observedGeneration": obj["metadata"]["generation"]} | status
 
     async def get(self, kind, namespace, name):
-        if kind == "Deployment":
+        if kind in KINDS:
             return copy.deepcopy(self.held.get(name))
         return await self._records.get(kind, namespace, name)
 
+    async def find(self, kind, namespace, labels=None):
+        return list(self.pods.values()) if kind == names.POD else await self._records.find(kind, namespace, labels)
+
+    async def delete(self, obj):
+        return self.pods.pop(obj["metadata"]["name"]) if obj["kind"] == names.POD else await self._records.delete(obj)
+
+    async def post_event(self, obj, reason, message, *, warning=False):
+        self.events.append((reason, warning))
+
     async def replace(self, obj):
-        if obj["kind"] != "Deployment":
+        if obj["kind"] not in KINDS:
             return await self._records.replace(obj)
         obj["metadata"]["generation"] += 1
         self.held["agent"], self.rolled = obj, self.rolled + 1

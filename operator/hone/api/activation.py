@@ -61,4 +61,13 @@ class ActivationStatus(Status):
     restarts: Annotated[list[Restart], Field(max_length=WORKLOADS)] = []
     """The workloads that it rolls."""
     live: LiveStatus | None = None
-    """What the change did in production, if its Proposal says how to measure that."""
+    """What the change did in production, if its Proposal says how to measure that, or its rollout failed."""
+
+    @property
+    def bad_news(self) -> str | None:
+        """What every view of the change says first."""
+        if self.live and self.live.verdict == "regressed":
+            harm = "its rollout failed" if self.live.type == "rollout" else "it regressed"
+        else:
+            harm = "its rollout failed" if any(each.broken for each in self.restarts) else ""
+        return " and ".join(filter(None, [harm, self.reverted_by and "it was reverted"])) or None

@@ -24,7 +24,7 @@ from hone.api.budget import Budget
 from hone.api.tasks import Tasks
 
 LiveVerdict = Literal["measuring", "improved", "no-worse", "regressed", "inconclusive", "unavailable"]
-LiveType = Literal["prometheus", "feedback", "replay"]
+LiveType = Literal["prometheus", "feedback", "replay", "rollout"]
 
 WORKLOADS = 16
 POINTS = 40
@@ -50,8 +50,8 @@ class Replay(Model):
 
 
 class Live(Model):
-    type: LiveType
-    """Where the scores come from."""
+    type: LiveType = Field("rollout", json_schema_extra={"x-default": "rollout"})
+    """Where the scores come from. With rollout there are none, and only a failed rollout is a regression."""
     prometheus: PrometheusCounters | None = None
     """Counters that the deployed agent exports."""
     replay: Replay | None = None
@@ -65,7 +65,7 @@ class Live(Model):
     margin: Annotated[float, Field(ge=0, le=0.99)] = 0.02
     """The fall that is tolerated; 0.02 is two points."""
     on_regression: Literal["report", "revert"] = "report"
-    """With revert, approving the Proposal also approves undoing it."""
+    """With revert, approving the Proposal also approves undoing it. A rollout that fails is a regression too."""
 
     rules = (
         *_SOURCE.rules,
@@ -105,9 +105,9 @@ class LivePoint(Model):
 
 class LiveStatus(Model):
     type: LiveType
-    """Where the scores come from. Only a replay compares both profiles on the same tasks."""
+    """Where the scores come from. Only a replay compares both profiles on the same tasks. rollout: one failed."""
     verdict: LiveVerdict = "measuring"
-    """Any but measuring is final."""
+    """Any but measuring is final, unless the rollout then fails."""
     message: Message = ""
     """The verdict in words, with what it cannot show."""
     baseline: Rate | None = None
@@ -140,12 +140,27 @@ class Workload(Model):
 
 
 class Restart(Workload):
-    state: Literal["pending", "rolling", "done", "refused", "superseded"] = "pending"
-    """refused: it was not rolled. superseded: a later write has taken over."""
+    state: Literal["pending", "rolling", "done", "failed", "stalled", "refused", "superseded"] = "pending"
+    """failed: its new pods keep crashing, or it passed its deadline. stalled: it failed, but the write may not be the
+    cause. refused: it was not rolled. superseded: a later write has taken over."""
     message: Message = ""
     """Why, or what it waits for."""
     finished_at: Time | None = None
-    """When the rollout was seen to be done."""
+    """When the rollout was seen to be done, or to have failed."""
+    watching: bool = False
+    """It is done, and its new pods are still watched for crashes."""
+    failing_before: Count | None = None
+    """How many of its pods were failing before the write. The write is blamed only for more."""
+    template: Digest | None = None
+    """The digest of the pod spec that was rolled. The write is not blamed for the pods of another."""
+
+    @property
+    def followed(self) -> bool:
+        return self.state in ("pending", "rolling") or self.watching
+
+    @property
+    def broken(self) -> bool:
+        return self.state in ("failed", "stalled")
 
 
 class DeployedAgent(Model):

@@ -16,6 +16,7 @@ PROPOSAL = "Proposal"
 ACTIVATION = "Activation"
 CONFIG_MAP = "ConfigMap"
 SECRET = "Secret"
+POD = "Pod"
 
 # Labels by which an owner consents.
 TARGET = "hone.dev/target"
@@ -42,6 +43,8 @@ OPERATOR = "hone.dev/operator"
 
 # The condition of a run whose data retention has removed.
 EXPIRED = "Expired"
+# The reason of a failed run that can be resumed.
+GAVE_UP = "GaveUp"
 
 
 def child_name(run: str, digest: str) -> str:

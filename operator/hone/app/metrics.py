@@ -37,10 +37,17 @@ _GAUGES = {
     "hone_live_change": ("The change in that Activation's live rate.", ("namespace", "target")),
     "hone_live_change_low": ("The lower bound of that change's interval.", ("namespace", "target")),
     "hone_live_change_high": ("The upper bound of that change's interval.", ("namespace", "target")),
+    "hone_rollout_failed": (
+        "1, while the target's latest write has a failed rollout, and for an hour at least.",
+        ("namespace", "target", "activation", "workload"),
+    ),
     "hone_quarantined": ("Runs and namespaces that the store has in quarantine.", ("namespace", "reason")),
     "hone_operator_info": ("1, with the operator's version.", ("version",)),
     "hone_target_info": ("1, with the digest of the target's present profile.", ("namespace", "target", "digest")),
 }
+
+# An automatic revert follows within seconds, which is sooner than the next scrape.
+_FAILURE_SHOWN_SECONDS = 3600
 
 _Sample = tuple[str, tuple[str, ...], float]
 
@@ -58,8 +65,8 @@ class Metrics(Observer):
         self._clock, self._quarantined = clock, quarantined
         self._samples: dict[Key, list[_Sample]] = {}
         self._proposals: dict[Key, _Proposal] = {}
-        self._live: dict[Key, Object] = {}
-        """The status of each Activation that is measured live."""
+        self._writes: dict[Key, Object] = {}
+        """What followed each applied Activation."""
         self.registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
         self._executions = Counter(
@@ -97,9 +104,9 @@ class Metrics(Observer):
     def saw(self, key: Key, obj: Object | None) -> None:
         self._samples.pop(key, None)
         self._proposals.pop(key, None)
-        self._live.pop(key, None)
-        if obj and key.kind == names.ACTIVATION and (status := obj.get("status", {})).get("live"):
-            self._live[key] = {field: status[field] for field in ("live", "target", "finishedAt")}
+        self._writes.pop(key, None)
+        if obj and key.kind == names.ACTIVATION and (status := obj.get("status", {})).get("outcome") == "applied":
+            self._writes[key] = {field: status.get(field) for field in ("live", "restarts", "target", "finishedAt")}
         if obj and key.kind == names.PROPOSAL:
             self._proposals[key] = _proposal(key, obj)
         elif obj and (samples := list(_samples(key, obj))):
@@ -107,7 +114,7 @@ class Metrics(Observer):
 
     def collect(self) -> Sequence[GaugeMetricFamily]:
         values: dict[tuple[str, tuple[str, ...]], float] = {("hone_operator_info", (hone.__version__,)): 1}
-        for samples in [*self._samples.values(), _live_samples(self._live)]:
+        for samples in [*self._samples.values(), _live_samples(self._writes), _rollouts(self._writes, self._clock)]:
             for name, labels, value in samples:
                 values[name, labels] = values.get((name, labels), 0) + value
         awaiting: Tally[str] = Tally({key.namespace: 0 for key in self.known()})
@@ -124,8 +131,20 @@ class Metrics(Observer):
         return list(families.values())
 
 
-def _live_samples(statuses: dict[Key, Object]) -> list[_Sample]:
+def _rollouts(statuses: dict[Key, Object], clock: Clock) -> list[_Sample]:
     ordered = sorted(statuses.items(), key=lambda item: item[1]["finishedAt"])
+    latest = set({(key.namespace, status["target"]["name"]): key for key, status in ordered}.values())
+    return [
+        ("hone_rollout_failed", (key.namespace, status["target"]["name"], key.name, f"{one['kind']}/{one['name']}"), 1)
+        for key, status in ordered
+        for one in status["restarts"] or ()
+        if one["state"] in ("failed", "stalled")
+        and (key in latest or clock.since(one["finishedAt"]) < _FAILURE_SHOWN_SECONDS)
+    ]
+
+
+def _live_samples(statuses: dict[Key, Object]) -> list[_Sample]:
+    ordered = sorted((item for item in statuses.items() if item[1]["live"]), key=lambda item: item[1]["finishedAt"])
     latest = {(key.namespace, status["target"]["name"]): (key.name, status["live"]) for key, status in ordered}
     samples: list[_Sample] = []
     for labels, (activation, live) in latest.items():

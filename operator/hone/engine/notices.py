@@ -6,7 +6,7 @@ They hold only names, outcomes and figures: no diff, comment or rationale leaves
 import logging
 
 from hone.api.activation import ActivationStatus
-from hone.api.live import LiveStatus
+from hone.api.live import Restart
 from hone.api.names import Object
 from hone.api.proposal import Sealed
 from hone.engine.world import World
@@ -41,17 +41,28 @@ async def activation_finished(obj: Object, status: ActivationStatus, world: Worl
     await _post(obj, "activation.finished", text, data, world)
 
 
-async def regression(obj: Object, live: LiveStatus, sealed: Sealed, world: World) -> None:
+async def rollout_failed(obj: Object, status: ActivationStatus, restart: Restart, world: World) -> None:
+    """For one that is no regression: that of a revert, or one that the write may not have caused."""
+    assert status.target is not None
+    data = {"target": status.target.name, "effect": status.effect, "workload": f"{restart.kind}/{restart.name}"}
+    text = f"wrote {_inert(status.target.name)}, and the rollout of {restart.kind} {_inert(restart.name)} failed."
+    await _post(obj, "activation.rollout_failed", text, data, world)
+
+
+async def regression(obj: Object, status: ActivationStatus, world: World) -> None:
+    live, target = status.live, status.target
+    assert live is not None and target is not None
     by = "" if live.delta is None else f" by {-100 * live.delta:.1f} points"
     then = f"Activation {_inert(live.revert)} reverts it" if live.revert else "Hone does not revert it"
     data = {
-        "target": sealed.target.name,
+        "target": target.name,
         "source": live.type,
         "delta": live.delta,
         "interval": live.interval.dump() if live.interval else None,
         "revert": live.revert,
     }
-    text = f"regressed {_inert(sealed.target.name)}{by} ({live.type}). {then}."
+    how = "its rollout failed" if live.type == "rollout" else live.type
+    text = f"regressed {_inert(target.name)}{by} ({how}). {then}."
     await _post(obj, "activation.regressed", text, data, world)
 
 

@@ -12,7 +12,7 @@ from hone.kube.client import Client, NotFound
 from hone.ports.clock import Clock
 from hone.ports.records import Conflict, Key, Refused, Unreachable
 
-JOB, POD, NETWORK_POLICY, NAMESPACE = "Job", "Pod", "NetworkPolicy", "Namespace"
+JOB, POD, NETWORK_POLICY, NAMESPACE = "Job", names.POD, "NetworkPolicy", "Namespace"
 
 _RESOURCES = {
     **{kind.name: (names.API_VERSION, kind.plural) for kind in KINDS.values()},

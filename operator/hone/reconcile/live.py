@@ -6,7 +6,7 @@ from hone.api import names
 from hone.api.activation import ActivationStatus
 from hone.api.base import MESSAGE_LENGTH, seconds
 from hone.api.errors import cut
-from hone.api.live import Live, LiveStatus, LiveVerdict, Rate
+from hone.api.live import Live, LiveStatus, LiveVerdict, Rate, Restart
 from hone.api.names import Object
 from hone.api.proposal import ProposalSpec, Sealed
 from hone.api.run import RunSpec, RunStatus
@@ -23,11 +23,12 @@ from hone.measure.live import verdict
 from hone.ports.records import Conflict, Refused
 from hone.profiles.profile import Profile
 from hone.reconcile.queue import Next
-from hone.reconcile.status import reason_for, write_status
+from hone.reconcile.status import reason_for, set_health, write_status
 
 _LOOKS, _LONGEST_PAUSE = 100, 60.0
 # How long after the window a server that does not answer is still asked.
 _LONGEST_GRACE = 600.0
+_WATCHING_TICKS = 3
 
 
 class _Ended(Exception):
@@ -38,11 +39,12 @@ class _Ended(Exception):
 
 async def follow(obj: Object, status: ActivationStatus, world: World) -> Next:
     """Call it for an applied Activation."""
-    rolling = any(each.state in ("pending", "rolling") for each in status.restarts)
-    if rolling:
+    if any(each.followed for each in status.restarts):
         obj = await _roll(obj, status, world)
-        rolling = any(each.state == "rolling" for each in status.restarts)
-    pause = world.tick if rolling else None
+    if _blamed(status):
+        obj = await _regress_on_rollout(obj, status, world)
+    followed = [each for each in status.restarts if each.followed]
+    pause = min((world.tick * (_WATCHING_TICKS if each.watching else 1) for each in followed), default=None)
     if status.live and status.live.verdict == "measuring":
         pause = min(filter(None, [pause, await _measure(obj, status, status.live, world)]), default=None)
     # Without a cluster nothing stays running, so the next command that changes something looks again.
@@ -59,12 +61,46 @@ async def _roll(obj: Object, status: ActivationStatus, world: World) -> Object:
     namespace, key = obj["metadata"]["namespace"], status.idempotency_key or ""
     async with world.lock("target", namespace, status.target.name if status.target else ""):
         latest = marked(await _target(obj, status, world), key)
-        for restart in status.restarts:
-            before = restart.state
-            await rollout.advance(restart, key, namespace, world, latest=latest)
-            if restart.state == "refused" != before:
+        write = rollout.Write(namespace, key, status.effect or "apply", status.finished_at or "", latest)
+        followed = [each for each in status.restarts if each.followed]
+        for restart in followed:
+            await rollout.advance(restart, write, world)
+            restart.message = cut(restart.message, MESSAGE_LENGTH)
+            if restart.state == "refused":
                 await world.records.post_event(obj, "RestartRefused", restart.message, warning=True)
+    if broken := next((each for each in followed if each.broken), None):
+        # Writing this condition posts the Warning.
+        set_health(status, "stalled", "RolloutFailed", _failure(broken))
+        if not _blamed(status):
+            await notices.rollout_failed(obj, status, broken, world)
     return await write_status(obj, status, world)
+
+
+def _failure(restart: Restart) -> str:
+    return f'The rollout of {restart.kind} "{restart.name}" failed. {restart.message}'
+
+
+def _blamed(status: ActivationStatus) -> Restart | None:
+    """A failed rollout that is a regression, and is not yet recorded as one."""
+    if status.effect != "apply" or (status.live and status.live.verdict == "regressed"):
+        return None
+    return next((each for each in status.restarts if each.state == "failed"), None)
+
+
+async def _regress_on_rollout(obj: Object, status: ActivationStatus, world: World) -> Object:
+    """It replaces any other verdict: figures from pods that keep crashing, or from the old ones, are no good news."""
+    failed, name = _blamed(status), obj["spec"].get("proposal")
+    assert failed is not None
+    proposal = await world.records.get(names.PROPOSAL, obj["metadata"]["namespace"], name) if name else None
+    spec = ProposalSpec.model_validate(proposal["spec"]).sealed.live if proposal else None
+    live = LiveStatus(type="rollout", verdict="regressed", run=status.live.run if status.live else None)
+    then = await _undo(obj, status, live, spec, world)
+    status.live, live.message = live, cut(f"{_failure(failed)} {then}", MESSAGE_LENGTH)
+    set_health(status, "stalled", "RolloutFailed", live.message)
+    await notices.regression(obj, status, world)
+    obj = await write_status(obj, status, world)
+    await world.records.post_event(obj, "LiveRegressed", live.message, warning=True)
+    return obj
 
 
 async def _measure(obj: Object, status: ActivationStatus, live: LiveStatus, world: World) -> Next:
@@ -91,7 +127,7 @@ async def _concluded(obj: Object, status: ActivationStatus, sealed: Sealed, worl
     """What a final verdict sets off. It is called before the verdict is written, so a crash repeats it."""
     assert status.live is not None
     if status.live.verdict == "regressed":
-        await notices.regression(obj, status.live, sealed, world)
+        await notices.regression(obj, status, world)
     await contradiction.record(obj, status.live, sealed, world)
 
 
@@ -120,7 +156,7 @@ async def _step(
             return pause - since
         over = await _looked(obj, status, live, spec, start, world)
     if _regressed(live, spec):
-        await _revert(obj, status, live, spec, world)
+        raise _Ended("regressed", f"{looking.describe(live, spec)} {await _undo(obj, status, live, spec, world)}")
     if over:
         raise _final(live, spec)
     return pause
@@ -138,9 +174,10 @@ def _start(status: ActivationStatus, live: LiveStatus, spec: Live, now: float) -
     written = epoch(status.finished_at or "")
     # A replay runs its own pods.
     restarts = [] if spec.replay else status.restarts
-    if late := next((each for each in restarts if each.state != "done"), None):
+    unrolled = [each for each in restarts if each.state != "done"]
+    if late := min(unrolled, key=lambda each: each.followed, default=None):
         why = f'{late.kind} "{late.name}" has not rolled, so the agent may not have the change. {late.message}'
-        if late.state != "rolling" or now > written + max(seconds(spec.window), _LONGEST_GRACE):
+        if not late.followed or now > written + max(seconds(spec.window), _LONGEST_GRACE):
             raise _Ended("unavailable", why)
         live.message = f'Waiting for {late.kind} "{late.name}" to roll.'
         return None
@@ -193,9 +230,8 @@ async def _replayed(obj: Object, live: LiveStatus, spec: Live, proposal: Object,
     except (Damaged, Refused) as error:
         raise _Ended("unavailable", f"The replay cannot start. {error}") from None
     # Anyone who may start runs could have taken its name, to choose the verdict.
-    expected, actual = (
-        RunSpec.model_validate(each["spec"]).dump() | {"budget": 0, "suspend": 0} for each in (wanted, run)
-    )
+    editable = dict.fromkeys(("budget", "suspend", "resumes"))
+    expected, actual = (RunSpec.model_validate(each["spec"]).dump() | editable for each in (wanted, run))
     if expected != actual:
         raise _Ended("unavailable", f'ImprovementRun "{name}" is not the replay that was approved.')
     status = RunStatus.model_validate(run.get("status", {}))
@@ -231,19 +267,23 @@ async def _own_revert(obj: Object, status: ActivationStatus, world: World) -> st
     return _revert_name(status) if made and made["spec"].get("revert") == obj["metadata"]["name"] else None
 
 
-async def _revert(obj: Object, status: ActivationStatus, live: LiveStatus, spec: Live, world: World) -> None:
-    meta, figures = obj["metadata"], looking.describe(live, spec)
+async def _undo(obj: Object, status: ActivationStatus, live: LiveStatus, spec: Live | None, world: World) -> str:
+    """Create the revert if the run asks for one, and say what was done."""
+    meta = obj["metadata"]
     by_hand = f"To undo it: {revert_command(meta['name'], meta['namespace'])}"
-    # Prometheus may have taken long enough for the target to change.
-    if spec.on_regression != "revert" or not await _in_place(obj, status, world):
-        raise _Ended("regressed", f"{figures} {by_hand}")
-    # The figures go first: after a crash they are what shows that the revert is this verdict's.
-    obj.update(await write_status(obj, status, world))
-    metadata = {"name": _revert_name(status), "namespace": meta["namespace"]}
-    try:
-        await world.records.create(names.activation(metadata, revert=meta["name"]))
-    except (Conflict, Refused) as error:
-        if not await _own_revert(obj, status, world):
-            raise _Ended("regressed", f"{figures} No revert could be made: {cut(str(error), 300)} {by_hand}") from None
-    live.revert = metadata["name"]
-    raise _Ended("regressed", f'{figures} Activation "{live.revert}" reverts it.')
+    if spec is None or spec.on_regression != "revert":
+        return by_hand
+    if not await _own_revert(obj, status, world):
+        # The look may have taken long enough for the target to change.
+        if not await _in_place(obj, status, world):
+            return f"The target has changed again, so Hone does not revert it. {by_hand}"
+        # The figures go first: after a crash they are what shows that the revert is this verdict's.
+        obj.update(await write_status(obj, status, world))
+        metadata = {"name": _revert_name(status), "namespace": meta["namespace"]}
+        try:
+            await world.records.create(names.activation(metadata, revert=meta["name"]))
+        except (Conflict, Refused) as error:
+            if not await _own_revert(obj, status, world):
+                return f"No revert could be made: {cut(str(error), 300)} {by_hand}"
+    live.revert = _revert_name(status)
+    return f'Activation "{live.revert}" reverts it.'

@@ -21,6 +21,13 @@ groups:
           summary: >-
             A change made {{ $labels.target }} worse in production. To see whether it was reverted:
             hone show activation/{{ $labels.activation }} -n {{ $labels.namespace }}
+      - alert: HoneRolloutFailed
+        expr: max by (namespace, target, activation, workload) (hone_rollout_failed) == 1
+        labels: {severity: critical}
+        annotations:
+          summary: >-
+            {{ $labels.workload }} failed to roll out after a write to {{ $labels.target }}. To see whether it was reverted:
+            hone show activation/{{ $labels.activation }} -n {{ $labels.namespace }}
       - alert: HoneLiveUnavailable
         expr: max by (namespace, target, activation) (hone_live_verdict{verdict="unavailable"}) == 1
         for: 30m

@@ -1,0 +1,122 @@
+"""Reads a Deployment, StatefulSet or DaemonSet and its pods: how far a rollout is, and what is wrong with it."""
+
+from collections.abc import Sequence
+
+from hone.api import names
+from hone.api.names import Object
+from hone.ports.clock import Clock
+from hone.wire.canonical import canonical, digest
+
+DEADLINE_SECONDS = 600
+"""Kubernetes' default progress deadline for a Deployment. The other two kinds have none, so they get this one."""
+
+# The kubelet's pauses make this about half a minute, so a pod that briefly waits for a dependency is not blamed.
+_RESTARTS = 3
+_STARTING = (None, "ContainerCreating", "PodInitializing")
+
+
+def mark(holder: Object) -> str | None:
+    """The key of the write that a pod, or a pod template, was made for."""
+    return names.annotation({"metadata": holder.get("metadata") or {}}, names.IDEMPOTENCY_KEY)
+
+
+def template_digest(workload: Object) -> str:
+    """Of what the pods run. `kubectl rollout restart` and Hone's own mark leave it as it is."""
+    return digest(canonical(workload["spec"]["template"]["spec"]))
+
+
+def owns(workload: Object, pod: Object) -> bool:
+    kind, name = workload["kind"], workload["metadata"]["name"]
+    if kind == "Deployment":
+        kind, name = "ReplicaSet", f"{name}-{names.label(pod, 'pod-template-hash')}"
+    return any((each["kind"], each["name"]) == (kind, name) for each in pod["metadata"].get("ownerReferences", []))
+
+
+def is_observed(workload: Object) -> bool:
+    return bool((workload.get("status") or {}).get("observedGeneration", 0) >= workload["metadata"]["generation"])
+
+
+def waiting(workload: Object) -> str | None:
+    """What the rollout waits for, as `kubectl rollout status` judges it."""
+    if not is_observed(workload):
+        return "Its controller has not seen the change yet."
+    status = workload["status"]
+    if workload["kind"] == "DaemonSet":
+        wanted, fields = status.get("desiredNumberScheduled", 0), ("updatedNumberScheduled", "numberAvailable")
+    else:
+        wanted, fields = workload["spec"].get("replicas", 1), ("updatedReplicas", "availableReplicas")
+    updated, available = (status.get(field, 0) for field in fields)
+    if updated < wanted or available < wanted:
+        return f"Of {wanted} pods, {updated} are new and {available} available."
+    return "Old pods are still running." if status.get("replicas", 0) > updated else None
+
+
+def overdue(workload: Object, new: Sequence[Object], written: str, clock: Clock) -> str | None:
+    """Why the rollout that began at `written` is past its progress deadline."""
+    if workload["kind"] != "Deployment":
+        late = next((pod for pod in new if _is_late(pod, clock)), None)
+        return late and f'Its new pod "{late["metadata"]["name"]}" did not become ready in time.'
+    progressing = _condition(workload, "Progressing")
+    # The condition of an earlier rollout stays until this one has made progress.
+    if progressing.get("reason") == "ProgressDeadlineExceeded" and is_observed(workload):
+        current = clock.since(progressing["lastUpdateTime"]) < clock.since(written)
+        return "It passed its progress deadline." if current else None
+    return None
+
+
+def crash_loop(pod: Object) -> str | None:
+    """How the pod keeps crashing, if it is down again now. Its output may hold secrets, so it is not quoted."""
+    for each in _containers(pod):
+        last = _last_ending(each)
+        if last and each["restartCount"] >= _RESTARTS and _is_down(each):
+            return (
+                f'container "{each["name"]}" of pod "{pod["metadata"]["name"]}" has restarted {each["restartCount"]} '
+                f"times, and last ended with status {last['exitCode']} ({last.get('reason', 'Error')})"
+            )
+    return None
+
+
+def restarted_lately(pod: Object, clock: Clock, times: int = 1) -> bool:
+    endings = [_last_ending(each) for each in _containers(pod) if each["restartCount"] >= times]
+    return any(each.get("finishedAt") and clock.since(each["finishedAt"]) < DEADLINE_SECONDS for each in endings)
+
+
+def is_troubled(pod: Object, clock: Clock) -> bool:
+    """Wider than a crash loop, since it decides what a change is not blamed for."""
+    down = any(_is_down(each) for each in _containers(pod))
+    return down or restarted_lately(pod, clock, _RESTARTS) or _is_late(pod, clock)
+
+
+def is_ready(pod: Object) -> bool:
+    return _condition(pod, "Ready").get("status") == "True"
+
+
+def _is_late(pod: Object, clock: Clock) -> bool:
+    """A startup probe says how long the pod may take to start, so that time is allowed on top."""
+    probes = [each["startupProbe"] for each in pod["spec"]["containers"] if "startupProbe" in each]
+    allowed = max(
+        (p.get("initialDelaySeconds", 0) + p.get("failureThreshold", 3) * p.get("periodSeconds", 10) for p in probes),
+        default=0,
+    )
+    since = _condition(pod, "Ready").get("lastTransitionTime") or pod["metadata"]["creationTimestamp"]
+    return not is_ready(pod) and clock.since(since) > DEADLINE_SECONDS + allowed
+
+
+def _is_down(container: Object) -> bool:
+    state = container["state"]
+    # An init container that has done its work is terminated too, and is ready.
+    ended = "terminated" in state and not container.get("ready")
+    return ended or state.get("waiting", {}).get("reason") not in _STARTING
+
+
+def _last_ending(container: Object) -> Object:
+    ending: Object = container["state"].get("terminated") or container.get("lastState", {}).get("terminated") or {}
+    return ending
+
+
+def _containers(pod: Object) -> list[Object]:
+    return [*pod["status"].get("initContainerStatuses", []), *pod["status"].get("containerStatuses", [])]
+
+
+def _condition(obj: Object, type_: str) -> Object:
+    return next((each for each in (obj.get("status") or {}).get("conditions", []) if each["type"] == type_), {})
