@@ -7,6 +7,7 @@ import yaml
 from e2e.cluster import ROOT, execute
 
 MONITORING = ROOT / "charts/hone/files/monitoring"
+POLICIES = ("hone-proposals", "hone-runs", "hone-activations", "hone-reapplying", "hone-journal")
 
 
 def render(*settings, check=True):
@@ -40,6 +41,16 @@ def test_confinement_moves_every_right_over_namespaced_objects_into_roles():
         ("namespaces", "get", "team"),
         ("tokenreviews", "create"),
         ("subjectaccessreviews", "create"),
+        ("validatingadmissionpolicies", "validatingadmissionpolicybindings", "get", *POLICIES),
     ]
-    assert own == render()["ClusterRole", "hone-operator"]["rules"][:-3]
+    assert own == render()["ClusterRole", "hone-operator"]["rules"][:-4]
     assert "at least one namespace" in render("confined=true", check=False)
+
+
+def test_every_admission_policy_and_its_binding_outlast_an_uninstall():
+    kept = {
+        key
+        for key, each in render().items()
+        if key[0].startswith("Validating") and each["metadata"]["annotations"] == {"helm.sh/resource-policy": "keep"}
+    }
+    assert kept == {(f"ValidatingAdmissionPolicy{part}", name) for name in POLICIES for part in ("", "Binding")}

@@ -1,5 +1,7 @@
 """The Helm release is upgraded, removed and installed again, with tasks in flight."""
 
+import json
+
 import pytest
 
 from e2e import objects
@@ -8,6 +10,7 @@ from e2e.cluster import OPERATOR, ROOT, execute, message
 pytestmark = pytest.mark.alone
 
 CHART = ROOT / "charts/hone"
+POLICIES = "validatingadmissionpolicybindings,validatingadmissionpolicies"
 HANGS_ON_ONE_TASK = """
 import time
 while text == "task 9" and "upper" in prompt and not os.path.exists("/tmp/go"):
@@ -45,9 +48,13 @@ def test_an_upgrade_loses_nothing_and_a_reinstall_finds_what_an_uninstall_left(s
     assert space.outcome(f"activation/{name}")["status"]["outcome"] == "applied"
 
     hanging(space, "second")
+    space.apply(objects.target())
+    (waiting,) = space.proposals(objects.run("waiting", tasks=[objects.row(f"other {n}") for n in range(8)]))
     history, written = uids(space, "hone,configmaps"), space.get("configmap/first")
     helm("uninstall", "hone", "--wait")
     assert (uids(space, "hone,configmaps"), space.get("configmap/first")) == (history, written)
+    forged = space.review(waiting, check=False, reviewer="someone-else")
+    assert "must be your own name" in forged.stderr
     helm("install", "hone", CHART, "--values=-", "--wait", given=values)
 
     assert space.hone("verify", name).returncode == 0
@@ -55,3 +62,37 @@ def test_an_upgrade_loses_nothing_and_a_reinstall_finds_what_an_uninstall_left(s
     assert space.get("configmap/first")["data"] == objects.target()["data"]
     # The gateway has another address, so a new pod has taken over the task that was in flight.
     assert [each["kind"] for each in hanging(space, "second", executions=5)["status"]["failures"]] == ["lost"]
+
+
+def test_what_is_written_while_the_policies_are_absent_is_not_honoured_once_they_are_back(space):
+    runs = [
+        objects.run(name, on=name, tasks=[objects.row(f"{name} {n}") for n in range(8)], activation={"mode": "manual"})
+        for name in ("forged", "real")
+    ]
+    space.apply(objects.target("forged"), objects.target("real"))
+    forged, real = space.proposals(*runs)
+    space.review(real)
+    space.until(f"proposal/{real}", lambda each: each["status"]["state"] == "approved")
+
+    values = helm("get", "values", "hone", "--output=json")
+    helm("uninstall", "hone", "--wait")
+    execute("kubectl", "delete", POLICIES, "--selector=app.kubernetes.io/name=hone")
+    # The API server takes a moment to forget them.
+    assert any(space.review(forged, check=False, reviewer="someone-else").returncode == 0 for _ in range(100))
+    space.apply(objects.activation("in-the-gap", proposal=real), objects.activation("forged", proposal=forged))
+    # Under another name, which has to take over what the first release left.
+    helm("install", "other", CHART, "--values=-", "--wait", "--take-ownership", given=values)
+    try:
+        space.until("events", lambda event: event["reason"] == "ReviewVoid")
+        space.until(f"proposal/{forged}", lambda each: "review" not in each["spec"] and each["status"].get("state"))
+        for name in ("in-the-gap", "forged"):
+            assert space.outcome(f"activation/{name}")["status"]["outcome"] == "failed"
+        assert [space.get(f"configmap/{name}")["data"] for name in ("forged", "real")] == [objects.target()["data"]] * 2
+
+        space.hone("review", forged, "approve")
+        for name in (forged, real):
+            again = json.dumps(objects.activation(name, proposal=name))
+            space.hone("apply", "-f", "-", "--expect", "applied", given=again)
+    finally:
+        helm("uninstall", "other", "--wait")
+        helm("install", "hone", CHART, "--values=-", "--wait", "--take-ownership", given=values)

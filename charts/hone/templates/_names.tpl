@@ -15,6 +15,10 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{ .Values.image.repository }}:{{ .Values.image.tag }}
 {{- end }}
 
+{{- define "hone.policies" -}}
+["hone-proposals", "hone-runs", "hone-activations", "hone-reapplying", "hone-journal"]
+{{- end }}
+
 {{/* A validation: elsewhere, the object would wait for ever. */}}
 {{- define "hone.served" }}
     {{- if .Values.confined }}

@@ -1,3 +1,4 @@
+{{- /* These outlast an uninstall, as the resources that they guard do. */}}
 {{- $mayActivate := "authorizer.group('hone.dev').resource('activations').namespace(request.namespace).check('activate').allowed()" }}
 {{- $author := "object.metadata.?annotations[?'hone.dev/author'].orValue('')" }}
 {{- $sameAuthor := printf "oldObject == null || %s == %s" $author (replace "object." "oldObject." $author) }}
@@ -6,6 +7,7 @@ kind: ValidatingAdmissionPolicy
 metadata:
   name: hone-proposals
   labels: {{- include "hone.labels" . | nindent 4 }}
+  annotations: {helm.sh/resource-policy: keep}
 spec:
   failurePolicy: Fail
   matchConstraints:
@@ -63,6 +65,7 @@ kind: ValidatingAdmissionPolicy
 metadata:
   name: hone-runs
   labels: {{- include "hone.labels" . | nindent 4 }}
+  annotations: {helm.sh/resource-policy: keep}
 spec:
   failurePolicy: Fail
   matchConstraints:
@@ -85,6 +88,7 @@ kind: ValidatingAdmissionPolicy
 metadata:
   name: hone-activations
   labels: {{- include "hone.labels" . | nindent 4 }}
+  annotations: {helm.sh/resource-policy: keep}
 spec:
   failurePolicy: Fail
   matchConstraints:
@@ -102,6 +106,7 @@ kind: ValidatingAdmissionPolicy
 metadata:
   name: hone-reapplying
   labels: {{- include "hone.labels" . | nindent 4 }}
+  annotations: {helm.sh/resource-policy: keep}
 spec:
   failurePolicy: Fail
   paramKind: {apiVersion: hone.dev/v1alpha1, kind: Activation}
@@ -121,6 +126,7 @@ kind: ValidatingAdmissionPolicy
 metadata:
   name: hone-journal
   labels: {{- include "hone.labels" . | nindent 4 }}
+  annotations: {helm.sh/resource-policy: keep}
 spec:
   failurePolicy: Fail
   matchConstraints:
@@ -133,13 +139,14 @@ spec:
     - expression: authorizer.group('').resource('configmaps').namespace(request.namespace).check('update').allowed()
       message: Only someone who may update every ConfigMap of the namespace can write one of Hone's backups.
       reason: Forbidden
-{{- range list "hone-proposals" "hone-runs" "hone-activations" "hone-reapplying" "hone-journal" }}
+{{- range include "hone.policies" . | fromJsonArray }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata:
   name: {{ . }}
   labels: {{- include "hone.labels" $ | nindent 4 }}
+  annotations: {helm.sh/resource-policy: keep}
 spec:
   policyName: {{ . }}
   validationActions: [Deny]

@@ -12,7 +12,8 @@
     verbs: [update]
   - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, update, delete]}
   - {apiGroups: [""], resources: [secrets], verbs: [get, create, delete]}
-  - {apiGroups: [""], resources: [pods], verbs: [get, list]}
+  # It deletes only the broken pods of a reverted change, which a StatefulSet would wait on for ever.
+  - {apiGroups: [""], resources: [pods], verbs: [get, list, delete]}
   # Only an Event says why a Job has no pod.
   - {apiGroups: [""], resources: [events], verbs: [create, list]}
   - {apiGroups: [apps], resources: [deployments, statefulsets, daemonsets], verbs: [get, update]}
@@ -41,6 +42,11 @@ rules:
   {{- end }}
   - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
   - {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
+  # It honours a review only if these were in force when the review was made.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
+    resourceNames: {{ include "hone.policies" . }}
+    verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

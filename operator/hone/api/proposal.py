@@ -130,6 +130,8 @@ class ProposalStatus(Status):
     """Where it stands."""
     reviews: Annotated[list[RecordedReview], Field(max_length=REVIEWS_KEPT)] = []
     """The latest 50 reviews, oldest first."""
+    undecided_under: Word | None = None
+    """For a Proposal older than the admission policy: the start of the policy under which it was seen undecided."""
     activation_requested: bool = False
     """The automatic Activation was created. It is not created twice."""
     activation: Name | None = None

@@ -29,6 +29,7 @@ from hone.gateway.clients import ClientRoutes
 from hone.gateway.http import serving
 from hone.gateway.sandboxes import SandboxRoutes
 from hone.kube.access import allows
+from hone.kube.admission import KubeAdmission
 from hone.kube.client import Client
 from hone.kube.confined import ConfinedRecords
 from hone.kube.executor import JobExecutor
@@ -130,10 +131,11 @@ async def operate(store: SqliteStore, applying_is_off: str | None) -> None:
         world = World(
             records,
             store,
-            JobExecutor(records, operator, clock),
+            JobExecutor(records, operator),
             installed(),
             clock,
             metrics,
+            KubeAdmission(client, clock),
             gateway=f"http://{f'[{address}]' if ':' in address else address}:{GATEWAY_PORT}",
             applying_is_off=applying_is_off,
             require_network_policy=operator.require_network_policy,

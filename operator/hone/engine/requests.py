@@ -11,7 +11,7 @@ from hone.api.errors import found, quote
 from hone.api.live import Workload
 from hone.api.names import Object
 from hone.api.proposal import ProposalSpec, ProposalStatus
-from hone.engine import deployed
+from hone.engine import admitted, deployed
 from hone.engine.journal import Entry, Journal, apply_key, backup_name, revert_key
 from hone.engine.verify import run_of, verify
 from hone.engine.world import World
@@ -152,9 +152,19 @@ class Revert:
 
 async def resolve(activation: Object, world: World) -> Request:
     spec, namespace = ActivationSpec.model_validate(activation["spec"]), activation["metadata"]["namespace"]
+    request: Request
     if spec.proposal:
-        return await approved(spec.proposal, namespace, world)
-    return await _revert(spec.revert or "", activation, world)
+        request = await approved(spec.proposal, namespace, world)
+    else:
+        request = await _revert(spec.revert or "", activation, world)
+    # Whoever may create an Activation may take a change out, so that needs no policy.
+    if request.effect == "apply" and not await admitted.activation(activation, world):
+        raise Refusal(
+            "failed",
+            "Hone's admission policies have not been in force ever since this Activation was made, so its creator's "
+            f"right to apply is not known, and nothing was written. Create another. {admitted.RESTORE}",
+        )
+    return request
 
 
 async def approved(name: str, namespace: str, world: World) -> Apply:
@@ -172,8 +182,11 @@ async def approved(name: str, namespace: str, world: World) -> Apply:
         )
     if spec.review.decision != "approve":
         raise Refusal("failed", f'Proposal "{name}" is not approved: its final decision is {spec.review.decision}.')
+    # The Proposal's reconciler records the review, or withdraws one that admission did not check.
     if not status.has_copied(spec.review):
         raise Wait
+    if not status.activation and not await admitted.decision(proposal, spec, status, world):
+        raise Refusal("failed", f'The approval of Proposal "{name}" was not checked by admission. Review it again.')
     return Apply(proposal, spec, status)
 
 
@@ -182,7 +195,7 @@ async def _revert(name: str, activation: Object, world: World) -> Revert:
     journal, reverted = Journal(world.records, namespace), await world.records.get(names.ACTIVATION, namespace, name)
     if reverted is None:
         absent = f'Activation "{name}" does not exist. `hone get activations` lists those that do.'
-        return await _revert_deleted(name, journal, absent)
+        return await _revert_deleted(name, journal, absent, world)
     status = ActivationStatus.model_validate(reverted.get("status", {}))
     # Admission asks for the activator role to revert a revert, but could not see one that was made later.
     # Undoing an apply takes no such role, so it does not depend on the clock, which may have been set back.
@@ -196,11 +209,11 @@ async def _revert(name: str, activation: Object, world: World) -> Revert:
     if status.outcome not in ("applied", "indeterminate") or not status.written:
         # It may have been deleted and made again, as a GitOps tool would.
         idle = f'Activation "{name}" wrote nothing (its outcome is {status.outcome}), so there is nothing to revert.'
-        return await _revert_deleted(name, journal, idle, status.idempotency_key or "")
+        return await _revert_deleted(name, journal, idle, world, status.idempotency_key or "")
     entry = await journal.get(status.idempotency_key or "")
     if entry is None and (too_new := await journal.too_new(status.idempotency_key or "")):
         raise Refusal("failed", too_new)
-    if entry is None or (entry.intent.before_digest, entry.intent.written) != (status.before_digest, status.written):
+    if entry is None or not _is_as_recorded(entry, status):
         raise Refusal(
             "failed",
             f'ConfigMap "{status.backup}", which held the prior bytes, is gone or was replaced. Restore it first.',
@@ -208,7 +221,17 @@ async def _revert(name: str, activation: Object, world: World) -> Revert:
     return Revert(entry, "apply" if status.effect == "revert" else "revert", status.reverted_by)
 
 
-async def _revert_deleted(name: str, journal: Journal, otherwise: str, key: str | None = None) -> Revert:
+def _is_as_recorded(entry: Entry, status: ActivationStatus) -> bool:
+    """The operator alone writes the status, so it vouches for everything that a revert takes from the backup."""
+    intent, rolled = entry.intent, [Workload(kind=each.kind, name=each.name) for each in status.restarts]
+    return (
+        (intent.key, intent.target) == (status.idempotency_key, status.target)
+        and (intent.before_digest, intent.written) == (status.before_digest, status.written)
+        and (intent.restart == rolled or status.outcome == "indeterminate")
+    )
+
+
+async def _revert_deleted(name: str, journal: Journal, otherwise: str, world: World, key: str | None = None) -> Revert:
     """Undoes the latest write that the journal has under this name, and with this key if one is given."""
     entries = [each for each in await journal.entries() if each.intent.activation == name]
     entries = [each for each in entries if key in (None, each.intent.key)]
@@ -217,4 +240,11 @@ async def _revert_deleted(name: str, journal: Journal, otherwise: str, key: str 
     # Nor could admission see that a deleted Activation was a revert.
     if entries[-1].intent.effect != "apply":
         raise Refusal("failed", f'The revert "{name}" was deleted, so it cannot be undone. Run again.')
+    if not await admitted.backup(entries[-1], world):
+        backup = entries[-1].obj["metadata"]["name"]
+        raise Refusal(
+            "failed",
+            f'Hone\'s admission policies have not been in force ever since ConfigMap "{backup}" '
+            "was made, and no Activation or Proposal vouches for it. If you trust it, copy the prior bytes from it.",
+        )
     return Revert(entries[-1], "revert", None)

@@ -8,6 +8,7 @@ from weakref import WeakValueDictionary
 from hone.api import names
 from hone.engine.run import Run, Runs
 from hone.ports.adapters import Adapters
+from hone.ports.admission import Admission
 from hone.ports.clock import Clock
 from hone.ports.executor import Executor
 from hone.ports.observer import Observer
@@ -23,6 +24,7 @@ class World:
     adapters: Adapters
     clock: Clock = field(default_factory=Clock)
     observer: Observer = field(default_factory=Observer)
+    admission: Admission = field(default_factory=Admission)
     gateway: str = ""
     """The gateway's URL as sandboxes reach it."""
     applying_is_off: str | None = None
@@ -43,6 +45,8 @@ class World:
     wake: Callable[[Key], None] = lambda key: None
     settling: dict[str, str] = field(default_factory=dict)
     """Since when each Activation, by UID, has waited for an interrupted write that it may no longer send."""
+    faulty: dict[str, dict[str, float]] = field(default_factory=dict)
+    """Since when each lane of each run, by UID, has waited for a fault to pass."""
     runs: Runs = field(init=False)
     _locks: WeakValueDictionary[tuple[str, ...], asyncio.Lock] = field(default_factory=WeakValueDictionary)
 

@@ -48,8 +48,11 @@ async def reconcile(key: Key, obj: Object | None, world: World) -> Next:
 
 
 async def _own_entry(obj: Object, world: World) -> Entry | None:
-    meta = obj["metadata"]
-    return next(iter(await Journal(world.records, meta["namespace"]).find({names.WRITER: meta["uid"]})), None)
+    """Its claim goes before its backup, so a backup that the status does not announce is someone else's forgery."""
+    meta, status = obj["metadata"], ActivationStatus.model_validate(obj.get("status", {}))
+    found = await Journal(world.records, meta["namespace"]).find({names.WRITER: meta["uid"]})
+    claimed = (status.idempotency_key, status.target) if status.attempts else None
+    return next((each for each in found if (each.intent.key, each.intent.target) == claimed), None)
 
 
 async def _claim(obj: Object, status: ActivationStatus, world: World) -> None:
@@ -96,7 +99,8 @@ async def _plan_what_follows(obj: Object, status: ActivationStatus, entry: Entry
     status.restarts = [Restart(**dict(each)) for each in entry.intent.restart]
     name = obj["spec"].get("proposal")
     source = await world.records.get(names.PROPOSAL, obj["metadata"]["namespace"], name) if name else None
-    if source and (measured := ProposalSpec.model_validate(source["spec"]).sealed.live):
+    measured = ProposalSpec.model_validate(source["spec"]).sealed.live if source else None
+    if measured and measured.type != "rollout":
         status.live = LiveStatus(type=measured.type)
 
 

@@ -1,12 +1,15 @@
 """Reconciles a Proposal: records reviews, says whether it is stale, and asks for its Activation."""
 
 import contextlib
+import logging
 
 from hone.api import names
+from hone.api.errors import quote
 from hone.api.names import Object
 from hone.api.proposal import REVIEWS_KEPT, ProposalSpec, ProposalStatus, RecordedReview
-from hone.engine import deployed, notices
+from hone.engine import admitted, deployed, notices
 from hone.engine.journal import Journal, apply_key, marked
+from hone.engine.verify import run_of
 from hone.engine.world import World
 from hone.measure.verdict import describe_result
 from hone.ports.records import Conflict, Key
@@ -15,6 +18,8 @@ from hone.reconcile.queue import Next
 from hone.reconcile.status import reason_for, set_condition, set_health, write_status
 
 _RECHECK_SECONDS = 10
+
+log = logging.getLogger(__name__)
 
 
 async def reconcile(key: Key, obj: Object | None, world: World) -> Next:
@@ -25,6 +30,12 @@ async def reconcile(key: Key, obj: Object | None, world: World) -> Next:
     spec, status = ProposalSpec.model_validate(obj["spec"]), ProposalStatus.model_validate(obj.get("status", {}))
     if await _orphaned(key, spec, world):
         await world.records.delete(obj)
+        return None
+    guarded = True
+    if not (spec.review and spec.review.final):
+        guarded = await admitted.note_undecided(obj, status, world)
+    elif not await _stands(obj, spec, status, world):
+        await _withdraw(obj, spec, world)
         return None
     if spec.review and not status.has_copied(spec.review):
         recorded = RecordedReview(**dict(spec.review), time=world.clock.precise_timestamp())
@@ -41,9 +52,9 @@ async def reconcile(key: Key, obj: Object | None, world: World) -> Next:
             await world.records.create(names.activation(metadata, proposal=key.name))
         status.activation_requested = True
         await _write(obj, spec, status, world)
-    # Deployments and Secrets are not watched.
+    # Deployments, Secrets and admission policies are not watched.
     usable = status.state in ("awaiting-review", "approved") and deployed.is_watched(spec.sealed)
-    return _RECHECK_SECONDS if usable and world.clustered else None
+    return _RECHECK_SECONDS if (usable or not guarded) and world.clustered else None
 
 
 async def mark_used(namespace: str, name: str, activation: str, world: World) -> None:
@@ -51,6 +62,34 @@ async def mark_used(namespace: str, name: str, activation: str, world: World) ->
         status = ProposalStatus.model_validate(obj.get("status", {}))
         status.activation = status.activation or activation
         await _write(obj, ProposalSpec.model_validate(obj["spec"]), status, world)
+
+
+async def _stands(obj: Object, spec: ProposalSpec, status: ProposalStatus, world: World) -> bool:
+    """A decision that has had its effect stands, since the Proposal is then the record of it."""
+    settled = status.activation or status.state in ("rejected", "changes-requested")
+    return bool(settled) or await admitted.decision(obj, spec, status, world)
+
+
+async def _withdraw(obj: Object, spec: ProposalSpec, world: World) -> None:
+    """A final review cannot be edited, so the Proposal is deleted, and its run publishes it again without one."""
+    assert spec.review is not None
+    namespace, sealed = obj["metadata"]["namespace"], spec.sealed
+    message = (
+        f'The decision "{spec.review.decision}" in the name of {quote(spec.review.reviewer)} on Proposal '
+        f'"{obj["metadata"]["name"]}" is void, since Hone\'s admission policies may have been absent when it was made. '
+        f"Review it again. {admitted.RESTORE}"
+    )
+    log.warning("In %s: %s", namespace, message)
+    # The flag goes first, so that no crash leaves the run without its Proposal. The lock keeps it down until then.
+    async with world.lock("proposal", sealed.run_uid):
+        run = await run_of(obj, world)
+        if run and run.state.proposal == spec.digest:
+            with run.transaction(synced=True) as state:
+                state.proposal_published = False
+        await world.records.delete(obj)
+    owner = Key(names.RUN, namespace, sealed.run)
+    await world.records.post_event(await world.records.get(*owner) or obj, "ReviewVoid", message, warning=True)
+    world.wake(owner)
 
 
 async def _orphaned(key: Key, spec: ProposalSpec, world: World) -> bool:
