@@ -142,7 +142,7 @@ def ran(spaces):
             scorer={"type": "container", "container": objects.python(SCORER) | {"passFail": True}},
             generators=[{"type": "container", "container": objects.python(GENERATOR)}],
         ),
-        objects.run("no-image", agent={"image": "localhost/absent:none"}),
+        objects.run("no-image", agent={"image": "localhost/absent:none", "imagePullPolicy": "Never"}),
         objects.run("no-command", tasks=objects.rows(validation=200), agent={"command": ["pyhton3"]}),
         objects.run("crashes", tasks=objects.rows(validation=200), behaviour="import absent_module"),
         objects.run("bad-generator", generators=[{"type": "container", "container": objects.python("1 / 0")}]),

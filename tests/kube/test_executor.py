@@ -8,9 +8,8 @@ from hone.api.agent import Agent
 from hone.api.errors import BadInput
 from hone.kube import pods
 from hone.kube.executor import JobExecutor
-from hone.ports.clock import Clock
 from hone.ports.executor import Sandbox
-from hone.ports.records import Key, Refused
+from hone.ports.records import Key, Refused, Unreachable
 
 OPERATOR = pods.Operator("hone", "Never", "hone-system", {}, 8080, 8082, require_network_policy=True)
 QUEUE = {"kueue.x-k8s.io/queue-name": "team"}
@@ -24,7 +23,7 @@ QUOTA = "exceeded quota: small, requested: pods=1, used: pods=1, limited: pods=1
 class Server:
     def __init__(self):
         self.objects, self.pods, self.failures, self.refusal = {}, [], [], None
-        self.ensure = JobExecutor(self, OPERATOR, Clock()).ensure
+        self.ensure = JobExecutor(self, OPERATOR).ensure
 
     @property
     def job(self):
@@ -41,7 +40,7 @@ class Server:
 
     async def create(self, obj):
         if obj["kind"] == "Job" and self.refusal:
-            raise Refused(self.refusal)
+            raise self.refusal
         self.objects[Key.of(obj)] = obj | {"metadata": obj["metadata"] | {"uid": "1"}}
 
     async def delete(self, obj):
@@ -72,12 +71,26 @@ def test_hones_own_labels_cannot_be_set():
         Agent.parse({"labels": {"hone.dev/lane": "scorer"}}, "agent")
 
 
-@pytest.mark.parametrize(("refusal", "held"), [(f'jobs.batch "x" is forbidden: {QUOTA}', True), ("Invalid", False)])
-async def test_a_refused_job_waits_only_if_a_quota_refused_it_and_leaves_no_credential(server, refusal, held):
-    server.refusal = refusal
+@pytest.mark.parametrize(
+    ("refusal", "expected"),
+    [
+        (f'jobs.batch "x" is forbidden: {QUOTA}', "held"),
+        ('admission webhook "policy" denied the request: still loading', "faulty"),
+        ('Job.batch "x" is invalid: spec.template.spec.tolerations[0].operator: Unsupported value', "problem"),
+    ],
+)
+async def test_a_refused_job_waits_unless_it_is_invalid_and_leaves_no_credential(server, refusal, expected):
+    server.refusal = Refused(refusal)
     report = await server.ensure(SEARCH)
-    assert (report.held, bool(report.problem)) == (held, not held)
+    assert [each for each in ("held", "faulty", "problem") if getattr(report, each)] == [expected]
     assert [key.name for key in server.objects] == ["hone-sandboxes"]
+
+
+async def test_a_job_that_may_have_been_created_keeps_its_credential(server):
+    server.refusal = Unreachable("The API server answered 500: failed calling webhook")
+    report = await server.ensure(SEARCH)
+    assert (report.faulty, report.problem, "failed calling webhook" in report.waiting) == (True, None, True)
+    assert "Secret" in [key.kind for key in server.objects]
 
 
 @pytest.mark.parametrize(("cause", "held"), [(QUOTA, True), ("no PriorityClass with name batch was found", False)])
@@ -86,6 +99,7 @@ async def test_a_job_without_pods_gives_the_latest_cause(server, cause, held):
     server.failures = ["Earlier.", f'Error creating: pods "run-x7k2p" is forbidden: {cause}']
     report = await server.ensure(SEARCH)
     assert (report.held, cause in report.waiting, "x7k2p" in report.waiting) == (held, True, False)
+    assert report.faulty != held
     server.pods = [pod("Running")]
     assert (await server.ensure(SEARCH)).waiting is None
 

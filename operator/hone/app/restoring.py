@@ -86,8 +86,11 @@ def _stop_unfinished(folder: Path, time: str) -> list[str]:
             # One that cannot be read goes into quarantine.
             with contextlib.suppress(ValidationError):
                 state = RunState.model_validate_json(run.document("state", "") or "")
-                if state.outcome in (None, "budget-exhausted"):
-                    state.problem = state.problem or (
+                if state.outcome in (None, "budget-exhausted") or state.gave_up:
+                    state.outcome = None if state.gave_up else state.outcome
+                    final = None if state.mendable else state.problem
+                    state.mendable = state.gave_up = False
+                    state.problem = final or (
                         f"The store was restored to {time}, so what this run spent after that is not known. Run again."
                     )
                     run.put_document("state", "", state.model_dump_json())

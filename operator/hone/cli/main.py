@@ -23,6 +23,7 @@ COMMANDS = {
     "get": ("read:get", "List objects, or print the receipts of a run."),
     "show": ("read:show", "Explain an object in plain words."),
     "ui": ("ui:ui", "Serve the pages on which to read a change and decide."),
+    "resume": ("resume:resume", "Go on with a run that gave up on a fault."),
     "review": ("change:review", "Decide on a Proposal."),
     "revert": ("change:revert", "Restore the exact bytes that an Activation replaced."),
     "live": ("change:live", "Show what each change did in production."),

@@ -5,18 +5,18 @@ from collections.abc import Collection
 
 from hone.api import names
 from hone.api.agent import Agent, Program
+from hone.api.errors import NotAvailable
 from hone.api.names import Object
 from hone.api.tasks import ScorerProgram
 from hone.kube import health, pods
 from hone.kube.records import JOB, NETWORK_POLICY, POD, KubeRecords
-from hone.ports.clock import Clock
 from hone.ports.executor import NotStarted, Report, Sandbox
-from hone.ports.records import Conflict, Key, Refused
+from hone.ports.records import Conflict, Key, Refused, Unreachable
 
 
 class JobExecutor:
-    def __init__(self, records: KubeRecords, operator: pods.Operator, clock: Clock) -> None:
-        self._records, self._operator, self._clock = records, operator, clock
+    def __init__(self, records: KubeRecords, operator: pods.Operator) -> None:
+        self._records, self._operator = records, operator
 
     def refusal(self, program: Program) -> str | None:
         if not program.image:
@@ -32,13 +32,13 @@ class JobExecutor:
             return await self._start(sandbox)
         if not pods.calls_gateway(job, sandbox.gateway):
             await self._delete(job)
-            return health.report(name, [], self._clock)
+            return health.report(name, [])
         if job["spec"].get("suspend"):
             return health.suspended(job)
         own = await self._records.find(
             POD, sandbox.namespace, {"batch.kubernetes.io/controller-uid": job["metadata"]["uid"]}
         )
-        status, report = job.get("status", {}), health.report(name, own, self._clock)
+        status, report = job.get("status", {}), health.report(name, own)
         if status.get("succeeded") and sandbox.role == "generator":
             return Report(succeeded=True)
         # One that spent the time waiting for a lane that had no quota is started again instead.
@@ -58,7 +58,11 @@ class JobExecutor:
                 await self._delete(job)
 
     async def image_id(self, sandbox: Sandbox, pod: str) -> str | None:
-        found = await self._records.get(POD, sandbox.namespace, pod)
+        try:
+            found = await self._records.get(POD, sandbox.namespace, pod)
+        except Refused:
+            # The driver asks again, whereas a refusal would end its pod.
+            raise NotStarted from None
         theirs = [
             c for c in health.containers(found or {}) if c["name"] == pods.AGENT or c["name"].startswith("sidecar-")
         ]
@@ -70,11 +74,17 @@ class JobExecutor:
         name = pods.job_name(sandbox)
         try:
             await self._create(sandbox)
-        except (Refused, ValueError) as error:
+        except Unreachable as error:
+            # The Job may exist after all, so its credential stays.
+            return Report(waiting=f'Job "{name}" cannot be created yet. {error}', faulty=True)
+        except (Refused, NotAvailable, ValueError) as error:
             # Without a Job, `retain` would not find them.
             await self._delete_beside(sandbox.namespace, name, sandbox.run_uid)
-            return health.over_quota(name, str(error)) or Report(problem=f"Its Job cannot be created: {error}")
-        return health.report(name, [], self._clock)
+            if isinstance(error, Refused) and not health.is_invalid(str(error)):
+                waiting = f'Job "{name}" cannot be created yet: {error}'
+                return health.over_quota(name, str(error)) or Report(waiting=waiting, faulty=True)
+            return Report(problem=f"Its Job cannot be created: {error}", mendable=True)
+        return health.report(name, [])
 
     async def _create(self, sandbox: Sandbox) -> None:
         job = pods.job(sandbox, self._operator)
@@ -95,7 +105,7 @@ class JobExecutor:
         for name in {ref.name for ref in refs}:
             secret = await self._records.get(names.SECRET, sandbox.namespace, name)
             if refusal := names.unlabelled(secret, names.SANDBOX) if secret else f'Secret "{name}" is gone.':
-                raise Refused(refusal)
+                raise NotAvailable(refusal)
 
     async def _delete_beside(self, namespace: str, job: str, run_uid: str) -> None:
         for kind in (names.SECRET, NETWORK_POLICY):

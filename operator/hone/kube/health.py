@@ -7,16 +7,23 @@ from dataclasses import replace
 from hone.api import names
 from hone.api.names import Object
 from hone.kube.pods import AGENT, DRIVER
-from hone.ports.clock import Clock
 from hone.ports.executor import Report
 from hone.wire.sandbox import GATEWAY_GONE
 
 _HOPELESS = ("InvalidImageName", "ErrImageNeverPull")
-_STUCK = ("ErrImagePull", "ImagePullBackOff", "CreateContainerConfigError", "CreateContainerError", "RunContainerError")
-_STUCK_SECONDS = 30
+_STUCK = (
+    "ErrImagePull",
+    "ImagePullBackOff",
+    "RegistryUnavailable",
+    "ImageInspectError",
+    "CreateContainerConfigError",
+    "CreateContainerError",
+    "RunContainerError",
+)
 _FAILED_PODS = 2
 _SIDECAR_RESTARTS = 2
 _QUOTA = re.compile(r"(exceeded quota|status unknown for quota): .*")
+_INVALID = re.compile(r'[\w.]+ "[^"]*" is invalid: |\w+ in version "[^"]*" cannot be handled')
 _QUEUE_LABEL = "kueue.x-k8s.io/queue-name"
 
 
@@ -63,6 +70,11 @@ def over_quota(job: str, refusal: str) -> Report | None:
     return Report(waiting=f'Job "{job}" is waiting for quota ({found[0]}).', held=True) if found else None
 
 
+def is_invalid(refusal: str) -> bool:
+    """Whether the API server's own validation refused the object. A webhook or a role may relent, but that will not."""
+    return bool(_INVALID.match(refusal))
+
+
 def suspended(job: Object) -> Report:
     queue = names.label(job, _QUEUE_LABEL)
     why = f'is waiting for quota in queue "{queue}"' if queue else "is suspended until something admits it"
@@ -74,17 +86,20 @@ def refused(job: str, events: Sequence[Object]) -> Report:
     last = max(events, key=lambda event: event.get("lastTimestamp") or "")["message"]
     # Without the pod's name, which is another at each try.
     cause = last.rpartition("is forbidden: ")[2]
-    return over_quota(job, cause) or Report(waiting=f'Job "{job}" cannot create a pod: {cause}')
+    return over_quota(job, cause) or Report(waiting=f'Job "{job}" cannot create a pod: {cause}', faulty=True)
 
 
-def report(job: str, pods: Sequence[Object], clock: Clock) -> Report:
+def report(job: str, pods: Sequence[Object]) -> Report:
     alive = [pod for pod in pods if is_alive(pod)]
     failures = own_failures(pods)
-    problems = [problem for pod in alive for problem in _problems(pod, clock)]
+    crashes = [crash for pod in alive for crash in _crashes(pod)]
+    crash = next(iter(crashes), failures[-1] if len(failures) >= _FAILED_PODS else None)
+    hopeless = next(filter(None, (_unstarted(each, _HOPELESS) for pod in alive for each in containers(pod))), None)
     return replace(
         _waiting(job, alive),
         pods=[pod["metadata"]["name"] for pod in alive],
-        problem=next(iter(problems), failures[-1] if len(failures) >= _FAILED_PODS else None),
+        problem=crash or hopeless,
+        mendable=bool(hopeless and not crash),
     )
 
 
@@ -93,28 +108,36 @@ def _ending(name: str, terminated: Object) -> str:
     return f'Container "{name}" ended with status {terminated["exitCode"]} ({terminated.get("reason", "Error")}).{log}'
 
 
-def _problems(pod: Object, clock: Clock) -> Iterator[str]:
-    overdue = "startTime" in pod["status"] and clock.since(pod["status"]["startTime"]) > _STUCK_SECONDS
+def _unstarted(container: Object, reasons: Sequence[str]) -> str | None:
+    waiting = container["state"].get("waiting", {})
+    if waiting.get("reason") not in reasons:
+        return None
+    return (
+        f'Container "{container["name"]}" cannot start from image {container["image"]} ({waiting["reason"]}): '
+        f"{waiting.get('message', '')}"
+    )
+
+
+def _stuck(pod: Object) -> str | None:
+    """What the kubelet keeps trying, and may yet manage."""
+    return next(filter(None, (_unstarted(each, _STUCK) for each in containers(pod))), None)
+
+
+def _crashes(pod: Object) -> Iterator[str]:
     for each in containers(pod):
-        waiting, last = each["state"].get("waiting", {}), each.get("lastState", {}).get("terminated")
-        if waiting.get("reason") in _HOPELESS or (overdue and waiting.get("reason") in _STUCK):
-            yield (
-                f'Container "{each["name"]}" cannot start from image {each["image"]} ({waiting["reason"]}): '
-                f"{waiting.get('message', '')}"
-            )
-        elif (
-            last
-            and each["restartCount"] >= _SIDECAR_RESTARTS
-            and (each["name"] != AGENT or last.get("reason") == "StartError")
-        ):
+        last = each.get("lastState", {}).get("terminated")
+        blamed = last and (each["name"] != AGENT or last.get("reason") == "StartError")
+        if blamed and each["restartCount"] >= _SIDECAR_RESTARTS:
             yield _ending(each["name"], last)
 
 
 def _waiting(job: str, alive: Sequence[Object]) -> Report:
     if not alive:
         return Report(waiting=f"Waiting for a pod. If none comes, see: kubectl describe job {job}")
-    if any(pod["status"]["phase"] == "Running" for pod in alive):
+    if any(pod["status"]["phase"] == "Running" and not _stuck(pod) for pod in alive):
         return Report()
+    if stuck := next(filter(None, map(_stuck, alive)), None):
+        return Report(waiting=stuck, faulty=True)
     unplaced = {pod["metadata"]["name"]: _unscheduled(pod) for pod in alive}
     name = min(unplaced, key=lambda name: bool(unplaced[name]))
     if unmet := unplaced[name]:

@@ -5,7 +5,8 @@ import json
 import math
 
 from hone.api import names
-from hone.api.errors import BadInput, NotAvailable
+from hone.api.base import MESSAGE_LENGTH
+from hone.api.errors import BadInput, NotAvailable, cut
 from hone.api.names import Object
 from hone.api.proposal import ProposalSpec
 from hone.api.run import Progress, RunOutcome, RunRequest, RunSpec, RunStatus, Spend
@@ -16,7 +17,7 @@ from hone.engine.run import Damaged, Run
 from hone.engine.world import World
 from hone.measure.manifest import Manifest, SealedEvidence
 from hone.ports.executor import Report
-from hone.ports.records import Conflict, Key
+from hone.ports.records import Conflict, Key, Refused, Unreachable
 from hone.profiles.content import masked
 from hone.reconcile import candidate
 from hone.reconcile.queue import Next
@@ -33,11 +34,26 @@ async def reconcile(key: Key, obj: Object | None, world: World) -> Next:
     """Seal the run, move it along, and publish what it has found."""
     waitlist = world.runs.waitlist
     waitlist.note(key, obj)
-    delay = await _pass(key, obj, world)
+    try:
+        delay = await _pass(key, obj, world)
+    except (Unreachable, Refused) as error:
+        await _show_retry(key, error, world)
+        raise
     if delay is None and key not in waitlist:
         for each in waitlist.due():
             world.wake(each)
     return delay
+
+
+async def _show_retry(key: Key, error: Exception, world: World) -> None:
+    """The queue repeats the pass. The status says why, if the API server takes that much."""
+    with contextlib.suppress(Unreachable, Refused, Conflict):
+        obj = await world.records.get(*key)
+        status = RunStatus.model_validate(obj.get("status", {})) if obj else None
+        if obj and status and not (status.outcome or obj["spec"].get("suspend")):
+            status.phase = status.phase or "queued"
+            set_health(status, "working", "Retrying", masked(f"Hone tries again by itself. {error}"))
+            await write_status(obj, status, world)
 
 
 async def _pass(key: Key, obj: Object | None, world: World) -> Next:
@@ -80,6 +96,7 @@ def _at_rest(obj: Object, status: RunStatus, run: Run) -> bool:
         and status.outcome is not None
         and (status.outcome, status.manifest) == (run.state.outcome, run.state.manifest)
         and not status.holds(names.EXPIRED)
+        and (run.state.proposal is None or run.state.proposal_published)
         and status.openings == run.state.openings
         and spending.is_shown(run, status.spend)
     )
@@ -89,7 +106,9 @@ async def _start(obj: Object, status: RunStatus, world: World) -> Next:
     meta = obj["metadata"]
     age, ready = world.clock.since(meta["creationTimestamp"]), status.condition("Ready")
     mendable = ready is not None and ready.reason == NotAvailable.reason and age < MENDING_SECONDS
-    raised = status.outcome == "budget-exhausted" and status.observed_generation != meta["generation"]
+    # A run that was never sealed has measured nothing, so trying again cannot draw another result.
+    resumed = status.outcome == "failed" and not status.manifest and obj["spec"].get("resumes")
+    raised = (resumed or status.outcome == "budget-exhausted") and status.observed_generation != meta["generation"]
     if status.outcome and not (mendable or raised):
         await write_status(obj, status, world)
         return None
@@ -112,6 +131,9 @@ async def _start(obj: Object, status: RunStatus, world: World) -> Next:
         await _end(obj, RunStatus(), "failed", str(error), world, error.reason)
         return world.grace or None
     except BadInput as error:
+        # The API server's refusal of a read, as while a role is being bound, is no fault of the spec.
+        if isinstance(error, Refused) and world.clustered and age < 60 * progress.PATIENCE_MINUTES:
+            raise
         return await _end(obj, RunStatus(), "failed", str(error), world, error.reason)
 
 
@@ -209,10 +231,17 @@ def _status(run: Run, queued: str | None, unstarted: Report | None) -> RunStatus
         _set_grounds(status, run.manifest)
     if queued:
         set_health(status, "working", "Queued", queued)
+    elif state.resumable:
+        way_out = f"Recorded work is kept. Once that is mended: hone resume {run.ref.name} -n {run.ref.namespace}"
+        message = f"{cut(state.message, MESSAGE_LENGTH - len(way_out) - 1)}\n{way_out}"
+        _set_outcome(status, "failed", message, names.GAVE_UP)
     elif state.outcome:
         _set_outcome(status, state.outcome, state.message)
     elif state.suspended:
         set_health(status, "paused", "Suspended", "Recorded work is kept. To go on, set spec.suspend to false.")
+    elif unstarted and unstarted.faulty:
+        patience = f"Hone waits up to {progress.PATIENCE_MINUTES} minutes for this to pass."
+        set_health(status, "working", "Retrying", masked(f"{patience} {waiting}"))
     elif unstarted and unstarted.held:
         set_health(status, "working", "WaitingForCapacity", f"{waiting} The run does not time out while it waits.")
     elif state.phase == "pilot":
@@ -243,10 +272,11 @@ async def _publish_proposal(run: Run, author: str | None, world: World) -> None:
     if author:
         # Admission, which sees only the Proposal, compares it with the reviewer.
         proposal["metadata"]["annotations"] = {names.AUTHOR: author}
-    with contextlib.suppress(Conflict):
-        await world.records.create(proposal)
-    with run.transaction() as state:
-        state.proposal_published = True
+    async with world.lock("proposal", run.ref.uid):
+        with contextlib.suppress(Conflict):
+            await world.records.create(proposal)
+        with run.transaction() as state:
+            state.proposal_published = True
 
 
 async def _sweep(key: Key, obj: Object | None, world: World) -> None:

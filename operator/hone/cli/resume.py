@@ -1,0 +1,24 @@
+"""The command that resumes a run."""
+
+from typing import Annotated
+
+import typer
+
+from hone.app import resuming
+from hone.cli import views
+from hone.cli.change import Wait
+from hone.cli.options import DONE, FAILED, Options
+
+
+async def resume(
+    options: Options, run: Annotated[str, typer.Argument(help="The run's name.")], wait: Wait = False
+) -> int:
+    """Go on with a run that gave up on a fault, from the work that it has recorded. Mend the fault first."""
+    name = run.rpartition("/")[2]
+    async with options.session() as session:
+        obj = await resuming.resume(session, name, wait=wait)
+    if not (wait or session.local):
+        options.say(f"improvementrun/{name} goes on", obj)
+        return DONE
+    options.say(views.outcome(obj, options), obj)
+    return FAILED if obj["status"].get("outcome") == "failed" else DONE
