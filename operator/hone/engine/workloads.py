@@ -55,7 +55,7 @@ def overdue(workload: Object, new: Sequence[Object], written: str, clock: Clock)
     """Why the rollout that began at `written` is past its progress deadline."""
     if workload["kind"] != "Deployment":
         late = next((pod for pod in new if _is_late(pod, clock)), None)
-        return late and f'Its new pod "{late["metadata"]["name"]}" did not become ready in time.'
+        return f'Its new pod "{late["metadata"]["name"]}" did not become ready in time.' if late else None
     progressing = _condition(workload, "Progressing")
     # The condition of an earlier rollout stays until this one has made progress.
     if progressing.get("reason") == "ProgressDeadlineExceeded" and is_observed(workload):
