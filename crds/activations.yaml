@@ -157,7 +157,7 @@ spec:
                 maxLength: 253
                 type: string
               live:
-                description: What the change did in production, if its Proposal says how to measure that.
+                description: What the change did in production, if its Proposal says how to measure that, or its rollout failed.
                 properties:
                   baseline:
                     description: Before the change.
@@ -270,14 +270,16 @@ spec:
                     maxLength: 40
                     type: string
                   type:
-                    description: Where the scores come from. Only a replay compares both profiles on the same tasks.
+                    description: 'Where the scores come from. Only a replay compares both profiles on the same tasks. rollout:
+                      one failed.'
                     enum:
                     - prometheus
                     - feedback
                     - replay
+                    - rollout
                     type: string
                   verdict:
-                    description: 'Any but measuring is final. Default: measuring.'
+                    description: 'Any but measuring is final, unless the rollout then fails. Default: measuring.'
                     enum:
                     - measuring
                     - improved
@@ -308,8 +310,12 @@ spec:
                 description: The workloads that it rolls.
                 items:
                   properties:
+                    failingBefore:
+                      description: How many of its pods were failing before the write. The write is blamed only for more.
+                      minimum: 0
+                      type: integer
                     finishedAt:
-                      description: When the rollout was seen to be done.
+                      description: When the rollout was seen to be done, or to have failed.
                       format: date-time
                       maxLength: 40
                       type: string
@@ -330,14 +336,26 @@ spec:
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                       type: string
                     state:
-                      description: 'refused: it was not rolled. superseded: a later write has taken over. Default: pending.'
+                      description: 'failed: its new pods keep crashing, or it passed its deadline. stalled: it failed, but
+                        the write may not be the cause. refused: it was not rolled. superseded: a later write has taken over.
+                        Default: pending.'
                       enum:
                       - pending
                       - rolling
                       - done
+                      - failed
+                      - stalled
                       - refused
                       - superseded
                       type: string
+                    template:
+                      description: The digest of the pod spec that was rolled. The write is not blamed for the pods of another.
+                      maxLength: 71
+                      pattern: ^sha256:[0-9a-f]{64}$
+                      type: string
+                    watching:
+                      description: 'It is done, and its new pods are still watched for crashes. Default: false.'
+                      type: boolean
                   required:
                   - name
                   type: object

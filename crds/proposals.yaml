@@ -900,7 +900,8 @@ spec:
                         minimum: 1
                         type: integer
                       onRegression:
-                        description: 'With revert, approving the Proposal also approves undoing it. Default: report.'
+                        description: 'With revert, approving the Proposal also approves undoing it. A rollout that fails is
+                          a regression too. Default: report.'
                         enum:
                         - report
                         - revert
@@ -1116,19 +1117,20 @@ spec:
                         - budget
                         type: object
                       type:
-                        description: Where the scores come from.
+                        default: rollout
+                        description: Where the scores come from. With rollout there are none, and only a failed rollout is
+                          a regression.
                         enum:
                         - prometheus
                         - feedback
                         - replay
+                        - rollout
                         type: string
                       window:
                         description: 'How long to measure. The baseline is as long. Default: 24h.'
                         maxLength: 32
                         pattern: ^([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+$
                         type: string
-                    required:
-                    - type
                     type: object
                     x-kubernetes-validations:
                     - message: 'prometheus goes only with type: prometheus'
@@ -1359,6 +1361,11 @@ spec:
                 - rejected
                 - changes-requested
                 - activated
+                type: string
+              undecidedUnder:
+                description: 'For a Proposal older than the admission policy: the start of the policy under which it was seen
+                  undecided.'
+                maxLength: 253
                 type: string
             type: object
         required:

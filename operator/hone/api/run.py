@@ -38,7 +38,7 @@ Resource = Literal["tokens", "cost", "latency"]
 Phase = Literal["queued", "pilot", "search", "holdout", "finished"]
 
 NAME_LENGTH = 40
-FIXED = "cannot change after creation: only suspend and a higher budget can. Create another run"
+FIXED = "cannot change after creation: only suspend, resumes and a higher budget can. Create another run"
 
 
 class Target(Model):
@@ -128,6 +128,7 @@ _TO_MEASURE = ("target", "agent", "tasks", "budget")
 _READ_ONLY = "has(self.readOnly) && self.readOnly"
 _NEEDS_EVIDENCE = "readOnly needs evidence"
 _NO_SEARCH = "follows seeds a search, and a readOnly run has none"
+_NEEDS_RESTART = "live needs a type, or else target.restart, whose rollout it watches"
 _NEEDS_TARGET = "evidence.feedback needs target, whose feedback it reads"
 
 
@@ -176,6 +177,8 @@ class RunRequest(Model):
     """Only observe the evidence: no Job, model call or write to a target."""
     suspend: bool = False
     """Stops the sandboxes and keeps recorded work."""
+    resumes: Annotated[int, Field(ge=0, le=2**31 - 1)] = 0
+    """Raise it to go on with a run that gave up on a fault, from the work that it has recorded."""
 
     rules = (
         *(
@@ -189,6 +192,11 @@ class RunRequest(Model):
         Rule(
             "has(self.target) || !(has(self.evidence) && has(self.evidence.feedback) && self.evidence.feedback)",
             _NEEDS_TARGET,
+        ),
+        Rule(
+            "!has(self.live) || self.live.type != 'rollout'"
+            " || (has(self.target) && has(self.target.restart) && size(self.target.restart) > 0)",
+            _NEEDS_RESTART,
         ),
     )
 
@@ -206,6 +214,8 @@ class RunRequest(Model):
             raise ValueError(_NO_SEARCH)
         if self.evidence and self.evidence.feedback and not self.target:
             raise ValueError(_NEEDS_TARGET)
+        if self.live and self.live.type == "rollout" and not (self.target and self.target.restart):
+            raise ValueError(_NEEDS_RESTART)
         return self
 
 

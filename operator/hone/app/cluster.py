@@ -59,8 +59,10 @@ class ClusterSession:
         return False
 
     async def until(self, key: Key, done: Callable[[Object], bool]) -> Object:
-        unseen = 0
-        while obj := await self.records.get(*key):
+        unseen, first = 0, await self.records.get(*key)
+        obj = first
+        # One that is made again under the same name, as a Proposal whose review is void, is not the one waited for.
+        while obj and first and obj["metadata"]["uid"] == first["metadata"]["uid"]:
             if key.kind == names.RUN:
                 self._on_progress(obj)
             if done(obj):
@@ -69,7 +71,8 @@ class ClusterSession:
             if unseen == round(_UNSEEN_SECONDS / _POLL_SECONDS):
                 self._on_waiting("The operator has not taken this up yet. `hone doctor` says whether it is running.")
             await asyncio.sleep(_POLL_SECONDS)
-        raise BadInput(f'{key.kind} "{key.name}" was deleted.')
+            obj = await self.records.get(*key)
+        raise BadInput(f'{key.kind} "{key.name}" was deleted. To see why: kubectl get events -n {key.namespace}')
 
     async def whoami(self) -> str:
         return await access.whoami(self.client)

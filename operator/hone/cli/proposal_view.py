@@ -35,11 +35,12 @@ _NETWORK = {
 }
 
 
-def render(obj: Object, options: Options, activation: str | None = None) -> str:
-    """`activation` says what became of the approval."""
+def render(obj: Object, options: Options, activation: str | None = None, bad_news: str | None = None) -> str:
+    """`activation` says what became of the approval, and `bad_news` what went wrong after the write."""
     spec, status = ProposalSpec.model_validate(obj["spec"]), ProposalStatus.model_validate(obj["status"])
     sealed, name = spec.sealed, obj["metadata"]["name"]
     lines = [f"Proposal {name}: {(status.state or 'awaiting-review').replace('-', ' ')}", ""]
+    lines[0] += f", but {bad_news}" if bad_news else ""
     lines += [row("Changes", _changes(sealed)), *_diff(sealed, options.command("show", name, "--diff")), ""]
     changed = {each.surface for each in sealed.changes}
     lines += [row("Finding", finding(each)) for each in sealed.findings if changed & set(each.surfaces)][:2]
@@ -71,7 +72,10 @@ def afterwards(sealed: Sealed) -> str:
     if live := sealed.live:
         how = "by a replay of fresh tasks" if live.replay else f"from {live.type} for {live.window}"
         then = "reverts it without asking" if live.on_regression == "revert" else "only reports it"
-        parts.append(f"It measures the change {how}, and on a fall of over {100 * live.margin:g} points {then}.")
+        if live.type != "rollout":
+            parts.append(f"It measures the change {how}, and on a fall of over {100 * live.margin:g} points {then}.")
+        if rolled:
+            parts.append(f"If the rollout fails, it {then}.")
     return " ".join(parts)
 
 

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from hone.api import names
+from hone.api.activation import ActivationStatus
 from hone.api.errors import BadInput, found, quote
 from hone.api.kinds import KINDS, Column
 from hone.api.masking import shown_json
@@ -141,7 +142,10 @@ async def _view(session: Session, obj: Object, options: Options) -> str:
     match obj["kind"]:
         case names.PROPOSAL:
             activation = await _activation_of(session, obj)
-            return proposal_view.render(obj, options, views.outcome(activation, options) if activation else None)
+            if activation is None:
+                return proposal_view.render(obj, options)
+            bad_news = ActivationStatus.model_validate(activation["status"]).bad_news
+            return proposal_view.render(obj, options, views.outcome(activation, options), bad_news)
         case names.RUN:
             labels = {names.RUN_UID: obj["metadata"]["uid"]}
             return views.run(obj, await session.records.find(names.CANDIDATE, session.namespace, labels), options)

@@ -34,13 +34,17 @@ def outcome(obj: Object, options: Options) -> str:
     status = (RunStatus if obj["kind"] == names.RUN else ActivationStatus).model_validate(obj["status"])
     state = status.outcome or ("suspended" if obj["spec"].get("suspend") else obj["status"].get("phase", "pending"))
     summary = status.summary
+    if isinstance(status, ActivationStatus) and status.bad_news:
+        state = f"{state}, but {status.bad_news}"
     if reverted_by := obj["status"].get("revertedBy"):
         summary = f'Activation "{reverted_by}" has since reverted it.'
     elif (drifted := status.condition("Drifted")) and drifted.status == "True":
         summary = (
             f"It made its write earlier, and that is no longer in place. {drifted.message} To put it back, run again."
         )
-    if live := obj["status"].get("live"):
+    if (live := obj["status"].get("live")) and live["type"] == "rollout":
+        summary = live["message"] if summary == status.summary else f"{summary}\n{live['message']}"
+    elif live:
         summary += f"\n{'Replay' if live['type'] == 'replay' else 'Live'}: {live['verdict']}. {live['message']}"
     return f"{obj['kind']} {obj['metadata']['name']}: {state}\n{wrapped(options.localized(summary))}".rstrip()
 

@@ -222,8 +222,6 @@ def _stop(run: Run, world: World, message: str) -> CallFailed:
     failure = CallFailed("provider", message, 502)
     if run.active:
         with run.transaction() as state:
-            state.problem = (
-                state.problem or f"{str(failure).rstrip('.')}. Mend the model's entry or its Secret, and run again."
-            )
+            state.interrupt(f"{str(failure).rstrip('.')}. Mend the model's Secret, or run again with another entry.")
         world.wake_run(run)
     return failure

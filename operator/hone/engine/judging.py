@@ -68,7 +68,7 @@ async def serve(run: Run, judge: Judge, world: World) -> None:
     except* Exception as errors:
         # Starting again would pay for the same answers again.
         with run.transaction() as state:
-            state.problem = state.problem or f"The judge crashed: {errors.exceptions[0]!r}"
+            state.interrupt(f"The judge crashed: {errors.exceptions[0]!r}")
         world.wake_run(run)
 
 

@@ -110,6 +110,11 @@ class RunState(Model):
     message: str = ""
     problem: str | None = None
     """Set by the gateway; the reconciler ends the run with it."""
+    mendable: bool = False
+    """The problem only stopped the work, and left what is recorded valid."""
+    gave_up: bool = False
+    """The run ended on such a problem before any verdict was worked out."""
+    resumes: int = 0
     executions: int = 0
     """Charged when an attempt is handed out, so it always equals its own receipts plus attempts in flight."""
     spent: dict[str, Spent] = {}
@@ -160,6 +165,16 @@ class RunState(Model):
     proposal: str | None = None
     """The digest of the sealed Proposal, which is a blob."""
     proposal_published: bool = False
+
+    def interrupt(self, problem: str) -> None:
+        """Stop the run on a fault that can be mended. A problem that is set in any other way is final."""
+        if not self.problem:
+            self.problem, self.mendable = problem, True
+
+    @property
+    def resumable(self) -> bool:
+        """Someone who has read the held-back tasks could steer the rest of the measurement."""
+        return self.gave_up and not self.openings
 
 
 class CandidateRecord(Model):

@@ -46,8 +46,12 @@ class Report:
     """Why a pod has not started yet."""
     held: bool = False
     """What it waits for is quota, admission or a node, which may take any time."""
+    faulty: bool = False
+    """What it waits for is a fault that may pass, such as a failed image pull. The run gives up if it lasts."""
     problem: str | None = None
     """Why the lane cannot go on."""
+    mendable: bool = False
+    """The problem kept it from starting, so it cannot have spoiled a score, as a sidecar that crashes can."""
     succeeded: bool = False
     """A generator has exited with status 0."""
 

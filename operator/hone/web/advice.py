@@ -102,9 +102,12 @@ def _written(case: Case, proposal: Proposal) -> Advice:
         if not is_undone(case.activations):
             return Advice("plain", "This change was undone, and then written again by an Activation since deleted.")
         why = f", because it did worse in {setting(live)}" if live and live.verdict == "regressed" else ""
+        why = ", because its rollout failed" if live and live.type == "rollout" else why
         return Advice("plain", f"This change was written and then undone{why}.")
     if write.drift:
         return Advice("warn", "This change was written, but has since been overwritten.", write.drift)
+    if any(each.broken for each in write.status.restarts):
+        return Advice("bad", "The change is in place, but its rollout failed.", write.status.summary)
     if write.status.live:
         tone, sentence = _AFTERWARDS[write.status.live.verdict]
         return Advice(tone, sentence.format(setting(write.status.live)))

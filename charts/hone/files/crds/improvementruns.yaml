@@ -225,8 +225,8 @@ spec:
                     maxProperties: 32
                     type: object
                   maxTokensPerTask:
-                    description: 'A task that uses more scores 0. Unless given, and if the budget limits tokens or dollars:
-                      3 to 20 times what the baseline used in a pilot.'
+                    description: A task that uses more scores 0. Unless given, a task is stopped only if the budget cannot
+                      give it what it needs, and then has no score.
                     maximum: 1000000000
                     minimum: 1
                     type: integer
@@ -667,7 +667,7 @@ spec:
                 type: object
               documents:
                 description: 'What generators may take knowledge from: Markdown, plain text, or rows of {source, text, date}.
-                  A file may also be a folder, gzip or tar.'
+                  A file may also be a folder, a compressed file or a tar archive.'
                 items:
                   properties:
                     artifact:
@@ -730,7 +730,8 @@ spec:
                     description: 'Also read the target''s public feedback. Default: false.'
                     type: boolean
                   sources:
-                    description: Traces, in any format that `hone observe` reads. A file may also be a folder, gzip or tar.
+                    description: Traces, in any format that `hone observe` reads. A file may be compressed, or be a folder
+                      or a tar archive.
                     items:
                       properties:
                         artifact:
@@ -841,7 +842,8 @@ spec:
                     minimum: 0
                     type: number
                   maxLooks:
-                    description: 'How many runs of the namespace may measure one held-back task. Default: 10.'
+                    description: A limit on the looks at one held-back task. Without it, each further look is only held to
+                      a stricter level.
                     maximum: 1000
                     minimum: 1
                     type: integer
@@ -1220,7 +1222,7 @@ spec:
                                           pattern: ^[-._a-zA-Z0-9]+$
                                           type: string
                                         pointer:
-                                          description: A JSON Pointer to a field of the key's JSON, such as /temperature.
+                                          description: A JSON Pointer to a field of its JSON or YAML, such as /temperature.
                                             Unless given, a value is the whole text.
                                           maxLength: 253
                                           type: string
@@ -1678,7 +1680,7 @@ spec:
                                 pattern: ^[-._a-zA-Z0-9]+$
                                 type: string
                               pointer:
-                                description: A JSON Pointer to a field of the key's JSON, such as /temperature. Unless given,
+                                description: A JSON Pointer to a field of its JSON or YAML, such as /temperature. Unless given,
                                   a value is the whole text.
                                 maxLength: 253
                                 type: string
@@ -1946,7 +1948,8 @@ spec:
                     minimum: 1
                     type: integer
                   onRegression:
-                    description: 'With revert, approving the Proposal also approves undoing it. Default: report.'
+                    description: 'With revert, approving the Proposal also approves undoing it. A rollout that fails is a
+                      regression too. Default: report.'
                     enum:
                     - report
                     - revert
@@ -2161,19 +2164,19 @@ spec:
                     - budget
                     type: object
                   type:
-                    description: Where the scores come from.
+                    default: rollout
+                    description: Where the scores come from. With rollout there are none, and only a failed rollout is a regression.
                     enum:
                     - prometheus
                     - feedback
                     - replay
+                    - rollout
                     type: string
                   window:
                     description: 'How long to measure. The baseline is as long. Default: 24h.'
                     maxLength: 32
                     pattern: ^([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+$
                     type: string
-                required:
-                - type
                 type: object
                 x-kubernetes-validations:
                 - message: 'prometheus goes only with type: prometheus'
@@ -2234,7 +2237,9 @@ spec:
                       minimum: 1
                       type: integer
                     maxOutputTokens:
-                      description: 'The output limit of a call that sets none. Default: 2048.'
+                      description: 'The output limit to start from where Hone needs one: to keep a tokens or usd budget, and
+                        for generators and the judge. A reply that it cuts is asked for again with more. Unless given: 2,048
+                        to 16,384, by the budget.'
                       maximum: 1000000
                       minimum: 1
                       type: integer
@@ -2365,6 +2370,12 @@ spec:
                 maxLength: 253
                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                 type: string
+              resumes:
+                description: 'Raise it to go on with a run that gave up on a fault, from the work that it has recorded. Default:
+                  0.'
+                maximum: 2147483647
+                minimum: 0
+                type: integer
               scorer:
                 description: 'How an answer is scored. Unless given: exact.'
                 properties:
@@ -2478,21 +2489,27 @@ spec:
                     - message: timeout must be above zero
                       rule: '!has(self.timeout) || duration(self.timeout) > duration(''0s'')'
                   contains:
-                    description: The output contains the expected value, or each of a list of them.
+                    description: The answer contains the expected value, or each of a list of them.
                     properties:
                       ignoreCase:
                         description: 'Compare whatever the letter case. Default: false.'
                         type: boolean
+                      match:
+                        description: 'How many members of an expected list the answer must contain. Unless given: all.'
+                        enum:
+                        - all
+                        - any
+                        type: string
                     type: object
                   exact:
-                    description: The trimmed output equals the expected value.
+                    description: The answer equals the expected value, or any of a list of them.
                     properties:
                       ignoreCase:
                         description: 'Compare whatever the letter case. Default: false.'
                         type: boolean
                     type: object
                   json:
-                    description: The output is JSON equal to the expected value.
+                    description: The answer holds one JSON value, which is equal to the expected value.
                     properties:
                       pointer:
                         description: A JSON Pointer to the part of the output that is compared.
@@ -2543,7 +2560,7 @@ spec:
                         type: string
                     type: object
                   numeric:
-                    description: The last number in the output equals the expected one.
+                    description: The number that the answer concludes with equals the expected one, or any of a list of them.
                     properties:
                       relativeTolerance:
                         description: 'The difference allowed, as a fraction of the expected value. Default: 0.'
@@ -2555,7 +2572,7 @@ spec:
                         type: number
                     type: object
                   regex:
-                    description: The output matches a regular expression.
+                    description: The answer matches a regular expression.
                     properties:
                       ignoreCase:
                         description: 'Compare whatever the letter case. Default: false.'
@@ -2783,41 +2800,58 @@ spec:
                 type: object
             type: object
             x-kubernetes-validations:
-            - message: 'target cannot change after creation: only suspend and a higher budget can. Create another run'
+            - message: 'target cannot change after creation: only suspend, resumes and a higher budget can. Create another
+                run'
               rule: has(self.target) == has(oldSelf.target) && (!has(self.target) || self.target == oldSelf.target)
-            - message: 'agent cannot change after creation: only suspend and a higher budget can. Create another run'
+            - message: 'agent cannot change after creation: only suspend, resumes and a higher budget can. Create another
+                run'
               rule: has(self.agent) == has(oldSelf.agent) && (!has(self.agent) || self.agent == oldSelf.agent)
-            - message: 'tasks cannot change after creation: only suspend and a higher budget can. Create another run'
+            - message: 'tasks cannot change after creation: only suspend, resumes and a higher budget can. Create another
+                run'
               rule: has(self.tasks) == has(oldSelf.tasks) && (!has(self.tasks) || self.tasks == oldSelf.tasks)
-            - message: 'scorer cannot change after creation: only suspend and a higher budget can. Create another run'
+            - message: 'scorer cannot change after creation: only suspend, resumes and a higher budget can. Create another
+                run'
               rule: has(self.scorer) == has(oldSelf.scorer) && (!has(self.scorer) || self.scorer == oldSelf.scorer)
-            - message: 'generators cannot change after creation: only suspend and a higher budget can. Create another run'
+            - message: 'generators cannot change after creation: only suspend, resumes and a higher budget can. Create another
+                run'
               rule: has(self.generators) == has(oldSelf.generators) && (!has(self.generators) || self.generators == oldSelf.generators)
-            - message: 'models cannot change after creation: only suspend and a higher budget can. Create another run'
+            - message: 'models cannot change after creation: only suspend, resumes and a higher budget can. Create another
+                run'
               rule: has(self.models) == has(oldSelf.models) && (!has(self.models) || self.models == oldSelf.models)
-            - message: 'objective cannot change after creation: only suspend and a higher budget can. Create another run'
+            - message: 'objective cannot change after creation: only suspend, resumes and a higher budget can. Create another
+                run'
               rule: has(self.objective) == has(oldSelf.objective) && (!has(self.objective) || self.objective == oldSelf.objective)
-            - message: 'gates cannot change after creation: only suspend and a higher budget can. Create another run'
+            - message: 'gates cannot change after creation: only suspend, resumes and a higher budget can. Create another
+                run'
               rule: has(self.gates) == has(oldSelf.gates) && (!has(self.gates) || self.gates == oldSelf.gates)
-            - message: 'measurement cannot change after creation: only suspend and a higher budget can. Create another run'
+            - message: 'measurement cannot change after creation: only suspend, resumes and a higher budget can. Create another
+                run'
               rule: has(self.measurement) == has(oldSelf.measurement) && (!has(self.measurement) || self.measurement == oldSelf.measurement)
-            - message: 'activation cannot change after creation: only suspend and a higher budget can. Create another run'
+            - message: 'activation cannot change after creation: only suspend, resumes and a higher budget can. Create another
+                run'
               rule: has(self.activation) == has(oldSelf.activation) && (!has(self.activation) || self.activation == oldSelf.activation)
-            - message: 'evidence cannot change after creation: only suspend and a higher budget can. Create another run'
+            - message: 'evidence cannot change after creation: only suspend, resumes and a higher budget can. Create another
+                run'
               rule: has(self.evidence) == has(oldSelf.evidence) && (!has(self.evidence) || self.evidence == oldSelf.evidence)
-            - message: 'documents cannot change after creation: only suspend and a higher budget can. Create another run'
+            - message: 'documents cannot change after creation: only suspend, resumes and a higher budget can. Create another
+                run'
               rule: has(self.documents) == has(oldSelf.documents) && (!has(self.documents) || self.documents == oldSelf.documents)
-            - message: 'catalog cannot change after creation: only suspend and a higher budget can. Create another run'
+            - message: 'catalog cannot change after creation: only suspend, resumes and a higher budget can. Create another
+                run'
               rule: has(self.catalog) == has(oldSelf.catalog) && (!has(self.catalog) || self.catalog == oldSelf.catalog)
-            - message: 'yardstick cannot change after creation: only suspend and a higher budget can. Create another run'
+            - message: 'yardstick cannot change after creation: only suspend, resumes and a higher budget can. Create another
+                run'
               rule: has(self.yardstick) == has(oldSelf.yardstick) && (!has(self.yardstick) || self.yardstick == oldSelf.yardstick)
-            - message: 'follows cannot change after creation: only suspend and a higher budget can. Create another run'
+            - message: 'follows cannot change after creation: only suspend, resumes and a higher budget can. Create another
+                run'
               rule: has(self.follows) == has(oldSelf.follows) && (!has(self.follows) || self.follows == oldSelf.follows)
-            - message: 'readOnly cannot change after creation: only suspend and a higher budget can. Create another run'
+            - message: 'readOnly cannot change after creation: only suspend, resumes and a higher budget can. Create another
+                run'
               rule: has(self.readOnly) == has(oldSelf.readOnly) && (!has(self.readOnly) || self.readOnly == oldSelf.readOnly)
-            - message: 'live cannot change after creation: only suspend and a higher budget can. Create another run'
+            - message: 'live cannot change after creation: only suspend, resumes and a higher budget can. Create another run'
               rule: has(self.live) == has(oldSelf.live) && (!has(self.live) || self.live == oldSelf.live)
-            - message: 'replays cannot change after creation: only suspend and a higher budget can. Create another run'
+            - message: 'replays cannot change after creation: only suspend, resumes and a higher budget can. Create another
+                run'
               rule: has(self.replays) == has(oldSelf.replays) && (!has(self.replays) || self.replays == oldSelf.replays)
             - message: target is required, unless readOnly
               rule: has(self.target) || (has(self.readOnly) && self.readOnly)
@@ -2835,6 +2869,9 @@ spec:
               rule: '!has(self.follows) || !(has(self.readOnly) && self.readOnly)'
             - message: evidence.feedback needs target, whose feedback it reads
               rule: has(self.target) || !(has(self.evidence) && has(self.evidence.feedback) && self.evidence.feedback)
+            - message: live needs a type, or else target.restart, whose rollout it watches
+              rule: '!has(self.live) || self.live.type != ''rollout'' || (has(self.target) && has(self.target.restart) &&
+                size(self.target.restart) > 0)'
           status:
             default: {}
             description: What the operator found.
@@ -3114,7 +3151,7 @@ spec:
                 pattern: ^sha256:[0-9a-f]{64}$
                 type: string
               maxTokensPerTask:
-                description: The limit in force, from the spec or the pilot.
+                description: The spec's limit, or else what the pilot set aside for a task, which may use more.
                 minimum: 0
                 type: integer
               observedGeneration:
@@ -3346,7 +3383,8 @@ spec:
                     minimum: 0
                     type: integer
                   overlap:
-                    description: Rows that left the training side because their input or group is also on the other.
+                    description: Rows that left the training side because their input, a near copy or their group is also
+                      on the other.
                     minimum: 0
                     type: integer
                   train:
