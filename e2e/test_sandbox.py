@@ -80,10 +80,12 @@ urllib.request.urlopen(urllib.request.Request(os.environ["HONE_GATEWAY"] + "/gen
 """
 SIDECAR = """
 from http.server import *
+heard = set()
 class Shout(BaseHTTPRequestHandler):
     def do_POST(self):
         text = self.rfile.read(int(self.headers["Content-Length"]))
-        self.send_response(200); self.end_headers(); self.wfile.write(text.upper())
+        self.send_response(200); self.end_headers(); self.wfile.write(b"again" if text in heard else text.upper())
+        heard.add(text)
 HTTPServer(("127.0.0.1", 9000), Shout).serve_forever()
 """
 ASK_THE_SIDECAR = """
@@ -92,8 +94,10 @@ left = os.listdir("/tmp")
 assert left in ([], [prompt]), left
 open("/tmp/" + prompt, "w").close()
 assert os.environ["prompt.md"].split() == prompt.split()
+shouted = urllib.request.urlopen("http://127.0.0.1:9000", text.encode()).read().decode()
+assert shouted != "again", "Another profile has used this sidecar."
 if "upper" in prompt:
-    print(urllib.request.urlopen("http://127.0.0.1:9000", text.encode()).read().decode()); sys.exit()
+    print(shouted); sys.exit()
 """
 
 
@@ -135,6 +139,7 @@ def ran(spaces):
         objects.run(
             "containers",
             behaviour=ASK_THE_SIDECAR,
+            tasks=objects.rows(holdout=6),
             agent={
                 "sidecars": [objects.python(SIDECAR) | {"name": "shout", "port": 9000}],
                 "profile": {"env": True, "mountPath": "/etc/agent"},
@@ -198,7 +203,7 @@ def test_a_secret_reaches_the_agent_and_no_receipt_or_status(ran):
     assert SECRET not in json.dumps([ran.receipts("misbehave"), ran.get("hone,events")])
 
 
-def test_a_generator_a_scorer_and_a_sidecar_run_from_the_users_own_images(ran):
+def test_a_generator_a_scorer_and_fresh_sidecars_run_from_the_users_own_images(ran):
     assert {each["score"] for each in finals(ran, "containers").values()} == {1}
     assert not [each["failure"] for each in ran.receipts("containers") if each["failure"]]
 

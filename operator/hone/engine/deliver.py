@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from hone.api import names
 from hone.api.activation import ActivationOutcome, Written
 from hone.api.names import Object
-from hone.engine.journal import Entry, Intent, Journal, backup_name, holding, marked
-from hone.engine.journal import revert_command as revert_command
+from hone.engine.journal import Entry, Intent, Journal, backup_name, holding, marked, revert_command
 from hone.engine.requests import Refusal, Request, Wait
 from hone.engine.world import World
 from hone.engine.writes import Writes

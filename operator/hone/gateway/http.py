@@ -1,6 +1,7 @@
 """What the gateway's servers share: reading bodies, and turning errors into statuses."""
 
 import contextlib
+import sqlite3
 from collections.abc import AsyncIterator
 from functools import cache
 from typing import Any, TypeVar
@@ -35,6 +36,8 @@ _STATUSES: tuple[tuple[type[Exception], int, str], ...] = (
     (NotYet, 503, "Ask again."),
     (NotStarted, 503, "Ask again."),
     (Unreachable, 503, "The API server cannot be reached. Ask again."),
+    # As on a full disk. The run's reconciler meets the same fault, and reports it.
+    (sqlite3.OperationalError, 503, "The store cannot be written. Ask again."),
 )
 
 

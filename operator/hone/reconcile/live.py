@@ -12,8 +12,7 @@ from hone.api.proposal import ProposalSpec, Sealed
 from hone.api.run import RunSpec, RunStatus
 from hone.engine import contradiction, notices, replay, rollout
 from hone.engine import live as looking
-from hone.engine.deliver import revert_command
-from hone.engine.journal import Journal, marked
+from hone.engine.journal import Journal, marked, revert_command
 from hone.engine.live import Windows, epoch
 from hone.engine.prometheus import NoData
 from hone.engine.run import Damaged
