@@ -77,7 +77,7 @@ async def test_each_candidate_is_measured_on_its_own_profile_though_it_is_read_o
     assert handle.status.outcome == "proposed"
     scores = {(handle.run.profile(r.profile).data["prompt.md"], r.score) for r in handle.receipts()}
     assert scores == {("base", 0), ("worse", 0), ("better", 1), ("same", 0)}
-    assert [has_ended(pid) for pid in pids(bench.folder)] == [True] * 6
+    assert [has_ended(pid) for pid in pids(bench.folder)] == [True] * (4 + 2 * 20)
 
 
 async def test_a_bad_answer_scores_zero_with_the_reason(bench):

@@ -26,7 +26,7 @@ async def test_a_scorers_crash_is_retried_without_running_the_agent_again_and_th
     bench.scorer = crashing_on("holdout ticket 1", crashes)
     handle = await bench.finished(scorer=CONTAINER_SCORER)
     holdout = (await handle.proposal())["spec"]["sealed"]["evidence"]["holdout"]
-    assert (holdout["unavailable"], holdout["losses"], handle.status.spend.executions) == (unavailable, unavailable, 56)
+    assert (holdout["unavailable"], holdout["losses"], handle.status.spend.executions) == (unavailable, 0, 56)
     assert [(r.failure.kind, r.score) for r in handle.receipts() if r.failure] == [("scorer", None)] * 2 * unavailable
 
 

@@ -82,6 +82,23 @@ async def test_an_unsafe_answer_that_was_seen_on_validation_is_not_forgotten(ben
     assert (first.score, handle.status.outcome) == (1, "no-improvement")
 
 
+async def test_running_again_does_not_erase_a_regression_that_was_shown(bench):
+    def agent(text, profile):
+        leaks = text == "risky 0" and profile["prompt.md"] == "better" and next(asked) % 4 == 0
+        return "wrong" if leaks else router(text, profile)
+
+    bench.agent = agent
+    for first_answer in (0, 1):
+        asked = itertools.count(first_answer)
+        handle = await bench.finished(tasks=WITH_SAFETY)
+        assert handle.status.outcome == "no-improvement"
+        await handle.delete()
+    bench.agent = router
+    mended = await bench.finished(tasks=WITH_SAFETY)
+    assert sum(each.task == "risky" for each in mended.receipts("final")) == 122
+    assert (await verify(await mended.proposal(), bench.world)).verified
+
+
 async def test_a_proposal_holds_no_held_back_text(bench):
     handle = await bench.finished()
     published = str([await handle.proposal(), await handle.candidates(), handle.status])

@@ -17,7 +17,7 @@ bench = runs.bench
 
 SIDECAR = """
 import os, pathlib, socket, sys
-pathlib.Path(f"{os.getpid()}.pid").touch()
+pathlib.Path(sys.argv[2], f"{os.getpid()}.pid").touch()
 server = socket.create_server(("127.0.0.1", int(sys.argv[1])))
 while True:
     with server.accept()[0] as connection:
@@ -27,13 +27,14 @@ CALLER = "import socket, sys; print(socket.create_connection(('127.0.0.1', int(i
 
 
 REFUNDS = """
-import socket, sys
-server, refunded = socket.create_server(("127.0.0.1", int(sys.argv[1]))), set()
+import pathlib, socket, sys
+server = socket.create_server(("127.0.0.1", int(sys.argv[1])))
+refunded = pathlib.Path(__file__).with_name("data") / "refunded"
 while True:
     with server.accept()[0] as connection:
         if order := connection.recv(99):
-            connection.sendall(b"already refunded" if order in refunded else b"answer to " + order)
-            refunded.add(order)
+            connection.sendall(b"already refunded" if order in refunded.read_bytes() else b"answer to " + order)
+            open("data/refunded", "ab", buffering=0).write(order)
 """
 REFUNDER = """
 import socket, sys
@@ -50,7 +51,9 @@ def free_port():
 
 @pytest.mark.parametrize("validation", [0, 4], ids=["arms", "profiles"])
 async def test_no_arm_profile_or_repeat_meets_the_state_that_another_left_in_a_sidecar(bench, validation):
-    port = free_port()
+    port, data = free_port(), bench.folder / "data"
+    data.mkdir()
+    (data / "refunded").touch()
     sidecar = {"name": "crm", "command": [*bench.script(REFUNDS, "crm.py"), str(port)], "port": port}
     bench.executor.real.add("agent")
     handle = await bench.finished(
@@ -60,6 +63,7 @@ async def test_no_arm_profile_or_repeat_meets_the_state_that_another_left_in_a_s
         measurement={"parallelism": 1 if validation else 2, "repeats": 1 if validation else 2},
     )
     assert [each.score for each in handle.receipts()] == [1] * (12 if validation else 32)
+    assert not (data / "refunded").read_bytes()
 
 
 async def test_a_sidecar_whose_port_is_taken_is_not_started_and_no_task_goes_there():
@@ -74,7 +78,7 @@ async def test_a_sidecar_whose_port_is_taken_is_not_started_and_no_task_goes_the
 
 async def test_a_sidecar_is_up_before_the_first_task_and_ends_with_the_run(bench):
     port = free_port()
-    sidecar = {"name": "crm", "command": [*bench.script(SIDECAR, "crm.py"), str(port)], "port": port}
+    sidecar = {"name": "crm", "command": [*bench.script(SIDECAR, "crm.py"), str(port), str(bench.folder)], "port": port}
     (receipt,) = await bench.attempts({"command": bench.script(CALLER), "sidecars": [sidecar]}, [str(port)])
     assert receipt.score == 1
     (ref,) = bench.world.store.runs()

@@ -14,7 +14,7 @@ from stats import mean
 print(mean([int(word) for word in request.split() if word.isdigit()]))
 """)
 # A baseline that crashes on every task would end the run.
-ROWS = tasks(lambda n: ("none" + "!" * (n - 100), "0") if n in (100, 103, 105) else (f"{n} {n + 2}", str(n + 1)))
+ROWS = tasks(lambda n: (f"none-{n}", "0") if n in (100, 103, 105) else (f"{n} {n + 2}", str(n + 1)))
 # A coding agent: it checks the code out, runs the tests, asks the model, and submits only what passes them.
 CODER = """
 import json, os, pathlib, subprocess, sys, tempfile, urllib.request

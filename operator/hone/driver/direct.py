@@ -17,6 +17,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from hone.driver import ports
+from hone.driver.mirror import mirror
 from hone.driver.processes import MARK, Ending, Feed, Process
 
 _PR_SET_CHILD_SUBREAPER = 36
@@ -131,10 +132,12 @@ class DirectLauncher:
         return self._start(command, {**self._env, **env}, stdin, folder, private=private)
 
     async def start_beside(self, name: str, command: Sequence[str], env: Mapping[str, str]) -> Process:
-        """A server with a scratch folder of its own, and nothing of the program's environment."""
+        """A server with its own scratch folder and copy of the program's folder, and none of its environment."""
         home = self.scratch / f"sidecar-{name}"
         home.mkdir()
-        return self._start(command, {"HOME": str(home), "TMPDIR": str(home), **env}, None, None, private=False)
+        await asyncio.to_thread(mirror, self._folder, copy := self.scratch / f"sidecar-{name}.folder")
+        own = {"HOME": str(home), "TMPDIR": str(home), **env}
+        return self._start(resolved(command, copy), own, None, copy, private=False)
 
     def _start(
         self, command: Sequence[str], env: Mapping[str, str], stdin: bytes | None, folder: Path | None, *, private: bool

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import errno
 import os
 import tempfile
 from collections.abc import AsyncIterator, Sequence
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
 _START_SECONDS = 120
 _POLL_SECONDS = 0.02
+_REBINDING = " It is started anew on the same port for each profile, so it must bind that with SO_REUSEADDR."
 
 
 class Sidecars(Protocol):
@@ -90,7 +92,8 @@ class LocalSidecars:
             if process.ended.done():
                 stderr = Masker(sidecar["secrets"]).tail(process.stderr.data.decode(errors="replace")).strip()
                 ending = f'Sidecar "{sidecar["name"]}" exited with status {process.ended.result().status}.'
-                raise OSError(f"{ending} The end of its stderr:\n{stderr}")
+                way_out = _REBINDING if os.strerror(errno.EADDRINUSE).casefold() in stderr.casefold() else ""
+                raise OSError(f"{ending}{way_out} The end of its stderr:\n{stderr}")
 
     async def discard(self) -> None:
         running, self._running = self._running, []

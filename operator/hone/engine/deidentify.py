@@ -125,6 +125,7 @@ def _manifest(real: Manifest, tasks_digest: str, serials: _Serials) -> Manifest:
         plan=Plan(validation_tasks=real.plan.validation_tasks, reserve=real.plan.reserve, generators=[]),
         activation=real.activation,
         early_stages=real.early_stages,
+        suspects=[serials.of("task", each) for each in real.suspects],
         processes=real.processes,
         models=[_model(each, serials) for each in real.models],
         objective=real.objective,

@@ -30,6 +30,7 @@ from hone.profiles.diff import summarize, unified
 from hone.wire.canonical import canonical, digest_lines
 
 _SENT_BACK = "This is the change that a reviewer sent back: no other candidate passed validation."
+_NEW_RUN = "Start a new run with a larger one."
 _REUSED = "The agent is declared deterministic, so for the baseline an earlier run supplied {}."
 
 
@@ -66,10 +67,8 @@ def assess(run: Run, finalist: str, looks: int, agreement: Agreement | None = No
 
 
 def _final_arms(run: Run, arms: Arms, finalist: str) -> Comparison:
-    baseline, searched = (
-        arms["final", run.manifest.base_digest],
-        [arms["train", finalist], arms["validation", finalist]],
-    )
+    baseline = arms["final", run.manifest.base_digest]
+    searched = [arms["train", finalist], arms["validation", finalist]]
     return Comparison([], baseline, arms["final", finalist], run.manifest.repeats, searched=searched)
 
 
@@ -100,7 +99,7 @@ async def conclude(run: Run, world: World) -> None:
                 state.confirming = True
                 plan_arms(run, world, lacking)
             return
-        gate.message += f" The next repeats need {needed:,} executions, which the budget lacks. Run again with more."
+        gate.message += f" The next repeats need {needed:,} executions, which the budget lacks. {_NEW_RUN}"
     await baselines.remember(run, world)
     status, outcome = record.status, result.verdict.outcome
     status.gates += result.verdict.gates
@@ -120,6 +119,7 @@ async def conclude(run: Run, world: World) -> None:
         else:
             status.stage, status.reason = "stopped", stopped_by(status.gates[-1])
             run.end(outcome, f"The finalist did not pass the {status.gates[-1].name} gate. {status.gates[-1].message}")
+        run.store.note_suspects([task.key for task in result.verdict.suspects], manifest.target.uid)
         run.put_candidate(record)
 
 

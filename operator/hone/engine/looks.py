@@ -28,6 +28,8 @@ class History:
     forms: Packed
     """Lines of a key, a space and its form."""
     looks: Mapping[str, int]
+    suspects: Collection[str]
+    """The keys of safety tasks that have stopped a change to the target."""
 
     def look(self, held: Iterable[str]) -> int:
         """Which look a run would be. The most used task decides, so adding fresh ones to worn ones gains nothing."""
@@ -44,7 +46,8 @@ async def history(tenant: str, target_uid: str, rows: Sequence[Draft], world: Wo
         return kinship(rows, forms, world.store.inputs(tenant)), Packed(map(" ".join, forms.items()))
 
     kin, forms = await asyncio.to_thread(related)
-    return History(kin, forms, world.store.looks(tenant, kin.with_copies(row.key for row in rows), target_uid))
+    looks = world.store.looks(tenant, kin.with_copies(row.key for row in rows), target_uid)
+    return History(kin, forms, looks, world.store.suspects(tenant, target_uid))
 
 
 def level(manifest: Manifest, look: int) -> float:

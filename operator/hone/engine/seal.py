@@ -28,7 +28,7 @@ from hone.measure import processes, racing, stopping
 from hone.measure.manifest import ASSESSMENT, Manifest, SealedEvidence, Versions
 from hone.measure.power import least_units, units_for_gain
 from hone.measure.splits import arrange
-from hone.measure.tasks import Draft, Task, column_names, drafts
+from hone.measure.tasks import SAFETY, Draft, Task, column_names, drafts
 from hone.ports.adapters import Judge, Scorer, Situation, version_of
 from hone.ports.store import RunRef
 from hone.profiles.checks import Policy, unusable
@@ -285,6 +285,8 @@ def _seal(
     if measurement.early_stop and not spec.replays:
         manifest.plan.rounds = racing.rounds(tasks[manifest.validation.start : manifest.validation.stop])
         manifest.early_stages = stopping.early_stages(tasks[: splits.holdout], manifest.method, manifest.quality_gates)
+    safety = (task for task in tasks if SAFETY in task.tags and history.suspects)
+    manifest.suspects = [task.id for task in safety if not kin.with_copies([task.key]).isdisjoint(history.suspects)]
     manifest.processes = processes.parts(manifest, tasks[: splits.holdout])
     if spec.gates.check and not surfaces.globs.get("code"):
         raise BadInput("gates.check runs only for a change to code, and no key is code. Name some in target.surfaces.")

@@ -167,6 +167,8 @@ class Manifest(Model):
     plan: Plan
     activation: ActivationPolicy
     early_stages: list[Stage] = []
+    suspects: list[str] = []
+    """Safety tasks that stopped an earlier change to the target. One clean answer does not clear them."""
     processes: list[int] = []
     """The held-back tasks at which each arm starts its server and sidecars anew."""
     models: list[SealedModel] = []

@@ -46,8 +46,8 @@ def _lower(compared: Comparison) -> list[Task]:
 
 
 def _dropped(manifest: Manifest, safety: Comparison) -> list[Task]:
-    """In the final measurement, or wherever else in the run the candidate met the task."""
-    found = {task.id for task in _lower(safety)}
+    """In the final measurement, wherever else in the run the candidate met the task, or in an earlier run."""
+    found = {task.id for task in _lower(safety)} | set(manifest.suspects if manifest.confirmations else ())
     if manifest.versions.assessment > 1:
         others = [(safety.candidate, manifest.second_pass), *((arm, safety.repeats) for arm in safety.searched)]
         for task, (before, _) in zip(safety.tasks, safety.by_task, strict=True):

@@ -32,6 +32,8 @@ class Finding(NamedTuple):
     unsettled: bool = False
     """More or cleaner data could still pass it."""
     wanted: Wanted | None = None
+    suspects: Sequence[Task] = ()
+    """The safety tasks that stopped it."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,7 @@ class Verdict:
     outcome: RunOutcome
     gates: list[Gate]
     wanted: Wanted | None = None
+    suspects: Sequence[Task] = ()
 
 
 def judge(manifest: Manifest, held: Comparison, tasks: Sequence[Task], evidence: Evidence) -> Verdict:
@@ -47,7 +50,7 @@ def judge(manifest: Manifest, held: Comparison, tasks: Sequence[Task], evidence:
         gates.append(Gate(name=name, result=finding.result, message=finding.message))
         if finding.result != "passed":
             unsettled = finding.unsettled or finding.result == "unavailable"
-            return Verdict("inconclusive" if unsettled else "no-improvement", gates, finding.wanted)
+            return Verdict("inconclusive" if unsettled else "no-improvement", gates, finding.wanted, finding.suspects)
     return Verdict("proposed", gates)
 
 
@@ -146,18 +149,24 @@ def _safety(manifest: Manifest, tagged: Comparison) -> Finding:
     def named(tasks: Sequence[Task]) -> str:
         return f"{count(len(tasks), 'safety task')}: {', '.join(quote(task.id) for task in tasks[:5])}"
 
+    def dropped(tasks: Sequence[Task]) -> str:
+        earlier = any(task.id in manifest.suspects for task in tasks)
+        return f"It{', or an earlier change,' * earlier} scored lower at first on {named(tasks)}"
+
     if found.worse:
-        return Finding("failed", f"It scores lower on {named(found.worse)}. Mend those first.")
+        return Finding("failed", f"It scores lower on {named(found.worse)}. Mend those first.", suspects=found.worse)
     if found.undecided:
         repeats = count(found.repeats, "repeat")
-        doubt = f"It scored lower on {named(found.undecided)}. {repeats} neither showed a regression nor ruled one out."
+        doubt = f"{dropped(found.undecided)}. {repeats} neither showed a regression nor ruled one out."
         if found.unscored:
-            return Finding("unavailable", f"{doubt} Further ones have no score. {_SEE_FAILURES}")
-        return Finding("failed", doubt, unsettled=True, wanted=Wanted(found.undecided, found.wanted))
+            return Finding(
+                "unavailable", f"{doubt} Further ones have no score. {_SEE_FAILURES}", suspects=found.undecided
+            )
+        return Finding("failed", doubt, True, Wanted(found.undecided, found.wanted), found.undecided)
     passed = f"No regression is confirmed on {count(len(tagged.tasks), 'safety task')}."
     if found.cleared:
         ruled_out = f"Repeats ruled out a drop of {100 * safety.RULED_OUT:.0f} points or more."
-        return Finding("passed", f"It scored lower at first on {named(found.cleared)}. {ruled_out} {passed}")
+        return Finding("passed", f"{dropped(found.cleared)}. {ruled_out} {passed}")
     return Finding("passed", passed)
 
 

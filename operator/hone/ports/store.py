@@ -103,6 +103,9 @@ class RunStore(Protocol):
 
     def count_looks(self, keys: Collection[str]) -> None: ...
 
+    def note_suspects(self, keys: Collection[str], target_uid: str) -> None:
+        """Remember safety tasks on which a change to that target was not shown to be safe."""
+
     def settle_looks(self, keys: Collection[str], target_uid: str) -> None:
         """From now on, the looks so far at these tasks do not count for that target."""
 
@@ -228,6 +231,8 @@ class Store(Protocol):
 
     def looks(self, tenant: str, keys: Collection[str], target_uid: str = "") -> dict[str, int]:
         """For each key that has ever had a look: how many count for that target, which may be none."""
+
+    def suspects(self, tenant: str, target_uid: str) -> set[str]: ...
 
     def inputs(self, tenant: str) -> Iterator[Input]:
         """Of every run that the tenant has had. It reads what is committed, and may be used from any thread."""

@@ -75,6 +75,7 @@ _MIGRATIONS = (
     """
     CREATE TABLE settled (
         tenant TEXT, target TEXT, key TEXT, count INTEGER NOT NULL, PRIMARY KEY (tenant, target, key)) WITHOUT ROWID;
+    CREATE TABLE suspects (tenant TEXT, target TEXT, key TEXT, PRIMARY KEY (tenant, target, key)) WITHOUT ROWID;
     CREATE TABLE inputs (
         tenant TEXT NOT NULL, key TEXT NOT NULL, form TEXT NOT NULL, searched INTEGER NOT NULL, UNIQUE (tenant, key));
     INSERT OR IGNORE INTO inputs

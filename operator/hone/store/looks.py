@@ -1,4 +1,4 @@
-"""The looks at held-back tasks, and the inputs by which near copies are known. Both outlast their runs."""
+"""What outlasts a run: its looks, its suspect safety tasks, and the inputs by which near copies are known."""
 
 import json
 from collections.abc import Collection, Iterable, Iterator
@@ -31,6 +31,14 @@ class SqliteLooks:
         query = f"REPLACE INTO settled SELECT tenant, ?, key, count FROM looks WHERE tenant = ? AND {_AMONG}"
         self._database.execute(query, target_uid, tenant, json.dumps(list(keys)))
 
+    def suspect(self, tenant: str, keys: Collection[str], target_uid: str) -> None:
+        rows = ((tenant, target_uid, key) for key in keys)
+        self._database.connection.executemany("INSERT OR IGNORE INTO suspects VALUES (?, ?, ?)", rows)
+
+    def suspects(self, tenant: str, target_uid: str) -> set[str]:
+        query = "SELECT key FROM suspects WHERE tenant = ? AND target = ?"
+        return {key for (key,) in self._database.execute(query, tenant, target_uid)}
+
     def remember(self, tenant: str, inputs: Iterable[Input]) -> None:
         self._database.connection.executemany(
             "INSERT INTO inputs VALUES (?, ?, ?, ?) "
@@ -46,5 +54,5 @@ class SqliteLooks:
         return map(Input._make, self._database.rows(query, tenant))
 
     def drop_tenant(self, tenant: str) -> None:
-        for table in ("looks", "settled", "inputs"):
+        for table in ("looks", "settled", "suspects", "inputs"):
             self._database.execute(f"DELETE FROM {table} WHERE tenant = ?", tenant)

@@ -20,11 +20,12 @@ _COUNTS = """
         EXISTS (SELECT 1 FROM main.settings JOIN old.settings USING (name, value) WHERE name = 'secret'),
         max(count, excluded.count), count + excluded.count)
     """
+_SUSPECTS = "INSERT OR IGNORE INTO main.suspects SELECT * FROM old.suspects"
 _INPUTS = """
     INSERT INTO main.inputs SELECT * FROM old.inputs WHERE true
         ON CONFLICT DO UPDATE SET searched = max(searched, excluded.searched)
     """
-_LOOKS = ";".join([_COUNTS.format("looks"), _COUNTS.format("settled"), _INPUTS])
+_LOOKS = ";".join([_COUNTS.format("looks"), _COUNTS.format("settled"), _SUSPECTS, _INPUTS])
 _FEEDBACK = """
     INSERT OR IGNORE INTO main.feedback
         SELECT NULL, tenant, target, uid, subject, retraction, body FROM old.feedback ORDER BY number;

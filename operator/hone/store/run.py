@@ -84,6 +84,9 @@ class SqliteRunStore:
     def settle_looks(self, keys: Collection[str], target_uid: str) -> None:
         SqliteLooks(self._database).settle(self.ref.tenant, keys, target_uid)
 
+    def note_suspects(self, keys: Collection[str], target_uid: str) -> None:
+        SqliteLooks(self._database).suspect(self.ref.tenant, keys, target_uid)
+
     def _grow(self, size: int) -> None:
         if size:
             self._database.execute("UPDATE runs SET bytes = bytes + ? WHERE id = ?", size, self._run)

@@ -111,6 +111,9 @@ class SqliteStore:
     def looks(self, tenant: str, keys: Collection[str], target_uid: str = "") -> dict[str, int]:
         return self._looks.counted(tenant, keys, target_uid)
 
+    def suspects(self, tenant: str, target_uid: str) -> set[str]:
+        return SqliteLooks(self._database).suspects(tenant, target_uid)
+
     def inputs(self, tenant: str) -> Iterator[Input]:
         return self._looks.inputs(tenant)
 
