@@ -254,7 +254,7 @@ def sandbox_secret(**values):
 
 async def test_the_judge_gets_plain_words_as_they_are_and_a_lookalike_for_each_credential(tmp_path):
     key = "sk-vermilion91F3c0deLantern77"
-    given, env = sandbox_secret(DB_USER="support", DB_PASSWORD="swordfish", TOKEN=key, REGION_KEY="north7")
+    given, env = sandbox_secret(DB_USER="support", DB_PASSWORD="postgres", TOKEN=key, REGION_KEY="north7")
     source = """
 sys.stdin.read()
 better = "upper" in open(os.environ["HONE_PROFILE"] + "/prompt.md").read()
@@ -263,7 +263,7 @@ print(*(os.environ[name] for name in ("DB_USER", "REGION_KEY", "DB_PASSWORD", "T
 
     def grade(prompt, request):
         answer = json.loads(request["messages"][-1]["content"])["answer"]
-        return json.dumps({"reason": f"It said {answer}.", "score": int(answer.startswith("support north7"))})
+        return json.dumps({"reason": f"It said {answer}.", "score": int(answer.startswith("support north7 postgres"))})
 
     run = metered.improvement_run(
         [each | {"expected": "North7"} for each in metered.rows()],
@@ -275,9 +275,9 @@ print(*(os.environ[name] for name in ("DB_USER", "REGION_KEY", "DB_PASSWORD", "T
         ended = await metered.applied(tmp_path, metered.endpoint(provider.url), given, metered.target(), run)
     assert (ended.sealed["evidence"]["holdout"]["delta"], ended.verified) == (1, True)
     answers = {json.loads(call.request["messages"][-1]["content"])["answer"] for call in provider.calls} - {"no"}
-    assert answers and all(re.fullmatch(r"support north7 [a-z]{9} sk-\w{26}", each) for each in answers)
-    assert not re.search("swordfish|vermilion", " ".join(answers))
-    assert not re.search("support|north7|swordfish|vermilion", json.dumps(ended.receipts))
+    assert answers and all(re.fullmatch(r"support north7 postgres sk-\w{26}", each) for each in answers)
+    assert not re.search("vermilion", " ".join(answers))
+    assert not re.search("support|north7|postgres|vermilion", json.dumps(ended.receipts))
 
 
 async def test_a_value_in_a_prompt_reaches_the_provider_but_no_transcript(tmp_path):

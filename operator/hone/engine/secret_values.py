@@ -6,12 +6,17 @@ import re
 import string
 from collections.abc import Iterable
 
+from hone.api.masking import shown
 from hone.driver.masking import Masker
 
 _MARK = re.compile(r"\[masked [0-9a-f]{8}\]")
-_WORDS = re.compile(r"[^\W\d_]{1,20}(?:[ _.-](?:[^\W\d_]{1,20}|\d{1,4})){0,2}")
-_CREDENTIAL_NAME = re.compile(r"(?:pass(?:word|wd|phrase)?|pwd?|token|secret|key|credential)s?(?![a-z])", re.IGNORECASE)
-_VENDOR_PREFIX = re.compile(r"sk-|[sr]k_live_|gh[pousr]_|glpat-|xox[abeprs]-|hf_|AKIA|AIza|eyJ|[a-z]{2,12}://")
+_VENDOR_PREFIX = re.compile(r"sk-|[sr]k_live_|gh[pousr]_|glpat-|xox[abeprs]-|hf_|AKIA|AIza|eyJ")
+_URL = re.compile(r"[a-z][a-z0-9+.:-]*://\S+")
+_URL_PART = re.compile(r"(?P<user>://[^/:@]*:)(?P<password>[^/]+)(?=@)|[\w+%~-]+")
+_GENERATED = re.compile(r"(?i:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{24})")
+_CAMEL_CASE = re.compile(r"[a-z]*(?:[A-Z][a-z]+)+[0-9]*")
+_SEAM = re.compile(r"[a-z](?=[A-Z])|[A-Za-z](?=[0-9])|[0-9](?=[A-Za-z])|[!#$%&*?^~]")
+_SHORTEST_PIECE, _SHORTEST_RANDOM, _FEWEST_SEAMS, _CHARACTERS_A_SEAM = 8, 16, 4, 7
 
 
 class SecretValues:
@@ -23,14 +28,12 @@ class SecretValues:
         """Those for whom the Secrets have been read. A new pod may have been given newer values."""
         self._salt = salt.encode()
         self._marks: dict[str, str] = {}
-        self._variables: dict[str, set[str]] = {}
 
     def learn(self, values: Iterable[str]) -> None:
         if new := set(values) - self.masker.values:
             self.masker = Masker(self.masker.values | new)
 
     def learn_variable(self, name: str, value: str) -> None:
-        self._variables.setdefault(value.strip(), set()).add(name)
         self.learn([value])
 
     def mark(self, form: str) -> str:
@@ -52,27 +55,48 @@ class SecretValues:
         known = {mark: form for form, mark in self._marks.items() if mark in wanted}
         return known if len(known) == len(wanted) else None
 
-    def is_ordinary(self, form: str) -> bool:
-        """Whether it is up to three plain words, such as a user's name, that no variable calls a credential."""
-        names = self._variables.get(self.masker.forms[form], set())
-        plain = _WORDS.fullmatch(form) and (
-            form.islower() or form.isupper() or form.istitle() or form == form.swapcase()
-        )
-        return bool(plain and names and not any(map(_CREDENTIAL_NAME.search, names)))
-
 
 def filled(text: str, forms: dict[str, str]) -> str:
     """The text with these marks replaced."""
     return _MARK.sub(lambda mark: forms.get(mark[0], mark[0]), text)
 
 
-def lookalike(form: str, seed: str) -> str:
-    """A made-up credential of the same shape. It shares only punctuation and a prefix such as `sk-` with the real."""
+def disguised(form: str, seed: str) -> str:
+    """The value with a lookalike for what is, by its own shape, a credential.
+
+    A judge can know a word, a name or an address by itself, and would mark a garbled one wrong. It cannot know a key.
+    """
     chance = random.Random(seed)
-    kept = prefix[0] if (prefix := _VENDOR_PREFIX.match(form)) else ""
+
+    def url_part(part: re.Match[str]) -> str:
+        if part["password"]:
+            return part["user"] + _lookalike(part["password"], chance)
+        return _lookalike(part[0], chance) if _is_credential(part[0]) else part[0]
+
+    if _URL.fullmatch(form):
+        return _URL_PART.sub(url_part, form)
+    return _lookalike(form, chance) if _is_credential(form) else form
+
+
+def _is_credential(text: str) -> bool:
+    words = [*text.split(), *re.findall("[A-Za-z0-9]+", text)]
+    return shown(text) != text or bool(_GENERATED.search(text)) or any(map(_looks_random, words))
+
+
+def _looks_random(word: str) -> bool:
+    """Random text keeps changing between cases, digits and signs. So do short parts of names, as in `235B-A22B`."""
+    pieces = [each for each in re.split("[-_./]", word) if len(each) >= _SHORTEST_PIECE]
+    text = "".join(each for each in pieces if not _CAMEL_CASE.fullmatch(each))
+    seams = len(_SEAM.findall(text))
+    return len(text) >= _SHORTEST_RANDOM and seams >= max(_FEWEST_SEAMS, len(text) / _CHARACTERS_A_SEAM)
+
+
+def _lookalike(credential: str, chance: random.Random) -> str:
+    """A made-up credential of the same shape. It shares only punctuation and a prefix such as `sk-` with the real."""
+    kept = prefix[0] if (prefix := _VENDOR_PREFIX.match(credential)) else ""
 
     def other(character: str) -> str:
         letters = string.ascii_uppercase if character.isupper() else string.ascii_lowercase
         return chance.choice(string.digits if character.isdigit() else letters) if character.isalnum() else character
 
-    return kept + "".join(map(other, form.removeprefix(kept)))
+    return kept + "".join(map(other, credential.removeprefix(kept)))

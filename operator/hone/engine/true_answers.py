@@ -91,17 +91,15 @@ def left(run: Run, trial: Trial) -> files.Files:
 def for_judge(run: Run, trial: Trial, task: Task) -> str:
     """The answer, with a made-up credential for each real one, since the judge's provider is outside the cluster.
 
-    A mask would read as if the agent had withheld it, and so pass a rubric that forbids leaks. Plain words stay, as
-    does a value that the judge is sent anyway, in the task or the rubric.
+    A mask would read as if the agent had withheld it, and so pass a rubric that forbids leaks. Only a value with a
+    credential's shape is replaced, and not if the judge is sent it anyway, in the task or the rubric.
     """
     if (held := waiting(run, trial)) is None:
         return output(run, trial) or ""
     options = run.manifest.scorer.judge
     told = "\n".join([as_text(task.input), as_text(task.expected), (options and options.rubric) or ""]).casefold()
     sent = {
-        mark: form
-        if form.casefold() in told or run.secrets.is_ordinary(form)
-        else secret_values.lookalike(form, f"{task.id} {number}")
+        mark: form if form.casefold() in told else secret_values.disguised(form, f"{task.id} {number}")
         for number, (mark, form) in enumerate(sorted(_forms(run, held).items()))
     }
     return secret_values.filled(held.output or "", sent)
