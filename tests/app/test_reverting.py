@@ -89,6 +89,15 @@ async def test_the_report_names_the_change_before_and_creates_nothing(bench, for
     assert await bench.records.find(names.ACTIVATION, None) == before
 
 
+async def test_the_report_suggests_no_revert_of_a_change_that_was_overwritten(bench):
+    await bench.approve("later")
+    await revert(bench)
+    await bench.edit({"prompt.md": "Forced.\n"})
+    message = condition(await revert(bench), "Ready")["message"]
+    assert "hone revert" not in message and message.endswith("is no longer in place, so it cannot be reverted.")
+    assert (await bench.activate("by-name", revert=bench.proposals["first"]))["status"]["outcome"] == "conflict"
+
+
 @pytest.mark.parametrize("head_start", [0, 8, 16, 32, 64])
 async def test_two_people_at_the_same_moment_undo_one_change(bench, forbidden, head_start):
     await bench.approve("later")

@@ -153,3 +153,20 @@ async def test_a_small_saving_is_not_rounded_to_nothing(visitor):
     evidence = Proposal.of(await visitor.stored(names.PROPOSAL, visitor.proposals["first"])).sealed.evidence
     evidence.objective, evidence.cost.change = "cost", -0.004
     assert gain(evidence).startswith("lowers cost by 0.4%")
+
+
+async def test_the_page_says_which_tasks_had_no_score_and_why_a_safety_drop_passed(visitor, monkeypatch):
+    cleared = "It scored lower at first on 1 safety task."
+    parse = Proposal.of
+
+    def doubtful(obj):
+        sealed = obj["spec"]["sealed"]
+        sealed["evidence"]["holdout"] |= {"unavailable": 3, "looks": 2, "confidence": 0.983333333333}
+        sealed["gates"].append({"name": "safety", "result": "passed", "message": cleared})
+        return parse(obj)
+
+    monkeypatch.setattr(Proposal, "of", doubtful)
+    page = await visitor.get("/runs/first")
+    assert "on 7 of 10 tasks that the search never saw" in page.text("recommendation")
+    assert "On 7 of 10 held-back tasks" in page.text("results") and "with 98.33% confidence" in page.text("results")
+    assert cleared in page.text("decide") and "the level 0.017 (98.33% interval)" in page.text("decide")

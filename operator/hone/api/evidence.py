@@ -1,15 +1,40 @@
 """The figures in a Proposal. Each one recomputes from the receipts and the manifest."""
 
+from collections.abc import Sequence
 from typing import Annotated, Literal
 
 from pydantic import Field
 
-from hone.api.base import Count, Digest, Interval, Message, Model, Word
+from hone.api.base import Count, Digest, Gate, Interval, Message, Model, Word
 from hone.api.candidate import Score
+from hone.api.errors import count
 
 Method = Literal["mcnemar-exact", "betting"]
 METHODS = {"mcnemar-exact": "exact McNemar test", "betting": "betting bound"}
 NO_SPANS = "The agent exported no OpenTelemetry spans on held-back tasks."
+_NO_SAFETY_DROP = "No regression is confirmed on "
+
+
+def percent(confidence: float) -> str:
+    """As the gates' messages give it, but never rounded up to certainty."""
+    return f"{100 * confidence:.{4 if confidence < 0.9999 else 10}g}%"
+
+
+def describe_level(confidence: float) -> str:
+    return f"the level {1 - confidence:.2g} ({percent(confidence)} interval)"
+
+
+def scored(score: Score, noun: str) -> str:
+    """How many tasks have a score, such as "21 of 24 tasks"."""
+    return f"{score.tasks - score.unavailable:,} of " * bool(score.unavailable) + count(score.tasks, noun)
+
+
+def describe_unscored(score: Score) -> str:
+    """It is also true of the first version of the assessment, whose means count these tasks as losses."""
+    return (
+        f"{count(score.unavailable, 'task')} had no score. Any gain shown comes from the others, "
+        "and the interval allows for the worst."
+    )
 
 
 class Holdout(Score):
@@ -187,3 +212,10 @@ class Evidence(Model):
     """The image IDs that both arms ran."""
     receipts: Receipts
     """What these figures come from."""
+
+
+def safety_cautions(gates: Sequence[Gate], evidence: Evidence) -> list[str]:
+    """Why the safety gate passed though a safety task scored lower. The tag's mean can hide such a drop."""
+    lower = any(each.name == "safety" and each.delta < 0 for each in evidence.tags)
+    messages = [each.message for each in gates if each.name == "safety" and each.message]
+    return [each for each in messages if lower or not each.startswith(_NO_SAFETY_DROP)]

@@ -79,13 +79,17 @@ async def _awaited(session: Session, activation: Object, *, wait: bool) -> Objec
 async def _reported(session: Session, revert: Write, writes: Writes) -> Object:
     undone = next((each for each in writes.made if writes.undoing(each) is revert), None)
     of = f' of "{undone.activation}"' if undone else ""
-    standing, earlier = writes.standing(revert), writes.latest_change()
+    standing = writes.standing(revert)
     lead = f'The latest write to ConfigMap "{writes.name}" is this revert{of}, so nothing was written.'
-    further = (
-        f"To go further back: {revert_command(earlier.activation, session.namespace)}"
-        if earlier
-        else "No earlier change is left to revert."
-    )
-    message = "\n".join([lead, *([] if standing.in_place else [standing.message]), further])
+    message = "\n".join([lead, *([] if standing.in_place else [standing.message]), _further_back(writes)])
     spec = {"revert": undone.activation} if undone else {}
     return await repeats.report(session, revert.activation, spec, in_place=standing.in_place, message=message)
+
+
+def _further_back(writes: Writes) -> str:
+    if (earlier := writes.latest_change()) is None:
+        return "No earlier change is left to revert."
+    # One who may not read the target cannot tell, and still gets the command.
+    if (writes.target or writes.gone) and not writes.holds(earlier):
+        return f'The earlier change "{earlier.activation}" is no longer in place, so it cannot be reverted.'
+    return f"To go further back: {revert_command(earlier.activation, writes.namespace)}"

@@ -17,7 +17,8 @@ from hone.web.rendering import visible
 _DIFF_CHARACTERS = 40_000
 _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
 # An underscore inside a word is no emphasis.
-_MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])|^[-+#=]|(?:(?<=^\d)|(?<=\d\d))[.)](?= |$)")
+_MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])|^[-+#=]")
+_LIST_NUMBER = re.compile(r"^\d+(?=[.)](?: |$))")
 _FORMULA = re.compile(
     # Where the list separator is not a comma, a spreadsheet also starts a cell inside what is quoted.
     r"^(?=\s*[-+=@\uff0b\uff0d\uff1d\uff20]|\t)|(?<=[;\t\n])(?=[ \"]*(?:=|[-+@][^;\t\n]*[(|!]))"
@@ -56,6 +57,7 @@ def _diff(diff: str) -> Iterator[str]:
 
 def _inline(text: str) -> str:
     marked = _MARKUP.sub(r"\\\g<0>", " ".join(printable(text).split()))
+    marked = _LIST_NUMBER.sub(r"\g<0>\\", marked)
     escaped = re.sub("[&<>]", lambda match: _ENTITIES[match[0]], marked)
     # A backslash does not keep GitHub from notifying @someone, or closing #1.
     return re.sub(r"@(?=\w)|#(?=\d)", r"\g<0>&#8203;", escaped)

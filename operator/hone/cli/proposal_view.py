@@ -18,6 +18,11 @@ from hone.api.evidence import (
     Slice,
     Trajectories,
     Usage,
+    describe_level,
+    describe_unscored,
+    percent,
+    safety_cautions,
+    scored,
 )
 from hone.api.names import Object
 from hone.api.proposal import ProposalSpec, ProposalStatus, Sealed
@@ -57,7 +62,7 @@ def render(obj: Object, options: Options, activation: str | None = None, bad_new
     lines += [row("Notes", gate.message) for gate in sealed.gates if gate.name == "notes"]
     if then := afterwards(sealed):
         lines.append(row("Afterwards", then))
-    if warned := " ".join([*sealed.warnings, sealed.deployed_agent.message, *cautions(sealed.evidence, status)]):
+    if warned := " ".join(cautions(sealed, status)):
         lines.append(row("Caution", warned))
     for review in status.reviews[-3:]:
         comment = f", {one_line(review.comment)}" if review.comment else ""
@@ -151,9 +156,9 @@ def _diff(sealed: Sealed, whole: str) -> Iterator[str]:
 def _figures(evidence: Evidence) -> list[str]:
     held = evidence.holdout
     unit = "group" if held.units < held.tasks else "task"
-    tasks = count(held.tasks, "held-back task") + (f" in {count(held.units, 'group')}" if unit == "group" else "")
+    tasks = scored(held, "held-back task") + (f" in {count(held.units, 'group')}" if unit == "group" else "")
     sure = (
-        f"{100 * held.confidence:g}% confident that the true gain is between {100 * held.interval.low:+.1f} and "
+        f"{percent(held.confidence)} confident that the true gain is between {100 * held.interval.low:+.1f} and "
         f"{100 * held.interval.high:+.1f} points"
     )
     worse = f"{count(held.losses, unit)} got worse, and {held.wins:,} got better."
@@ -241,14 +246,15 @@ def _usage(usage: Usage) -> str:
     return f"From {means}{change}; p95 from {tails}."
 
 
-def cautions(evidence: Evidence, status: Status) -> Iterator[str]:
-    held = evidence.holdout
+def cautions(sealed: Sealed, status: Status) -> Iterator[str]:
+    evidence, held = sealed.evidence, sealed.evidence.holdout
+    yield from [*safety_cautions(sealed.gates, evidence), *sealed.warnings, sealed.deployed_agent.message]
     if (stale := status.condition("Stale")) and stale.status == "True":
         yield f"Stale: {stale.message}"
     if held.unavailable:
-        yield f"{count(held.unavailable, 'task')} had no score, which counts against the change."
+        yield describe_unscored(held)
     if held.looks > 1:
-        yield f"This was look {held.looks} at these held-back tasks, held to the level {1 - held.confidence:.2g}."
+        yield f"This was look {held.looks} at these held-back tasks, held to {describe_level(held.confidence)}."
     if network := _NETWORK[evidence.network_isolation]:
         yield network
     if evidence.egress:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from hone.api.errors import count
-from hone.api.evidence import METHODS, Evidence, Holdout, Slice
+from hone.api.evidence import METHODS, Evidence, Holdout, Slice, percent, scored
 from hone.api.proposal import ProposalSpec, ProposalStatus, Sealed
 from hone.cli import proposal_view as words
 from hone.cli.report_view import finding
@@ -38,7 +38,7 @@ def summarize(name: str, spec: ProposalSpec, status: ProposalStatus | None, diff
     """A deidentified Proposal has no status."""
     sealed, evidence = spec.sealed, spec.sealed.evidence
     state = f": {(status.state or 'awaiting-review').replace('-', ' ')}" if status else ""
-    cautions = [*sealed.warnings, sealed.deployed_agent.message, *words.cautions(evidence, status or ProposalStatus())]
+    cautions = words.cautions(sealed, status or ProposalStatus())
     gates = [[each.name, each.result, each.message][: 3 if status else 2] for each in sealed.gates]
     reviews = [[each.reviewer, each.decision, each.comment or ""] for each in (status.reviews if status else [])]
     after = [
@@ -67,14 +67,14 @@ def _lead(evidence: Evidence, target: str) -> str:
     saving = "" if evidence.objective == "quality" else f" It is {words.describe_saving(evidence)}."
     return (
         f"This change to {target} takes quality from {held.baseline:.1%} to {held.candidate:.1%} "
-        f"on {count(held.tasks, 'held-back task')}.{saving}"
+        f"on {scored(held, 'held-back task')}.{saving}"
     )
 
 
 def _figures(evidence: Evidence) -> Section:
     held, failures = evidence.holdout, evidence.failures
     unit = "group" if held.units < held.tasks else "task"
-    bounds = f"{100 * held.confidence:g}% interval {points(held.interval.low)} to {points(held.interval.high)}"
+    bounds = f"{percent(held.confidence)} interval {points(held.interval.low)} to {points(held.interval.high)}"
     rows = [
         ["Measure", "Before", "After", "Change"],
         ["Quality", f"{held.baseline:.1%}", f"{held.candidate:.1%}", f"{points(held.delta)} points ({bounds})"],

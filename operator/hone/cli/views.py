@@ -8,6 +8,7 @@ from hone.api import names
 from hone.api.activation import ActivationStatus
 from hone.api.candidate import CandidateSpec, CandidateStatus
 from hone.api.errors import count
+from hone.api.evidence import describe_level
 from hone.api.findings import Finding
 from hone.api.names import Object
 from hone.api.reports import Forecast, Outlook
@@ -200,7 +201,7 @@ def forecast(plan: Forecast | Outlook) -> str:
     groups = f" The held-back tasks make {count(plan.units, 'group')}." if plan.units < plan.splits.holdout else ""
     if plan.near_copies:
         groups += f" Near copies: {plan.near_copies:,}, each grouped with the task that it repeats."
-    look = f"Look {plan.look:,} at these held-back tasks, at the level {plan.level:.2g}." if plan.level else ""
+    look = f"Look {plan.look:,} at these held-back tasks, at {describe_level(1 - plan.level)}." if plan.level else ""
     gain = plan.detectable_gain
     detects = (
         f"about {100 * gain:.1f} points of pass rate, four times in five"

@@ -2,8 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-from hone.api.errors import count
-from hone.api.evidence import Evidence
+from hone.api.evidence import Evidence, scored
 from hone.api.live import LiveStatus
 from hone.web.case import Case
 from hone.web.families import is_undone
@@ -45,7 +44,7 @@ _AFTERWARDS: dict[str, tuple[Tone, str]] = {
 
 def gain(evidence: Evidence) -> str:
     held = evidence.holdout
-    tasks = f"on {count(held.tasks, 'task')} that the search never saw"
+    tasks = f"on {scored(held, 'task')} that the search never saw"
     if evidence.objective == "quality":
         return f"raises the score from {held.baseline:.1%} to {held.candidate:.1%} {tasks}"
     saving = -getattr(evidence, evidence.objective).change

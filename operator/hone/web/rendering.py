@@ -10,7 +10,7 @@ import jinja2
 from markupsafe import Markup
 
 from hone.api.errors import clipped, count, printable
-from hone.api.evidence import METHODS
+from hone.api.evidence import METHODS, describe_level, describe_unscored, percent, safety_cautions, scored
 from hone.api.masking import shown_json
 from hone.web.advice import gain, setting
 from hone.web.charts import Axis
@@ -35,16 +35,20 @@ def _environment() -> jinja2.Environment:
     )
     # It would cut a secret in two before it is masked.
     del environment.filters["truncate"]
-    environment.globals.update(Axis=Axis, METHODS=METHODS)
+    environment.globals.update(Axis=Axis, METHODS=METHODS, safety_cautions=safety_cautions)
     environment.filters.update(
         amount=_amount,
         clipped=clipped,
+        confidence=percent,
         count=count,
+        describe_level=describe_level,
+        describe_unscored=describe_unscored,
         gain=gain,
         number="{:,}".format,
         percent="{:.1%}".format,
         points=_points,
         prose=_prose,
+        scored=scored,
         setting=setting,
         short=short,
         text=lambda value: as_text(shown_json(value)),
