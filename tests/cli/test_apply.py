@@ -1,10 +1,13 @@
+import asyncio
 import json
 from pathlib import Path
 
 import pytest
 import yaml
 
+from tests import metered
 from tests.proposals import BASE, CHANGED, ESCAPE, run, target
+from tests.provider import Provider
 
 VALUE = "only-the-agent-may-know"
 
@@ -183,3 +186,18 @@ def test_a_run_that_is_no_dead_end_is_applied_again_without_advice_to_delete_it(
     hone.apply(target(), obj)
     again = hone.apply(obj, flags=["--expect", outcome])
     assert ("shout unchanged" in again.out, "not started again" in again.err) == (True, False)
+
+
+async def test_a_run_that_gave_up_is_resumed_by_the_printed_command_in_the_same_folder(hone):
+    def use(url):
+        objects = metered.target(), metered.endpoint(url), metered.improvement_run()
+        hone.apply(*objects, status=1)
+        again = hone.apply(*objects, status=1)
+        assert "hone --local 'my state' resume run" in again.err and "delete" not in again.err
+        for ran in again, hone("show", "run/run"):
+            assert ran.command("resume") == "hone --local 'my state' resume run -n default"
+        hone.paste(again.command("resume"), status=1)
+        assert hone.json("get", "run", "run")["spec"]["resumes"] == 1
+
+    async with Provider(metered.shout, key="another-key-0123456789") as provider:
+        await asyncio.to_thread(use, provider.url)

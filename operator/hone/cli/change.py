@@ -13,7 +13,7 @@ from hone.api.activation import ActivationOutcome
 from hone.api.errors import BadInput, count, quote
 from hone.api.names import Object
 from hone.api.objects import validate
-from hone.api.run import RunOutcome
+from hone.api.run import RunOutcome, RunStatus
 from hone.app import apply as applying
 from hone.app import decisions, folders, manifests, projects, writeback
 from hone.cli import proposal_view, views
@@ -89,6 +89,14 @@ def _outcome(activation: Object, options: Options) -> str:
     return views.outcome(activation | {"status": status}, options)
 
 
+def _way_on(run: Object, options: Options) -> str:
+    """For a run that was applied again after it had ended with nothing to review."""
+    name, status = run["metadata"]["name"], RunStatus.model_validate(run["status"])
+    if (ready := status.condition("Ready")) and ready.reason == names.GAVE_UP and not status.condition(names.EXPIRED):
+        return f"applying a run that gave up does not resume it. To go on: {options.command('resume', name)}"
+    return f"a run that has ended is not started again. To run it anew, first: {options.command('delete', 'run', name)}"
+
+
 def _warn(options: Options) -> Callable[[str], None]:
     return lambda text: options.note(f"warning: {text}")
 
@@ -128,8 +136,7 @@ async def apply(
             and each.obj["kind"] == names.RUN
             and each.obj["status"].get("outcome") in _DEAD_ENDS
         ):
-            again = _beside(each.obj, session.namespace, options).command("delete", "run", each.obj["metadata"]["name"])
-            options.note(f"note: a run that has ended is not started again. To run it anew, first: {again}")
+            options.note(f"note: {_way_on(each.obj, _beside(each.obj, session.namespace, options))}")
     settled = [each.obj for each in applied if "spec" in each.obj and (wait or expect or session.local)]
     lines = [f"{each.obj['kind'].lower()}/{each.obj['metadata']['name']} {each.action}" for each in applied]
     options.say(

@@ -33,7 +33,7 @@ EXPECTED = (BadInput, OSError, sqlite3.Error, Conflict, Unreachable)
 _SUGGESTION = re.compile(
     r"\b(hone|kubectl) "
     r"((?:show|verify|revert|review|get|delete|upload|doctor|feedback|yardstick|label|describe"
-    r"|live|apply -f)\b[^`\n]*)"
+    r"|live|resume|apply -f)\b[^`\n]*)"
 )
 
 
