@@ -1,7 +1,8 @@
-"""How often whole runs propose a useless change: `python -m benchmarks.real_verdicts [RUNS]`.
+"""How often whole runs propose a useless change: `python -m benchmarks.real_verdicts [TIMES]`.
 
 Each run goes through `hone.library` with real drivers, generators and agent processes, so these rows also cover what
 reaches the statistics: sealing, splits, dispatch and the store's count of looks. The agents draw their own chance.
+TIMES multiplies the number of tries, for narrower intervals.
 """
 
 import random
@@ -66,11 +67,11 @@ def looks(seed):
     return _proposes({"prompt.md": "Route it."}, _tickets(60), LOOKS, agent=agent, generators=_REWORDED)
 
 
-def main(number):
+def main(times):
     rows = [
-        ("a server whose processes differ from their start", start_up, number, 0.025),
-        ("examples, on tickets that each have three near copies", near_copies, number, 0.025),
-        (f"a noisy command, run again up to {LOOKS} times", looks, number // 4, 0.05),
+        ("a server whose processes differ from their start", start_up, 120 * times, 0.025),
+        ("examples, on tickets that each have three near copies", near_copies, 40 * times, 0.025),
+        (f"a noisy command, run again up to {LOOKS} times", looks, 20 * times, 0.05),
     ]
     print("| the useless change | tries | Hone proposes (95% interval) | at most |", "|---" * 4 + "|", sep="\n")
     with ProcessPoolExecutor() as pool:
@@ -84,4 +85,4 @@ def main(number):
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 200)
+    main(int(sys.argv[1]) if sys.argv[1:] else 1)

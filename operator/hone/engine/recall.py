@@ -19,7 +19,7 @@ async def secrets(run: Run, world: World, reader: str) -> None:
     for program in (manifest.agent, *manifest.agent.sidecars, *filter(None, [manifest.scorer.container])):
         for variable in program.env:
             if variable.value_from and (value := await _value(run, variable.value_from.secret_key_ref, world)):
-                known.learn_variable(variable.name, value)
+                known.learn([value])
     if not known.read_for:
         _repeat_lost_answers(run, world)
     known.read_for.add(reader)

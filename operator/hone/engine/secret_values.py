@@ -33,9 +33,6 @@ class SecretValues:
         if new := set(values) - self.masker.values:
             self.masker = Masker(self.masker.values | new)
 
-    def learn_variable(self, name: str, value: str) -> None:
-        self.learn([value])
-
     def mark(self, form: str) -> str:
         """What the store holds in place of a value that is still needed.
 

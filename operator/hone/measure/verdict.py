@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from hone.api.base import Gate
 from hone.api.errors import count, quote
-from hone.api.evidence import Evidence, Holdout, Usage
+from hone.api.evidence import Evidence, Holdout, Usage, percent
 from hone.api.run import Gates, Resource, RunOutcome
 from hone.measure import processes, safety
 from hone.measure.comparison import Comparison, describe_score, points
@@ -58,7 +58,7 @@ def describe_gain(result: Holdout) -> str:
     ends = f"{points(result.interval.low)} to {points(result.interval.high)}"
     tasks = f"{result.tasks:,} of " * result.stopped_early + count(result.all_tasks or result.tasks, "held-back task")
     early = ", stopped early" if result.stopped_early else ""
-    spread = f" ({100 * result.confidence:.4g}% interval {ends}{early})" if result.unavailable < result.tasks else ""
+    spread = f" ({percent(result.confidence)} interval {ends}{early})" if result.unavailable < result.tasks else ""
     return describe_score(result, tasks) + spread
 
 
