@@ -210,3 +210,62 @@ def test_a_training_row_leaves_when_a_near_copy_is_named_held_back():
 def test_a_tag_that_names_safety_counts_as_safety(tag, counts):
     (task,), _ = split([{"input": "a", "tags": tag}])
     assert set(task.tags) == {tag.casefold(), *(["safety"] if counts else [])}
+
+
+def held_back(tasks):
+    return {task.key for task in tasks if task.split == "holdout"}
+
+
+def after(rows, tasks, looks=None, earlier=()):
+    """What the store holds once a run of these rows has had its look."""
+    drafts = from_rows(rows)
+    forms = forms_of(drafts)
+    searched = {task.key for task in tasks if task.split in ("train", "validation")}
+    now = [Input(key, form, key in searched) for key, form in forms.items()]
+    looked = kinship(drafts, forms, earlier).with_copies(held_back(tasks))
+    return {"looks": (looks or {}) | dict.fromkeys(looked, 1), "earlier": [*earlier, *now]}
+
+
+@pytest.mark.parametrize("known", [False, True])
+def test_a_look_at_a_group_brings_no_trained_copy_into_the_holdout(known):
+    spellings = ("{}", "Hi team, {}. Thanks, Ann")
+    alone = [task for each in spellings for task in split(copied(numbered(60), each))[0]]
+    store = {"looks": dict.fromkeys(held_back(alone), 1), "earlier": remembered(alone)} if known else {}
+    rows = copied(numbered(60), *spellings)
+    first, counts = split(rows, **store)
+    second, _ = split(rows, **after(rows, first, **store))
+    assert counts.overlap
+    assert second == first
+    assert held_back(second) <= held_back(alone)
+
+
+@settings(seeded, max_examples=300)
+@given(ROWS, ROWS)
+def test_whatever_ran_before_only_a_named_row_is_held_back_after_a_search_and_no_split_moves_again(before, rows):
+    store = after(before, split(before)[0])
+    first, _ = split(rows, **store)
+    named = {draft.key for draft in from_rows(rows) if draft.split == "holdout"}
+    assert held_back(first) & {each.key for each in store["earlier"] if each.searched} <= named
+    assert split(rows, **after(rows, first, **store))[0] == first
+
+
+@pytest.mark.parametrize("looked_at", [False, True])
+@pytest.mark.parametrize(("groups", "holdout"), [(100, 40), (25, 40), (0, 80)])
+def test_new_groups_or_percentages_hold_back_no_task_that_was_searched(groups, holdout, looked_at):
+    first, _ = split(numbered(100))
+    rows = [row | {"group": groups and f"g{n % groups}" or ""} for n, row in enumerate(numbered(100))]
+    percent = SplitPercent(train=90 - holdout, validation=10, holdout=holdout)
+    looks = dict.fromkeys(held_back(first), 1) if looked_at else {}
+    later, _ = split(rows, percent=percent, looks=looks, earlier=remembered(first))
+    assert held_back(later) == held_back(first) if looked_at else held_back(later) <= held_back(first)
+
+
+def test_a_task_that_was_searched_is_held_back_if_its_row_says_so():
+    first, _ = split(numbered(30))
+    assert split(numbered(30, split="holdout"), earlier=remembered(first))[1].holdout == 30
+
+
+def test_inputs_whose_label_rests_on_a_last_emoji_share_a_unit_and_are_no_duplicates():
+    rows = [{"input": f"Well then {face}", "expected": face, "split": "train"} for face in "\U0001f600\U0001f622"]
+    tasks, _ = split(rows)
+    assert (len(tasks), len({task.unit for task in tasks})) == (2, 1)

@@ -15,7 +15,7 @@ class Kinship:
     family: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """For each key that has near copies: all of their keys, with its own."""
     searched: Collection[str] = ()
-    """Those of these keys that an earlier search has had."""
+    """The keys of the rows and of their near copies that an earlier search has had."""
 
     def of(self, key: str) -> Sequence[str]:
         return self.family.get(key) or (key,)
@@ -56,7 +56,7 @@ def kinship(rows: Sequence[Draft], forms: Mapping[str, str], earlier: Iterable[I
         for key in formless.intersection(_likely_keys(row)):
             every.setdefault(key, forms[row.key])
     family = {key: keys for keys in families(every) for key in keys}
-    return Kinship(family, searched.intersection(family))
+    return Kinship(family, {key for key in searched if key in forms or key in family})
 
 
 def _likely_keys(row: Draft) -> Iterator[str]:

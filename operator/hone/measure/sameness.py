@@ -14,7 +14,7 @@ import numpy as np
 from rapidfuzz.distance import OSA
 
 from hone.measure.tasks import normalized
-from hone.measure.wording import body, identifiers, plain, tokens
+from hone.measure.wording import body, identifiers, plain, tokens, without_thousands_commas
 from hone.wire.canonical import Json, canonical
 
 FRAME = 16
@@ -42,7 +42,7 @@ def form(given: Json, workspace: Mapping[str, str] | None = None) -> str:
     """What an input is compared by: a digest of all that must be equal, then its words, identifiers in capitals."""
     exact, words = [canonical(workspace).decode() if workspace else ""], []
     for text in _texts(given, exact):
-        said = body(plain(text))
+        said = without_thousands_commas(body(plain(text)))
         found, named = tokens(said), identifiers(said)
         exact += itertools.filterfalse(str.isalpha, found) if found else [normalized(text)]
         words += [(token.upper() if token in named else token) if token.isalpha() else "#" for token in found]

@@ -25,7 +25,7 @@ def arrange(
 ) -> tuple[list[Task], SplitCounts]:
     """The tasks in sealed order: split by split, and within one a seeded shuffle of whole units.
 
-    A key in `looks` has been held back before, even if its count has started again.
+    A key in `looks`, or a near copy of it, has been held back before, even if its count has started again.
     """
     kin = kin or kinship(drafts, forms_of(drafts))
     rules = _Rules(percent, all(draft.split != "validation" for draft in drafts), looks, kin)
@@ -41,7 +41,7 @@ def arrange(
         if looked is None and side == "holdout" and rules.was_searched(members, related):
             side = "train"
         if side == "holdout" or looked is not None:
-            kept = rules.fit_to_hold_back(parts, kept)
+            kept = rules.fit_to_hold_back(parts, kept, related)
         counts["overlap"] += len(members) - len(kept)
         distinct = _without_duplicates(kept)
         counts["duplicates"] += len(kept) - len(distinct)
@@ -76,23 +76,23 @@ class _Rules:
         return side, [draft for draft, own in zip(members, given, strict=True) if own in (side, None)]
 
     def was_searched(self, members: list[Draft], related: set[str]) -> bool:
-        """A copy that changes a unit's hash must not make proof of what was trained on. A split that is named wins."""
+        """A new copy, group or percentage must not make proof of what was trained on. A split that is named wins."""
         return any(key in self.kin.searched for key in related) and not any(draft.split for draft in members)
 
-    def fit_to_hold_back(self, parts: Mapping[str, list[Draft]], kept: list[Draft]) -> list[Draft]:
-        """Without the parts that may have been trained on, which never follow a near copy into the holdout."""
-        if not any(draft.key in self.kin.family for draft in kept):
+    def fit_to_hold_back(self, parts: Mapping[str, list[Draft]], kept: list[Draft], related: set[str]) -> list[Draft]:
+        """Without the rows that may have been trained on, which never follow their unit into the holdout.
+
+        A look is counted for every near copy, also for one that was left out, so it never chooses among them.
+        """
+        if searched := {key for key in related if key in self.kin.searched}:
+            held = [key for key in related if key in self.looks] + [d.key for d in kept if d.split == "holdout"]
+            seen = searched | (self.kin.with_copies(searched) - self.kin.with_copies(held))
+            kept = [draft for draft in kept if draft.split == "holdout" or draft.key not in seen]
+        if len(parts) == 1:
             return kept
         # Alone, any other part is on an open side, where a run that this store does not know of may have had it.
-        own = [part for name, part in parts.items() if self._is_held_back_alone(name, part)]
-        own = own or [part for part in parts.values() if not any(draft.key in self.kin.searched for draft in part)]
-        keys = {draft.key for part in own for draft in part}
-        return [draft for draft in kept if draft.key in keys]
-
-    def _is_held_back_alone(self, name: str, part: list[Draft]) -> bool:
-        if any(draft.key in self.looks or draft.split == "holdout" for draft in part):
-            return True
-        return self.side(name, part)[0] == "holdout" and not any(draft.key in self.kin.searched for draft in part)
+        own = {draft.key for name, part in parts.items() if self.side(name, part)[0] == "holdout" for draft in part}
+        return [draft for draft in kept if draft.key in own] or kept
 
 
 def _units(drafts: Sequence[Draft], kin: Kinship) -> Iterator[dict[str, list[Draft]]]:

@@ -17,7 +17,10 @@ _AUXILIARIES = "ca wo ai do does did is are was were has have had could would sh
 _NEGATED = {f"{verb}nt": (verb, "not") for verb in _AUXILIARIES.split()} | {"cannot": ("ca", "not")}
 _CONTRACTED = re.compile(r"n\\?'t\b")
 _ELIDED = re.compile(r"(?<=[^\W\d])\\?'(?=[^\W\d])|\\(?=['\"])")
-_ASIDE = re.compile(r"(?<!\S)\(([^\W\d_]{2}(?:[^\W\d_]|[ ,])*)\)")
+_ASIDE = re.compile(r"(?<!\S)\(([^\W\d_]{2}(?:[^\W_]|[ ,.!?])*)\)")
+_BOLD = re.compile(r"(?<![\w*)\]/])\*{2,3}([^\s*/](?:[^*\n]{0,200}[^\s*/])?)\*{2,3}(?![\w*(/])")
+_NUMBER_SIGN = re.compile(r"(?<![\w#&])#(?=\d)")
+_THOUSANDS = re.compile(r"(?<![\w,.\[])(?<!\w\()[1-9]\d{0,2}(?:,\d{3})+(?!,?\d)")
 _TOKEN = re.compile(
     r"""
     [^\W_]+ | [^\w\s.,;:!?'"`-] | _
@@ -31,6 +34,14 @@ _TOKEN = re.compile(
 _CAPITALS = re.compile(r"\b[A-Za-z]+[A-Z][A-Za-z]*")
 _IN_CODE = re.compile(r"(?<=[_/@`#$=.\\])[^\W\d_]+|(?<![^\W\d_])[^\W\d_]+(?=[_/@`(=]|\.\w)")
 
+# Card suits and signs of arithmetic are values and operators.
+_EMOJI = r"[[\p{Extended_Pictographic}\p{Emoji_Modifier}]--[\u2194-\u21aa\u2654-\u2667\u2716\u2795-\u2797]]"
+_FACE = r"(?<=[\s.!?])[:;]-?(?:\)+|\(+|[DP]\b)"
+# After a colon or an operator, an emoji is what the task asks about.
+_LAST_EMOJI = regex.compile(rf"""(?r)(?<=[\w.,!?)"'*])(?<!\s\*)(?:\s*(?:{_EMOJI}|{_FACE}))+[\s.!?]*\Z""", regex.V1)
+_FIRST_EMOJI = regex.compile(rf"\s*(?:{_EMOJI}\s*)++(?=\p{{L}})", regex.V1)
+_WRAPPED = re.compile(r"\s*(?:\(((?:[^()]|\([^()]*\))+)\)|\*{1,3}([^*]+)\*{1,3}|_{1,2}([^_]+)_{1,2})[\s.!?]*")
+
 _NAME = r"(?-i:(?!I\b)[A-Z][^\W\d_]{0,30})(?:['-][^\W\d_]+)?\.?"
 _ADDRESSEE = r"(?:there|all|again|team|support|everyone|folks|guys|sirs?|madam|or|customer|service|helpdesk)\b"
 _GREETING = re.compile(
@@ -39,19 +50,33 @@ _GREETING = re.compile(
       |hola|buenos\ dias|bonjour|salut|hallo|guten\ (?:tag|morgen)|ciao|buongiorno|ola|bom\ dia)\b
     (?:(?:,?\ (?:{_ADDRESSEE}|{_NAME})){{1,4}}\ ?(?=[,!\n]) | \ [^\W\d_]+(?=,) | (?:,?\ {_ADDRESSEE}){{0,3}})
     | (?:please|pls|excuse\ me|quick\ question|(?:i\ )?hope\ (?:you\ are|you're|this\ finds\ you)\ well)\b
+    | (?:re|fwd?)(?=:\s)
+    | (?:i'm|my\ name\ is)\ {_NAME}(?:\ {_NAME})?(?<![.])(?=[.,!]\s)
     )(?:[\s,.!:;]|-\s)+""",
     re.VERBOSE | re.IGNORECASE,
 )
 _THANKS = r"""(?:(?:many\ )?thanks|thank\ you|thx|cheers|(?:(?:best|kind|warm)\ )?regards|(?:yours\ )?sincerely
+    |have\ a\ (?:nice|good|great)\ (?:day|weekend)
     |best\ wishes|all\ the\ best|yours\ (?:truly|faithfully)|(?:best|yours)(?=,)|please|pls
     |gracias|saludos|merci|cordialement|danke|(?:mit\ freundlichen|viele)\ gru(?:ss|ß)en?|grazie|obrigad[oa])\b
     (?:\ (?:so\ much|very\ much|a\ lot|again|in\ advance|and|for\ (?:your|the|any)\ (?:help|time))\b)*"""
-# A line with a number that is no phone's may be what tells two tasks apart.
-_CONTACT = r"(?:[^\d\n?]{1,60}|[^\d\n?]{0,30}(?:tel|phone|mobile|\+)[:.\ ]*[\d(][\d\ ().+-]{6,20})"
+_ONLINE = r"(?:[\w.+-]{1,64}@[\w-]+\.[\w.-]+|(?:https?://|www\.)[^\s?]+)"
+_STREET = r"(?:st|street|rd|road|ave|avenue|blvd|boulevard|lane|ln|drive|dr|way|place|square|court|plaza)\b"
+# A line with a number that is no phone's or address's may be what tells two tasks apart.
+_CONTACT = rf"""(?>(?:[^\d\n?]{{1,60}}
+    | [^\d\n?]{{0,30}}(?:tel|phone|mobile|\+)[:.\ ]*[\d(][\d\ ().+-]{{6,20}}
+    | \(?\d{{3}}\)?[\ .-]\d{{3}}[\ .-]\d{{4}}
+    | (?:[^\d\n?]{{0,30}}[\ :<])?{_ONLINE}>?
+    | (?:[^\d\n?]{{1,30}},\ )?\d{{1,5}}[a-z]?,?\ (?:[\w.']+\ ){{1,3}}{_STREET}[^\n?]{{0,50}}
+    | (?:suite|floor|p\.?o\.?\ box)\ \d+
+    | [^\d\n?]{{2,30}}(?-i:,\ [A-Z]{{2}}\ \d{{5}}(?:-\d{{4}})?|\ [A-Z]{{1,2}}\d[A-Z\d]?\ \d[A-Z]{{2}})
+    )\ *(?=\n|[\s.!?]*\Z))"""
+_CONTACTS = rf"(?:[\ ,|(<]+{_ONLINE}[)>]?)?(?:\ *\n+{_CONTACT}){{0,6}}"
 _SIGNED = rf"{_NAME}(?:,?\ (?:(?:from|at)\ )?{_NAME}){{0,4}}"
 _SIGNATURE = re.compile(
     rf"""(?:
-    (?<=[^\s:])\s+{_THANKS}[,.!]*(?:(?:\ -{{1,2}}\ ?|\s+){_SIGNED}(?:\n{_CONTACT}){{0,4}} | (?<=,)\s+[^\W\d_]+)?
+    (?<=[^\s:])\s+{_THANKS}[,.!]*
+    (?:(?:(?:\ -{{1,2}}\ ?|\s+){_SIGNED} | (?:(?<=,)|(?<=thanks)|(?<=thx)|(?<=cheers))\s+[^\W\d_]+){_CONTACTS})?
     | (?<=\S)\s+(?:-+\s*)?sent\ from\ my\ [^\n?]{{1,30}}
     | \n--\ ?(?:\n{_CONTACT}){{1,5}}
     | (?:(?<=[.!?])\s+-{{1,2}}|\n\n-{{1,2}}|\s--)\ ?{_SIGNED}
@@ -61,7 +86,7 @@ _SIGNATURE = re.compile(
 # Looking for these is far quicker than the pattern above, which few texts need.
 _SIGNS = (
     *("thank", "thx", "cheers", "regards", "sincerely", "best", "yours", "please", "pls", "sent from", " -", "\n-"),
-    *("gracias", "saludos", "merci", "cordial", "danke", "gruss", "grazie", "obrigad"),
+    *("gracias", "saludos", "merci", "cordial", "danke", "gruss", "grazie", "obrigad", "have a "),
 )
 _SIGNATURE_CHARACTERS = 400
 _COURTESIES = 4
@@ -82,6 +107,10 @@ def tokens(text: str) -> list[str]:
     text = text.casefold()
     if "'" in text or "\\" in text:
         text = _ELIDED.sub("", _CONTRACTED.sub(" not", text))
+    if "#" in text:
+        text = _NUMBER_SIGN.sub(" ", text)
+    if "**" in text:
+        text = _BOLD.sub(r" \1 ", text)
     if "(" in text:
         text = _ASIDE.sub(r" \1 ", text)
     found: list[str] = []
@@ -91,6 +120,11 @@ def tokens(text: str) -> list[str]:
     if _NEGATED.keys().isdisjoint(found):
         return found
     return [word for each in found for word in _NEGATED.get(each, (each,))]
+
+
+def without_thousands_commas(text: str) -> str:
+    """Only for an input by itself: in a text that quotes one, such a comma may stand between it and its answer."""
+    return _THOUSANDS.sub(lambda number: number[0].replace(",", ""), text) if "," in text else text
 
 
 def identifiers(text: str) -> set[str]:
@@ -103,9 +137,10 @@ def identifiers(text: str) -> set[str]:
 
 
 def body(text: str) -> str:
-    """A plain text without its greeting and signature, unless those are all that it says."""
+    """A plain text without its greeting, signature and ornaments, unless those are all that it says."""
     text = text.replace("\r\n", "\n")
     for _ in range(_COURTESIES):
+        text = _unadorned(text)
         start = greeting.end() if (greeting := _GREETING.match(text)) else 0
         near_end = max(start, len(text) - _SIGNATURE_CHARACTERS)
         signature = any(map(text[near_end:].casefold().__contains__, _SIGNS)) and _SIGNATURE.search(text, near_end)
@@ -114,3 +149,13 @@ def body(text: str) -> str:
             break
         text = rest
     return text
+
+
+def _unadorned(text: str) -> str:
+    """Without emoji at either end, or brackets or emphasis around several words that are all of it."""
+    if not text.isascii() or ":" in text or ";" in text:
+        start = first.end() if (first := _FIRST_EMOJI.match(text)) else 0
+        last = _LAST_EMOJI.match(text, max(start, len(text) - _SIGNATURE_CHARACTERS))
+        text = text[start : last.start() if last else None]
+    inner = "".join(wrapped.groups("")) if (wrapped := _WRAPPED.fullmatch(text)) else ""
+    return inner if " " in inner and any(map(str.isalpha, inner)) else text
