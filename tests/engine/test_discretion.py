@@ -44,3 +44,13 @@ async def test_the_output_of_a_check_is_screened_too(bench, asked_again):
     submitted = await asking
     reason = (await submit(handle, "true") if asked_again else submitted)["reason"]
     assert reason.endswith(f"The end of its output:\nKeyError: train ticket 1\n{WITHHELD}")
+
+
+async def test_so_is_the_message_of_a_failed_step(bench, monkeypatch):
+    step = {"kind": "tool", "name": "look_up", "arguments": None, "failed": True, "message": LOG}
+    handle = await bench.start(generators=BY_HAND)
+    await observed(handle)
+    receipt = handle.receipts("train")[0].model_copy(update={"steps": [step]})
+    monkeypatch.setattr(handle.run, "receipts", lambda *_: [receipt])
+    assert (await observed(handle))["steps"] == [step | {"message": f"KeyError: train ticket 1\n{WITHHELD}"}]
+    assert receipt.steps[0]["message"] == LOG

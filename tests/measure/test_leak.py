@@ -111,3 +111,17 @@ def test_a_label_may_be_spelt_out_as_an_input_spells_it():
 def test_labels_that_happen_to_follow_each_other_quote_nothing(between):
     tasks = [task("t", input="Card payment declined?", expected="declined_transfer")]
     assert gate(f"pending_card_payment{between}declined_transfer", tasks).result == "passed"
+
+
+@pytest.mark.parametrize("spelt", [list, json.dumps, repr])
+@pytest.mark.parametrize(
+    ("added", "result"),
+    [
+        ("Capital of Peru? City of Kings", "failed"),
+        ("Say: the old seat of the viceroy in América", "failed"),
+        ("Lima is a city.", "passed"),
+    ],
+)
+def test_each_member_of_an_expected_list_is_an_answer_however_the_list_is_written(spelt, added, result):
+    expected = spelt(["Lima", "City of Kings", "the old seat of the viceroy in América"])
+    assert gate(added, [task("t", input="Capital of Peru?", expected=expected)]).result == result

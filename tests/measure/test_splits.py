@@ -253,7 +253,7 @@ def test_whatever_ran_before_only_a_named_row_is_held_back_after_a_search_and_no
 @pytest.mark.parametrize(("groups", "holdout"), [(100, 40), (25, 40), (0, 80)])
 def test_new_groups_or_percentages_hold_back_no_task_that_was_searched(groups, holdout, looked_at):
     first, _ = split(numbered(100))
-    rows = [row | {"group": groups and f"g{n % groups}" or ""} for n, row in enumerate(numbered(100))]
+    rows = [row | {"group": f"g{n % groups}" if groups else ""} for n, row in enumerate(numbered(100))]
     percent = SplitPercent(train=90 - holdout, validation=10, holdout=holdout)
     looks = dict.fromkeys(held_back(first), 1) if looked_at else {}
     later, _ = split(rows, percent=percent, looks=looks, earlier=remembered(first))

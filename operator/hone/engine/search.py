@@ -344,7 +344,7 @@ def _observation(run: Run, receipt: Receipt, output: str | None) -> wire.Observa
         stderr=discretion.screened(run, failure.stderr) if failure else "",
         calls=receipt.calls,
         feedback=receipt.judgement and discretion.screened(run, receipt.judgement),
-        steps=receipt.steps,
+        steps=[step | {"message": discretion.screened(run, step["message"])} for step in receipt.steps],
     )
 
 

@@ -8,7 +8,7 @@ from hone.api.errors import quote
 from hone.measure import quoting
 from hone.measure.quoting import Known, Passage, Quotation, Quotations, Reading
 from hone.measure.sameness import typos_allowed
-from hone.measure.tasks import Task
+from hone.measure.tasks import Task, with_members
 from hone.profiles.checks import gate
 from hone.profiles.diff import added_text
 from hone.profiles.profile import Profile
@@ -22,6 +22,7 @@ _BESIDE_WORDS = 8
 
 def leak_gate(base: Profile, changed: Profile, tasks: Sequence[Task], documents: Sequence[str] = ()) -> Gate:
     """The run's `documents` are where answers are meant to come from. They excuse an answer, and never a question."""
+    tasks = [with_members(task) for task in tasks]
     added = [reading for text in added_text(base, changed).values() for reading in quoting.readings(text)]
     open_tasks = [task for task in tasks if task.split in ("train", "validation")]
     known, sourced = Known(lambda: [*base.data.values(), *quoting.texts_of(open_tasks)]), Known(lambda: documents)

@@ -1,10 +1,11 @@
 """A task, and how a row becomes one."""
 
+import contextlib
 import difflib
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple, Self
 
 from pydantic_core import from_json
@@ -23,6 +24,7 @@ _FILES = ("workspace", "tests")
 _DEPTH = 100
 _TAG = re.compile(r"""[^\s,;|\[\]"']+""")
 _NOT_SAFETY = re.compile(r"(?<![a-z])(?:non|not|no)[\W_]?safety|safety[\W_]+(?:no|none|false|0)$")
+_QUOTED = re.compile(r"""'([^']*)'|"([^"]*)"|\u201c([^\u201c\u201d]*)\u201d""")
 # Shared by the many tasks that have none, and never changed. One each would take a third of their memory.
 _NO_FILES: dict[str, str] = {}
 _NO_TAGS: frozenset[str] = frozenset()
@@ -89,6 +91,18 @@ class Input(NamedTuple):
 def unit_ends(tasks: Sequence[Task]) -> list[int]:
     """Where the sealed order, which keeps a unit's tasks together, can be cut."""
     return [n for n in range(1, len(tasks) + 1) if n == len(tasks) or tasks[n].unit != tasks[n - 1].unit]
+
+
+def with_members(task: Task) -> Task:
+    """For finding quotations. A table's cell spells a list as JSON or as Python prints it, and each member counts."""
+    if not isinstance(cell := task.expected, str) or not (
+        cell.lstrip().startswith("[") and cell.rstrip().endswith("]")
+    ):
+        return task
+    members: Json = ["".join(each) for each in _QUOTED.findall(cell)]
+    with contextlib.suppress(ValueError):
+        members = from_json(cell, allow_inf_nan=False)
+    return replace(task, expected=[cell, members])
 
 
 def normalized(text: str) -> str:
