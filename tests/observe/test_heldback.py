@@ -114,3 +114,8 @@ def test_a_short_input_with_a_number_is_recognised_in_running_text_and_another_n
     repeats = repeats_held_back([task("Where is order 17?"), task("?!")])
     assert repeats("For where is order 17 it should say lost") and repeats("?!")
     assert not repeats("Where is order 170?") and not repeats("Where is order 18?")
+
+
+def test_each_member_of_a_list_in_a_cell_is_a_held_back_answer():
+    answers = ["Our shop in Lyon opens at nine on Sundays", "It is open from nine, seven days a week"]
+    assert repeats_held_back([task("When do you open?", json.dumps(answers))])(f"They said: {answers[1]}.")

@@ -6,7 +6,6 @@ A server's stderr carries over from task to task, and an agent, a scorer or a ch
 from weakref import WeakKeyDictionary
 
 from hone.engine.run import Run
-from hone.measure.tasks import with_members
 from hone.observe.diagnosis import Withhold
 from hone.observe.heldback import repeats_held_back, without_repeats
 
@@ -19,7 +18,7 @@ def screened(run: Run, message: str) -> str:
     if not message.strip():
         return message
     if (repeats := _repeats.get(run)) is None:
-        tasks = [with_members(task) for task in run.tasks()]
+        tasks = run.tasks()
         repeats = _repeats[run] = repeats_held_back(tasks, ("holdout", "retired", "validation"))
     if not repeats(message):
         return message

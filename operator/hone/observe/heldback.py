@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 from hone.measure import quoting
 from hone.measure.quoting import Known, Quotation, Quotations
-from hone.measure.tasks import Side, Task, normalized
+from hone.measure.tasks import Side, Task, normalized, with_members
 from hone.observe.diagnosis import Withhold
 
 _WRAPPED_LINES = 8
@@ -14,6 +14,7 @@ def repeats_held_back(
     tasks: Sequence[Task], sides: Collection[Side] = ("holdout", "retired"), *, answers: bool = True
 ) -> Withhold:
     """A text does if it quotes such a task's input or a near copy, however short, or a long piece of any part of it."""
+    tasks = [with_members(task) for task in tasks]
     held, labels = [task for task in tasks if task.split in sides], quoting.labels(tasks)
     passages = (passage for task in held for passage in quoting.passages(task, labels))
     quotations = Quotations(each for each in passages if answers or each.whole or not each.is_answer)
