@@ -104,7 +104,7 @@ def test_a_cut_archive_keeps_what_came_before(pack):
     assert look(cut, cut).corrupt == report.corrupt
 
 
-@pytest.mark.parametrize("data", [b"", b"\n \n", b"\xef\xbb\xbf", gzip.compress(b"")])
+@pytest.mark.parametrize("data", [b"", b"\n \n", b"\xef\xbb\xbf", gzip.compress(b"", mtime=0)])
 def test_an_empty_file_captures_nothing(data):
     report = look(data)
     assert (report.coverage, report.corrupt, report.tokens, len(report.advice)) == ("uncaptured", 0, None, 1)
