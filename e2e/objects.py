@@ -15,9 +15,10 @@ def target(name="profile"):
     return {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": {"prompt.md": "Echo it.\r\n"}}
 
 
-def rows(holdout=8, validation=2):
+def rows(holdout=8, validation=2, of="run"):
+    """Runs of one namespace need tasks of their own, since so few give no verdict at a later look."""
     splits = ["holdout"] * holdout + ["validation"] * validation
-    return [row(f"task {number}", split) for number, split in enumerate(splits)]
+    return [row(f"{of} task {number}", split) for number, split in enumerate(splits)]
 
 
 def row(text, split="holdout", **more):
@@ -32,7 +33,7 @@ def run(name="run", *, behaviour="", tasks=None, prompt="Use upper case.", on="p
     whole = {
         "target": {"configMapRef": {"name": on}},
         "agent": python(PRELUDE + behaviour + "\n" + ANSWER) | (agent or {}),
-        "tasks": {"sources": [{"inline": tasks or rows()}]},
+        "tasks": {"sources": [{"inline": tasks or rows(of=name)}]},
         "generators": [{"type": "authored", "authored": {"set": {"prompt.md": prompt}}}],
         "budget": {"executions": 5000},
     }

@@ -13,7 +13,7 @@ CHART = ROOT / "charts/hone"
 POLICIES = "validatingadmissionpolicybindings,validatingadmissionpolicies"
 HANGS_ON_ONE_TASK = """
 import time
-while text == "task 9" and "upper" in prompt and not os.path.exists("/tmp/go"):
+while text.endswith("task 9") and "upper" in prompt and not os.path.exists("/tmp/go"):
     time.sleep(0.1)
 """
 
@@ -49,7 +49,7 @@ def test_an_upgrade_loses_nothing_and_a_reinstall_finds_what_an_uninstall_left(s
 
     hanging(space, "second")
     space.apply(objects.target())
-    (waiting,) = space.proposals(objects.run("waiting", tasks=[objects.row(f"other {n}") for n in range(8)]))
+    (waiting,) = space.proposals(objects.run("waiting"))
     history, written = uids(space, "hone,configmaps"), space.get("configmap/first")
     helm("uninstall", "hone", "--wait")
     assert (uids(space, "hone,configmaps"), space.get("configmap/first")) == (history, written)

@@ -127,19 +127,19 @@ def ran(spaces):
         objects.run(
             "search",
             behaviour=SEARCH,
-            tasks=[*objects.rows(), objects.row("search", id="search", expected=answer)],
+            tasks=[*objects.rows(of="search"), objects.row("search", id="search", expected=answer)],
             agent={"env": searching, "concurrency": 1},
         ),
         objects.run(
             "misbehave",
             behaviour=MISBEHAVE,
-            tasks=[*objects.rows(), *odd, *map(objects.row, ODD_INPUTS)],
+            tasks=[*objects.rows(of="misbehave"), *odd, *map(objects.row, ODD_INPUTS)],
             agent={"env": keys, "timeout": "10s", "concurrency": 1, "resources": {"limits": {"memory": "128Mi"}}},
         ),
         objects.run(
             "containers",
             behaviour=ASK_THE_SIDECAR,
-            tasks=objects.rows(holdout=6),
+            tasks=objects.rows(holdout=6, of="containers"),
             agent={
                 "sidecars": [objects.python(SIDECAR) | {"name": "shout", "port": 9000}],
                 "profile": {"env": True, "mountPath": "/etc/agent"},

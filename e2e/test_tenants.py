@@ -123,12 +123,14 @@ async def test_twin_namespaces_share_nothing_and_one_made_again_starts_empty(spa
                     await read(proposal)
 
         async def next_outcome():
-            again = run | {"metadata": {"name": "again", "namespace": ours.name}}
+            # On another target, since the count of this one started again when its change was applied.
+            ours.apply(objects.target("other"))
+            again = objects.run(on="other", gates={"maxLooks": 1})
+            again["metadata"] = {"name": "again", "namespace": ours.name}
             return (await mine.forecast(again, [], {})).outcome
 
         await knows_nothing_of_ours(other)
         assert await logs(mine) == [1, 1, 1, 0]
-        ours.apply(objects.target())
         assert await next_outcome() == "needs-measurement"
 
         execute("kubectl", "delete", "namespace", ours.name)
