@@ -51,7 +51,8 @@ def test_cost_agrees_with_genai_prices(provider):
 
 def test_a_price_that_changes_through_the_day_is_taken_at_its_dearest():
     url, tokens = "https://api.deepseek.com", Tokens(input=1000, output=1000)
-    hours = [NOW.replace(hour=hour) for hour in range(24)]
+    # A day in the past, whose prices no later release of the data changes.
+    hours = [datetime(2025, 6, 1, hour, tzinfo=UTC) for hour in range(24)]
     theirs = {their_cost("deepseek-chat", url, tokens, hour) for hour in hours}
     assert len(theirs) > 1
     assert {cost(lookup("deepseek-chat", url, hour), tokens) for hour in hours} == {max(theirs)}
