@@ -37,7 +37,9 @@ def composed(text: str) -> str:
 
 def plain(text: str) -> str:
     """With typographic quotes, dashes and spaces, and full-width forms, as they are typed on a keyboard."""
-    return composed(_VARIANT.sub(lambda found: unicodedata.normalize("NFKC", found[0]), text).translate(_TYPOGRAPHY))
+    if not text.isascii():
+        text = _VARIANT.sub(lambda found: unicodedata.normalize("NFKC", found[0]), text).translate(_TYPOGRAPHY)
+    return composed(text)
 
 
 def spaced(text: str) -> str:
@@ -47,13 +49,13 @@ def spaced(text: str) -> str:
 
 def answer(output: str, wanted: str = "") -> str:
     """What follows the thoughts; empty if they never end. They stay if what is `wanted` names their tag."""
-    return composed(output if _THOUGHT_TAG.search(wanted) else without_thoughts(output) or "")
+    return composed(output if "<" not in output or _THOUGHT_TAG.search(wanted) else without_thoughts(output) or "")
 
 
 def unwrapped(text: str) -> list[str]:
     """The text, and then what is inside each fence or mark of emphasis that encloses all of it."""
     layers = [text]
-    for _ in range(_MOST_WRAPPERS):
+    for _ in range(0 if text[:1].isalnum() else _MOST_WRAPPERS):
         fence = _FENCE.match(text)
         if fence and text.endswith(fence[1]) and fence[1] not in (inside := text[fence.end() : -len(fence[1])]):
             text = inside.strip()

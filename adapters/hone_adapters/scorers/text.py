@@ -25,8 +25,11 @@ def _is_right(given: str, expected: Json, options: TextMatch) -> bool:
         text = answers.plain(as_text(value))
         return text.casefold() if options.ignore_case else text
 
-    forms, rights = answers.unwrapped(compared(given)), expectations.alternatives(expected)
-    if any(compared(right) in forms for right in [expected, *rights]):
+    forms = answers.unwrapped(compared(given))
+    if compared(expected) in forms:
+        return True
+    rights = expectations.alternatives(expected)
+    if any(compared(right) in forms for right in rights if right is not expected):
         return True
     # A file keeps no spelling for what it holds as a number: 2.50 has become 2.5.
     spellings = {numbers.respelt(as_text(right)) for right in rights if isinstance(right, int | float)}
@@ -50,11 +53,15 @@ class Exact(BuiltIn):
     pass_fail = True
     needs_expected = True
 
+    def __init__(self, spec: ScorerSpec) -> None:
+        super().__init__(spec)
+        self._options = spec.exact or TextMatch()
+
     def check(self, expected: Json) -> None:
         _require_texts(expected, "exact")
 
     def score(self, output: str, expected: Json) -> float:
-        return float(_is_right(answers.answer(output, as_text(expected)), expected, self._spec.exact or TextMatch()))
+        return float(_is_right(answers.answer(output, as_text(expected)), expected, self._options))
 
 
 class Contains(BuiltIn):

@@ -52,7 +52,7 @@ class Masker:
         return "".join([*pieces, text[after:]])
 
     def whole(self, text: str) -> str:
-        return self.replaced(text, lambda _: MASK)
+        return self.replaced(text, lambda _: MASK) if self.values else text
 
     def tail(self, text: str) -> str:
         """The end of a stream, whose start may have been cut off in the middle of a value."""

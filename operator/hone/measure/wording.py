@@ -19,7 +19,7 @@ _CONTRACTED = re.compile(r"n\\?'t\b")
 _ELIDED = re.compile(r"(?<=[^\W\d])\\?'(?=[^\W\d])|\\(?=['\"])")
 _ASIDE = re.compile(r"(?<!\S)\(([^\W\d_]{2}(?:[^\W_]|[ ,.!?])*)\)")
 _BOLD = re.compile(r"(?<![\w*)\]/])\*{2,3}([^\s*/](?:[^*\n]{0,200}[^\s*/])?)\*{2,3}(?![\w*(/])")
-_NUMBER_SIGN = re.compile(r"(?<![\w#&])#(?=\d)")
+_NUMBER_SIGN = re.compile(r"#(?<![\w#&]#)(?=\d)")
 _THOUSANDS = re.compile(r"(?<![\w,.\[])(?<!\w\()[1-9]\d{0,2}(?:,\d{3})+(?!,?\d)")
 _TOKEN = re.compile(
     r"""
@@ -83,10 +83,10 @@ _SIGNATURE = re.compile(
     )[\s.!?]*\Z""",
     re.VERBOSE | re.IGNORECASE,
 )
-# Looking for these is far quicker than the pattern above, which few texts need.
-_SIGNS = (
-    *("thank", "thx", "cheers", "regards", "sincerely", "best", "yours", "please", "pls", "sent from", " -", "\n-"),
-    *("gracias", "saludos", "merci", "cordial", "danke", "gruss", "grazie", "obrigad", "have a "),
+# A signature starts with one of these. Looking for them is far quicker than trying the pattern above everywhere.
+_SIGNS = re.compile(
+    r"\s\s*+(?=-|thank|many|thx|cheers|regards|kind|warm|sincerely|best|all the|yours|please|pls|sent from|have a "
+    r"|gracias|saludos|merci|cordial|danke|mit |viele|grazie|obrigad)"
 )
 _SIGNATURE_CHARACTERS = 400
 _COURTESIES = 4
@@ -116,7 +116,10 @@ def tokens(text: str) -> list[str]:
     found: list[str] = []
     # Bare words need no pattern, which is slow. Only these two marks depend on what stands beyond a space.
     for part in [text] if "-" in text or "! " in text else text.split():
-        found += [part] if part.isalnum() else _TOKEN.findall(part)
+        if part.isalnum():
+            found.append(part)
+        else:
+            found += _TOKEN.findall(part)
     if _NEGATED.keys().isdisjoint(found):
         return found
     return [word for each in found for word in _NEGATED.get(each, (each,))]
@@ -131,7 +134,7 @@ def identifiers(text: str) -> set[str]:
     """The words of a plain text that are written as code is: SKU, getUser, config.yaml. In lower case."""
     shouted, found = text.isupper(), []
     for part in text.split():
-        if not (part.isalpha() and part.islower()):
+        if not ((part.isalpha() and part.islower()) or part.isdigit()):
             found += _IN_CODE.findall(part) + ([] if shouted else _CAPITALS.findall(part))
     return {word.casefold() for word in found}
 
@@ -142,13 +145,16 @@ def body(text: str) -> str:
     for _ in range(_COURTESIES):
         text = _unadorned(text)
         start = greeting.end() if (greeting := _GREETING.match(text)) else 0
-        near_end = max(start, len(text) - _SIGNATURE_CHARACTERS)
-        signature = any(map(text[near_end:].casefold().__contains__, _SIGNS)) and _SIGNATURE.search(text, near_end)
-        rest = text[start : signature.start() if signature else None]
+        rest = text[start : _signed_at(text, max(start, len(text) - _SIGNATURE_CHARACTERS))]
         if len(rest) == len(text) or not _TOKEN.search(rest):
             break
         text = rest
     return text
+
+
+def _signed_at(text: str, least: int) -> int | None:
+    places = (least + at for space in _SIGNS.finditer(text[least:].lower()) for at in range(*space.span()))
+    return next((at for at in places if _SIGNATURE.match(text, at)), None)
 
 
 def _unadorned(text: str) -> str:
