@@ -78,7 +78,7 @@ def main(times):
         for name, once, tries, promised in rows:
             proposed = sum(pool.map(once, range(tries)))
             low, high = binomtest(proposed, tries).proportion_ci()
-            verdict = "missed" if low > promised else "not contradicted" if proposed > promised * tries else "holds"
+            verdict = "missed" if low > promised else "shown" if high <= promised else "not contradicted"
             print(
                 f"| {name} | {tries} | {proposed} ({low:.1%} to {high:.1%}) | {promised:.1%}: {verdict} |", flush=True
             )

@@ -20,7 +20,8 @@ def test_get_prints_the_printer_columns(hone, first):
     assert cells(f"proposal/{first}").items() >= {"GAIN": "+1.000", "STATE": "activated", "STALE": "False"}.items()
     assert cells("activations.hone.dev").items() >= {"OUTCOME": "applied", "DRIFTED": "False"}.items()
     assert cells("cm", "profile").items() >= {"TARGET": "true", "KEYS": "3"}.items()
-    assert len(hone("get", "candidates").out.splitlines()) == 6
+    header, *candidates = (line.split() for line in hone("get", "candidates").out.splitlines())
+    assert (header[-1], [row[-1].isdigit() for row in candidates]) == ("TASKS", [True] * 5)
 
 
 def test_an_empty_list_is_said_on_stderr_and_a_misspelt_folder_is_not_made(hone):

@@ -69,7 +69,7 @@ _KINDS = (
             Column("Generator", ".spec.generator"),
             Column("Stage", ".status.stage"),
             Column("Validation", ".status.measurements.validation.delta", "number"),
-            Column("Tasks", ".status.measurements.validation.tasks", "number"),
+            Column("Tasks", ".status.measurements.validation.tasks", "integer"),
             Column("Reason", ".status.reason", wide=True),
         ),
     ),

@@ -28,7 +28,7 @@ spec:
       type: number
     - jsonPath: .status.measurements.validation.tasks
       name: Tasks
-      type: number
+      type: integer
     - jsonPath: .status.reason
       name: Reason
       priority: 1
