@@ -55,7 +55,10 @@ def answer(output: str, wanted: str = "") -> str:
 def unwrapped(text: str) -> list[str]:
     """The text, and then what is inside each fence or mark of emphasis that encloses all of it."""
     layers = [text]
-    for _ in range(0 if text[:1].isalnum() else _MOST_WRAPPERS):
+    # Every wrapper starts with a mark, and most answers have none.
+    if text[:1].isalnum():
+        return layers
+    for _ in range(_MOST_WRAPPERS):
         fence = _FENCE.match(text)
         if fence and text.endswith(fence[1]) and fence[1] not in (inside := text[fence.end() : -len(fence[1])]):
             text = inside.strip()

@@ -37,7 +37,7 @@ def alternatives(expected: Json) -> list[Json]:
     gave a single element would pass every task that asks for a list.
     """
     listed = members(expected)
-    return listed if isinstance(expected, list) or str in map(type, listed) else [expected]
+    return listed if isinstance(expected, list) or any(isinstance(each, str) for each in listed) else [expected]
 
 
 def _is_filled(member: Json) -> bool:

@@ -139,7 +139,7 @@ def commit(sealing: Sealing, spec: RunSpec, world: World) -> Run:
     if sealing.finalist:
         state.phase, state.finalist = "holdout", sealing.finalist.digest
         blobs.append(sealing.finalist.encode())
-    inputs, copies = sealing.history.inputs(set(sealing.searched)), {looks.COPIES: json.dumps(sorted(sealing.copies))}
+    inputs, copies = sealing.history.inputs(sealing.searched), {looks.COPIES: json.dumps(sorted(sealing.copies))}
     world.store.create(ref, sealing.tasks, blobs, state.model_dump_json(), inputs, copies)
     run = world.runs.get(ref.uid)
     assert run is not None
@@ -308,9 +308,9 @@ def _seal(
         documents,
         history=history,
         look=look,
-        near_copies=kin.near_copies(row.key for row in rows),
-        searched=[task.key for task in tasks if task.split in ("train", "validation")],
-        copies=kin.with_copies(kin.family.keys() & held) - held,
+        near_copies=kin.near_copies({row.key for row in rows}),
+        searched={task.key for task in tasks if task.split in ("train", "validation")},
+        copies=kin.with_copies(held) - held,
     )
 
 

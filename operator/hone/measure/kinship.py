@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache
 
 from hone.measure.sameness import FRAME, families, form
 from hone.measure.tasks import Draft, Input, Task, key_of
@@ -28,10 +27,9 @@ class Kinship:
                 found.update(self.of(key))
         return found
 
-    def near_copies(self, keys: Iterable[str]) -> int:
+    def near_copies(self, keys: Collection[str]) -> int:
         """How many of the keys are a near copy of another of them, not counting one of each family."""
-        related = self.family.keys() & keys
-        return len(related) - len({self.family[key][0] for key in related})
+        return len(keys) - len({self.of(key)[0] for key in keys})
 
 
 def forms_of(tasks: Iterable[Draft | Task]) -> dict[str, str]:
@@ -45,12 +43,12 @@ def forms_of(tasks: Iterable[Draft | Task]) -> dict[str, str]:
 
 def kinship(rows: Sequence[Draft], forms: Mapping[str, str], earlier: Iterable[Input] = ()) -> Kinship:
     """`forms` are those of the rows."""
-    every, frames = dict(forms), cache(lambda: {each[:FRAME] for each in forms.values()})
+    every, frames = dict(forms), {each[:FRAME] for each in forms.values()}
     searched, formless = set(), set()
     for each in earlier:
         if not each.form:
             formless.add(each.key)
-        elif each.key in forms or each.form[:FRAME] in frames():
+        elif each.key in forms or each.form[:FRAME] in frames:
             every.setdefault(each.key, each.form)
             if each.searched:
                 searched.add(each.key)
