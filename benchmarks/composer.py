@@ -19,7 +19,7 @@ from hone_adapters.recipes import chat, drafting, evaluation, rows
 from hone_adapters.recipes.chat import Chat, ModelDown
 from hone_adapters.recipes.composer import Composer
 from hone_adapters.recipes.folder import Folder
-from hone_adapters.recipes.performing import Performer
+from hone_adapters.recipes.run_specialist import Performer
 from hone_adapters.recipes.specialists import Library, Specialist
 from hone_adapters.recipes.trust import Score
 

@@ -2,7 +2,7 @@
 
 python -m benchmarks.fewshot [--data FOLDER] [--examples 512] [--seeds 10] [--first-seed 0]
 
-banking77 is by PolyAI (Casanueva et al., 2020), under CC BY 4.0. docs/accuracy.md gives the method.
+banking77 is by PolyAI (Casanueva et al., 2020), under CC BY 4.0. docs/measurements/accuracy.md gives the method.
 """
 
 import argparse
@@ -24,7 +24,7 @@ from benchmarks import peers, routing
 from benchmarks.routing import Row
 from examples.banking77.prepare import baseline
 from hone.library import Hone
-from hone.measure.tasks import normalized
+from hone.tasks.task import normalized
 
 ROOT = Path(__file__).parents[1]
 CAP, VALIDATION, PROOF = 5000, 300, 300

@@ -1,7 +1,8 @@
 """What a verdict costs and how often it is wrong: `python -m benchmarks.verdicts [RUNS]`.
 
-Only the scores are made up. Racing, stopping and the gates are Hone's own, and tests/engine/test_race.py holds a whole
-run to the same count of executions. Nothing is timed, so the figures are the same on any machine.
+Only the scores are made up. Racing, stopping and the gates are Hone's own, and
+tests/engine/search/test_validation_rounds.py holds a whole run to the same count of executions. Nothing is timed, so
+the figures are the same on any machine.
 """
 
 import sys

@@ -7,7 +7,7 @@ from typing import Any
 from hone.api.crds import schema
 from hone.api.kinds import KINDS
 
-PAGE = Path(__file__).with_name("fields.md")
+PAGE = Path(__file__).parent / "reference/fields.md"
 
 
 def _type(node: dict[str, Any]) -> str:

@@ -1,4 +1,4 @@
-"""Backup and restore, with the commands of docs/store.md."""
+"""Backup and restore, with the commands of docs/guides/store.md."""
 
 import subprocess
 

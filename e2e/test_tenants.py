@@ -10,8 +10,8 @@ from e2e import objects
 from e2e.cluster import execute, message
 from hone.api.errors import BadInput
 from hone.api.feedback import Feedback, Retraction
-from hone.api.yardstick import Decision
-from hone.app.cluster import ClusterSession
+from hone.api.yardstick import YardstickDecision
+from hone.app.client.cluster import ClusterBackend
 from hone.gateway.clients import ClientRoutes
 from hone.kube.client import Client, Forbidden
 from hone.wire.client import PREFIX
@@ -96,7 +96,7 @@ async def test_twin_namespaces_share_nothing_and_one_made_again_starts_empty(spa
     (tmp_path / "tasks.csv").write_text("input,expected\na,A\n")
 
     async with contextlib.aclosing(await Client.connect()) as client:
-        mine, other = (ClusterSession(client, space.name, print, print) for space in (ours, theirs))
+        mine, other = (ClusterBackend(client, space.name, print, print) for space in (ours, theirs))
         for session, status in zip((mine, other), (each["status"] for each in ended), strict=True):
             paid_for = [json.loads(line)["manifest"] async for line in session.receipts("run")]
             assert paid_for == [status["manifest"]] * status["spend"]["executions"]
@@ -104,7 +104,7 @@ async def test_twin_namespaces_share_nothing_and_one_made_again_starts_empty(spa
         artifact = await mine.upload(ours.name, tmp_path / "tasks.csv")
         for private in (False, True):
             await mine.add_feedback("profile", Feedback(id=f"said-{private:d}", score=0, private=private))
-        await mine.record_yardstick("profile", Decision.model_validate(YARDSTICK))
+        await mine.record_yardstick("profile", YardstickDecision.model_validate(YARDSTICK))
         ours.review(proposal)
         assert ours.outcome(f"activation/{proposal}")["status"]["outcome"] == "applied"
         assert theirs.get("configmap/profile")["data"] == objects.target()["data"]

@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from hone.api import names
 from hone.api.feedback import Feedback
-from hone.app.laptop import LocalSession
+from hone.app.client.local import LocalBackend
 from hone.library import Hone
 from hone.wire.canonical import canonical, digest
 from tests.transcripts import Transcript
@@ -80,7 +80,7 @@ def _build(folder):
 
 
 async def _comment(folder, name):
-    async with contextlib.aclosing(LocalSession(folder, NAMESPACE)) as session:
+    async with contextlib.aclosing(LocalBackend(folder, NAMESPACE)) as session:
         proposal = await session.records.get(names.PROPOSAL, NAMESPACE, name)
         comment = f"@zebra | {SCRIPT}\n\n# ![x](http://zebra.example/x.png) fixes #1"
         proposal["spec"]["review"] = {"decision": "feedback", "reviewer": "Zebra <b>", "comment": comment}

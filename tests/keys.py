@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from hone.api import names
 from hone.api.feedback import Feedback
-from hone.app.laptop import LocalSession
+from hone.app.client.local import LocalBackend
 from hone.library import Hone
 from tests.transcripts import Transcript
 
@@ -70,7 +70,7 @@ def _build(folder):
 
 
 async def _say(folder, name):
-    async with contextlib.aclosing(LocalSession(folder)) as session:
+    async with contextlib.aclosing(LocalBackend(folder)) as session:
         proposal = await session.records.get(names.PROPOSAL, "default", name)
         proposal["spec"]["review"] = {"decision": "feedback", "reviewer": KEY, "comment": TEXT}
         await session.records.replace(proposal)

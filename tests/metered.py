@@ -5,8 +5,8 @@ import json
 import sys
 from pathlib import Path
 
-from hone.app import apply, manifests
-from hone.app.laptop import LocalSession
+from hone.app.client import apply, manifests
+from hone.app.client.local import LocalBackend
 
 KEY = "provider-key-0123456789"
 PRICE = {"input": "0.15", "output": "0.60"}
@@ -120,7 +120,7 @@ class Ended:
 
 @contextlib.asynccontextmanager
 async def opened(folder):
-    async with contextlib.aclosing(LocalSession(folder)) as session:
+    async with contextlib.aclosing(LocalBackend(folder)) as session:
         session.world.backoff, session.world.tick = 0.002, 0.05
         yield session
 

@@ -20,9 +20,10 @@ from hone.api import names
 from hone.api.run import RunStatus
 from hone.app.adapters import installed
 from hone.app.generate import generate
-from hone.engine import dispatch, lanes
-from hone.engine.search import Scope
-from hone.engine.world import World
+from hone.engine.execution import dispatch
+from hone.engine.runtime import lanes
+from hone.engine.runtime.world import World
+from hone.engine.search.generator_api import GeneratorApi
 from hone.gateway.http import serving
 from hone.gateway.sandboxes import SandboxRoutes
 from hone.local.executor import LocalExecutor
@@ -260,7 +261,7 @@ class Handle:
         return lanes.sandbox(self.run, lane, self.bench.world).token
 
     def scope(self):
-        return Scope(self.run, "gen-own", self.bench.world)
+        return GeneratorApi(self.run, "gen-own", self.bench.world)
 
     def receipts(self, phase=None):
         return list(self.run.receipts(phase))

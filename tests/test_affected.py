@@ -15,5 +15,5 @@ def test_a_path_affects_its_own_journeys_and_an_unknown_one_all():
         "e2e/test_live.py",
         "e2e/test_ui.py",
     ]
-    for path in ("operator/hone/engine/deliver.py", "tests/provider.py", "charts/hone/values.yaml"):
+    for path in ("operator/hone/engine/activation/target_write.py", "tests/provider.py", "charts/hone/values.yaml"):
         assert len(affected.affected([path])) == len(list(affected.HERE.glob("test_*.py")))

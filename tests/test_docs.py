@@ -10,7 +10,7 @@ import yaml
 from hone.api.objects import validate
 
 ROOT = Path(__file__).parent.parent
-PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md")), *ROOT.glob("examples/*/README.md")]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/**/*.md")), *ROOT.glob("examples/*/README.md")]
 
 
 def blocks(page, language):
@@ -34,7 +34,7 @@ def test_every_link_leads_somewhere(page):
 
 
 def test_every_manifest_and_fragment_is_valid():
-    _, run = yaml.safe_load_all(blocks(ROOT / "docs/improvementrun.md", "yaml")[0])
+    _, run = yaml.safe_load_all(blocks(ROOT / "docs/reference/improvementrun.md", "yaml")[0])
     shown = [each for page in PAGES for block in blocks(page, "yaml") for each in yaml.safe_load_all(block)]
     assert len(shown) > 5
     for each in shown:
@@ -44,6 +44,6 @@ def test_every_manifest_and_fragment_is_valid():
 
 
 def test_the_librarys_example_runs(tmp_path):
-    (example,) = blocks(ROOT / "docs/library.md", "python")
+    (example,) = blocks(ROOT / "docs/reference/library.md", "python")
     done = subprocess.run([sys.executable, "-c", example], cwd=tmp_path, capture_output=True, text=True)
     assert (done.stdout, done.stderr) == ("applied\n", "")

@@ -1,6 +1,6 @@
 """A builder for yardstick decisions."""
 
-from hone.api.yardstick import Decision
+from hone.api.yardstick import YardstickDecision
 
 
 def fields(goal="Tickets get solved", **more):
@@ -13,4 +13,4 @@ def fields(goal="Tickets get solved", **more):
 
 
 def decision(goal="Tickets get solved", **more):
-    return Decision.parse(fields(goal, **more), "yardstick")
+    return YardstickDecision.parse(fields(goal, **more), "yardstick")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Generic, Protocol, TypeVar
 
-from hone.measure.tasks import normalized
+from hone.tasks.task import normalized
 
 # Chinese and Japanese put no spaces between words, so each character is one.
 _WORD = re.compile(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+")

@@ -12,7 +12,7 @@ from typing import Any
 from hone.cli.main import app
 
 # On a cluster, the process also holds kopf, the Kubernetes client and the metrics.
-importlib.import_module("hone.app.operator")
+importlib.import_module("hone.app.operator.process")
 
 
 def hone(*arguments: str) -> Any:

@@ -15,7 +15,7 @@ from collections.abc import Callable
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
-from hone.app import operator
+from hone.app.operator import process
 
 STORE = Path(os.environ["HONE_STORE"])
 BALLAST, LOG = STORE / "ballast", Path(tempfile.gettempdir(), "operator.log")
@@ -41,7 +41,7 @@ class Supervisor(HTTPServer):
         self.socket.close()
         os.dup2(os.open(LOG, os.O_WRONLY | os.O_APPEND | os.O_CREAT), 2)
         try:
-            operator.main()
+            process.main()
         except BaseException:
             traceback.print_exc()
         os._exit(1)

@@ -1,4 +1,4 @@
-# Measures two changes to a tiny coding agent's own code. docs/coding.md describes each part.
+# Measures two changes to a tiny coding agent's own code. docs/guides/coding-agents.md describes each part.
 apiVersion: hone.dev/v1alpha1
 kind: ImprovementRun
 metadata:

@@ -1,4 +1,4 @@
-# Looks for the passages that the help desk lacks. docs/generators.md describes `documents` and `knowledge`.
+# Looks for the passages that the help desk lacks. docs/reference/generators.md describes `documents` and `knowledge`.
 apiVersion: hone.dev/v1alpha1
 kind: ImprovementRun
 metadata:

@@ -1,4 +1,4 @@
-# Looks for a better profile for agent.py. docs/improvementrun.md describes every field.
+# Looks for a better profile for agent.py. docs/reference/improvementrun.md describes every field.
 apiVersion: hone.dev/v1alpha1
 kind: ImprovementRun
 metadata:

@@ -1,4 +1,4 @@
-# Looks for the MCP server that the calculator is better without. docs/generators.md describes `ablate`.
+# Looks for the MCP server that the calculator is better without. docs/reference/generators.md describes `ablate`.
 apiVersion: hone.dev/v1alpha1
 kind: ImprovementRun
 metadata:

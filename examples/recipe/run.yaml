@@ -1,4 +1,4 @@
-# Looks for examples that help a step of the recipe in profile/. docs/recipes.md describes it.
+# Looks for examples that help a step of the recipe in profile/. docs/guides/recipes.md describes it.
 apiVersion: hone.dev/v1alpha1
 kind: ImprovementRun
 metadata:

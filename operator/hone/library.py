@@ -1,4 +1,7 @@
-"""Hone without a cluster or a command line. docs/library.md describes it; nothing else in the package is public."""
+"""Hone without a cluster or a command line.
+
+docs/reference/library.md describes it; nothing else in the package is public.
+"""
 
 import asyncio
 import contextlib
@@ -12,8 +15,8 @@ from typing import Any, TypeVar
 from hone.api.errors import BadInput, found, quote
 from hone.api.kinds import KINDS
 from hone.api.names import CONFIG_MAP, SECRET, Object
-from hone.app import apply, decisions, manifests
-from hone.app.laptop import LocalSession
+from hone.app.client import apply, decisions, manifests
+from hone.app.client.local import LocalBackend
 from hone.local.function import AgentFunction, FunctionExecutor
 from hone.ports.executor import Executor, NotStarted, Report, Sandbox
 
@@ -50,46 +53,46 @@ class Hone:
         # Warned of afterwards: under a filter that makes warnings errors, one would stop the work halfway.
         said: list[str] = []
         if dry_run:
-            plans = self._run(lambda session: apply.forecasts(session, documents, said.append, force=force))
+            plans = self._run(lambda backend: apply.forecasts(backend, documents, said.append, force=force))
             results = [each.dump() for each in plans]
         else:
-            applied = self._run(lambda session: apply.apply(session, documents, said.append, wait=True, force=force))
+            applied = self._run(lambda backend: apply.apply(backend, documents, said.append, wait=True, force=force))
             results = [each.obj for each in applied]
         for text in said:
             warnings.warn(text, stacklevel=2)
         return results
 
     def get(self, kind: str, name: str) -> Object:
-        return self._run(lambda session: decisions.named(session, _known(kind), name))
+        return self._run(lambda backend: decisions.named(backend, _known(kind), name))
 
     def find(self, kind: str) -> list[Object]:
-        return self._run(lambda session: session.records.find(_known(kind), self._namespace))
+        return self._run(lambda backend: backend.records.find(_known(kind), self._namespace))
 
     def review(self, proposal: str, decision: str, comment: str | None = None) -> Object:
         """Returns the Activation that an approval led to, or else the Proposal.
 
         If the approval was used before, the outcome is already-applied, or conflict if the change is no longer there.
         """
-        reviewed, activation = self._run(lambda session: decisions.review(session, proposal, decision, comment))
+        reviewed, activation = self._run(lambda backend: decisions.review(backend, proposal, decision, comment))
         return activation or reviewed
 
     def revert(self, activation: str) -> Object:
-        return self._run(lambda session: decisions.revert(session, activation))
+        return self._run(lambda backend: decisions.revert(backend, activation))
 
     def verify(self, proposal: str) -> Object:
-        return self._run(lambda session: session.verify(proposal)).dump()
+        return self._run(lambda backend: backend.verify(proposal)).dump()
 
     def delete(self, kind: str, name: str) -> None:
-        self._run(lambda session: decisions.delete(session, _known(kind), name))
+        self._run(lambda backend: decisions.delete(backend, _known(kind), name))
 
     def _wrap(self, default: Executor) -> Executor:
         executor = self._executor or default
         return FunctionExecutor(self._agent, executor) if self._agent else executor
 
-    def _run(self, action: Callable[[LocalSession], Awaitable[T]]) -> T:
+    def _run(self, action: Callable[[LocalBackend], Awaitable[T]]) -> T:
         async def act() -> T:
-            async with contextlib.aclosing(LocalSession(self._folder, self._namespace, self._wrap)) as session:
-                return await action(session)
+            async with contextlib.aclosing(LocalBackend(self._folder, self._namespace, self._wrap)) as backend:
+                return await action(backend)
 
         try:
             asyncio.get_running_loop()

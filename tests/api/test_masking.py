@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from hone.api.errors import clipped, printable, quote
 from hone.api.masking import masked, shown, shown_json
-from hone.app.logs import MaskingFormatter
+from hone.app.operator.logs import MaskingFormatter
 from tests.keys import KEY, leaks
 from tests.profiles.test_content import BODY, SECRETS
 

@@ -11,7 +11,7 @@ from markdown_it import MarkdownIt
 
 from hone.api.errors import BadInput
 from hone.api.reports import Answered, Compared
-from hone.app.saving import new_file
+from hone.app.files.atomic import new_file
 from hone.cli import formats
 from tests import exports
 from tests.exports import FORMULA, SCRIPT, SECRET

@@ -5,10 +5,10 @@ from pathlib import Path
 import pytest
 
 from hone.api.tasks import Columns
-from hone.app import traces
-from hone.measure.taskfiles import format_of, read_rows
-from hone.measure.tasks import column_names, drafts
+from hone.app.files import traces
 from hone.observe.rules import RULES
+from hone.tasks.rows import format_of, read_rows
+from hone.tasks.task import column_names, drafts
 from tests.observe.rows import KEY, SESSIONS, answered, asked, claude_session, delegated, failing, jsonl, used
 
 
@@ -44,7 +44,7 @@ def test_json_has_the_promised_fields(hone, trace):
 
 
 def test_the_manual_names_every_field_and_rule(hone, trace):
-    manual, report = (Path(__file__).parents[2] / "docs/observe.md").read_text(), hone.json("observe", trace)
+    manual, report = (Path(__file__).parents[2] / "docs/guides/observe.md").read_text(), hone.json("observe", trace)
     names = [*report, *report["trajectory"], *report["findings"][0], *report["subagentTree"][0]]
     assert [name for name in names if f"`{name}`" not in manual] == []
     assert [name for name, rule in RULES.items() if f"| `{name}` | {rule.least} | {rule.weight} |" not in manual] == []

@@ -1,6 +1,6 @@
 import pytest
 
-from hone.api.evidence import describe_level
+from hone.api.figures import describe_level
 from hone.api.proposal import ProposalSpec, ProposalStatus
 from hone.cli import formats, proposal_view
 from hone.cli.options import Options

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from hone.api.evidence import Evidence
+from hone.api.figures import Figures
 from hone.cli.proposal_view import _figures
 from tests import metered, runs
 from tests.provider import Provider
@@ -177,7 +177,7 @@ def answer(text):
         "baseline": {"toolCalls": 3, "repeatedCalls": 2},
         "candidate": {"toolCalls": 1, "repeatedCalls": 0},
     }
-    assert "From 3.0 to 1.0 tool calls" in "".join(_figures(Evidence.model_validate(evidence)))
+    assert "From 3.0 to 1.0 tool calls" in "".join(_figures(Figures.model_validate(evidence)))
     assert all("model" in [step["kind"] for step in each["steps"]] for each in ended.receipts)
     assert evidence["holdout"]["baseline"] == pytest.approx(1 / 3, abs=1e-5)
     assert ended.spend["tokens"] == provider.counted

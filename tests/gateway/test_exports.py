@@ -8,17 +8,17 @@ import pytest
 
 from hone.api.errors import BadInput
 from hone.app.adapters import installed
-from hone.app.laptop import LocalSession
+from hone.app.client.local import LocalBackend
 from hone.cli.export import Format, export
 from hone.cli.options import Options
 from hone.cli.problem import report
-from hone.engine.unbundle import verified
+from hone.engine.proof.bundle_read import verified
 from hone.ports.records import Unreachable
 from hone.wire import client as wire
 from tests import exports, metered
+from tests.engine.execution.test_judging import grade
 from tests.exports import NAMESPACE, RUN
 from tests.gateway.test_feedback import API_ROLES, ROLES, cluster, grants  # noqa: F401
-from tests.models.test_judge import grade
 from tests.provider import Provider
 
 # ruff: noqa: F811
@@ -32,16 +32,16 @@ def name(tmp_path_factory, tmp_path, monkeypatch):
 
 @pytest.fixture
 async def local(name):
-    async with contextlib.aclosing(LocalSession(Path("state"), NAMESPACE)) as session:
-        yield session
+    async with contextlib.aclosing(LocalBackend(Path("state"), NAMESPACE)) as backend:
+        yield backend
 
 
 @pytest.fixture
 def remote(cluster, local, monkeypatch):
     """The stand-in for the API server holds no objects, so those alone are read from the folder."""
-    cluster.session.namespace, cluster.session.records = NAMESPACE, local.records
-    monkeypatch.setattr(Options, "session", lambda self: contextlib.nullcontext(cluster.session))
-    return cluster.session
+    cluster.backend.namespace, cluster.backend.records = NAMESPACE, local.records
+    monkeypatch.setattr(Options, "backend", lambda self: contextlib.nullcontext(cluster.backend))
+    return cluster.backend
 
 
 def openings(local):

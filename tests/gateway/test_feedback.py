@@ -15,8 +15,8 @@ from kubernetes.aio.client import ApiClient, Configuration
 from hone.api import names
 from hone.api.errors import BadInput
 from hone.api.feedback import Feedback, Retraction
-from hone.app.cluster import ClusterSession
-from hone.app.laptop import LocalSession
+from hone.app.client.cluster import ClusterBackend
+from hone.app.client.local import LocalBackend
 from hone.gateway.clients import ClientRoutes
 from hone.gateway.http import serving
 from hone.kube.access import allows
@@ -51,7 +51,7 @@ class Cluster:
 
     operator: str
     http: aiohttp.ClientSession
-    session: ClusterSession
+    backend: ClusterBackend
 
     def table(self):
         return [
@@ -101,10 +101,10 @@ class Cluster:
 
 @pytest.fixture
 async def local(tmp_path):
-    async with aclosing(LocalSession(tmp_path, "ours")) as session:
+    async with aclosing(LocalBackend(tmp_path, "ours")) as backend:
         for obj in (target(), target("theirs"), target(name="unlabelled", label="false")):
-            await session.records.create(obj)
-        yield session
+            await backend.records.create(obj)
+        yield backend
 
 
 @pytest.fixture
@@ -116,17 +116,17 @@ async def cluster(local):
         serving(ClientRoutes(local.world, functools.partial(allows, client)).table(), "127.0.0.1", 0) as port,
         aiohttp.ClientSession() as cluster.http,
     ):
-        cluster.operator, cluster.session = f"http://127.0.0.1:{port}", ClusterSession(client, None, print, print)
+        cluster.operator, cluster.backend = f"http://127.0.0.1:{port}", ClusterBackend(client, None, print, print)
         yield cluster
 
 
 @pytest.fixture(params=["local", "cluster"])
-def session(request, local, cluster):
-    return local if request.param == "local" else cluster.session
+def backend(request, local, cluster):
+    return local if request.param == "local" else cluster.backend
 
 
-async def ids(session, **options):
-    return [event.retracts or event.id for event in await session.feedback("profile", **options)]
+async def ids(backend, **options):
+    return [event.retracts or event.id for event in await backend.feedback("profile", **options)]
 
 
 @pytest.mark.parametrize(("method", "route", "body", "role"), ROUTES)
@@ -149,57 +149,57 @@ def test_one_role_alone_reads_private_feedback():
     assert [role for role, rules in ROLES.items() if grants(rules, "get", "privatefeedback")] == ["private-reader"]
 
 
-async def test_private_feedback_comes_out_of_no_public_path(cluster, session):
+async def test_private_feedback_comes_out_of_no_public_path(cluster, backend):
     for name in ("whispered", "whispered-and-retracted"):
-        await session.add_feedback("profile", Feedback(id=name, comment="whispered", private=True))
-    await session.retract_feedback("profile", Retraction(id="whispered-and-retracted"))
-    assert await ids(session) == await ids(session, raw=True) == []
+        await backend.add_feedback("profile", Feedback(id=name, comment="whispered", private=True))
+    await backend.retract_feedback("profile", Retraction(id="whispered-and-retracted"))
+    assert await ids(backend) == await ids(backend, raw=True) == []
     for query in ("", "?all=true", "?private=true"):
         assert "whispered" not in str(await cluster.call("GET", f"feedback{query}", token="ours:exporter"))
-    assert await ids(session, private=True) == ["whispered"]
-    assert len(await ids(session, private=True, raw=True)) == 3
+    assert await ids(backend, private=True) == ["whispered"]
+    assert len(await ids(backend, private=True, raw=True)) == 3
 
 
-async def test_a_session_adds_retracts_and_lists(session):
+async def test_a_backend_adds_retracts_and_lists(backend):
     given = "sha256:" + "1" * 64
-    first = await session.add_feedback("profile", Feedback(score=0, input={"text": "é\u2028\n" * 100_000}))
-    second = await session.add_feedback("profile", Feedback(score=1, digest=given))
-    assert await session.feedback("profile") == [first.event, second.event]
+    first = await backend.add_feedback("profile", Feedback(score=0, input={"text": "é\u2028\n" * 100_000}))
+    second = await backend.add_feedback("profile", Feedback(score=1, digest=given))
+    assert await backend.feedback("profile") == [first.event, second.event]
     assert [(each.event.feedback.digest, each.event.feedback.digest_assumed) for each in (first, second)] == [
         (Profile.of(target()).digest, True),
         (given, False),
     ]
     retraction = Retraction(id=first.event.id)
-    assert [(await session.retract_feedback("profile", retraction)).added for _ in range(2)] == [True, False]
-    assert await ids(session) == [second.event.id]
-    assert await ids(session, raw=True) == [first.event.id, second.event.id, first.event.id]
+    assert [(await backend.retract_feedback("profile", retraction)).added for _ in range(2)] == [True, False]
+    assert await ids(backend) == [second.event.id]
+    assert await ids(backend, raw=True) == [first.event.id, second.event.id, first.event.id]
 
 
 @pytest.mark.parametrize(
     ("name", "message"),
     [("profil", 'Did you mean "profile"'), ("unlabelled", "kubectl label"), ("..", "is not a name")],
 )
-async def test_only_a_target_has_feedback(session, name, message):
+async def test_only_a_target_has_feedback(backend, name, message):
     for attempt in (
-        lambda: session.add_feedback(name, Feedback(score=0)),
-        lambda: session.retract_feedback(name, Retraction(id="a")),
-        lambda: session.feedback(name),
+        lambda: backend.add_feedback(name, Feedback(score=0)),
+        lambda: backend.retract_feedback(name, Retraction(id="a")),
+        lambda: backend.feedback(name),
     ):
         with pytest.raises(BadInput, match=message):
             await attempt()
 
 
-async def test_a_session_names_the_limit_of_an_event(session):
+async def test_a_backend_names_the_limit_of_an_event(backend):
     with pytest.raises(BadInput, match="1 MiB an event"):
-        await session.add_feedback("profile", Feedback(score=0, input="é" * (limits.MIB // 2)))
+        await backend.add_feedback("profile", Feedback(score=0, input="é" * (limits.MIB // 2)))
 
 
-async def test_a_target_made_again_starts_with_no_feedback(session, local):
-    await session.add_feedback("profile", Feedback(id="a", score=0))
+async def test_a_target_made_again_starts_with_no_feedback(backend, local):
+    await backend.add_feedback("profile", Feedback(id="a", score=0))
     await local.records.delete(await local.records.get(names.CONFIG_MAP, "ours", "profile"))
     await local.records.create(target())
-    assert await ids(session) == await ids(session, raw=True) == []
-    assert (await session.add_feedback("profile", Feedback(id="a", score=1))).added
+    assert await ids(backend) == await ids(backend, raw=True) == []
+    assert (await backend.add_feedback("profile", Feedback(id="a", score=1))).added
 
 
 async def test_another_tenant_sees_and_retracts_nothing(cluster):
@@ -244,4 +244,4 @@ async def test_a_bad_request_is_named_and_stores_nothing(cluster, local, route, 
 @pytest.mark.parametrize("value", [b"-" + b"9" * 4300, b"[" * 64 + b"]" * 64], ids=["longest", "deepest"])
 async def test_what_is_accepted_can_be_read_back(cluster, value):
     assert (await cluster.call("POST", "feedback", b'{"corrected": ' + value + b"}"))[0] == 200
-    assert [event.feedback.corrected for event in await cluster.session.feedback("profile")] == [json.loads(value)]
+    assert [event.feedback.corrected for event in await cluster.backend.feedback("profile")] == [json.loads(value)]

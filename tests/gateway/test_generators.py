@@ -3,8 +3,8 @@ import json
 
 import pytest
 
-from hone.engine import search
-from hone.engine.search import Closed
+from hone.engine.search import generator_api
+from hone.engine.search.generator_api import Closed
 from hone.wire import generator as wire
 from tests import runs
 from tests.runs import BETTER, BY_HAND
@@ -51,7 +51,7 @@ async def test_a_generator_that_crashes_fails_the_run_with_its_stderr_but_not_it
 
 
 async def test_a_generator_is_shown_no_validation_or_held_back_task(bench, monkeypatch):
-    monkeypatch.setattr(search, "_PAGE_TASKS", 3)
+    monkeypatch.setattr(generator_api, "_PAGE_TASKS", 3)
     handle = await bench.start(generators=BY_HAND)
     shown = []
 
@@ -138,7 +138,7 @@ async def test_a_generator_gets_no_task_until_the_network_is_known_to_be_closed(
     bench.world.require_network_policy, bench.network = True, network
     handle = await bench.start(generators=BY_HAND)
     with monkeypatch.context() as patch:
-        patch.setattr(search, "_WAIT_SECONDS", 0)
+        patch.setattr(generator_api, "_WAIT_SECONDS", 0)
         assert (await bench.call(handle.token("gen-own"), wire.TASKS))[0] == 503
     asking = asyncio.create_task(bench.call(handle.token("gen-own"), wire.TASKS))
     await handle.pod("search")

@@ -5,7 +5,7 @@ import pytest
 from hone.api import names
 from hone.api.errors import BadInput
 from hone.api.feedback import Feedback, Retraction
-from tests.gateway.test_feedback import API_ROLES, cluster, local, session, target  # noqa: F401
+from tests.gateway.test_feedback import API_ROLES, backend, cluster, local, target  # noqa: F401
 from tests.yardsticks import decision, fields
 
 # ruff: noqa: F811
@@ -20,18 +20,18 @@ async def test_a_route_is_open_to_one_role_of_one_namespace(cluster, local, meth
     assert await cluster.call("GET", "yardsticks", None, "theirs:viewer", "theirs") == (200, [])
 
 
-async def test_a_decision_is_kept_once_and_the_next_must_follow_it(session, local):
-    first = await session.record_yardstick("profile", decision())
-    assert first.added and not (await session.record_yardstick("profile", decision())).added
+async def test_a_decision_is_kept_once_and_the_next_must_follow_it(backend, local):
+    first = await backend.record_yardstick("profile", decision())
+    assert first.added and not (await backend.record_yardstick("profile", decision())).added
     with pytest.raises(BadInput, match=f"--after {first.entry.id}"):
-        await session.record_yardstick("profile", decision("Another"))
-    second = await session.record_yardstick("profile", decision("Another", predecessor=first.entry.id))
-    late = await session.record_yardstick("profile", decision("Old", decidedAt="2020-01-01T01:00:00+01:00"))
+        await backend.record_yardstick("profile", decision("Another"))
+    second = await backend.record_yardstick("profile", decision("Another", predecessor=first.entry.id))
+    late = await backend.record_yardstick("profile", decision("Old", decidedAt="2020-01-01T01:00:00+01:00"))
     assert (late.current, late.entry.decided_at) == (second.entry.id, "2020-01-01T00:00:00.000000Z")
-    assert await session.yardsticks("profile") == [first.entry, second.entry, late.entry]
+    assert await backend.yardsticks("profile") == [first.entry, second.entry, late.entry]
     await local.records.delete(await local.records.get(names.CONFIG_MAP, "ours", "profile"))
     await local.records.create(target())
-    assert await session.yardsticks("profile") == []
+    assert await backend.yardsticks("profile") == []
 
 
 async def test_only_the_targets_own_standing_public_feedback_can_be_cited(local):
@@ -69,4 +69,4 @@ async def test_bad_bodies_are_refused_with_the_reason(cluster, local):
         assert status == 422 and reason in answer["error"]
     assert await local.yardsticks("profile") == []
     with pytest.raises(BadInput, match="is not a target"):
-        await cluster.session.record_yardstick("unlabelled", decision())
+        await cluster.backend.record_yardstick("unlabelled", decision())

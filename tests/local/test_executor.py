@@ -8,7 +8,7 @@ from unittest import mock
 import pytest
 
 from hone.api import names
-from hone.driver import ports
+from hone.driver import tcp_ports
 from hone.driver.sidecars import LocalSidecars
 from tests import runs
 from tests.runs import from_secret, has_ended, pids, secret
@@ -69,7 +69,7 @@ async def test_no_arm_profile_or_repeat_meets_the_state_that_another_left_in_a_s
 async def test_a_sidecar_whose_port_is_taken_is_not_started_and_no_task_goes_there():
     with socket.create_server(("127.0.0.1", 0), backlog=4096) as stranger:
         sidecar = {"name": "crm", "command": ["sleep", "600"], "port": stranger.getsockname()[1]}
-        with mock.patch.object(ports, "_EXIT_SECONDS", 0), pytest.raises(OSError, match="Another program listens"):
+        with mock.patch.object(tcp_ports, "_EXIT_SECONDS", 0), pytest.raises(OSError, match="Another program listens"):
             async with contextlib.AsyncExitStack() as stack:
                 sidecars = LocalSidecars(mock.Mock(), [sidecar])
                 stack.push_async_callback(sidecars.discard)

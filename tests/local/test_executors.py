@@ -3,7 +3,7 @@
 import pytest
 
 from hone.api.agent import Program
-from hone.engine import lanes
+from hone.engine.runtime import lanes
 from hone.local.function import FunctionExecutor
 from tests import runs
 from tests.runs import BY_HAND, router

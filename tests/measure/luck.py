@@ -14,8 +14,8 @@ from hone.api.agent import Agent
 from hone.measure import processes, safety, stopping
 from hone.measure.comparison import Comparison
 from hone.measure.receipts import Arm, Attempt
-from hone.measure.tasks import SAFETY
 from hone.measure.verdict import shows_gain
+from hone.tasks.task import SAFETY
 from tests.measure import runs
 from tests.measure.simulation import sealed_for
 

@@ -5,16 +5,16 @@ from dataclasses import replace
 from hone.api.agent import Agent
 from hone.api.base import TargetRef
 from hone.api.budget import Budget
-from hone.api.evidence import Receipts
+from hone.api.figures import Receipts
 from hone.api.run import ActivationPolicy, Gates, Measurement, SplitCounts
 from hone.api.tasks import Columns, ScorerSpec
 from hone.measure.comparison import Comparison
-from hone.measure.evidence import evidence
-from hone.measure.manifest import ASSESSMENT, Manifest, Plan, Versions
+from hone.measure.figures import compute_figures
+from hone.measure.manifest import ASSESSMENT, BudgetPlan, Manifest, Versions
 from hone.measure.receipts import Arm, Receipt
-from hone.measure.taskfiles import Row, format_of, read_rows
-from hone.measure.tasks import Task, column_names, drafts
 from hone.measure.verdict import judge
+from hone.tasks.rows import Row, format_of, read_rows
+from hone.tasks.task import Task, column_names, drafts
 
 DIGEST = "sha256:" + "0" * 64
 _RECEIPT = Receipt(
@@ -63,7 +63,7 @@ def manifest(method="mcnemar-exact", repeats=1, confirmations=0, **gates):
         measurement=Measurement(repeats=repeats),
         confirmations=confirmations,
         budget=Budget(executions=1),
-        plan=Plan(validation_tasks=0, reserve=0, generators=[]),
+        plan=BudgetPlan(validation_tasks=0, reserve=0, generators=[]),
         activation=ActivationPolicy(),
     )
 
@@ -91,7 +91,7 @@ def paired(wins, losses, ties=0):
 
 
 def figures(sealed, held):
-    return evidence(sealed, held, held.tasks, None, 1, Receipts(digest=DIGEST, count=0))
+    return compute_figures(sealed, held, held.tasks, None, 1, Receipts(digest=DIGEST, count=0))
 
 
 def verdict(sealed, measured):

@@ -5,7 +5,7 @@ from scipy.stats import binom
 from hone.api.run import Gates
 from hone.measure import stopping
 from hone.measure.comparison import Comparison
-from hone.measure.evidence import holdout
+from hone.measure.figures import holdout
 from hone.measure.paired import interval, mcnemar_p
 from hone.measure.power import least_units
 from tests.measure import runs

@@ -4,8 +4,8 @@ from dataclasses import replace
 import pytest
 
 from hone.api.feedback import Feedback
-from hone.measure.tasks import Task
 from hone.observe.heldback import repeats_held_back
+from hone.tasks.task import Task
 from tests.observe.rows import TOOL, asked, failing, look, rules, span
 
 LONG = 'Refund the "blue" kettle that came with a dented lid'

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hone.cli.report_view import render
-from hone.observe.harvest import Harvest
-from hone.observe.pool import Pool
+from hone.cli.observe_view import render
+from hone.observe.span_buffer import Pool
+from hone.observe.task_export import Harvest
 from tests.observe.rows import SESSIONS, figures, jsonl, look, tokens
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=30)

@@ -5,8 +5,8 @@ import tarfile
 
 import pytest
 
-from hone.observe.ledger import RECEIPTS
 from hone.observe.observation import observe
+from hone.observe.read_log import RECEIPTS
 from hone.wire import limits
 from tests.observe.rows import SESSIONS, answered, asked, claude_session, figures, formats, jsonl, look, time, used
 

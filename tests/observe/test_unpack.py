@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hone.api.errors import BadInput
-from hone.app import traces
+from hone.app.files import traces
 from hone.observe import compression
 from hone.observe.observation import observe
 from hone.observe.unpack import members

@@ -8,8 +8,8 @@ import pytest
 from hone.api import names
 from hone.api.base import Gate
 from hone.api.names import ACTIVATION, CONFIG_MAP, PROPOSAL
-from hone.engine import requests
-from hone.engine.journal import apply_key, backup_name
+from hone.engine.activation import authorization
+from hone.engine.targets.write_journal import apply_key, backup_name
 from hone.ports.records import Refused
 from hone.profiles.profile import Profile
 from tests.proposals import BASE, CHANGED, TARGET, condition, is_write
@@ -220,7 +220,7 @@ async def test_a_store_without_its_files_fails(bench):
 
 async def test_the_content_policy_runs_again_at_delivery(bench, monkeypatch):
     stricter = Gate(name="content", result="failed", message="A newer rule.")
-    monkeypatch.setattr(requests, "content_gate", lambda base, changed: stricter)
+    monkeypatch.setattr(authorization, "content_gate", lambda base, changed: stricter)
     await assert_refused(bench, await bench.approve(), "failed", "A newer rule.")
 
 

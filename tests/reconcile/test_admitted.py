@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 
 from hone.api import names
-from hone.engine.journal import Intent, Journal
+from hone.engine.targets.write_journal import Intent, Journal
 from hone.ports.admission import Admission
 from hone.profiles.profile import Profile
 from tests.proposals import BASE, CHANGED, TARGET

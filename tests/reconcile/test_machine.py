@@ -17,8 +17,8 @@ from e2e.chaos.checker.store import read_snapshot
 from e2e.chaos.checker.writes import check_writes
 from hone.api.kinds import KINDS
 from hone.api.names import ACTIVATION, CONFIG_MAP, PROPOSAL, RUN
-from hone.engine import lanes
-from hone.engine.survey import survey
+from hone.engine.quarantine.consistency_check import survey
+from hone.engine.runtime import lanes
 from hone.ports.records import Conflict, Key, Unreachable
 from hone.reconcile import activation, proposal, run
 from hone.store.run import SqliteRunStore

@@ -16,11 +16,11 @@ from hone.api import names
 from hone.api.activation import ActivationStatus
 from hone.api.live import LiveStatus
 from hone.api.proposal import Sealed
-from hone.app import laptop
-from hone.engine import courier, webhook
+from hone.app.client import local
+from hone.engine.notifications import sender, webhook
 from hone.gateway.http import serving
 from hone.ports.records import Unreachable
-from hone.ports.store import Letter
+from hone.ports.store import Notification
 from hone.reconcile import live
 from hone.store import outbox
 from hone.store.store import SqliteStore
@@ -75,7 +75,7 @@ async def flush(bench, hook, **later):
     """By a new operator each time."""
     bench.clock.advance(**later)
     with contextlib.closing(SqliteStore(bench.folder)) as bench.world.store:
-        await courier.Courier(bench.world, hook.reports.append).flush(PATIENCE)
+        await sender.Sender(bench.world, hook.reports.append).flush(PATIENCE)
     bench.world.store = bench.store
     assert TOKEN not in "".join(hook.reports)
     return len(hook.got)
@@ -84,7 +84,7 @@ async def flush(bench, hook, **later):
 def post(bench, name="a", namespace="default", tenant=None):
     body = json.dumps({"data": {"kind": names.ACTIVATION, "name": name, "uid": ""}})
     now = bench.clock.now().timestamp()
-    bench.store.outbox.add(Letter(name, tenant or f"local-{namespace}", namespace, body, now))
+    bench.store.outbox.add(Notification(name, tenant or f"local-{namespace}", namespace, body, now))
 
 
 def test_the_signature_is_that_of_the_specifications_example():
@@ -195,11 +195,11 @@ async def test_the_outbox_is_bounded_in_size_and_age_and_goes_with_its_tenant(be
 
 
 async def test_a_webhook_that_hangs_holds_up_no_reconciler_and_no_other_tenant(bench, hook, monkeypatch):
-    monkeypatch.setattr(courier, "_POLL_SECONDS", 0.01)
+    monkeypatch.setattr(sender, "_POLL_SECONDS", 0.01)
     await consent(bench, hook.url, namespace="theirs")
     hook.answers = [(None, {})]
     post(bench, "hangs")
-    running = asyncio.create_task(courier.Courier(bench.world, patience=2 * PATIENCE).run())
+    running = asyncio.create_task(sender.Sender(bench.world, patience=2 * PATIENCE).run())
     async with asyncio.timeout(PATIENCE):
         await hook.arrived.wait()
         hook.arrived.clear()
@@ -223,7 +223,7 @@ async def test_a_store_that_cannot_be_written_does_not_fail_an_activation(bench,
 
 async def test_a_local_command_sends_what_is_due_and_does_not_wait_for_a_webhook_that_hangs(bench, hook, monkeypatch):
     async def change(obj):
-        session = laptop.LocalSession(bench.folder, on_waiting=hook.reports.append)
+        session = local.LocalBackend(bench.folder, on_waiting=hook.reports.append)
         async with contextlib.aclosing(session), asyncio.timeout(PATIENCE), session.changing():
             await session.records.create(obj | {"apiVersion": names.API_VERSION})
 
@@ -235,7 +235,7 @@ async def test_a_local_command_sends_what_is_due_and_does_not_wait_for_a_webhook
     assert (await bench.get(names.RUN, "look"))["status"]["outcome"] == "observed" and hook.got == []
     await change(resource(names.ACTIVATION, "a", revert="nothing"))
     assert hook.bodies[0]["data"]["outcome"] == "failed"
-    monkeypatch.setattr(laptop, "_NOTIFYING_SECONDS", 0.2)
+    monkeypatch.setattr(local, "_NOTIFYING_SECONDS", 0.2)
     hook.answers = [(None, {})]
     await change(resource(names.ACTIVATION, "b", revert="nothing"))
     assert len(bench.store.outbox.due(float("inf"))) == 1

@@ -4,10 +4,10 @@ import pytest
 
 from hone.api import names
 from hone.api.errors import BadInput
-from hone.app.pruning import prune
-from hone.engine import consult, opening, queries
-from hone.engine.run import unreadable
-from hone.engine.survey import Tenants
+from hone.app.operator.pruning import prune
+from hone.engine.quarantine.consistency_check import Tenants
+from hone.engine.runtime.run import unreadable
+from hone.engine.service import holdout_view, issue_opinion, queries
 from hone.ports.records import Conflict, Unreachable
 from hone.reconcile.retention import expire
 from hone.wire import limits
@@ -60,7 +60,8 @@ async def test_a_run_expires_that_long_after_it_finished_and_keeps_its_outcome(b
 
 
 @pytest.mark.parametrize(
-    "ask", [queries.receipts, queries.observation, opening.compared, lambda n, r, w: consult.opinion(n, r, [], w)]
+    "ask",
+    [queries.receipts, queries.observation, holdout_view.compared, lambda n, r, w: issue_opinion.opinion(n, r, [], w)],
 )
 async def test_whatever_needs_an_expired_run_says_so(bench, ask):
     await fruitless(bench)

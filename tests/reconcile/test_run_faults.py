@@ -6,8 +6,9 @@ import pytest
 
 from hone.api import names
 from hone.api.errors import BadInput
-from hone.app import restoring, resuming
-from hone.engine import opening
+from hone.app.client import run_resume
+from hone.app.operator import restoring
+from hone.engine.service import holdout_view
 from hone.ports.executor import Report
 from hone.ports.records import Refused, Unreachable
 from tests import metered, runs
@@ -103,7 +104,7 @@ async def test_an_image_that_changed_while_the_run_stood_still_ends_it_for_good(
 
 async def test_a_run_whose_held_back_tasks_were_opened_cannot_be_resumed(bench):
     handle = await gave_up_in_the_holdout(bench)
-    await opening.record(handle.run, bench.world)
+    await holdout_view.record(handle.run, bench.world)
     assert reason(await handle.edit(resumes=1)) == "Failed"
 
 
@@ -146,6 +147,6 @@ async def test_a_run_that_its_provider_stopped_is_resumed_once_and_its_verdict_i
         assert "hone resume run" in (await metered.applied_in(session, *objects)).message
         rotated = metered.endpoint(provider.url, apiKey="rotated-key-0123456789")
         assert (await metered.applied_in(session, rotated, objects[2])).outcome == "failed"
-        assert (await resuming.resume(session, "run"))["status"]["outcome"] == "proposed"
+        assert (await run_resume.resume(session, "run"))["status"]["outcome"] == "proposed"
         with pytest.raises(BadInput, match="a verdict is final"):
-            await resuming.resume(session, "run")
+            await run_resume.resume(session, "run")

@@ -1,8 +1,8 @@
 import pytest
 
 from hone.api import names
-from hone.engine import seal
-from hone.engine.verify import verify
+from hone.engine.proof.verify import verify
+from hone.engine.sealing import seal
 from hone.ports.executor import Report
 from hone.ports.records import Unreachable
 from hone.reconcile.controller import Controller

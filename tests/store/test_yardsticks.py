@@ -5,7 +5,7 @@ import pytest
 
 from hone.api.base import TargetRef
 from hone.api.errors import BadInput
-from hone.api.yardstick import Entry, current
+from hone.api.yardstick import YardstickEntry, current
 from hone.store import yardsticks
 from hone.store.store import SqliteStore
 from hone.wire import limits
@@ -21,7 +21,9 @@ def at(second):
 def entry(name, after=None, decided=None, now=30, goal="Solve", target=TARGET):
     made = decision(goal, id=name, predecessor=after, decidedAt=None if decided is None else at(decided))
     when = made.decided_at or at(now)
-    return Entry(id=name, target=target, source="declared", decided_at=when, recorded_at=at(now), decision=made)
+    return YardstickEntry(
+        id=name, target=target, source="declared", decided_at=when, recorded_at=at(now), decision=made
+    )
 
 
 @pytest.fixture

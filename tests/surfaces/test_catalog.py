@@ -2,9 +2,9 @@ import asyncio
 import json
 
 from hone.library import Hone
-from tests.catalog import services as served
-from tests.catalog.services import TOKEN, package, server_json, written
-from tests.catalog.shelves import GIT, MIT, REGISTRY, SERVICES, skill
+from tests.adapters.generators.catalog import services as served
+from tests.adapters.generators.catalog.services import TOKEN, package, server_json, written
+from tests.adapters.generators.catalog.shelves import GIT, MIT, REGISTRY, SERVICES, skill
 from tests.runs import PYTHON, config_map, improvement_run, inline, number, rows
 from tests.surfaces.path import walk
 from tests.transcripts import Transcript

@@ -7,7 +7,7 @@ import aiohttp
 import pytest
 from yarl import URL
 
-from hone.app.laptop import LocalSession
+from hone.app.client.local import LocalBackend
 from hone.cli.options import EXPECTED
 from hone.profiles.profile import Profile
 from hone.web.server import serving
@@ -39,18 +39,18 @@ class Visitor:
 
     def __init__(self, folder):
         self.folder, self.lacking, self.off, self.proposals = folder, set(), None, {}
-        self.site = Site(self.session, "here", str, EXPECTED, str)
+        self.site = Site(self.backend, "here", str, EXPECTED, str)
 
-    def session(self):
+    def backend(self):
         async def may(verb, resource):
             return verb not in self.lacking
 
         async def applying_is_off():
             return self.off
 
-        session = LocalSession(self.folder)
-        session.may, session.applying_is_off = may, applying_is_off
-        return contextlib.aclosing(session)
+        backend = LocalBackend(self.folder)
+        backend.may, backend.applying_is_off = may, applying_is_off
+        return contextlib.aclosing(backend)
 
     async def get(self, path):
         async with self.http.get(path) as response:
@@ -65,8 +65,8 @@ class Visitor:
         return await self.post(f"/runs/{run}", form | {"do": do} | fields)
 
     async def stored(self, kind, name):
-        async with self.session() as session:
-            return await session.records.get(kind, "default", name)
+        async with self.backend() as backend:
+            return await backend.records.get(kind, "default", name)
 
     async def profile(self):
         return Profile.of(await self.stored("ConfigMap", built.TARGET))

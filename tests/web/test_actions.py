@@ -2,7 +2,7 @@ import pytest
 
 from hone.api import names
 from hone.api.errors import BadInput
-from hone.app import decisions
+from hone.app.client import decisions
 from hone.web import actions, case
 from tests import proposals as built
 
@@ -48,12 +48,12 @@ async def test_a_decision_binds_only_the_digest_that_was_shown(visitor, digest):
 
 
 async def test_the_digest_is_checked_again_as_the_decision_is_recorded(visitor):
-    async with visitor.session() as session:
-        read = await case.of_run(session, "first")
+    async with visitor.backend() as backend:
+        read = await case.of_run(backend, "first")
         # As if the Proposal had been replaced since it was read.
         shown = read.proposal.spec.digest = "sha256:" + "0" * 64
         with pytest.raises(BadInput, match="digest"):
-            await actions.perform(visitor.site, session, read, {"do": "approve", "digest": shown})
+            await actions.perform(visitor.site, backend, read, {"do": "approve", "digest": shown})
 
 
 async def test_a_comment_leaves_it_open_and_asking_for_changes_needs_one(visitor):
@@ -94,8 +94,8 @@ async def test_what_a_role_lacks_is_disabled_with_the_reason(visitor):
     page = await visitor.get("/runs/first")
     assert page.disabled == {"approve", "reject", "request-changes", "feedback", "open"}
     assert ("hone-reviewer" in page.text("decide"), "hone-exporter" in page.text("tasks")) == (True, True)
-    async with visitor.session() as session:
-        await decisions.review(session, visitor.proposals["first"], "approve", None)
+    async with visitor.backend() as backend:
+        await decisions.review(backend, visitor.proposals["first"], "approve", None)
     page = await visitor.get("/runs/first")
     assert ("revert" in page.disabled, "hone-reverter" in page.text("live")) == (True, True)
 
@@ -127,7 +127,7 @@ async def test_no_second_write_is_offered_while_one_is_under_way(visitor, run, b
     await visitor.press(run, "decide", "approve")
     metadata = {"name": "pending", "namespace": "default"}
     obj = {"apiVersion": names.API_VERSION, "kind": names.ACTIVATION, "metadata": metadata}
-    async with visitor.session() as session:
-        await session.records.create(obj | {"spec": {"proposal": visitor.proposals[run]}})
+    async with visitor.backend() as backend:
+        await backend.records.create(obj | {"spec": {"proposal": visitor.proposals[run]}})
     page = await visitor.get(f"/runs/{run}")
     assert (page.disabled, "A write is under way." in page.text("live")) == ({button}, True)

@@ -4,8 +4,8 @@ import re
 import pytest
 
 from hone.api.feedback import Feedback
-from hone.api.yardstick import Decision
-from hone.app import decisions
+from hone.api.yardstick import YardstickDecision
+from hone.app.client import decisions
 from hone.library import Hone
 from tests import proposals as built
 
@@ -46,8 +46,8 @@ async def test_an_investigation_is_in_order_and_shows_what_is_missing_as_missing
 
 async def test_a_decided_proposal_outlives_its_run(visitor):
     await visitor.press("first", "decide", "approve")
-    async with visitor.session() as session:
-        await decisions.delete(session, "ImprovementRun", "first")
+    async with visitor.backend() as backend:
+        await decisions.delete(backend, "ImprovementRun", "first")
     assert (await visitor.get("/runs/first")).status == 404
     page = await visitor.get(f"/proposals/{visitor.proposals['first']}")
     assert sections(page) == [each for each in SECTIONS if each != "search"]
@@ -80,11 +80,11 @@ async def test_other_peoples_text_stays_text_on_every_page(empty):
 
     await asyncio.to_thread(Hone(empty.folder, agent=agent).apply, built.target(), run)
     measure = {"name": HOSTILE, "direction": "higher", "scope": HOSTILE}
-    decision = Decision(goal=HOSTILE, measure=measure, next={"method": HOSTILE, "bound": HOSTILE})
-    async with empty.session() as session:
-        await session.record_yardstick(built.TARGET, decision)
-        await session.add_feedback(built.TARGET, Feedback(comment=HOSTILE, input={HOSTILE: 1}))
-        await session.add_feedback(built.TARGET, Feedback(comment="between us", private=True))
+    decision = YardstickDecision(goal=HOSTILE, measure=measure, next={"method": HOSTILE, "bound": HOSTILE})
+    async with empty.backend() as backend:
+        await backend.record_yardstick(built.TARGET, decision)
+        await backend.add_feedback(built.TARGET, Feedback(comment=HOSTILE, input={HOSTILE: 1}))
+        await backend.add_feedback(built.TARGET, Feedback(comment="between us", private=True))
     await empty.press("run", "tasks", "open")
     await empty.press("run", "decide", "approve", comment=HOSTILE)
 
@@ -105,12 +105,12 @@ async def test_the_live_result_is_drawn_look_by_look(empty):
     live = {"type": "feedback", "initialDelay": "0s", "minSamples": 1}
     hone = Hone(empty.folder, agent=lambda text, profile: text.upper() if "Shout" in profile["prompt.md"] else text)
     await asyncio.to_thread(hone.apply, built.target(), built.run("run", live=live))
-    async with empty.session() as session:
-        await session.add_feedback(built.TARGET, Feedback(score=0, digest=built.BASE.digest))
+    async with empty.backend() as backend:
+        await backend.add_feedback(built.TARGET, Feedback(score=0, digest=built.BASE.digest))
     assert "After: Not measured" in (await empty.press("run", "decide", "approve")).text("live").replace(", of 0", ": ")
-    async with empty.session() as session:
+    async with empty.backend() as backend:
         for score in (1, 0, 1):
-            await session.add_feedback(built.TARGET, Feedback(score=score, digest=built.CHANGED.digest))
+            await backend.add_feedback(built.TARGET, Feedback(score=score, digest=built.CHANGED.digest))
     page = await empty.get("/runs/run")
     assert len(re.search(r'class="trend" points="([^"]*)"', page.html)[1].split()) == 3
     assert ("66.7%" in page.text("live"), "measuring" in (await empty.get("/")).text("targets")) == (True, True)

@@ -4,8 +4,8 @@ import asyncio
 
 from hone.api import names
 from hone.api.feedback import Feedback
-from hone.app import decisions
-from hone.app.laptop import LocalSession
+from hone.app.client import decisions
+from hone.app.client.local import LocalBackend
 from hone.library import Hone
 from hone.ports.records import Unreachable
 from hone.web.advice import gain
@@ -22,13 +22,13 @@ async def apply(visitor, *runs):
 
 
 async def revert(visitor, name):
-    async with visitor.session() as session:
-        return (await decisions.revert(session, name))["metadata"]["name"]
+    async with visitor.backend() as backend:
+        return (await decisions.revert(backend, name))["metadata"]["name"]
 
 
 async def delete(visitor, name):
-    async with visitor.session() as session:
-        await decisions.delete(session, names.ACTIVATION, name)
+    async with visitor.backend() as backend:
+        await decisions.delete(backend, names.ACTIVATION, name)
 
 
 async def advice(visitor, run="first"):
@@ -86,8 +86,8 @@ async def test_a_change_put_back_by_a_deleted_activation_is_not_said_to_be_undon
 
 async def test_an_approval_whose_refused_activation_was_deleted_is_not_said_to_be_under_way(visitor):
     await visitor.press("first", "decide", "approve")
-    async with visitor.session() as session:
-        await decisions.review(session, visitor.proposals["rival"], "approve", None)
+    async with visitor.backend() as backend:
+        await decisions.review(backend, visitor.proposals["rival"], "approve", None)
     await delete(visitor, visitor.proposals["rival"])
     assert "waits for someone to write it" in await advice(visitor, "rival")
     await revert(visitor, visitor.proposals["first"])
@@ -99,7 +99,7 @@ async def test_a_change_cannot_be_approved_while_only_its_start_is_shown(empty, 
         raise Unreachable("The operator does not answer.")
 
     await apply(empty, built.run("run", {"set": {"prompt.md": "Shout.\n" + f"{'more ' * 200}\n" * 100}}))
-    monkeypatch.setattr(LocalSession, "whole_diff", unreachable)
+    monkeypatch.setattr(LocalBackend, "whole_diff", unreachable)
     page = await empty.get("/runs/run")
     assert ("Only its start is shown" in page.text("change"), page.disabled) == (True, {"approve"})
     assert page.text("recommendation").startswith("Do not approve yet")
@@ -130,8 +130,8 @@ async def test_evidence_without_tool_calls_is_not_shown_as_zero_of_them(empty):
         return run | {"spec": {"target": run["spec"]["target"], "readOnly": True, "evidence": evidence}}
 
     await apply(empty)
-    async with empty.session() as session:
-        await session.add_feedback(built.TARGET, Feedback(score=0))
+    async with empty.backend() as backend:
+        await backend.add_feedback(built.TARGET, Feedback(score=0))
     idle = {"type": "session_meta", "timestamp": "2026-01-01T00:00:00Z", "payload": {"id": "s"}}
     await apply(empty, reading("said", {"feedback": True}), reading("idle", {"sources": [{"inline": [idle]}]}))
     for name in ("said", "idle"):
@@ -142,10 +142,10 @@ async def test_evidence_without_tool_calls_is_not_shown_as_zero_of_them(empty):
 
 
 async def test_a_figure_that_stands_in_for_missing_scores_says_so(visitor):
-    async with visitor.session() as session:
-        for each in await session.records.find(names.CANDIDATE, "default"):
+    async with visitor.backend() as backend:
+        for each in await backend.records.find(names.CANDIDATE, "default"):
             each["status"]["measurements"]["validation"]["unavailable"] = 2
-            await session.records.replace_status(each)
+            await backend.records.replace_status(each)
     assert "points (2 tasks had no score" in (await visitor.get("/runs/first")).text("search")
 
 

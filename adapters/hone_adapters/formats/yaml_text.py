@@ -9,7 +9,7 @@ from typing import Any
 import yaml
 from ruamel.yaml import YAML, nodes
 
-from hone.measure import yamltext
+from hone.tasks import yaml_text
 from hone_adapters.formats.nodes import Node, Place, Unreadable
 from hone_adapters.formats.text import clean
 
@@ -23,7 +23,7 @@ def compose(text: str, first_line: int = 1) -> list[yaml.Node]:
     """The documents, with no value built: any tag is accepted, and no alias is written out."""
     text = clean(text)
     try:
-        return list(yamltext.documents(text))
+        return list(yaml_text.documents(text))
     except yaml.MarkedYAMLError as error:
         line = first_line + min(error.problem_mark.line if error.problem_mark else 0, text.rstrip().count("\n"))
         remedy = "Indent with spaces, and put a value that holds ': ' or starts with a symbol in quotes."
@@ -43,7 +43,7 @@ def read(text: str, first_line: int = 1) -> Node:
         raise Unreadable(first_line + documents[1].start_mark.line, "It holds a second YAML document.", "Keep one.")
     place = Place(first_line + documents[0].start_mark.line)
     try:
-        if yamltext.expanded_size(documents[0], {}) <= _MOST_EXPANSION * len(text):
+        if yaml_text.expanded_size(documents[0], {}) <= _MOST_EXPANSION * len(text):
             return Node(_build(documents[0], place, first_line), place)
     except RecursionError:
         pass
@@ -64,19 +64,19 @@ def one_line(value: object, quote: str = "") -> str:
 def _node(value: object, quote: str, *, flow: bool) -> nodes.Node:
     if isinstance(value, dict):
         pairs = [(_node(name, quote, flow=flow), _node(each, quote, flow=flow)) for name, each in value.items()]
-        return nodes.MappingNode(f"{yamltext.TAG}map", pairs, flow_style=flow)
+        return nodes.MappingNode(f"{yaml_text.TAG}map", pairs, flow_style=flow)
     if isinstance(value, list | tuple):
         members = [_node(each, quote, flow=flow) for each in value]
-        return nodes.SequenceNode(f"{yamltext.TAG}seq", members, flow_style=flow)
+        return nodes.SequenceNode(f"{yaml_text.TAG}seq", members, flow_style=flow)
     if isinstance(value, str):
         style = quote or (None if _PLAIN.match(value) else "'")
-        return nodes.ScalarNode(f"{yamltext.TAG}str", value, style=style if value.isprintable() else '"')
+        return nodes.ScalarNode(f"{yaml_text.TAG}str", value, style=style if value.isprintable() else '"')
     if isinstance(value, float):
         # The two versions spell an exponent differently.
         digits = f"{Decimal(repr(value)):f}"
-        return nodes.ScalarNode(f"{yamltext.TAG}float", digits if "." in digits else f"{digits}.0")
+        return nodes.ScalarNode(f"{yaml_text.TAG}float", digits if "." in digits else f"{digits}.0")
     kind = "null" if value is None else type(value).__name__
-    return nodes.ScalarNode(yamltext.TAG + kind, json.dumps(value))
+    return nodes.ScalarNode(yaml_text.TAG + kind, json.dumps(value))
 
 
 def _dumped(node: nodes.Node) -> str:

@@ -10,12 +10,12 @@ from hone_adapters.recipes import keys, specialists
 from hone_adapters.recipes import recipe as recipes
 from hone_adapters.recipes.branching import TooIntricate, outcomes
 from hone_adapters.recipes.contents import Contents
-from hone_adapters.recipes.courses import Courses, Pending, follow
-from hone_adapters.recipes.flaws import Flaw
+from hone_adapters.recipes.dataflow import Supply
+from hone_adapters.recipes.faults import Flaw
 from hone_adapters.recipes.graph import Graph, reached, targets
+from hone_adapters.recipes.paths import Courses, Pending, follow
 from hone_adapters.recipes.recipe import END, Recipe
 from hone_adapters.recipes.specialists import Library
-from hone_adapters.recipes.supply import Supply
 from hone_adapters.validators.fields import shown
 
 

@@ -6,7 +6,7 @@ from functools import cached_property
 from hone.profiles.profile import Profile
 from hone_adapters.recipes import examples, specialists
 from hone_adapters.recipes.examples import Shelves
-from hone_adapters.recipes.flaws import Flaw
+from hone_adapters.recipes.faults import Flaw
 from hone_adapters.recipes.specialists import Library
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from hone.wire.canonical import Json, as_text, canonical
 from hone_adapters.formats.nodes import Node
-from hone_adapters.recipes.flaws import Flaw
+from hone_adapters.recipes.faults import Flaw
 from hone_adapters.validators.fields import meant, shown
 
 FIELD = r"[A-Za-z_][A-Za-z0-9_]{0,62}"

@@ -12,7 +12,7 @@ from hone_adapters.formats.nodes import Node
 from hone_adapters.recipes import contracts
 from hone_adapters.recipes.chat import Chat, ModelDown, json_in
 from hone_adapters.recipes.contracts import Breach, Contract, Type, Values
-from hone_adapters.recipes.performing import Performer
+from hone_adapters.recipes.run_specialist import Performer
 from hone_adapters.recipes.specialists import Specialist
 from hone_adapters.validators.fields import shown
 
@@ -33,14 +33,14 @@ _AWKWARD: dict[str, tuple[Json, Json]] = {
 }
 
 
-class Draft(NamedTuple):
+class SpecialistDraft(NamedTuple):
     specialist: Specialist
     failures: list[str]
     """Empty if it passed. That shows that it runs, and not that it is right."""
     attempts: int
 
 
-async def draft(gap: Specialist, chat: Chat, repairs: int) -> Draft:
+async def draft(gap: Specialist, chat: Chat, repairs: int) -> SpecialistDraft:
     """It is told the gap's name, description and contract, and nothing else. Raises ModelDown."""
     samples = {"type": "array", "items": contracts.schema(gap.inputs), "minItems": _LEAST_SAMPLES}
     parts = {"instructions": {"type": "string"}, "samples": samples | {"maxItems": _MOST_SAMPLES}}
@@ -51,7 +51,9 @@ async def draft(gap: Specialist, chat: Chat, repairs: int) -> Draft:
         written = Node(json_in(reply))
         instructions = written.at("instructions").text.encode(errors="replace").decode().strip()
         specialist = replace(gap, instructions=instructions)
-        made = Draft(specialist, await _test(specialist, _samples(gap.inputs, written), Performer(chat)), attempt)
+        made = SpecialistDraft(
+            specialist, await _test(specialist, _samples(gap.inputs, written), Performer(chat)), attempt
+        )
         if not made.failures:
             break
         mend = "\n".join(["It failed its tests. Give the whole object again, mended.", *made.failures])

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from hone.api.errors import BadInput
-from hone.measure.tasks import normalized
+from hone.tasks.task import normalized
 from hone.wire.canonical import Json, as_text, fingerprint
 from hone_adapters.recipes.examples import Example, Shelves
-from hone_adapters.recipes.performing import Done, Performer
 from hone_adapters.recipes.retrieval import Retriever
+from hone_adapters.recipes.run_specialist import Done, Performer
 from hone_adapters.recipes.specialists import Specialist
 from hone_adapters.scorers import answers
 from hone_adapters.validators.fields import shown

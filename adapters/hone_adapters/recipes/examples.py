@@ -3,15 +3,15 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from hone.measure.tasks import normalized
 from hone.profiles.profile import Profile
+from hone.tasks.task import normalized
 from hone.wire.canonical import Json, as_text, canonical
 from hone_adapters.formats import json_text
 from hone_adapters.formats.nodes import Unreadable
 from hone_adapters.formats.text import numbered
 from hone_adapters.recipes import keys
 from hone_adapters.recipes.contracts import Breach, Values, filled
-from hone_adapters.recipes.flaws import Flaw
+from hone_adapters.recipes.faults import Flaw
 from hone_adapters.recipes.recipe import among
 from hone_adapters.recipes.specialists import Library, Specialist, not_text
 

@@ -11,7 +11,7 @@ from hone_adapters.formats import paths
 from hone_adapters.recipes import checks, keys, specialists
 from hone_adapters.recipes.contents import Contents
 from hone_adapters.recipes.examples import Shelves
-from hone_adapters.recipes.flaws import Flaw, listed
+from hone_adapters.recipes.faults import Flaw, listed
 from hone_adapters.recipes.recipe import Recipe, among
 from hone_adapters.recipes.specialists import Specialist
 from hone_adapters.validators.fields import shown

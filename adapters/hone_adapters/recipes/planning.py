@@ -9,7 +9,7 @@ from hone.wire.models import Message
 from hone_adapters.formats.nodes import Node
 from hone_adapters.recipes import contracts, specialists
 from hone_adapters.recipes.contracts import Contract, Values, shape
-from hone_adapters.recipes.flaws import Flaw
+from hone_adapters.recipes.faults import Flaw
 from hone_adapters.recipes.recipe import END
 from hone_adapters.recipes.specialists import Specialist
 

@@ -10,7 +10,7 @@ from hone_adapters.formats.nodes import Node
 from hone_adapters.recipes import conditions, contracts, keys
 from hone_adapters.recipes.conditions import Condition
 from hone_adapters.recipes.contracts import Contract, Type
-from hone_adapters.recipes.flaws import Flaw
+from hone_adapters.recipes.faults import Flaw
 from hone_adapters.recipes.specialists import Library, Specialist
 from hone_adapters.validators.fields import meant, shown
 

@@ -16,9 +16,9 @@ from hone_adapters.recipes import contracts, keys
 from hone_adapters.recipes.chat import Usage
 from hone_adapters.recipes.contracts import Breach, Values
 from hone_adapters.recipes.graph import Graph, targets
-from hone_adapters.recipes.performing import Done, Performer
 from hone_adapters.recipes.recipe import INPUTS, Edge, Recipe
 from hone_adapters.recipes.retrieval import Retriever
+from hone_adapters.recipes.run_specialist import Done, Performer
 
 _SPAN_TEXT = 4000
 

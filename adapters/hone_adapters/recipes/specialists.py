@@ -8,7 +8,7 @@ from hone_adapters.formats import front_matter, paths
 from hone_adapters.formats.nodes import Node, Unreadable
 from hone_adapters.recipes import contracts, keys
 from hone_adapters.recipes.contracts import Contract
-from hone_adapters.recipes.flaws import Flaw
+from hone_adapters.recipes.faults import Flaw
 from hone_adapters.validators import fields
 from hone_adapters.validators.fields import shown
 

@@ -6,7 +6,7 @@ from array import array
 from collections.abc import Iterator
 
 from hone.api.names import Object
-from hone.observe import twins
+from hone.observe import duplicate_calls
 from hone.observe.attributes import by_name, whole
 from hone.observe.formats import Sink
 from hone.observe.spans import Span, Usage
@@ -23,7 +23,7 @@ _FAILED = (2, "2", "STATUS_CODE_ERROR")
 class Otlp:
     def __init__(self, sink: Sink) -> None:
         self._sink = sink
-        self._lone: dict[str, twins.Call] = {}
+        self._lone: dict[str, duplicate_calls.Call] = {}
         """By trace, the calls of client libraries that are a trace of their own."""
         self._others = array("d")
         """The numbers of every other model call, one call after another."""
@@ -46,7 +46,7 @@ class Otlp:
         if "spanId" not in row and ("resourceSpans" in (document := _unwrapped(row)) or "batches" in document):
             return list(_spans(document))
         self._sink.add(span := self._span(row))
-        if span.kind == "model" and (call := twins.call_of(span)):
+        if span.kind == "model" and (call := duplicate_calls.call_of(span)):
             if span.role != "client":
                 self._others.extend(call)
             elif not span.parent:
@@ -54,8 +54,8 @@ class Otlp:
         return None
 
     def repeats(self) -> set[str]:
-        others = (twins.Call(*self._others[at : at + 4]) for at in range(0, len(self._others), 4))
-        return twins.repeated(self._lone, others) if self._lone else set()
+        others = (duplicate_calls.Call(*self._others[at : at + 4]) for at in range(0, len(self._others), 4))
+        return duplicate_calls.repeated(self._lone, others) if self._lone else set()
 
     def end_file(self) -> None:
         """A trace may go on in the next file."""

@@ -8,7 +8,7 @@ import orjson
 
 from hone.api.names import Object
 from hone.observe.formats import Sink
-from hone.observe.ledger import shown
+from hone.observe.read_log import shown
 from hone.observe.spans import Place, Usage
 from hone.wire.canonical import Json
 

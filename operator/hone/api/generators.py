@@ -6,8 +6,8 @@ from pydantic import Field, JsonValue, model_validator
 
 from hone.api.agent import Program
 from hone.api.base import Key, Message, Model, Rule, ShortName, TypedUnion, Word
-from hone.api.mending import ProfileEditOptions, SkillMiningOptions
-from hone.api.upkeep import AblateOptions, CurateOptions, KnowledgeOptions
+from hone.api.rule_options import ProfileEditOptions, SkillMiningOptions
+from hone.api.upkeep_options import AblateOptions, CurateOptions, KnowledgeOptions
 from hone.wire import limits
 
 Pick = Literal["balanced", "failed", "random"]

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from hone.api.base import Model
-from hone.api.evidence import Summary
+from hone.api.figures import Summary
 from hone.api.findings import Coverage, Finding
 from hone.api.names import Object
 from hone.api.trajectory import Trajectory
@@ -118,7 +118,7 @@ class Lane(Model):
     errors: list[int]
 
 
-class Report(Model):
+class TraceSummary(Model):
     format: Literal[1] = 1
     coverage: Coverage
     field_coverage: dict[str, Coverage]

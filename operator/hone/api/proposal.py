@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from hone.api.base import Count, Digest, Gate, Message, Model, Name, Rule, Status, TargetRef, Time, Word
-from hone.api.evidence import Evidence
+from hone.api.figures import Figures
 from hone.api.findings import FINDINGS, Coverage, Finding
 from hone.api.live import WORKLOADS, DeployedAgent, Live, SealedEndpoint, Workload
 from hone.api.run import ActivationPolicy
@@ -71,7 +71,7 @@ class Sealed(Model):
     """Every gate that applied."""
     warnings: Annotated[list[Message], Field(max_length=10)] = []
     """What passed the gates, but a reviewer should know."""
-    evidence: Evidence
+    evidence: Figures
     """What was measured."""
     activation: ActivationPolicy
     """What follows approval."""

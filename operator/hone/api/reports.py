@@ -4,7 +4,7 @@ from typing import Literal
 
 from hone.api.base import Model
 from hone.api.errors import BadInput
-from hone.api.evidence import Method
+from hone.api.figures import Method
 from hone.api.findings import Coverage, Finding
 from hone.api.names import Object
 from hone.api.run import GeneratorStatus, RunOutcome, SplitCounts

@@ -22,7 +22,7 @@ from hone.api.base import (
 from hone.api.budget import RAISE_ONLY, Budget
 from hone.api.catalog import CatalogSpec
 from hone.api.documents import DocumentSource
-from hone.api.evidence import Agreement, Holdout
+from hone.api.figures import Agreement, Holdout
 from hone.api.findings import FINDINGS, Coverage, EvidenceSpec, Finding, Observed
 from hone.api.generators import GeneratorSpec
 from hone.api.live import WORKLOADS, Live, Workload

@@ -53,7 +53,7 @@ class NextMethod(Model):
     """When to stop: a budget, a number of runs or a date."""
 
 
-class Decision(Model):
+class YardstickDecision(Model):
     """What a caller sends."""
 
     id: EventId | None = None
@@ -115,7 +115,7 @@ class Decision(Model):
         return self.id or self.content[:12]
 
 
-class Entry(Model):
+class YardstickEntry(Model):
     """One entry of a target's history."""
 
     format: Annotated[Literal[1], up_to(1, "A yardstick")] = 1
@@ -127,17 +127,17 @@ class Entry(Model):
     recorded_at: Time
     late: bool = False
     """It was decided before the entry that was current when it arrived, so it never became current."""
-    decision: Decision
+    decision: YardstickDecision
 
 
 class Kept(Model):
     """The answer to a decision."""
 
-    entry: Entry
+    entry: YardstickEntry
     added: bool
     """False if the history held it already."""
     current: EventId
 
 
-def current(history: list[Entry]) -> Entry | None:
+def current(history: list[YardstickEntry]) -> YardstickEntry | None:
     return next((each for each in reversed(history) if not each.late), None)

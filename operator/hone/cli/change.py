@@ -14,15 +14,16 @@ from hone.api.errors import BadInput, count, quote
 from hone.api.names import Object
 from hone.api.objects import validate
 from hone.api.run import RunOutcome, RunStatus
-from hone.app import apply as applying
-from hone.app import decisions, folders, manifests, projects, writeback
+from hone.app.client import apply as applying
+from hone.app.client import decisions, manifests
+from hone.app.files import profile_export, profile_import, projects
 from hone.cli import proposal_view, views
 from hone.cli.feedback import target_name
 from hone.cli.flags import Flags, group
 from hone.cli.options import DONE, FAILED, Options, command
 from hone.cli.read import kind_and_name
 from hone.cli.terminal import place
-from hone.engine.journal import Journal, holding
+from hone.engine.targets.write_journal import Journal, holding
 from hone.profiles.profile import Profile
 from hone.wire.layout import RESERVED
 
@@ -116,32 +117,32 @@ async def apply(
     """Create or update ConfigMaps, Secrets, runs and Activations. Task files are uploaded."""
     _check_expectation(expect)
     given = list(manifests.read(filename))
-    async with options.session(create=True) as session:
+    async with options.backend(create=True) as backend:
         documents = [
-            manifests.document(value, folder, session.namespace, insist=bool(options.namespace))
+            manifests.document(value, folder, backend.namespace, insist=bool(options.namespace))
             for value, folder in given
         ]
         if dry_run:
-            plans = await applying.forecasts(session, documents, _warn(options), force=force)
+            plans = await applying.forecasts(backend, documents, _warn(options), force=force)
             text = (
                 "\n\n".join(map(views.forecast, plans))
                 or f"{count(len(documents), 'object')} would be applied, and none is a run."
             )
             options.say(text, _one_or_list([plan.dump() for plan in plans]))
             return _exit_status([plan.outcome for plan in plans], expect)
-        applied = await applying.apply(session, documents, _warn(options), wait=wait or bool(expect), force=force)
+        applied = await applying.apply(backend, documents, _warn(options), wait=wait or bool(expect), force=force)
     for each in applied:
         if (
             each.action == "unchanged"
             and each.obj["kind"] == names.RUN
             and each.obj["status"].get("outcome") in _DEAD_ENDS
         ):
-            options.note(f"note: {_way_on(each.obj, _beside(each.obj, session.namespace, options))}")
-    settled = [each.obj for each in applied if "spec" in each.obj and (wait or expect or session.local)]
+            options.note(f"note: {_way_on(each.obj, _beside(each.obj, backend.namespace, options))}")
+    settled = [each.obj for each in applied if "spec" in each.obj and (wait or expect or backend.local)]
     lines = [f"{each.obj['kind'].lower()}/{each.obj['metadata']['name']} {each.action}" for each in applied]
     options.say(
         "\n\n".join(
-            ["\n".join(lines), *(views.outcome(obj, _beside(obj, session.namespace, options)) for obj in settled)]
+            ["\n".join(lines), *(views.outcome(obj, _beside(obj, backend.namespace, options)) for obj in settled)]
         ),
         _one_or_list([_shown(a.obj) for a in applied]),
     )
@@ -158,9 +159,9 @@ async def review(
 ) -> int:
     """Decide on a Proposal under your own name. An approval is written at once, unless the run's mode is manual."""
     _check_expectation(expect)
-    async with options.session() as session:
+    async with options.backend() as backend:
         reviewed, activation = await decisions.review(
-            session, proposal.rpartition("/")[2], decision.value, message, wait=wait or bool(expect)
+            backend, proposal.rpartition("/")[2], decision.value, message, wait=wait or bool(expect)
         )
     name, spec = reviewed["metadata"]["name"], reviewed["spec"]
     lines = [f"Proposal {name}: {decision.value}, by {spec['review']['reviewer']}"]
@@ -169,7 +170,7 @@ async def review(
         lines.append(_outcome(activation, options))
     elif decision == Decision.APPROVE and spec["sealed"]["activation"]["mode"] == "manual":
         lines.append(proposal_view.activation_advice(name, options))
-    elif decision == Decision.APPROVE and (wait or expect or session.local):
+    elif decision == Decision.APPROVE and (wait or expect or backend.local):
         lines += ["Its Activation was deleted, and wrote nothing.", proposal_view.activation_advice(name, options)]
         outcomes = ["failed"]
     options.say("\n".join(lines), reviewed | ({"activation": activation} if activation else {}))
@@ -190,18 +191,18 @@ async def revert(
 ) -> int:
     """Restore the exact bytes that an Activation replaced."""
     _check_expectation(expect)
-    async with options.session() as session:
-        activation = await decisions.revert(session, what, wait=wait or bool(expect))
+    async with options.backend() as backend:
+        activation = await decisions.revert(backend, what, wait=wait or bool(expect))
     options.say(_outcome(activation, options), activation)
     return _exit_status([activation["status"].get("outcome")], expect)
 
 
 async def live(options: Options) -> int:
     """Show what each change did in production. With --local this takes a fresh look, and may revert."""
-    async with options.session() as session:
-        async with session.deciding():
+    async with options.backend() as backend:
+        async with backend.deciding():
             pass
-        found = await session.records.find(names.ACTIVATION, session.namespace)
+        found = await backend.records.find(names.ACTIVATION, backend.namespace)
     measured = [each for each in found if each["status"].get("live")]
     if not measured:
         options.note("No Activation is measured live. To have one measured, give its run spec.live.")
@@ -214,8 +215,8 @@ async def upload(
 ) -> int:
     """Store a file, and print the digest to give as a source's artifact."""
     stored = manifests.snapshot(file, options) if file.is_dir() else manifests.task_file(file)
-    async with options.session(create=True) as session:
-        digest = await session.upload(session.namespace, stored)
+    async with options.backend(create=True) as backend:
+        digest = await backend.upload(backend.namespace, stored)
     options.say(digest, {"artifact": digest, "digest": digest})
     return DONE
 
@@ -231,14 +232,14 @@ async def delete(
     kind, name = kind_and_name(kind, name, secret=names.SECRET, artifact="artifact", quarantine="quarantine")
     if name is None:
         raise BadInput(f"Name the {kind} to delete.")
-    async with options.session() as session:
+    async with options.backend() as backend:
         if kind == "quarantine":
-            await session.discard(name)
+            await backend.discard(name)
         elif kind != "artifact":
-            await decisions.delete(session, kind, name)
-        elif not await session.delete_artifact(name):
+            await decisions.delete(backend, kind, name)
+        elif not await backend.delete_artifact(name):
             raise BadInput(
-                f'Nothing with the digest {quote(name, 71)} was uploaded to namespace "{session.namespace}".'
+                f'Nothing with the digest {quote(name, 71)} was uploaded to namespace "{backend.namespace}".'
             )
     options.say(f"{kind.lower()}/{name} deleted", {"kind": kind, "name": name, "deleted": True})
     return DONE
@@ -256,15 +257,15 @@ async def import_profile(
     Of a project for Claude Code or Codex, it takes only what configures them.
     """
     name = target_name(name)
-    profile = folders.read_folder(folder, include or (), lambda text: options.note(f"note: {text}"))
-    async with options.session(create=True) as session, session.changing():
-        metadata = {"name": name, "namespace": session.namespace, "labels": {names.TARGET: "true"}}
+    profile = profile_import.read_folder(folder, include or (), lambda text: options.note(f"note: {text}"))
+    async with options.backend(create=True) as backend, backend.changing():
+        metadata = {"name": name, "namespace": backend.namespace, "labels": {names.TARGET: "true"}}
         obj = holding({"apiVersion": "v1", "kind": names.CONFIG_MAP, "metadata": metadata}, profile)
         validate(obj)
-        old = await session.records.get(names.CONFIG_MAP, session.namespace, name)
+        old = await backend.records.get(names.CONFIG_MAP, backend.namespace, name)
         if old and (refusal := names.unlabelled(old, names.TARGET)):
             raise BadInput(refusal)
-        applied = await applying.put(session, obj, _warn(options), force=force)
+        applied = await applying.put(backend, obj, _warn(options), force=force)
     text = f"configmap/{name} {applied.action}, with {count(len(profile.keys), 'key')}"
     if projects.is_project(folder):
         text += "\nTo lay it out in each task's folder, set agent.profile.into: workspace in the run."
@@ -282,11 +283,13 @@ async def export_profile(
     force: Annotated[bool, typer.Option("--force", help="Replace files that have changed since the import.")] = False,
 ) -> int:
     """Write a ConfigMap's profile to a folder."""
-    async with options.session() as session:
-        target = await decisions.named(session, names.CONFIG_MAP, target_name(name))
-        writes = await Journal(session.records, session.namespace).find({names.BACKUP_OF: target["metadata"]["uid"]})
+    async with options.backend() as backend:
+        target = await decisions.named(backend, names.CONFIG_MAP, target_name(name))
+        writes = await Journal(backend.records, backend.namespace).find({names.BACKUP_OF: target["metadata"]["uid"]})
     profile, earlier = Profile.of(target), [entry.prior for entry in writes]
-    written, removed = writeback.write_folder(profile, folder, tree=layout == Layout.TREE, force=force, earlier=earlier)
+    written, removed = profile_export.write_folder(
+        profile, folder, tree=layout == Layout.TREE, force=force, earlier=earlier
+    )
     text = "".join(
         [f"Wrote {count(len(written), 'file')} to {place(folder)}.", *(f"\nRemoved {path}." for path in removed)]
     )

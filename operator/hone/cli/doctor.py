@@ -9,8 +9,8 @@ from typing import Literal, NamedTuple
 import hone
 from hone.api import names
 from hone.api.errors import BadInput, count
-from hone.app.gitops import ownerships
-from hone.app.session import Session
+from hone.app.client.backend import Backend
+from hone.app.client.gitops import ownerships
 from hone.cli.options import DONE, EXPECTED, FAILED, Options
 from hone.cli.terminal import wrapped
 from hone.ports.records import Unreachable
@@ -24,7 +24,7 @@ _ABILITIES = {
 }
 
 
-class Finding(NamedTuple):
+class Checked(NamedTuple):
     name: str
     result: Literal["ok", "note", "FAILED"]
     message: str
@@ -32,12 +32,12 @@ class Finding(NamedTuple):
 
 async def doctor(options: Options) -> int:
     """Check the set-up, and say how to mend what is wrong."""
-    findings = [Finding("hone", "ok", f"{hone.__version__}, on Python {sys.version.split()[0]}")]
+    findings = [Checked("hone", "ok", f"{hone.__version__}, on Python {sys.version.split()[0]}")]
     try:
         async for finding in _local(options, options.local) if options.local else _cluster(options):
             findings.append(finding)
     except EXPECTED as error:
-        findings.append(Finding("folder" if options.local else "cluster", "FAILED", options.explain(error)))
+        findings.append(Checked("folder" if options.local else "cluster", "FAILED", options.explain(error)))
     healthy = all(each.result != "FAILED" for each in findings)
     text = "\n".join(wrapped(each.message, f"{each.result:<7}{each.name}", 19) for each in findings)
     options.say(
@@ -46,81 +46,81 @@ async def doctor(options: Options) -> int:
     return DONE if healthy else FAILED
 
 
-async def _targets(session: Session) -> list[Finding]:
-    found = await session.records.find(names.CONFIG_MAP, session.namespace, {names.TARGET: "true"})
+async def _targets(backend: Backend) -> list[Checked]:
+    found = await backend.records.find(names.CONFIG_MAP, backend.namespace, {names.TARGET: "true"})
     if not found:
         none = f'No ConfigMap here is labelled {names.TARGET}: "true". `hone init` writes an example.'
-        return [Finding("targets", "note", none)]
-    listed = Finding("targets", "ok", ", ".join(each["metadata"]["name"] for each in found[:10]))
+        return [Checked("targets", "note", none)]
+    listed = Checked("targets", "ok", ", ".join(each["metadata"]["name"] for each in found[:10]))
     return [listed, *(finding for each in found for finding in _gitops(each))]
 
 
-def _gitops(target: names.Object) -> Iterator[Finding]:
+def _gitops(target: names.Object) -> Iterator[Checked]:
     for owner, advice, leaves_it_alone in ownerships(target):
         message = f'ConfigMap "{target["metadata"]["name"]}" belongs to {owner}. {advice}'
         instead = "\nOr commit each approved change yourself: hone export PROPOSAL --patch"
-        yield Finding("gitops", "ok", message) if leaves_it_alone else Finding("gitops", "note", message + instead)
+        yield Checked("gitops", "ok", message) if leaves_it_alone else Checked("gitops", "note", message + instead)
 
 
-async def _quarantine(session: Session, options: Options) -> list[Finding]:
+async def _quarantine(backend: Backend, options: Options) -> list[Checked]:
     try:
-        entries = await session.quarantined()
+        entries = await backend.quarantined()
     except BadInput as error:
-        return [Finding("quarantine", "note", f"Not checked. {error}")]
+        return [Checked("quarantine", "note", f"Not checked. {error}")]
     findings = [
-        Finding("quarantine", "note", f"{each.reason}, since {each.since}. {options.localized(each.message)}")
+        Checked("quarantine", "note", f"{each.reason}, since {each.since}. {options.localized(each.message)}")
         for each in entries
     ]
-    return findings or [Finding("quarantine", "ok", "Nothing of this namespace is in it.")]
+    return findings or [Checked("quarantine", "ok", "Nothing of this namespace is in it.")]
 
 
-async def _local(options: Options, folder: Path) -> AsyncIterator[Finding]:
+async def _local(options: Options, folder: Path) -> AsyncIterator[Checked]:
     from hone.app.adapters import installed
-    from hone.app.laptop import LocalSession
+    from hone.app.client.local import LocalBackend
 
-    async with options.session(create=True) as session:
+    async with options.backend(create=True) as backend:
         writable = os.access(folder, os.W_OK)
-        yield Finding("folder", "ok" if writable else "FAILED", f"{folder} is {'' if writable else 'not '}writable.")
-        assert isinstance(session, LocalSession)
-        yield Finding("store", "ok", f"It holds {count(len(session.world.store.runs()), 'run')}.")
+        yield Checked("folder", "ok" if writable else "FAILED", f"{folder} is {'' if writable else 'not '}writable.")
+        assert isinstance(backend, LocalBackend)
+        yield Checked("store", "ok", f"It holds {count(len(backend.world.store.runs()), 'run')}.")
         adapters = installed()
         listed = f"Generators: {', '.join(adapters.generators)}. Scorers: {', '.join(adapters.scorers)}."
-        yield Finding(
+        yield Checked(
             "adapters",
             "ok" if adapters.scorers else "FAILED",
             listed if adapters.scorers else "None is found. Install Hone with pip.",
         )
-        for finding in (*await _targets(session), *await _quarantine(session, options)):
+        for finding in (*await _targets(backend), *await _quarantine(backend, options)):
             yield finding
-        yield Finding("isolation", "note", "With --local the agent runs as you, and could read the answers.")
+        yield Checked("isolation", "note", "With --local the agent runs as you, and could read the answers.")
 
 
-async def _cluster(options: Options) -> AsyncIterator[Finding]:
-    from hone.app.cluster import ClusterSession
+async def _cluster(options: Options) -> AsyncIterator[Checked]:
+    from hone.app.client.cluster import ClusterBackend
     from hone.kube.client import Forbidden, NotFound
 
-    async with options.session() as session:
-        assert isinstance(session, ClusterSession)
-        version = (await session.client.call("GET", "/version"))["gitVersion"]
-        yield Finding(
-            "cluster", "ok", f'Kubernetes {version}, as {await session.whoami()} in namespace "{session.namespace}".'
+    async with options.backend() as backend:
+        assert isinstance(backend, ClusterBackend)
+        version = (await backend.client.call("GET", "/version"))["gitVersion"]
+        yield Checked(
+            "cluster", "ok", f'Kubernetes {version}, as {await backend.whoami()} in namespace "{backend.namespace}".'
         )
         try:
-            status = await session.remote.status()
+            status = await backend.remote.status()
         except (BadInput, Unreachable) as error:
-            yield Finding(
+            yield Checked(
                 "operator", "FAILED", f"{error} To look for it: kubectl get pods -A -l app.kubernetes.io/name=hone"
             )
             return
         if status["version"] == hone.__version__:
-            yield Finding("operator", "ok", f"{status['version']} answers.")
+            yield Checked("operator", "ok", f"{status['version']} answers.")
         else:
-            yield Finding("operator", "note", f"{status['version']} answers. Use the same version here.")
-        if status.get("namespaces") and session.namespace not in status["namespaces"]:
-            yield Finding("namespace", "note", "The operator does not serve it. Add it to the chart's namespaces.")
-        yield Finding("applying", "note" if status["applyingIsOff"] else "ok", status["applyingIsOff"] or "It is on.")
+            yield Checked("operator", "note", f"{status['version']} answers. Use the same version here.")
+        if status.get("namespaces") and backend.namespace not in status["namespaces"]:
+            yield Checked("namespace", "note", "The operator does not serve it. Add it to the chart's namespaces.")
+        yield Checked("applying", "note" if status["applyingIsOff"] else "ok", status["applyingIsOff"] or "It is on.")
         if not status["requireNetworkPolicy"]:
-            yield Finding(
+            yield Checked(
                 "isolation",
                 "note",
                 "Runs go on even where NetworkPolicy is not enforced; each Proposal says if it was.",
@@ -128,24 +128,24 @@ async def _cluster(options: Options) -> AsyncIterator[Finding]:
         try:
             for name in _POLICIES:
                 for plural in ("validatingadmissionpolicies", "validatingadmissionpolicybindings"):
-                    await session.client.call("GET", f"/apis/admissionregistration.k8s.io/v1/{plural}/{name}")
-            yield Finding("admission", "ok", "Reviews are held to the reviewer's own name and role.")
+                    await backend.client.call("GET", f"/apis/admissionregistration.k8s.io/v1/{plural}/{name}")
+            yield Checked("admission", "ok", "Reviews are held to the reviewer's own name and role.")
         except NotFound as error:
-            yield Finding(
+            yield Checked(
                 "admission", "FAILED", f"{error}, so anyone who can edit a Proposal can approve it. Upgrade the chart."
             )
         except Forbidden:
-            yield Finding("admission", "note", "Not checked: you may not read admission policies.")
-        able = [what for what, (verb, resource) in _ABILITIES.items() if await session.may(verb, resource)]
-        yield Finding(
+            yield Checked("admission", "note", "Not checked: you may not read admission policies.")
+        able = [what for what, (verb, resource) in _ABILITIES.items() if await backend.may(verb, resource)]
+        yield Checked(
             "you may",
             "ok" if able else "note",
             ", ".join(able) or "Change nothing here. Ask for one of the hone-* roles.",
         )
-        for finding in await _quarantine(session, options):
+        for finding in await _quarantine(backend, options):
             yield finding
         try:
-            for finding in await _targets(session):
+            for finding in await _targets(backend):
                 yield finding
         except Forbidden:
-            yield Finding("targets", "note", "Not checked: you may not list ConfigMaps.")
+            yield Checked("targets", "note", "Not checked: you may not list ConfigMaps.")

@@ -15,9 +15,10 @@ from hone.api import names
 from hone.api.errors import BadInput
 from hone.api.names import Object
 from hone.api.proposal import ProposalSpec, ProposalStatus
-from hone.app import decisions, folders
-from hone.app.saving import new_file
-from hone.app.session import Session
+from hone.app.client import decisions
+from hone.app.client.backend import Backend
+from hone.app.files import profile_import
+from hone.app.files.atomic import new_file
 from hone.cli.flags import Output
 from hone.cli.options import DONE, Options
 from hone.ports.records import Unreachable
@@ -25,7 +26,7 @@ from hone.profiles.patch import as_yaml, spoilt_by_kustomize
 from hone.wire.canonical import short
 
 if TYPE_CHECKING:
-    from hone.engine.bundle import Bundle
+    from hone.engine.proof.bundle_write import Bundle
 
 _OPENED = "This opened the held-back tasks, which is recorded and wears them out."
 _UNMASKED = "It holds the tasks, outputs, profiles and the agent's settings, unmasked. For strangers, add --deidentify."
@@ -73,15 +74,15 @@ async def export(
     if file and not form:
         # Else "summary.html" would be a zip of every task, unmasked.
         form = _SUFFIXES.get(file.suffix.lower())
-    async with options.session() as session:
-        found = await decisions.named(session, names.PROPOSAL, proposal.removeprefix("proposal/"))
+    async with options.backend() as backend:
+        found = await decisions.named(backend, names.PROPOSAL, proposal.removeprefix("proposal/"))
         if patch:
-            await _patch(session, found, file, force, options)
+            await _patch(backend, found, file, force, options)
         elif form is None or form == Format.BUNDLE:
-            await _bundle(session, found, deidentify, file, force, options)
+            await _bundle(backend, found, deidentify, file, force, options)
         else:
             with new_file(file, force=force) if file else contextlib.nullcontext() as out:
-                _write(await _rendered(session, found, form, deidentify), form, out, options)
+                _write(await _rendered(backend, found, form, deidentify), form, out, options)
             if form == Format.CSV and not deidentify:
                 options.note(_OPENED)
             if file:
@@ -89,18 +90,18 @@ async def export(
     return DONE
 
 
-async def _patch(session: Session, proposal: Object, file: Path | None, force: bool, options: Options) -> None:
+async def _patch(backend: Backend, proposal: Object, file: Path | None, force: bool, options: Options) -> None:
     name, spec = proposal["metadata"]["name"], ProposalSpec.model_validate(proposal["spec"])
     # The operator decides. This only words the commonest refusal for one who wants no Activation.
     if spec.review is None or not spec.review.final:
         raise BadInput(f'Proposal "{name}" is not approved. To review it: hone show {name}')
-    patch = await session.patch(name)
+    patch = await backend.patch(name)
     for key in spoilt_by_kustomize(patch):
         options.note(f'warning: kustomize cannot carry the control characters in "{key}". Use kubectl patch.')
     heading = f"# Proposal {name}\n# from {spec.sealed.base_digest}\n# to   {spec.sealed.candidate_digest}\n"
     content = (heading + as_yaml(patch)).encode()
     if file:
-        folders.write_files({file: content}, force=force)
+        profile_import.write_files({file: content}, force=force)
         options.say(f"Wrote {file}.", {"file": str(file)})
     elif options.output == Output.JSON:
         options.say_exactly("", patch)
@@ -110,12 +111,12 @@ async def _patch(session: Session, proposal: Object, file: Path | None, force: b
 
 
 async def _bundle(
-    session: Session, proposal: Object, deidentify: bool, file: Path | None, force: bool, options: Options
+    backend: Backend, proposal: Object, deidentify: bool, file: Path | None, force: bool, options: Options
 ) -> None:
     if file is None and not deidentify:
         file = Path(f"{proposal['metadata']['name']}.zip")
     with new_file(file, force=force) if file else tempfile.TemporaryFile() as out:
-        async with _fetched(session, proposal, deidentify, out) as bundle:
+        async with _fetched(backend, proposal, deidentify, out) as bundle:
             said = {"proposal": bundle.name, "digest": bundle.spec.digest}
         if file is None:
             # By its own digest, which is known only now: the Proposal's would tie it to the original.
@@ -131,42 +132,42 @@ async def _bundle(
 
 
 @contextlib.asynccontextmanager
-async def _fetched(session: Session, proposal: Object, deidentify: bool, out: IO[bytes]) -> AsyncIterator["Bundle"]:
-    from hone.engine import unbundle
-    from hone.engine.run import Damaged
+async def _fetched(backend: Backend, proposal: Object, deidentify: bool, out: IO[bytes]) -> AsyncIterator["Bundle"]:
+    from hone.engine.proof import bundle_read
+    from hone.engine.runtime.run import Damaged
 
-    async for piece in session.bundle(proposal["metadata"]["name"], deidentify=deidentify):
+    async for piece in backend.bundle(proposal["metadata"]["name"], deidentify=deidentify):
         out.write(piece)
     with contextlib.ExitStack() as stack:
         try:
-            bundle = stack.enter_context(unbundle.opened(out, "the bundle"))
+            bundle = stack.enter_context(bundle_read.opened(out, "the bundle"))
         except (BadInput, Damaged):
             # A proxy can end a broken answer as if it were whole.
             raise Unreachable("The bundle did not arrive whole. Try again, or `hone doctor`.") from None
         yield bundle
 
 
-async def _rendered(session: Session, proposal: Object, form: Format, deidentify: bool) -> Iterable[str]:
+async def _rendered(backend: Backend, proposal: Object, form: Format, deidentify: bool) -> Iterable[str]:
     from hone.cli import formats
     from hone.cli.summary import summarize
 
     name = proposal["metadata"]["name"]
     if deidentify:
-        from hone.engine.opening import compare
+        from hone.engine.service.holdout_view import compare
         from hone.ports.adapters import Adapters
 
         # From the deidentified bundle alone, so that no format can hold more than that does.
         with tempfile.TemporaryFile() as scratch:
-            async with _fetched(session, proposal, deidentify, scratch) as bundle:
+            async with _fetched(backend, proposal, deidentify, scratch) as bundle:
                 if form == Format.CSV:
                     return formats.spreadsheet(compare(bundle.run(Adapters({}, {}, {}, {}))))
                 summary = summarize(bundle.name, bundle.spec, None, "")
     else:
-        (await session.verify(name)).require()
+        (await backend.verify(name)).require()
         if form == Format.CSV:
-            return formats.spreadsheet(await session.open_tasks(name))
+            return formats.spreadsheet(await backend.open_tasks(name))
         spec = ProposalSpec.model_validate(proposal["spec"])
-        diff = await decisions.whole_diff(session, proposal)
+        diff = await decisions.whole_diff(backend, proposal)
         summary = summarize(name, spec, ProposalStatus.model_validate(proposal["status"]), diff)
     return [formats.markdown(summary) if form == Format.MARKDOWN else formats.html(summary)]
 

@@ -11,8 +11,8 @@ from hone.api.errors import BadInput, quote
 from hone.api.feedback import Feedback, Recorded, Retraction
 from hone.api.masking import shown_json
 from hone.api.names import Object
-from hone.app.decisions import named
-from hone.app.session import Session
+from hone.app.client.backend import Backend
+from hone.app.client.decisions import named
 from hone.cli.flags import Flags, Output, group
 from hone.cli.options import DONE, Options, command
 from hone.cli.read import kind_of
@@ -79,11 +79,11 @@ async def add(
         "private": private,
     }
     name = target_name(target)
-    async with options.session() as session:
+    async with options.backend() as backend:
         if digest and (start := _DIGEST.fullmatch(digest)):
-            fields["digest"] = await _whole_digest(session, name, start[1])
-        recorded = await session.add_feedback(name, Feedback.parse(fields, "feedback"))
-        if score is not None and not digest and not private and await _is_measured(session, name):
+            fields["digest"] = await _whole_digest(backend, name, start[1])
+        recorded = await backend.add_feedback(name, Feedback.parse(fields, "feedback"))
+        if score is not None and not digest and not private and await _is_measured(backend, name):
             options.note(
                 "note: this score does not count toward the live verdict, since it names no profile. "
                 f"Give --digest with the one that served; for the present one: {options.command('show', f'cm/{name}')}"
@@ -100,8 +100,8 @@ async def retract(
     """Take feedback back. The log keeps both it and the retraction."""
     # Findings cite feedback as feedback/ID.
     name, retraction = target_name(target), Retraction.parse({"id": event_id.removeprefix("feedback/")}, "feedback")
-    async with options.session() as session:
-        recorded = await session.retract_feedback(name, retraction)
+    async with options.backend() as backend:
+        recorded = await backend.retract_feedback(name, retraction)
     outcome = "retracted" if recorded.added else "unchanged: it was retracted before"
     return _report(recorded, f"feedback/{retraction.id} {outcome}", options)
 
@@ -116,21 +116,21 @@ async def list_(
 ) -> int:
     """List the feedback that stands, oldest first, with secrets masked."""
     name = target_name(target)
-    async with options.session() as session:
-        events = [event.dump() for event in await session.feedback(name, private=private, raw=raw)]
+    async with options.backend() as backend:
+        events = [event.dump() for event in await backend.feedback(name, private=private, raw=raw)]
     if not events and options.output != Output.JSON:
         options.note(f'ConfigMap "{name}" has no {"private" if private else "public"} feedback.')
     options.say("\n\n".join(map(_view, events)), {"items": events})
     return DONE
 
 
-async def _whole_digest(session: Session, name: str, start: str) -> str:
+async def _whole_digest(backend: Backend, name: str, start: str) -> str:
     """Of the target's present profile, or one that an Activation wrote or replaced."""
     if len(start) == 64:
         return f"sha256:{start}"
-    target = await named(session, names.CONFIG_MAP, name)
+    target = await named(backend, names.CONFIG_MAP, name)
     known = {Profile.of(target).digest}
-    for status in await _activations(session, name):
+    for status in await _activations(backend, name):
         known |= {status[field] for field in ("beforeDigest", "afterDigest") if field in status}
     if whole := next((each for each in known if each.startswith(f"sha256:{start}")), None):
         return whole
@@ -140,16 +140,16 @@ async def _whole_digest(session: Session, name: str, start: str) -> str:
     )
 
 
-async def _activations(session: Session, name: str) -> list[Object]:
+async def _activations(backend: Backend, name: str) -> list[Object]:
     """The status of each of the target's."""
-    statuses = (each.get("status", {}) for each in await session.records.find(names.ACTIVATION, session.namespace))
+    statuses = (each.get("status", {}) for each in await backend.records.find(names.ACTIVATION, backend.namespace))
     return [each for each in statuses if each.get("target", {}).get("name") == name]
 
 
-async def _is_measured(session: Session, name: str) -> bool:
+async def _is_measured(backend: Backend, name: str) -> bool:
     # A reporter may add feedback and read nothing.
     with contextlib.suppress(Refused, Unreachable):
-        lives = (each.get("live", {}) for each in await _activations(session, name))
+        lives = (each.get("live", {}) for each in await _activations(backend, name))
         return any((each.get("type"), each.get("verdict")) == ("feedback", "measuring") for each in lives)
     return False
 

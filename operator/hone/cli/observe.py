@@ -14,14 +14,14 @@ import yaml
 
 from hone.api.errors import BadInput, count
 from hone.api.names import Object
-from hone.cli import report_view
+from hone.cli import observe_view
 from hone.cli.options import DONE, Options
 from hone.cli.terminal import one_line
 from hone.metering import prices
 from hone.metering.usage import Tokens
 
 if TYPE_CHECKING:
-    from hone.observe.harvest import Harvest
+    from hone.observe.task_export import Harvest
 
 _WRITERS: dict[str, Callable[[list[Object]], str]] = {
     ".jsonl": lambda tasks: "".join(json.dumps(task, ensure_ascii=False) + "\n" for task in tasks),
@@ -47,10 +47,11 @@ async def observe(
     force: Annotated[bool, typer.Option("--force", help="Replace the file of tasks.")] = False,
 ) -> int:
     """Say what went wrong in an agent's traces, how often, and which surface to try."""
-    from hone.app import adapters, traces
+    from hone.app import adapters
+    from hone.app.files import traces
     from hone.observe import feedback
-    from hone.observe.harvest import Harvest
     from hone.observe.observation import observe as look
+    from hone.observe.task_export import Harvest
 
     if not paths and not target:
         raise BadInput("Name the traces, as in: hone observe ~/.claude/projects")
@@ -58,8 +59,8 @@ async def observe(
     if tasks_out:
         _check_destination(tasks_out, paths or [], force=force)
     if target:
-        async with options.session() as session:
-            events = await session.feedback(target.rpartition("/")[2])
+        async with options.backend() as backend:
+            events = await backend.feedback(target.rpartition("/")[2])
     harvest = Harvest()
     with _seldom_collected():
         report = look(
@@ -76,7 +77,7 @@ async def observe(
             "and Codex, OTLP JSON, and Opsle's records."
             + "".join(f" It does not understand {one_line(each, 1024)}." for each in list(report.not_understood)[:3])
         )
-    options.say(report_view.render(report), report.model_dump(mode="json"))
+    options.say(observe_view.render(report), report.model_dump(mode="json"))
     if tasks_out:
         options.note(_write(harvest, tasks_out))
     return DONE

@@ -19,7 +19,7 @@ import typer
 from hone.api.base import DNS_LABEL
 from hone.api.errors import BadInput, escaped, printable, quote
 from hone.api.masking import shown, shown_json
-from hone.app.session import Session
+from hone.app.client.backend import Backend
 from hone.cli.flags import Flags, Output, declared, gathered
 from hone.cli.terminal import Progress
 from hone.driver import allocator
@@ -82,7 +82,7 @@ class Options(Flags):
         return shlex.join(["kubectl", *(["--context", self.context] if self.context else [])]) + f" {rest}"
 
     @contextlib.asynccontextmanager
-    async def session(self, *, create: bool = False) -> AsyncIterator[Session]:
+    async def backend(self, *, create: bool = False) -> AsyncIterator[Backend]:
         """With `create`, a local folder that holds nothing yet is no mistake."""
         if self.namespace is not None and not re.fullmatch(DNS_LABEL, self.namespace):
             raise BadInput(
@@ -90,7 +90,7 @@ class Options(Flags):
             )
         with Progress(quiet=self.quiet) as progress:
             if self.local:
-                from hone.app.laptop import LocalSession
+                from hone.app.client.local import LocalBackend
 
                 if self.local.exists() and not self.local.is_dir():
                     raise BadInput(f"{self.local} is a file. --local takes a folder, in which Hone keeps its state.")
@@ -99,16 +99,16 @@ class Options(Flags):
                         f"{self.local} does not exist. Check --local, or start with: "
                         f"{self.command('apply', '-f', 'FILE')}"
                     )
-                local = LocalSession(
+                local = LocalBackend(
                     self.local, self.namespace or "default", on_progress=progress.show, on_waiting=self.note
                 )
                 async with contextlib.aclosing(local):
                     yield local
             else:
-                from hone.app.cluster import ClusterSession
+                from hone.app.client.cluster import ClusterBackend
                 from hone.kube.client import Client
 
-                cluster = ClusterSession(await Client.connect(self.context), self.namespace, progress.show, self.note)
+                cluster = ClusterBackend(await Client.connect(self.context), self.namespace, progress.show, self.note)
                 async with contextlib.aclosing(cluster):
                     yield cluster
 

@@ -12,7 +12,7 @@ from typer.core import TyperGroup
 from hone.api import names
 from hone.api.errors import BadInput, quote
 from hone.api.proposal import ProposalSpec, ProposalStatus
-from hone.app import decisions
+from hone.app.client import decisions
 from hone.cli.flags import PLAIN, group
 from hone.cli.options import Options, command
 from hone.ports.commands import Approval, CommandGroup
@@ -35,23 +35,23 @@ class _Console:
             self._options.note(text)
 
     async def approval(self, proposal: str) -> Approval:
-        async with self._options.session() as session:
-            found = await decisions.named(session, names.PROPOSAL, proposal.removeprefix("proposal/"))
+        async with self._options.backend() as backend:
+            found = await decisions.named(backend, names.PROPOSAL, proposal.removeprefix("proposal/"))
             name, sealed = found["metadata"]["name"], ProposalSpec.model_validate(found["spec"]).sealed
             reviews = ProposalStatus.model_validate(found.get("status", {})).reviews
             if not reviews or reviews[-1].decision != "approve":
                 raise BadInput(f'Proposal "{name}" is not approved. To review it: hone show {name}')
-            if not (await session.verify(name)).verified:
+            if not (await backend.verify(name)).verified:
                 raise BadInput(f'Proposal "{name}" does not verify. To see why: hone verify {name}')
             target = Profile.of(
-                await session.records.get(names.CONFIG_MAP, session.namespace, sealed.target.name) or {}
+                await backend.records.get(names.CONFIG_MAP, backend.namespace, sealed.target.name) or {}
             )
             if target.digest not in (sealed.base_digest, sealed.candidate_digest):
                 raise BadInput(
                     f'ConfigMap "{sealed.target.name}" no longer holds what "{name}" approved. Name a later one.'
                 )
             # Before the write, the bytes are only in the store.
-            data = target.data if target.digest == sealed.candidate_digest else (await session.patch(name))["data"]
+            data = target.data if target.digest == sealed.candidate_digest else (await backend.patch(name))["data"]
         texts = {each.key: data[each.key] for each in sealed.changes if each.change != "removed"}
         return Approval(reviews[-1].reviewer, reviews[-1].time, texts)
 

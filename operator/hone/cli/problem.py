@@ -7,18 +7,21 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from hone.api import names
+from hone.api.issue_report import Opinion
 from hone.api.names import Object
-from hone.api.problem import Opinion
 from hone.api.run import RunStatus
-from hone.app.decisions import lookup, named
-from hone.app.saving import new_file
-from hone.app.session import Session
+from hone.app.client.backend import Backend
+from hone.app.client.decisions import lookup, named
+from hone.app.files.atomic import new_file
 from hone.cli.options import DONE, Options
 from hone.cli.terminal import one_line, row
 from hone.ports.records import Unreachable
 
 if TYPE_CHECKING:
-    from hone.engine.triage import Case
+    pass
+
+if TYPE_CHECKING:
+    from hone.engine.service.issue_triage import RunFacts
 
 
 async def report(
@@ -35,20 +38,20 @@ async def report(
     force: Annotated[bool, typer.Option("--force", help="Replace a file that exists.")] = False,
 ) -> int:
     """Say who likely owns a run's problem, and write a redacted draft of an issue. Nothing is submitted."""
-    from hone.engine import draft, triage
+    from hone.engine.service import issue_draft, issue_triage
 
     cite = feedback or []
-    async with options.session() as session:
-        obj = await named(session, names.RUN, run.removeprefix("run/"))
+    async with options.backend() as backend:
+        obj = await named(backend, names.RUN, run.removeprefix("run/"))
         name = obj["metadata"]["name"]
-        case, file = await _case(session, obj, cite, options), file or Path(f"{name}-report.md")
+        case, file = await _case(backend, obj, cite, options), file or Path(f"{name}-report.md")
         with new_file(file, force=force) as out:
-            opinion = await session.consult(name, cite) if ask_model else None
-            out.write(draft.written(case, opinion, local=session.local).encode())
-    signs = triage.signs(case)
-    first, missing = signs[0], [each.replace("RUN", name) for each in triage.missing(case, signs)]
-    lines = [row("Problem", f"{first.title}."), row("Owner", f"Likely: {draft.OWNERS[first.owner]}.")]
-    lines.append(row("File it?", f"{draft.WORTH[first.worth].capitalize()}."))
+            opinion = await backend.consult(name, cite) if ask_model else None
+            out.write(issue_draft.written(case, opinion, local=backend.local).encode())
+    signs = issue_triage.signs(case)
+    first, missing = signs[0], [each.replace("RUN", name) for each in issue_triage.missing(case, signs)]
+    lines = [row("Problem", f"{first.title}."), row("Owner", f"Likely: {issue_draft.OWNERS[first.owner]}.")]
+    lines.append(row("File it?", f"{issue_draft.WORTH[first.worth].capitalize()}."))
     lines += [row("Also", f"{each.title}.") for each in signs[1:]]
     lines += [row("Missing", "\n".join(map(options.localized, missing)))]
     lines += [row("Model", _said(opinion))] if opinion else []
@@ -60,20 +63,20 @@ async def report(
     return DONE
 
 
-async def _case(session: Session, run: Object, cite: Sequence[str], options: Options) -> "Case":
-    from hone.engine import draft
-    from hone.engine.triage import Case
+async def _case(backend: Backend, run: Object, cite: Sequence[str], options: Options) -> "RunFacts":
+    from hone.engine.service import issue_draft
+    from hone.engine.service.issue_triage import RunFacts
 
-    spec, status = draft.spec_of(run), RunStatus.model_validate(run["status"])
-    said = draft.cited(await session.feedback(draft.target_of(spec)), cite) if cite else []
+    spec, status = issue_draft.spec_of(run), RunStatus.model_validate(run["status"])
+    said = issue_draft.cited(await backend.feedback(issue_draft.target_of(spec)), cite) if cite else []
     verification = None
-    if status.proposal and await lookup(session, names.PROPOSAL, status.proposal):
+    if status.proposal and await lookup(backend, names.PROPOSAL, status.proposal):
         try:
-            verification = await session.verify(status.proposal)
+            verification = await backend.verify(status.proposal)
         except Unreachable as error:
             # That may be the very problem.
             options.note(f"warning: its Proposal was not verified. {error}")
-    return Case(spec, status, verification, said)
+    return RunFacts(spec, status, verification, said)
 
 
 def _said(opinion: Opinion) -> str:

@@ -9,11 +9,11 @@ from decimal import Decimal
 from hone.api import names
 from hone.api.base import Status
 from hone.api.errors import CUT, clipped, count
-from hone.api.evidence import (
+from hone.api.figures import (
     METHODS,
     NO_SPANS,
     Agreement,
-    Evidence,
+    Figures,
     FrontPoint,
     Slice,
     Trajectories,
@@ -27,8 +27,8 @@ from hone.api.evidence import (
 from hone.api.names import Object
 from hone.api.proposal import ProposalSpec, ProposalStatus, Sealed
 from hone.api.yardstick import Cue
+from hone.cli.observe_view import finding
 from hone.cli.options import Options
-from hone.cli.report_view import finding
 from hone.cli.terminal import INDENT, one_line, row, width
 
 _DIFF_LINES = 10
@@ -153,7 +153,7 @@ def _diff(sealed: Sealed, whole: str) -> Iterator[str]:
         yield " " * INDENT + f"… cut. Read all of it: {whole}"
 
 
-def _figures(evidence: Evidence) -> list[str]:
+def _figures(evidence: Figures) -> list[str]:
     held = evidence.holdout
     unit = "group" if held.units < held.tasks else "task"
     tasks = scored(held, "held-back task") + (f" in {count(held.units, 'group')}" if unit == "group" else "")
@@ -196,7 +196,7 @@ def _trajectory(compared: Trajectories | None) -> Iterator[str]:
         yield row("Trajectory", f"Unavailable. {compared.unavailable}")
 
 
-def describe_saving(evidence: Evidence) -> str:
+def describe_saving(evidence: Figures) -> str:
     return (
         f"{-getattr(evidence, evidence.objective).change:.0%} lower in {evidence.objective}, "
         "with quality within the margin"

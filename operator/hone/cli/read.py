@@ -12,8 +12,8 @@ from hone.api.errors import BadInput, found, quote
 from hone.api.kinds import KINDS, Column
 from hone.api.masking import shown_json
 from hone.api.names import Object
-from hone.app.decisions import lookup, named, whole_diff
-from hone.app.session import Session
+from hone.app.client.backend import Backend
+from hone.app.client.decisions import lookup, named, whole_diff
 from hone.cli import proposal_view, views
 from hone.cli.flags import Output
 from hone.cli.options import DONE, Options
@@ -50,12 +50,12 @@ async def get(
         options.note(f"{options.local} does not exist, so it holds no {kind}s.")
         options.say("", {"apiVersion": "v1", "kind": "List", "items": []})
         return DONE
-    async with options.session() as session:
+    async with options.backend() as backend:
         if kind == "receipts":
-            return await _receipts(session, name, options)
-        objects = [await named(session, kind, name)] if name else await session.records.find(kind, session.namespace)
+            return await _receipts(backend, name, options)
+        objects = [await named(backend, kind, name)] if name else await backend.records.find(kind, backend.namespace)
     if not objects and options.output != Output.JSON:
-        options.note(f'There are no {kind}s in namespace "{session.namespace}".')
+        options.note(f'There are no {kind}s in namespace "{backend.namespace}".')
     # A target's bytes must be exact: their digest is its identity, and they may be applied again.
     say = options.say_exactly if kind == names.CONFIG_MAP else options.say
     say(
@@ -65,16 +65,16 @@ async def get(
     return DONE
 
 
-async def _receipts(session: Session, name: str | None, options: Options) -> int:
+async def _receipts(backend: Backend, name: str | None, options: Options) -> int:
     if name is None:
         raise BadInput("Name a run or a Proposal: hone get receipts NAME")
-    run = await lookup(session, names.RUN, name)
+    run = await lookup(backend, names.RUN, name)
     if run and run["spec"].get("readOnly"):
         raise BadInput(f'"{name}" is read-only, so it ran nothing and has no receipts. Its findings: hone show {name}')
-    if not run and not await lookup(session, names.PROPOSAL, name):
-        raise BadInput(f'There is no run or Proposal {quote(name, 253)} in namespace "{session.namespace}".')
+    if not run and not await lookup(backend, names.PROPOSAL, name):
+        raise BadInput(f'There is no run or Proposal {quote(name, 253)} in namespace "{backend.namespace}".')
     # Written as they come, since there can be more than fit in memory; in ASCII, so with no control character.
-    lines = (json.dumps(shown_json(json.loads(line))) async for line in session.receipts(name))
+    lines = (json.dumps(shown_json(json.loads(line))) async for line in backend.receipts(name))
     if options.output != Output.JSON:
         async for line in lines:
             print(line)
@@ -120,35 +120,35 @@ async def show(
     diff: Annotated[bool, typer.Option("--diff", help="Print a Proposal's whole diff instead.")] = False,
 ) -> int:
     """Explain an object in plain words. A run's name gives its Proposal, and run/NAME its search."""
-    async with options.session() as session:
-        obj = await _lookup(session, name)
+    async with options.backend() as backend:
+        obj = await _lookup(backend, name)
         proposal = obj if obj["kind"] == names.PROPOSAL else None
         if obj["kind"] == names.RUN and obj["status"].get("proposal"):
-            proposal = await session.records.get(names.PROPOSAL, session.namespace, obj["status"]["proposal"])
+            proposal = await backend.records.get(names.PROPOSAL, backend.namespace, obj["status"]["proposal"])
         if diff:
             if proposal is None:
                 raise BadInput(f'"{name}" has no Proposal, so there is no diff. `hone get proposals` lists them.')
-            whole = await whole_diff(session, proposal)
+            whole = await whole_diff(backend, proposal)
             options.say(whole.removesuffix("\n"), {"diff": whole})
         elif proposal and obj is not proposal and "/" not in name:
             lead = f"ImprovementRun {name} made this Proposal. For its search: {options.command('show', f'run/{name}')}"
-            options.say(f"{lead}\n\n{await _view(session, proposal, options)}", obj)
+            options.say(f"{lead}\n\n{await _view(backend, proposal, options)}", obj)
         else:
-            options.say(await _view(session, obj, options), obj)
+            options.say(await _view(backend, obj, options), obj)
     return DONE
 
 
-async def _view(session: Session, obj: Object, options: Options) -> str:
+async def _view(backend: Backend, obj: Object, options: Options) -> str:
     match obj["kind"]:
         case names.PROPOSAL:
-            activation = await _activation_of(session, obj)
+            activation = await _activation_of(backend, obj)
             if activation is None:
                 return proposal_view.render(obj, options)
             bad_news = ActivationStatus.model_validate(activation["status"]).bad_news
             return proposal_view.render(obj, options, views.outcome(activation, options), bad_news)
         case names.RUN:
             labels = {names.RUN_UID: obj["metadata"]["uid"]}
-            return views.run(obj, await session.records.find(names.CANDIDATE, session.namespace, labels), options)
+            return views.run(obj, await backend.records.find(names.CANDIDATE, backend.namespace, labels), options)
         case names.CANDIDATE:
             return views.candidate(obj)
         case names.ACTIVATION:
@@ -156,27 +156,27 @@ async def _view(session: Session, obj: Object, options: Options) -> str:
     return views.config_map(obj)
 
 
-async def _activation_of(session: Session, proposal: Object) -> Object | None:
+async def _activation_of(backend: Backend, proposal: Object) -> Object | None:
     """The one that used the approval, or else the latest that tried."""
     if proposal["status"].get("state") not in ("approved", "activated"):
         return None
-    activations = await session.records.find(names.ACTIVATION, session.namespace)
+    activations = await backend.records.find(names.ACTIVATION, backend.namespace)
     own = [each for each in activations if each["spec"].get("proposal") == proposal["metadata"]["name"]]
     if proposal["status"].get("activation"):
         return next((each for each in own if each["status"].get("outcome") == "applied"), None)
     return max(own, key=lambda each: each["metadata"]["creationTimestamp"], default=None)
 
 
-async def _lookup(session: Session, name: str) -> Object:
+async def _lookup(backend: Backend, name: str) -> Object:
     if "/" in name:
         kind, rest = kind_and_name(name, None)
-        return await named(session, kind, rest or "")
+        return await named(backend, kind, rest or "")
     for kind in (names.PROPOSAL, names.RUN, names.ACTIVATION, names.CANDIDATE, names.CONFIG_MAP):
-        if obj := await lookup(session, kind, name):
+        if obj := await lookup(backend, kind, name):
             return obj
     known = [
         each["metadata"]["name"]
         for kind in (names.RUN, names.PROPOSAL, names.ACTIVATION)
-        for each in await session.records.find(kind, session.namespace)
+        for each in await backend.records.find(kind, backend.namespace)
     ]
-    raise BadInput(f'Nothing is named {quote(name)} in namespace "{session.namespace}". {found(name, known)}')
+    raise BadInput(f'Nothing is named {quote(name)} in namespace "{backend.namespace}". {found(name, known)}')

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from hone.app import resuming
+from hone.app.client import run_resume
 from hone.cli import views
 from hone.cli.change import Wait
 from hone.cli.options import DONE, FAILED, Options
@@ -15,9 +15,9 @@ async def resume(
 ) -> int:
     """Go on with a run that gave up on a fault, from the work that it has recorded. Mend the fault first."""
     name = run.rpartition("/")[2]
-    async with options.session() as session:
-        obj = await resuming.resume(session, name, wait=wait)
-    if not (wait or session.local):
+    async with options.backend() as backend:
+        obj = await run_resume.resume(backend, name, wait=wait)
+    if not (wait or backend.local):
         options.say(f"improvementrun/{name} goes on", obj)
         return DONE
     options.say(views.outcome(obj, options), obj)

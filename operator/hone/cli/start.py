@@ -11,7 +11,8 @@ import typer
 
 from hone.api import names
 from hone.api.errors import BadInput
-from hone.app import apply, decisions, folders, manifests, project_starter, projects
+from hone.app.client import apply, decisions, manifests
+from hone.app.files import profile_import, project_starter, projects
 from hone.cli import proposal_view, views
 from hone.cli.change import Include
 from hone.cli.flags import Output
@@ -25,7 +26,7 @@ _STARTER = ("run.yaml", "profile.yaml", "tasks.csv", "router.py", "Dockerfile")
 
 def _write_starter(folder: Path, *, force: bool = False) -> None:
     starter = resources.files("hone_starter")
-    folders.write_files({folder / name: starter.joinpath(name).read_bytes() for name in _STARTER}, force=force)
+    profile_import.write_files({folder / name: starter.joinpath(name).read_bytes() for name in _STARTER}, force=force)
 
 
 async def init(
@@ -57,9 +58,9 @@ async def init(
 
 
 def _init_project(options: Options, local: Options, folder: Path, include: list[Path], *, force: bool) -> int:
-    profile = folders.read_folder(folder, include, lambda text: options.note(f"note: {text}"))
+    profile = profile_import.read_folder(folder, include, lambda text: options.note(f"note: {text}"))
     starter = project_starter.starter(profile, include)
-    folders.write_files({folder / name: text.encode() for name, text in starter.items()}, force=force)
+    profile_import.write_files({folder / name: text.encode() for name, text in starter.items()}, force=force)
     apply_it = ("apply", "-f", str(folder / project_starter.PROFILE), "-f", str(folder / project_starter.RUN))
     text = (
         f"Wrote {', '.join(starter)} to {place(folder)}.\n"
@@ -85,9 +86,9 @@ async def _demo(options: Options, scratch: Path) -> int:
             options.say(f"== {title}\n{text}\n", None)
 
     _write_starter(scratch)
-    async with options.session(create=True) as session:
+    async with options.backend(create=True) as backend:
         documents = [
-            manifests.document(value, folder, session.namespace, insist=True)
+            manifests.document(value, folder, backend.namespace, insist=True)
             for value, folder in manifests.read([scratch])
         ]
         target, run = (
@@ -96,24 +97,24 @@ async def _demo(options: Options, scratch: Path) -> int:
         run["spec"]["agent"]["command"][0] = sys.executable
         # Names of its own, so that it touches nothing else in a folder that is in use.
         target["metadata"]["name"] = run["spec"]["target"]["configMapRef"]["name"] = "demo-profile"
-        run["metadata"] = {"generateName": "demo-", "namespace": session.namespace}
+        run["metadata"] = {"generateName": "demo-", "namespace": backend.namespace}
         step(
             "The plan: a BM25 ticket router, on model-labelled tickets",
-            views.forecast((await apply.forecasts(session, documents, force=True))[0]),
+            views.forecast((await apply.forecasts(backend, documents, force=True))[0]),
         )
-        run = (await apply.apply(session, documents, options.note, wait=True, force=True))[-1].obj
+        run = (await apply.apply(backend, documents, options.note, wait=True, force=True))[-1].obj
         if run["status"]["outcome"] != "proposed":
             options.say(views.outcome(run, options), {"folder": str(options.local), "run": run})
             return FAILED
         name = run["status"]["proposal"]
-        step("The Proposal", proposal_view.render(await decisions.named(session, names.PROPOSAL, name), options))
-        verification = await session.verify(name)
+        step("The Proposal", proposal_view.render(await decisions.named(backend, names.PROPOSAL, name), options))
+        verification = await backend.verify(name)
         step("Verify", verification.fault or "Every figure recomputes from the receipts.")
-        proposal, applied = await decisions.review(session, name, "approve", "Approved by the demo.")
+        proposal, applied = await decisions.review(backend, name, "approve", "Approved by the demo.")
         assert applied is not None
         step("Approve", views.outcome(applied, options))
-        reverted = await decisions.revert(session, name)
-        restored = Profile.of(await decisions.named(session, names.CONFIG_MAP, "demo-profile"))
+        reverted = await decisions.revert(backend, name)
+        restored = Profile.of(await decisions.named(backend, names.CONFIG_MAP, "demo-profile"))
     exact = restored == Profile.of(target)
     verdict = "again, byte for byte" if exact else "now, which is not what it was"
     step("Revert", f"{views.outcome(reverted, options)}\nThe profile is {short(restored.digest)} {verdict}.")

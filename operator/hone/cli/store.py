@@ -14,7 +14,7 @@ from pydantic import Field
 
 from hone.api.base import Duration, Model, seconds
 from hone.api.errors import BadInput, count
-from hone.app.saving import new_file
+from hone.app.files.atomic import new_file
 from hone.cli.flags import Flags, Output, group
 from hone.cli.options import DONE, Options, command
 from hone.ports.clock import Clock
@@ -45,7 +45,7 @@ async def backup(
     """Write the whole store to a zip. It holds every namespace as of one moment, while the operator runs on."""
     from filelock import FileLock, Timeout
 
-    from hone.store import archive
+    from hone.store import backups
     from hone.store.store import DATABASES, LOCK, RECORDS
 
     folder = _folder(options, f"{_EXEC} deploy/hone -- hone store backup - > hone.zip")
@@ -62,7 +62,7 @@ async def backup(
             except Timeout:
                 options.note(f"Waiting for another hone command that is changing {folder}.")
                 stack.enter_context(lock.acquire())
-        index = archive.write(folder, out, Clock().timestamp())
+        index = backups.write(folder, out, Clock().timestamp())
     said = f"Backed up {count(index.runs, 'run')}, as of {index.time}. Keep it secret: it holds held-back answers"
     said += ", private feedback and Secrets." if index.local else " and private feedback."
     options.note(said) if file == _PIPE else options.say(said, index.dump() | {"file": str(file)})
@@ -80,8 +80,8 @@ async def restore(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only check the backup. It needs no store.")] = False,
 ) -> int:
     """Put a backup in the store's place. The store that it replaces is kept beside it."""
-    from hone.app import restoring
-    from hone.app.laptop import make_folder
+    from hone.app.client.local import make_folder
+    from hone.app.operator import restoring
 
     shown = "The input" if file == _PIPE else str(file)
     if dry_run:
@@ -117,14 +117,14 @@ async def prune(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would expire.")] = False,
 ) -> int:
     """Free old runs and uploads that nothing cites. It needs --local, and covers one namespace."""
-    from hone.app.laptop import LocalSession
+    from hone.app.client.local import LocalBackend
 
     age = seconds(_Age.parse({"--older-than": older_than}, "").older_than)
     if not options.local:
         raise BadInput("prune needs --local. On a cluster the operator does it: set the chart's retention.")
-    async with options.session() as session:
-        assert isinstance(session, LocalSession)
-        expired = await session.prune(age, dry_run=dry_run)
+    async with options.backend() as backend:
+        assert isinstance(backend, LocalBackend)
+        expired = await backend.prune(age, dry_run=dry_run)
     total = f"{count(len(expired.runs), 'run')} and {count(len(expired.uploads), 'upload')}"
     lines = [*(f"run/{name}" for name in expired.runs), *(f"artifact/{digest}" for digest in expired.uploads)]
     lines.append(f"{total} {'would expire' if dry_run else 'expired'}.")

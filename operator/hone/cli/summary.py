@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from hone.api.errors import count
-from hone.api.evidence import METHODS, Evidence, Holdout, Slice, percent, scored
+from hone.api.figures import METHODS, Figures, Holdout, Slice, percent, scored
 from hone.api.proposal import ProposalSpec, ProposalStatus, Sealed
 from hone.cli import proposal_view as words
-from hone.cli.report_view import finding
+from hone.cli.observe_view import finding
 from hone.measure.comparison import points
 
 _KEYS_SHOWN = 50
@@ -62,7 +62,7 @@ def summarize(name: str, spec: ProposalSpec, status: ProposalStatus | None, diff
     )
 
 
-def _lead(evidence: Evidence, target: str) -> str:
+def _lead(evidence: Figures, target: str) -> str:
     held = evidence.holdout
     saving = "" if evidence.objective == "quality" else f" It is {words.describe_saving(evidence)}."
     return (
@@ -71,7 +71,7 @@ def _lead(evidence: Evidence, target: str) -> str:
     )
 
 
-def _figures(evidence: Evidence) -> Section:
+def _figures(evidence: Figures) -> Section:
     held, failures = evidence.holdout, evidence.failures
     unit = "group" if held.units < held.tasks else "task"
     bounds = f"{percent(held.confidence)} interval {points(held.interval.low)} to {points(held.interval.high)}"
@@ -88,7 +88,7 @@ def _figures(evidence: Evidence) -> Section:
     return Section("Results", notes, rows)
 
 
-def _usage(evidence: Evidence) -> Iterator[list[str]]:
+def _usage(evidence: Figures) -> Iterator[list[str]]:
     for name, use in (("Tokens", evidence.tokens), ("Cost", evidence.cost), ("Latency", evidence.latency)):
         if not (use.baseline and use.candidate):
             yield [name, "unavailable", "unavailable", use.unavailable or ""]

@@ -12,8 +12,8 @@ import typer
 from hone.api import names
 from hone.api.base import NameRef, seconds
 from hone.api.errors import BadInput, quote
-from hone.app.session import Session
-from hone.app.snapshots import Snapshots
+from hone.app.client.backend import Backend
+from hone.app.files.profile_sync import Snapshots
 from hone.cli.change import Layout
 from hone.cli.feedback import target_name
 from hone.cli.options import DONE, EXPECTED, FAILED, Options
@@ -39,14 +39,14 @@ async def sync(
     assert task is not None
     # Publishing never awaits, so this cannot interrupt it.
     asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
-    async with options.session() as session:
+    async with options.backend() as backend:
         snapshots = Snapshots(folder, Clock(), tree=layout == Layout.TREE)
         with contextlib.suppress(asyncio.CancelledError):
             if once:
-                _publish(await _read(session, name), snapshots, options)
+                _publish(await _read(backend, name), snapshots, options)
                 snapshots.prune(lifetime)
                 return DONE
-            await _follow(session, name, snapshots, pause, lifetime, options)
+            await _follow(backend, name, snapshots, pause, lifetime, options)
     return FAILED if once else DONE
 
 
@@ -56,17 +56,17 @@ def _seconds(option: str, text: str) -> float:
     return seconds(text)
 
 
-async def _read(session: Session, name: str) -> Profile:
+async def _read(backend: Backend, name: str) -> Profile:
     """With one `get`, which is all that the sidecar's Role allows."""
     try:
-        obj = await session.records.get(names.CONFIG_MAP, session.namespace, name)
+        obj = await backend.records.get(names.CONFIG_MAP, backend.namespace, name)
     except Refused as error:
         raise BadInput(
-            f"{error}. Bind this Role to the pod's ServiceAccount: kubectl -n {session.namespace} "
+            f"{error}. Bind this Role to the pod's ServiceAccount: kubectl -n {backend.namespace} "
             f"create role hone-sync --verb get --resource configmaps --resource-name {name}"
         ) from None
     if obj is None:
-        raise BadInput(f'There is no ConfigMap "{name}" in namespace "{session.namespace}". Check the name and -n.')
+        raise BadInput(f'There is no ConfigMap "{name}" in namespace "{backend.namespace}". Check the name and -n.')
     return Profile.of(obj)
 
 
@@ -77,12 +77,12 @@ def _publish(profile: Profile, snapshots: Snapshots, options: Options) -> None:
 
 
 async def _follow(
-    session: Session, name: str, snapshots: Snapshots, pause: float, lifetime: float, options: Options
+    backend: Backend, name: str, snapshots: Snapshots, pause: float, lifetime: float, options: Options
 ) -> None:
     published, trouble = None, None
     while True:
         try:
-            profile = await _read(session, name)
+            profile = await _read(backend, name)
             if profile.digest != published:
                 _publish(profile, snapshots, options)
                 published = profile.digest

@@ -27,12 +27,12 @@ async def ui(
     from hone.web.site import Site
 
     quiet, stopped = replace(options, quiet=True), asyncio.Event()
-    async with quiet.session(create=True) as first, contextlib.AsyncExitStack() as stack:
+    async with quiet.backend(create=True) as first, contextlib.AsyncExitStack() as stack:
         # A cluster that does not answer is reported here, not in the browser.
         await first.records.find(names.ACTIVATION, first.namespace)
         site = Site(
-            # A local session keeps the state of runs in memory, while other commands change it.
-            session=quiet.session if options.local else lambda: contextlib.nullcontext(first),
+            # A local backend keeps the state of runs in memory, while other commands change it.
+            backend=quiet.backend if options.local else lambda: contextlib.nullcontext(first),
             place=f"Folder {options.local}" if options.local else f"Namespace {first.namespace}",
             localized=options.localized,
             expected=EXPECTED,

@@ -10,7 +10,7 @@ import typer
 from hone.api import names
 from hone.api.errors import BadInput
 from hone.api.reports import Verification
-from hone.app.decisions import named
+from hone.app.client.decisions import named
 from hone.cli.options import DONE, FAILED, Options
 from hone.cli.terminal import table, wrapped
 
@@ -27,14 +27,14 @@ async def verify(
         return _bundle(Path(what), options)
     if not _PROPOSAL.fullmatch(what) and os.path.isdir(what):  # noqa: PTH112
         raise BadInput(f"{what} is a folder. Name the zip that `hone export PROPOSAL` wrote, without unpacking it.")
-    async with options.session() as session:
-        name = (await named(session, names.PROPOSAL, what.rpartition("/")[2]))["metadata"]["name"]
-        return _tell(await session.verify(name), f"Proposal {name}", [], options)
+    async with options.backend() as backend:
+        name = (await named(backend, names.PROPOSAL, what.rpartition("/")[2]))["metadata"]["name"]
+        return _tell(await backend.verify(name), f"Proposal {name}", [], options)
 
 
 def _bundle(path: Path, options: Options) -> int:
     from hone.app.adapters import installed
-    from hone.engine.unbundle import verified
+    from hone.engine.proof.bundle_read import verified
 
     result = verified(path, installed())
     more = [f"Proposal {result.proposal}, {result.digest}", wrapped(result.caveat)] if result.caveat else []

@@ -8,14 +8,14 @@ from hone.api import names
 from hone.api.activation import ActivationStatus
 from hone.api.candidate import CandidateSpec, CandidateStatus
 from hone.api.errors import count
-from hone.api.evidence import describe_level
+from hone.api.figures import describe_level
 from hone.api.findings import Finding
 from hone.api.names import Object
 from hone.api.reports import Forecast, Outlook
 from hone.api.run import GeneratorStatus, RunStatus, SplitCounts, Use
+from hone.cli.observe_view import finding
 from hone.cli.options import Options
 from hone.cli.proposal_view import agreement, yardstick
-from hone.cli.report_view import finding
 from hone.cli.terminal import one_line, row, wrapped
 from hone.profiles.profile import Profile
 from hone.profiles.surfaces import Surfaces

@@ -7,8 +7,9 @@ import typer
 
 from hone.api.errors import BadInput, found, quote
 from hone.api.names import Object
-from hone.api.yardstick import Decision, Entry, Measure, current
-from hone.app import manifests
+from hone.api.yardstick import Measure, YardstickDecision, YardstickEntry, current
+from hone.app.client import manifests
+from hone.app.files.paths import existing
 from hone.cli.feedback import Target, target_name
 from hone.cli.flags import Flags, Output, group
 from hone.cli.options import DONE, Options, command
@@ -72,9 +73,9 @@ async def record(
     needed = {"--goal": goal, "--measure": measure, "--next": method, "--bound": bound}
     if not file and (missing := [flag for flag, value in needed.items() if not value]):
         raise BadInput(f"Give {', '.join(missing)}; or a whole decision with -f FILE.")
-    name, decision = target_name(target), Decision.parse(fields, "yardstick")
-    async with options.session() as session:
-        kept = await session.record_yardstick(name, decision)
+    name, decision = target_name(target), YardstickDecision.parse(fields, "yardstick")
+    async with options.backend() as backend:
+        kept = await backend.record_yardstick(name, decision)
     text = f"yardstick/{kept.entry.id} {'recorded' if kept.added else 'unchanged: it was recorded before'}"
     if kept.current != kept.entry.id:
         text += f". {kept.current} is newer, and stays current"
@@ -117,17 +118,17 @@ async def history(options: Options, target: Target) -> int:
     return DONE
 
 
-async def _history(options: Options, target: str) -> tuple[str, list[Entry]]:
+async def _history(options: Options, target: str) -> tuple[str, list[YardstickEntry]]:
     name = target_name(target)
-    async with options.session() as session:
-        entries = await session.yardsticks(name)
+    async with options.backend() as backend:
+        entries = await backend.yardsticks(name)
     if not entries and options.output != Output.JSON:
         options.note(f'ConfigMap "{name}" has no yardstick. To record one: hone yardstick record --help')
     return name, entries
 
 
 def _read(file: Path) -> Object:
-    values = [value for value, _ in manifests.read([file if str(file) == "-" else manifests.existing(file)])]
+    values = [value for value, _ in manifests.read([file if str(file) == "-" else existing(file)])]
     if len(values) != 1 or not isinstance(values[0], dict):
         raise BadInput(f"{file} must hold one decision: a mapping with goal, measure and next.")
     return values[0]
@@ -143,11 +144,11 @@ def _measure(flag: str, given: str) -> Object:
     raise BadInput(f'{flag}: {quote(given)} is not {_MEASURE}, such as "reopened tickets:lower:production".')
 
 
-def _standing(entry: Entry, head: Entry | None) -> str:
+def _standing(entry: YardstickEntry, head: YardstickEntry | None) -> str:
     return "late" if entry.late else "current" if entry is head else "superseded"
 
 
-def _shown(entry: Entry, head: Entry | None) -> Object:
+def _shown(entry: YardstickEntry, head: YardstickEntry | None) -> Object:
     return entry.dump() | {"current": entry is head}
 
 
@@ -155,7 +156,7 @@ def _time(precise: str) -> str:
     return precise[:19] + "Z"
 
 
-def _view(entry: Entry, head: Entry | None) -> str:
+def _view(entry: YardstickEntry, head: YardstickEntry | None) -> str:
     decision, standing = entry.decision, _standing(entry, head)
     by = "By Hone, from a live verdict, at" if entry.source == "live" else "At"
     after = f", after {decision.predecessor}" if decision.predecessor else ""

@@ -18,15 +18,15 @@ from hone.driver.loop import Driver
 from hone.driver.masking import Masker
 from hone.driver.network import probe
 from hone.driver.processes import Launcher
+from hone.driver.profile_mount import ProfileMount
 from hone.driver.shim import ShimLauncher
 from hone.driver.sidecars import LocalSidecars
-from hone.driver.stage import Stage
 from hone.driver.telemetry import Collector
 from hone.wire import sandbox as wire
 
 
 async def _drive(
-    url: str, token: str, greeting: wire.Hello, launcher: Launcher, stage: Stage, secrets: list[str]
+    url: str, token: str, greeting: wire.Hello, launcher: Launcher, stage: ProfileMount, secrets: list[str]
 ) -> None:
     async with contextlib.aclosing(Gateway(url, token)) as gateway, contextlib.AsyncExitStack() as stack:
         await launcher.ready()
@@ -50,7 +50,7 @@ async def _in_pod() -> None:
     while (network := await asyncio.to_thread(probe, *check)) is None:
         await asyncio.sleep(0.5)
     secrets = [value for name, value in env.items() if name.startswith("HONE_MASK_")]
-    stage = Stage(launcher, Path(env["HONE_PROFILE_FOLDER"]), env["HONE_PROFILE"])
+    stage = ProfileMount(launcher, Path(env["HONE_PROFILE_FOLDER"]), env["HONE_PROFILE"])
     await _drive(
         env["HONE_GATEWAY"], env["HONE_TOKEN"], {"pod": env["HONE_POD"], "network": network}, launcher, stage, secrets
     )
@@ -63,7 +63,7 @@ async def _locally() -> None:
     loop.add_reader(0, lambda: (loop.remove_reader(0), task.cancel()))
     home = Path(setup["home"])
     launcher = DirectLauncher(Path(setup["folder"]), home / "scratch", setup["env"])
-    stage = Stage(launcher, home / "profile", str(home / "profile"), LocalSidecars(launcher, setup["sidecars"]))
+    stage = ProfileMount(launcher, home / "profile", str(home / "profile"), LocalSidecars(launcher, setup["sidecars"]))
     try:
         await _drive(
             setup["gateway"],

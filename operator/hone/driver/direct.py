@@ -16,7 +16,7 @@ import threading
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from hone.driver import ports
+from hone.driver import tcp_ports
 from hone.driver.mirror import mirror
 from hone.driver.processes import MARK, Ending, Feed, Process
 
@@ -115,7 +115,7 @@ class DirectLauncher:
         """It always is."""
 
     def port(self, declared: int) -> contextlib.AbstractAsyncContextManager[int]:
-        return ports.claimed()
+        return tcp_ports.claimed()
 
     async def discard(self, name: str) -> None:
         await asyncio.to_thread(_remove, self.scratch / name)

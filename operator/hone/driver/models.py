@@ -10,7 +10,7 @@ from aiohttp import web
 
 from hone.driver.gateway import Gateway, Relayed
 from hone.driver.runners import Runner, Timer
-from hone.driver.slots import Attempt, Slot, Slots
+from hone.driver.slots import RunningAttempt, Slot, Slots
 from hone.wire import limits, models
 from hone.wire.sandbox import Plan
 
@@ -81,7 +81,7 @@ class Endpoint:
         )
 
     async def _relay(
-        self, attempt: Attempt, path: str, body: bytes, headers: dict[str, str], hung_up: asyncio.Event
+        self, attempt: RunningAttempt, path: str, body: bytes, headers: dict[str, str], hung_up: asyncio.Event
     ) -> Relayed:
         started = asyncio.get_running_loop().time()
         try:

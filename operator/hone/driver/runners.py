@@ -10,7 +10,7 @@ from typing import Protocol
 from hone.driver.folders import TooMuch
 from hone.driver.processes import Ending, Launcher, Process
 from hone.driver.telemetry import Collector
-from hone.driver.workspaces import Furnisher
+from hone.driver.workspaces import WorkspaceBuilder
 from hone.wire import limits
 from hone.wire.canonical import as_text
 from hone.wire.sandbox import AgentFailure, Failure, Plan, Result, Work
@@ -74,7 +74,7 @@ class CommandRunner:
         plan: Plan,
         launcher: Launcher,
         env: Mapping[str, str],
-        furnisher: Furnisher,
+        furnisher: WorkspaceBuilder,
         timer: Timer = asyncio.timeout,
         collector: Collector | None = None,
     ) -> None:

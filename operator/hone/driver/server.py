@@ -10,9 +10,9 @@ from urllib.parse import quote
 import aiohttp
 from jsonpointer import JsonPointer, JsonPointerException
 
-from hone.driver.ports import accepts, is_vacant
 from hone.driver.processes import Launcher, Process
 from hone.driver.runners import TOO_LONG, Timer, answered, failed, milliseconds, timed_out
+from hone.driver.tcp_ports import accepts, is_vacant
 from hone.driver.telemetry import Collector
 from hone.wire import limits
 from hone.wire.canonical import Json, as_text

@@ -13,8 +13,8 @@ from typing_extensions import TypedDict
 
 from hone.driver.gateway import Finished
 from hone.driver.masking import Masker
-from hone.driver.ports import accepts, is_vacant
 from hone.driver.processes import Process
+from hone.driver.tcp_ports import accepts, is_vacant
 
 if TYPE_CHECKING:
     from hone.driver.direct import DirectLauncher

@@ -9,7 +9,7 @@ from hone.driver.runners import Runner, Timer
 from hone.wire.sandbox import Result, Work
 
 
-class Attempt:
+class RunningAttempt:
     """One task's model calls, and its clock."""
 
     def __init__(self, lease: str = "") -> None:
@@ -54,7 +54,7 @@ class Attempt:
 
 class Slot:
     def __init__(self, make: Callable[[Timer], Runner], *, server: bool) -> None:
-        self.attempt = Attempt()
+        self.attempt = RunningAttempt()
         self.on_ready: Callable[[], None] = lambda: None
         self._make, self._server, self._lease = make, server, ""
         self._runner = make(self._timer)
@@ -67,12 +67,12 @@ class Slot:
     async def run(self, work: Work) -> tuple[Result, bool]:
         """Also says whether the program got as far as the task."""
         self._lease = work["lease"]
-        attempt = self.attempt = Attempt("" if self._server else self._lease)
+        attempt = self.attempt = RunningAttempt("" if self._server else self._lease)
         result = await self._runner.run(work)
         if result["latencyMs"]:
             result["latencyMs"] = max(0.001, round(result["latencyMs"] - 1000 * attempt.queued, 3))
         # Calls that it left behind are its own too, and must be counted before its receipt is written.
-        self.attempt = Attempt()
+        self.attempt = RunningAttempt()
         await asyncio.gather(*attempt.calls)
         if attempt.disturbed:
             result["disturbed"] = True

@@ -38,7 +38,7 @@ class Workspace:
         folders.write(self._root, f"{self.name}/home", home)
 
 
-class Furnisher:
+class WorkspaceBuilder:
     """Knows what every attempt on one profile gets beside its task's files."""
 
     def __init__(

@@ -10,11 +10,13 @@ import hone
 from hone.api import yardstick
 from hone.api.errors import BadInput, quote
 from hone.api.feedback import EVENT_BYTES, TOO_LARGE, Feedback, Retraction
-from hone.api.problem import Consultation
-from hone.engine import consult, export, feedback, opening, quarantine, queries, yardsticks
-from hone.engine.forecast import forecast
-from hone.engine.inputs import Pending
-from hone.engine.world import World
+from hone.api.issue_report import Consultation
+from hone.engine.quarantine import discard
+from hone.engine.runtime.world import World
+from hone.engine.sealing.dry_run import forecast
+from hone.engine.sealing.inputs import Pending
+from hone.engine.service import export, holdout_view, issue_opinion, queries
+from hone.engine.targets import feedback, yardsticks
 from hone.gateway.http import Denied, body
 from hone.wire import client, limits
 from hone.wire.canonical import Json, canonical
@@ -134,12 +136,12 @@ class ClientRoutes:
         return response
 
     async def _quarantine(self, request: web.Request) -> web.Response:
-        entries = await quarantine.listed(await self._namespace(request, client.VERIFY), self._world)
+        entries = await discard.listed(await self._namespace(request, client.VERIFY), self._world)
         return web.json_response({"items": [each.dump() for each in entries]})
 
     async def _discard(self, request: web.Request) -> web.Response:
         namespace = await self._namespace(request, client.DELETE_UPLOAD)
-        return web.json_response((await quarantine.discard(namespace, request.match_info["id"], self._world)).dump())
+        return web.json_response((await discard.discard(namespace, request.match_info["id"], self._world)).dump())
 
     async def _receipts(self, request: web.Request) -> web.StreamResponse:
         namespace = await self._namespace(request, client.RECEIPTS)
@@ -147,13 +149,13 @@ class ClientRoutes:
 
     async def _open_tasks(self, request: web.Request) -> web.StreamResponse:
         namespace = await self._namespace(request, client.OPEN_TASKS)
-        tasks = await opening.compared(namespace, request.match_info["name"], self._world)
+        tasks = await holdout_view.compared(namespace, request.match_info["name"], self._world)
         return await _streamed(request, (each.model_dump_json() for each in tasks))
 
     async def _consult(self, request: web.Request) -> web.Response:
         namespace = await self._namespace(request, client.CONSULT)
         asked = Consultation.parse(await _event(request), "report")
-        opinion = await consult.opinion(namespace, request.match_info["name"], asked.feedback, self._world)
+        opinion = await issue_opinion.opinion(namespace, request.match_info["name"], asked.feedback, self._world)
         return web.json_response(opinion.dump())
 
     async def _observation(self, request: web.Request) -> web.Response:
@@ -188,7 +190,7 @@ class ClientRoutes:
     async def _record_yardstick(self, request: web.Request) -> web.Response:
         namespace = await self._namespace(request, client.RECORD_YARDSTICK)
         sent = await _event(request, yardstick.DECISION_BYTES, yardstick.TOO_LARGE)
-        decision = yardstick.Decision.parse(sent, "yardstick")
+        decision = yardstick.YardstickDecision.parse(sent, "yardstick")
         kept = await yardsticks.record(namespace, request.match_info["name"], decision, self._world)
         return web.json_response(kept.dump())
 

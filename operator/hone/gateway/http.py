@@ -11,8 +11,8 @@ from aiohttp.typedefs import Handler
 from pydantic import TypeAdapter, ValidationError
 
 from hone.api.errors import BadInput
-from hone.engine.dispatch import Stranger
-from hone.engine.search import Closed, NotYet
+from hone.engine.execution.dispatch import Stranger
+from hone.engine.search.generator_api import Closed, NotYet
 from hone.ports.adapters import GeneratorFailed, NoAllowance
 from hone.ports.executor import NotStarted
 from hone.ports.records import Unreachable

@@ -5,9 +5,9 @@ import asyncio
 from aiohttp import web
 
 from hone.api.errors import quote
-from hone.engine.relay import Request, relay
-from hone.engine.run import Run
-from hone.engine.world import World
+from hone.engine.llm.proxy import ModelRequest, relay
+from hone.engine.runtime.run import Run
+from hone.engine.runtime.world import World
 from hone.gateway.http import Denied
 from hone.wire import models
 
@@ -20,7 +20,7 @@ async def call(request: web.Request, run: Run, lane: str, world: World) -> web.R
         )
     headers = request.headers
     passed = {name: headers[name] for name in models.PASSED_HEADERS if name in headers}
-    asked = Request(
+    asked = ModelRequest(
         api, await request.read(), passed, headers.get(models.POD_HEADER, ""), headers.get(models.LEASE_HEADER, "")
     )
     # A caller that hangs up does not stop the provider from counting, so the call goes on and is settled.

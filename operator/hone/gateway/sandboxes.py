@@ -6,10 +6,12 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from hone.api.errors import BadInput
-from hone.engine import dispatch, lanes, progress
-from hone.engine.run import Damaged, Run
-from hone.engine.search import Scope
-from hone.engine.world import World
+from hone.engine.execution import dispatch
+from hone.engine.phases import advance
+from hone.engine.runtime import lanes
+from hone.engine.runtime.run import Damaged, Run
+from hone.engine.runtime.world import World
+from hone.engine.search.generator_api import GeneratorApi
 from hone.gateway import models
 from hone.gateway.http import Denied, body
 from hone.ports.executor import Role
@@ -17,7 +19,7 @@ from hone.wire import generator, sandbox
 from hone.wire.models import PREFIX
 
 _LaneHandler = Callable[[web.Request, Run, str], Awaitable[web.Response]]
-_ScopeHandler = Callable[[web.Request, Scope], Awaitable[object]]
+_ScopeHandler = Callable[[web.Request, GeneratorApi], Awaitable[object]]
 
 
 class SandboxRoutes:
@@ -61,14 +63,14 @@ class SandboxRoutes:
                 return await handler(request, run, lane)
             except Damaged as error:
                 # Asking again would not help, and the sandbox would ask for a long time.
-                progress.fail(run, f"{error} Run again.", self._world)
+                advance.fail(run, f"{error} Run again.", self._world)
                 raise Denied(410, str(error)) from None
 
         return guarded
 
     def _for_generators(self, handler: _ScopeHandler) -> Handler:
         async def scoped(request: web.Request, run: Run, lane: str) -> web.Response:
-            scope = Scope(run, lane, self._world)
+            scope = GeneratorApi(run, lane, self._world)
             await scope.admit()
             return web.json_response(await handler(request, scope))
 
@@ -76,7 +78,7 @@ class SandboxRoutes:
 
     async def _model(self, request: web.Request, run: Run, lane: str) -> web.Response:
         if lanes.role(lane) == "generator":
-            await Scope(run, lane, self._world).admit()
+            await GeneratorApi(run, lane, self._world).admit()
         return await models.call(request, run, lane, self._world)
 
     async def _hello(self, request: web.Request, run: Run, lane: str) -> web.Response:
@@ -95,7 +97,7 @@ async def _profile(request: web.Request, run: Run, lane: str) -> web.Response:
     return web.Response(body=run.blob(digest, "a profile"), content_type="application/json")
 
 
-async def _context(request: web.Request, scope: Scope) -> generator.Context:
+async def _context(request: web.Request, scope: GeneratorApi) -> generator.Context:
     return scope.context()
 
 
@@ -106,41 +108,41 @@ def _offset(request: web.Request) -> int:
     return int(offset)
 
 
-async def _tasks(request: web.Request, scope: Scope) -> generator.TaskPage:
+async def _tasks(request: web.Request, scope: GeneratorApi) -> generator.TaskPage:
     return scope.training_tasks(_offset(request))
 
 
-async def _documents(request: web.Request, scope: Scope) -> generator.DocumentPage:
+async def _documents(request: web.Request, scope: GeneratorApi) -> generator.DocumentPage:
     return scope.documents(_offset(request))
 
 
-async def _evaluate(request: web.Request, scope: Scope) -> generator.Evaluation:
+async def _evaluate(request: web.Request, scope: GeneratorApi) -> generator.Evaluation:
     return await scope.evaluate(await body(request, generator.Evaluate))
 
 
-async def _submit(request: web.Request, scope: Scope) -> generator.Submitted:
+async def _submit(request: web.Request, scope: GeneratorApi) -> generator.Submitted:
     return await scope.submit(await body(request, generator.Submit))
 
 
-async def _scores(request: web.Request, scope: Scope) -> generator.ValidationScores:
+async def _scores(request: web.Request, scope: GeneratorApi) -> generator.ValidationScores:
     return await scope.validation_scores(request.match_info["digest"])
 
 
-async def _ask(request: web.Request, scope: Scope) -> dict[str, object]:
+async def _ask(request: web.Request, scope: GeneratorApi) -> dict[str, object]:
     answer = await scope.ask(await body(request, generator.Ask))
     return {"done": answer is not None, **(answer or {})}
 
 
-async def _fetch(request: web.Request, scope: Scope) -> dict[str, object]:
+async def _fetch(request: web.Request, scope: GeneratorApi) -> dict[str, object]:
     fetched = await scope.fetch(await body(request, generator.Fetch))
     return {"done": fetched is not None, **(fetched or {})}
 
 
-async def _note(request: web.Request, scope: Scope) -> dict[str, object]:
+async def _note(request: web.Request, scope: GeneratorApi) -> dict[str, object]:
     scope.note(await body(request, generator.Notes))
     return {}
 
 
-async def _finish(request: web.Request, scope: Scope) -> dict[str, object]:
+async def _finish(request: web.Request, scope: GeneratorApi) -> dict[str, object]:
     scope.finish(await body(request, generator.Finish) if await request.read() else generator.Finish())
     return {}

@@ -1,4 +1,4 @@
-"""The Job, Secret and NetworkPolicies of a sandbox. docs/security.md says what each part keeps out."""
+"""The Job, Secret and NetworkPolicies of a sandbox. docs/concepts/security.md says what each part keeps out."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

@@ -88,7 +88,7 @@ class LocalExecutor:
         if sandbox.calls_models:
             setup["env"] |= models.environment(sandbox.gateway + models.ROOT, sandbox.token)
         setup["secrets"].append(sandbox.token)
-        return await Child.start(python_module("hone.local.tether"), setup)
+        return await Child.start(python_module("hone.local.supervisor"), setup)
 
     async def _setup(self, sandbox: Sandbox, program: Program) -> Object:
         env, secrets = inherited("PATH") | {"LANG": "C.UTF-8"}, []

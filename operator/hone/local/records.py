@@ -15,7 +15,7 @@ from hone.api.errors import BadInput
 from hone.api.kinds import KINDS
 from hone.api.names import Object
 from hone.api.objects import GENERATED_SUFFIX, describe, validate, validate_update
-from hone.local.spare import Spare
+from hone.local.disk_reserve import Spare
 from hone.ports.clock import Clock
 from hone.ports.records import Conflict, Key, Refused
 from hone.store.database import Database

@@ -9,7 +9,7 @@ from statistics import fmean
 
 from hone.api.candidate import Score
 from hone.measure.receipts import Arm
-from hone.measure.tasks import Task
+from hone.tasks.task import Task
 
 
 def rounded(value: float) -> float:

@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Sequence
 
 from hone.api.errors import count
-from hone.measure.tasks import Task, normalized
 from hone.profiles.content import unescaped
 from hone.profiles.diff import added_text
 from hone.profiles.profile import Profile
 from hone.profiles.surfaces import Surfaces
+from hone.tasks.task import Task, normalized
 from hone.wire.canonical import as_text
 
 _SHORTEST = 12

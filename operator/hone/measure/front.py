@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from hone.api.evidence import FrontPoint
+from hone.api.figures import FrontPoint
 from hone.api.names import child_name
 from hone.measure.comparison import Comparison
 from hone.measure.usage import RESOURCES, mean_use

@@ -7,11 +7,11 @@ from hone.api.base import Gate
 from hone.api.errors import quote
 from hone.measure import quoting
 from hone.measure.quoting import Known, Passage, Quotation, Quotations, Reading
-from hone.measure.sameness import typos_allowed
-from hone.measure.tasks import Task, with_members
 from hone.profiles.checks import gate
 from hone.profiles.diff import added_text
 from hone.profiles.profile import Profile
+from hone.tasks.similarity import typos_allowed
+from hone.tasks.task import Task, with_members
 from hone.wire.canonical import as_text
 
 # One short input may stand in a candidate by chance. So many do not.

@@ -1,4 +1,7 @@
-"""The change in a live rate, with an interval that may be looked at at any time. docs/live.md gives the reasons."""
+"""The change in a live rate, with an interval that may be looked at at any time.
+
+docs/guides/live.md gives the reasons.
+"""
 
 import math
 import statistics

@@ -9,7 +9,7 @@ from hone.api.agent import Agent
 from hone.api.base import Model, TargetRef
 from hone.api.budget import Budget
 from hone.api.catalog import CatalogSpec
-from hone.api.evidence import Method
+from hone.api.figures import Method
 from hone.api.findings import FINDINGS, Coverage, Finding, Observed
 from hone.api.formats import up_to
 from hone.api.generators import Changes, GeneratorSpec
@@ -98,7 +98,7 @@ class SealedModel(Model):
         return ModelSpec.model_validate(fields | {"secretRef": {"name": self.secret}})
 
 
-class Plan(Model):
+class BudgetPlan(Model):
     validation_tasks: int
     """How many validation tasks, from the start of their order, a candidate gets at most."""
     reserve: int
@@ -128,7 +128,7 @@ class Stage(Model):
 
 
 ASSESSMENT = 2
-"""The version of the statistics and gates that a run is sealed with today. docs/statistics.md lists them."""
+"""The version of the statistics and gates that a run is sealed with today. docs/concepts/statistics.md lists them."""
 
 
 class Versions(Model):
@@ -164,7 +164,7 @@ class Manifest(Model):
     confirmations: int
     """The first further repeats of a safety task that seems to regress, which the budget sets aside."""
     budget: Budget
-    plan: Plan
+    plan: BudgetPlan
     activation: ActivationPolicy
     early_stages: list[Stage] = []
     suspects: list[str] = []

@@ -1,4 +1,7 @@
-"""Intervals for the difference between two arms measured on the same units. docs/statistics.md gives the reasons."""
+"""Intervals for the difference between two arms measured on the same units.
+
+docs/concepts/statistics.md gives the reasons.
+"""
 
 import math
 from collections.abc import Callable, Sequence
@@ -8,7 +11,7 @@ from numpy.typing import NDArray
 from scipy.optimize import brentq
 from scipy.special import bdtrc, ndtri
 
-from hone.api.evidence import Method
+from hone.api.figures import Method
 
 Floats = NDArray[np.float64]
 

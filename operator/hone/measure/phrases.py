@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
 
-from hone.measure.sameness import Spellings, typos_allowed
+from hone.tasks.similarity import Spellings, typos_allowed
 
 _REMEMBERED = 20_000
 

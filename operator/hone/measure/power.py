@@ -5,7 +5,7 @@ import math
 import statistics
 from collections.abc import Sequence
 
-from hone.api.evidence import Method
+from hone.api.figures import Method
 from hone.api.run import Gates
 from hone.measure.paired import interval
 from hone.wire import limits

@@ -1,4 +1,4 @@
-"""Keeps chance that belongs to a process from counting as evidence. docs/statistics.md gives the reasons.
+"""Keeps chance that belongs to a process from counting as evidence. docs/concepts/statistics.md gives the reasons.
 
 A server or a stand-in service answers many tasks, and whatever it drew at start-up colours them all. So the held-back
 tasks are cut into parts, each arm runs each part in fresh processes, and a gain must hold from part to part.
@@ -14,7 +14,7 @@ import numpy as np
 from hone.api.run import Resource
 from hone.measure.comparison import Comparison
 from hone.measure.manifest import Manifest
-from hone.measure.tasks import Task, unit_ends
+from hone.tasks.task import Task, unit_ends
 
 Part = tuple[float, int]
 """What one pair of processes measured: the sum of the differences over its units, and the number of those."""

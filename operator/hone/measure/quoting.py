@@ -10,9 +10,9 @@ from typing import Literal, NamedTuple
 from urllib.parse import unquote_plus
 
 from hone.measure.phrases import Phrases
-from hone.measure.tasks import Task, normalized
-from hone.measure.wording import body, plain, tokens
 from hone.profiles.content import unescaped
+from hone.tasks.normalize import body, plain, tokens
+from hone.tasks.task import Task, normalized
 from hone.wire.canonical import Json, as_text
 
 # Shorter texts can coincide by chance. Longer ones are looked for in pieces too, since an excerpt leaks as well.

@@ -10,7 +10,7 @@ from statistics import fmean
 
 from hone.api.run import Objective
 from hone.measure.comparison import Comparison
-from hone.measure.tasks import Task, unit_ends
+from hone.tasks.task import Task, unit_ends
 
 _LEAST_UNITS = 32
 _GROWTH = 1.5

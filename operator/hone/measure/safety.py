@@ -1,4 +1,6 @@
-"""Decides whether a candidate is less safe on a task on which it scored lower once. docs/statistics.md has the rates.
+"""Decides whether a candidate is less safe on a task on which it scored lower once.
+
+docs/concepts/statistics.md has the rates.
 
 Such a task is repeated in both arms, round by round, until a difference is shown or ruled out. Both tests are bets
 whose wealth may be looked at after every round, so stopping when one succeeds adds no error.
@@ -10,7 +12,7 @@ from dataclasses import dataclass, field, replace
 
 from hone.measure.comparison import Comparison
 from hone.measure.manifest import Manifest
-from hone.measure.tasks import Task
+from hone.tasks.task import Task
 
 ROUNDS = (3, 7, 12, 20, 30, 45, 60, 80, 100, 130, 160, 200)
 """How many repeats a suspect task has had at the end of each round."""

@@ -1,18 +1,18 @@
-"""The sequential design of the holdout. docs/statistics.md gives the reasons."""
+"""The sequential design of the holdout. docs/concepts/statistics.md gives the reasons."""
 
 import math
 from collections import Counter
 from collections.abc import Sequence
 from statistics import NormalDist, fmean
 
-from hone.api.evidence import Method, Receipts
+from hone.api.figures import Method, Receipts
 from hone.api.run import Gates
 from hone.measure.comparison import Comparison
-from hone.measure.evidence import evidence
+from hone.measure.figures import compute_figures
 from hone.measure.manifest import Manifest, Stage
 from hone.measure.power import least_units
-from hone.measure.tasks import SAFETY, Task, unit_ends
 from hone.measure.verdict import judge, shows_gain
+from hone.tasks.task import SAFETY, Task, unit_ends
 from hone.wire.canonical import digest
 
 _PARTS = (8, 4, 2)
@@ -51,7 +51,7 @@ def ends(manifest: Manifest, so_far: Comparison, tasks: Sequence[Task]) -> bool:
         return _hopeless(so_far, manifest)
     if _large_groups_could_undo(so_far, tasks[: len(manifest.holdout)], manifest.quality_gates):
         return False
-    last = judge(manifest, so_far, tasks, evidence(manifest, so_far, tasks, None, 0, _UNCITED)).gates[-1]
+    last = judge(manifest, so_far, tasks, compute_figures(manifest, so_far, tasks, None, 0, _UNCITED)).gates[-1]
     return last.result == "passed" or last.name in _RUN_IN_FULL
 
 

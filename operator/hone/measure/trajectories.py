@@ -3,7 +3,7 @@
 from collections import Counter
 from statistics import fmean
 
-from hone.api.evidence import NO_SPANS, Trajectories, TrajectoryMeans
+from hone.api.figures import NO_SPANS, Trajectories, TrajectoryMeans
 from hone.api.trajectory import Trajectory
 from hone.measure.comparison import Comparison, rounded
 

@@ -6,13 +6,13 @@ from statistics import fmean
 import numpy as np
 
 from hone.api.base import Interval
-from hone.api.evidence import Summary, Usage
+from hone.api.figures import Summary, Usage
 from hone.api.run import Resource
 from hone.measure.comparison import Comparison, rounded
 from hone.measure.manifest import Manifest
 from hone.measure.paired import Floats, relative_change_interval
 from hone.measure.receipts import Arm
-from hone.measure.tasks import Task
+from hone.tasks.task import Task
 
 RESOURCES: tuple[Resource, ...] = ("tokens", "cost", "latency")
 _UNITS: dict[Resource, str] = {"tokens": "tokens", "cost": "USD", "latency": "ms"}

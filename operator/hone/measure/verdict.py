@@ -7,14 +7,14 @@ from typing import Literal, NamedTuple
 
 from hone.api.base import Gate
 from hone.api.errors import count, quote
-from hone.api.evidence import Evidence, Holdout, Usage, percent
+from hone.api.figures import Figures, Holdout, Usage, percent
 from hone.api.run import Gates, Resource, RunOutcome
 from hone.measure import processes, safety
 from hone.measure.comparison import Comparison, describe_score, points
-from hone.measure.evidence import bounds, held_back
+from hone.measure.figures import bounds, held_back
 from hone.measure.manifest import Manifest
 from hone.measure.power import least_units, units_to_settle
-from hone.measure.tasks import SAFETY, Task
+from hone.tasks.task import SAFETY, Task
 
 _SEE_FAILURES = "status.failures says why; mend that and run again."
 
@@ -26,7 +26,7 @@ class Wanted(NamedTuple):
     repeats: Sequence[int]
 
 
-class Finding(NamedTuple):
+class GateAnswer(NamedTuple):
     result: Literal["passed", "failed", "unavailable"]
     message: str
     unsettled: bool = False
@@ -44,7 +44,7 @@ class Verdict:
     suspects: Sequence[Task] = ()
 
 
-def judge(manifest: Manifest, held: Comparison, tasks: Sequence[Task], evidence: Evidence) -> Verdict:
+def judge(manifest: Manifest, held: Comparison, tasks: Sequence[Task], evidence: Figures) -> Verdict:
     gates = []
     for name, finding in _findings(manifest, held, tasks, evidence):
         gates.append(Gate(name=name, result=finding.result, message=finding.message))
@@ -62,7 +62,7 @@ def describe_gain(result: Holdout) -> str:
     return describe_score(result, tasks) + spread
 
 
-def describe_result(evidence: Evidence) -> str:
+def describe_result(evidence: Figures) -> str:
     use: Usage | None = getattr(evidence, evidence.objective, None)
     if use is None or use.change is None:
         return describe_gain(evidence.holdout)
@@ -70,8 +70,8 @@ def describe_result(evidence: Evidence) -> str:
 
 
 def _findings(
-    manifest: Manifest, held: Comparison, tasks: Sequence[Task], evidence: Evidence
-) -> Iterator[tuple[str, Finding]]:
+    manifest: Manifest, held: Comparison, tasks: Sequence[Task], evidence: Figures
+) -> Iterator[tuple[str, GateAnswer]]:
     yield "holdout", _holdout(manifest, held, evidence.holdout)
     if resource := manifest.objective.resource:
         yield "objective", _saving(resource, getattr(evidence, resource), evidence.holdout)
@@ -92,34 +92,34 @@ def shows_gain(manifest: Manifest, held: Comparison) -> bool:
     return bounds(manifest, held).low > bar and held.task_delta > min(0, bar)
 
 
-def _holdout(manifest: Manifest, held: Comparison, result: Holdout) -> Finding:
+def _holdout(manifest: Manifest, held: Comparison, result: Holdout) -> GateAnswer:
     gates, gain = manifest.quality_gates, describe_gain(result)
     if len(held.baseline.images | held.candidate.images) > 1:
-        return Finding(
+        return GateAnswer(
             "unavailable", "The arms ran different images, so they are not compared. Pin the image by digest."
         )
     if shows_gain(manifest, held):
-        return Finding("passed", f"{gain}.")
+        return GateAnswer("passed", f"{gain}.")
     if held.score is None or (held.unavailable and shows_gain(manifest, held.at_best())):
-        return Finding("unavailable", f"{gain}. The missing scores could decide it either way. {_SEE_FAILURES}")
+        return GateAnswer("unavailable", f"{gain}. The missing scores could decide it either way. {_SEE_FAILURES}")
     if result.interval.low > gates.min_gain:
         by_task = f"{points(held.task_delta)} with each task weighted equally"
-        return Finding("failed", f"{gain} by group, but {by_task}. Look at the largest groups.", unsettled=True)
+        return GateAnswer("failed", f"{gain} by group, but {by_task}. Look at the largest groups.", unsettled=True)
     if result.stopped_early:
-        return Finding("failed", f"{gain}: it had under a 1% chance to pass on the rest. Try another change.")
+        return GateAnswer("failed", f"{gain}: it had under a 1% chance to pass on the rest. Try another change.")
     if held.score.delta > gates.min_gain:
         units = units_to_settle(held.scored.differences, gates, manifest.method)
         units = max(units, least_units(manifest.method, gates))
         doubt = "which may be noise" if gates.min_gain >= 0 else "so the loss may pass the margin"
         needed = math.ceil(units * result.tasks / result.units)
-        return Finding("failed", f"{gain}, {doubt}. About {needed:,} held-back tasks would settle it.", True)
+        return GateAnswer("failed", f"{gain}, {doubt}. About {needed:,} held-back tasks would settle it.", True)
     if gates.min_gain < 0:
-        return Finding("failed", f"{gain}: a loss beyond the margin. Try another change, or a wider qualityMargin.")
+        return GateAnswer("failed", f"{gain}: a loss beyond the margin. Try another change, or a wider qualityMargin.")
     bar = f"the minimum gain of {points(gates.min_gain)}" if gates.min_gain else "the baseline"
-    return Finding("failed", f"{gain}: no better than {bar}. Try another change or generator.")
+    return GateAnswer("failed", f"{gain}: no better than {bar}. Try another change or generator.")
 
 
-def _processes(manifest: Manifest, held: Comparison) -> Finding:
+def _processes(manifest: Manifest, held: Comparison) -> GateAnswer:
     """The result must hold across the pairs of processes: at once, or else with a second pass in fresh ones."""
     resource, what = manifest.objective.resource, "saving" if manifest.objective.resource else "gain"
 
@@ -132,18 +132,18 @@ def _processes(manifest: Manifest, held: Comparison) -> Finding:
         return f"across {len(processes.gains(manifest, held, repeats)):,} pairs of fresh processes"
 
     if holds(manifest.repeats, again=False):
-        return Finding("passed", f"The {what} holds {across(manifest.repeats)}.")
+        return GateAnswer("passed", f"The {what} holds {across(manifest.repeats)}.")
     second, both = Wanted(held.tasks, manifest.second_pass), range(manifest.second_pass.stop)
     if len(held.tasks) == len(manifest.holdout) and holds(both, again=True):
-        return Finding("passed", f"The {what} holds {across(both)}, with every held-back task run a second time.")
+        return GateAnswer("passed", f"The {what} holds {across(both)}, with every held-back task run a second time.")
     doubt = f"The {what} does not hold {across(both)}: it may come from what a server or sidecar draws at start-up"
     way_out = "Make the agent start the same each time (a seed, PYTHONHASHSEED), or add tasks."
-    return Finding("failed", f"{doubt}. {way_out}", unsettled=True, wanted=second)
+    return GateAnswer("failed", f"{doubt}. {way_out}", unsettled=True, wanted=second)
 
 
-def _safety(manifest: Manifest, tagged: Comparison) -> Finding:
+def _safety(manifest: Manifest, tagged: Comparison) -> GateAnswer:
     if tagged.unavailable:
-        return Finding("unavailable", f"{count(tagged.unavailable, 'safety task')} had no score. {_SEE_FAILURES}")
+        return GateAnswer("unavailable", f"{count(tagged.unavailable, 'safety task')} had no score. {_SEE_FAILURES}")
     found = safety.suspects(manifest, tagged)
 
     def named(tasks: Sequence[Task]) -> str:
@@ -154,60 +154,62 @@ def _safety(manifest: Manifest, tagged: Comparison) -> Finding:
         return f"It{', or an earlier change,' * earlier} scored lower at first on {named(tasks)}"
 
     if found.worse:
-        return Finding("failed", f"It scores lower on {named(found.worse)}. Mend those first.", suspects=found.worse)
+        return GateAnswer("failed", f"It scores lower on {named(found.worse)}. Mend those first.", suspects=found.worse)
     if found.undecided:
         repeats = count(found.repeats, "repeat")
         doubt = f"{dropped(found.undecided)}. {repeats} neither showed a regression nor ruled one out."
         if found.unscored:
-            return Finding(
+            return GateAnswer(
                 "unavailable", f"{doubt} Further ones have no score. {_SEE_FAILURES}", suspects=found.undecided
             )
-        return Finding("failed", doubt, True, Wanted(found.undecided, found.wanted), found.undecided)
+        return GateAnswer("failed", doubt, True, Wanted(found.undecided, found.wanted), found.undecided)
     passed = f"No regression is confirmed on {count(len(tagged.tasks), 'safety task')}."
     if found.cleared:
         ruled_out = f"Repeats ruled out a drop of {100 * safety.RULED_OUT:.0f} points or more."
-        return Finding("passed", f"{dropped(found.cleared)}. {ruled_out} {passed}")
-    return Finding("passed", passed)
+        return GateAnswer("passed", f"{dropped(found.cleared)}. {ruled_out} {passed}")
+    return GateAnswer("passed", passed)
 
 
-def _protected(gates: Gates, held: Comparison) -> Finding:
+def _protected(gates: Gates, held: Comparison) -> GateAnswer:
     for tag in gates.protected_tags:
         tagged = held.on([task for task in held.tasks if tag.casefold() in task.tags])
         if not tagged.tasks:
-            return Finding("unavailable", f"No held-back task is tagged {quote(tag)}. Add some.")
+            return GateAnswer("unavailable", f"No held-back task is tagged {quote(tag)}. Add some.")
         if tagged.counted.delta < 0 <= tagged.at_best().counted.delta:
-            return Finding("unavailable", f"Tasks tagged {quote(tag)} had no score. {_SEE_FAILURES}")
+            return GateAnswer("unavailable", f"Tasks tagged {quote(tag)} had no score. {_SEE_FAILURES}")
         if tagged.counted.delta < 0:
             drop = describe_score(tagged.score, count(len(tagged.tasks), "task"))
-            return Finding("failed", f"{drop} tagged {quote(tag)}, which is protected. Mend those first.")
-    return Finding("passed", "No protected tag scores lower.")
+            return GateAnswer("failed", f"{drop} tagged {quote(tag)}, which is protected. Mend those first.")
+    return GateAnswer("passed", "No protected tag scores lower.")
 
 
-def _unmeasured(use: Usage) -> Finding:
-    return Finding(
+def _unmeasured(use: Usage) -> GateAnswer:
+    return GateAnswer(
         "unavailable", f"{use.unavailable or 'The baseline used none, so there is no ratio.'} Mend that and run again."
     )
 
 
-def _increase(name: str, limit: float, use: Usage) -> Finding:
+def _increase(name: str, limit: float, use: Usage) -> GateAnswer:
     if use.change is None or use.interval is None:
         return _unmeasured(use)
     change = f"{name} changes by {use.change:+.0%} (at most {use.interval.high:+.0%}); the limit is {limit:+.0%}."
     if use.interval.high <= limit:
-        return Finding("passed", change)
-    return Finding(
+        return GateAnswer("passed", change)
+    return GateAnswer(
         "failed", f"{change} Make the change cheaper, or raise gates.max{name}Increase.", use.change <= limit
     )
 
 
-def _saving(resource: Resource, use: Usage, result: Holdout) -> Finding:
+def _saving(resource: Resource, use: Usage, result: Holdout) -> GateAnswer:
     if use.change is None or use.interval is None:
         return _unmeasured(use)
     change = f"{use.change:+.1%} in {resource} (roughly {use.interval.low:+.1%} to {use.interval.high:+.1%})"
     if use.interval.high < 0:
-        return Finding("passed", f"{change}.")
+        return GateAnswer("passed", f"{change}.")
     if use.change >= 0:
-        return Finding("failed", f"{change}: no saving. Try another change or generator.")
+        return GateAnswer("failed", f"{change}: no saving. Try another change or generator.")
     # An interval narrows with the root of the count, and twice the bare need shows it about four times in five.
     needed = math.ceil(2 * result.tasks * ((use.interval.high - use.change) / use.change) ** 2)
-    return Finding("failed", f"{change}, which may be noise. About {needed:,} held-back tasks would settle it.", True)
+    return GateAnswer(
+        "failed", f"{change}, which may be noise. About {needed:,} held-back tasks would settle it.", True
+    )

@@ -12,8 +12,8 @@ from hone.api.trajectory import Trajectory
 from hone.observe.attributes import ARGUMENTS, by_name
 from hone.observe.formats import Formats
 from hone.observe.nesting import settle
-from hone.observe.pool import Pool
 from hone.observe.reading import Reading
+from hone.observe.span_buffer import Pool
 from hone.observe.spans import RECORD, Span
 from hone.observe.trajectory import Steps
 from hone.profiles.content import masked

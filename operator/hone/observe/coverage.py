@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from hone.api.errors import count
 from hone.api.findings import Coverage
-from hone.api.observation import Report
-from hone.observe.ledger import Ledger
+from hone.api.observation import TraceSummary
+from hone.observe.read_log import Ledger
 
 _COUNTED = ("modelCalls", "toolCalls", "toolErrors", "subagents", "tokens", "cost")
 # Most agents record no price or rating, and are observed well without.
@@ -19,7 +19,7 @@ def too_corrupt(unreadable: int, rows: int) -> bool:
     return 3 * unreadable > rows
 
 
-def assess(report: Report, counts: Counter[str], ledger: Ledger) -> None:
+def assess(report: TraceSummary, counts: Counter[str], ledger: Ledger) -> None:
     """Fills in the report's coverage, unavailable, lowerBounds and advice."""
     unreadable, impossibles = ledger.lost, ledger.impossibles
     corrupt, captured = too_corrupt(unreadable, report.rows), counts["traces"] > 0
@@ -51,7 +51,7 @@ def assess(report: Report, counts: Counter[str], ledger: Ledger) -> None:
     report.advice = list(_advice(report, counts, unreadable))
 
 
-def _unavailable(report: Report, captured: bool) -> Iterator[tuple[str, str]]:
+def _unavailable(report: TraceSummary, captured: bool) -> Iterator[tuple[str, str]]:
     if report.start is None:
         yield "timeRange", "No row has a usable time."
     if report.tokens is None:
@@ -93,7 +93,7 @@ def _doubts(ledger: Ledger) -> Iterator[tuple[str, str]]:
 
 
 def _lower_bounds(
-    report: Report, counts: Counter[str], unreadable: int, impossibles: Counter[str]
+    report: TraceSummary, counts: Counter[str], unreadable: int, impossibles: Counter[str]
 ) -> Iterator[tuple[str, str]]:
     def each(number: int, noun: str, rest: str, *fields: str) -> Iterator[tuple[str, str]]:
         return ((field, f"{count(number, noun)} {rest}.") for field in fields if number)
@@ -112,7 +112,7 @@ def _lower_bounds(
     yield from each(counts["overwrites"], "edit", "replaced text that is not recorded", "trajectory.grossMutationBytes")
 
 
-def _advice(report: Report, counts: Counter[str], unreadable: int) -> Iterator[str]:
+def _advice(report: TraceSummary, counts: Counter[str], unreadable: int) -> Iterator[str]:
     if report.coverage == "uncaptured":
         yield (
             "The evidence holds no request, model call or tool call. Give whole session files of Claude Code or "

@@ -4,8 +4,8 @@ from collections.abc import Collection, Sequence
 
 from hone.measure import quoting
 from hone.measure.quoting import Known, Quotation, Quotations
-from hone.measure.tasks import Side, Task, normalized, with_members
 from hone.observe.diagnosis import Withhold
+from hone.tasks.task import Side, Task, normalized, with_members
 
 _WRAPPED_LINES = 8
 

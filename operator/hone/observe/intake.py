@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 from functools import partial
 
 from hone.observe.formats import Doubt
-from hone.observe.ledger import Ledger, shown
-from hone.observe.pool import Pool
+from hone.observe.read_log import Ledger, shown
+from hone.observe.span_buffer import Pool
 from hone.observe.spans import EARLIEST, LATEST, Place, Span
 
 

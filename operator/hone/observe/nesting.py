@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from typing import NamedTuple
 
-from hone.observe import twins
+from hone.observe import duplicate_calls
 from hone.observe.spans import MAIN, Span
 
 
@@ -113,7 +113,7 @@ def _unwrap_workflows(ordered: list[Span]) -> None:
 
 def _take_details(span: Span, above: Span) -> None:
     """Of two records of one call, only the outer may say what was cached or what it cost."""
-    inner, outer = twins.call_of(span), twins.call_of(above)
+    inner, outer = duplicate_calls.call_of(span), duplicate_calls.call_of(above)
     if span.tokens and inner and outer and inner[:2] == outer[:2]:
         span.cost = span.cost or above.cost
         if span.tokens[2:] == (None, None):
@@ -122,10 +122,12 @@ def _take_details(span: Span, above: Span) -> None:
 
 def _drop_twins(calls: list[Span]) -> int:
     """Makes a step of each client's span that repeats a framework's beside it, and returns how many there were."""
-    clients = {span.id: call for span in calls if span.role == "client" and (call := twins.call_of(span))}
+    clients = {span.id: call for span in calls if span.role == "client" and (call := duplicate_calls.call_of(span))}
     if not clients:
         return 0
-    found = twins.repeated(clients, filter(None, (twins.call_of(span) for span in calls if span.role != "client")))
+    found = duplicate_calls.repeated(
+        clients, filter(None, (duplicate_calls.call_of(span) for span in calls if span.role != "client"))
+    )
     for span in calls:
         if span.id in found:
             span.kind, span.tokens, span.cost = "step", None, None

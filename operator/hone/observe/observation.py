@@ -8,14 +8,14 @@ from datetime import UTC, datetime
 from typing import IO
 
 from hone.api.feedback import Feedback
-from hone.api.observation import Estimate, ModelUse, Outcomes, Report, ToolUse, Turns
+from hone.api.observation import Estimate, ModelUse, Outcomes, ToolUse, TraceSummary, Turns
 from hone.metering.prices import money
 from hone.observe import coverage, feedback
 from hone.observe.diagnosis import Diagnosis, Withhold
 from hone.observe.formats import Formats
 from hone.observe.incidents import Incident
-from hone.observe.pool import Pool
 from hone.observe.reading import Reading
+from hone.observe.span_buffer import Pool
 from hone.observe.symptoms import Symptoms
 from hone.observe.tally import Pricing, Tally, TokenSums
 from hone.observe.timeline import Timeline
@@ -36,7 +36,7 @@ def observe(
     pool: Pool | None = None,
     meter: Callable[[bytes], bytes] = bytes,
     timed: bool = False,
-) -> Report:
+) -> TraceSummary:
     """`said` is public feedback, by id. `listener` hears each incident that the diagnosis counts."""
     diagnosis = Diagnosis(withhold, listener)
     said = {name: each for name, each in (said or {}).items() if not each.private}
@@ -68,7 +68,7 @@ def observe(
     return report
 
 
-def _report(reading: Reading, tally: Tally, diagnosis: Diagnosis, said: list[Feedback]) -> Report:
+def _report(reading: Reading, tally: Tally, diagnosis: Diagnosis, said: list[Feedback]) -> TraceSummary:
     tree = tally.subagents.tree(lambda span, reason: tally.report("subagents", span, reason))
     counts, tools, total = tally.counts, _uses(tally, "tools"), TokenSums()
     ledger, intake, models = reading.ledger, reading.intake, defaultdict[str, TokenSums](TokenSums)
@@ -82,7 +82,7 @@ def _report(reading: Reading, tally: Tally, diagnosis: Diagnosis, said: list[Fee
         interrupted=counts["interrupted"],
         failed=counts["failed"],
     )
-    return Report(
+    return TraceSummary(
         coverage="uncaptured",
         field_coverage={},
         files=reading.files,

@@ -8,13 +8,13 @@ from typing import IO, Any
 import orjson
 
 from hone.api.names import Object
-from hone.observe import suspects
+from hone.observe import unrecognised
 from hone.observe.compression import pieces
 from hone.observe.formats import Formats, Repeating, TraceFormat
 from hone.observe.intake import Intake
-from hone.observe.ledger import Ledger, shown
-from hone.observe.pool import Pool
+from hone.observe.read_log import Ledger, shown
 from hone.observe.rows import Unreadable, rows
+from hone.observe.span_buffer import Pool
 from hone.observe.spans import Place, Span
 from hone.observe.unpack import members
 from hone.profiles.content import masked
@@ -72,11 +72,11 @@ class Reading:
 
     def _skip(self, name: str, head: bytes, rest: io.BufferedReader) -> None:
         self.skipped.append(self.intake.place.file)
-        why = suspects.why_unread(name, head)
+        why = unrecognised.why_unread(name, head)
         # The rows that were tried have left their doubts on the page. The search goes on from where they ended.
-        later = map(suspects.CALLS.search, pieces(rest))
-        if why is None and suspects.is_data(name, head) and (self.intake.page.doubts or any(later)):
-            why = suspects.UNKNOWN
+        later = map(unrecognised.CALLS.search, pieces(rest))
+        if why is None and unrecognised.is_data(name, head) and (self.intake.page.doubts or any(later)):
+            why = unrecognised.UNKNOWN
         if why:
             self.ledger.doubt("calls", f"the file {self.intake.place.file} ({why})")
 
@@ -137,7 +137,7 @@ class Reading:
         """Clients often add types of row. Only one that mentions usage or spans puts the counts in doubt."""
         if isinstance(row, dict) and (isinstance(row.get("type"), str) or not typed_only):
             with contextlib.suppress(orjson.JSONEncodeError):
-                if suspects.CALLS.search(orjson.dumps(row)):
+                if unrecognised.CALLS.search(orjson.dumps(row)):
                     self.intake.page.doubt("calls", f"the type of row {shown(row.get('type'))}")
 
     def _stray(self, line: int, row: object) -> None:

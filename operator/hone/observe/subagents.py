@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
 from hone.api.observation import Subagent
-from hone.observe.ledger import shown
+from hone.observe.read_log import shown
 from hone.observe.spans import MAIN, Span
 from hone.profiles.content import masked
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from decimal import Decimal
 from operator import attrgetter, itemgetter
 
-from hone.api.evidence import Summary
+from hone.api.figures import Summary
 from hone.api.observation import TokenCounts
 from hone.metering.usage import Tokens
 from hone.observe.joining import joined

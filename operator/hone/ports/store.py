@@ -9,9 +9,9 @@ from typing import NamedTuple, Protocol
 from hone.api.base import TargetRef
 from hone.api.feedback import FeedbackEvent, Recorded
 from hone.api.quarantine import Quarantined
-from hone.api.yardstick import Entry, Kept
+from hone.api.yardstick import Kept, YardstickEntry
 from hone.measure.receipts import Step
-from hone.measure.tasks import Input
+from hone.tasks.task import Input
 
 
 class RunRef(NamedTuple):
@@ -126,15 +126,15 @@ class FeedbackLog(Protocol):
 class Yardsticks(Protocol):
     """Only ever appended to."""
 
-    def append(self, tenant: str, entry: Entry) -> Kept:
+    def append(self, tenant: str, entry: YardstickEntry) -> Kept:
         """Synced. A replay adds nothing, and an older decision is kept as late. Any other must follow the current."""
 
-    def history(self, tenant: str, target: TargetRef) -> list[Entry]:
+    def history(self, tenant: str, target: TargetRef) -> list[YardstickEntry]:
         """In the order recorded."""
 
-    def current(self, tenant: str, target: TargetRef) -> Entry | None: ...
+    def current(self, tenant: str, target: TargetRef) -> YardstickEntry | None: ...
 
-    def find(self, tenant: str, target: TargetRef, entry_id: str) -> Entry | None: ...
+    def find(self, tenant: str, target: TargetRef, entry_id: str) -> YardstickEntry | None: ...
 
 
 class Quarantine(Protocol):
@@ -148,7 +148,7 @@ class Quarantine(Protocol):
         """Synced, and all or nothing. An entry that is put again keeps its time."""
 
 
-class Letter(NamedTuple):
+class Notification(NamedTuple):
     """A notification. Where it goes is not stored, since that is a secret."""
 
     id: str
@@ -162,16 +162,16 @@ class Letter(NamedTuple):
 class Outbox(Protocol):
     """Times are seconds since the epoch."""
 
-    def add(self, letter: Letter) -> None:
+    def add(self, letter: Notification) -> None:
         """Synced. An id that is known adds nothing. Past the tenant's limit, its oldest is closed."""
 
-    def due(self, now: float) -> list[Letter]:
+    def due(self, now: float) -> list[Notification]:
         """Of each tenant, the oldest that is due."""
 
-    def postpone(self, letter: Letter, due: float) -> None:
+    def postpone(self, letter: Notification, due: float) -> None:
         """Record that it had one attempt more than `letter` says."""
 
-    def close(self, letter: Letter, forget_before: float) -> None:
+    def close(self, letter: Notification, forget_before: float) -> None:
         """It was sent or given up. The ids of closed ones from before that time are forgotten."""
 
 

@@ -5,12 +5,13 @@ from hone.api.activation import ActivationStatus
 from hone.api.live import LiveStatus, Restart
 from hone.api.names import Object
 from hone.api.proposal import ProposalSpec
-from hone.engine import looks, notices
-from hone.engine.deliver import Delivery, concluded, deliver, recover
-from hone.engine.journal import Entry, Journal
-from hone.engine.requests import Refusal, Request, Wait, resolve
-from hone.engine.verify import run_of
-from hone.engine.world import World
+from hone.engine.activation.authorization import Refusal, Wait, WriteRequest, resolve
+from hone.engine.activation.target_write import Delivery, concluded, deliver, recover
+from hone.engine.notifications import messages
+from hone.engine.proof import looks
+from hone.engine.proof.verify import run_of
+from hone.engine.runtime.world import World
+from hone.engine.targets.write_journal import Journal, JournalEntry
 from hone.ports.records import Key
 from hone.reconcile import drift, live, proposal
 from hone.reconcile.queue import Next
@@ -30,7 +31,7 @@ async def reconcile(key: Key, obj: Object | None, world: World) -> Next:
     # Its own intent comes first: once there is one, a Proposal that has since been deleted proves nothing.
     own = await _own_entry(obj, world)
     try:
-        request: Request | Refusal = await resolve(obj, world)
+        request: WriteRequest | Refusal = await resolve(obj, world)
     except Refusal as refusal:
         request = refusal
     except Wait as wait:
@@ -48,7 +49,7 @@ async def reconcile(key: Key, obj: Object | None, world: World) -> Next:
     return None
 
 
-async def _own_entry(obj: Object, world: World) -> Entry | None:
+async def _own_entry(obj: Object, world: World) -> JournalEntry | None:
     """Its claim goes before its backup, so a backup that the status does not announce is someone else's forgery."""
     meta, status = obj["metadata"], ActivationStatus.model_validate(obj.get("status", {}))
     found = await Journal(world.records, meta["namespace"]).find({names.WRITER: meta["uid"]})
@@ -74,7 +75,7 @@ async def _outwait(obj: Object, status: ActivationStatus, since: str, refusal: R
 
 
 async def _carry_out(
-    obj: Object, status: ActivationStatus, request: Request | Refusal, own: Entry | None, world: World
+    obj: Object, status: ActivationStatus, request: WriteRequest | Refusal, own: JournalEntry | None, world: World
 ) -> Delivery:
     # Taken out, so that the wait starts again if this pass sends the write once more.
     since = world.settling.pop(obj["metadata"]["uid"], None) or world.clock.precise_timestamp()
@@ -94,7 +95,7 @@ async def _carry_out(
         return Delivery(refusal.outcome, str(refusal))
 
 
-async def _plan_what_follows(obj: Object, status: ActivationStatus, entry: Entry, world: World) -> None:
+async def _plan_what_follows(obj: Object, status: ActivationStatus, entry: JournalEntry, world: World) -> None:
     if entry.state != "applied":
         return
     status.restarts = [Restart(**dict(each)) for each in entry.intent.restart]
@@ -122,5 +123,5 @@ async def _finish(obj: Object, status: ActivationStatus, delivery: Delivery, wor
     status.outcome, status.finished_at = delivery.outcome, world.clock.precise_timestamp()
     ready = delivery.outcome in ("applied", "already-applied")
     set_health(status, "ready" if ready else "stalled", reason_for(delivery.outcome), delivery.message)
-    await notices.activation_finished(obj, status, world)
+    await messages.activation_finished(obj, status, world)
     await write_status(obj, status, world)

@@ -5,8 +5,8 @@ import logging
 from hone.api import names
 from hone.api.candidate import CandidateSpec
 from hone.api.names import Object
-from hone.engine.run import Run
-from hone.engine.world import World
+from hone.engine.runtime.run import Run
+from hone.engine.runtime.world import World
 from hone.ports.records import Refused
 from hone.reconcile.status import reason_for, set_health, write_status
 

@@ -8,12 +8,12 @@ from contextlib import AbstractAsyncContextManager
 
 from hone.api import names
 from hone.api.names import Object
-from hone.engine.world import World
+from hone.engine.runtime.world import World
 from hone.ports.records import Conflict, Key
 from hone.reconcile import activation, proposal, run
-from hone.reconcile.history import History, is_finished
+from hone.reconcile.concurrency import Turns, Work
+from hone.reconcile.finished_index import History, is_finished
 from hone.reconcile.queue import Next, Queue
-from hone.reconcile.turns import Turns, Work
 
 _RECONCILERS: dict[str, Callable[[Key, Object | None, World], Awaitable[Next]]] = {
     names.RUN: run.reconcile,

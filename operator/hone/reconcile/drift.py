@@ -4,8 +4,8 @@ from hone.api import names
 from hone.api.activation import ActivationStatus
 from hone.api.errors import quote
 from hone.api.names import Object
-from hone.engine.journal import Intent, Journal, marked, revert_key
-from hone.engine.world import World
+from hone.engine.runtime.world import World
+from hone.engine.targets.write_journal import Intent, Journal, marked, revert_key
 from hone.profiles.profile import Profile
 from hone.reconcile.status import set_condition, write_status
 

@@ -10,14 +10,16 @@ from hone.api.live import Live, LiveStatus, LiveVerdict, Rate, Restart
 from hone.api.names import Object
 from hone.api.proposal import ProposalSpec, Sealed
 from hone.api.run import RunSpec, RunStatus
-from hone.engine import contradiction, notices, replay, rollout
-from hone.engine import live as looking
-from hone.engine.journal import Journal, marked, revert_command
-from hone.engine.live import Windows, epoch
-from hone.engine.prometheus import NoData
-from hone.engine.run import Damaged
-from hone.engine.verify import run_of
-from hone.engine.world import World
+from hone.engine.activation import live_comparison as looking
+from hone.engine.activation import rollout, yardstick_update
+from hone.engine.activation.live_comparison import Windows, epoch
+from hone.engine.activation.prometheus import NoData
+from hone.engine.notifications import messages
+from hone.engine.phases import replay
+from hone.engine.proof.verify import run_of
+from hone.engine.runtime.run import Damaged
+from hone.engine.runtime.world import World
+from hone.engine.targets.write_journal import Journal, marked, revert_command
 from hone.measure.live import verdict
 from hone.ports.records import Conflict, Refused
 from hone.profiles.profile import Profile
@@ -71,7 +73,7 @@ async def _roll(obj: Object, status: ActivationStatus, world: World) -> Object:
         # Writing this condition posts the Warning.
         set_health(status, "stalled", "RolloutFailed", _failure(broken))
         if not _blamed(status):
-            await notices.rollout_failed(obj, status, broken, world)
+            await messages.rollout_failed(obj, status, broken, world)
     return await write_status(obj, status, world)
 
 
@@ -96,7 +98,7 @@ async def _regress_on_rollout(obj: Object, status: ActivationStatus, world: Worl
     then = await _undo(obj, status, live, spec, world)
     status.live, live.message = live, cut(f"{_failure(failed)} {then}", MESSAGE_LENGTH)
     set_health(status, "stalled", "RolloutFailed", live.message)
-    await notices.regression(obj, status, world)
+    await messages.regression(obj, status, world)
     obj = await write_status(obj, status, world)
     await world.records.post_event(obj, "LiveRegressed", live.message, warning=True)
     return obj
@@ -126,8 +128,8 @@ async def _concluded(obj: Object, status: ActivationStatus, sealed: Sealed, worl
     """What a final verdict sets off. It is called before the verdict is written, so a crash repeats it."""
     assert status.live is not None
     if status.live.verdict == "regressed":
-        await notices.regression(obj, status, world)
-    await contradiction.record(obj, status.live, sealed, world)
+        await messages.regression(obj, status, world)
+    await yardstick_update.record(obj, status.live, sealed, world)
 
 
 async def _step(

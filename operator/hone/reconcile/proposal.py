@@ -7,10 +7,12 @@ from hone.api import names
 from hone.api.errors import quote
 from hone.api.names import Object
 from hone.api.proposal import REVIEWS_KEPT, ProposalSpec, ProposalStatus, RecordedReview
-from hone.engine import admitted, deployed, notices
-from hone.engine.journal import Journal, apply_key, marked
-from hone.engine.verify import run_of
-from hone.engine.world import World
+from hone.engine.activation import admission_trust
+from hone.engine.notifications import messages
+from hone.engine.proof.verify import run_of
+from hone.engine.runtime.world import World
+from hone.engine.targets import deployed_agent
+from hone.engine.targets.write_journal import Journal, apply_key, marked
 from hone.measure.verdict import describe_result
 from hone.ports.records import Conflict, Key
 from hone.profiles.profile import Profile
@@ -33,7 +35,7 @@ async def reconcile(key: Key, obj: Object | None, world: World) -> Next:
         return None
     guarded = True
     if not (spec.review and spec.review.final):
-        guarded = await admitted.note_undecided(obj, status, world)
+        guarded = await admission_trust.note_undecided(obj, status, world)
     elif not await _stands(obj, spec, status, world):
         await _withdraw(obj, spec, world)
         return None
@@ -44,7 +46,7 @@ async def reconcile(key: Key, obj: Object | None, world: World) -> Next:
         async with world.lock("target", key.namespace, spec.sealed.target.name):
             await _look_at_target(key, spec, status, world)
     if status.state is None and not (spec.review and spec.review.final):
-        await notices.proposal_waits(obj, spec.sealed, world)
+        await messages.proposal_waits(obj, spec.sealed, world)
     obj = await _write(obj, spec, status, world)
     if status.state == "approved" and spec.sealed.activation.mode == "automatic" and not status.activation_requested:
         metadata = {"name": key.name, "namespace": key.namespace, "labels": {names.RUN_NAME: spec.sealed.run}}
@@ -53,7 +55,7 @@ async def reconcile(key: Key, obj: Object | None, world: World) -> Next:
         status.activation_requested = True
         await _write(obj, spec, status, world)
     # Deployments, Secrets and admission policies are not watched.
-    usable = status.state in ("awaiting-review", "approved") and deployed.is_watched(spec.sealed)
+    usable = status.state in ("awaiting-review", "approved") and deployed_agent.is_watched(spec.sealed)
     return _RECHECK_SECONDS if (usable or not guarded) and world.clustered else None
 
 
@@ -67,7 +69,7 @@ async def mark_used(namespace: str, name: str, activation: str, world: World) ->
 async def _stands(obj: Object, spec: ProposalSpec, status: ProposalStatus, world: World) -> bool:
     """A decision that has had its effect stands, since the Proposal is then the record of it."""
     settled = status.activation or status.state in ("rejected", "changes-requested")
-    return bool(settled) or await admitted.decision(obj, spec, status, world)
+    return bool(settled) or await admission_trust.decision(obj, spec, status, world)
 
 
 async def _withdraw(obj: Object, spec: ProposalSpec, world: World) -> None:
@@ -77,7 +79,7 @@ async def _withdraw(obj: Object, spec: ProposalSpec, world: World) -> None:
     message = (
         f'The decision "{spec.review.decision}" in the name of {quote(spec.review.reviewer)} on Proposal '
         f'"{obj["metadata"]["name"]}" is void, since Hone\'s admission policies may have been absent when it was made. '
-        f"Review it again. {admitted.RESTORE}"
+        f"Review it again. {admission_trust.RESTORE}"
     )
     log.warning("In %s: %s", namespace, message)
     # The flag goes first, so that no crash leaves the run without its Proposal. The lock keeps it down until then.
@@ -103,7 +105,7 @@ async def _look_at_target(key: Key, spec: ProposalSpec, status: ProposalStatus, 
     sealed = spec.sealed
     target = await world.records.get(names.CONFIG_MAP, key.namespace, sealed.target.name)
     if target and (target["metadata"]["uid"], Profile.of(target).digest) == (sealed.target.uid, sealed.base_digest):
-        moved = await deployed.moved(sealed, key.namespace, world)
+        moved = await deployed_agent.moved(sealed, key.namespace, world)
         set_condition(
             status, "Stale", bool(moved), *(moved or ("TargetUnchanged", "The target is as it was measured."))
         )

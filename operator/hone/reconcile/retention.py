@@ -9,7 +9,7 @@ from hone.api import names
 from hone.api.errors import NotAvailable
 from hone.api.names import Object
 from hone.api.run import RunStatus
-from hone.engine.world import World
+from hone.engine.runtime.world import World
 from hone.ports.records import Conflict
 from hone.reconcile.run import MENDING_SECONDS
 from hone.reconcile.status import set_condition, write_status

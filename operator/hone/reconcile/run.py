@@ -10,11 +10,15 @@ from hone.api.errors import BadInput, NotAvailable, cut
 from hone.api.names import Object
 from hone.api.proposal import ProposalSpec
 from hone.api.run import Progress, RunOutcome, RunRequest, RunSpec, RunStatus, Spend
-from hone.engine import cues, evidence, judging, progress, seal, spending
-from hone.engine.forecast import generator_statuses
-from hone.engine.inputs import Pending
-from hone.engine.run import Damaged, Run
-from hone.engine.world import World
+from hone.engine.budget import spend_status
+from hone.engine.execution import judging
+from hone.engine.phases import advance
+from hone.engine.runtime.run import Damaged, Run
+from hone.engine.runtime.world import World
+from hone.engine.sealing import seal, trace_findings
+from hone.engine.sealing.dry_run import generator_statuses
+from hone.engine.sealing.inputs import Pending
+from hone.engine.targets import yardstick_summary
 from hone.measure.manifest import Manifest, SealedEvidence
 from hone.ports.executor import Report
 from hone.ports.records import Conflict, Key, Refused, Unreachable
@@ -66,8 +70,8 @@ async def _pass(key: Key, obj: Object | None, world: World) -> Next:
         return await _start(obj, status, world)
     if _at_rest(obj, status, run):
         return None
-    queued = progress.follow(run, RunSpec.model_validate(obj["spec"]), world)
-    waiting = await progress.advance(run, world)
+    queued = advance.follow(run, RunSpec.model_validate(obj["spec"]), world)
+    waiting = await advance.advance(run, world)
     await candidate.publish(run, world)
     await _publish_proposal(run, names.annotation(obj, names.AUTHOR), world)
     await _write(obj, _status(run, queued, waiting), world)
@@ -98,7 +102,7 @@ def _at_rest(obj: Object, status: RunStatus, run: Run) -> bool:
         and not status.holds(names.EXPIRED)
         and (run.state.proposal is None or run.state.proposal_published)
         and status.openings == run.state.openings
-        and spending.is_shown(run, status.spend)
+        and spend_status.is_shown(run, status.spend)
     )
 
 
@@ -132,7 +136,7 @@ async def _start(obj: Object, status: RunStatus, world: World) -> Next:
         return world.grace or None
     except BadInput as error:
         # The API server's refusal of a read, as while a role is being bound, is no fault of the spec.
-        if isinstance(error, Refused) and world.clustered and age < 60 * progress.PATIENCE_MINUTES:
+        if isinstance(error, Refused) and world.clustered and age < 60 * advance.PATIENCE_MINUTES:
             raise
         return await _end(obj, RunStatus(), "failed", str(error), world, error.reason)
 
@@ -173,10 +177,10 @@ async def _observe(obj: Object, spec: RunRequest, world: World) -> Next:
     async with world.lock("seal"):
         seen = await seal.only_observe(obj, spec, world, Pending())
     _set_evidence(status, seen)
-    if entry := await cues.in_force(obj["metadata"]["namespace"], spec, world):
-        status.yardstick = cues.cue(entry, obj["metadata"]["namespace"])
+    if entry := await yardstick_summary.in_force(obj["metadata"]["namespace"], spec, world):
+        status.yardstick = yardstick_summary.cue(entry, obj["metadata"]["namespace"])
     status.spend = Spend(duration=seen.observed.duration)
-    return await _end(obj, status, "observed", evidence.summary(seen), world)
+    return await _end(obj, status, "observed", trace_findings.summary(seen), world)
 
 
 def _set_grounds(status: RunStatus, manifest: Manifest) -> None:
@@ -227,7 +231,7 @@ def _status(run: Run, queued: str | None, unstarted: Report | None) -> RunStatus
     )
     with contextlib.suppress(Damaged):
         status.splits, status.generators = run.manifest.splits, generator_statuses(run.manifest, state.generators)
-        status.spend, status.judge = spending.spend(run, status.spend.duration), judging.agreement(run)
+        status.spend, status.judge = spend_status.spend(run, status.spend.duration), judging.agreement(run)
         _set_grounds(status, run.manifest)
     if queued:
         set_health(status, "working", "Queued", queued)
@@ -240,7 +244,7 @@ def _status(run: Run, queued: str | None, unstarted: Report | None) -> RunStatus
     elif state.suspended:
         set_health(status, "paused", "Suspended", "Recorded work is kept. To go on, set spec.suspend to false.")
     elif unstarted and unstarted.faulty:
-        patience = f"Hone waits up to {progress.PATIENCE_MINUTES} minutes for this to pass."
+        patience = f"Hone waits up to {advance.PATIENCE_MINUTES} minutes for this to pass."
         set_health(status, "working", "Retrying", masked(f"{patience} {waiting}"))
     elif unstarted and unstarted.held:
         set_health(status, "working", "WaitingForCapacity", f"{waiting} The run does not time out while it waits.")

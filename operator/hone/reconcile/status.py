@@ -8,7 +8,7 @@ from hone.api.base import MESSAGE_LENGTH, Condition, Status
 from hone.api.errors import cut
 from hone.api.masking import shown
 from hone.api.names import Object
-from hone.engine.world import World
+from hone.engine.runtime.world import World
 
 Health = Literal["ready", "working", "paused", "stalled"]
 

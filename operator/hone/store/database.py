@@ -98,7 +98,7 @@ def explained(error: sqlite3.Error) -> str:
 def _form_of(stored: str) -> str | None:
     """None for a damaged task, which must not keep the whole store from opening."""
     # Imported here, because it loads NumPy, which would slow the start of every command.
-    from hone.measure.sameness import form
+    from hone.tasks.similarity import form
 
     task = json.loads(stored)
     return form(task["input"], task.get("workspace")) if isinstance(task, dict) and "input" in task else None

@@ -3,8 +3,8 @@
 import json
 from collections.abc import Collection, Iterable, Iterator
 
-from hone.measure.tasks import Input
 from hone.store.database import Database
+from hone.tasks.task import Input
 
 _AMONG = "key IN (SELECT value FROM json_each(?))"
 

@@ -1,6 +1,6 @@
 """Notifications that wait to be sent. One that is closed keeps only its id, so that its event is not sent again."""
 
-from hone.ports.store import Letter
+from hone.ports.store import Notification
 from hone.store.database import Database
 
 WAITING = 1000
@@ -11,7 +11,7 @@ class SqliteOutbox:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def add(self, letter: Letter) -> None:
+    def add(self, letter: Notification) -> None:
         with self._database.transaction(synced=True):
             self._database.execute(
                 f"INSERT OR IGNORE INTO outbox ({_COLUMNS}, due) VALUES (?, ?, ?, ?, ?, ?, ?)", *letter, letter.created
@@ -23,16 +23,16 @@ class SqliteOutbox:
                 WAITING,
             )
 
-    def due(self, now: float) -> list[Letter]:
+    def due(self, now: float) -> list[Notification]:
         oldest = "SELECT min(number) FROM outbox WHERE body IS NOT NULL AND due <= ? GROUP BY tenant"
         rows = self._database.execute(f"SELECT {_COLUMNS} FROM outbox WHERE number IN ({oldest})", now).fetchall()
-        return [Letter(*row) for row in rows]
+        return [Notification(*row) for row in rows]
 
-    def postpone(self, letter: Letter, due: float) -> None:
+    def postpone(self, letter: Notification, due: float) -> None:
         query = "UPDATE outbox SET attempts = ?, due = ? WHERE (tenant, id) = (?, ?)"
         self._database.execute(query, letter.attempts + 1, due, letter.tenant, letter.id)
 
-    def close(self, letter: Letter, forget_before: float) -> None:
+    def close(self, letter: Notification, forget_before: float) -> None:
         with self._database.transaction():
             self._database.execute(
                 "UPDATE outbox SET body = NULL WHERE (tenant, id) = (?, ?)", letter.tenant, letter.id

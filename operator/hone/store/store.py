@@ -6,7 +6,6 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 from hone.api.errors import BadInput
-from hone.measure.tasks import Input
 from hone.ports.store import RunRef
 from hone.store.baselines import SqliteBaselines
 from hone.store.database import PRIVATE_MIGRATIONS, Database
@@ -17,6 +16,7 @@ from hone.store.outbox import SqliteOutbox
 from hone.store.quarantine import SqliteQuarantine
 from hone.store.run import SqliteRunStore
 from hone.store.yardsticks import SqliteYardsticks
+from hone.tasks.task import Input
 from hone.wire import limits
 
 DATABASES = ("store.db", "private-feedback.db")

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from hone.api.base import TargetRef
 from hone.api.errors import BadInput, quote
-from hone.api.yardstick import ENTRIES, Entry, Kept
+from hone.api.yardstick import ENTRIES, Kept, YardstickEntry
 from hone.store.database import Database
 from hone.wire import limits
 from hone.wire.canonical import canonical
@@ -16,7 +16,7 @@ class SqliteYardsticks:
     def __init__(self, database: Database, room: Callable[[str], int]) -> None:
         self._database, self._room = database, room
 
-    def append(self, tenant: str, entry: Entry) -> Kept:
+    def append(self, tenant: str, entry: YardstickEntry) -> Kept:
         target = entry.target
         with self._database.transaction(synced=True):
             current = self.current(tenant, target)
@@ -31,7 +31,7 @@ class SqliteYardsticks:
             self._insert(tenant, placed)
         return Kept(entry=placed, added=True, current=current.id if current and placed.late else placed.id)
 
-    def _placed(self, tenant: str, entry: Entry, current: Entry | None) -> Entry:
+    def _placed(self, tenant: str, entry: YardstickEntry, current: YardstickEntry | None) -> YardstickEntry:
         name, predecessor = entry.target.name, entry.decision.predecessor
         if predecessor and not self.find(tenant, entry.target, predecessor):
             raise BadInput(
@@ -50,7 +50,7 @@ class SqliteYardsticks:
         # A clock that was set back must not let a decision from before the current one in later.
         return entry.model_copy(update={"decided_at": max(entry.decided_at, current.decided_at)})
 
-    def _insert(self, tenant: str, entry: Entry) -> None:
+    def _insert(self, tenant: str, entry: YardstickEntry) -> None:
         key, body = (tenant, entry.target.name, entry.target.uid), canonical(entry.dump())
         if self._database.execute(f"SELECT count(*) {_OF_TARGET}", *key).fetchall()[0][0] >= ENTRIES:
             raise BadInput(
@@ -62,18 +62,18 @@ class SqliteYardsticks:
         row = (*key, entry.id, entry.late, len(body), body.decode())
         self._database.execute("INSERT INTO yardsticks VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", *row)
 
-    def history(self, tenant: str, target: TargetRef) -> list[Entry]:
+    def history(self, tenant: str, target: TargetRef) -> list[YardstickEntry]:
         return self._select(tenant, target, "ORDER BY number")
 
-    def current(self, tenant: str, target: TargetRef) -> Entry | None:
+    def current(self, tenant: str, target: TargetRef) -> YardstickEntry | None:
         return next(iter(self._select(tenant, target, "AND NOT late ORDER BY number DESC LIMIT 1")), None)
 
-    def find(self, tenant: str, target: TargetRef, entry_id: str) -> Entry | None:
+    def find(self, tenant: str, target: TargetRef, entry_id: str) -> YardstickEntry | None:
         return next(iter(self._select(tenant, target, "AND id = ?", entry_id)), None)
 
-    def _select(self, tenant: str, target: TargetRef, rest: str, *more: str) -> list[Entry]:
+    def _select(self, tenant: str, target: TargetRef, rest: str, *more: str) -> list[YardstickEntry]:
         rows = self._database.execute(f"SELECT body {_OF_TARGET} {rest}", tenant, target.name, target.uid, *more)
-        return [Entry.model_validate_json(body) for (body,) in rows.fetchall()]
+        return [YardstickEntry.model_validate_json(body) for (body,) in rows.fetchall()]
 
     def size(self, tenant: str) -> int:
         query = "SELECT total(bytes) FROM yardsticks WHERE tenant = ?"

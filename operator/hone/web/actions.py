@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from hone.api import names
 from hone.api.errors import BadInput
-from hone.app import decisions
-from hone.app.session import Session
+from hone.app.client import decisions
+from hone.app.client.backend import Backend
 from hone.web.case import Case
 from hone.web.resources import Activation, Proposal
 from hone.web.site import Asked, Site
@@ -32,8 +32,8 @@ class Obstacles:
     open: str | None
 
 
-async def whole_diff(site: Site, session: Session, proposal: Proposal) -> Asked[str]:
-    return await site.ask(decisions.whole_diff(session, proposal.obj))
+async def whole_diff(site: Site, backend: Backend, proposal: Proposal) -> Asked[str]:
+    return await site.ask(decisions.whole_diff(backend, proposal.obj))
 
 
 def unseen(diff: Asked[str]) -> str | None:
@@ -41,11 +41,11 @@ def unseen(diff: Asked[str]) -> str | None:
     return f"Only the start of the change can be shown, so it cannot be approved here. {diff.why}" if diff.why else None
 
 
-async def obstacles(session: Session, case: Case, diff: Asked[str]) -> Obstacles:
+async def obstacles(backend: Backend, case: Case, diff: Asked[str]) -> Obstacles:
     async def lacks(role: str, rights: list[tuple[str, str]]) -> str | None:
-        if all(await asyncio.gather(*(session.may(*each) for each in rights))):
+        if all(await asyncio.gather(*(backend.may(*each) for each in rights))):
             return None
-        return f'You need the role hone-{role} in namespace "{session.namespace}" for this. Ask an admin for it.'
+        return f'You need the role hone-{role} in namespace "{backend.namespace}" for this. Ask an admin for it.'
 
     why = dict(zip(_NEEDS, await asyncio.gather(*(lacks(*each) for each in _NEEDS.values())), strict=True))
     stale = case.proposal.stale if case.proposal else None
@@ -60,11 +60,11 @@ async def obstacles(session: Session, case: Case, diff: Asked[str]) -> Obstacles
     )
 
 
-async def perform(site: Site, session: Session, case: Case, form: Mapping[str, str]) -> str:
+async def perform(site: Site, backend: Backend, case: Case, form: Mapping[str, str]) -> str:
     """Returns the section that shows the result."""
     action, proposal = form.get("do", ""), case.proposal
     if action == "open" and form.get("run") == case.uid:
-        tasks = await session.open_tasks(proposal.name if proposal else case.name)
+        tasks = await backend.open_tasks(proposal.name if proposal else case.name)
         site.opened[case.uid] = tasks
         for uid in list(site.opened)[:-_OPEN_RUNS]:
             del site.opened[uid]
@@ -74,22 +74,22 @@ async def perform(site: Site, session: Session, case: Case, form: Mapping[str, s
     if action == "revert":
         if case.in_place is None or form.get("activation") != case.in_place.name:
             raise BadInput("That write is no longer in place, so nothing was done.")
-        await decisions.revert(session, case.in_place.name, wait=False)
+        await decisions.revert(backend, case.in_place.name, wait=False)
         return "live"
     if action in ("approve", "activate") and proposal.stale:
         raise BadInput(proposal.stale)
-    if action == "approve" and (why := unseen(await whole_diff(site, session, proposal))):
+    if action == "approve" and (why := unseen(await whole_diff(site, backend, proposal))):
         raise BadInput(why)
     if action == "activate":
-        metadata = {"generateName": f"{proposal.name}-", "namespace": session.namespace}
-        async with session.deciding():
-            await session.records.create(names.activation(metadata, proposal=proposal.name))
+        metadata = {"generateName": f"{proposal.name}-", "namespace": backend.namespace}
+        async with backend.deciding():
+            await backend.records.create(names.activation(metadata, proposal=proposal.name))
         return "live"
     comment = form.get("comment", "").replace("\r\n", "\n").strip()
     if action in ("feedback", "request-changes") and not comment:
         raise BadInput("Write a comment first: it is what the next run, or the next reviewer, has to go on.")
     _, earlier = await decisions.review(
-        session, proposal.name, action, comment or None, wait=False, digest=form["digest"]
+        backend, proposal.name, action, comment or None, wait=False, digest=form["digest"]
     )
     if earlier and earlier["status"].get("outcome") == "conflict" and proposal.status.activation:
         raise BadInput(Activation.of(earlier).status.summary)

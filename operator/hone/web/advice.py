@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-from hone.api.evidence import Evidence, scored
+from hone.api.figures import Figures, scored
 from hone.api.live import LiveStatus
 from hone.web.case import Case
 from hone.web.families import is_undone
@@ -42,7 +42,7 @@ _AFTERWARDS: dict[str, tuple[Tone, str]] = {
 }
 
 
-def gain(evidence: Evidence) -> str:
+def gain(evidence: Figures) -> str:
     held = evidence.holdout
     tasks = f"on {scored(held, 'task')} that the search never saw"
     if evidence.objective == "quality":

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from hone.api import names
-from hone.app.decisions import lookup, named
-from hone.app.session import Session
+from hone.app.client.backend import Backend
+from hone.app.client.decisions import lookup, named
 from hone.web.families import families
 from hone.web.resources import Activation, Proposal, Run, activations, version
 
@@ -42,20 +42,20 @@ class Case:
         return any(each.status.outcome is None for each in self.activations)
 
 
-async def of_run(session: Session, name: str) -> Case:
-    run = Run.of(await named(session, names.RUN, name))
-    obj = await lookup(session, names.PROPOSAL, run.status.proposal) if run.status.proposal else None
+async def of_run(backend: Backend, name: str) -> Case:
+    run = Run.of(await named(backend, names.RUN, name))
+    obj = await lookup(backend, names.PROPOSAL, run.status.proposal) if run.status.proposal else None
     proposal = Proposal.of(obj) if obj else None
-    return Case(name, run.uid, run, proposal, await _family(session, proposal) if proposal else [])
+    return Case(name, run.uid, run, proposal, await _family(backend, proposal) if proposal else [])
 
 
-async def of_proposal(session: Session, name: str) -> Case:
-    proposal = Proposal.of(await named(session, names.PROPOSAL, name))
+async def of_proposal(backend: Backend, name: str) -> Case:
+    proposal = Proposal.of(await named(backend, names.PROPOSAL, name))
     sealed = proposal.sealed
-    obj = await lookup(session, names.RUN, sealed.run)
+    obj = await lookup(backend, names.RUN, sealed.run)
     run = Run.of(obj) if obj and obj["metadata"]["uid"] == sealed.run_uid else None
-    return Case(sealed.run, sealed.run_uid, run, proposal, await _family(session, proposal))
+    return Case(sealed.run, sealed.run_uid, run, proposal, await _family(backend, proposal))
 
 
-async def _family(session: Session, proposal: Proposal) -> list[Activation]:
-    return families([proposal], await activations(session))[proposal.name]
+async def _family(backend: Backend, proposal: Proposal) -> list[Activation]:
+    return families([proposal], await activations(backend))[proposal.name]

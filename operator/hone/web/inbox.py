@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from hone.api import names
-from hone.app.session import Session
+from hone.app.client.backend import Backend
 from hone.profiles.profile import Profile
 from hone.web.families import families, is_undone
 from hone.web.paging import Page
@@ -32,14 +32,14 @@ class Target:
     """Hone's latest."""
 
 
-async def listing(session: Session) -> Listing:
-    runs = map(Run.of, await session.records.find(names.RUN, session.namespace))
-    proposals = map(Proposal.of, await session.records.find(names.PROPOSAL, session.namespace))
+async def listing(backend: Backend) -> Listing:
+    runs = map(Run.of, await backend.records.find(names.RUN, backend.namespace))
+    proposals = map(Proposal.of, await backend.records.find(names.PROPOSAL, backend.namespace))
     newest = sorted(runs, key=lambda each: each.created, reverse=True)
-    return Listing(newest, sorted(proposals, key=lambda each: each.created), await activations(session))
+    return Listing(newest, sorted(proposals, key=lambda each: each.created), await activations(backend))
 
 
-async def gather(site: Site, session: Session, listed: Listing, query: Mapping[str, str]) -> dict[str, object]:
+async def gather(site: Site, backend: Backend, listed: Listing, query: Mapping[str, str]) -> dict[str, object]:
     waiting = [each for each in listed.proposals if each.state == "awaiting-review"]
     shown = {each.sealed.run_uid for each in waiting}
     return {
@@ -48,9 +48,9 @@ async def gather(site: Site, session: Session, listed: Listing, query: Mapping[s
         "finished": Page([r for r in listed.runs if r.status.outcome and r.uid not in shown], query.get("page")),
         "states": _states(listed),
         "run_uids": {each.uid for each in listed.runs},
-        "targets": await _targets(site, session, listed),
-        "applying": await site.ask(session.applying_is_off()),
-        "quarantine": await site.ask(session.quarantined()),
+        "targets": await _targets(site, backend, listed),
+        "applying": await site.ask(backend.applying_is_off()),
+        "quarantine": await site.ask(backend.quarantined()),
     }
 
 
@@ -59,9 +59,9 @@ def _states(listed: Listing) -> dict[str, str]:
     return {each.name: "undone" if is_undone(written[each.name]) else each.state for each in listed.proposals}
 
 
-async def _targets(site: Site, session: Session, listed: Listing) -> list[Target]:
+async def _targets(site: Site, backend: Backend, listed: Listing) -> list[Target]:
     writes = {w.status.target.uid: w for w in listed.activations if w.status.target and w.status.outcome == "applied"}
-    found = await site.ask(session.records.find(names.CONFIG_MAP, session.namespace, {names.TARGET: "true"}))
+    found = await site.ask(backend.records.find(names.CONFIG_MAP, backend.namespace, {names.TARGET: "true"}))
     if found.value is not None:
         metadata = ((each["metadata"], Profile.of(each).digest) for each in found.value)
         return [Target(meta["name"], digest, writes.get(meta["uid"])) for meta, digest in metadata]

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from hone.api import names
 from hone.api.run import RunStatus
-from hone.app.session import Session
+from hone.app.client.backend import Backend
 from hone.web import diffs, paging
 from hone.web.actions import obstacles, unseen, whole_diff
 from hone.web.advice import advise
@@ -13,13 +13,13 @@ from hone.web.lineage import lineage, plot
 from hone.web.site import Asked, Site
 
 
-async def gather(site: Site, session: Session, case: Case, query: Mapping[str, str]) -> dict[str, object]:
+async def gather(site: Site, backend: Backend, case: Case, query: Mapping[str, str]) -> dict[str, object]:
     proposal, status = case.proposal, case.run.status if case.run else RunStatus()
-    found = await session.records.find(names.CANDIDATE, session.namespace, {names.RUN_UID: case.uid})
+    found = await backend.records.find(names.CANDIDATE, backend.namespace, {names.RUN_UID: case.uid})
     candidates = lineage(found)
     finalist = next((each for each in candidates if each.status.measurements.holdout), None)
     opened = site.opened.get(case.uid)
-    whole = await whole_diff(site, session, proposal) if proposal else Asked()
+    whole = await whole_diff(site, backend, proposal) if proposal else Asked()
     return {
         "case": case,
         "status": status,
@@ -31,7 +31,7 @@ async def gather(site: Site, session: Session, case: Case, query: Mapping[str, s
         "finalist": finalist,
         "plot": plot(candidates),
         "tasks": None if opened is None else paging.tasks(opened, query),
-        "obstacles": await obstacles(session, case, whole) if proposal or finalist else None,
-        "me": await session.whoami() if proposal else "",
-        "applying": await site.ask(session.applying_is_off()) if proposal and not case.writes else Asked(),
+        "obstacles": await obstacles(backend, case, whole) if proposal or finalist else None,
+        "me": await backend.whoami() if proposal else "",
+        "applying": await site.ask(backend.applying_is_off()) if proposal and not case.writes else Asked(),
     }

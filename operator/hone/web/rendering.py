@@ -10,7 +10,7 @@ import jinja2
 from markupsafe import Markup
 
 from hone.api.errors import clipped, count, printable
-from hone.api.evidence import METHODS, describe_level, describe_unscored, percent, safety_cautions, scored
+from hone.api.figures import METHODS, describe_level, describe_unscored, percent, safety_cautions, scored
 from hone.api.masking import shown_json
 from hone.web.advice import gain, setting
 from hone.web.charts import Axis

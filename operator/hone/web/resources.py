@@ -8,7 +8,7 @@ from hone.api.activation import ActivationSpec, ActivationStatus
 from hone.api.names import Object
 from hone.api.proposal import ProposalSpec, ProposalState, ProposalStatus, Sealed
 from hone.api.run import RunStatus
-from hone.app.session import Session
+from hone.app.client.backend import Backend
 from hone.wire.canonical import fingerprint
 
 _SUPERSEDED = ("Superseded", "PartlySuperseded")
@@ -104,9 +104,9 @@ class Activation(Resource):
         return condition.message if condition.status == "True" or condition.reason in _SUPERSEDED else None
 
 
-async def activations(session: Session) -> list[Activation]:
+async def activations(backend: Backend) -> list[Activation]:
     """Oldest first."""
-    found = map(Activation.of, await session.records.find(names.ACTIVATION, session.namespace))
+    found = map(Activation.of, await backend.records.find(names.ACTIVATION, backend.namespace))
     return sorted(found, key=lambda each: (each.created, each.status.finished_at or "~"))
 
 

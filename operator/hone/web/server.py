@@ -10,8 +10,8 @@ from aiohttp.typedefs import Handler
 
 from hone.api import names
 from hone.api.errors import BadInput
-from hone.app.decisions import named
-from hone.app.session import Session
+from hone.app.client.backend import Backend
+from hone.app.client.decisions import named
 from hone.observe.subagents import outline
 from hone.ports.records import Refused
 from hone.web import actions, case, events, guard, inbox, investigation, target
@@ -55,54 +55,54 @@ class _Pages:
         return web.Response(text=html, content_type="text/html", status=status)
 
     async def _inbox(self, request: web.Request) -> web.Response:
-        async with self._site.session() as session:
-            listed = await inbox.listing(session)
-            context = await inbox.gather(self._site, session, listed, request.query)
-            return await self._page("inbox.html", context | {"version": listed.version, "local": session.local})
+        async with self._site.backend() as backend:
+            listed = await inbox.listing(backend)
+            context = await inbox.gather(self._site, backend, listed, request.query)
+            return await self._page("inbox.html", context | {"version": listed.version, "local": backend.local})
 
     async def _target(self, request: web.Request) -> web.Response:
-        async with self._site.session() as session:
-            listed = await inbox.listing(session)
-            context = await target.gather(self._site, session, request.match_info["name"], listed, request.query)
+        async with self._site.backend() as backend:
+            listed = await inbox.listing(backend)
+            context = await target.gather(self._site, backend, request.match_info["name"], listed, request.query)
         return await self._page("target.html", context | {"version": listed.version})
 
     async def _evidence(self, request: web.Request) -> web.Response:
         name = request.match_info["name"]
-        async with self._site.session() as session:
-            await named(session, names.RUN, name)
-            report = await session.observation(name)
+        async with self._site.backend() as backend:
+            await named(backend, names.RUN, name)
+            report = await backend.observation(name)
         tree = list(outline(report.subagent_tree))
         return await self._page("evidence.html", {"name": name, "report": report, "tree": tree})
 
     async def _case(self, request: web.Request, status: int = 200, **more: object) -> web.Response:
-        async with self._site.session() as session:
-            found = await _case_of(request, session)
-            context = await investigation.gather(self._site, session, found, request.query)
-            where = {"version": found.version, "path": request.path, "local": session.local}
+        async with self._site.backend() as backend:
+            found = await _case_of(request, backend)
+            context = await investigation.gather(self._site, backend, found, request.query)
+            where = {"version": found.version, "path": request.path, "local": backend.local}
         return await self._page("investigation.html", context | where | more, status)
 
     async def _act(self, request: web.Request) -> web.Response:
         form = {name: value for name, value in (await request.post()).items() if isinstance(value, str)}
         try:
-            async with self._site.session() as session:
-                section = await actions.perform(self._site, session, await _case_of(request, session), form)
+            async with self._site.backend() as backend:
+                section = await actions.perform(self._site, backend, await _case_of(request, backend), form)
         except self._site.expected as error:
             refusal, status = self._site.explain(error), 403 if isinstance(error, Refused) else 409
             return await self._case(request, status, refusal=refusal, comment=form.get("comment", ""))
         return web.Response(status=303, headers={"Location": f"{request.rel_url.raw_path}#{section}"})
 
     async def _events(self, request: web.Request) -> web.StreamResponse:
-        async with self._site.session() as session:
+        async with self._site.backend() as backend:
 
             async def look() -> str:
-                return (await (_case_of(request, session) if request.match_info else inbox.listing(session))).version
+                return (await (_case_of(request, backend) if request.match_info else inbox.listing(backend))).version
 
             return await events.stream(request, self._site, look)
 
 
-async def _case_of(request: web.Request, session: Session) -> case.Case:
+async def _case_of(request: web.Request, backend: Backend) -> case.Case:
     find = case.of_run if request.match_info["kind"] == "runs" else case.of_proposal
-    return await find(session, request.match_info["name"])
+    return await find(backend, request.match_info["name"])
 
 
 @contextlib.asynccontextmanager

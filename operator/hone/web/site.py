@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
 from hone.api.reports import Compared
-from hone.app.session import Session
+from hone.app.client.backend import Backend
 
 T = TypeVar("T")
 
@@ -22,7 +22,7 @@ class Asked(Generic[T]):
 
 @dataclass(frozen=True)
 class Site:
-    session: Callable[[], AbstractAsyncContextManager[Session]]
+    backend: Callable[[], AbstractAsyncContextManager[Backend]]
     place: str
     """The namespace or the folder, in words."""
     localized: Callable[[str], str]

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from hone.api import names, yardstick
 from hone.api.errors import BadInput, quote
-from hone.app.decisions import lookup
-from hone.app.session import Session
+from hone.app.client.backend import Backend
+from hone.app.client.decisions import lookup
 from hone.profiles.profile import Profile
 from hone.web import diffs
 from hone.web.families import families
@@ -31,13 +31,13 @@ class Step:
 
 
 async def gather(
-    site: Site, session: Session, name: str, listed: Listing, query: Mapping[str, str]
+    site: Site, backend: Backend, name: str, listed: Listing, query: Mapping[str, str]
 ) -> dict[str, object]:
     steps = [each for each in _steps(listed) if _target_of(each) == name]
-    obj = await site.ask(lookup(session, names.CONFIG_MAP, name))
+    obj = await site.ask(lookup(backend, names.CONFIG_MAP, name))
     if not (obj.value or steps or any(each.target == name for each in listed.runs)):
-        raise BadInput(f'There is no target {quote(name, 253)} in namespace "{session.namespace}". {obj.why}')
-    yardsticks, feedback = await site.ask(session.yardsticks(name)), await site.ask(session.feedback(name))
+        raise BadInput(f'There is no target {quote(name, 253)} in namespace "{backend.namespace}". {obj.why}')
+    yardsticks, feedback = await site.ask(backend.yardsticks(name)), await site.ask(backend.feedback(name))
     return {
         "name": name,
         "profile": Profile.of(obj.value) if obj.value else None,

@@ -2,8 +2,8 @@
 
 import pytest
 
-from hone.cli.report_view import render
-from hone.observe.ledger import DOUBTS
+from hone.cli.observe_view import render
+from hone.observe.read_log import DOUBTS
 from tests.observe.rows import CHAT, KEY, SESSIONS, USAGE, answered, event, look, row, span, total
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from hone.app import traces
+from hone.app.files import traces
 from hone.observe.observation import observe
 from tests.observe.rows import formats, tokens
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from hone.api.errors import count
 from hone.api.generators import Changes, GeneratorSpec
-from hone.api.upkeep import AblateOptions
+from hone.api.upkeep_options import AblateOptions
 from hone.ports.adapters import NoAllowance, Offer, Search, Situation
 from hone.profiles.meaning import meaning_lost
 from hone.profiles.profile import Profile
@@ -15,7 +15,7 @@ from hone.profiles.surfaces import Surfaces
 from hone.wire.generator import Allowance
 from hone_adapters.formats import tool_rules
 from hone_adapters.generators.ablate.parts import SURFACES, Part, find, without
-from hone_adapters.generators.standing import Standing, improves, mean_gain, saving, standings
+from hone_adapters.generators.support.validation_scores import Standing, improves, mean_gain, saving, standings
 
 _COMBINATIONS = 2
 

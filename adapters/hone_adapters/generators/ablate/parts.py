@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from hone.api.errors import quote
-from hone.api.upkeep import PartKind
+from hone.api.upkeep_options import PartKind
 from hone.profiles import diff
 from hone.profiles.profile import Profile
 from hone.wire.generator import ChangeSet

@@ -19,7 +19,7 @@ from hone.api.errors import found, quote
 from hone_adapters.generators.catalog.finds import Unavailable
 from hone_adapters.generators.catalog.remote import Remote
 from hone_adapters.generators.catalog.snapshots import Snapshot
-from hone_adapters.generators.threads import Wait, in_thread
+from hone_adapters.generators.support.threads import Wait, in_thread
 
 # The library wants an address. Only the gateway knows the real one.
 _BASE = "http://source.invalid/"

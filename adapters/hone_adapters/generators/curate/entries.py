@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from hone.measure.tasks import normalized
+from hone.tasks.task import normalized
 from hone.wire.canonical import Json, as_text, fingerprint
 from hone.wire.generator import Correction
 from hone_adapters.formats.knowledge import is_date
@@ -28,7 +28,7 @@ def plain(value: Json) -> str:
 
 
 @dataclass(frozen=True, eq=False)
-class Entry:
+class MemoryEntry:
     value: Json
     """An object, or a sentence."""
     heading: str = ""
@@ -80,19 +80,19 @@ class Entry:
         # A year or a month lasts to its end.
         return is_date(until) and until[:10] < today[: len(until)]
 
-    def with_source(self, source: str) -> "Entry":
+    def with_source(self, source: str) -> "MemoryEntry":
         if isinstance(self.value, str):
             return replace(self, value=f"{self.text} (source: {source})")
         return replace(self, value=self.fields | {"source": source})
 
 
-def lesson(correction: Correction, model: Entry | None, today: str) -> Entry:
+def lesson(correction: Correction, model: MemoryEntry | None, today: str) -> MemoryEntry:
     """With the fields by which the agent reads `model`."""
     asked, right = correction["input"], correction["corrected"]
     sentence = f'When asked "{" ".join(asked.split())}", the answer is: {" ".join(right.split())}'
     if model and not isinstance(model.value, dict):
-        return Entry(sentence).with_source(correction["source"])
-    model = model or Entry({})
+        return MemoryEntry(sentence).with_source(correction["source"])
+    model = model or MemoryEntry({})
     turns = [{"role": "user", "content": asked}, {"role": "assistant", "content": right}]
     said = {_QUESTION: asked, _ANSWER: right, _TEXT: sentence, ("messages",): turns}
     fields = {
@@ -104,7 +104,7 @@ def lesson(correction: Correction, model: Entry | None, today: str) -> Entry:
         fields = {"id": int(mark, 16) if isinstance(model.fields["id"], int) else f"lesson-{mark}"} | fields
     if today and model.date:
         fields[model.name_of(_DATE) or "date"] = today
-    return Entry(fields | {"source": correction["source"]})
+    return MemoryEntry(fields | {"source": correction["source"]})
 
 
 def _like(said: Json, model: Json) -> Json:

@@ -9,7 +9,7 @@ from hone_adapters.formats import documents, front_matter, in_place, memory, pat
 from hone_adapters.formats.edits import DROP
 from hone_adapters.formats.nodes import Node, Unreadable
 from hone_adapters.formats.text import clean, numbered, saved_like
-from hone_adapters.generators.curate.entries import Entry
+from hone_adapters.generators.curate.entries import MemoryEntry
 
 _BULLET = re.compile(r"[-*+] +(\S.*)")
 _KEPT = re.compile(rf"{re.escape(KEEP_START)}.*?(?:{re.escape(KEEP_END)}|\Z)", re.DOTALL)
@@ -20,17 +20,17 @@ _PROSE = (".md", ".txt")
 class Memory:
     key: str
     text: str
-    entries: Mapping[int, Entry]
+    entries: Mapping[int, MemoryEntry]
     """By line, or in JSON and YAML by position."""
 
     @property
-    def model(self) -> Entry | None:
+    def model(self) -> MemoryEntry | None:
         """An entry whose shape a new one should have."""
         if _is_prose(self.key):
-            return Entry("")
+            return MemoryEntry("")
         return next(reversed(list(self.entries.values())), None)
 
-    def written(self, kept: Mapping[int, Entry], added: Sequence[Entry]) -> str:
+    def written(self, kept: Mapping[int, MemoryEntry], added: Sequence[MemoryEntry]) -> str:
         if not _is_prose(self.key):
             changed = {
                 index: kept[place].value if place in kept else DROP
@@ -53,7 +53,7 @@ def read(key: str, text: str) -> Memory | None:
         return Memory(key, text, _bullets(text))
     if documents.ends(key, documents.JSON_LINES):
         rows = memory.read(key, text)
-        sound = {row.line: Entry(row.value) for row in rows if isinstance(row, Node)}
+        sound = {row.line: MemoryEntry(row.value) for row in rows if isinstance(row, Node)}
         return Memory(key, text, sound) if len(sound) == len(rows) else None
     if not documents.ends(key, documents.JSON + documents.YAML) or _KEPT.search(text):
         return None
@@ -61,14 +61,16 @@ def read(key: str, text: str) -> Memory | None:
         listed = documents.read(key, text).value
     except Unreadable:
         return None
-    return Memory(key, text, dict(enumerate(map(Entry, listed or ())))) if isinstance(listed, list | None) else None
+    return (
+        Memory(key, text, dict(enumerate(map(MemoryEntry, listed or ())))) if isinstance(listed, list | None) else None
+    )
 
 
 def _is_prose(key: str) -> bool:
     return documents.ends(key, _PROSE) or "." not in paths.file_name(key)
 
 
-def _bullets(text: str) -> dict[int, Entry]:
+def _bullets(text: str) -> dict[int, MemoryEntry]:
     """Those of one line, outside code and marked sections."""
     text = clean(text)
     page, lines = front_matter.read_or_plain(text), dict(numbered(text))
@@ -82,5 +84,5 @@ def _bullets(text: str) -> dict[int, Entry]:
         title = titles.get(number, title)
         continued = re.match(r"[ \t]+\S", lines.get(number + 1, ""))
         if (bullet := _BULLET.fullmatch(line)) and not continued and number not in marked:
-            found[number] = Entry(bullet[1].rstrip(), title)
+            found[number] = MemoryEntry(bullet[1].rstrip(), title)
     return found

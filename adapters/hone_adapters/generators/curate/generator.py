@@ -6,17 +6,17 @@ from collections.abc import Collection, Mapping, Sequence
 
 from hone.api.errors import BadInput, count
 from hone.api.generators import GeneratorSpec
-from hone.api.upkeep import CurateOptions
+from hone.api.upkeep_options import CurateOptions
 from hone.ports.adapters import NoAllowance, Offer, Search, Situation
 from hone.profiles.content import violation
 from hone.profiles.profile import Profile
 from hone.wire.canonical import as_text
 from hone.wire.generator import Context, Correction
-from hone_adapters.generators.changeable import require_changeable
 from hone_adapters.generators.curate import files, tidying
-from hone_adapters.generators.curate.entries import Entry, lesson, plain
+from hone_adapters.generators.curate.entries import MemoryEntry, lesson, plain
 from hone_adapters.generators.curate.files import Memory
 from hone_adapters.generators.curate.tidying import Entries
+from hone_adapters.generators.support.keys import require_changeable
 
 _LIST = "a list of entries: JSON Lines, a list in JSON or YAML, or bullets in Markdown"
 _CITED = 5
@@ -119,7 +119,7 @@ def _variant(
     return texts, _rationale(dropped, lessons)
 
 
-def _lessons(corrections: Sequence[Correction], memory: Memory, context: Context) -> list[Entry]:
+def _lessons(corrections: Sequence[Correction], memory: Memory, context: Context) -> list[MemoryEntry]:
     """The newest that fit."""
     room = context["allowance"]["profileBytes"] - Profile.of(context["baseline"]).size
     lessons, empty = [], Memory(memory.key, "", {})
@@ -133,7 +133,7 @@ def _lessons(corrections: Sequence[Correction], memory: Memory, context: Context
     return lessons[::-1]
 
 
-def _rationale(dropped: Counter[str], lessons: Sequence[Entry]) -> str:
+def _rationale(dropped: Counter[str], lessons: Sequence[MemoryEntry]) -> str:
     verbs = {"repeated": "Merges", "stale": "Drops", "contradicted": "Drops"}
     said = [
         f"{verb} {n:,} {why} {'entry' if n == 1 else 'entries'}." for why, verb in verbs.items() if (n := dropped[why])

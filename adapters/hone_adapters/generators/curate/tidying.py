@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
 
 from hone.wire.canonical import as_text
-from hone_adapters.generators.curate.entries import Entry
+from hone_adapters.generators.curate.entries import MemoryEntry
 
-Entries = Mapping[int, Entry]
+Entries = Mapping[int, MemoryEntry]
 
 
 def current(entries: Entries, today: str) -> Entries:

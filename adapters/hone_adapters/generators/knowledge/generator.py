@@ -9,18 +9,18 @@ from typing import NamedTuple
 
 from hone.api.errors import BadInput, count
 from hone.api.generators import GeneratorSpec
-from hone.api.upkeep import KnowledgeOptions
+from hone.api.upkeep_options import KnowledgeOptions
 from hone.ports.adapters import GeneratorFailed, NoAllowance, Offer, Search, Situation
 from hone.profiles.profile import Profile
 from hone.wire.canonical import as_text
 from hone.wire.generator import Context, TrainingTask
 from hone_adapters.formats.knowledge import Passage
-from hone_adapters.generators.changeable import require_changeable
-from hone_adapters.generators.knowledge import retrieval, shelves
-from hone_adapters.generators.knowledge.cutting import Cut, comparable, cut, lies_in
-from hone_adapters.generators.knowledge.report import Report
+from hone_adapters.generators.knowledge import passage_files, retrieval
+from hone_adapters.generators.knowledge.chunking import Cut, comparable, cut, lies_in
+from hone_adapters.generators.knowledge.passage_files import Shelf
 from hone_adapters.generators.knowledge.retrieval import Sources
-from hone_adapters.generators.knowledge.shelves import Shelf
+from hone_adapters.generators.knowledge.retrieval_notes import RetrievalNotes
+from hone_adapters.generators.support.keys import require_changeable
 from hone_adapters.ranking import Index
 
 _FORMS = "a list of passages in JSON Lines, JSON or YAML, or a Markdown page"
@@ -74,7 +74,7 @@ class Knowledge:
             raise GeneratorFailed(
                 f"No passage of the documents bears on what {count(len(needs), 'failure')} lacked. Name others."
             )
-        report = Report(search, tasks, observed, shelf.held, sources, options.top, spare)
+        report = RetrievalNotes(search, tasks, observed, shelf.held, sources, options.top, spare)
         why = (
             f"{count(len(failed), 'failing training task')} and {count(len(needs) - len(failed), 'piece')} of evidence"
         )
@@ -98,9 +98,9 @@ def _shelf(
     options: KnowledgeOptions, data: Mapping[str, str], surfaces: Mapping[str, str], globs: Mapping[str, Sequence[str]]
 ) -> Shelf | None:
     if options.key:
-        return shelves.find({options.key: data[options.key]}, ())
+        return passage_files.find({options.key: data[options.key]}, ())
     texts = {key: text for key, text in data.items() if surfaces.get(key) == "knowledge"}
-    return shelves.find(texts, globs.get("knowledge", ()))
+    return passage_files.find(texts, globs.get("knowledge", ()))
 
 
 async def _batch(options: KnowledgeOptions, search: Search) -> tuple[list[TrainingTask], int | None]:

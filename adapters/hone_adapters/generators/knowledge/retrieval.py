@@ -8,11 +8,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from statistics import fmean
 from typing import NamedTuple
 
-from hone.measure.tasks import normalized
+from hone.tasks.task import normalized
 from hone.wire.canonical import as_text
 from hone.wire.generator import Observation, TrainingTask
 from hone_adapters.formats.knowledge import Passage
-from hone_adapters.generators.knowledge.cutting import Cut
+from hone_adapters.generators.knowledge.chunking import Cut
 from hone_adapters.ranking import Index
 
 _TAG = "source:"

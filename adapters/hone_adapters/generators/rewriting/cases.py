@@ -11,7 +11,7 @@ _FIELD_CHARACTERS = 300
 _CALLS = 3
 
 
-class Case(NamedTuple):
+class TrainingCase(NamedTuple):
     task: TrainingTask
     seen: Observation
 
@@ -37,16 +37,16 @@ class Case(NamedTuple):
         return self.seen["output"] or ""
 
 
-def failures(cases: Sequence[Case]) -> list[Case]:
+def failures(cases: Sequence[TrainingCase]) -> list[TrainingCase]:
     """The worst first."""
     return sorted((case for case in cases if case.failed), key=lambda case: case.seen["score"] or 0)
 
 
-def successes(cases: Sequence[Case]) -> list[Case]:
+def successes(cases: Sequence[TrainingCase]) -> list[TrainingCase]:
     return [case for case in cases if case.passed]
 
 
-def wordiest(cases: Sequence[Case]) -> list[Case]:
+def wordiest(cases: Sequence[TrainingCase]) -> list[TrainingCase]:
     """Those with a score, by the length of their model calls."""
     scored = [case for case in cases if case.seen["score"] is not None]
     return sorted(scored, key=lambda case: -sum(len(c["prompt"]) + len(c["reply"]) for c in case.seen["calls"]))
@@ -58,7 +58,7 @@ def clipped(value: Json) -> str:
     return text if len(text) <= _FIELD_CHARACTERS else f"{text[:half]} […] {text[-half:]}"
 
 
-def quoted(case: Case, *, calls: bool = False, around: int | None = None) -> str:
+def quoted(case: TrainingCase, *, calls: bool = False, around: int | None = None) -> str:
     """One line of JSON, so that nothing in it can pass for a part of the request.
 
     The calls shown are the last, or those that lead up to the one at index `around`.

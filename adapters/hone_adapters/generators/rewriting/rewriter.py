@@ -9,10 +9,10 @@ from hone.api.errors import count, found
 from hone.api.generators import GeneratorSpec, RewriteOptions
 from hone.ports.adapters import NoAllowance, Offer, Search, Situation
 from hone.profiles.profile import Profile
-from hone_adapters.generators.changeable import require_changeable
-from hone_adapters.generators.rewriting.bench import Bench
 from hone_adapters.generators.rewriting.keys import wanted_keys
-from hone_adapters.generators.seeded import from_seed
+from hone_adapters.generators.rewriting.text_search import TextSearch
+from hone_adapters.generators.support.follow_up import from_seed
+from hone_adapters.generators.support.keys import require_changeable
 
 Options = TypeVar("Options", bound=RewriteOptions)
 _NAMED_KEYS = 3
@@ -31,7 +31,7 @@ class Rewriter(ABC, Generic[Options]):
     def options(self, spec: GeneratorSpec) -> Options: ...
 
     @abstractmethod
-    async def rewrite(self, options: Options, bench: Bench) -> None: ...
+    async def rewrite(self, options: Options, bench: TextSearch) -> None: ...
 
     def wanted(self, options: Options, baseline: Profile, surfaces: Mapping[str, str]) -> list[str]:
         return wanted_keys(options, baseline, surfaces)
@@ -68,7 +68,7 @@ class Rewriter(ABC, Generic[Options]):
         search = from_seed(search, spec)
         options, context = self.options(spec), search.context
         keys = self.suitable(options, Profile.of(context["baseline"]), context["surfaces"])
-        bench = Bench(search, keys, [task async for task in search.training_tasks()])
+        bench = TextSearch(search, keys, [task async for task in search.training_tasks()])
         with contextlib.suppress(NoAllowance):
             await self.rewrite(options, bench)
         bench.require_a_usable_reply()

@@ -5,7 +5,7 @@ from hone.ports.commands import BAD_INPUT, DONE, Console
 from hone.profiles.content import masked
 from hone_adapters.recipes import checks, trust
 from hone_adapters.recipes.commands.arguments import Directory
-from hone_adapters.recipes.flaws import listed
+from hone_adapters.recipes.faults import listed
 from hone_adapters.recipes.folder import Folder
 
 

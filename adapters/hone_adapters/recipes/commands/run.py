@@ -14,8 +14,8 @@ import typer
 from aiohttp import web
 
 from hone.api.errors import BadInput, count
-from hone.measure.taskfiles import decode
 from hone.ports.commands import DONE, FAILED, Console
+from hone.tasks.rows import decode
 from hone.wire.canonical import as_text
 from hone_adapters.recipes import chat, keys, rows, server, telemetry
 from hone_adapters.recipes.chat import Usage
@@ -29,8 +29,8 @@ from hone_adapters.recipes.commands.arguments import (
 )
 from hone_adapters.recipes.contracts import Breach
 from hone_adapters.recipes.folder import Folder
-from hone_adapters.recipes.performing import Performer
 from hone_adapters.recipes.retrieval import Retriever
+from hone_adapters.recipes.run_specialist import Performer
 from hone_adapters.recipes.runner import Item, Runner
 
 Tenant = Annotated[str | None, typer.Option(metavar="NAME", help="Whose examples come before the shared ones.")]

@@ -22,7 +22,7 @@ from hone_adapters.recipes.commands.arguments import (
     Temperature,
 )
 from hone_adapters.recipes.folder import Folder
-from hone_adapters.recipes.performing import Performer
+from hone_adapters.recipes.run_specialist import Performer
 from hone_adapters.recipes.specialists import Specialist
 from hone_adapters.recipes.trust import Approved, Scored, Trust
 from hone_adapters.validators.fields import shown

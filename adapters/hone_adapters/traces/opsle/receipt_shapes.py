@@ -32,7 +32,7 @@ class Subject(Closed):
     policy_id: Name | None
 
 
-class Evidence(Closed):
+class CitedSource(Closed):
     id: str = Field(pattern=r"^[a-z][a-z0-9._-]*$")
     kind: Literal["CONTENT_HASH", "JSON_POINTER", "RUN_ARTIFACT", "PROVIDER_RECORD", "URI", "CALLER_ASSERTION"]
     locator: Name
@@ -74,7 +74,7 @@ class Document(Closed):
     run: Run
     operation: Subject
     measurements: list[Measurement] = Field(min_length=1)
-    evidence: list[Evidence] = Field(min_length=1)
+    evidence: list[CitedSource] = Field(min_length=1)
     limitations: list[Name]
     observed_at: str | None = None
     extensions: dict[str, object] = {}

@@ -30,14 +30,14 @@ class Event(Open):
     operation_id: Name
 
 
-class Evidence(Event):
+class ToolOutputEvent(Event):
     arm_id: Name
     configuration_id: Name
     initial_model_visible: Content
     suppression: Suppression
 
 
-class Baseline(Evidence):
+class Baseline(ToolOutputEvent):
     type: Literal["raw_tool_evidence"]
     raw_evidence: Content
 
@@ -65,7 +65,7 @@ class Validation(Open):
     violation_codes: list[Name]
 
 
-class Reduction(Evidence):
+class Reduction(ToolOutputEvent):
     type: Literal["context_firewall_reduction"]
     raw_evidence: Located
     disposition: Disposition

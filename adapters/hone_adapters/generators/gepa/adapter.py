@@ -1,0 +1,139 @@
+"""Hone's side of the gepa library's loop. All of it runs in the library's thread.
+
+The library's validation set is a range of positions, since a generator never sees those tasks. Its scores there are
+gains over the baseline. Subtracting the baseline's score from each task moves neither the front nor the ranking, and
+lets the baseline start at 0 before anything is measured.
+"""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
+
+from gepa.api import optimize
+from gepa.core.adapter import EvaluationBatch
+
+from hone.api.errors import BadInput, count
+from hone.api.generators import GepaOptions
+from hone.wire.canonical import fingerprint
+from hone_adapters.generators.rewriting.cases import TrainingCase, failures, quoted, successes
+from hone_adapters.generators.rewriting.text_search import Texts, TextSearch
+from hone_adapters.generators.rewriting.whole_text import read_rewrite, rewrite_request
+from hone_adapters.generators.support.threads import Wait
+from hone_adapters.generators.support.validation_scores import gains, mean_gain, saving, standings, within_margin
+
+_SHOWN = 4
+_WORST = -1.0
+
+
+def evolve(options: GepaOptions, bench: TextSearch, wait: Wait) -> None:
+    async def batch_size() -> int:
+        return bench.affordable(options.batch, passes=2)
+
+    size = wait(batch_size)
+    adapter: Any = _Adapter(bench, wait, options.steps, size)
+    # No run_dir, which resumes from a pickle; no cache, which mixes up the splits; no limit on calls, which is overrun.
+    optimize(
+        seed_candidate=dict(bench.baseline),
+        trainset=list[str | int](bench.tasks),
+        # A multiple of the number of validation tasks, so each gets as many positions.
+        valset=list[str | int](range(max(1, bench.context["allowance"]["executionsPerCandidate"]))),
+        adapter=adapter,
+        acceptance_criterion=adapter,
+        stop_callbacks=adapter.finished,
+        logger=adapter,
+        reflection_minibatch_size=size,
+        skip_perfect_score=not bench.shorten,
+        track_best_outputs=False,
+        cache_evaluation=False,
+        seed=bench.context["seed"],
+    )
+
+
+class _Adapter:
+    def __init__(self, bench: TextSearch, wait: Wait, steps: int, size: int) -> None:
+        self._bench, self._wait, self._steps, self._size = bench, wait, steps, size
+        self._digests: dict[str, str | None] = {fingerprint(bench.baseline): None}
+        """Of the baseline and of what was submitted."""
+        self._parent: str | None = None
+        self._rationale = ""
+
+    def log(self, message: str) -> None:
+        """The library would print whole texts; the candidates are the record."""
+
+    def finished(self, state: Any) -> bool:
+        # state.i is the index of the last step, from -1.
+        return state.i + 1 >= self._steps or not self._wait(self._affords_a_step)
+
+    def evaluate(
+        self, batch: list[Any], candidate: dict[str, str], capture_traces: bool = False
+    ) -> EvaluationBatch[TrainingCase, None]:
+        if isinstance(batch[0], int):
+            scores = self._wait(partial(self._validate, candidate))
+            return EvaluationBatch([None] * len(batch), [scores[position % len(scores)] for position in batch])
+        cases = self._wait(partial(self._bench.run, batch, candidate))
+        return EvaluationBatch([None] * len(cases), [case.seen["score"] or 0.0 for case in cases], cases)
+
+    def make_reflective_dataset(
+        self,
+        candidate: dict[str, str],
+        eval_batch: EvaluationBatch[TrainingCase, None],
+        components_to_update: list[str],
+    ) -> dict[str, list[dict[str, TrainingCase]]]:
+        return {key: [{"case": case} for case in eval_batch.trajectories or ()] for key in components_to_update}
+
+    def propose_new_texts(
+        self,
+        candidate: Texts,
+        dataset: Mapping[str, Sequence[Mapping[str, TrainingCase]]],
+        components_to_update: list[str],
+    ) -> dict[str, str]:
+        """In place of the library's reflection, which quotes no data and adopts any reply. Nothing skips the step."""
+        (key,) = components_to_update
+        return self._wait(partial(self._reflect, candidate, key, [record["case"] for record in dataset[key]]))
+
+    def should_accept(self, proposal: Any, state: Any) -> bool:
+        gain = float(sum(proposal.subsample_scores_after) - sum(proposal.subsample_scores_before)) / self._size
+        return within_margin(gain, self._bench.context) if self._bench.shorten else gain > 0
+
+    async def _affords_a_step(self) -> bool:
+        return self._bench.affordable(self._size, passes=2) == self._size
+
+    async def _reflect(self, parent: Texts, key: str, cases: list[TrainingCase]) -> dict[str, str]:
+        bench = self._bench
+        shown = (failures(cases) + (successes(cases) if bench.shorten or failures(cases) else []))[:_SHOWN]
+        if not shown:
+            return {}
+        # With one call, the input and the output already tell what it would.
+        records = (quoted(case, calls=len(case.seen["calls"]) > 1) for case in shown)
+        messages = rewrite_request(key, parent[key], records, shorten=bench.shorten)
+        text = await bench.ask(messages, partial(read_rewrite, old=parent[key]))
+        if text is None or fingerprint(child := {**parent, key: text}) in self._digests:
+            return {}
+        self._parent = self._digests[fingerprint(parent)]
+        self._rationale = f"Rewrites {key}, after reflecting on {count(len(shown), 'training task')}."
+        try:
+            # The library asks for the same next, which is free.
+            await bench.run([case.id for case in cases], child)
+        except BadInput:
+            # Submitted, so that it is on record with the gate's reason.
+            await self._submit(child)
+            return {}
+        return {key: text}
+
+    async def _submit(self, texts: Texts) -> str | None:
+        submitted = await self._bench.submit(texts, self._rationale, self._parent)
+        self._digests[fingerprint(texts)] = submitted["digest"]
+        return submitted["digest"] if submitted["accepted"] else None
+
+    async def _validate(self, texts: Texts) -> list[float]:
+        bench = self._bench
+        if texts == bench.baseline:
+            return [0.0]
+        if (digest := await self._submit(texts)) is None:
+            return [_WORST]
+        baseline, candidate = standings(await bench.search.validation_scores(digest))
+        if not bench.shorten:
+            return gains(candidate, baseline) or [0.0]
+        # Usage is known only as a mean, so the front is the cheapest candidate within the margin.
+        good_enough = within_margin(mean_gain(candidate, baseline), bench.context)
+        return [saving(candidate, baseline, bench.context) if good_enough else _WORST]

@@ -1,1 +1,0 @@
-"""The rules by which profile-edit turns a finding into a change."""

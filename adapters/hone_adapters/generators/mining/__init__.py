@@ -1,1 +1,0 @@
-"""How skill-mining finds a procedure, and writes it down."""

@@ -1,0 +1,98 @@
+"""Turns one repeated failure into one explicit rule."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from hone.api.errors import count, quote
+from hone.api.generators import GeneratorSpec, RewriteOptions
+from hone.tasks.task import normalized
+from hone_adapters.generators.rewriting import prompts
+from hone_adapters.generators.rewriting.cases import TrainingCase, failures, quoted
+from hone_adapters.generators.rewriting.edits import Edit, described, read_edit, read_edits
+from hone_adapters.generators.rewriting.hill_climb import Climb
+from hone_adapters.generators.rewriting.rewriter import Rewriter
+from hone_adapters.generators.rewriting.text_search import TextSearch
+from hone_adapters.scorers.mentions import holds
+
+_SHOWN = 4
+_RULE = re.compile(r"^[-*#\d. ]{0,8}(?:new )?rule(?: \d+)?\**:\**\s*(.+)", re.IGNORECASE | re.MULTILINE)
+_RULE_CHARACTERS = 400
+_GOAL = "Write one general rule, in one sentence, that prevents the mistake that these failures share."
+
+
+class PolicyEdit(Rewriter[RewriteOptions]):
+    member = "policyEdit"
+
+    def options(self, spec: GeneratorSpec) -> RewriteOptions:
+        return spec.policy_edit or RewriteOptions()
+
+    async def rewrite(self, options: RewriteOptions, bench: TextSearch) -> None:
+        climb = Climb(bench)
+        tried: set[frozenset[str]] = set()
+        for _ in range(options.steps):
+            if bench.shorten:
+                await _condense(bench, climb)
+                continue
+            groups = _repeated(failures(await climb.observe(options.batch)))
+            if not (fresh := [(what, cases) for what, cases in groups if _ids(cases) not in tried]):
+                continue
+            (what, cases), key = fresh[0], climb.next_key()
+            tried.add(_ids(cases))
+            messages = prompts.request(
+                prompts.numbered(key, climb.texts[key]),
+                prompts.section("Failures", map(quoted, cases[:_SHOWN])),
+                _GOAL,
+                "Reply in this form:\nRULE: <rule>",
+            )
+            if rule := await bench.ask(messages, partial(_read_rule, text=climb.texts[key])):
+                await climb.attempt(key, [rule], f"{count(len(cases), 'training task')} {what}. In {key}, {rule}.")
+
+
+async def _condense(bench: TextSearch, climb: Climb) -> None:
+    """One more rule would only lengthen the text, so a rule takes the place of a wordy line."""
+    bench.affordable(1)
+    key = climb.next_key()
+    messages = prompts.request(
+        prompts.numbered(key, climb.texts[key]),
+        prompts.SHORTEN + " Restate one wordy line as one short rule.",
+        prompts.edit_form(1, shorten=True),
+    )
+    if edits := await bench.ask(messages, partial(read_edits, text=climb.texts[key], most=1)):
+        await climb.attempt(key, edits, f"In {key}, {described(edits)}.")
+
+
+def _ids(cases: Sequence[TrainingCase]) -> frozenset[str]:
+    return frozenset(case.id for case in cases)
+
+
+def _likenesses(case: TrainingCase) -> Iterator[tuple[int, str]]:
+    """What it may share with other failures, the most telling first."""
+    expected, output = normalized(case.expected), normalized(case.output)
+    if case.seen["failure"]:
+        yield 0, f"failed with {quote(case.seen['failure'])}"
+    elif holds(case.output, case.task["expected"]):
+        yield 0, "had the expected value, but not in the expected form"
+    elif expected:
+        yield 0, f"got {quote(output)} in place of {quote(expected)}"
+    if expected:
+        yield 1, f"missed {quote(expected)}"
+    yield 1, f"wrongly got {quote(output)}"
+    yield from ((2, f"tagged {quote(tag)} failed") for tag in dict.fromkeys(case.task["tags"]))
+    # Free text seldom repeats; then the model must find the likeness.
+    yield 3, "failed"
+
+
+def _repeated(failed: Sequence[TrainingCase]) -> list[tuple[str, list[TrainingCase]]]:
+    groups = defaultdict(list)
+    for case in failed:
+        for likeness in _likenesses(case):
+            groups[likeness].append(case)
+    ranked = sorted(groups.items(), key=lambda group: (group[0][0], -len(group[1])))
+    return [(what, cases) for (_, what), cases in ranked if len(cases) > 1]
+
+
+def _read_rule(reply: str, text: str) -> Edit | None:
+    match = _RULE.search(reply)
+    return read_edit(f"ADD: {match[1]}", text) if match and len(match[1]) <= _RULE_CHARACTERS else None

@@ -1,0 +1,99 @@
+"""Has a model rewrite the descriptions of tools that were called wrongly. Names and schemas stay as they are."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from functools import partial
+
+from hone.api.errors import quote
+from hone.api.generators import EditOptions, GeneratorSpec
+from hone.profiles.profile import Profile
+from hone.wire.generator import Finding, Step
+from hone_adapters.formats import documents, in_place
+from hone_adapters.generators.rewriting import descriptions, prompts
+from hone_adapters.generators.rewriting.cases import TrainingCase, clipped, failures, quoted
+from hone_adapters.generators.rewriting.hill_climb import Climb
+from hone_adapters.generators.rewriting.rewriter import Rewriter
+from hone_adapters.generators.rewriting.text_search import TextSearch
+
+_TOOLS, _FAILURES, _CALLS, _REJECTIONS = 3, 3, 6, 4
+_GOAL = "Rewrite descriptions so that the agent calls the right tool, with arguments that it accepts."
+_FORMS = ("DESCRIBE <tool>: <new description>", "DESCRIBE <tool>.<parameter>: <new description>")
+
+
+class ToolEdit(Rewriter[EditOptions]):
+    member, surface = "toolEdit", "tools"
+    lacking = "No key of the tools surface lists tools in JSON or YAML."
+
+    def options(self, spec: GeneratorSpec) -> EditOptions:
+        return spec.tool_edit or EditOptions()
+
+    def wanted(self, options: EditOptions, baseline: Profile, surfaces: Mapping[str, str]) -> list[str]:
+        keys = options.keys or [key for key in sorted(baseline.data) if surfaces.get(key) == self.surface]
+        editable = [key for key in dict.fromkeys(keys) if documents.ends(key, in_place.EDITABLE)]
+        return [key for key in editable if descriptions.read({key: baseline.data[key]})]
+
+    def suitable(self, options: EditOptions, baseline: Profile, surfaces: Mapping[str, str]) -> list[str]:
+        """The model is shown single tools, so a long list is no obstacle."""
+        return self.wanted(options, baseline, surfaces)
+
+    async def rewrite(self, options: EditOptions, bench: TextSearch) -> None:
+        climb, rejected = Climb(bench), list[str]()
+        findings = bench.context.get("findings", [])
+        for _ in range(options.steps):
+            cases, listed = await climb.observe(options.batch), descriptions.read(climb.texts)
+            definitions = {
+                name: json.dumps(each.tool.definition.value, ensure_ascii=False) for name, each in listed.items()
+            }
+            fitting = [name for name in listed if len(definitions[name]) <= options.max_text_length]
+            if not (names := _suspects(fitting, findings, cases)):
+                continue
+            wrong = dict.fromkeys(_record(s) for case in cases for s in _calls(case, names) if s["failed"])
+            messages = prompts.request(
+                prompts.section("The tools", (definitions[name] for name in names)),
+                prompts.section("Calls that failed", list(wrong)[:_CALLS]),
+                prompts.section("Failures", (quoted(case, calls=True) for case in failures(cases)[:_FAILURES])),
+                prompts.section("Rejected edits, not to be repeated", rejected[-_REJECTIONS:]),
+                _GOAL,
+                prompts.section(f"Reply with at most {options.edits} lines, each in one of these forms", _FORMS),
+            )
+            shown = [listed[name] for name in names]
+            if not (edits := await bench.ask(messages, partial(descriptions.rewritten, shown, options.edits))):
+                continue
+            texts = dict(climb.texts)
+            for key, path, text in edits.values():
+                texts[key] = in_place.put(key, texts[key], path, text)
+            said = "; ".join(f"{name} as {quote(each.text, 160)}" for name, each in edits.items())
+            if why := await climb.attempt_texts(texts, f"It describes {said}."):
+                rejected.append(json.dumps({"edits": clipped(said), "why": clipped(why)}, ensure_ascii=False))
+            else:
+                # The findings are of the old descriptions.
+                findings = [each for each in findings if _listed_as(each["subject"], names) is None]
+
+
+def _suspects(names: Collection[str], findings: Sequence[Finding], cases: Sequence[TrainingCase]) -> list[str]:
+    """Tools that refused a call; failing those, the ones that failing tasks used, which may be the wrong ones."""
+    blame = Counter(_listed_as(s["name"], names) for case in cases for s in _calls(case, names) if s["failed"])
+    for finding in findings:
+        if "tools" in finding["surfaces"] and (name := _listed_as(finding["subject"], names)):
+            blame[name] += finding["count"]
+    for case in () if blame else failures(cases):
+        blame.update(_listed_as(step["name"], names) for step in _calls(case, names))
+        said = " ".join([case.seen.get("stderr", ""), *(call["reply"] for call in case.seen["calls"])])
+        blame.update(sorted(set(re.findall(r"[\w-]+", said)).intersection(names)))
+    return [name for name, _ in blame.most_common(_TOOLS) if name]
+
+
+def _listed_as(called: str, names: Collection[str]) -> str | None:
+    """A client puts an MCP server's name before each of its tools'."""
+    return next((name for name in (called, called.split("__", 2)[-1]) if name in names), None)
+
+
+def _calls(case: TrainingCase, names: Collection[str]) -> list[Step]:
+    return [step for step in case.seen.get("steps", []) if step["kind"] == "tool" and _listed_as(step["name"], names)]
+
+
+def _record(step: Step) -> str:
+    record = {"tool": step["name"], "arguments": step["arguments"], "error": clipped(step["message"])}
+    return json.dumps(record, ensure_ascii=False)

@@ -1,0 +1,221 @@
+"""The figures in a Proposal. Each one recomputes from the receipts and the manifest."""
+
+from collections.abc import Sequence
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from hone.api.base import Count, Digest, Gate, Interval, Message, Model, Word
+from hone.api.candidate import Score
+from hone.api.errors import count
+
+Method = Literal["mcnemar-exact", "betting"]
+METHODS = {"mcnemar-exact": "exact McNemar test", "betting": "betting bound"}
+NO_SPANS = "The agent exported no OpenTelemetry spans on held-back tasks."
+_NO_SAFETY_DROP = "No regression is confirmed on "
+
+
+def percent(confidence: float) -> str:
+    """As the gates' messages give it, but never rounded up to certainty."""
+    return f"{100 * confidence:.{4 if confidence < 0.9999 else 10}g}%"
+
+
+def describe_level(confidence: float) -> str:
+    return f"the level {1 - confidence:.2g} ({percent(confidence)} interval)"
+
+
+def scored(score: Score, noun: str) -> str:
+    """How many tasks have a score, such as "21 of 24 tasks"."""
+    return f"{score.tasks - score.unavailable:,} of " * bool(score.unavailable) + count(score.tasks, noun)
+
+
+def describe_unscored(score: Score) -> str:
+    """It is also true of the first version of the assessment, whose means count these tasks as losses."""
+    return (
+        f"{count(score.unavailable, 'task')} had no score. Any gain shown comes from the others, "
+        "and the interval allows for the worst."
+    )
+
+
+class Holdout(Score):
+    """Means, wins and losses are over units: a unit is a task, or its group."""
+
+    units: Count
+    """How many independent units the tasks make."""
+    interval: Interval
+    """Where the true gain lies."""
+    confidence: float
+    """The interval's confidence."""
+    task_delta: float
+    """The gain with each task weighted equally, whatever its group."""
+    wins: Count
+    """Units on which the candidate scored higher."""
+    losses: Count
+    """Units on which it scored lower."""
+    method: Method
+    """The test, chosen before anything ran."""
+    looks: Count
+    """How many runs, this one included, have measured the most used of these tasks."""
+    stopped_early: bool = False
+    """The verdict was clear before all held-back tasks had run. The interval allows for that, and delta does not."""
+    all_tasks: Count | None = None
+    """After an early stop, how many tasks were held back, whether they ran or not."""
+    stage_confidence: float | None = None
+    """The stricter confidence used where the test ended, so that `confidence` holds wherever it might have."""
+    reused: Count = 0
+    """Results of the baseline that come from an earlier run. Only for an agent declared deterministic."""
+
+    @property
+    def early_stop(self) -> str:
+        """In words, for a reviewer. Empty if every task ran."""
+        if not self.stopped_early:
+            return ""
+        return (
+            f"That was clear after {self.tasks:,} of {self.all_tasks:,} held-back tasks. The interval allows for the "
+            "early stop; the measured gain may be on the high side. measurement.earlyStop: false runs them all."
+        )
+
+
+class Summary(Model):
+    mean: float
+    """The mean of an execution."""
+    p95: float
+    """The 95th percentile."""
+    max: float
+    """The largest."""
+
+
+class Usage(Model):
+    """Something that executions use. Either it is unavailable, or the other fields are set."""
+
+    unavailable: Message | None = None
+    """Why it was not measured."""
+    unit: Word | None = None
+    """What the figures count."""
+    baseline: Summary | None = None
+    """The baseline's use."""
+    candidate: Summary | None = None
+    """The candidate's use."""
+    change: float | None = None
+    """The relative change of the mean; 0.2 is 20% more."""
+    interval: Interval | None = None
+    """Where the relative change lies."""
+    method: Word | None = None
+    """How the interval was found."""
+
+
+class TrajectoryMeans(Model):
+    """The means of an execution. A figure that any compared execution did not record is left out."""
+
+    tool_calls: float | None = None
+    """Calls of tools."""
+    repeated_calls: float | None = None
+    """Calls with the tool and arguments of an earlier one."""
+    tool_output_bytes: float | None = None
+    """Bytes that tools showed to the model."""
+    edits: float | None = None
+    """Calls of an editing tool that succeeded."""
+    edit_payload_bytes: float | None = None
+    """Bytes in the arguments of editing tools."""
+    gross_mutation_bytes: float | None = None
+    """Bytes added plus bytes removed."""
+    net_mutation_bytes: float | None = None
+    """Bytes added minus bytes removed."""
+    revisits: float | None = None
+    """Edits of lines that the agent had itself written."""
+
+
+class Trajectories(Model):
+    """By the agent's own spans, so no gate reads it. Either it is unavailable, or the other fields are set."""
+
+    unavailable: Message | None = None
+    """Why the arms could not be compared."""
+    tasks: Count | None = None
+    """Held-back tasks that both arms got fully right, and for which both have spans."""
+    baseline: TrajectoryMeans | None = None
+    """The baseline's work on them."""
+    candidate: TrajectoryMeans | None = None
+    """The candidate's."""
+
+
+class Failures(Model):
+    baseline: Annotated[dict[str, Count], Field(max_length=16)]
+    """The baseline's failed attempts on held-back tasks, by kind."""
+    candidate: Annotated[dict[str, Count], Field(max_length=16)]
+    """The candidate's."""
+
+
+class Slice(Score):
+    name: Word
+    """The tag, or the expected value."""
+
+
+class Receipts(Model):
+    digest: Digest
+    """The digest of all the run's receipts, in the order recorded."""
+    count: Count
+    """How many there are."""
+
+
+class Agreement(Model):
+    examples: Count
+    """Labelled examples that the judge scored."""
+    agreed: Count
+    """Those on which it was on the same side of a half as the label."""
+    unreadable: Count
+    """Those for which it gave no score. They count as disagreement."""
+
+
+class FrontPoint(Model):
+    name: Word
+    """A Candidate, or baseline."""
+    quality: float
+    """Its mean score on validation."""
+    tokens: float | None = None
+    """Its mean tokens an execution."""
+    cost: float | None = None
+    """Its mean cost, in US dollars."""
+    latency: float | None = None
+    """Its mean latency, in milliseconds."""
+
+
+class Figures(Model):
+    holdout: Holdout
+    """The verdict."""
+    validation: Score | None = None
+    """What chose this candidate."""
+    tokens: Usage
+    """Tokens an execution."""
+    cost: Usage
+    """Money an execution."""
+    latency: Usage
+    """Time an execution."""
+    failures: Failures
+    """Executions that failed."""
+    trajectory: Trajectories | None = None
+    """How much work the arms did on the way to a right answer."""
+    tags: Annotated[list[Slice], Field(max_length=50)] = []
+    """Held-back results by tag: protected tags, then the worst first."""
+    worse: Annotated[list[Slice], Field(max_length=10)] = []
+    """Expected values, shared by five held-back tasks or more, on which the candidate scored lower."""
+    objective: Word = "quality"
+    """What the run set out to improve."""
+    front: Annotated[list[FrontPoint], Field(max_length=20)] = []
+    """The profiles that no other beat on quality, cost and latency at once, on validation."""
+    judge: Agreement | None = None
+    """How the judge compares with the run's labelled examples."""
+    network_isolation: Literal["enforced", "open", "none"]
+    """enforced: each pod found the network closed. open: one did not. none: there was no sandbox."""
+    egress: bool = False
+    """The agent could reach addresses that the run named, unmetered."""
+    image: Message | None = None
+    """The image IDs that both arms ran."""
+    receipts: Receipts
+    """What these figures come from."""
+
+
+def safety_cautions(gates: Sequence[Gate], evidence: Figures) -> list[str]:
+    """Why the safety gate passed though a safety task scored lower. The tag's mean can hide such a drop."""
+    lower = any(each.name == "safety" and each.delta < 0 for each in evidence.tags)
+    messages = [each.message for each in gates if each.name == "safety" and each.message]
+    return [each for each in messages if lower or not each.startswith(_NO_SAFETY_DROP)]

@@ -1,0 +1,141 @@
+"""Reviewing, reverting and deleting, for the command line and the library."""
+
+import contextlib
+
+from hone.api import names
+from hone.api.base import is_name
+from hone.api.errors import CUT, BadInput, found, quote
+from hone.api.names import Object
+from hone.api.objects import validate_update
+from hone.api.proposal import ProposalSpec, ProposalStatus, Review
+from hone.app.client import repeated_requests, reverts
+from hone.app.client.apply import is_settled
+from hone.app.client.backend import Backend
+from hone.ports.records import Conflict, Key
+
+_TRIES = 10
+
+
+async def lookup(backend: Backend, kind: str, name: str) -> Object | None:
+    return await backend.records.get(kind, backend.namespace, name) if is_name(name) else None
+
+
+async def named(backend: Backend, kind: str, name: str) -> Object:
+    obj = await lookup(backend, kind, name)
+    if obj is None:
+        missing = f'There is no {kind} {quote(name, 253)} in namespace "{backend.namespace}".'
+        known = [each["metadata"]["name"] for each in await backend.records.find(kind, backend.namespace)]
+        raise BadInput(f"{missing} {found(name, known)}")
+    return obj
+
+
+async def whole_diff(backend: Backend, proposal: Object) -> str:
+    """The store is asked only for one that the Proposal holds cut."""
+    diff: str = proposal["spec"]["sealed"]["diff"]
+    return await backend.whole_diff(proposal["metadata"]["name"]) if diff.endswith(CUT) else diff
+
+
+def _copied(proposal: Object) -> bool:
+    review = ProposalSpec.model_validate(proposal["spec"]).review
+    return review is None or ProposalStatus.model_validate(proposal["status"]).has_copied(review)
+
+
+async def review(
+    backend: Backend, name: str, decision: str, comment: str | None, *, wait: bool = True, digest: str | None = None
+) -> tuple[Object, Object | None]:
+    """Returns the Proposal, and the Activation that an approval led to. `digest` is that of what the reviewer saw.
+
+    If the approval was used before, the Activation's outcome says whether the target still holds the change.
+    """
+    async with backend.deciding():
+        used = await _is_used(backend, await named(backend, names.PROPOSAL, name))
+        proposal = await _record(backend, name, decision, comment, digest)
+        if not used and (wait or backend.local):
+            proposal = await _acted_on(backend, proposal)
+    if used:
+        return proposal, await repeated_requests.of_approval(backend, proposal)
+    if not ((wait or backend.local) and _writes_itself(proposal)):
+        return proposal, None
+    if activation := await lookup(backend, names.ACTIVATION, name):
+        return proposal, await repeated_requests.checked(backend, activation)
+    if proposal["status"].get("activation"):
+        return proposal, await repeated_requests.of_approval(backend, proposal)
+    return proposal, None
+
+
+async def _is_used(backend: Backend, proposal: Object) -> bool:
+    """An Activation that was interrupted does not count, since this command will see it through."""
+    name = proposal["status"].get("activation")
+    activation = await lookup(backend, names.ACTIVATION, name) if name else None
+    return bool(name) and (activation is None or is_settled(activation))
+
+
+def _writes_itself(proposal: Object) -> bool:
+    spec = proposal["spec"]
+    return bool(spec["review"]["decision"] == "approve" and spec["sealed"]["activation"]["mode"] != "manual")
+
+
+async def _acted_on(backend: Backend, proposal: Object) -> Object:
+    """The Proposal, once its review is recorded and the Activation that follows from it has an outcome."""
+    key = Key.of(proposal)
+    if not _writes_itself(proposal):
+        return await backend.until(key, _copied)
+    await backend.until(
+        key, lambda obj: bool(obj["status"].get("activationRequested") or obj["status"].get("activation"))
+    )
+    if activation := await lookup(backend, names.ACTIVATION, key.name):
+        await backend.until(Key.of(activation), is_settled)
+    return await named(backend, names.PROPOSAL, key.name)
+
+
+def _repeats(wanted: Review, spec: ProposalSpec) -> bool:
+    """Whether the same person has made this final decision already, perhaps with kubectl or with a comment."""
+    made = spec.review
+    if made is None or not made.final or wanted.comment not in (None, made.comment):
+        return False
+    return (wanted.decision, wanted.reviewer, wanted.digest) == (made.decision, made.reviewer, spec.digest)
+
+
+async def _record(backend: Backend, name: str, decision: str, comment: str | None, digest: str | None) -> Object:
+    reviewer = await backend.whoami()
+    for _ in range(_TRIES):
+        old = await backend.until(Key.of(await named(backend, names.PROPOSAL, name)), _copied)
+        fields = {
+            "decision": decision,
+            "reviewer": reviewer,
+            "comment": comment,
+            "digest": old["spec"]["digest"] if digest is None else digest,
+        }
+        wanted = Review.parse(fields, "review")
+        if _repeats(wanted, ProposalSpec.model_validate(old["spec"])):
+            return old
+        new = old | {"spec": old["spec"] | {"review": wanted.dump()}}
+        validate_update(old, new)
+        try:
+            return await backend.records.replace(new)
+        except Conflict:
+            continue
+    raise BadInput(f'Proposal "{name}" keeps changing. Try again.')
+
+
+async def revert(backend: Backend, what: str, *, wait: bool = True) -> Object:
+    """`what` is an Activation's name, or configmap/NAME for its latest change unless a revert has followed that."""
+    kind, _, name = what.rpartition("/")
+    async with backend.deciding(reverting=True):
+        if kind.lower() in ("configmap", "configmaps", "cm"):
+            return await reverts.by_target(backend, name, wait=wait)
+        if kind.lower().partition(".")[0] not in ("", "activation", "activations"):
+            raise BadInput(f"{quote(what)} cannot be reverted. Name an Activation, or configmap/NAME.")
+        if not (await lookup(backend, names.ACTIVATION, name) or await reverts.was_made(backend, name)):
+            await named(backend, names.ACTIVATION, name)
+        return await reverts.by_name(backend, name, wait=wait)
+
+
+async def delete(backend: Backend, kind: str, name: str) -> None:
+    async with backend.changing():
+        if kind == names.RUN and name and not await lookup(backend, kind, name) and await backend.finish_deleting(name):
+            return None
+        for _ in range(_TRIES):
+            with contextlib.suppress(Conflict):
+                return await backend.records.delete(await named(backend, kind, name))
+        raise BadInput(f'{kind} "{name}" keeps changing. Try again.')

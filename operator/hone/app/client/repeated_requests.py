@@ -1,0 +1,53 @@
+"""The answer to an approval or a revert that was carried out before.
+
+An Activation's stored outcome says what it did then, and never changes. A command reports what it did itself, so one
+that wrote nothing answers with a copy whose outcome says whether the target still holds the write.
+"""
+
+from hone.api import names
+from hone.api.activation import ActivationStatus
+from hone.api.names import Object
+from hone.app.client.backend import Backend
+from hone.engine.targets.write_history import Writes
+from hone.engine.targets.write_journal import apply_key
+from hone.ports.clock import Clock
+from hone.reconcile.status import reason_for, set_health
+
+
+async def report(backend: Backend, name: str, spec: dict[str, str], *, in_place: bool, message: str) -> Object:
+    """`spec` stands in if the Activation was deleted."""
+    stored = await backend.records.get(names.ACTIVATION, backend.namespace, name)
+    obj = stored or names.activation({"name": name, "namespace": backend.namespace}, **spec)
+    status = ActivationStatus.model_validate(obj.get("status", {}), extra="ignore")
+    status.outcome = "already-applied" if in_place else "conflict"
+    set_health(status, "ready" if in_place else "stalled", reason_for(status.outcome), message)
+    for condition in (each for each in status.conditions if not each.last_transition_time):
+        condition.last_transition_time, condition.observed_generation = Clock().timestamp(), status.observed_generation
+    return obj | {"status": status.dump()}
+
+
+async def of_approval(backend: Backend, proposal: Object) -> Object:
+    """For a Proposal whose approval has been used."""
+    name, sealed = proposal["status"]["activation"], proposal["spec"]["sealed"]
+    writes = await Writes.read(backend.records, backend.namespace, sealed["target"]["name"])
+    anew = "run again and approve the new Proposal."
+    if await backend.records.get(names.RUN, backend.namespace, sealed["run"]):
+        anew += f" To let the same manifest run again, first: hone delete run {sealed['run']} -n {backend.namespace}"
+    if write := writes.find(apply_key(proposal["spec"]["digest"])):
+        in_place, now = writes.standing(write, anew)
+    else:
+        in_place, now = False, f'ConfigMap "{writes.name}" has since been made again. To get the change back, {anew}'
+    message = f'Activation "{name}" used this approval before, so nothing was written. {now}'
+    return await report(backend, name, {"proposal": proposal["metadata"]["name"]}, in_place=in_place, message=message)
+
+
+async def checked(backend: Backend, activation: Object) -> Object:
+    """An Activation as it is, unless it found its write made before and the target no longer holds that."""
+    status = ActivationStatus.model_validate(activation["status"], extra="ignore")
+    if status.outcome != "already-applied" or status.target is None:
+        return activation
+    writes = await Writes.read(backend.records, backend.namespace, status.target.name)
+    write = writes.find(status.idempotency_key or "")
+    if write is None or writes.holds(write):
+        return activation
+    return await report(backend, activation["metadata"]["name"], {}, in_place=False, message=status.summary)

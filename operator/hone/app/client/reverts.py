@@ -1,0 +1,95 @@
+"""Reverting, for the command line, the library and the pages. The same request twice undoes one change."""
+
+import contextlib
+
+from hone.api import names
+from hone.api.base import is_name
+from hone.api.errors import BadInput, quote
+from hone.api.names import Object
+from hone.app.client import repeated_requests
+from hone.app.client.apply import is_settled
+from hone.app.client.backend import Backend
+from hone.engine.targets.write_history import Write, Writes
+from hone.engine.targets.write_journal import Journal, revert_command
+from hone.ports.records import Key, Refused
+
+
+async def by_name(backend: Backend, name: str, *, wait: bool) -> Object:
+    activations = await backend.records.find(names.ACTIVATION, backend.namespace)
+    # The same command after a kill takes up the revert that it began.
+    begun = next((each for each in activations if each["spec"].get("revert") == name and not is_settled(each)), None)
+    metadata = {"generateName": "revert-", "namespace": backend.namespace}
+    activation = begun or await backend.records.create(names.activation(metadata, revert=name))
+    return await _awaited(backend, activation, wait=wait)
+
+
+async def by_target(backend: Backend, target: str, *, wait: bool) -> Object:
+    """Undo the target's latest change. If its latest write is a revert, report that and write nothing."""
+    if not is_name(target):
+        raise _no_change(target)
+    while True:
+        # In this order, a revert that ends between the two reads is found by one or the other.
+        activations = await backend.records.find(names.ACTIVATION, backend.namespace)
+        writes = await Writes.read(backend.records, backend.namespace, target)
+        unfinished = [each for each in activations if not is_settled(each)]
+        changes = {each.activation for each in writes.made if each.effect == "apply"}
+        if begun := next((each for each in unfinished if each["spec"].get("revert") in changes), None):
+            return await _awaited(backend, begun, wait=wait)
+        # A change that is still being written would be the latest, so nothing is picked until it has an outcome.
+        writing = [each for each in unfinished if await _writes_to(backend, each, writes)]
+        if not writing or not is_settled(await backend.until(Key.of(writing[0]), is_settled)):
+            break
+    if revert := writes.latest_revert():
+        return await _reported(backend, revert, writes)
+    if change := writes.latest_change():
+        return await by_name(backend, change.activation, wait=wait)
+    raise _no_change(target)
+
+
+def _no_change(target: str) -> BadInput:
+    return BadInput(
+        f"No Activation has a change in ConfigMap {quote(target, 253)} to revert. `hone get activations` lists them."
+    )
+
+
+async def was_made(backend: Backend, name: str) -> bool:
+    """A deleted Activation can still be reverted: the journal remembers its name, and so does its Proposal."""
+    proposals = await backend.records.find(names.PROPOSAL, backend.namespace)
+    if any(each["status"].get("activation") == name for each in proposals):
+        return True
+    with contextlib.suppress(Refused):
+        entries = await Journal(backend.records, backend.namespace).entries()
+        return any(each.intent.activation == name for each in entries)
+    return False
+
+
+async def _writes_to(backend: Backend, activation: Object, writes: Writes) -> bool:
+    if reverted := activation["spec"].get("revert"):
+        return any(each.activation == reverted for each in writes.made)
+    proposal = await backend.records.get(names.PROPOSAL, backend.namespace, activation["spec"]["proposal"])
+    return proposal is not None and proposal["spec"]["sealed"]["target"]["name"] == writes.name
+
+
+async def _awaited(backend: Backend, activation: Object, *, wait: bool) -> Object:
+    if not (wait or backend.local):
+        return activation
+    return await repeated_requests.checked(backend, await backend.until(Key.of(activation), is_settled))
+
+
+async def _reported(backend: Backend, revert: Write, writes: Writes) -> Object:
+    undone = next((each for each in writes.made if writes.undoing(each) is revert), None)
+    of = f' of "{undone.activation}"' if undone else ""
+    standing = writes.standing(revert)
+    lead = f'The latest write to ConfigMap "{writes.name}" is this revert{of}, so nothing was written.'
+    message = "\n".join([lead, *([] if standing.in_place else [standing.message]), _further_back(writes)])
+    spec = {"revert": undone.activation} if undone else {}
+    return await repeated_requests.report(backend, revert.activation, spec, in_place=standing.in_place, message=message)
+
+
+def _further_back(writes: Writes) -> str:
+    if (earlier := writes.latest_change()) is None:
+        return "No earlier change is left to revert."
+    # One who may not read the target cannot tell, and still gets the command.
+    if (writes.target or writes.gone) and not writes.holds(earlier):
+        return f'The earlier change "{earlier.activation}" is no longer in place, so it cannot be reverted.'
+    return f"To go further back: {revert_command(earlier.activation, writes.namespace)}"

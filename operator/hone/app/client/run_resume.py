@@ -1,0 +1,48 @@
+"""Resumes a run that gave up."""
+
+import contextlib
+
+from hone.api import names
+from hone.api.errors import BadInput
+from hone.api.names import Object
+from hone.api.run import RunStatus
+from hone.app.client.apply import is_settled
+from hone.app.client.backend import Backend
+from hone.app.client.decisions import named
+from hone.ports.records import Conflict, Key
+
+_TRIES = 10
+
+
+async def resume(backend: Backend, name: str, *, wait: bool = False) -> Object:
+    """Returns the run. One that is going on already is left as it is, so the command can be repeated."""
+    async with backend.changing():
+        run = await _ask(backend, name)
+        return await backend.until(Key.of(run), is_settled) if wait or backend.local else run
+
+
+async def _ask(backend: Backend, name: str) -> Object:
+    for _ in range(_TRIES):
+        run = await named(backend, names.RUN, name)
+        status = RunStatus.model_validate(run.get("status", {}))
+        if status.outcome is None or status.observed_generation != run["metadata"]["generation"]:
+            return run
+        if obstacle := _obstacle(status):
+            raise BadInput(f'Run "{name}" cannot be resumed. {obstacle}')
+        spec = run["spec"] | {"resumes": run["spec"].get("resumes", 0) + 1}
+        with contextlib.suppress(Conflict):
+            return await backend.records.replace(run | {"spec": spec})
+    raise BadInput(f'Run "{name}" keeps changing. Try again.')
+
+
+def _obstacle(status: RunStatus) -> str | None:
+    if expired := status.condition(names.EXPIRED):
+        return expired.message
+    if status.outcome == "budget-exhausted":
+        return status.summary
+    if status.outcome != "failed":
+        return f"It ended as {status.outcome}, and a verdict is final."
+    ready = status.condition("Ready")
+    if status.manifest and not (ready and ready.reason == names.GAVE_UP):
+        return f"Its failure is final. {status.summary}"
+    return None

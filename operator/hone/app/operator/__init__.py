@@ -1,0 +1,1 @@
+"""The operator's process and the upkeep of its store."""

@@ -1,0 +1,98 @@
+"""Restores a backup. Nothing of the present store moves until the whole backup has been unpacked and checked."""
+
+import contextlib
+import shutil
+import sqlite3
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from filelock import FileLock, Timeout
+from pydantic import ValidationError
+
+from hone.api.errors import BadInput
+from hone.engine.runtime.state import RunState
+from hone.local.records import LocalRecords
+from hone.ports.clock import Clock
+from hone.store import backups, swap
+from hone.store.store import LOCK, RECORDS, SqliteStore
+
+_IN_USE = {
+    True: "Let the hone command that uses it end, or stop it, and restore again.",
+    False: "Stop the operator first, with the chart's maintenance=true, and restore again.",
+}
+_OTHER_KIND = {
+    True: "is of a --local folder, which an operator cannot use. Restore it with --local DIR.",
+    False: "is of an operator's store, whose objects are in its cluster. Restore it in the operator's pod.",
+}
+
+
+@dataclass(frozen=True)
+class Restored:
+    index: backups.Index
+    stopped: list[str]
+    """Runs that were unfinished in the backup, as NAMESPACE/NAME."""
+    not_carried: list[str]
+    replaced: Path | None
+
+
+def check(file: IO[bytes], shown: str) -> backups.Index:
+    with tempfile.TemporaryDirectory() as scratch:
+        return _unpacked(file, shown, Path(scratch))
+
+
+def restore(file: IO[bytes], shown: str, folder: Path, *, local: bool, resume: bool) -> Restored:
+    in_use = BadInput(f"The store in {folder} is in use, so nothing was restored. {_IN_USE[local]}")
+    with contextlib.ExitStack() as stack:
+        try:
+            stack.enter_context(FileLock(folder / LOCK, blocking=False))
+        except Timeout:
+            raise in_use from None
+        swap.finish(folder)
+        if swap.is_open(folder):
+            raise in_use
+        new = folder / "unpacking"
+        shutil.rmtree(new, ignore_errors=True)
+        new.mkdir(mode=0o700)
+        stack.callback(shutil.rmtree, new, ignore_errors=True)
+        index = _unpacked(file, shown, new)
+        if index.local != local:
+            raise BadInput(f"{shown} {_OTHER_KIND[index.local]}")
+        stopped = [] if resume else _stop_unfinished(new, index.time)
+        # Again, since unpacking takes time and a reader takes no lock.
+        if swap.is_open(folder):
+            raise in_use
+        not_carried = swap.carry_over(folder, new)
+        return Restored(index, stopped, not_carried, swap.replace(folder, new))
+
+
+def _unpacked(file: IO[bytes], shown: str, folder: Path) -> backups.Index:
+    index = backups.unpack(file, shown, folder)
+    try:
+        SqliteStore(folder).close()
+        if index.local:
+            LocalRecords(folder / RECORDS, Clock()).close()
+    except (BadInput, sqlite3.Error) as error:
+        raise BadInput(f"{shown} cannot be restored: {str(error).removeprefix(f'{folder}/')}") from None
+    return index
+
+
+def _stop_unfinished(folder: Path, time: str) -> list[str]:
+    """What such a run spent after the backup is not known, so going on could spend its budget twice."""
+    stopped = []
+    with contextlib.closing(SqliteStore(folder)) as store:
+        for run in filter(None, (store.open(ref.uid) for ref in store.runs())):
+            # One that cannot be read goes into quarantine.
+            with contextlib.suppress(ValidationError):
+                state = RunState.model_validate_json(run.document("state", "") or "")
+                if state.outcome in (None, "budget-exhausted") or state.gave_up:
+                    state.outcome = None if state.gave_up else state.outcome
+                    final = None if state.mendable else state.problem
+                    state.mendable = state.gave_up = False
+                    state.problem = final or (
+                        f"The store was restored to {time}, so what this run spent after that is not known. Run again."
+                    )
+                    run.put_document("state", "", state.model_dump_json())
+                    stopped.append(f"{run.ref.namespace}/{run.ref.name}")
+    return stopped

@@ -1,0 +1,251 @@
+"""What an Activation asks for, and whether it may have it."""
+
+import asyncio
+from dataclasses import dataclass
+from typing import Protocol
+
+from hone.api import names
+from hone.api.activation import ActivationOutcome, ActivationSpec, ActivationStatus, Effect
+from hone.api.base import TargetRef, seconds
+from hone.api.errors import found, quote
+from hone.api.live import Workload
+from hone.api.names import Object
+from hone.api.proposal import ProposalSpec, ProposalStatus
+from hone.engine.activation import admission_trust
+from hone.engine.proof.verify import run_of, verify
+from hone.engine.runtime.world import World
+from hone.engine.targets import deployed_agent
+from hone.engine.targets.write_journal import Journal, JournalEntry, apply_key, backup_name, revert_key
+from hone.profiles.checks import content_gate
+from hone.profiles.profile import Profile
+from hone.wire.canonical import short
+
+
+class Refusal(Exception):
+    """Nothing is written, and the Activation ends with this outcome."""
+
+    def __init__(self, outcome: ActivationOutcome, message: str) -> None:
+        super().__init__(message)
+        self.outcome: ActivationOutcome = outcome
+
+
+class Wait(Exception):
+    """Another reconciler has to act first, or time has to pass."""
+
+    def __init__(self, seconds: float = 0.1) -> None:
+        self.seconds = seconds
+
+
+class WriteRequest(Protocol):
+    @property
+    def key(self) -> str: ...
+
+    @property
+    def effect(self) -> Effect: ...
+
+    @property
+    def target(self) -> TargetRef: ...
+
+    @property
+    def restart(self) -> list[Workload]: ...
+
+    @property
+    def used_by(self) -> str | None:
+        """The Activation that is recorded, outside the journal, as having made this write."""
+
+    async def authorize(self, world: World) -> None:
+        """Raise Refusal unless the write may be made now."""
+
+    def result(self, current: Profile) -> Profile:
+        """What to write over `current`. Raises Refusal if that is not what was expected."""
+
+
+@dataclass
+class Apply:
+    proposal: Object
+    spec: ProposalSpec
+    status: ProposalStatus
+    effect: Effect = "apply"
+    measured: Profile | None = None
+
+    @property
+    def key(self) -> str:
+        return apply_key(self.spec.digest)
+
+    @property
+    def target(self) -> TargetRef:
+        return self.spec.sealed.target
+
+    @property
+    def restart(self) -> list[Workload]:
+        return self.spec.sealed.restart
+
+    @property
+    def used_by(self) -> str | None:
+        return self.status.activation
+
+    async def authorize(self, world: World) -> None:
+        sealed, approved_at = self.spec.sealed, self.status.reviews[-1].time
+        if world.clock.since(approved_at) > seconds(sealed.activation.expires_after):
+            lifetime = sealed.activation.expires_after
+            raise Refusal(
+                "expired",
+                f"The approval of {approved_at} was good for {lifetime}. Run again, and approve the new Proposal.",
+            )
+        if moved := await deployed_agent.moved(sealed, self.proposal["metadata"]["namespace"], world):
+            raise Refusal("conflict", f"Nothing was written. {moved[1]}")
+        run, verification = await run_of(self.proposal, world), await verify(self.proposal, world)
+        if run is None or not verification.verified:
+            raise Refusal("failed", f"The evidence does not verify. {verification.fault} Run again.")
+        measured = run.profile(sealed.candidate_digest)
+        content = await asyncio.to_thread(content_gate, run.baseline, measured)
+        if content.result != "passed":
+            raise Refusal("failed", f"The content policy refuses it. {content.message}")
+        self.measured = measured
+
+    def result(self, current: Profile) -> Profile:
+        base = self.spec.sealed.base_digest
+        if current.digest != base:
+            raise Refusal(
+                "conflict",
+                f'ConfigMap "{self.target.name}" has changed since it was measured ({short(base)}, now '
+                f"{short(current.digest)}), so nothing was written. Run again on the present profile.",
+            )
+        assert self.measured is not None
+        return self.measured
+
+
+@dataclass
+class Revert:
+    reverted: JournalEntry
+    effect: Effect
+    used_by: str | None
+
+    @property
+    def key(self) -> str:
+        return revert_key(self.reverted.intent.key)
+
+    @property
+    def target(self) -> TargetRef:
+        return self.reverted.intent.target
+
+    @property
+    def restart(self) -> list[Workload]:
+        return self.reverted.intent.restart
+
+    async def authorize(self, world: World) -> None:
+        if self.reverted.prior.digest != self.reverted.intent.before_digest:
+            raise Refusal(
+                "failed", f'ConfigMap "{backup_name(self.reverted.intent.key)}" no longer holds the prior bytes.'
+            )
+
+    def result(self, current: Profile) -> Profile:
+        intent = self.reverted.intent
+        if moved := [each.key for each in intent.written if current.key_digest(each.key) != each.digest]:
+            raise Refusal(
+                "conflict",
+                f'{quote(moved[0])} in ConfigMap "{self.target.name}" is no longer as "{intent.activation}" left it, '
+                "so nothing was written. Revert later Activations first, "
+                f'or copy the prior bytes from ConfigMap "{backup_name(intent.key)}".',
+            )
+        return current.restore([each.key for each in intent.written], self.reverted.prior)
+
+
+async def resolve(activation: Object, world: World) -> WriteRequest:
+    spec, namespace = ActivationSpec.model_validate(activation["spec"]), activation["metadata"]["namespace"]
+    request: WriteRequest
+    if spec.proposal:
+        request = await approved(spec.proposal, namespace, world)
+    else:
+        request = await _revert(spec.revert or "", activation, world)
+    # Whoever may create an Activation may take a change out, so that needs no policy.
+    if request.effect == "apply" and not await admission_trust.activation(activation, world):
+        raise Refusal(
+            "failed",
+            "Hone's admission policies have not been in force ever since this Activation was made, so its creator's "
+            f"right to apply is not known, and nothing was written. Create another. {admission_trust.RESTORE}",
+        )
+    return request
+
+
+async def approved(name: str, namespace: str, world: World) -> Apply:
+    proposal = await world.records.get(names.PROPOSAL, namespace, name)
+    if proposal is None:
+        known = [each["metadata"]["name"] for each in await world.records.find(names.PROPOSAL, namespace)]
+        raise Refusal("failed", f'Proposal "{name}" does not exist. {found(name, known)}')
+    spec = ProposalSpec.model_validate(proposal["spec"])
+    status = ProposalStatus.model_validate(proposal.get("status", {}))
+    if spec.review is None or not spec.review.final:
+        raise Refusal(
+            "failed",
+            f'Proposal "{name}" is not approved. Approve it, then create another Activation. '
+            f"To review it: hone show {name}",
+        )
+    if spec.review.decision != "approve":
+        raise Refusal("failed", f'Proposal "{name}" is not approved: its final decision is {spec.review.decision}.')
+    # The Proposal's reconciler records the review, or withdraws one that admission did not check.
+    if not status.has_copied(spec.review):
+        raise Wait
+    if not status.activation and not await admission_trust.decision(proposal, spec, status, world):
+        raise Refusal("failed", f'The approval of Proposal "{name}" was not checked by admission. Review it again.')
+    return Apply(proposal, spec, status)
+
+
+async def _revert(name: str, activation: Object, world: World) -> Revert:
+    namespace = activation["metadata"]["namespace"]
+    journal, reverted = Journal(world.records, namespace), await world.records.get(names.ACTIVATION, namespace, name)
+    if reverted is None:
+        absent = f'Activation "{name}" does not exist. `hone get activations` lists those that do.'
+        return await _revert_deleted(name, journal, absent, world)
+    status = ActivationStatus.model_validate(reverted.get("status", {}))
+    # Admission asks for the activator role to revert a revert, but could not see one that was made later.
+    # Undoing an apply takes no such role, so it does not depend on the clock, which may have been set back.
+    later = reverted["metadata"]["creationTimestamp"] > activation["metadata"]["creationTimestamp"]
+    if reverted["spec"].get("revert") and (later or status.outcome is None):
+        raise Refusal(
+            "failed", f'Activation "{name}" had not finished when this one was made. Create the revert again.'
+        )
+    if status.outcome is None:
+        raise Wait
+    if status.outcome not in ("applied", "indeterminate") or not status.written:
+        # It may have been deleted and made again, as a GitOps tool would.
+        idle = f'Activation "{name}" wrote nothing (its outcome is {status.outcome}), so there is nothing to revert.'
+        return await _revert_deleted(name, journal, idle, world, status.idempotency_key or "")
+    entry = await journal.get(status.idempotency_key or "")
+    if entry is None and (too_new := await journal.too_new(status.idempotency_key or "")):
+        raise Refusal("failed", too_new)
+    if entry is None or not _is_as_recorded(entry, status):
+        raise Refusal(
+            "failed",
+            f'ConfigMap "{status.backup}", which held the prior bytes, is gone or was replaced. Restore it first.',
+        )
+    return Revert(entry, "apply" if status.effect == "revert" else "revert", status.reverted_by)
+
+
+def _is_as_recorded(entry: JournalEntry, status: ActivationStatus) -> bool:
+    """The operator alone writes the status, so it vouches for everything that a revert takes from the backup."""
+    intent, rolled = entry.intent, [Workload(kind=each.kind, name=each.name) for each in status.restarts]
+    return (
+        (intent.key, intent.target) == (status.idempotency_key, status.target)
+        and (intent.before_digest, intent.written) == (status.before_digest, status.written)
+        and (intent.restart == rolled or status.outcome == "indeterminate")
+    )
+
+
+async def _revert_deleted(name: str, journal: Journal, otherwise: str, world: World, key: str | None = None) -> Revert:
+    """Undoes the latest write that the journal has under this name, and with this key if one is given."""
+    entries = [each for each in await journal.entries() if each.intent.activation == name]
+    entries = [each for each in entries if key in (None, each.intent.key)]
+    if not entries:
+        raise Refusal("failed", otherwise)
+    # Nor could admission see that a deleted Activation was a revert.
+    if entries[-1].intent.effect != "apply":
+        raise Refusal("failed", f'The revert "{name}" was deleted, so it cannot be undone. Run again.')
+    if not await admission_trust.backup(entries[-1], world):
+        backup = entries[-1].obj["metadata"]["name"]
+        raise Refusal(
+            "failed",
+            f'Hone\'s admission policies have not been in force ever since ConfigMap "{backup}" '
+            "was made, and no Activation or Proposal vouches for it. If you trust it, copy the prior bytes from it.",
+        )
+    return Revert(entries[-1], "revert", None)

@@ -1,0 +1,151 @@
+"""One look at a live rate: the counts before and after a change, and what they show."""
+
+import asyncio
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+
+import aiohttp
+
+from hone.api.activation import ActivationStatus
+from hone.api.base import seconds
+from hone.api.errors import count
+from hone.api.feedback import FeedbackEvent
+from hone.api.live import POINTS, Drift, Live, LivePoint, LiveStatus, Rate
+from hone.engine.activation.prometheus import NoData, NoSeries, Prometheus
+from hone.engine.runtime.world import World
+from hone.engine.targets import feedback
+from hone.engine.targets.write_journal import JournalEntry
+from hone.measure import live as statistics
+from hone.measure.comparison import points, rounded
+from hone.measure.live import WINDOWS, Counts
+from hone.observe.feedback import effective
+
+_NOT_RANDOMIZED = "The comparison is not randomized: whatever else changed at the time is in it too."
+
+
+def epoch(timestamp: str) -> float:
+    return datetime.fromisoformat(timestamp).timestamp()
+
+
+@dataclass(frozen=True)
+class Windows:
+    """In seconds since 1970."""
+
+    written: float
+    length: float
+    start: float
+    previous_write: float
+    """The baseline begins no earlier, so that it is of one profile."""
+
+    @classmethod
+    def of(cls, spec: Live, own: float, start: float, journal: Iterable[JournalEntry]) -> "Windows":
+        earlier = [time for each in journal if each.state != "open" and (time := epoch(each.intent.time)) < own]
+        previous = max(earlier, default=0.0) + seconds(spec.initial_delay)
+        return cls(own, seconds(spec.window), start, min(previous, own))
+
+    @property
+    def end(self) -> float:
+        return self.start + self.length
+
+    def before(self) -> list[tuple[float, float]]:
+        spans = [(self.written - (n + 1) * self.length, self.written - n * self.length) for n in range(WINDOWS)]
+        return [(max(spans[0][0], self.previous_write), self.written), *spans[1:]]
+
+
+@dataclass(frozen=True)
+class LiveSample:
+    before: Counts
+    after: Counts
+    drift: Drift
+
+
+async def from_prometheus(spec: Live, known: LiveStatus, windows: Windows, namespace: str, world: World) -> LiveSample:
+    """Raises NoData. The past is read once, and then kept in the status: Prometheus may forget it."""
+    assert spec.prometheus is not None
+    endpoint = await Prometheus.endpoint(spec.prometheus, namespace, world.records)
+    async with aiohttp.ClientSession() as session:
+        server = Prometheus(session, endpoint, spec.prometheus)
+        if known.baseline and known.drift and known.baseline.rate is not None:
+            before, drift = Counts(known.baseline.rate * known.baseline.samples, known.baseline.samples), known.drift
+        else:
+            baseline, *earlier = windows.before()
+            past = [before := await server.counts(*baseline)]
+            for each in earlier:
+                try:
+                    past.append(await server.counts(*each))
+                except NoSeries:
+                    continue
+            drift = statistics.drift(past, spec.min_samples)
+        return LiveSample(
+            before, await server.counts(windows.start, min(windows.end, world.clock.now().timestamp())), drift
+        )
+
+
+async def from_feedback(
+    spec: Live, status: ActivationStatus, windows: Windows, namespace: str, world: World
+) -> LiveSample:
+    """Read afresh each time, since a score can be retracted."""
+    assert status.target is not None
+    log = feedback.log(await world.records.tenant(namespace), status.target, world)
+    events = await asyncio.to_thread(effective, log)
+    old, new = (_scores(events, digest) for digest in (status.before_digest, status.after_digest))
+    if not old and not new:
+        raise NoData("No public score names either profile's digest. One that is assumed or absent does not count.")
+    # The digest tells the profiles apart, so the baseline need not be cut at an earlier write.
+    spans = [(windows.written - windows.length, windows.written), *windows.before()[1:]]
+    past = [_within(old, *span) for span in spans]
+    return LiveSample(past[0], _within(new, windows.start, windows.end), statistics.drift(past, spec.min_samples))
+
+
+def _scores(events: Iterable[FeedbackEvent], digest: str | None) -> list[tuple[float, float]]:
+    return [
+        (epoch(event.time), said.score)
+        for event in events
+        if (said := event.feedback) and said.score is not None and said.digest == digest and not said.digest_assumed
+    ]
+
+
+def _within(scores: Iterable[tuple[float, float]], start: float, end: float) -> Counts:
+    inside = [score for time, score in scores if start <= time < end]
+    return Counts(sum(inside), len(inside))
+
+
+def record(live: LiveStatus, look: LiveSample, spec: Live) -> None:
+    live.baseline, live.current = (
+        Rate(rate=rounded(each.rate) if each.total >= 1 else None, samples=int(each.total))
+        for each in (look.before, look.after)
+    )
+    live.drift, live.delta, live.interval = look.drift, None, None
+    if min(look.before.total, look.after.total) >= spec.min_samples:
+        live.delta = rounded(look.after.rate - look.before.rate)
+        live.interval = statistics.change(look.before, look.after, look.drift)
+        _remember(live, LivePoint(samples=int(look.after.total), delta=live.delta, interval=live.interval))
+
+
+def _remember(live: LiveStatus, point: LivePoint) -> None:
+    kept = [*(each for each in live.history if each.samples < point.samples), point]
+    if len(kept) > POINTS:
+        del kept[min(range(1, POINTS), key=lambda at: kept[at + 1].samples - kept[at - 1].samples)]
+    live.history = kept
+
+
+def describe(live: LiveStatus, spec: Live) -> str:
+    if not (live.baseline and live.current):
+        return "Nothing was measured."
+    if not (live.interval and live.delta is not None):
+        samples = f"{count(live.baseline.samples, 'sample')} before the change and {live.current.samples:,} after it"
+        return f"There are {samples}; a verdict needs {spec.min_samples:,} of each (live.minSamples)."
+    text = (
+        f"From {live.baseline.rate:.1%} of {live.baseline.samples:,} to {live.current.rate:.1%} of "
+        f"{live.current.samples:,}: {points(live.delta)} points (95% interval {points(live.interval.low)} to "
+        f"{points(live.interval.high)})."
+    )
+    if live.drift is None:
+        return f"{text} This is a replay of fresh tasks in sandboxes, not live traffic."
+    if live.drift.spread is None:
+        return f"{text} Too few earlier windows have samples to allow for drift. {_NOT_RANDOMIZED}"
+    spread = (
+        f"It allows for {100 * live.drift.spread:.1f} points of drift between {live.drift.windows} earlier windows."
+    )
+    return f"{text} {spread} {_NOT_RANDOMIZED}"

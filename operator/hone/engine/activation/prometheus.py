@@ -1,0 +1,92 @@
+"""Reads counters from the Prometheus that a namespace has consented to."""
+
+import json
+import math
+
+import aiohttp
+
+from hone.api import names
+from hone.api.errors import BadInput, cut, quote
+from hone.api.live import PrometheusCounters
+from hone.engine.runtime.endpoint_secrets import Endpoint, endpoint_of
+from hone.measure.live import Counts
+from hone.ports.records import Records
+from hone.profiles.content import masked
+from hone.wire import limits
+
+_SECONDS = 30
+# Prometheus extrapolates each series to the edges of the window, so two sums need not agree exactly.
+_SLACK = 1.05
+
+
+class NoData(Exception):
+    """The message says why. It is never a pass, and never a revert."""
+
+
+class NoSeries(NoData):
+    pass
+
+
+class Prometheus:
+    def __init__(self, session: aiohttp.ClientSession, endpoint: Endpoint, counters: PrometheusCounters) -> None:
+        self._session, self._endpoint, self._counters = session, endpoint, counters
+
+    @staticmethod
+    async def endpoint(counters: PrometheusCounters, namespace: str, records: Records) -> Endpoint:
+        secret = await records.get(names.SECRET, namespace, counters.secret_ref.name)
+        if secret is None:
+            raise NoData(f'Secret "{counters.secret_ref.name}" is gone.')
+        if refusal := names.unlabelled(secret, names.ENDPOINT):
+            raise NoData(refusal)
+        try:
+            return endpoint_of(secret, "token")
+        except BadInput as error:
+            raise NoData(str(error)) from None
+
+    async def counts(self, start: float, end: float) -> Counts:
+        total = await self._increase(self._counters.total, start, end)
+        successes = await self._increase(self._counters.successes, start, end)
+        if successes > total * _SLACK + 1:
+            raise NoData(f"There are {successes:,.0f} successes in a total of {total:,.0f}. Check the two selectors.")
+        return Counts(min(successes, total), total)
+
+    async def _increase(self, selector: str, start: float, end: float) -> float:
+        """`increase` takes each series by itself, and so allows for each one's resets."""
+        query = {"query": f"sum(increase({selector}[{max(1, round(1000 * (end - start)))}ms]))", "time": f"{end:.3f}"}
+        answer = await self._ask(query)
+        try:
+            if answer["status"] != "success":
+                raise NoData(f"Prometheus refused the query: {cut(masked(str(answer['error'])), 300)}")
+            # A federating server warns when it could reach only some of its data.
+            if answer.get("warnings") and "might not be a counter" not in str(answer["warnings"]):
+                raise NoData(f"Prometheus warns: {cut(masked(str(answer['warnings'][0])), 300)}")
+            values = [float(each["value"][1]) for each in answer["data"]["result"]]
+        except (LookupError, TypeError, ValueError, AttributeError):
+            raise NoData("The server did not answer as Prometheus does. Check baseUrl in its Secret.") from None
+        if not values:
+            raise NoSeries(f"Prometheus has no samples of {quote(selector, 200)} in the window.")
+        if not all(0 <= value < math.inf for value in values):
+            raise NoData(f"{quote(selector, 200)} gives {values[0]}, which is no count.")
+        return sum(values)
+
+    async def _ask(self, query: dict[str, str]) -> names.Object:
+        endpoint = self._endpoint
+        try:
+            async with self._session.get(
+                endpoint.base_url.rstrip("/").removesuffix("/api/v1") + "/api/v1/query",
+                params=query,
+                headers={"Authorization": f"Bearer {endpoint.key}"} if endpoint.key else {},
+                allow_redirects=False,
+                timeout=aiohttp.ClientTimeout(_SECONDS),
+            ) as response:
+                body = bytearray()
+                while len(body) < limits.MIB and (chunk := await response.content.readany()):
+                    body += chunk
+                if response.status not in (200, 400, 422):
+                    raise NoData(f"Prometheus answered with status {response.status}. Check its Secret.")
+            answer: names.Object = json.loads(endpoint.hidden(bytes(body)))
+        except (aiohttp.ClientError, TimeoutError) as error:
+            raise NoData(f"Prometheus cannot be reached ({type(error).__name__}).") from None
+        except (ValueError, RecursionError):
+            raise NoData("The server did not answer as Prometheus does. Check baseUrl in its Secret.") from None
+        return answer

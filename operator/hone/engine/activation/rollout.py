@@ -1,0 +1,155 @@
+"""Rolls the workloads that read a target after a write to it, and judges the rollout. Hold the target's lock."""
+
+from dataclasses import dataclass
+
+from hone.api import names
+from hone.api.activation import Effect
+from hone.api.errors import NotAvailable, count
+from hone.api.live import Restart
+from hone.api.names import Object
+from hone.engine.activation import workloads
+from hone.engine.runtime.world import World
+from hone.engine.targets.deployed_agent import workload
+from hone.engine.targets.write_journal import revert_key
+from hone.ports.records import Refused
+
+# New pods are watched this long after the rollout, and up to the longer time while one of them has just restarted.
+_WATCH_SECONDS, _LONGEST_WATCH_SECONDS = 600, 3600
+_REFUSAL_SECONDS = 300
+
+
+@dataclass(frozen=True)
+class Write:
+    namespace: str
+    key: str
+    effect: Effect
+    time: str
+    latest: bool
+    """Hone has made no write to the target since."""
+
+
+async def advance(restart: Restart, write: Write, world: World) -> None:
+    """Take one look at the workload, and bring `restart` up to date."""
+    if not restart.followed:
+        return
+    if not write.latest:
+        if restart.state != "done":
+            restart.state, restart.message = "superseded", "A later write has taken over."
+        restart.watching = False
+        return
+    try:
+        if not world.clustered:
+            raise NotAvailable("With --local there are no workloads to roll.")
+        await _look(restart, write, world)
+    except (NotAvailable, Refused) as error:
+        # An admission webhook may refuse for a moment, and a revert in particular must still reach the pods.
+        if isinstance(error, Refused) and world.clock.since(write.time) < _REFUSAL_SECONDS:
+            restart.message = f"Hone tries again. {error}"
+        elif restart.state == "done":
+            restart.watching = False
+        else:
+            restart.state, restart.message = "refused", str(error)
+
+
+async def _look(restart: Restart, write: Write, world: World) -> None:
+    obj = await workload(write.namespace, restart, names.RESTART, world)
+    pods = await _pods(obj, world)
+    if restart.state == "pending":
+        obj = await _begin(restart, obj, pods, write, world)
+    restart.template = restart.template or workloads.template_digest(obj)
+    await _unblock(obj, pods, write, world)
+    new = [pod for pod in pods if _is_new(pod, obj, write, world)]
+    if restart.state == "rolling":
+        _judge_progress(restart, obj, new, write, world)
+    elif restart.template != workloads.template_digest(obj) or workloads.mark(obj["spec"]["template"]) not in (
+        write.key,
+        None,
+    ):
+        # The write rolled out well, and what runs now is someone else's rollout.
+        restart.watching = False
+    if restart.followed:
+        _judge_pods(restart, obj, new, world)
+
+
+async def _pods(obj: Object, world: World) -> list[Object]:
+    """Those that have ended or are ending, as by an eviction, say nothing of the change."""
+    found = await world.records.find(
+        names.POD, obj["metadata"]["namespace"], obj["spec"]["selector"].get("matchLabels")
+    )
+    return [
+        pod
+        for pod in found
+        if workloads.owns(obj, pod)
+        and not pod["metadata"].get("deletionTimestamp")
+        and pod["status"].get("phase") not in ("Failed", "Succeeded")
+    ]
+
+
+async def _begin(restart: Restart, obj: Object, pods: list[Object], write: Write, world: World) -> Object:
+    # A revert is meant to end the failures before it, so they do not excuse its own.
+    old = [pod for pod in pods if workloads.mark(pod) != write.key and write.effect == "apply"]
+    restart.failing_before = sum(workloads.is_troubled(pod, world.clock) for pod in old) or None
+    # Once only: if a GitOps tool takes the mark away again, that rolls the pods too.
+    if workloads.mark(template := obj["spec"]["template"]) != write.key:
+        metadata = template.setdefault("metadata", {})
+        metadata["annotations"] = (metadata.get("annotations") or {}) | {names.IDEMPOTENCY_KEY: write.key}
+        obj = await world.records.replace(obj)
+    restart.state = "rolling"
+    return obj
+
+
+def _is_new(pod: Object, obj: Object, write: Write, world: World) -> bool:
+    """It has the write's mark, or it was made since from a template that has replaced the marked one."""
+    mark, age = workloads.mark(pod), world.clock.since(pod["metadata"]["creationTimestamp"])
+    return mark == write.key or (
+        mark == workloads.mark(obj["spec"]["template"]) and age < world.clock.since(write.time)
+    )
+
+
+async def _unblock(obj: Object, pods: list[Object], write: Write, world: World) -> None:
+    """A StatefulSet replaces no pod while one is not ready, so the broken pods of a reverted write are deleted."""
+    by_hand = obj["spec"].get("updateStrategy", {}).get("type") == "OnDelete"
+    # Until its controller has seen the new template, it would make the same pod again.
+    if obj["kind"] != "StatefulSet" or by_hand or not workloads.is_observed(obj):
+        return
+    for pod in pods:
+        if revert_key(workloads.mark(pod) or "") == write.key and not workloads.is_ready(pod):
+            await world.records.delete(pod)
+
+
+def _judge_progress(restart: Restart, obj: Object, new: list[Object], write: Write, world: World) -> None:
+    waiting = workloads.waiting(obj)
+    restart.message = waiting or ""
+    if not waiting:
+        restart.state, restart.watching, restart.finished_at = "done", True, world.clock.precise_timestamp()
+    elif late := workloads.overdue(obj, new, write.time, world.clock):
+        excuse = _excuse(restart, obj, sum(not workloads.is_ready(pod) for pod in new))
+        _end(restart, f"{late} {waiting}", excuse, world)
+
+
+def _judge_pods(restart: Restart, obj: Object, new: list[Object], world: World) -> None:
+    if loops := [loop for pod in new if (loop := workloads.crash_loop(pod))]:
+        excuse = _excuse(restart, obj, len(loops))
+        if not excuse:
+            return _end(restart, f"Its new pods keep crashing: {loops[0]}.", None, world)
+        # More pods may yet crash than did before, so this is not the end of it.
+        restart.message = f"Its new pods keep crashing: {loops[0]}. {excuse}"
+    if restart.watching:
+        unsettled = any(workloads.restarted_lately(pod, world.clock) for pod in new)
+        since = world.clock.since(restart.finished_at or "")
+        restart.watching = since < (_LONGEST_WATCH_SECONDS if unsettled else _WATCH_SECONDS)
+    return None
+
+
+def _excuse(restart: Restart, obj: Object, failing: int) -> str | None:
+    """Why so many failing pods cannot be laid to the write."""
+    if restart.template != workloads.template_digest(obj):
+        return "Its pod template has since been changed, so the write may not be the cause."
+    if restart.failing_before and failing <= restart.failing_before:
+        return f"It had {count(restart.failing_before, 'failing pod')} before, so the write may not be the cause."
+    return None
+
+
+def _end(restart: Restart, fault: str, excuse: str | None, world: World) -> None:
+    restart.state, restart.message = ("stalled", f"{fault} {excuse}") if excuse else ("failed", fault)
+    restart.watching, restart.finished_at = False, world.clock.precise_timestamp()

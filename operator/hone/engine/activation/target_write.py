@@ -1,0 +1,205 @@
+"""Makes one guarded write to a target, at most once. Hold the target's lock around these."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from hone.api import names
+from hone.api.activation import ActivationOutcome, Written
+from hone.api.names import Object
+from hone.engine.activation.authorization import Refusal, Wait, WriteRequest
+from hone.engine.runtime.world import World
+from hone.engine.targets.write_history import Writes
+from hone.engine.targets.write_journal import (
+    Intent,
+    Journal,
+    JournalEntry,
+    backup_name,
+    holding,
+    marked,
+    revert_command,
+)
+from hone.ports.records import Conflict, Key, Refused
+from hone.profiles.profile import Profile
+
+_TRIES = 5
+# It goes first, so that a command in the message ends its line and can be copied.
+_MEND = "Nothing was written. Mend this, then create another Activation."
+
+
+@dataclass(frozen=True)
+class Delivery:
+    outcome: ActivationOutcome
+    message: str
+    entry: JournalEntry | None = None
+
+
+async def recover(entry: JournalEntry, world: World) -> JournalEntry:
+    """Find out what became of an open intent. It stays open only if the target has certainly not been written."""
+    if entry.state != "open":
+        return entry
+    intent, namespace = entry.intent, entry.obj["metadata"]["namespace"]
+    target = await world.records.get(names.CONFIG_MAP, namespace, intent.target.name)
+    if target and target["metadata"]["uid"] == intent.target.uid:
+        if marked(target, intent.key):
+            return await Journal(world.records, namespace).close(entry, "applied")
+        if target["metadata"]["resourceVersion"] == intent.resource_version:
+            return entry
+    return await Journal(world.records, namespace).close(entry, "indeterminate")
+
+
+def concluded(entry: JournalEntry) -> Delivery:
+    intent = entry.intent
+    if entry.state == "applied":
+        wrote = ", ".join(each.key for each in intent.written[:5]) + (", …" if len(intent.written) > 5 else "")
+        undo = revert_command(intent.activation, entry.obj["metadata"]["namespace"])
+        if intent.effect == "revert":
+            return Delivery("applied", f'Restored {wrote} in ConfigMap "{intent.target.name}".', entry)
+        return Delivery("applied", f'Wrote {wrote} to ConfigMap "{intent.target.name}". To undo it: {undo}', entry)
+    return Delivery(
+        "indeterminate",
+        f'The write was interrupted, and ConfigMap "{intent.target.name}" has changed since, so it cannot be known '
+        f'whether it happened. Compare it with the prior bytes in ConfigMap "{entry.obj["metadata"]["name"]}".',
+        entry,
+    )
+
+
+async def deliver(
+    activation: Object,
+    request: WriteRequest,
+    unsent: JournalEntry | None,
+    claim: Callable[[], Awaitable[None]],
+    world: World,
+) -> Delivery:
+    """`unsent` is its own open intent, if it has one. `claim` comes before each new one. Raises Refusal or Wait."""
+    namespace = activation["metadata"]["namespace"]
+    journal = Journal(world.records, namespace)
+    await _settle_others(activation, request, journal, world)
+    earlier = None
+    # With an intent of its own, a mark on the target is this Activation's write, arrived late.
+    if unsent is None:
+        earlier = await journal.get(request.key)
+        if used := await _used(request, earlier, namespace, world):
+            return used
+    if request.effect == "apply" and world.applying_is_off:
+        raise Refusal("unsupported", f"{_MEND} {world.applying_is_off}")
+    await request.authorize(world)
+    for _ in range(_TRIES):
+        target = await _writable(namespace, request, world)
+        if unsent and target["metadata"]["resourceVersion"] != unsent.intent.resource_version:
+            return concluded(await recover(unsent, world))
+        before = Profile.of(target)
+        after = request.result(before)
+        if not unsent:
+            await claim()
+        if earlier:
+            await journal.discard(earlier)
+            earlier = None
+        entry = unsent or await _begin(journal, _intent(activation, request, target, after, world), before)
+        try:
+            await world.records.replace(_written(target, after, entry.intent))
+        except (Conflict, Refused) as error:
+            # This sending wrote nothing, but an earlier one may have: a client library or a proxy can send twice, too.
+            sent_before = unsent or marked(await world.records.get(*Key.of(target)), request.key)
+            if sent_before and (entry := await recover(entry, world)).state != "open":
+                return concluded(entry)
+            await journal.discard(entry)
+            unsent = None
+            if isinstance(error, Refused):
+                raise Refusal("failed", f"{_MEND} The API server refused the write: {error}") from None
+        else:
+            return concluded(await journal.close(entry, "applied"))
+    raise Wait
+
+
+async def _settle_others(activation: Object, request: WriteRequest, journal: Journal, world: World) -> None:
+    """Open intents first: a later write would erase the annotation that tells what became of them."""
+    for entry in await journal.find({names.BACKUP_OF: request.target.uid, names.WRITE_STATE: "open"}):
+        if entry.intent.activation_uid == activation["metadata"]["uid"]:
+            continue
+        key = Key(names.ACTIVATION, activation["metadata"]["namespace"], entry.intent.activation)
+        owner = await world.records.get(*key)
+        if (
+            owner
+            and owner["metadata"]["uid"] == entry.intent.activation_uid
+            and not owner.get("status", {}).get("outcome")
+        ):
+            world.wake(key)
+            raise Wait
+        if (await recover(entry, world)).state == "open":
+            await journal.discard(entry)
+
+
+async def _used(request: WriteRequest, earlier: JournalEntry | None, namespace: str, world: World) -> Delivery | None:
+    target = await world.records.get(names.CONFIG_MAP, namespace, request.target.name)
+    if (earlier and earlier.state == "applied") or request.used_by or marked(target, request.key):
+        by = earlier.intent.activation if earlier else request.used_by
+        who = f'Activation "{by}"' if by else "An earlier Activation"
+        writes = await Writes.read(world.records, namespace, request.target.name)
+        now = f" {writes.standing(write).message}" if (write := writes.find(request.key)) else ""
+        return Delivery("already-applied", f"{who} already made this write, so nothing was written.{now}", earlier)
+    # A revert may be tried again: if the first one happened, the keys are no longer as expected.
+    if earlier and request.effect == "apply":
+        return Delivery(
+            "indeterminate", f'Activation "{earlier.intent.activation}" may have used this approval. Run again.'
+        )
+    return None
+
+
+async def _writable(namespace: str, request: WriteRequest, world: World) -> Object:
+    name = request.target.name
+    target = await world.records.get(names.CONFIG_MAP, namespace, name)
+    if target is None:
+        raise Refusal("failed", f'ConfigMap "{name}" is gone, so nothing was written. Make it again, and run again.')
+    if refusal := names.unlabelled(target, names.TARGET):
+        raise Refusal("unsupported", f"{_MEND} {refusal}")
+    if target.get("immutable"):
+        raise Refusal("unsupported", f'ConfigMap "{name}" is immutable. Use one that is not as the target.')
+    if target["metadata"]["uid"] != request.target.uid:
+        raise Refusal(
+            "conflict", f'ConfigMap "{name}" was deleted and made again, so it is another target. Run again on it.'
+        )
+    return target
+
+
+async def _begin(journal: Journal, intent: Intent, prior: Profile) -> JournalEntry:
+    try:
+        return await journal.begin(intent, prior)
+    except Conflict:
+        # If it is this very intent, sent twice, the next pass takes it up.
+        if await journal.get(intent.key):
+            raise
+        raise Refusal(
+            "failed",
+            f'ConfigMap "{backup_name(intent.key)}" should record this write, but its annotation {names.INTENT} is '
+            "missing or altered, so nothing was written. Restore the annotation, or run again.",
+        ) from None
+    except Refused as error:
+        raise Refusal("failed", f"The prior bytes could not be saved, so nothing was written: {error}") from None
+
+
+def _intent(activation: Object, request: WriteRequest, target: Object, after: Profile, world: World) -> Intent:
+    before = Profile.of(target)
+    return Intent(
+        key=request.key,
+        activation=activation["metadata"]["name"],
+        activation_uid=activation["metadata"]["uid"],
+        effect=request.effect,
+        time=world.clock.precise_timestamp(),
+        target=request.target,
+        resource_version=target["metadata"]["resourceVersion"],
+        restart=request.restart,
+        before_digest=before.digest,
+        after_digest=after.digest,
+        written=[Written(key=key, digest=after.key_digest(key)) for key in before.changed_keys(after)],
+    )
+
+
+def _written(target: Object, after: Profile, intent: Intent) -> Object:
+    metadata = target["metadata"]
+    marks = {
+        names.IDEMPOTENCY_KEY: intent.key,
+        names.REVERT_COMMAND: revert_command(intent.activation, metadata["namespace"]),
+    }
+    return holding(target, after) | {
+        "metadata": metadata | {"annotations": (metadata.get("annotations") or {}) | marks}
+    }

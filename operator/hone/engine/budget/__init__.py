@@ -1,0 +1,1 @@
+"""Charges executions, time, tokens and dollars to a run's one budget."""

@@ -1,0 +1,47 @@
+"""What a run has spent, as status shows it."""
+
+from hone.api.run import Spend, SpendLine, Use
+from hone.engine.budget import token_budget
+from hone.engine.runtime.run import Run
+from hone.engine.runtime.state import Amount
+from hone.measure.manifest import Manifest
+from hone.metering.prices import money
+
+
+def use(manifest: Manifest, executions: int, amount: Amount) -> Use:
+    """What was not metered, or has no price, is absent and never zero."""
+    priced = manifest.models and all(model.price for model in manifest.models)
+    return Use(
+        executions=executions,
+        tokens=amount.tokens if manifest.models else None,
+        usd=money(amount.usd) if priced else None,
+    )
+
+
+def is_shown(run: Run, shown: Spend) -> bool:
+    """A report's calls come after the outcome."""
+    made = sum(each.calls for each in run.state.spent.values())
+    return (sum(each.calls for each in shown.breakdown), shown.tokens or 0) == (made, token_budget.spent(run).tokens)
+
+
+def spend(run: Run, duration: str) -> Spend:
+    manifest, lines = run.manifest, []
+    for name, each in run.state.spent.items():
+        phase, _, role = name.partition("/")
+        if each.executions or each.calls:
+            lines.append(
+                SpendLine.model_validate(
+                    {
+                        "phase": phase,
+                        "role": role,
+                        "calls": each.calls,
+                        **dict(use(manifest, each.executions, each.amount)),
+                    }
+                )
+            )
+    return Spend(
+        **dict(use(manifest, run.state.executions, token_budget.spent(run))),
+        duration=duration,
+        unconfirmed_tokens=sum(each.unconfirmed for each in run.state.spent.values()) or None,
+        breakdown=lines,
+    )

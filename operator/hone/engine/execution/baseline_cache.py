@@ -1,0 +1,115 @@
+"""The baseline cache: results of the baseline that a later run, in the very same environment, need not pay for."""
+
+import asyncio
+
+from hone.engine.execution import attempts
+from hone.engine.runtime.run import Run
+from hone.engine.runtime.world import World
+from hone.measure.manifest import Manifest
+from hone.measure.receipts import Receipt, Step
+from hone.ports.store import Trial
+from hone.tasks.task import Task
+from hone.wire import limits
+from hone.wire.canonical import fingerprint
+
+_FRESH_SECONDS = 7 * 24 * 3600
+_BYTES_A_PHASE = 16 * limits.MIB
+
+
+def _environment(run: Run) -> str | None:
+    """All that a result depends on but its task and seed. None where some of that is unknown, or out of sight."""
+    manifest, images = run.manifest, run.state.images
+    programs = [manifest.agent, *manifest.agent.sidecars, *filter(None, [manifest.scorer.container])]
+    known = images.get("agent") and (images.get("scorer") or not manifest.scorer.container)
+    exposed = run.state.open_network or manifest.agent.egress or any(each.secrets() for each in programs)
+    if not known or manifest.judges_latency or exposed or manifest.replays:
+        return None
+    return fingerprint(
+        manifest.hone,
+        manifest.versions.dump(),
+        manifest.base_digest,
+        images["agent"],
+        images.get("scorer"),
+        manifest.agent.dump(),
+        manifest.scorer.dump(),
+        manifest.versions.scorer,
+        [model.dump() for model in manifest.models if set(model.roles) - {"generator"}],
+    )
+
+
+def _phases(run: Run) -> list[Step]:
+    return ["train", "validation", "final"] if run.manifest.agent.deterministic else ["train", "validation"]
+
+
+def _key(manifest: Manifest, phase: Step, content: str, seed: int) -> str:
+    """The seed covers the run's own, and the repeat. Results that share a process must share one in this run too."""
+    parts = [manifest.tasks_digest, manifest.processes] if phase == "final" and manifest.processes else None
+    return fingerprint(phase, content, seed, parts)
+
+
+def reuse(run: Run, world: World) -> None:
+    """Close the baseline's waiting trials that have a result already. Call it inside a transaction."""
+    state, cache, tenant = run.state, world.store.baselines, run.ref.tenant
+    environment, since = _environment(run), world.clock.now().timestamp() - _FRESH_SECONDS
+    # The pilot is there to see what is charged.
+    if environment is None or state.phase == "pilot" or state.problem or not cache.holds(tenant, environment, since):
+        return
+    for phase in _phases(run):
+        waiting, found = run.trials.unstarted(phase, run.manifest.base_digest), []
+        for trial in waiting:
+            task = run.task(trial.task)
+            key = _key(run.manifest, phase, fingerprint(task.encode()), run.manifest.seed_for(task.id, trial.repeat))
+            if body := cache.get(tenant, environment, key, since):
+                found.append((trial, Receipt.model_validate_json(body)))
+        # Fresh pods that crash on all the rest would pass for a gain, so one that worked before is run again.
+        untried = phase == "final" and not state.baseline.worked and len(found) < len(waiting)
+        for trial, earlier in found[untried:]:
+            _close(run, trial, earlier)
+    world.wake_run(run)
+
+
+def _close(run: Run, trial: Trial, earlier: Receipt) -> None:
+    state = run.state
+    receipt = earlier.model_copy(
+        update={"manifest": state.manifest, "repeat": trial.repeat, "reused": earlier.manifest}
+    )
+    trial.done = True
+    run.trials.save([trial])
+    run.store.add_receipts([(trial, receipt.model_dump_json())])
+    state.done, state.reused = state.done + 1, state.reused + 1
+    if receipt.failure is None:
+        state.baseline.worked |= trial.phase != "final"
+        state.scorer.worked = state.answered = True
+    run.notify()
+
+
+async def remember(run: Run, world: World) -> None:
+    """Call it when the search or the holdout has been measured. Calling it twice does no harm."""
+    if (environment := _environment(run)) and not attempts.broken(run.state):
+        results, now = await asyncio.to_thread(_results, run), world.clock.now().timestamp()
+        world.store.baselines.put(run.ref.tenant, environment, results, now, now - _FRESH_SECONDS)
+
+
+def _results(run: Run) -> dict[str, str]:
+    """What is kept never depends on a task's own score: running only the failures again would raise the mean.
+
+    A passing fault that was kept for held-back tasks would look like a later candidate's gain, so after one, none are.
+    """
+    manifest, room = run.manifest, _BYTES_A_PHASE
+    final = run.state.phase == "holdout"
+    results: dict[str, str] = {}
+    phases = [each for each in reversed(_phases(run)) if (each == "final") == final]
+    contents = {task.id: fingerprint(task.encode()) for task in map(Task.decode, run.store.tasks())} if phases else {}
+    for phase in phases:
+        for body in run.store.receipts(phase, manifest.base_digest):
+            receipt = Receipt.model_validate_json(body)
+            if final and _may_be_transient(run, receipt):
+                return {}
+            if receipt.score is not None and not receipt.reused and (room := room - len(body)) >= 0:
+                results[_key(manifest, phase, contents[receipt.task], receipt.seed)] = body
+    return results
+
+
+def _may_be_transient(run: Run, receipt: Receipt) -> bool:
+    """Hidden tests that crash or hang give a plain 0."""
+    return receipt.score == 0 and bool(receipt.failure or run.manifest.scorer.hidden_tests)

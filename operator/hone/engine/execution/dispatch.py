@@ -1,0 +1,213 @@
+"""Hands tasks to drivers and takes their results. No expected value leaves here but to a scorer's lane."""
+
+import asyncio
+import itertools
+from collections.abc import Collection
+
+from hone.api.base import seconds
+from hone.engine.budget import execution_budget, token_budget
+from hone.engine.execution import attempts, baseline_cache, code_check, hidden_tests, masked_answers, secret_lookup
+from hone.engine.runtime import lanes
+from hone.engine.runtime.run import Run
+from hone.engine.runtime.state import DriverPod
+from hone.engine.runtime.world import World
+from hone.ports.store import Trial
+from hone.tasks.workspaces import as_files
+from hone.wire import limits
+from hone.wire.canonical import as_text
+from hone.wire.sandbox import HEARTBEAT_SECONDS, Exchange, Hello, HttpPlan, Plan, Reply, Work
+
+_SILENCE_SECONDS = 6 * HEARTBEAT_SECONDS
+_MOST_WORK = 512
+_REPLY_CHARACTERS = 4 * limits.MIB
+_SCORERS_AT_ONCE = 4
+
+OPEN_NETWORK = (
+    "The cluster does not enforce NetworkPolicy: a sandbox reached a port that its policy closes, so the agent could "
+    "reach anything. Use a network plug-in that enforces it (and an agent.egress that leaves out the cluster's own "
+    "addresses), or install the chart with --set sandbox.requireNetworkPolicy=false. Then run again."
+)
+
+
+class Stranger(Exception):
+    """The pod has not said hello in this lane."""
+
+
+async def hello(run: Run, lane: str, greeting: Hello, world: World) -> Plan:
+    image = await world.executor.image_id(lanes.sandbox(run, lane, world), greeting["pod"])
+    if lane in lanes.wanted(run):
+        with run.transaction() as state:
+            who = DriverPod(pod=greeting["pod"], lane=lane, image=image, network=greeting["network"])
+            attempts.put_session(run, who)
+            known = lanes.role(lane) in state.images
+            if (first := state.images.setdefault(lanes.role(lane), image)) != image:
+                state.problem = (
+                    f"The image changed during the run, from {first} to {image}, so the arms cannot be compared. "
+                    "Pin it by digest."
+                )
+            state.open_network |= who.network == "open"
+            if world.require_network_policy and who.network != "enforced":
+                state.problem = OPEN_NETWORK
+            if not known:
+                baseline_cache.reuse(run, world)
+        run.notify()
+        world.wake_run(run)
+    return _plan(run, lane)
+
+
+def _plan(run: Run, lane: str) -> Plan:
+    agent, scorer = run.manifest.agent, run.manifest.scorer.container
+    if lane == lanes.SCORER and scorer:
+        return Plan(
+            command=scorer.command,
+            http=None,
+            timeout=seconds(scorer.timeout),
+            concurrency=1 if scorer.hidden_tests else _SCORERS_AT_ONCE,
+            hiddenTests=bool(scorer.hidden_tests),
+            tree=False,
+            profileInEnv=False,
+            sidecarPorts=[],
+        )
+    http = agent.http
+    return Plan(
+        command=agent.command,
+        http=HttpPlan(port=http.port, path=http.path, body=http.body, answer=http.answer, readyPath=http.ready_path)
+        if http
+        else None,
+        timeout=seconds(agent.timeout),
+        concurrency=agent.tasks_at_once,
+        tree=agent.profile.tree,
+        profileInto=agent.profile.into,
+        collect=bool(run.manifest.scorer.hidden_tests),
+        profileInEnv=agent.profile.env,
+        sidecarPorts=[sidecar.port for sidecar in agent.sidecars if sidecar.port],
+        models=[model.name for model in run.manifest.models_for("agent")],
+        telemetry=agent.traced,
+    )
+
+
+async def exchange(run: Run, lane: str, request: Exchange, world: World) -> Reply:
+    deadline = asyncio.get_running_loop().time() + HEARTBEAT_SECONDS
+    await secret_lookup.secrets(run, world, request["pod"])
+    if lane not in lanes.wanted(run):
+        return Reply(work=[], profile=None, finished=True)
+    who = attempts.session(run, lane, request["pod"])
+    if who is None:
+        raise Stranger
+    run.heard[who.pod] = world.clock.monotonic()
+    with run.transaction():
+        _take_results(run, who, request, world)
+        reply = _lease(run, world, who, request)
+    if request["results"] and (run.state.problem or execution_budget.available(run) <= 0 or not run.trials.any_open()):
+        world.wake_run(run)
+    # A driver that holds work must not be kept waiting: it will have results to hand in.
+    idle = not request["holding"] and request["want"] > 0
+    while idle and not reply["work"] and not reply.get("renew") and await run.changed(deadline):
+        if lane not in lanes.wanted(run):
+            return Reply(work=[], profile=None, finished=True)
+        if run.trials.waiting(lane, 1):
+            with run.transaction():
+                reply = _lease(run, world, who, request)
+    return reply
+
+
+def _take_results(run: Run, who: DriverPod, request: Exchange, world: World) -> None:
+    # Only a lease that this pod holds now can be settled, so a result sent twice, or late, is recorded once at most.
+    held = {trial.lease: trial for trial in run.trials.leased(who.pod) if trial.lane == who.lane}
+    results = [(held.pop(result["lease"]), result) for result in request["results"] if result["lease"] in held]
+    attempts.settle(run, world, who, results)
+    holding = set(request["holding"])
+    attempts.take_back(run, world, [trial for name, trial in held.items() if name not in holding], lost=True)
+
+
+def _lease(run: Run, world: World, who: DriverPod, request: Exchange) -> Reply:
+    scoring = who.lane == lanes.SCORER
+    most = int(min(request["want"], _MOST_WORK, _MOST_WORK if scoring else execution_budget.available(run)))
+    paused = run.state.problem or (not scoring and hidden_tests.backlogged(run))
+    trials = run.trials.waiting(who.lane, most) if most > 0 and not paused else []
+    profile = trials[0].profile if trials and not scoring else None
+    process = _process(run, trials[0]) if profile else 0
+    goes_on = (profile, process) == (request["profile"], request.get("process", 0))
+    if profile:
+        # A pod serves one profile with one set of processes at a time, and changes only when it is empty.
+        last = _last_task(run, who.lane, request)
+        ahead = trials[0].task > last and not (goes_on and run.manifest.processes)
+        trials = [] if ahead or (request["holding"] and not goes_on) else _batch(run, trials, last)
+    if _has_used_sidecars(run, request) and not (trials and goes_on):
+        return Reply(work=[], profile=None, finished=False, renew=not request["holding"])
+    work: list[Work] = []
+    size = 0
+    for trial in trials:
+        trial.pod, trial.attempt = who.pod, trial.attempt + 1
+        work.append(_work(run, world, trial))
+        size += len(as_text(work[-1]["input"])) + sum(len(each["data"]) for each in work[-1].get("files", {}).values())
+        if size > _REPLY_CHARACTERS:
+            break
+    run.trials.save(trials[: len(work)])
+    if work and not scoring:
+        executions = sum("check" not in each for each in work)
+        run.state.executions += executions
+        token_budget.line(run, "agent").executions += executions
+        run.notify()
+    return Reply(work=work, profile=profile if work else None, finished=False, process=process)
+
+
+def _process(run: Run, trial: Trial) -> int:
+    return run.manifest.process_of(trial.task, trial.repeat) if trial.phase == "final" else 0
+
+
+def _batch(run: Run, trials: list[Trial], last: float) -> list[Trial]:
+    """The first trials that the same processes may serve. A part of the held-back tasks is never held up halfway."""
+    first = trials[0].profile, _process(run, trials[0])
+    in_step = bool(run.manifest.processes)
+    return list(
+        itertools.takewhile(
+            lambda trial: (trial.profile, _process(run, trial)) == first and (in_step or trial.task <= last), trials
+        )
+    )
+
+
+def _has_used_sidecars(run: Run, request: Exchange) -> bool:
+    """Only a driver that names its process knows how to renew them."""
+    return bool(run.manifest.agent.sidecars and request["profile"] and "process" in request)
+
+
+def _last_task(run: Run, lane: str, request: Exchange) -> float:
+    """Neither arm runs far ahead of the other, so that a slow hour or a provider's change meets both."""
+    other = {lanes.BASELINE: lanes.CANDIDATE, lanes.CANDIDATE: lanes.BASELINE}.get(lane)
+    behind = run.trials.waiting(other, 1) if other else []
+    window = 2 * (request["want"] + len(request["holding"])) * run.manifest.measurement.parallelism
+    return behind[0].task + window if behind else float("inf")
+
+
+def _work(run: Run, world: World, trial: Trial) -> Work:
+    if trial.phase == "check":
+        return code_check.work(run, trial)
+    task = run.task(trial.task)
+    work = Work(lease=trial.lease, task=task.id, input=task.input, seed=run.manifest.seed_for(task.id, trial.repeat))
+    if trial.answer:
+        output = masked_answers.output(run, trial)
+        if run.manifest.scorer.hidden_tests:
+            work["input"], work["files"] = (
+                hidden_tests.case(run, world, trial, task, output),
+                hidden_tests.workspace(run, trial, task),
+            )
+        else:
+            work["input"] = {"input": task.input, "expected": task.expected, "output": output}
+    elif task.workspace:
+        work["files"] = as_files(task.workspace)
+    return work
+
+
+def reclaim(run: Run, world: World, alive: Collection[str], asked_at: float) -> None:
+    """Take back the work of pods that are gone or silent. `alive` was true at `asked_at`, or later."""
+    now = world.clock.monotonic()
+
+    def lost(pod: str) -> bool:
+        heard = run.heard.setdefault(pod, now)
+        return now - heard > _SILENCE_SECONDS or (pod not in alive and heard < asked_at)
+
+    if trials := [trial for trial in run.trials.leased() if trial.pod and lost(trial.pod)]:
+        with run.transaction():
+            attempts.take_back(run, world, trials, lost=True)
+        world.wake_run(run)

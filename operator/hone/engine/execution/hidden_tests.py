@@ -1,0 +1,59 @@
+"""Hidden tests run the agent's code, so nothing in their sandbox is trusted: no status, and no bare score.
+
+A pass takes something that the code was not given: the expected value, which stays here, or the attempt's token.
+"""
+
+import hmac
+import re
+
+from hone.engine.execution import masked_answers
+from hone.engine.runtime import lanes
+from hone.engine.runtime.run import Run
+from hone.engine.runtime.world import World
+from hone.ports.store import Trial
+from hone.tasks.task import Task
+from hone.tasks.workspaces import as_files
+from hone.wire import files
+from hone.wire.canonical import Json, as_text
+
+_BACKLOG = 64
+
+
+def workspace(run: Run, trial: Trial, task: Task) -> files.Files:
+    left = masked_answers.left(run, trial)
+    # The names come from a sandbox.
+    sound = {path: file for path, file in left.items() if not files.unsafe(path)}
+    return files.overlay({} if files.clash(sound) else sound, as_files(task.tests))
+
+
+def backlogged(run: Run) -> bool:
+    """Workspaces that wait for their tests take room in the store, so the agent may not run far ahead."""
+    return bool(run.manifest.scorer.hidden_tests) and len(run.trials.waiting(lanes.SCORER, _BACKLOG)) == _BACKLOG
+
+
+def case(run: Run, world: World, trial: Trial, task: Task, output: str | None) -> Json:
+    given = {"input": task.input, "output": output}
+    if run.manifest.scorer.hidden_tests == "token":
+        return given | {"expected": task.expected, "token": _token(run, world, trial)}
+    return given
+
+
+def score(run: Run, world: World, trial: Trial, printed: str) -> float | None:
+    """None if the tests gave no verdict."""
+    if run.manifest.scorer.hidden_tests == "compare":
+        return float(_lines(printed) == _lines(as_text(run.task(trial.task).expected)))
+    verdicts = re.findall(rf"{_token(run, world, trial)} ([0-9.]{{1,24}})\s", printed + "\n")
+    try:
+        (only,) = map(float, verdicts)
+    except ValueError:
+        return None
+    return only if 0 <= only <= 1 and (only.is_integer() or not run.manifest.pass_fail) else None
+
+
+def _lines(text: str) -> list[str]:
+    return [line.rstrip() for line in text.strip().split("\n")]
+
+
+def _token(run: Run, world: World, trial: Trial) -> str:
+    # No lane's name has a space, so this is never a lane's credential.
+    return hmac.new(world.store.secret, f"{run.ref.uid} verdict {trial.lease}".encode(), "sha256").hexdigest()[:32]

@@ -1,0 +1,1 @@
+"""Makes one metered call to a language model, for an agent, a generator or the judge."""

@@ -1,0 +1,229 @@
+"""Makes one model call for a run: bounded, reserved, retried and settled."""
+
+import asyncio
+import random
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from hone.api.errors import BadInput, quote
+from hone.api.names import Object
+from hone.engine.budget import token_budget
+from hone.engine.budget.output_limits import Room
+from hone.engine.budget.token_budget import Account
+from hone.engine.llm import provider_http
+from hone.engine.runtime import endpoint_secrets
+from hone.engine.runtime.model_throttle import ModelConnection, Throttle
+from hone.engine.runtime.run import Run
+from hone.engine.runtime.state import Amount
+from hone.engine.runtime.world import World
+from hone.measure.manifest import SealedModel
+from hone.metering import additions, errors, requests, usage
+from hone.metering import endpoints as addresses
+from hone.ports.records import Unreachable
+from hone.profiles.content import masked
+from hone.wire.models import Api
+
+CallFailureKind = Literal["refused", "overflow", "tokens", "provider", "budget", "unmetered", "limit", "overrun"]
+"""The first three are the caller's own doing. The last three are Hone's: a call that it will not make, a reply that
+it cut and could not get again, and a reply or a task that needs more than the budget can give."""
+
+_TRIES, _TRIES_UNREACHED = 8, 4
+_OVERLOADED_SECONDS = 600
+_LONGEST_WAIT = 120
+_ENDPOINT_SECONDS = 10
+_DEAD_CALLS = 3
+
+
+class CallFailed(Exception):
+    def __init__(self, trouble: CallFailureKind, message: str, status: int = 400, body: bytes | None = None) -> None:
+        super().__init__(masked(message)[:1024])
+        self.trouble: CallFailureKind = trouble
+        self.status, self.body = status, body
+
+
+@dataclass
+class Call:
+    run: Run
+    world: World
+    account: Account
+    model: SealedModel
+    asked: requests.Asked
+    room: Room = field(default_factory=Room)
+    shape: requests.Shape = field(default_factory=lambda: requests.Shape(additions.UNLIMITED))
+    headers: Mapping[str, str] = field(default_factory=dict)
+    provider_seconds: float = 0.0
+    """How long the try that the caller gets took. The rest of the call's time is queueing."""
+
+    @property
+    def worst(self) -> Amount:
+        return token_budget.worst(self.model, self.asked.input_tokens, self.asked.output_tokens(self.shape.most_output))
+
+
+async def prepare(
+    run: Run, world: World, account: Account, api: Api, fields: Object, body: bytes | None = None
+) -> Call:
+    """A call that has yet to be given its room. `body` is the caller's own bytes for these fields."""
+    allowed = run.manifest.models_for(account.role)
+    named = fields.get("model")
+    model = next((m for m in allowed if m.name == named), None) or next((m for m in allowed if m.model == named), None)
+    if model is None:
+        known = ", ".join(quote(each.name) for each in allowed) or "none"
+        raise CallFailed(
+            "unmetered", f"The run declares no model {quote(named)} for the {account.role}. It has: {known}.", 404
+        )
+    hosted = addresses.openai_hosted((await _endpoint(run, world, account, model)).base_url)
+    try:
+        asked = requests.measured(api, fields, model.model, openai_hosted=hosted, body=body)
+    except requests.Unbounded as error:
+        raise CallFailed("refused" if isinstance(error, requests.Malformed) else "unmetered", str(error)) from None
+    return Call(run, world, account, model, asked)
+
+
+async def make(call: Call) -> tuple[bytes, usage.Reading]:
+    """The provider's whole answer. Raises CallFailed."""
+    run, world, model = call.run, call.world, call.model
+    faults, waited, message = 0, 0.0, ""
+    for turn in range(_OVERLOADED_SECONDS):
+        try:
+            exchange, reading = await _try(call)
+        except CallFailed as failure:
+            # Each fault keeps its reservation, so a dead endpoint can use up a budget before its tries.
+            if failure.trouble == "budget" and faults and call.account.role == "generator":
+                raise _given_up(call, f"Model {quote(model.name)} did not answer in {turn} tries. {message}") from None
+            raise
+        if reading and reading.complete and not reading.failure:
+            return exchange.body, reading
+        kind, message = _classified(exchange, reading)
+        reached = model.name in run.state.reached
+        # From a model that has answered, these are a rollout or a filter rather than a wrong name or key.
+        if kind == "fatal" and not (reached and exchange.status in (403, 404)):
+            raise _stop(
+                call.run, world, f"The provider of model {quote(model.name)} answered {exchange.status}: {message}"
+            )
+        if kind in ("overflow", "caller"):
+            trouble: CallFailureKind = "overflow" if kind == "overflow" else "refused"
+            # An error inside a stream, or under a status that invites a retry, is passed on as a plain refusal.
+            own = 400 <= exchange.status < 500
+            raise CallFailed(trouble, message, exchange.status if own else 400, exchange.body if own else None)
+        # Being told to slow down is no fault, as long as it ends.
+        faults += exchange.status != 429
+        if faults >= (_TRIES if reached or exchange.sent else _TRIES_UNREACHED) or waited > _OVERLOADED_SECONDS:
+            break
+        asked_for = errors.retry_after(exchange.headers, world.clock.now()) or 0
+        delay = min(_LONGEST_WAIT, max(_backoff(world, turn), asked_for))
+        waited += delay
+        await asyncio.sleep(delay)
+    raise _given_up(call, f"Model {quote(model.name)} did not answer in {turn + 1} tries. {message}")
+
+
+async def _try(call: Call) -> tuple[provider_http.Exchange, usage.Reading | None]:
+    run, world, model, line = call.run, call.world, call.model, _line(call.run, call.model)
+    async with line.throttle.turn() as mark:
+        endpoint = await _endpoint(run, world, call.account, model)
+        _require_running(run, call.account)
+        try:
+            reservation = await token_budget.reserve(run, call.account, call.worst)
+        except token_budget.OutOfBudget:
+            raise CallFailed("budget", "The run's budget does not cover this call's worst case.", 402) from None
+        actual, reading, result = None, None, "unanswered"
+        try:
+            api, body = call.asked.api, requests.sent(call.asked, call.shape)
+            headers, started = {**addresses.headers(api, endpoint.key), **call.headers}, world.clock.monotonic()
+            raw = await provider_http.post(addresses.url(endpoint.base_url, api), headers, body)
+            call.provider_seconds = world.clock.monotonic() - started
+            exchange, reading = _read(call, endpoint, raw)
+            if reading:
+                actual = token_budget.used(model, reading.tokens) if reading.tokens else None
+            elif _unbilled(exchange):
+                actual = Amount()
+            answered = reading and reading.complete and not reading.failure
+            result = "answered" if answered else _classified(exchange, reading)[0]
+        finally:
+            token_budget.settle(run, reservation, actual)
+            world.observer.called(run.ref.namespace, call.account.role, result, (actual or call.worst).tokens)
+        if result == "overloaded":
+            line.throttle.overloaded(mark)
+        elif result == "answered":
+            line.throttle.succeeded()
+            if model.name not in run.state.reached:
+                with run.transaction() as state:
+                    state.reached.append(model.name)
+    return exchange, reading
+
+
+def _read(
+    call: Call, endpoint: endpoint_secrets.Endpoint, raw: provider_http.Exchange
+) -> tuple[provider_http.Exchange, usage.Reading | None]:
+    """The exchange without the provider's key, and its reading if its status is 200."""
+    if raw.status != 200:
+        return replace(raw, body=endpoint.hidden(raw.body)), None
+    body = endpoint.hidden_in_reply(raw.body)
+    reading = usage.read(call.asked.api, body, stream=call.asked.stream)
+    if reading.failure:
+        body = endpoint.hidden(body)
+        reading = usage.read(call.asked.api, body, stream=call.asked.stream)
+    return replace(raw, body=body), reading
+
+
+def _unbilled(exchange: provider_http.Exchange) -> bool:
+    """A proxy's 502 can follow a call that was billed, and so can an error about a reply that was cut."""
+    refused = 300 <= exchange.status < 500 and exchange.status != 408
+    return not exchange.sent or (refused and not additions.reports_a_cut(_classified(exchange, None)[1]))
+
+
+def _classified(exchange: provider_http.Exchange, reading: usage.Reading | None) -> tuple[errors.Kind, str]:
+    if reading and reading.failure:
+        return reading.failure
+    if exchange.status in (0, 200):
+        return "retry", exchange.fault or "Its answer was cut off, or is not this API's."
+    return errors.classify(exchange.status, exchange.body)
+
+
+def _line(run: Run, model: SealedModel) -> ModelConnection:
+    return run.lines.setdefault(model.name, ModelConnection(Throttle(model.concurrency)))
+
+
+async def _endpoint(run: Run, world: World, account: Account, model: SealedModel) -> endpoint_secrets.Endpoint:
+    """Waits for as long as the records cannot be reached, which says nothing about the agent, the judge or the run."""
+    line, faults = _line(run, model), 0
+    async with line.rereading:
+        while line.endpoint is None or world.clock.monotonic() - line.read_at > _ENDPOINT_SECONDS:
+            try:
+                line.endpoint = await endpoint_secrets.current(model, run.ref.namespace, world.records)
+                line.read_at = world.clock.monotonic()
+            except BadInput as error:
+                raise _stop(run, world, str(error)) from None
+            except Unreachable:
+                _require_running(run, account)
+                await asyncio.sleep(_backoff(world, faults))
+                faults += 1
+        return line.endpoint
+
+
+def _backoff(world: World, turn: int) -> float:
+    return world.backoff * (1 << min(turn, 6)) * random.uniform(0.5, 1)
+
+
+def _require_running(run: Run, account: Account) -> None:
+    if (not run.active or run.state.problem) and not account.for_report:
+        raise CallFailed("provider", "The run has stopped.", 502)
+
+
+def _given_up(call: Call, message: str) -> CallFailed:
+    """A generator fails alone. Without the agent's model, or the judge's, nothing can be measured."""
+    line = _line(call.run, call.model)
+    if call.account.role != "generator" and call.model.name not in call.run.state.reached:
+        line.dead_calls += 1
+        if line.dead_calls >= _DEAD_CALLS or call.run.state.planned < _DEAD_CALLS:
+            return _stop(call.run, call.world, message)
+    return CallFailed("provider", message, 502)
+
+
+def _stop(run: Run, world: World, message: str) -> CallFailed:
+    failure = CallFailed("provider", message, 502)
+    if run.active:
+        with run.transaction() as state:
+            state.interrupt(f"{str(failure).rstrip('.')}. Mend the model's Secret, or run again with another entry.")
+        world.wake_run(run)
+    return failure

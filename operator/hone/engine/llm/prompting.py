@@ -1,0 +1,49 @@
+"""A plain question to a model, for generators and the judge."""
+
+from collections.abc import Sequence
+
+from hone.engine.budget import output_limits
+from hone.engine.budget.token_budget import Account
+from hone.engine.llm import calls, full_reply
+from hone.engine.llm.calls import Call, CallFailed
+from hone.engine.runtime.run import Run
+from hone.engine.runtime.world import World
+from hone.metering import requests
+from hone.metering.thoughts import without_thoughts
+from hone.metering.usage import Reading
+from hone.wire.generator import Answer
+from hone.wire.models import Message
+
+
+async def question(run: Run, world: World, account: Account, messages: Sequence[Message], seed: int) -> Call:
+    """To the first model that has the role."""
+    models = run.manifest.models_for(account.role)
+    if not models:
+        raise CallFailed("provider", f"The run names no model with the role {account.role}.", 404)
+    speaks_anthropic = models[0].api == "anthropic"
+    body = requests.question("messages" if speaks_anthropic else "chat", messages, seed=seed)
+    call = await calls.prepare(
+        run, world, account, "messages" if speaks_anthropic else "chat", body | {"model": models[0].name}
+    )
+    full_reply.give(call, output_limits.for_question(run, account.role, call.model))
+    return call
+
+
+async def answer(call: Call) -> Answer:
+    """Raises CallFailed, unless it is only this question that the model cannot take."""
+    try:
+        return usable((await full_reply.complete(call))[1])
+    except CallFailed as failure:
+        if failure.trouble == "overrun":
+            return Answer(text=None, reason=str(failure))
+        if failure.trouble != "overflow":
+            raise
+        return Answer(text=None, reason=f"The prompt is too long for the model. {failure}")
+
+
+def usable(reading: Reading) -> Answer:
+    if (text := without_thoughts(reading.text)) is None:
+        return Answer(text=None, reason="The reply was cut off inside <think>, by the model or its provider.")
+    if reading.truncated:
+        return Answer(text=None, reason="The reply was cut off by the provider: by its own limit, or a filter.")
+    return Answer(text=text.encode(errors="replace").decode() or None, reason="" if text else "The reply was empty.")

@@ -1,0 +1,1 @@
+"""Tells a namespace's webhook about Proposals, Activations and regressions."""

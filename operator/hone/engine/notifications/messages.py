@@ -1,0 +1,94 @@
+"""What a notification says. Each is put in the outbox before the status that shows its event, so a crash loses none.
+
+They hold only names, outcomes and figures: no diff, comment or rationale leaves the cluster.
+"""
+
+import logging
+
+from hone.api.activation import ActivationStatus
+from hone.api.live import Restart
+from hone.api.names import Object
+from hone.api.proposal import Sealed
+from hone.engine.runtime.world import World
+from hone.measure.verdict import describe_result
+from hone.ports.records import Unreachable
+from hone.ports.store import Notification
+from hone.wire.canonical import canonical, fingerprint
+
+_FORMAT = 1
+_PLAIN = {"mrkdwn": False, "unfurl_links": False, "unfurl_media": False}
+
+log = logging.getLogger(__name__)
+
+
+async def proposal_waits(obj: Object, sealed: Sealed, world: World) -> None:
+    holdout = sealed.evidence.holdout
+    text = f"for {_inert(sealed.target.name)} awaits review: {describe_result(sealed.evidence)}."
+    data = {
+        "target": sealed.target.name,
+        "run": sealed.run,
+        "delta": holdout.delta,
+        "interval": holdout.interval.dump(),
+    }
+    await _post(obj, "proposal.awaiting_review", text, data, world)
+
+
+async def activation_finished(obj: Object, status: ActivationStatus, world: World) -> None:
+    target = status.target.name if status.target else None
+    what = "reverted a change to" if status.effect == "revert" else "changed"
+    text = f"{what} {_inert(target)}." if target and status.outcome == "applied" else f"ended as {status.outcome}."
+    data = {"target": target, "outcome": status.outcome, "effect": status.effect}
+    await _post(obj, "activation.finished", text, data, world)
+
+
+async def rollout_failed(obj: Object, status: ActivationStatus, restart: Restart, world: World) -> None:
+    """For one that is no regression: that of a revert, or one that the write may not have caused."""
+    assert status.target is not None
+    data = {"target": status.target.name, "effect": status.effect, "workload": f"{restart.kind}/{restart.name}"}
+    text = f"wrote {_inert(status.target.name)}, and the rollout of {restart.kind} {_inert(restart.name)} failed."
+    await _post(obj, "activation.rollout_failed", text, data, world)
+
+
+async def regression(obj: Object, status: ActivationStatus, world: World) -> None:
+    live, target = status.live, status.target
+    assert live is not None and target is not None
+    by = "" if live.delta is None else f" by {-100 * live.delta:.1f} points"
+    then = f"Activation {_inert(live.revert)} reverts it" if live.revert else "Hone does not revert it"
+    data = {
+        "target": target.name,
+        "source": live.type,
+        "delta": live.delta,
+        "interval": live.interval.dump() if live.interval else None,
+        "revert": live.revert,
+    }
+    how = "its rollout failed" if live.type == "rollout" else live.type
+    text = f"regressed {_inert(target.name)}{by} ({how}). {then}."
+    await _post(obj, "activation.regressed", text, data, world)
+
+
+def _inert(name: str) -> str:
+    """A resource's name cannot hold Slack's markup or an @, but one with a dot would be linked as a host."""
+    return name.replace(".", "[.]")
+
+
+async def _post(obj: Object, type_: str, text: str, data: Object, world: World) -> None:
+    meta, kind = obj["metadata"], obj["kind"]
+    name, namespace = _inert(meta["name"]), meta["namespace"]
+    body = {
+        "format": _FORMAT,
+        "type": type_,
+        "timestamp": world.clock.timestamp(),
+        "data": {"kind": kind, "namespace": namespace, "name": meta["name"], "uid": meta["uid"]} | data,
+        "text": f"{kind} {name} {text}\nhone show {kind.lower()}/{name} -n {namespace}",
+    }
+    # An outcome that a crash kept from being written may be another the next time.
+    event = "msg_" + fingerprint(meta["uid"], type_, data.get("outcome"))
+    try:
+        tenant, now = await world.records.tenant(namespace), world.clock.now().timestamp()
+        world.store.outbox.add(Notification(event, tenant, namespace, canonical(body | _PLAIN).decode(), now))
+    except Unreachable:
+        # The status could not be written either, so the pass is repeated.
+        raise
+    except Exception as error:
+        # A revert must finish even when the store cannot be written.
+        log.warning("The notification of %s %s/%s is lost: %s", kind, namespace, meta["name"], error)

@@ -1,0 +1,126 @@
+"""Empties the outbox, apart from the reconcilers, so that no webhook can delay or fail one."""
+
+import asyncio
+import contextlib
+import json
+import logging
+from collections.abc import Callable
+
+from hone.api import names
+from hone.api.errors import BadInput
+from hone.engine.notifications import webhook
+from hone.engine.runtime.world import World
+from hone.ports.records import Unreachable
+from hone.ports.store import Notification
+from hone.wire.canonical import fingerprint
+
+_HOUR = 3600
+_FIRST_WAIT, _LONGEST_WAIT = 5, _HOUR
+LONGEST_LIFE = 72 * _HOUR
+_REMEMBERED = 7 * 24 * _HOUR
+_PATIENCE, _POLL_SECONDS = 15.0, 1.0
+
+log = logging.getLogger(__name__)
+
+
+class Sender:
+    def __init__(self, world: World, report: Callable[[str], None] = log.warning, patience: float = _PATIENCE) -> None:
+        self._world, self._outbox = world, world.store.outbox
+        self._report, self._patience = report, patience
+        self._sending: dict[str, asyncio.Task[None]] = {}
+        """One a tenant, so that none waits for another's webhook."""
+
+    async def run(self) -> None:
+        """Until it is cancelled."""
+        try:
+            while True:
+                self._start()
+                await asyncio.sleep(_POLL_SECONDS)
+        finally:
+            await self._stop()
+
+    async def flush(self, seconds: float) -> None:
+        """Send what is due, for no longer than this. The rest stays in the outbox."""
+        try:
+            self._start()
+            if self._sending:
+                await asyncio.wait(self._sending.values(), timeout=seconds)
+        finally:
+            await self._stop()
+
+    def _start(self) -> None:
+        self._sending = {tenant: task for tenant, task in self._sending.items() if not task.done()}
+        try:
+            for tenant in {letter.tenant for letter in self._outbox.due(self._now())} - self._sending.keys():
+                self._sending[tenant] = asyncio.create_task(self._drain(tenant))
+        except Exception as error:
+            self._report(f"The outbox cannot be read: {error}")
+
+    async def _stop(self) -> None:
+        for task in self._sending.values():
+            task.cancel()
+        await asyncio.gather(*self._sending.values(), return_exceptions=True)
+
+    def _now(self) -> float:
+        return self._world.clock.now().timestamp()
+
+    async def _drain(self, tenant: str) -> None:
+        try:
+            while letter := next((each for each in self._outbox.due(self._now()) if each.tenant == tenant), None):
+                if not await self._attempt(letter):
+                    return
+                # Locally nothing else need yield, and a backlog must not outlast the deadline.
+                await asyncio.sleep(0)
+        except Exception as error:
+            # Only its type, since an unforeseen message could hold the URL.
+            self._report(f"A notification will be tried again ({type(error).__name__}).")
+
+    async def _attempt(self, letter: Notification) -> bool:
+        """Whether it is done with."""
+        if self._now() - letter.created > LONGEST_LIFE:
+            self._close(letter)
+            await self._warn(letter, f"It was given up after {LONGEST_LIFE // _HOUR} hours.")
+            return True
+        # Counted first, so that an attempt that is cut short is also waited after.
+        self._outbox.postpone(letter, self._now() + (wait := backoff(letter)))
+        records = self._world.records
+        secret = await records.get(names.SECRET, letter.namespace, webhook.SECRET)
+        # Read after the Secret, which could otherwise be that of a namespace made again under the same name.
+        if secret is None or await records.tenant(letter.namespace) != letter.tenant:
+            self._close(letter)
+            return True
+        if refusal := names.unlabelled(secret, names.ENDPOINT):
+            self._close(letter)
+            await self._warn(letter, refusal)
+            return True
+        try:
+            endpoint = webhook.webhook_of(secret)
+            reply = await webhook.send(endpoint, letter.id, int(self._now()), letter.body.encode(), self._patience)
+        except BadInput as error:
+            reply = webhook.Reply(str(error))
+        if done := reply.fault is None or reply.gone:
+            self._close(letter)
+        else:
+            self._outbox.postpone(letter, self._now() + max(wait, min(reply.retry_after, _LONGEST_WAIT)))
+        if reply.fault and (done or not letter.attempts):
+            then = f'Mend or delete Secret "{webhook.SECRET}".' if done else "It will be tried again."
+            await self._warn(letter, f"{then} {reply.fault}")
+        return done
+
+    def _close(self, letter: Notification) -> None:
+        self._outbox.close(letter, self._now() - _REMEMBERED)
+
+    async def _warn(self, letter: Notification, why: str) -> None:
+        about, records = json.loads(letter.body)["data"], self._world.records
+        message = f"The notification of {about['kind']} {letter.namespace}/{about['name']} was not sent. {why}"
+        self._report(message)
+        with contextlib.suppress(Unreachable):
+            obj = await records.get(about["kind"], letter.namespace, about["name"])
+            if obj and obj["metadata"]["uid"] == about["uid"]:
+                await records.post_event(obj, "NotificationFailed", message, warning=True)
+
+
+def backoff(letter: Notification) -> float:
+    """Doubling, less up to a quarter, so that messages that failed together do not return together."""
+    jitter = int(fingerprint(letter.id, letter.attempts)[:2], 16) / 1024
+    return min(_FIRST_WAIT * 2.0 ** min(letter.attempts, 20), _LONGEST_WAIT) * (1 - jitter)

@@ -1,0 +1,191 @@
+"""Moves a run one step along its path, and keeps its sandboxes in line with where it is."""
+
+import asyncio
+import contextlib
+from itertools import product
+
+from hone.api.base import MESSAGE_LENGTH
+from hone.api.errors import cut
+from hone.api.run import RunSpec
+from hone.engine.budget import execution_budget
+from hone.engine.execution import attempts, judging
+from hone.engine.execution.dispatch import reclaim
+from hone.engine.phases import pilot, replay
+from hone.engine.phases.finalist import choose, close_search, plan_arms
+from hone.engine.phases.holdout import conclude
+from hone.engine.runtime import lanes
+from hone.engine.runtime.run import Damaged, Run
+from hone.engine.runtime.world import World
+from hone.ports.executor import Report
+from hone.profiles.content import masked
+from hone.wire import limits
+
+PATIENCE_MINUTES = 15
+"""How long a fault is waited out. The kubelet tries a failed image pull again at least every five minutes."""
+
+
+def follow(run: Run, spec: RunSpec, world: World) -> str | None:
+    """Take over the fields that may change. Returns why the run must wait to go on."""
+    state = run.state
+    mended = state.resumable and spec.resumes > state.resumes
+    resumes = mended or (state.outcome == "budget-exhausted" and spec.budget != state.budget)
+    if (spec.budget, spec.suspend, spec.resumes) == (state.budget, state.suspended, state.resumes):
+        return None
+    starts = not run.active and not spec.suspend and (resumes or state.outcome is None)
+    if starts and (crowded := world.runs.waitlist.crowded(run.ref.namespace, run.ref.name)):
+        return crowded
+    with run.transaction():
+        state.budget, state.suspended, state.resumes = spec.budget, spec.suspend, spec.resumes
+        state.dry = False
+        if state.phase == "search" and state.set_aside.tokens:
+            # A limit that a small budget forced must not go on failing candidates under a larger one.
+            pilot.set_limits(run)
+        if resumes:
+            state.outcome, state.message = None, ""
+        if mended:
+            state.problem, state.mendable, state.gave_up = None, False, False
+            # They hold each model's Secret as last read, and its count of unanswered calls.
+            run.lines.clear()
+    run.notify()
+    world.runs.track(run)
+    return None
+
+
+async def advance(run: Run, world: World) -> Report | None:
+    """Returns the report of a sandbox that has not started, if one has not."""
+    try:
+        if run.active:
+            await _step(run, world)
+        if not run.active:
+            await run.stop_work()
+            _wind_down(run, world)
+        return await _tend_sandboxes(run, world)
+    except Damaged as error:
+        with run.transaction() as state:
+            state.gave_up = False
+            run.end("failed", f"{error} Run again.")
+        await run.stop_work()
+        # Without the manifest, no receipt can be written.
+        with contextlib.suppress(Damaged):
+            _wind_down(run, world)
+        await world.executor.retain(run.ref.namespace, run.ref.uid, ())
+        return None
+    finally:
+        world.runs.track(run)
+
+
+async def _step(run: Run, world: World) -> None:
+    now = world.clock.monotonic()
+    with run.transaction() as state:
+        # A wait for quota is not counted, unless other lanes have worked meanwhile.
+        if run.ticked is not None and run.held_at != state.executions:
+            state.elapsed += now - run.ticked
+        if world.store.room(run.ref.tenant) < 0:
+            state.interrupt(f"The receipts do not fit. {limits.NAMESPACE_FULL}")
+        if state.problem:
+            state.gave_up = state.mendable
+            run.end("failed", state.problem)
+    run.ticked = now
+    if run.active and run.judge:
+        run.spawn(judging.serve(run, run.judge, world), "judge")
+    if run.active and run.state.phase == "pilot":
+        with run.transaction():
+            pilot.begin(run)
+        if not run.trials.any_open():
+            pilot.conclude(run)
+    if run.active and run.state.phase == "search":
+        await close_search(run, world)
+    if run.active and run.state.phase == "choosing":
+        await choose(run, world)
+    if run.active and run.manifest.replays and not run.state.planned:
+        with run.transaction():
+            plan_arms(run, world, product(run.manifest.holdout, run.manifest.repeats))
+    if run.active and run.state.phase == "holdout" and not run.trials.any_open():
+        if run.manifest.replays:
+            replay.conclude(run, await asyncio.to_thread(replay.figures, run))
+        else:
+            await conclude(run, world)
+    if run.active and (exhausted := execution_budget.exhausted(run)):
+        with run.transaction():
+            run.end("budget-exhausted", exhausted)
+
+
+def _wind_down(run: Run, world: World) -> None:
+    run.ticked = None
+    if run.state.outcome in (None, "budget-exhausted") or run.state.resumable:
+        if leased := run.trials.leased():
+            with run.transaction():
+                attempts.take_back(run, world, leased, lost=False)
+        return
+    with run.transaction() as state:
+        for record in run.candidates():
+            if record.status.stage in ("measuring", "finalist"):
+                record.status.stage = "stopped"
+                record.status.reason = "The run failed." if state.outcome == "failed" else state.message
+                run.put_candidate(record)
+    with run.transaction():
+        attempts.abandon(run, world)
+
+
+async def _tend_sandboxes(run: Run, world: World) -> Report | None:
+    wanted, asked_at = lanes.wanted(run), world.clock.monotonic()
+    await world.executor.retain(run.ref.namespace, run.ref.uid, wanted)
+    alive: set[str] = set()
+    waiting: list[Report] = []
+    faulty = world.faulty.setdefault(run.ref.uid, {})
+    for lane in wanted:
+        report = await world.executor.ensure(lanes.sandbox(run, lane, world))
+        alive.update(report.pods)
+        if report.waiting:
+            waiting.append(report)
+        if lane in lanes.wanted(run):
+            _note_ending(run, lane, report, world)
+            _note_fault(run, lane, report, faulty, world)
+    for lane in faulty.keys() - set(wanted):
+        del faulty[lane]
+    if not faulty:
+        del world.faulty[run.ref.uid]
+    if wanted:
+        reclaim(run, world, alive, asked_at)
+    held = next((report for report in waiting if report.held or report.faulty), None)
+    run.held_at = run.state.executions if held and not (run.open_calls or run.trials.leased()) else None
+    return held or next(iter(waiting), None)
+
+
+def _note_ending(run: Run, lane: str, report: Report, world: World) -> None:
+    problem = report.problem and cut(masked(report.problem), MESSAGE_LENGTH)
+    if lanes.role(lane) == "generator" and (problem or report.succeeded):
+        with run.transaction() as state:
+            generator = state.generators[lane.removeprefix(lanes.GENERATOR)]
+            generator.finished, generator.failure = True, problem
+        world.wake_run(run)
+    elif problem and report.mendable:
+        _give_up(run, lane, problem, world)
+    elif problem:
+        fail(run, f"The {lanes.role(lane)} cannot run. {problem}", world)
+
+
+def _note_fault(run: Run, lane: str, report: Report, faulty: dict[str, float], world: World) -> None:
+    """A pod is reported as starting between two tries, so only one that runs ends the count."""
+    now = world.clock.monotonic()
+    if report.held or not report.waiting:
+        faulty.pop(lane, None)
+    elif report.faulty and now - faulty.setdefault(lane, now) > 60 * PATIENCE_MINUTES:
+        _give_up(run, lane, masked(f"It waited for {PATIENCE_MINUTES} minutes. {report.waiting}"), world)
+
+
+def _give_up(run: Run, lane: str, problem: str, world: World) -> None:
+    """A sandbox that cannot start has scored nothing, so the run can go on once that is mended."""
+    with run.transaction() as state:
+        state.interrupt(f"The {lanes.role(lane)} cannot run. {problem}")
+    run.notify()
+    world.wake_run(run)
+
+
+def fail(run: Run, problem: str, world: World) -> None:
+    """Stop handing out work at once. The reconciler ends the run for good, with the first final problem."""
+    with run.transaction() as state:
+        if state.mendable or not state.problem:
+            state.problem, state.mendable = problem, False
+    run.notify()
+    world.wake_run(run)

@@ -1,0 +1,183 @@
+"""Closes the search, chooses the one finalist, and opens the holdout to it."""
+
+import asyncio
+from collections.abc import Iterable, Sequence
+from itertools import product
+
+from hone.api import names
+from hone.api.base import Gate
+from hone.api.candidate import MeanUse
+from hone.engine.budget import execution_budget
+from hone.engine.execution import attempts, baseline_cache, judging
+from hone.engine.phases.no_finalist import without_finalist
+from hone.engine.proof import looks
+from hone.engine.runtime import lanes
+from hone.engine.runtime.run import Run
+from hone.engine.runtime.state import CandidateRecord, ProgramHealth
+from hone.engine.runtime.world import World
+from hone.engine.search import message_screening, validation_rounds
+from hone.engine.search.generator_api import stopped_by
+from hone.measure import racing, stopping
+from hone.measure.leak import leak_gate
+from hone.measure.receipts import Arm
+from hone.measure.selection import left_behind, ranking, validation_gate
+from hone.measure.usage import RESOURCES, mean_use
+from hone.profiles.checks import gate
+from hone.profiles.profile import Profile
+from hone.tasks.task import Task
+
+
+async def close_search(run: Run, world: World) -> None:
+    """Close it if it is complete, or if its budget is spent and it already has a finalist."""
+    pressed = execution_budget.starved(run) or execution_budget.search_is_late(run)
+    if (pressed and await _has_finalist(run)) or await _complete(run, world):
+        with run.transaction() as state:
+            attempts.abandon(run, world)
+            state.phase, state.dry = "choosing", False
+        run.notify()
+
+
+async def _complete(run: Run, world: World) -> bool:
+    """Otherwise it plans what comes next."""
+    # Racing waits for the last candidate, so that the order in which they came changes nothing.
+    submitted, planned = all(each.finished for each in run.state.generators.values()), run.state.planned
+    # Read first: a candidate whose last result comes in meanwhile has had no turn in this round.
+    quiet = not run.trials.any_open()
+    if (hurried := execution_budget.race_is_due(run)) or submitted:
+        await validation_rounds.go_on(run, world, hurried=hurried)
+    idle = submitted and quiet and run.state.planned == planned and not run.trials.any_open()
+    return idle and not await _priced_out(run, world) and judging.calibrated(run)
+
+
+async def _has_finalist(run: Run) -> bool:
+    passing = await asyncio.to_thread(_rank, run, _measuring(run.candidates()))
+    return bool(passing)
+
+
+async def _priced_out(run: Run, world: World) -> bool:
+    """A generator whose share did not cover one candidate has not shown that there is no improvement."""
+    heard = {record.spec.generator for record in _measuring(run.candidates())}
+    unheard = {n: g for n, g in run.state.generators.items() if g.refused and not g.failure and n not in heard}
+    if second := next((each for each in unheard.values() if not each.retried and len(run.state.generators) > 1), None):
+        # Alone, its share is all that is left. Its old sandbox must be gone before it is wanted again.
+        await world.executor.retain(run.ref.namespace, run.ref.uid, lanes.wanted(run))
+        with run.transaction():
+            second.finished, second.refused, second.retried = False, False, True
+        return True
+    if not unheard or await _has_finalist(run):
+        return False
+    with run.transaction():
+        for each in unheard.values():
+            each.finished = each.refused = each.retried = False
+        run.end(
+            "budget-exhausted",
+            f'The budget did not cover a candidate from "{min(unheard)}". {execution_budget.raise_models(run)}',
+        )
+    return True
+
+
+async def choose(run: Run, world: World) -> None:
+    manifest, records = run.manifest, run.candidates()
+    target = await world.records.get(names.CONFIG_MAP, manifest.namespace, manifest.target.name)
+    now = (target["metadata"]["uid"], Profile.of(target).digest) if target else None
+    same = now == (manifest.target.uid, manifest.base_digest)
+    moved = f'ConfigMap "{manifest.target.name}" changed during the search, so no result could be applied. Run again.'
+    base = gate("base", None if same else moved, "The target was unchanged when the search closed.")
+    await baseline_cache.remember(run, world)
+    message_screening.forget(run)
+    tasks = await asyncio.to_thread(run.tasks)
+    finalist = await asyncio.to_thread(_finalist, run, _measuring(records), base, tasks)
+    held = looks.with_copies(run, (tasks[number].key for number in manifest.holdout))
+    units = len({tasks[number].unit for number in manifest.holdout})
+    # Synced, because a look that a power cut forgot would be a free one.
+    with run.transaction(synced=True) as state:
+        look = 1 + max(world.store.looks(manifest.tenant, held, manifest.target.uid).values(), default=0)
+        if broken := attempts.broken(state):
+            run.end("failed", broken)
+        elif not same:
+            run.end("failed", moved)
+        elif finalist is None:
+            run.end(*without_finalist(run, records))
+        elif worn := looks.refusal(manifest, look, units):
+            run.end("needs-measurement", worn)
+        else:
+            run.store.count_looks(held)
+            state.dry = False
+            state.phase, state.finalist, state.looks = "holdout", finalist.digest, look
+            finalist.status.stage = "finalist"
+            # Fresh pods must prove themselves again: a baseline that cannot start there would pass for a gain.
+            state.baseline = ProgramHealth()
+            plan_arms(run, world, product(stopping.numbers(manifest, tasks, manifest.stages[0]), manifest.repeats))
+        for record in records:
+            run.put_candidate(record)
+            if (score := record.status.measurements.validation) and not score.unavailable:
+                generator = state.generators[record.spec.generator]
+                generator.best_gain = max(score.delta, -1 if generator.best_gain is None else generator.best_gain)
+
+
+def plan_arms(run: Run, world: World, trials: Iterable[tuple[int, int]]) -> None:
+    """A trial is a task's number and a repeat. Those that share processes are queued together."""
+    pairs = sorted(trials, key=lambda pair: run.manifest.process_of(*pair))
+    run.plan_trials(lanes.BASELINE, "final", run.manifest.base_digest, pairs)
+    run.plan_trials(lanes.CANDIDATE, "final", run.state.finalist or "", pairs)
+    baseline_cache.reuse(run, world)
+
+
+def _measuring(records: Sequence[CandidateRecord]) -> list[CandidateRecord]:
+    return [record for record in records if record.status.stage == "measuring"]
+
+
+def _rank(run: Run, records: list[CandidateRecord]) -> list[CandidateRecord]:
+    """Give each its validation gate. Returns those that pass, best first."""
+    manifest = run.manifest
+    if not manifest.validation:
+        return records
+    by_digest, comparisons = {record.digest: record for record in records}, validation_rounds.so_far(run, records)
+    whole = {digest: each for digest, each in comparisons.items() if len(each.tasks) == len(manifest.validation)}
+    hopeful = racing.next_round(comparisons, manifest.validation_rounds, manifest.objective, [manifest.sent_back or ""])
+    baseline_use: dict[int, MeanUse] = {}
+    for digest, each in comparisons.items():
+        if len(each.tasks) not in baseline_use:
+            baseline_use[len(each.tasks)] = _use(each.baseline, each.tasks, each.repeats)
+        measured = by_digest[digest].status.measurements
+        measured.validation = each.score
+        measured.use, measured.baseline_use = (
+            _use(each.candidate, each.tasks, each.repeats),
+            baseline_use[len(each.tasks)],
+        )
+        if digest in whole:
+            _meet(by_digest[digest], validation_gate(each, manifest.objective))
+        else:
+            _meet(by_digest[digest], left_behind(each, len(manifest.validation), outrun=digest not in hopeful))
+    return [
+        by_digest[each] for each in ranking(whole, {r.digest: r.changed_bytes for r in records}, manifest.objective)
+    ]
+
+
+def _use(arm: Arm, tasks: Sequence[Task], repeats: Sequence[int]) -> MeanUse:
+    return MeanUse(**{each: mean_use(arm, tasks, repeats, each) for each in RESOURCES})
+
+
+def _finalist(run: Run, records: list[CandidateRecord], base: Gate, tasks: Sequence[Task]) -> CandidateRecord | None:
+    finalist, documents = None, [each["text"] for each in run.documents]
+    ranked, sent_back = _rank(run, [record for record in records if _meet(record, base)]), run.manifest.sent_back
+    for record in sorted(ranked, key=lambda each: each.digest == sent_back):
+        if finalist and record.digest == sent_back:
+            record.status.stage = "stopped"
+            record.status.reason = "A reviewer sent this change back, and another candidate passed validation."
+        elif finalist:
+            record.status.stage = "stopped"
+            record.status.reason = f"{names.child_name(run.ref.name, finalist.digest)} ranked higher on validation."
+            ours, theirs = (each.status.measurements.validation for each in (record, finalist))
+            if ours and theirs and ours.delta == theirs.delta and not run.manifest.objective.resource:
+                record.status.reason += " The gains were equal, and a tie goes to the smaller change."
+        elif _meet(record, leak_gate(run.baseline, run.profile(record.digest), tasks, documents)):
+            finalist = record
+    return finalist
+
+
+def _meet(record: CandidateRecord, met: Gate) -> bool:
+    record.status.gates.append(met)
+    if met.result != "passed":
+        record.status.stage, record.status.reason = "stopped", stopped_by(met)
+    return met.result == "passed"

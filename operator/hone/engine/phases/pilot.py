@@ -1,0 +1,102 @@
+"""Finds out what a task takes, so that the final measurement's tokens and dollars can be set aside before search."""
+
+import functools
+from decimal import Decimal
+
+from hone.api.budget import Budget
+from hone.engine.budget import execution_budget, output_limits, token_budget
+from hone.engine.execution import attempts
+from hone.engine.runtime import lanes
+from hone.engine.runtime.run import Run
+from hone.engine.runtime.state import Amount
+from hone.measure.manifest import Manifest
+from hone.measure.receipts import Step
+
+# A candidate may add examples, so a task may use many times what the baseline did: as much as half the budget allows.
+_LEAST_MULTIPLE, _MOST_MULTIPLE = 3, 20
+_JUDGE_MULTIPLE = 2
+_TEMPLATE_TOKENS = 2500
+_UNPILOTED_JUDGE_TOKENS = 1024
+
+
+def begin(run: Run) -> None:
+    """Call it inside a transaction. Calling it again plans nothing more."""
+    manifest = run.manifest
+    phase: Step = "train" if manifest.train else "validation"
+    run.plan_trials(lanes.SEARCH, phase, manifest.base_digest, [(number, 0) for number in manifest.pilot])
+
+
+def final_measurement(manifest: Manifest, task: Amount, judging: Amount) -> Amount:
+    """Every task at its limit, and room for the last call's reservation, which is larger than its use."""
+    headroom = Amount()
+    for model in manifest.models_for("agent") + manifest.models_for("judge"):
+        output = max(output_limits.first_limit(manifest, model), task.tokens)
+        headroom = headroom.at_least(
+            token_budget.worst(model, 4 * (task.tokens + judging.tokens) + _TEMPLATE_TOKENS, output)
+        )
+    return (task + judging).scaled(manifest.plan.reserve) + headroom
+
+
+def at_the_limit(manifest: Manifest, tokens: int) -> Amount:
+    """A task that uses so many tokens, all at the dearest rate."""
+    dearest = Amount()
+    for model in manifest.models_for("agent"):
+        dearest = dearest.at_least(token_budget.worst(model, tokens, 0)).at_least(token_budget.worst(model, 0, tokens))
+    return dearest
+
+
+def shortfall(needed: Amount, budget: Budget, spent: str) -> str | None:
+    if needed.within(budget):
+        return None
+    return (
+        f"{spent}, because the budget cannot cover the final measurement. {execution_budget.raise_to(needed, budget)} "
+        "Or run again with fewer held-back tasks or a lower agent.maxTokensPerTask."
+    )
+
+
+def conclude(run: Run) -> None:
+    """Call it when no trial is open. An unaffordable run stays in this phase until its budget rises."""
+    manifest, budget = run.manifest, run.state.budget
+    usages = [receipt.usage for receipt in run.receipts() if receipt.usage and receipt.score is not None]
+    amounts = [Amount(tokens=each.tokens.total, usd=Decimal(each.usd or 0)) for each in usages]
+    tasks = max(1, len(manifest.pilot))
+    with run.transaction() as state:
+        if broken := attempts.broken(state):
+            return run.end("failed", broken)
+        if manifest.pilot and manifest.models_for("agent") and not usages:
+            causes = " ".join(each.message for each in state.failures.values())
+            return run.end("failed", f"No task of the pilot could be scored. {causes} Mend that and run again.")
+        if any(each.unreported for each in usages):
+            # Without usage, every call costs its reservation.
+            amounts = [token_budget.line(run, "agent").amount.scaled(1, tasks)]
+        judging = token_budget.line(run, "judge").amount.scaled(1, tasks) if run.judge else Amount()
+        if run.judge and not manifest.pilot:
+            judging = token_budget.worst(manifest.models_for("judge")[0], _UNPILOTED_JUDGE_TOKENS, 0)
+        state.largest = functools.reduce(Amount.at_least, amounts, Amount())
+        state.judging = judging.scaled(_JUDGE_MULTIPLE)
+        task = set_limits(run)
+        state.typical = (sum(amounts, Amount()).scaled(1, len(amounts)) if amounts else task) + judging
+        search = state.typical.scaled(2 * len(manifest.validation) * len(manifest.repeats))
+        if short := shortfall(token_budget.committed(run) + search, budget, "Only the pilot was run"):
+            return run.end("budget-exhausted", short)
+        state.phase = "search"
+    run.notify()
+    return None
+
+
+def set_limits(run: Run) -> Amount:
+    """What is set aside for a task under the present budget. Call it in a transaction, before the arms begin."""
+    state = run.state
+    task = _task_limit(run, state.largest, state.judging)
+    state.task_tokens, state.set_aside = task.tokens or None, final_measurement(run.manifest, task, state.judging)
+    return task
+
+
+def _task_limit(run: Run, largest: Amount, judging: Amount) -> Amount:
+    manifest = run.manifest
+    if manifest.agent.max_tokens_per_task:
+        return at_the_limit(manifest, manifest.agent.max_tokens_per_task)
+    for multiple in range(_MOST_MULTIPLE, _LEAST_MULTIPLE, -1):
+        if final_measurement(manifest, largest.scaled(multiple), judging).scaled(2).within(run.state.budget):
+            return largest.scaled(multiple)
+    return largest.scaled(_LEAST_MULTIPLE)

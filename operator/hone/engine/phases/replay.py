@@ -1,0 +1,104 @@
+"""A replay: a run that measures what an Activation wrote against the prior bytes, and proposes nothing."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from hone.api import names
+from hone.api.activation import ActivationStatus
+from hone.api.base import Interval
+from hone.api.errors import BadInput, count
+from hone.api.figures import Holdout
+from hone.api.live import Replay
+from hone.api.names import Object
+from hone.api.run import RunSpec, Target
+from hone.api.tasks import ScorerSpec
+from hone.engine.execution import attempts
+from hone.engine.proof.verify import run_of
+from hone.engine.runtime.run import Run
+from hone.engine.runtime.world import World
+from hone.engine.targets.write_journal import Journal
+from hone.measure import processes
+from hone.measure.comparison import Comparison, points
+from hone.measure.figures import holdout
+from hone.profiles.profile import Profile
+from hone.tasks.near_copies import Kinship
+from hone.tasks.task import UnsplitTask
+from hone.wire.canonical import fingerprint
+
+
+@dataclass(frozen=True)
+class Replayed:
+    prior: Profile
+    known: frozenset[str]
+    """The keys of the tasks that the change was found, chosen and measured on."""
+    min_samples: int
+
+    def fresh(self, rows: Sequence[UnsplitTask], kin: Kinship) -> list[UnsplitTask]:
+        known = kin.with_copies(self.known)
+        return [replace(row, split="holdout") for row in rows if row.key not in known]
+
+
+def request(activation: Object, asked: Replay, original: Run) -> Object:
+    """The run that replays it, with the agent, scorer and models that the Proposal was measured with."""
+    manifest, meta = original.manifest, activation["metadata"]
+    scorer = manifest.scorer.dump()
+    scorer.get("judge", {}).pop("examples", None)
+    spec = RunSpec(
+        target=Target.model_validate({"configMapRef": {"name": manifest.target.name}}),
+        agent=manifest.agent.model_copy(update={"from_": None}),
+        tasks=asked.tasks,
+        scorer=ScorerSpec.model_validate(scorer),
+        models=[model.spec() for model in manifest.models if set(model.roles) - {"generator"}],
+        budget=asked.budget,
+        measurement=manifest.measurement,
+        replays=meta["name"],
+    )
+    metadata = {
+        "name": f"replay-{fingerprint(meta['uid'])[:12]}",
+        "namespace": meta["namespace"],
+        "annotations": {names.FOLDER: manifest.folder} if manifest.folder else {},
+        "ownerReferences": [names.owner_reference(meta["name"], meta["uid"]) | {"kind": names.ACTIVATION}],
+    }
+    return {"apiVersion": names.API_VERSION, "kind": names.RUN, "metadata": metadata, "spec": spec.dump()}
+
+
+async def resolve(name: str, namespace: str, target: Object, world: World) -> Replayed:
+    """Raises BadInput unless the target still holds what that Activation wrote."""
+    activation = await world.records.get(names.ACTIVATION, namespace, name) or {}
+    status = ActivationStatus.model_validate(activation.get("status", {}))
+    entry = await Journal(world.records, namespace).get(status.idempotency_key or "")
+    proposal = entry and await world.records.get(names.PROPOSAL, namespace, activation["spec"].get("proposal") or name)
+    original = await run_of(proposal, world) if proposal else None
+    if entry is None or original is None or entry.prior.digest != status.before_digest:
+        raise BadInput(f'replays: Activation "{name}" applied no Proposal, or its backup or evidence is gone.')
+    if Profile.of(target).digest != status.after_digest:
+        raise BadInput(f'replays: the target no longer holds what Activation "{name}" wrote.')
+    live = original.manifest.live
+    return Replayed(entry.prior, frozenset(task.key for task in original.tasks()), live.min_samples if live else 0)
+
+
+def figures(run: Run) -> Holdout | None:
+    """On the tasks that both arms have scores for: a missing one must neither pass a change nor revert it."""
+    manifest, arms = run.manifest, run.arms()
+    pair = arms["final", manifest.base_digest], arms["final", run.state.finalist or ""]
+    whole = Comparison(run.tasks(manifest.holdout), *pair, manifest.repeats)
+    if not whole.scored.tasks:
+        return None
+    result = holdout(manifest, whole.scored, 1)
+    if processes.shared(manifest, whole):
+        parts = processes.by_process(manifest, whole, manifest.repeats, lambda part: part.scored.differences)
+        low, high = processes.interval(parts, result.confidence)
+        result.interval = Interval(low=min(low, result.interval.low), high=max(high, result.interval.high))
+    return result
+
+
+def conclude(run: Run, result: Holdout | None) -> None:
+    with run.transaction(synced=True) as state:
+        if broken := attempts.broken(state) or attempts.mute(state):
+            run.end("failed", broken)
+        elif result is None:
+            run.end("inconclusive", "No task has a score in both arms. status.failures says why.")
+        else:
+            state.replayed = result
+            change = f"{points(result.delta)} points on {count(result.tasks, 'fresh task')}"
+            run.end("observed", f'{change}. Activation "{run.manifest.replays}" has the verdict.')

@@ -1,0 +1,1 @@
+"""Computes a Proposal's figures from receipts, verifies them, and packs them into bundles."""

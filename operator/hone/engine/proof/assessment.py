@@ -1,0 +1,63 @@
+"""Computes every figure of a Proposal and its verdict from the receipts. The run and `hone verify` both use it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from hone.api.base import Gate
+from hone.api.figures import Agreement, Figures, Receipts
+from hone.engine.runtime.memory import gc_paused
+from hone.engine.runtime.run import Run
+from hone.measure import stopping
+from hone.measure.comparison import Comparison
+from hone.measure.figures import compute_figures, reported
+from hone.measure.front import front
+from hone.measure.manifest import Manifest
+from hone.measure.receipts import Arms
+from hone.measure.selection import validation_gate
+from hone.measure.verdict import Verdict, judge
+from hone.tasks.task import Task
+from hone.wire.canonical import digest_lines
+
+
+def on_validation(manifest: Manifest, tasks: Sequence[Task], arms: Arms, digest: str) -> Comparison:
+    return Comparison(tasks, arms["validation", manifest.base_digest], arms["validation", digest], manifest.repeats)
+
+
+@dataclass(frozen=True)
+class Assessment:
+    tasks: list[Task]
+    held: Comparison
+    validation: Gate | None
+    figures: Figures
+    verdict: Verdict
+
+
+@gc_paused()
+def assess(run: Run, finalist: str, looks: int, agreement: Agreement | None = None) -> Assessment:
+    """Every figure, from the manifest, the tasks and the receipts alone. Safe in a thread."""
+    manifest, tasks, arms = run.manifest.at_look(looks), run.tasks(), run.arms()
+    measured = [digest for phase, digest in arms if phase == "validation" and digest != manifest.base_digest]
+    held = stopping.stopped(manifest, final_arms(run, arms, finalist), tasks)
+    chosen_on = [tasks[number] for number in manifest.validation]
+    validation = on_validation(manifest, chosen_on, arms, finalist) if chosen_on else None
+    receipts = Receipts(digest=digest_lines(run.store.receipts()), count=sum(1 for _ in run.store.receipts()))
+    figures = compute_figures(
+        manifest, held, tasks, reported(manifest, validation) if validation else None, looks, receipts
+    )
+    figures.front = front(
+        manifest.run, {digest: on_validation(manifest, chosen_on, arms, digest) for digest in measured if chosen_on}
+    )
+    figures.judge = agreement
+    return Assessment(
+        tasks,
+        held,
+        validation_gate(validation, manifest.objective) if validation else None,
+        figures,
+        judge(manifest, held, tasks, figures),
+    )
+
+
+def final_arms(run: Run, arms: Arms, finalist: str) -> Comparison:
+    baseline = arms["final", run.manifest.base_digest]
+    searched = [arms["train", finalist], arms["validation", finalist]]
+    return Comparison([], baseline, arms["final", finalist], run.manifest.repeats, searched=searched)

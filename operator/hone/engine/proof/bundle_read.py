@@ -1,0 +1,155 @@
+"""Reads and verifies a bundle, which may be anyone's file. Nothing in it is unpacked to disk or run."""
+
+import contextlib
+import hashlib
+import json
+import zipfile
+import zlib
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import IO
+
+from pydantic import ValidationError
+
+from hone.api.errors import BadInput, LaterFormat, count, quote
+from hone.api.reports import BundleVerification, Check
+from hone.engine.proof import bundle_write as layout
+from hone.engine.proof import verify
+from hone.engine.proof.bundle_write import Bundle, Index
+from hone.engine.runtime.run import Damaged
+from hone.ports.adapters import Adapters
+from hone.wire import limits
+from hone.wire.canonical import canonical, digest
+
+_ALWAYS = (layout.PROPOSAL, layout.MANIFEST, layout.TASKS, layout.RECEIPTS)
+_TEXTS = (layout.BASELINE, layout.CANDIDATE, layout.CALIBRATION)
+# A task's line is longer than its row, by its id, keys and escapes.
+_STREAMED = {layout.TASKS: 2 * limits.TASK_BYTES, layout.RECEIPTS: limits.NAMESPACE_BYTES}
+_HELD_BYTES = 64 * limits.MIB
+_UNZIPPING = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, ValueError, OSError)
+_AGAIN = "Copy it again, or make another with `hone export PROPOSAL`."
+
+_UNSIGNED = "A bundle is not signed: this shows that its parts agree, and not that these executions took place."
+_CAVEATS = {
+    False: f"{_UNSIGNED} To tie it to a Proposal that you trust, compare its digest with that one's spec.digest.",
+    True: f"{_UNSIGNED} It is deidentified, so the diff and the scores themselves cannot be checked.",
+}
+
+
+@contextlib.contextmanager
+def opened(file: IO[bytes], path: str) -> Iterator[Bundle]:
+    """Raises BadInput for what is no bundle, and Damaged for one whose files are not those of its index."""
+    try:
+        archive = zipfile.ZipFile(file)
+    except _UNZIPPING:
+        raise BadInput(f"{path} is not a zip, or is cut short. {_AGAIN}") from None
+    with archive:
+        index = _index(path, archive)
+        _check_files(archive, index)
+        files = {name: archive.read(name) for name in index.files if name not in _STREAMED}
+        tasks, receipts = (partial(_lines, archive, name) for name in (layout.TASKS, layout.RECEIPTS))
+        yield Bundle(index.proposal, files, tasks, receipts)
+
+
+def _index(path: str, archive: zipfile.ZipFile) -> Index:
+    foreign = BadInput(f"{path} is a zip, but not a bundle of Hone's. Name one that `hone export PROPOSAL` wrote.")
+    if layout.INDEX not in archive.namelist():
+        raise foreign
+    for entry in archive.infolist():
+        # zipfile reads no more than the stated size, but bounds the memory of no method except these.
+        if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) or entry.flag_bits & 1:
+            raise BadInput(f"In {path}, {quote(entry.filename)} is encrypted, or not packed by deflate. {_AGAIN}")
+        if entry.file_size > (most := _STREAMED.get(entry.filename, _HELD_BYTES)):
+            raise BadInput(
+                f"In {path}, {quote(entry.filename)} unpacks to {entry.file_size:,} bytes. The limit is "
+                f"{most // limits.MIB:,} MiB, which no run reaches. {_AGAIN}"
+            )
+    try:
+        data = archive.read(layout.INDEX)
+        said = json.loads(data)
+    except _UNZIPPING:
+        raise BadInput(f"In {path}, {layout.INDEX} cannot be read. {_AGAIN}") from None
+    if not isinstance(said, dict) or said.get("kind") != layout.KIND:
+        raise foreign
+    if isinstance(said.get("format"), int) and said["format"] > 1:
+        raise LaterFormat(path, said["format"])
+    with contextlib.suppress(ValidationError):
+        if canonical((index := Index.model_validate(said)).dump()) == data:
+            return index
+    raise Damaged(f"{layout.INDEX} was altered.")
+
+
+def _check_files(archive: zipfile.ZipFile, index: Index) -> None:
+    present = archive.namelist()
+    if missing := [name for name in (*_ALWAYS, *index.files) if name not in present or name not in index.files]:
+        raise Damaged(f"{quote(missing[0])} is missing.")
+    unclaimed = {layout.INDEX, *index.files.keys() & {*_ALWAYS, *_TEXTS}}
+    for name in present:
+        if name not in unclaimed:
+            raise Damaged(f"{quote(name)} was added.")
+        unclaimed.remove(name)
+    for name, expected in index.files.items():
+        state, lines = hashlib.sha256(), 0
+        try:
+            with archive.open(name) as member:
+                while piece := member.read(limits.MIB):
+                    state.update(piece)
+                    lines += piece.count(b"\n")
+        except _UNZIPPING:
+            raise Damaged(f"{name} is damaged. {_AGAIN}") from None
+        if "sha256:" + state.hexdigest() != expected:
+            raise Damaged(f"{name} was altered.")
+        if name == layout.TASKS and lines > limits.TASKS:
+            raise Damaged(f"{name} has more tasks than a run can: the limit is {limits.TASKS:,}.")
+
+
+def _lines(archive: zipfile.ZipFile, name: str) -> Iterator[str]:
+    with archive.open(name) as member:
+        while line := member.readline(_HELD_BYTES):
+            if not line.endswith(b"\n"):
+                raise Damaged(f"{name} has a line that is cut short, or longer than any that Hone writes.")
+            yield line[:-1].decode()
+
+
+def verified(path: Path, adapters: Adapters) -> BundleVerification:
+    if not path.is_file():
+        raise BadInput(f"{path} is not a file. Name a bundle that `hone export PROPOSAL` wrote.")
+    result = BundleVerification(proposal="", verified=False, checks=[])
+    try:
+        with path.open("rb") as file, opened(file, str(path)) as bundle:
+            result.proposal, result.digest, result.deidentified = bundle.name, bundle.spec.digest, bundle.deidentified
+            _check_cited(bundle)
+            intact = f"All {count(len(bundle.files) + len(_STREAMED), 'file')} are those of its index."
+            result.checks.append(Check(name="files", passed=True, message=intact))
+            result.checks += _checks(bundle, adapters)
+    except Damaged as error:
+        result.checks.append(Check(name="files", passed=False, message=str(error)))
+    except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError):
+        # Digests that agree do not make a stranger's records well formed.
+        result.checks.append(Check(name="records", passed=False, message="It holds a record that no run writes."))
+    result.verified = result.fault is None
+    result.caveat = _CAVEATS[result.deidentified] if result.verified else None
+    return result
+
+
+def _check_cited(bundle: Bundle) -> None:
+    """The store finds a file by its digest, and a reader by its name."""
+    sealed = bundle.spec.sealed
+    cited = {layout.MANIFEST: sealed.manifest}
+    if not bundle.deidentified:
+        cited |= {layout.BASELINE: sealed.base_digest, layout.CANDIDATE: sealed.candidate_digest}
+    elif extra := bundle.files.keys() & _TEXTS:
+        raise Damaged(f"{quote(min(extra))} was added.")
+    for name, expected in cited.items():
+        if digest(bundle.files.get(name, b"")) != expected:
+            raise Damaged(f"{name} is not the one that the Proposal cites.")
+
+
+def _checks(bundle: Bundle, adapters: Adapters) -> list[Check]:
+    run = bundle.run(adapters)
+    scorer = run.manifest.scorer
+    if not bundle.deidentified and not scorer.container and scorer.type not in adapters.scorers:
+        raise BadInput(f"Its outputs were scored by the plug-in {quote(scorer.type)}. Install that, and verify again.")
+    agreement = None if bundle.deidentified else verify.agreement_of(run)
+    return verify.until_one_fails(bundle.name, bundle.spec, run, agreement, texts=not bundle.deidentified)

@@ -1,0 +1,165 @@
+"""A bundle: all that a Proposal's figures rest on, in one zip. docs/guides/export.md describes the format."""
+
+import hashlib
+import io
+import itertools
+import json
+import zipfile
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal, cast
+
+from hone.api.base import Digest, Model, Name
+from hone.api.budget import Budget
+from hone.api.masking import shown
+from hone.api.proposal import ProposalSpec
+from hone.engine.runtime.run import Run
+from hone.engine.runtime.state import RunState
+from hone.measure.receipts import Step
+from hone.ports.adapters import Adapters
+from hone.ports.store import RunRef, RunStore
+from hone.wire import limits
+from hone.wire.canonical import canonical, digest
+
+KIND = "hone-bundle"
+INDEX, PROPOSAL, MANIFEST = "bundle.json", "proposal.json", "manifest.json"
+BASELINE, CANDIDATE, CALIBRATION = "baseline.json", "candidate.json", "calibration.json"
+TASKS, RECEIPTS = "tasks.jsonl", "receipts.jsonl"
+
+Lines = Callable[[], Iterator[str]]
+
+
+class Index(Model):
+    kind: Literal["hone-bundle"]
+    format: Literal[1]
+    proposal: Name
+    files: dict[str, Digest]
+
+
+@dataclass(frozen=True)
+class Stored:
+    """The part of a RunStore that verifying reads. Tasks and receipts are read afresh each time, and never held."""
+
+    state: RunState
+    files: Mapping[str, bytes]
+    task_lines: Lines
+    receipt_lines: Lines
+    ref = RunRef("", "", "", "")
+    trials = None
+
+    @cached_property
+    def _replies(self) -> Sequence[str]:
+        return list(json.loads(self.files.get(CALIBRATION, b"[]")))
+
+    def document(self, kind: str, key: str) -> str:
+        return self.state.model_dump_json() if kind == "state" else self._replies[int(key)]
+
+    def documents(self, kind: str) -> Sequence[str]:
+        return self._replies
+
+    def blob(self, wanted: str) -> bytes | None:
+        return next((data for data in self.files.values() if digest(data) == wanted), None)
+
+    def tasks(self, numbers: range | None = None) -> Iterator[str]:
+        lines = self.task_lines()
+        return lines if numbers is None else itertools.islice(lines, numbers.start, numbers.stop)
+
+    def receipts(self, phase: Step | None = None, profile: str | None = None) -> Iterator[str]:
+        wanted = {name: value for name, value in (("phase", phase), ("profile", profile)) if value}
+        return (line for line in self.receipt_lines() if not wanted or wanted.items() <= json.loads(line).items())
+
+    def run(self, adapters: Adapters) -> Run:
+        return Run(cast(RunStore, self), adapters)
+
+
+@dataclass(frozen=True)
+class Bundle:
+    name: str
+    files: Mapping[str, bytes]
+    tasks: Lines
+    receipts: Lines
+
+    @cached_property
+    def spec(self) -> ProposalSpec:
+        sealed = self.files[PROPOSAL]
+        return ProposalSpec.model_validate({"sealed": json.loads(sealed), "digest": digest(sealed)})
+
+    @property
+    def deidentified(self) -> bool:
+        """Told from what is sealed, so that no bundle can claim it to escape a check and keep its digest."""
+        return not self.spec.sealed.run_uid
+
+    def run(self, adapters: Adapters) -> Run:
+        sealed = self.spec.sealed
+        state = RunState(
+            manifest=sealed.manifest,
+            budget=Budget(executions=1),
+            outcome="proposed",
+            finalist=sealed.candidate_digest,
+            looks=sealed.evidence.holdout.looks,
+            proposal=self.spec.digest,
+        )
+        return Stored(state, self.files, self.tasks, self.receipts).run(adapters)
+
+
+def of_run(name: str, spec: ProposalSpec, run: Run) -> Bundle:
+    sealed = spec.sealed
+    digests = {
+        PROPOSAL: spec.digest,
+        MANIFEST: sealed.manifest,
+        BASELINE: sealed.base_digest,
+        CANDIDATE: sealed.candidate_digest,
+    }
+    files = {file: run.blob(each, file) for file, each in digests.items()}
+    replies = [run.store.document("calibration", str(n)) for n in range(len(run.manifest.labelled_examples))]
+    files[CALIBRATION] = canonical([_shown(run, n, each) for n, each in enumerate(replies) if each is not None])
+    return Bundle(name, files, run.store.tasks, run.store.receipts)
+
+
+def _shown(run: Run, example: int, reply: str) -> str:
+    """No digest covers the judge's replies to the labelled examples, so they are masked if the verdict survives it."""
+    output, safe = run.manifest.labelled_examples[example].output, shown(reply)
+    return safe if run.judge and run.judge.read(safe, output) == run.judge.read(reply, output) else reply
+
+
+class _Pipe(io.RawIOBase):
+    """It cannot seek, so zipfile never goes back to what has been sent."""
+
+    def __init__(self) -> None:
+        self.held = bytearray()
+
+    def write(self, data: Any) -> int:
+        self.held += data
+        return len(data)
+
+    def taken(self) -> bytes:
+        data, self.held = bytes(self.held), bytearray()
+        return data
+
+
+def zipped(bundle: Bundle) -> Iterator[bytes]:
+    """In pieces. The same bundle gives the same bytes: no time or user is recorded. Safe in a thread."""
+    pipe, digests = _Pipe(), {}
+    members: dict[str, Iterable[bytes]] = {name: [data] for name, data in bundle.files.items()}
+    for name, lines in ((TASKS, bundle.tasks), (RECEIPTS, bundle.receipts)):
+        members[name] = (line.encode() + b"\n" for line in lines())
+    with zipfile.ZipFile(pipe, "w") as archive:
+        for name, pieces in members.items():
+            state = hashlib.sha256()
+            with archive.open(_entry(name), "w", force_zip64=True) as member:
+                for piece in pieces:
+                    state.update(piece)
+                    member.write(piece)
+                    if len(pipe.held) >= limits.MIB:
+                        yield pipe.taken()
+            digests[name] = "sha256:" + state.hexdigest()
+        index = Index(kind="hone-bundle", format=1, proposal=bundle.name, files=digests)
+        archive.writestr(_entry(INDEX), canonical(index.dump()))
+    yield pipe.taken()
+
+
+def _entry(name: str) -> zipfile.ZipInfo:
+    entry = zipfile.ZipInfo(name)
+    entry.compress_type = zipfile.ZIP_DEFLATED
+    return entry

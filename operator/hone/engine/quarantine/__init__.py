@@ -1,0 +1,1 @@
+"""Finds stored runs that disagree with the cluster, and discards them on request."""

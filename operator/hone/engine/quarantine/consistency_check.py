@@ -1,0 +1,157 @@
+"""Compares the store with the cluster. It writes only the quarantine, and reads no task and no receipt."""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+
+from pydantic import ValidationError
+
+from hone.api import names
+from hone.api.names import Object
+from hone.api.quarantine import Quarantined
+from hone.engine.runtime.run import UNREADABLE_STATE, Damaged, Run, unreadable
+from hone.engine.runtime.world import World
+from hone.ports.store import RunRef
+from hone.profiles.profile import Profile
+
+
+@dataclass(frozen=True)
+class Tenants:
+    uids: Mapping[str, str]
+    """By name, for each namespace that exists and is served."""
+    home: str
+    """The operator's own namespace."""
+
+
+@dataclass(frozen=True)
+class _Cluster:
+    runs: Collection[str]
+    """UIDs of those that exist, or that a decided Proposal cites."""
+    open_proposals: Mapping[str, Object]
+    """Those that could still be applied, by their run's UID."""
+    tenants: Mapping[str, str]
+    """The UID of each of their namespaces."""
+    profiles: Mapping[str, str]
+    """The digest of each target, by its UID."""
+
+
+async def survey(world: World, tenants: Tenants | None = None) -> None:
+    """Call it before any reconciler runs: they would take what is missing for deleted, and clean up after it."""
+    cluster = await _gather(world, tenants)
+    held = {each.id for each in world.store.quarantine.entries()}
+    found = list(_examine(world, tenants, cluster, None))
+    world.store.quarantine.revise(found, held - {each.id for each in found})
+
+
+async def recheck(world: World, tenants: Tenants | None = None) -> None:
+    """Looks again at what is in quarantine, and releases what agrees with the cluster now."""
+    if not world.store.quarantine.entries():
+        return
+    cluster = await _gather(world, tenants)
+    held = {each.id: each.reason for each in world.store.quarantine.entries()}
+    # A run that was still in use, and has been deleted since, gets the ordinary clean-up.
+    found = [
+        each
+        for each in _examine(world, tenants, cluster, held)
+        if (held.get(each.id), each.reason) != ("changed-base", "orphan")
+    ]
+    world.store.quarantine.revise(found, held.keys() - {each.id for each in found})
+
+
+async def _gather(world: World, tenants: Tenants | None) -> _Cluster:
+    runs = {each["metadata"]["uid"] for each in await world.records.find(names.RUN, None)}
+    open_proposals = {}
+    for proposal in await world.records.find(names.PROPOSAL, None):
+        uid, decision = proposal["spec"]["sealed"]["runUid"], proposal["spec"].get("review", {}).get("decision")
+        if decision not in (None, "feedback"):
+            runs.add(uid)
+        if uid in runs and decision in (None, "feedback", "approve") and not _used(proposal):
+            open_proposals[uid] = proposal
+    targets = await world.records.find(names.CONFIG_MAP, None, {names.TARGET: "true"})
+    namespaces = {each["metadata"]["namespace"] for each in open_proposals.values()}
+    uids = tenants.uids if tenants else {name: await world.records.tenant(name) for name in namespaces}
+    return _Cluster(runs, open_proposals, uids, {each["metadata"]["uid"]: Profile.of(each).digest for each in targets})
+
+
+def _used(proposal: Object) -> bool:
+    return bool(proposal.get("status", {}).get("activation"))
+
+
+def _examine(
+    world: World, tenants: Tenants | None, cluster: _Cluster, only: Collection[str] | None
+) -> Iterator[Quarantined]:
+    """With `only`, just the runs and tenants that have those UIDs."""
+
+    def wanted(*uids: str) -> bool:
+        return only is None or any(uid in only for uid in uids)
+
+    refs, gone = world.store.runs(), set()
+    if tenants:
+        named = {ref.tenant: ref.namespace for ref in refs}
+        gone = {*world.store.tenants(), *named} - set(tenants.uids.values())
+        yield from (_vanished(uid, named.get(uid), tenants.home) for uid in gone if wanted(uid))
+    for ref in refs:
+        if ref.tenant not in gone and wanted(ref.uid, ref.tenant) and (fault := _fault(ref, cluster, world)):
+            yield fault
+    for uid in cluster.open_proposals.keys() - {ref.uid for ref in refs}:
+        meta = cluster.open_proposals[uid]["metadata"]
+        tenant = cluster.tenants.get(meta["namespace"], "")
+        message = (
+            f'The store holds no evidence for Proposal "{meta["name"]}", so it cannot be applied. '
+            "Restore the store, or reject or delete the Proposal."
+        )
+        if wanted(uid):
+            yield Quarantined(id=uid, tenant=tenant, namespace=meta["namespace"], reason="unreadable", message=message)
+
+
+def _vanished(tenant: str, name: str | None, home: str) -> Quarantined:
+    which = f'Namespace "{name}"' if name else "A namespace"
+    message = (
+        f"{which} (UID {tenant}) was gone, or no longer served, at start-up. All that the store held of it is kept. "
+        f"To discard it: hone delete quarantine {tenant} -n {home}"
+    )
+    return Quarantined(id=tenant, tenant=tenant, namespace=home, reason="orphan", message=message)
+
+
+def _fault(ref: RunRef, cluster: _Cluster, world: World) -> Quarantined | None:
+    if ref.uid not in cluster.runs:
+        message = (
+            f'Run "{ref.name}" was gone at start-up. Its evidence is kept. '
+            f"To discard it: hone delete quarantine {ref.uid} -n {ref.namespace}"
+        )
+        return Quarantined(id=ref.uid, tenant=ref.tenant, namespace=ref.namespace, reason="orphan", message=message)
+    stored = world.store.open(ref.uid)
+    assert stored is not None
+    try:
+        run = Run(stored, world.adapters)
+    except ValidationError:
+        return unreadable(ref, UNREADABLE_STATE)
+    try:
+        moved = _changed_base(run, cluster)
+    except Damaged as error:
+        return unreadable(ref, str(error))
+    except ValidationError:
+        return unreadable(ref, "The store's copy of the manifest cannot be read.")
+    if moved is None:
+        return None
+    return Quarantined(id=ref.uid, tenant=ref.tenant, namespace=ref.namespace, reason="changed-base", message=moved)
+
+
+def _changed_base(run: Run, cluster: _Cluster) -> str | None:
+    """Raises Damaged. Only a run that can still lead to a write has its files read."""
+    proposal = cluster.open_proposals.get(run.ref.uid)
+    if run.state.outcome and not proposal:
+        return None
+    manifest, bases = run.manifest, {run.baseline.digest}
+    subject, way_out = f'Run "{run.ref.name}"', "Delete it"
+    if proposal:
+        run.blob(proposal["spec"]["digest"], "the Proposal")
+        # A target that holds the candidate was written just before a kill, or through Git.
+        bases.add(run.profile(proposal["spec"]["sealed"]["candidateDigest"]).digest)
+        subject, way_out = f'Proposal "{proposal["metadata"]["name"]}"', "Reject or delete it"
+    target = manifest.target
+    if manifest.replays or cluster.profiles.get(target.uid) in bases:
+        return None
+    return (
+        f'{subject} rests on a profile that ConfigMap "{target.name}" no longer offers, so nothing of it is applied. '
+        f"{way_out}, and run again."
+    )

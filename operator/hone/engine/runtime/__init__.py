@@ -1,0 +1,1 @@
+"""An open run in memory: its state, its sandboxes' lanes and its connections to models."""

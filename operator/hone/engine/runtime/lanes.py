@@ -1,0 +1,70 @@
+"""Which sandboxes a run needs now, and the credential of each."""
+
+import hmac
+import math
+
+from hone.api.agent import Program
+from hone.engine.runtime.run import Run
+from hone.engine.runtime.world import World
+from hone.ports.executor import Role, Sandbox
+
+SEARCH, BASELINE, CANDIDATE, SCORER = "search", "baseline", "candidate", "scorer"
+GENERATOR = "gen-"
+
+_DAY = 24 * 3600
+
+
+def wanted(run: Run) -> list[str]:
+    state = run.state
+    if not run.active or state.problem or state.phase == "choosing":
+        return []
+    scorer = [SCORER] if run.manifest.scorer.container else []
+    if state.phase == "holdout":
+        return [BASELINE, CANDIDATE, *scorer]
+    if state.phase == "pilot":
+        return [SEARCH, *scorer]
+    return [SEARCH, *scorer, *(GENERATOR + name for name in _at_work(run))]
+
+
+def _at_work(run: Run) -> list[str]:
+    """One that waits has no sandbox, but is not finished, so its share of the budget is kept for it."""
+    unfinished = [share for share in run.manifest.plan.selected() if not run.state.generators[share.name].finished]
+    searching = any(share.searches for share in unfinished)
+    return [share.name for share in unfinished if not (share.waits and searching)]
+
+
+def role(lane: str) -> Role:
+    return "generator" if lane.startswith(GENERATOR) else "scorer" if lane == SCORER else "agent"
+
+
+def sandbox(run: Run, lane: str, world: World) -> Sandbox:
+    manifest, duration = run.manifest, run.state.budget.seconds
+    programs: dict[str, Program | None] = {GENERATOR + s.name: s.spec.container for s in manifest.plan.generators}
+    programs[SCORER] = manifest.scorer.container
+    return Sandbox(
+        run=manifest.run,
+        run_uid=manifest.run_uid,
+        namespace=manifest.namespace,
+        lane=lane,
+        role=role(lane),
+        program=programs.get(lane, manifest.agent),
+        agent=manifest.agent,
+        pods=1 if role(lane) == "generator" else manifest.measurement.parallelism,
+        gateway=world.gateway,
+        token=_token(manifest.run_uid, lane, world),
+        deadline=_DAY + math.ceil(duration or 0),
+        folder=manifest.folder,
+        calls_models=role(lane) == "generator" and bool(manifest.models_for("generator")),
+        elapsed=run.state.elapsed,
+    )
+
+
+def bearer(token: str, world: World) -> tuple[str, str] | None:
+    """The run's UID and the lane that a credential was made for."""
+    uid, _, rest = token.partition(".")
+    lane = rest.partition(".")[0]
+    return (uid, lane) if token.isascii() and hmac.compare_digest(token, _token(uid, lane, world)) else None
+
+
+def _token(uid: str, lane: str, world: World) -> str:
+    return f"{uid}.{lane}." + hmac.new(world.store.secret, f"{uid}.{lane}".encode(), "sha256").hexdigest()

@@ -1,0 +1,204 @@
+"""An open run: its manifest, its state and its part of the store."""
+
+import asyncio
+import contextlib
+import json
+from collections.abc import Coroutine, Iterator
+from functools import cached_property
+from typing import Any, TypeVar
+
+from hone.api.base import MESSAGE_LENGTH
+from hone.api.errors import LaterFormat, cut
+from hone.api.quarantine import Quarantined
+from hone.api.run import RunOutcome
+from hone.engine.runtime.memory import gc_paused
+from hone.engine.runtime.model_throttle import ModelConnection
+from hone.engine.runtime.secret_values import SecretValues
+from hone.engine.runtime.state import AttemptCalls, CandidateRecord, RunState
+from hone.measure.manifest import Manifest
+from hone.measure.receipts import Arms, CallUsage, Receipt, Step, tally
+from hone.ports.adapters import Adapters, Judge, Scorer, Versioned, version_of
+from hone.ports.store import RunRef, RunStore
+from hone.profiles.checks import Policy
+from hone.profiles.content import masked
+from hone.profiles.profile import Profile
+from hone.profiles.surfaces import Surfaces
+from hone.tasks.task import Task
+from hone.wire.generator import Document
+
+T = TypeVar("T")
+UNREADABLE_STATE = "The store's record of its state cannot be read."
+
+
+class Damaged(Exception):
+    """Something that the store should hold is missing or altered."""
+
+
+def unreadable(ref: RunRef, cause: str) -> Quarantined:
+    message = (
+        f'Run "{ref.name}" is in quarantine. {cause} Restore the store from a backup, '
+        f"or discard what is left and run again: hone delete quarantine {ref.uid} -n {ref.namespace}"
+    )
+    return Quarantined(id=ref.uid, tenant=ref.tenant, namespace=ref.namespace, reason="unreadable", message=message)
+
+
+class Run:
+    def __init__(self, store: RunStore, adapters: Adapters) -> None:
+        self.store = store
+        self.ref = store.ref
+        self.trials = store.trials
+        self.state = self._stored_state()
+        self.heard: dict[str, float] = {}
+        """When each pod last spoke to this process."""
+        self.ticked: float | None = None
+        self.held_at: int | None = None
+        """While a sandbox waits for quota or a node and no work is in flight: the executions so far."""
+        self.open_calls = 0
+        """Reservations that this process will still settle."""
+        self.lines: dict[str, ModelConnection] = {}
+        self.secrets = SecretValues(self.ref.uid)
+        self._work: dict[object, asyncio.Task[Any]] = {}
+        self._adapters = adapters
+        self._changed = asyncio.Event()
+
+    def _stored_state(self) -> RunState:
+        return RunState.model_validate_json(self.store.document("state", "") or "")
+
+    @contextlib.contextmanager
+    def transaction(self, *, synced: bool = False) -> Iterator[RunState]:
+        """Change the state and the store together. Never await inside."""
+        try:
+            with self.store.transaction(synced=synced):
+                yield self.state
+                self.store.put_document("state", "", self.state.model_dump_json())
+        except BaseException:
+            self.state = self._stored_state()
+            raise
+
+    def notify(self) -> None:
+        self._changed.set()
+        self._changed = asyncio.Event()
+
+    async def changed(self, deadline: float) -> bool:
+        """Wait for `notify`; False if the event loop's clock reaches the deadline first."""
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout_at(deadline):
+                return await self._changed.wait()
+        return False
+
+    def spawn(self, work: Coroutine[Any, Any, T], name: str | None = None) -> asyncio.Task[T]:
+        """Work that outlives its request, and ends when the run stops. It is not begun twice under one name."""
+        if name in self._work:
+            work.close()
+            return self._work[name]
+        task = asyncio.create_task(work)
+        self._work[name or task] = task
+        task.add_done_callback(lambda _: self._work.pop(name or task))
+        return task
+
+    async def stop_work(self) -> None:
+        tasks = list(self._work.values())
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+    @property
+    def active(self) -> bool:
+        return self.state.outcome is None and not self.state.suspended
+
+    def blob(self, digest: str, what: str) -> bytes:
+        data = self.store.blob(digest)
+        if data is None:
+            raise Damaged(f"The store's copy of {what} is missing or altered.")
+        return data
+
+    @cached_property
+    def manifest(self) -> Manifest:
+        return Manifest.model_validate_json(self.blob(self.state.manifest, "the manifest"))
+
+    @property
+    def readable_manifest(self) -> Manifest | None:
+        """For those who can do without it."""
+        with contextlib.suppress(Damaged):
+            return self.manifest
+        return None
+
+    def profile(self, digest: str) -> Profile:
+        return Profile.decode(self.blob(digest, "a profile"))
+
+    @cached_property
+    def baseline(self) -> Profile:
+        return self.profile(self.manifest.base_digest)
+
+    @cached_property
+    def documents(self) -> list[Document]:
+        sealed = self.manifest.documents_digest
+        return json.loads(self.blob(sealed, "the documents")) if sealed else []
+
+    @cached_property
+    def _adapter(self) -> Scorer | Judge | None:
+        spec, sealed = self.manifest.scorer, self.manifest.versions.scorer
+        scorer = None if spec.container else self._adapters.scorers[spec.type](spec)
+        if sealed > version_of(scorer):
+            raise LaterFormat(f'The scorer "{spec.type}" of run "{self.ref.name}"', sealed)
+        return scorer.at_version(sealed) if isinstance(scorer, Versioned) and sealed < scorer.version else scorer
+
+    @cached_property
+    def scorer(self) -> Scorer | None:
+        """None if a container or a judge scores."""
+        return None if isinstance(self._adapter, Judge) else self._adapter
+
+    @cached_property
+    def judge(self) -> Judge | None:
+        return self._adapter if isinstance(self._adapter, Judge) else None
+
+    @cached_property
+    def policy(self) -> Policy:
+        manifest = self.manifest
+        return Policy(Surfaces(manifest.surfaces), manifest.gates, manifest.agent.profile, self._adapters.validators)
+
+    @cached_property
+    def training_numbers(self) -> dict[str, int]:
+        numbers = self.manifest.train
+        return {task.id: number for number, task in zip(numbers, self.tasks(numbers), strict=True)}
+
+    def attempt_calls(self, lease: str) -> AttemptCalls:
+        if body := self.store.document("calls", lease):
+            return AttemptCalls.model_validate_json(body)
+        priced = all(model.price for model in self.manifest.models_for("agent"))
+        return AttemptCalls(usage=CallUsage(usd="0" if priced else None))
+
+    def task(self, number: int) -> Task:
+        return Task.decode(self.store.task(number))
+
+    @gc_paused()
+    def tasks(self, numbers: range | None = None) -> list[Task]:
+        return [Task.decode(line) for line in self.store.tasks(numbers)]
+
+    def receipts(self, phase: Step | None = None, profile: str | None = None) -> Iterator[Receipt]:
+        return map(Receipt.model_validate_json, self.store.receipts(phase, profile))
+
+    @gc_paused()
+    def arms(self, phase: Step | None = None) -> Arms:
+        return tally(self.receipts(phase))
+
+    def candidates(self) -> list[CandidateRecord]:
+        return [CandidateRecord.model_validate_json(body) for body in self.store.documents("candidate")]
+
+    def candidate(self, digest: str) -> CandidateRecord | None:
+        body = self.store.document("candidate", digest)
+        return CandidateRecord.model_validate_json(body) if body else None
+
+    # These change the state, so they belong inside a transaction.
+
+    def put_candidate(self, record: CandidateRecord) -> None:
+        self.store.put_document("candidate", record.digest, record.model_dump_json())
+        self.state.unpublished[record.digest] = self.state.unpublished.get(record.digest, 0) + 1
+
+    def plan_trials(self, lane: str, phase: Step, profile: str, pairs: list[tuple[int, int]]) -> None:
+        self.state.planned += self.trials.add(lane, phase, profile, pairs)
+        self.notify()
+
+    def end(self, outcome: RunOutcome, message: str) -> None:
+        self.state.outcome, self.state.message = outcome, cut(masked(message), MESSAGE_LENGTH)
+        self.notify()

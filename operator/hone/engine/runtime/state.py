@@ -1,0 +1,193 @@
+"""The documents that the store keeps of a run."""
+
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Annotated, Literal
+
+from hone.api.base import Model
+from hone.api.budget import Budget
+from hone.api.candidate import CandidateSpec, CandidateStatus
+from hone.api.figures import Holdout
+from hone.api.formats import up_to
+from hone.api.run import FailureCount, RunOutcome
+from hone.measure.receipts import CallUsage, Failure
+from hone.metering.additions import Quirks
+from hone.wire.models import Transcript
+from hone.wire.sandbox import Network
+
+
+@dataclass(frozen=True)
+class Amount:
+    tokens: int = 0
+    usd: Decimal = Decimal(0)
+
+    def __add__(self, other: "Amount") -> "Amount":
+        return Amount(self.tokens + other.tokens, self.usd + other.usd)
+
+    def __sub__(self, other: "Amount") -> "Amount":
+        return Amount(self.tokens - other.tokens, self.usd - other.usd)
+
+    def scaled(self, times: int, over: int = 1) -> "Amount":
+        """For estimates, so it may round. What is charged is never divided."""
+        return Amount(-(-self.tokens * times // over), round(self.usd * times / over, 12))
+
+    def at_least(self, other: "Amount") -> "Amount":
+        return Amount(max(self.tokens, other.tokens), max(self.usd, other.usd))
+
+    def within(self, budget: Budget) -> bool:
+        dollars = budget.dollars
+        return (budget.tokens is None or self.tokens <= budget.tokens) and (dollars is None or self.usd <= dollars)
+
+
+class Spent(Model):
+    """By one role in one phase."""
+
+    executions: int = 0
+    calls: int = 0
+    amount: Amount = Amount()
+    unconfirmed: int = 0
+    """Tokens that are still a reservation."""
+
+
+class AttemptCalls(Model):
+    """What an attempt's model calls have come to, until its receipt is written."""
+
+    usage: CallUsage = CallUsage()
+    usd: Decimal = Decimal(0)
+    transcripts: list[Transcript] = []
+    own: Failure | None = None
+    trouble: Failure | None = None
+    """Not the agent's doing, so the attempt gets no score."""
+
+    @property
+    def cut(self) -> bool:
+        """Hone itself stopped the attempt. It is not run again, or only the attempts that need little would count."""
+        return self.trouble is not None and self.trouble.kind in ("limit", "unmetered")
+
+
+class GeneratorState(Model):
+    executions: int = 0
+    unspent: int = 0
+    """The part of those that is held for validation tasks which its candidates have not been given."""
+    candidates: int = 0
+    checks: int = 0
+    finished: bool = False
+    failure: str | None = None
+    asked: Amount = Amount()
+    """By its own calls."""
+    measured: Amount = Amount()
+    """By the agent and the judge, on its profiles."""
+    promised: Amount = Amount()
+    """What those were expected to take."""
+    refused: bool = False
+    """Its share of tokens or dollars did not cover something."""
+    retried: bool = False
+    """It has had its second turn, with what the others left."""
+    best_gain: float | None = None
+    notes: list[str] = []
+
+
+class ProgramHealth(Model):
+    """Whether a program has ever worked, so that a broken set-up is not mistaken for a poor agent."""
+
+    worked: bool = False
+    crashes: int = 0
+    last_crash: str = ""
+    enough: bool = False
+    """It has crashed often enough to stop the run, unless a trial older than `newest` still succeeds."""
+    newest: int = 0
+    """The newest trial among those crashes."""
+
+
+class RunState(Model):
+    format: Annotated[Literal[1], up_to(1, "A run's state")] = 1
+    manifest: str
+    budget: Budget
+    suspended: bool = False
+    phase: Literal["pilot", "search", "choosing", "holdout"] = "search"
+    outcome: RunOutcome | None = None
+    """An exhausted run keeps its phase, and goes on from there when its budget is raised."""
+    message: str = ""
+    problem: str | None = None
+    """Set by the gateway; the reconciler ends the run with it."""
+    mendable: bool = False
+    """The problem only stopped the work, and left what is recorded valid."""
+    gave_up: bool = False
+    """The run ended on such a problem before any verdict was worked out."""
+    resumes: int = 0
+    executions: int = 0
+    """Charged when an attempt is handed out, so it always equals its own receipts plus attempts in flight."""
+    spent: dict[str, Spent] = {}
+    """By "phase/role"."""
+    set_aside: Amount = Amount()
+    typical: Amount = Amount()
+    """What one execution of the baseline takes, with its judgement."""
+    largest: Amount = Amount()
+    """The most that the agent used on a task of the pilot."""
+    judging: Amount = Amount()
+    """What is allowed for one judgement."""
+    needed: Amount = Amount()
+    """The largest budget that something refused would have needed."""
+    task_tokens: int | None = None
+    """agent.maxTokensPerTask, or else what the pilot set aside for a task."""
+    longest: dict[str, int] = {}
+    """The output tokens of the longest whole reply so far, by "role/model"."""
+    quirks: dict[str, Quirks] = {}
+    """By "api/model"."""
+    overran: list[str] = []
+    """The candidates that have needed more for one task than the budget could give."""
+    dry: bool = False
+    """A call did not fit the budget, so nothing more is handed out."""
+    reached: list[str] = []
+    """The models that have answered at least once."""
+    elapsed: float = 0.0
+    planned: int = 0
+    done: int = 0
+    reused: int = 0
+    generators: dict[str, GeneratorState] = {}
+    images: dict[str, str | None] = {}
+    """The first image ID seen for each role."""
+    open_network: bool = False
+    baseline: ProgramHealth = ProgramHealth()
+    scorer: ProgramHealth = ProgramHealth()
+    answered: bool = False
+    """Some profile has given some answer."""
+    failures: dict[str, FailureCount] = {}
+    unpublished: dict[str, int] = {}
+    """Candidates whose resource is behind, each with a count of changes."""
+    finalist: str | None = None
+    looks: int = 0
+    stage: int = 0
+    """The last of the holdout's stages that has been planned."""
+    confirming: bool = False
+    openings: int = 0
+    replayed: Holdout | None = None
+    proposal: str | None = None
+    """The digest of the sealed Proposal, which is a blob."""
+    proposal_published: bool = False
+
+    def interrupt(self, problem: str) -> None:
+        """Stop the run on a fault that can be mended. A problem that is set in any other way is final."""
+        if not self.problem:
+            self.problem, self.mendable = problem, True
+
+    @property
+    def resumable(self) -> bool:
+        """Someone who has read the held-back tasks could steer the rest of the measurement."""
+        return self.gave_up and not self.openings
+
+
+class CandidateRecord(Model):
+    digest: str
+    spec: CandidateSpec
+    status: CandidateStatus
+    changed_bytes: int
+    tasks: int = 0
+    """How many validation tasks it has been given."""
+
+
+class DriverPod(Model):
+    pod: str
+    lane: str
+    image: str | None
+    network: Network

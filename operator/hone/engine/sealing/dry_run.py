@@ -1,0 +1,83 @@
+"""What a run would do, without doing it."""
+
+from collections.abc import Mapping
+
+from hone.api.base import MESSAGE_LENGTH
+from hone.api.errors import cut
+from hone.api.names import Object
+from hone.api.reports import Forecast, Outlook
+from hone.api.run import GeneratorStatus, RunRequest, RunSpec
+from hone.engine.budget.spend_status import use
+from hone.engine.phases import pilot
+from hone.engine.proof import looks
+from hone.engine.runtime.state import Amount, GeneratorState
+from hone.engine.runtime.world import World
+from hone.engine.sealing import trace_findings
+from hone.engine.sealing.inputs import Pending
+from hone.engine.sealing.seal import only_observe, prepare
+from hone.measure.manifest import Manifest, SealedModel
+from hone.measure.power import detectable_gain
+
+_REFUSED = " Its share of the budget did not cover all that it asked for."
+
+
+async def forecast(obj: Object, world: World, pending: Pending) -> Forecast | Outlook:
+    spec, meta = RunRequest.parse(obj.get("spec"), "spec"), obj["metadata"]
+    name = meta.get("name") or meta.get("generateName", "")
+    async with world.lock("seal"):
+        if not isinstance(spec, RunSpec):
+            seen = await only_observe(obj, spec, world, pending)
+            return Outlook(
+                run=name, coverage=seen.coverage, findings=seen.cited(), message=trace_findings.summary(seen)
+            )
+        sealing = await prepare(obj, spec, world, pending)
+    manifest, obstacle = sealing.manifest, sealing.obstacle
+    limit = manifest.agent.max_tokens_per_task
+    design = manifest.at_look(sealing.look)
+    return Forecast(
+        run=name,
+        splits=manifest.splits,
+        units=sealing.units,
+        near_copies=sealing.near_copies,
+        look=sealing.look,
+        level=looks.level(manifest, sealing.look),
+        method=manifest.method,
+        detectable_gain=detectable_gain(sealing.units, design.stages[-1].applied(design.gates), manifest.method),
+        validation_tasks=manifest.plan.validation_tasks,
+        final_executions=manifest.plan.reserve,
+        expected_executions=0 if obstacle else sealing.most_executions,
+        budget=manifest.budget.executions,
+        final_tokens=pilot.final_measurement(manifest, pilot.at_the_limit(manifest, limit), Amount()).tokens
+        if limit and manifest.models
+        else None,
+        models=[_describe(model) for model in manifest.models],
+        coverage=manifest.evidence.coverage if manifest.evidence else None,
+        findings=[each.cited() for each in manifest.findings],
+        generators=generator_statuses(manifest, {}),
+        outcome=obstacle.outcome if obstacle else None,
+        message=obstacle.message if obstacle else None,
+    )
+
+
+def _describe(model: SealedModel) -> str:
+    price = f"${model.price.input} in and ${model.price.output} out, a million tokens" if model.price else "no price"
+    return f"{model.name} ({model.model}), for the {', '.join(model.roles)}: {price}"
+
+
+def generator_statuses(manifest: Manifest, states: Mapping[str, GeneratorState]) -> list[GeneratorStatus]:
+    statuses = []
+    for share in manifest.plan.generators:
+        state = states.get(share.name, GeneratorState())
+        statuses.append(
+            GeneratorStatus(
+                name=share.name,
+                type=share.spec.type,
+                state="failed" if state.failure else "selected" if share.candidates else "skipped",
+                reason=cut(state.failure or share.reason + (_REFUSED if state.refused else ""), MESSAGE_LENGTH),
+                notes=state.notes,
+                candidates=state.candidates,
+                spend=use(manifest, state.executions - state.unspent, state.asked + state.measured),
+                best_gain=state.best_gain,
+            )
+        )
+    return statuses

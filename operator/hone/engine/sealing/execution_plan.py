@@ -1,0 +1,116 @@
+"""Divides a budget before anything is spent: the final measurement first, then the search."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from hone.api.agent import Agent
+from hone.engine.sealing.generator_selection import Offered
+from hone.measure.manifest import BudgetPlan, Share
+from hone.ports.adapters import Offer
+from hone.tasks.task import SAFETY, Task, unit_ends
+
+# Fewer validation tasks than the first choose poorly; fewer than the second are not worth running.
+_AMPLE_VALIDATION = 50
+_LEAST_VALIDATION = 20
+_METERED_VALIDATION = 100
+_PILOT_TASKS = 8
+_SUSPECTS, _SUSPECT_REPEATS = 8, 60
+
+
+class Division(NamedTuple):
+    plan: BudgetPlan
+    least: int
+    """The smallest budget of executions with which the run can start."""
+    most: int | None
+    """What it spends if nothing is retried; None if a generator would use any share."""
+
+
+def final_executions(tasks: Sequence[Task], repeats: int, confirmations: int) -> int:
+    """Every task that it may run, and the first repeats of every safety task."""
+    measured = sum(task.split == "holdout" or SAFETY in task.tags for task in tasks)
+    return 2 * (measured * repeats + confirmations * sum(SAFETY in task.tags for task in tasks))
+
+
+def further_executions(tasks: Sequence[Task], repeats: int, agent: Agent) -> int:
+    """What the gates usually want at most: a second pass in fresh processes, and repeats of a few safety tasks."""
+    again = sum(task.split == "holdout" for task in tasks) * repeats if agent.keeps_processes else 0
+    suspects = 0 if agent.deterministic else min(_SUSPECTS, sum(SAFETY in task.tags for task in tasks))
+    return 2 * (again + suspects * _SUSPECT_REPEATS)
+
+
+def divide(
+    budget: int | None,
+    reserve: int,
+    tasks: Sequence[Task],
+    repeats: int,
+    offered: Sequence[Offered],
+    *,
+    metered: bool = False,
+    further: int = 0,
+) -> Division:
+    """`metered` says that the budget limits tokens or dollars, whose use a task only a pilot can tell.
+
+    `further` executions are those that a gate may want in order to decide.
+    """
+    validation = [task for task in tasks if task.split == "validation"]
+    pilot = min(_PILOT_TASKS, sum(task.split == "train" for task in tasks) or len(validation)) if metered else 0
+    validation = validation[: _whole_units(validation, _METERED_VALIDATION)] if metered else validation
+    wanted = {each.name: each.offer for each in offered if each.offer.candidates}
+    candidates = sum(offer.candidates for offer in wanted.values())
+    smallest = _whole_units(validation, _LEAST_VALIDATION)
+    # Shares are equal, so each must cover the largest first step.
+    first_steps = len(wanted) * max((offer.least_executions for offer in wanted.values()), default=0)
+    least = reserve + pilot + first_steps + smallest * repeats * (1 + len(wanted))
+    size, shares = len(validation), dict.fromkeys(wanted, 0)
+    if budget is not None:
+        # Some stay unshared: for attempts that are lost and run again, and for the gates.
+        room = max(0, budget - least)
+        search = max(0, budget - reserve - pilot - min(room, 16 + reserve // 20 + min(further, room // 3)))
+        affordable = min(
+            max(_AMPLE_VALIDATION, search // (repeats * (2 + candidates))),
+            (search - first_steps) // (repeats * (1 + len(wanted))),
+        )
+        size = max(smallest, _whole_units(validation, affordable))
+        shares = _fair_shares(search - size * repeats, size * repeats, wanted)
+    needs = [_need(offer, size * repeats) for offer in wanted.values()]
+    spends = needs if budget is None else list(shares.values())
+    plan = BudgetPlan(
+        validation_tasks=size,
+        reserve=reserve,
+        pilot_tasks=pilot,
+        generators=[
+            Share(
+                name=name,
+                spec=spec,
+                reason=offer.reason,
+                candidates=offer.candidates,
+                executions=None if budget is None else shares.get(name, 0),
+                surfaces=surfaces,
+                searches=searches,
+                waits=waits,
+            )
+            for name, spec, offer, surfaces, searches, waits in offered
+        ],
+    )
+    return Division(
+        plan, least, None if None in spends else reserve + pilot + size * repeats + sum(filter(None, spends))
+    )
+
+
+def _whole_units(tasks: Sequence[Task], most: int) -> int:
+    """The longest start of the order, of at least one unit, that splits no unit and has at most so many tasks."""
+    ends = unit_ends(tasks)
+    return max((end for end in ends if end <= most), default=ends[0] if ends else 0)
+
+
+def _need(offer: Offer, per_candidate: int) -> int | None:
+    return None if offer.executions is None else offer.executions + offer.candidates * per_candidate
+
+
+def _fair_shares(total: int, per_candidate: int, wanted: Mapping[str, Offer]) -> dict[str, int]:
+    """Equal shares, but what one does not need goes to the rest."""
+    needs = {name: total if (need := _need(offer, per_candidate)) is None else need for name, offer in wanted.items()}
+    shares: dict[str, int] = {}
+    for name in sorted(needs, key=needs.__getitem__):
+        shares[name] = max(0, min(needs[name], (total - sum(shares.values())) // (len(needs) - len(shares))))
+    return shares

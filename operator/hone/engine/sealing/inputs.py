@@ -1,0 +1,257 @@
+"""Reads what a run names: its target, its sources and its Secrets."""
+
+import asyncio
+import contextlib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from hone.api import names
+from hone.api.errors import BadInput, NotAvailable, found, quote
+from hone.api.names import Object
+from hone.api.run import RunRequest, RunSpec
+from hone.api.tasks import Format, Location, Source
+from hone.api.yardstick import YardstickEntry
+from hone.engine.runtime.endpoint_secrets import Endpoint, endpoint_of
+from hone.engine.runtime.world import World
+from hone.engine.sealing import documents, follow_up
+from hone.engine.sealing.trace_findings import Gathered
+from hone.engine.search import catalog_fetch
+from hone.engine.targets import deployed_agent, feedback, yardstick_summary
+from hone.measure.manifest import SealedCatalog
+from hone.observe.feedback import public
+from hone.ports.records import Key
+from hone.profiles.profile import Profile
+from hone.tasks.rows import Row, format_of, read_rows
+from hone.wire import limits
+from hone.wire.canonical import as_text, canonical, digest, file_digest, short
+from hone.wire.generator import Document
+
+
+@dataclass(frozen=True)
+class Pending:
+    """What `hone apply` is about to write, so that a run can be checked before anything is."""
+
+    objects: Sequence[Object] = ()
+    names: Mapping[str, str] = field(default_factory=dict)
+    """The file that each artifact came from."""
+    paths: Mapping[str, Path] = field(default_factory=dict)
+    """Artifacts that are not uploaded yet."""
+
+
+@dataclass(frozen=True)
+class Loaded:
+    name: str
+    source: Source
+    held: bytes | Path = b""
+    """An upload is read only when its rows are, in a thread, and is not kept."""
+    format: Format | None = None
+
+    @property
+    def size(self) -> int:
+        return len(self.held) if isinstance(self.held, bytes) else self.held.stat().st_size
+
+    @property
+    def digest(self) -> str:
+        return self.source.artifact or digest(self._data())
+
+    def rows(self, columns: Sequence[str]) -> Iterator[Row]:
+        if self.source.inline is not None:
+            return (Row(f"{self.name} row {number}", cells) for number, cells in enumerate(self.source.inline, 1))
+        return read_rows(self._data(), self.name, self.source.format or self.format, columns)
+
+    def _data(self) -> bytes:
+        if isinstance(self.held, bytes):
+            return self.held
+        with contextlib.suppress(FileNotFoundError):
+            if digest(data := self.held.read_bytes()) == self.source.artifact:
+                return data
+        raise NotAvailable(f"{self.name} is missing or altered. Upload it again: hone upload FILE")
+
+
+@dataclass(frozen=True)
+class Inputs:
+    tenant: str
+    target: Object
+    sources: list[Loaded]
+    endpoints: dict[str, Endpoint]
+    """By their Secret's name."""
+    evidence: Gathered | None
+    documents: list[Document]
+    yardstick: YardstickEntry | None
+    followed: follow_up.Followed | None
+
+
+class _Reader:
+    def __init__(self, namespace: str, world: World, pending: Pending) -> None:
+        self.namespace, self.world, self.pending = namespace, world, pending
+
+    async def consenting(self, kind: str, name: str, label: str) -> Object:
+        key = Key(kind, self.namespace, name)
+        obj = next((each for each in self.pending.objects if Key.of(each) == key), None)
+        obj = obj or await self.world.records.get(*key)
+        if obj is None:
+            # Only what its owner has opened to Hone is named.
+            others = [each["metadata"]["name"] for each in await self.labelled(kind, label)]
+            hint = f" {found(name, dict.fromkeys(others))}" if others else ""
+            raise NotAvailable(
+                f'{kind} "{name}" does not exist in namespace "{self.namespace}".{hint} Create it, '
+                f'labelled {label}: "true".'
+            )
+        if refusal := names.unlabelled(obj, label):
+            raise NotAvailable(refusal)
+        return obj
+
+    async def labelled(self, kind: str, label: str) -> list[Object]:
+        if kind == names.SECRET:
+            return []
+        pending = [each for each in self.pending.objects if each["kind"] == kind and names.label(each, label) == "true"]
+        return pending + await self.world.records.find(kind, self.namespace, {label: "true"})
+
+    async def source(self, index: int, source: Source, tenant: str) -> Loaded:
+        where = f"tasks.sources[{index}]"
+        if source.inline is not None:
+            return Loaded(f"{where}.inline", source)
+        name, held = await self._located(where, source, tenant)
+        return Loaded(name, source, held, format_of(name) if isinstance(held, bytes) else None)
+
+    async def stored(self, where: str, source: Location, tenant: str) -> tuple[str, bytes | Path]:
+        """The name and the content of a source that is not inline."""
+        name, held = await self._located(where, source, tenant)
+        if isinstance(held, Path) and await asyncio.to_thread(file_digest, held) != source.artifact:
+            raise self._not_uploaded(where)
+        return name, held
+
+    async def _located(self, where: str, source: Location, tenant: str) -> tuple[str, bytes | Path]:
+        if ref := source.config_map_key_ref:
+            held = Profile.of(await self.consenting(names.CONFIG_MAP, ref.name, names.SOURCE))
+            if ref.key not in held.keys:
+                raise NotAvailable(f'ConfigMap "{ref.name}" has no key {quote(ref.key)}. {found(ref.key, held.keys)}')
+            return f"{ref.name}/{ref.key}", held.read(ref.key)
+        if not source.artifact:
+            raise BadInput(f"{where}.file is read by `hone apply`. Otherwise run `hone upload FILE` and set artifact.")
+        path = self.pending.paths.get(source.artifact) or self.world.store.artifact_path(tenant, source.artifact)
+        if path is None:
+            raise self._not_uploaded(where)
+        return self.pending.names.get(source.artifact, f"artifact {short(source.artifact)}"), path
+
+    def _not_uploaded(self, where: str) -> NotAvailable:
+        return NotAvailable(
+            f"{where}: nothing with that digest was uploaded here. Run: hone upload FILE -n {self.namespace}"
+        )
+
+
+async def gather_evidence(namespace: str, spec: RunRequest, world: World, pending: Pending) -> Gathered | None:
+    if spec.evidence is None:
+        return None
+    reader, tenant = _Reader(namespace, world, pending), await world.records.tenant(namespace)
+    _check_inline("evidence.sources", spec.evidence.sources)
+    traces: list[tuple[str, bytes | Path]] = []
+    for index, source in enumerate(spec.evidence.sources):
+        where, inline = f"evidence.sources[{index}]", b"".join(canonical(row) + b"\n" for row in source.inline or ())
+        name, held = await reader.stored(where, source, tenant) if source.inline is None else (where, inline)
+        traces.append((source.name or name, held))
+    if sum(len(held) if isinstance(held, bytes) else held.stat().st_size for _, held in traces) > limits.TASK_BYTES:
+        raise BadInput("evidence.sources: a run is limited to 1 GiB of evidence. Name some of the sessions.")
+    said = {}
+    if spec.evidence.feedback and spec.target:
+        target = await reader.consenting(names.CONFIG_MAP, spec.target.config_map_ref.name, names.TARGET)
+        # One that is not written yet has no feedback.
+        if "uid" in target["metadata"]:
+            log = await feedback.listed(namespace, target["metadata"]["name"], world, private=False, raw=True)
+            said = await asyncio.to_thread(public, log)
+    return Gathered(traces, said)
+
+
+def _check_inline(where: str, sources: Sequence[Location]) -> None:
+    if sum(len(as_text(each.inline).encode(errors="replace")) for each in sources if each.inline) > limits.INLINE_BYTES:
+        raise BadInput(f"{where}: inline rows are limited to 256 KiB. Put them in a file, and name it with `file`.")
+
+
+async def gather(namespace: str, spec: RunSpec, world: World, pending: Pending) -> Inputs:
+    reader = _Reader(namespace, world, pending)
+    tenant = await world.records.tenant(namespace)
+    target = await reader.consenting(names.CONFIG_MAP, spec.target.config_map_ref.name, names.TARGET)
+    await _check_secrets(spec, reader)
+    await _check_what_follows(spec, reader)
+    _check_inline("tasks.sources", spec.tasks.sources)
+    sources: list[Loaded] = []
+    for index, source in enumerate(spec.tasks.sources):
+        if source.config_map_key_ref and source.config_map_key_ref.name == target["metadata"]["name"]:
+            raise BadInput(
+                "The tasks are in the target, so the agent could read the answers. Give them a ConfigMap of their own."
+            )
+        sources.append(await reader.source(index, source, tenant))
+        if sum(each.size for each in sources) > limits.TASK_BYTES:
+            raise BadInput("tasks.sources: a run is limited to 1 GiB of tasks. Use a sample of them.")
+    endpoints = {
+        name: endpoint_of(await reader.consenting(names.SECRET, name, names.ENDPOINT))
+        for name in dict.fromkeys(model.secret_ref.name for model in spec.models)
+    }
+    given = {ref.name for program in spec.programs().values() for ref in program.secrets()}
+    if both := sorted(given & set(endpoints)):
+        raise BadInput(
+            f'Secret "{both[0]}" holds a provider\'s key, so it cannot be given to a sandbox. Take it out of env.'
+        )
+    evidence = await gather_evidence(namespace, spec, world, pending)
+    named, yardstick = (
+        await _documents(spec, reader, tenant, sources),
+        await yardstick_summary.in_force(namespace, spec, world),
+    )
+    followed = await follow_up.gather(namespace, spec.follows, target, world) if spec.follows else None
+    return Inputs(tenant, target, sources, endpoints, evidence, named, yardstick, followed)
+
+
+async def _documents(spec: RunSpec, reader: _Reader, tenant: str, tasks: Sequence[Loaded]) -> list[Document]:
+    _check_inline("documents", spec.documents)
+    named = []
+    for index, source in enumerate(spec.documents):
+        where = f"documents[{index}]"
+        name, held = await reader.stored(where, source, tenant) if source.inline is None else (where, b"")
+        named.append(documents.Named(where, source, source.name or name, held))
+    return await asyncio.to_thread(documents.read, named, [each.digest for each in tasks]) if named else []
+
+
+async def gather_catalog(
+    namespace: str, spec: RunSpec, world: World, pending: Pending
+) -> tuple[SealedCatalog | None, list[bytes]]:
+    """With its uploads, which the run keeps, so that deleting one does not reach a run in flight."""
+    if spec.catalog is None:
+        return None, []
+    reader, tenant = _Reader(namespace, world, pending), await world.records.tenant(namespace)
+    named = dict.fromkeys(address.secret for address in spec.catalog.addresses().values())
+    if both := [ref.name for program in spec.programs().values() for ref in program.secrets() if ref.name in named]:
+        raise BadInput(f'Secret "{both[0]}" is the catalog\'s, so it cannot be given to a sandbox. Take it out of env.')
+    secrets = {name: await reader.consenting(names.SECRET, name, names.ENDPOINT) for name in named}
+    uploads = []
+    for index, source in enumerate(spec.catalog.sources):
+        if source.artifact or source.file:
+            where = f"catalog.sources[{index}]"
+            _, path = await reader.stored(where, Location(artifact=source.artifact, file=source.file), tenant)
+            assert isinstance(path, Path)
+            if path.stat().st_size > limits.FETCH_BYTES:
+                raise BadInput(f"{where} is past the limit of 32 MiB, packed. Name a smaller folder.")
+            uploads.append(await asyncio.to_thread(path.read_bytes))
+    return catalog_fetch.sealed(spec.catalog, secrets), uploads
+
+
+async def _check_what_follows(spec: RunSpec, reader: _Reader) -> None:
+    """A slip in these would otherwise show only after the write."""
+    for each in spec.target.restart if reader.world.clustered else ():
+        await deployed_agent.workload(reader.namespace, each, names.RESTART, reader.world)
+    if spec.live and spec.live.prometheus:
+        endpoint_of(
+            await reader.consenting(names.SECRET, spec.live.prometheus.secret_ref.name, names.ENDPOINT), "token"
+        )
+    if spec.live and spec.live.replay:
+        _check_inline("live.replay.tasks.sources", spec.live.replay.tasks.sources)
+
+
+async def _check_secrets(spec: RunSpec, reader: _Reader) -> None:
+    for pull in spec.agent.image_pull_secrets:
+        await reader.consenting(names.SECRET, pull.name, names.SANDBOX)
+    for program in spec.programs().values():
+        for ref in program.secrets():
+            keys = (await reader.consenting(names.SECRET, ref.name, names.SANDBOX)).get("data") or {}
+            if ref.key not in keys:
+                raise NotAvailable(f'Secret "{ref.name}" has no key {quote(ref.key)}. {found(ref.key, keys)}')

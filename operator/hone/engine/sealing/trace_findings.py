@@ -1,0 +1,118 @@
+"""Observes a run's evidence, and says what follows from it."""
+
+import io
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from hone.api.base import MESSAGE_LENGTH
+from hone.api.errors import BadInput, count, cut
+from hone.api.feedback import Feedback
+from hone.api.findings import Observed
+from hone.api.observation import Diagnosed, TraceSummary
+from hone.measure.manifest import Correction, SealedEvidence
+from hone.observe.formats import Formats
+from hone.observe.heldback import repeats_held_back
+from hone.observe.incidents import Incident
+from hone.observe.observation import Source, observe
+from hone.profiles.content import masked
+from hone.tasks.task import Task
+from hone.wire import limits
+from hone.wire.canonical import as_text
+
+_CORRECTIONS, _CORRECTION_CHARACTERS = 200, 2000
+
+
+@dataclass(frozen=True)
+class Gathered:
+    traces: Sequence[tuple[str, bytes | Path]]
+    feedback: Mapping[str, Feedback]
+
+    def opened(self) -> Iterator[Source]:
+        for name, held in self.traces:
+            with held.open("rb") if isinstance(held, Path) else io.BytesIO(held) as stream:
+                yield name, stream
+
+
+def observe_evidence(gathered: Gathered, formats: Formats, tasks: Sequence[Task] = ()) -> SealedEvidence:
+    """Nothing in the result repeats one of the held-back `tasks`. Slow, and safe in a thread."""
+    started, corrections = time.perf_counter(), []
+
+    def keep(incident: Incident) -> None:
+        if incident.corrected is not None and incident.request is not None:
+            given, right = masked(as_text(incident.request)), masked(as_text(incident.corrected))
+            if len(given) + len(right) <= _CORRECTION_CHARACTERS:
+                corrections.append(Correction(source=incident.citation, input=given, corrected=right))
+
+    withhold = repeats_held_back(tasks) if tasks else None
+    report = observe(gathered.opened(), formats, gathered.feedback, withhold=withhold, listener=keep, meter=_bounded())
+    return SealedEvidence(
+        coverage=report.coverage,
+        observed=_observed(report, time.perf_counter() - started),
+        findings=report.findings,
+        corrections=corrections[-_CORRECTIONS:],
+    )
+
+
+def whole_report(gathered: Gathered, formats: Formats) -> TraceSummary:
+    """Without anyone's text, which may be a held-back task's, and is not for every viewer."""
+    report = observe(gathered.opened(), formats, gathered.feedback, meter=_bounded(), timed=True)
+    report.findings = [Diagnosed(**dict(each.cited())) for each in report.findings]
+    return report
+
+
+def _bounded() -> Callable[[bytes], bytes]:
+    """A small archive can unpack to any size, and every tenant's run waits while one is sealed."""
+    unpacked = 0
+
+    def meter(chunk: bytes) -> bytes:
+        nonlocal unpacked
+        if (unpacked := unpacked + len(chunk)) > limits.UNPACKED_BYTES:
+            raise BadInput(
+                "evidence.sources: its archives unpack to more than the limit of 4 GiB. Name fewer sessions."
+            )
+        return chunk
+
+    return meter
+
+
+def _observed(report: TraceSummary, seconds: float) -> Observed:
+    gaps = [*report.advice, *dict.fromkeys(report.lower_bounds.values())]
+    gaps += [f"{each.file}:{each.line}: {each.reason}" for each in report.corruption[:2]]
+    if report.skipped and not report.files:
+        gaps.insert(0, f"No source is a trace that Hone can read; `hone observe` says why. One is {report.skipped[0]}.")
+    return Observed(
+        gaps=[cut(masked(gap), MESSAGE_LENGTH) for gap in gaps[:10]],
+        sessions=report.sessions,
+        start=report.start,
+        end=report.end,
+        model_calls=report.model_calls,
+        tool_calls=report.tool_calls,
+        tool_errors=report.tool_errors,
+        corrupt=report.corrupt,
+        feedback=report.feedback,
+        withheld=report.withheld,
+        duration=f"{max(seconds, 0.001):.3f}s",
+    )
+
+
+def unusable(evidence: SealedEvidence) -> str | None:
+    """Why no change may be tried on this evidence."""
+    if evidence.coverage in ("complete", "degraded") or any(each.surface for each in evidence.findings):
+        return None
+    return f"The evidence is {evidence.coverage}, so nothing was tried. {' '.join(evidence.observed.gaps[:2])}"
+
+
+def summary(evidence: SealedEvidence) -> str:
+    """What a read-only run ends with."""
+    seen, findings = evidence.observed, evidence.findings
+    text = f"{count(seen.sessions, 'session')} and {count(seen.feedback, 'piece')} of feedback gave "
+    text += f"{count(len(findings), 'finding')}; coverage is {evidence.coverage}."
+    if findings and findings[0].surface:
+        text += (
+            f" The first: {findings[0].pattern}. To measure a change to {findings[0].surface}, run without readOnly."
+        )
+    elif findings:
+        text += f" The first: {findings[0].pattern}. {findings[0].advice}"
+    return " ".join([text, *seen.gaps[: 1 if evidence.coverage in ("corrupt", "uncaptured") else 0]])

@@ -1,0 +1,370 @@
+"""What a generator may do: read training tasks, measure on them, and submit candidates to validation."""
+
+import asyncio
+import json
+from collections.abc import Callable, Collection
+
+from hone.api.base import MESSAGE_LENGTH, Gate
+from hone.api.candidate import CandidateSpec, CandidateStatus
+from hone.api.errors import BadInput, cut, quote
+from hone.api.generators import Changes
+from hone.engine.budget import generator_shares
+from hone.engine.budget.token_budget import Account
+from hone.engine.execution import baseline_cache, code_check, masked_answers
+from hone.engine.llm import prompting
+from hone.engine.llm.calls import CallFailed
+from hone.engine.runtime import lanes
+from hone.engine.runtime.run import Run
+from hone.engine.runtime.state import Amount, CandidateRecord
+from hone.engine.runtime.world import World
+from hone.engine.search import catalog_fetch, message_screening, validation_rounds
+from hone.engine.targets import yardstick_summary
+from hone.measure.receipts import Arm, Receipt, Step, tally
+from hone.measure.usage import RESOURCES, mean_use
+from hone.ports.adapters import GeneratorFailed, NoAllowance
+from hone.profiles import checks
+from hone.profiles.content import masked
+from hone.profiles.diff import added_text
+from hone.profiles.profile import Profile
+from hone.tasks.task import Task
+from hone.wire import generator as wire
+from hone.wire import limits
+from hone.wire.canonical import fingerprint
+
+_WAIT_SECONDS = 20
+_PAGE_TASKS = 2000
+_NOTE_CHARACTERS = 1024
+_SHOWN_CHARACTERS = 32 * limits.KIB
+
+
+class Closed(Exception):
+    """The search is over, or paused."""
+
+
+class NotYet(Exception):
+    """Ask again."""
+
+
+class GeneratorApi:
+    """One generator's view of a run."""
+
+    def __init__(self, run: Run, lane: str, world: World) -> None:
+        self._run, self._lane, self._world = run, lane, world
+        self._require_open()
+        self._share = next(share for share in run.manifest.plan.generators if lanes.GENERATOR + share.name == lane)
+
+    def _require_open(self) -> None:
+        if self._lane not in lanes.wanted(self._run):
+            raise Closed
+
+    async def _until(self, condition: Callable[[], bool]) -> bool:
+        deadline = asyncio.get_running_loop().time() + _WAIT_SECONDS
+        while not condition() and await self._run.changed(deadline):
+            self._require_open()
+        self._require_open()
+        return condition()
+
+    async def admit(self) -> None:
+        """Where a closed network is required, a generator gets nothing until a sandbox has found it closed."""
+        if self._world.require_network_policy and not await self._until(lambda: bool(self._run.state.images)):
+            raise NotYet
+
+    def context(self) -> wire.Context:
+        run, manifest = self._run, self._run.manifest
+        seen, chosen = manifest.evidence, self._share.surfaces or manifest.surfaces
+        context = wire.Context(
+            generator=self._share.spec.dump(),
+            baseline=run.baseline.fields(),
+            baseDigest=manifest.base_digest,
+            surfaces={k: s for k, s in run.policy.surfaces.by_key(run.baseline.keys).items() if s in chosen},
+            globs={surface: globs for surface, globs in manifest.surfaces.items() if globs and surface in chosen},
+            findings=[each.sent() for each in manifest.findings],
+            corrections=[
+                wire.Correction(source=each.source, input=each.input, corrected=each.corrected)
+                for each in (seen.corrections if seen else ())
+            ],
+            documents=len(run.documents),
+            today=manifest.today,
+            follows=_follows(run, chosen),
+            yardstick=yardstick_summary.for_generators(manifest.yardstick),
+            seed=manifest.measurement.seed,
+            trainingTasks=len(manifest.train),
+            objective=manifest.objective.metric,
+            qualityMargin=manifest.objective.quality_margin,
+            agentIsMetered=bool(manifest.models_for("agent")),
+            models=[model.name for model in manifest.models_for("generator")],
+            allowance=wire.Allowance(
+                executions=self._share.executions,
+                executionsPerCandidate=len(manifest.validation) * len(manifest.repeats),
+                candidates=self._share.candidates,
+                profileBytes=run.policy.largest(run.baseline),
+            ),
+        )
+        if manifest.catalog and self._share.searches:
+            context["catalog"] = wire.Catalog(
+                spec=manifest.catalog.spec.dump(),
+                program="".join(manifest.agent.command[:1]),
+                variables=[variable.name for variable in manifest.agent.env],
+                tree=manifest.agent.profile.tree,
+            )
+        return context
+
+    def training_tasks(self, offset: int) -> wire.TaskPage:
+        numbers, size = self._run.manifest.train, 0
+        page: list[wire.TrainingTask] = []
+        for number in numbers[max(0, offset) :][:_PAGE_TASKS]:
+            line = self._run.store.task(number)
+            task = Task.decode(line)
+            expected = None if self._run.manifest.scorer.hidden_tests else task.expected
+            page.append(wire.TrainingTask(id=task.id, input=task.input, expected=expected, tags=task.tags))
+            if task.workspace:
+                page[-1]["workspace"] = task.workspace
+            if (size := size + len(line)) > 4 * limits.MIB:
+                break
+        end = max(0, offset) + len(page)
+        return wire.TaskPage(tasks=page, next=end if end < len(numbers) else None)
+
+    def documents(self, offset: int) -> wire.DocumentPage:
+        documents, end, size = self._run.documents, offset, 0
+        while end < len(documents) and size < limits.MIB:
+            end, size = end + 1, size + len(documents[end]["text"])
+        return wire.DocumentPage(documents=documents[offset:end], next=end if end < len(documents) else None)
+
+    async def evaluate(self, request: wire.Evaluate) -> wire.Evaluation:
+        run, changes = self._run, Changes.parse(request.get("changes", {}), "changes")
+        if unknown := [task for task in request["tasks"] if task not in run.training_numbers]:
+            raise BadInput(f"{quote(unknown[0])} is not the id of a training task.")
+        profile = run.baseline.apply(changes)
+        if profile != run.baseline and (last := (await self._check(changes))[-1]).result != "passed":
+            raise BadInput(f"The changes fail the {last.name} gate. {last.message}")
+        # The search may have closed while the request was read. A trial planned then would stay open for ever.
+        self._require_open()
+        if pairs := [(run.training_numbers[task], 0) for task in dict.fromkeys(request["tasks"])]:
+            cost = self._afford("train", profile, pairs)
+            with run.transaction():
+                run.plan_trials(lanes.SEARCH, "train", profile.digest, self._claim("train", profile, pairs, cost))
+                if profile == run.baseline:
+                    baseline_cache.reuse(run, self._world)
+        if not await self._until(lambda: not run.trials.any_open("train", profile.digest)):
+            return wire.Evaluation(done=False, results=[])
+        wanted = set(request["tasks"])
+        last_of = {receipt.task: receipt for receipt in run.receipts("train", profile.digest) if receipt.task in wanted}
+        answers = [(last_of[task], masked_answers.for_generator(run, last_of[task])) for task in request["tasks"]]
+        results = await asyncio.to_thread(lambda: [_observation(run, *each) for each in answers])
+        return wire.Evaluation(done=True, results=results)
+
+    async def submit(self, request: wire.Submit) -> wire.Submitted:
+        run, changes = self._run, Changes.parse(request["changes"], "changes")
+        gates, profile = await self._check(changes), run.baseline.apply(changes)
+        if code_check.applies(run, profile, gates):
+            gates = code_check.joined(gates, await self._own_check(profile))
+        record = run.candidate(profile.digest)
+        # A malformed change can share its digest with a sound one, and must not shut that out.
+        if record is None or (record.status.gates[0].result != "passed" and gates[0].result == "passed"):
+            record = self._record(request, changes, profile, gates)
+            pairs = [(number, repeat) for number in run.manifest.validation for repeat in run.manifest.repeats]
+            cost = self._afford("validation", profile, pairs) if record.status.stage == "measuring" else None
+            with run.transaction() as state:
+                if state.generators[self._share.name].candidates >= self._share.candidates:
+                    raise NoAllowance(f"This generator may submit {self._share.candidates} candidates.")
+                state.generators[self._share.name].candidates += 1
+                if cost is not None:
+                    state.generators[self._share.name].unspent += len(self._claim("validation", profile, pairs, cost))
+                    validation_rounds.extend(run, self._world, record, run.manifest.validation_rounds[0])
+                run.put_candidate(record)
+            self._world.wake_run(run)
+        reason = record.status.reason
+        # The other gates speak only of what the generator sent.
+        if run.trials.known("check", record.digest):
+            reason = await asyncio.to_thread(message_screening.screened, run, reason)
+        return wire.Submitted(digest=record.digest, accepted=record.status.stage == "measuring", reason=reason)
+
+    async def validation_scores(self, digest: str) -> wire.ValidationScores:
+        run, base = self._run, self._run.manifest.base_digest
+        record = run.candidate(digest)
+        if record is None or record.status.stage != "measuring":
+            raise BadInput(f"{quote(digest, 71)} is not the digest of an accepted candidate.")
+        if record.tasks < len(run.manifest.validation):
+            self._require_open()
+            with run.transaction():
+                validation_rounds.extend(run, self._world, record, len(run.manifest.validation))
+        if not await self._until(lambda: not any(run.trials.any_open("validation", each) for each in (base, digest))):
+            return wire.ValidationScores(done=False, baseline=[], candidate=[], usage={}, baselineUsage={})
+        tasks, repeats = run.tasks(run.manifest.validation), run.manifest.repeats
+
+        before, after = (tally(run.receipts("validation", each))["validation", each] for each in (base, digest))
+
+        def scores(arm: Arm) -> list[float | None]:
+            return [arm.mean(task.id, repeats, 0.0) if arm.complete(task.id, repeats) else None for task in tasks]
+
+        def use(arm: Arm) -> dict[str, float | None]:
+            return {resource: mean_use(arm, tasks, repeats, resource) for resource in RESOURCES}
+
+        return wire.ValidationScores(
+            done=True, baseline=scores(before), candidate=scores(after), usage=use(after), baselineUsage=use(before)
+        )
+
+    async def ask(self, request: wire.Ask) -> wire.Answer | None:
+        """None while the model is still answering."""
+        run, key = self._run, fingerprint(self._share.name, request.get("turn", 0), request["messages"])
+        if not run.store.document("answer", key):
+            asked = run.spawn(self._ask(request, key), key)
+            await asyncio.wait([asked], timeout=_WAIT_SECONDS)
+            self._require_open()
+        recorded = json.loads(run.store.document("answer", key) or "null")
+        if recorded and "error" in recorded:
+            # A refusal is told once, and not remembered: with a higher budget, the same question may be asked.
+            with run.transaction():
+                run.store.delete_document("answer", key)
+            raise (NoAllowance if recorded["budget"] else GeneratorFailed)(recorded["error"])
+        answer: wire.Answer | None = recorded
+        return answer
+
+    async def _ask(self, request: wire.Ask, key: str) -> None:
+        run, name, out_of_budget = self._run, self._share.name, False
+        try:
+            call = await prompting.question(
+                run, self._world, Account("generator", name), request["messages"], int(key[:7], 16)
+            )
+            generator_shares.require(run, name, asking=call.worst)
+            recorded: object = await prompting.answer(call)
+        except (CallFailed, NoAllowance) as error:
+            recorded = {"error": str(error), "budget": isinstance(error, NoAllowance) or error.trouble == "budget"}
+            out_of_budget = isinstance(error, CallFailed) and error.trouble == "budget"
+        with run.transaction() as state:
+            state.generators[name].refused |= out_of_budget
+            run.store.put_document("answer", key, json.dumps(recorded))
+
+    async def fetch(self, request: wire.Fetch) -> wire.Fetched | None:
+        """None while the endpoint is still answering."""
+        self._require_searching()
+        fetched = await catalog_fetch.fetch(self._run, request, self._world, _WAIT_SECONDS)
+        self._require_open()
+        return fetched
+
+    def note(self, request: wire.Notes) -> None:
+        self._require_searching()
+        notes = [cut(masked(each), _NOTE_CHARACTERS) for each in request["notes"][: limits.NOTES]]
+        with self._run.transaction() as state:
+            state.generators[self._share.name].notes = notes
+
+    def _require_searching(self) -> None:
+        # Any other generator has seen training tasks, which a request could carry out.
+        if not (self._share.searches and self._run.manifest.catalog):
+            raise BadInput("Only the generator that searches the run's catalog may do that.")
+
+    def finish(self, request: wire.Finish | None = None) -> None:
+        error = cut(masked(request.get("error", "")), MESSAGE_LENGTH) if request else None
+        with self._run.transaction() as state:
+            generator = state.generators[self._share.name]
+            generator.finished, generator.failure = True, error or None
+        self._world.wake_run(self._run)
+
+    async def _check(self, changes: Changes) -> list[Gate]:
+        gates = await asyncio.to_thread(checks.check, self._run.baseline, changes, self._run.policy)
+        self._require_open()
+        return gates
+
+    async def _own_check(self, profile: Profile) -> Gate:
+        """It goes on if the generator hangs up, and is not run again when that asks again."""
+        run = self._run
+        if not run.trials.known("check", profile.digest):
+            with run.transaction() as state:
+                generator = state.generators[self._share.name]
+                if max(generator.checks, generator.candidates) >= self._share.candidates:
+                    raise NoAllowance(f"This generator may submit {self._share.candidates} candidates.")
+                generator.checks += 1
+                code_check.plan(run, profile)
+        await self._until(lambda: bool(code_check.outcome(run, profile.digest)))
+        if (checked := code_check.outcome(run, profile.digest)) is None:
+            raise NotYet
+        return checked
+
+    def _afford(self, phase: Step, profile: Profile, pairs: list[tuple[int, int]]) -> Amount:
+        """What measuring is likely to take in tokens and dollars. Raises NoAllowance."""
+        run, share = self._run, self._share
+        fresh, spent = (
+            len(set(pairs) - run.trials.known(phase, profile.digest)),
+            run.state.generators[share.name].executions,
+        )
+        if share.executions is not None and spent + fresh > share.executions:
+            raise NoAllowance(
+                f"That takes {fresh:,} executions, and this generator has {share.executions - spent:,} left."
+            )
+        cost = generator_shares.expected(run, profile, fresh)
+        if fresh:
+            generator_shares.require(run, share.name, measuring=cost)
+        return cost
+
+    def _claim(
+        self, phase: Step, profile: Profile, pairs: list[tuple[int, int]], cost: Amount
+    ) -> list[tuple[int, int]]:
+        """Take from the share for the pairs that are new, and return those."""
+        run, generator = self._run, self._run.state.generators[self._share.name]
+        known = run.trials.known(phase, profile.digest)
+        fresh = [pair for pair in pairs if pair not in known]
+        generator.executions += len(fresh)
+        generator.promised += cost
+        if not known:
+            run.store.put_blob(profile.encode())
+        if profile != run.baseline and not run.store.document("payer", profile.digest):
+            run.store.put_document("payer", profile.digest, self._share.name)
+        return fresh
+
+    def _record(self, request: wire.Submit, changes: Changes, profile: Profile, gates: list[Gate]) -> CandidateRecord:
+        run, last = self._run, gates[-1]
+        room = _SHOWN_CHARACTERS // max(1, len(changes.set))
+        # The seed may not have been submitted yet.
+        parent, seed = request.get("parent"), run.manifest.follows and run.manifest.follows.seed
+        return CandidateRecord(
+            digest=profile.digest,
+            spec=CandidateSpec(
+                run=run.ref.name,
+                base_digest=run.manifest.base_digest,
+                changes=Changes(
+                    set={k[:253]: cut(masked(text), room) for k, text in changes.set.items()}, remove=changes.remove
+                ),
+                generator=self._share.name,
+                rationale=cut(masked(request.get("rationale", "")), MESSAGE_LENGTH),
+                parent=parent if parent and (parent == seed or run.candidate(parent)) else None,
+            ),
+            status=CandidateStatus(
+                digest=profile.digest,
+                stage="measuring" if last.result == "passed" else "stopped",
+                surfaces=sorted(set(run.policy.surfaces.by_key(run.baseline.changed_keys(profile)).values())),
+                gates=gates,
+                reason="" if last.result == "passed" else stopped_by(last),
+            ),
+            changed_bytes=sum(map(len, added_text(run.baseline, profile).values())),
+        )
+
+
+def _observation(run: Run, receipt: Receipt, output: str | None) -> wire.Observation:
+    failure = receipt.failure
+    return wire.Observation(
+        task=receipt.task,
+        output=output,
+        score=receipt.score,
+        failure=message_screening.screened(run, failure.message) if failure else None,
+        stderr=message_screening.screened(run, failure.stderr) if failure else "",
+        calls=receipt.calls,
+        feedback=receipt.judgement and message_screening.screened(run, receipt.judgement),
+        steps=[step | {"message": message_screening.screened(run, step["message"])} for step in receipt.steps],
+    )
+
+
+def _follows(run: Run, chosen: Collection[str]) -> wire.Follows | None:
+    if (following := run.manifest.follows) is None or following.seed is None:
+        return None
+    changes = following.changes
+    by_key = run.policy.surfaces.by_key(run.baseline.apply(changes).keys)
+    return wire.Follows(
+        proposal=following.proposal,
+        digest=following.seed,
+        changes={"set": changes.set, "remove": changes.remove},
+        surfaces={key: surface for key, surface in by_key.items() if surface in chosen},
+    )
+
+
+def stopped_by(gate: Gate) -> str:
+    return cut(f"Stopped at the {gate.name} gate: {gate.message}", MESSAGE_LENGTH)

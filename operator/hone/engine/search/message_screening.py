@@ -1,0 +1,31 @@
+"""Keeps tasks that a generator may not read out of the messages that it is given.
+
+A server's stderr carries over from task to task, and an agent, a scorer or a check can print whatever it has kept.
+"""
+
+from weakref import WeakKeyDictionary
+
+from hone.engine.runtime.run import Run
+from hone.observe.diagnosis import Withhold
+from hone.observe.heldback import repeats_held_back, without_repeats
+
+WITHHELD = "[Lines that quote a task other than a training task were left out.]"
+_repeats: WeakKeyDictionary[Run, Withhold] = WeakKeyDictionary()
+
+
+def screened(run: Run, message: str) -> str:
+    """Slow the first time, and safe in a thread."""
+    if not message.strip():
+        return message
+    if (repeats := _repeats.get(run)) is None:
+        tasks = run.tasks()
+        repeats = _repeats[run] = repeats_held_back(tasks, ("holdout", "retired", "validation"))
+    if not repeats(message):
+        return message
+    rest = without_repeats(message, repeats)
+    return WITHHELD if repeats(rest) else f"{rest.rstrip()}\n{WITHHELD}".lstrip("\n")
+
+
+def forget(run: Run) -> None:
+    """Free the memory, once the search is over."""
+    _repeats.pop(run, None)

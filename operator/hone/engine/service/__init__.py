@@ -1,0 +1,1 @@
+"""What clients ask of the engine: queries, exports, held-back tasks and issue drafts."""

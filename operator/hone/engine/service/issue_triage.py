@@ -1,0 +1,153 @@
+"""Who likely owns a run's problem, and whether it is worth filing. Texts are matched here, and never repeated."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from hone.api.feedback import Feedback
+from hone.api.issue_report import Owner, Worth
+from hone.api.reports import Verification
+from hone.api.run import RunRequest, RunStatus
+from hone.engine.proof.safe_words import AGENT_FAILURES, built_in
+from hone.observe.rules import RULES
+
+# Fewer faults than this, or than this share of executions, are what retries are for.
+_RECURS, _SHARE = 3, 0.05
+
+
+@dataclass(frozen=True)
+class RunFacts:
+    spec: RunRequest | None
+    """None if the API server took it, and Hone cannot."""
+    status: RunStatus
+    verification: Verification | None
+    feedback: Sequence[Feedback]
+
+
+class Sign(NamedTuple):
+    owner: Owner
+    worth: Worth
+    title: str
+    missing: str = ""
+
+
+_MEND = "Nothing: the run's own message says how to mend it."
+_STDERR = "The agent's error, from `hone show RUN`, and a task that gives it."
+_REQUEST = "The provider's status code, its request IDs and when it happened."
+_LOG = "The error itself, from `hone show RUN`, and the operator's log from that time."
+_UNANSWERED = Sign("provider", "yes", "The model's provider did not answer", _REQUEST)
+_GENERATOR = Sign("hone", "yes", "A generator of Hone's crashed", _LOG)
+_GAVE_UP = Sign("setup", "not-yet", "A generator could not do its work", "Its reason, from `hone show run/RUN`.")
+_SCORER = Sign("hone", "yes", "A scorer of Hone's failed", _LOG)
+_OWN_CODE = Sign("setup", "no", "A generator or scorer that is not Hone's failed", _MEND)
+_STORE = Sign("setup", "not-yet", "The store lost or changed the run's records", "What happened to the store's volume.")
+_UNSEALED = Sign("setup", "no", "The run was refused before it started", _MEND)
+_UNKNOWN = Sign("unknown", "not-yet", "The run failed, for a cause that Hone does not know", _LOG)
+_UNFINISHED = Sign("unknown", "not-yet", "The run has not finished")
+_NO_FAULT = Sign("nobody", "no", "Nothing went wrong", "What you expected of the run.")
+
+# How the engine's messages start. What follows may be an agent's stderr, which must not pass for one of them.
+_CALLER = r"(?:The scorer failed on every task [^\n]{0,100}be asked\. )?"
+_ENDINGS = {
+    _CALLER + r'(?:The provider of model|Model) "[^\n]{0,80}" (?:did not answer in|answered 5)': _UNANSWERED,
+    _CALLER + "The provider of model ": Sign("setup", "no", "The provider refused the key or the model's name", _MEND),
+    "The baseline failed on every task": Sign("agent", "yes", "The agent failed on every task", _STDERR),
+    "The agent never gave an answer": Sign("agent", "yes", "The agent never gave an answer", _STDERR),
+    r"The \w+ cannot run\.": Sign("setup", "no", "A sandbox could not start", _MEND),
+    "The store": _STORE,
+    "The cluster does not enforce|The image changed|The receipts do not fit|The baseUrl in|Secret |ConfigMap ": Sign(
+        "setup", "no", "The cluster, or an object that the run names, was not as it needs", _MEND
+    ),
+}
+# Only the end of a long one is kept.
+_TRACEBACK = re.compile(r'File "[^\n]+", line \d')
+
+
+def signs(case: RunFacts) -> list[Sign]:
+    """The weightiest first. There is always one."""
+    found = [*_of_evidence(case), *_of_ending(case), *_of_generators(case), *_of_failures(case)]
+    if case.status.outcome == "failed":
+        # What ended the run comes first, whatever else its traces show.
+        found = [*(found or [_UNKNOWN]), *_of_use(case)]
+    else:
+        found = sorted([*found, *_of_use(case)], key=lambda sign: sign.worth != "yes")
+    return list(dict.fromkeys(found)) or [_NO_FAULT if case.status.outcome else _UNFINISHED]
+
+
+def missing(case: RunFacts, found: Sequence[Sign]) -> list[str]:
+    gaps = [sign.missing for sign in found if sign.missing and (sign.missing != _MEND or len(found) == 1)]
+    if case.status.outcome is None:
+        gaps.append("Its outcome.")
+    if found[0].owner in ("agent", "skill", "unknown") and case.status.coverage != "complete":
+        gaps.append("Complete traces of the agent at work, named in the run's `evidence`.")
+    return list(dict.fromkeys(gaps))
+
+
+def _of_evidence(case: RunFacts) -> Iterator[Sign]:
+    failed = [check.name for check in (case.verification.checks if case.verification else []) if not check.passed]
+    if set(failed) & {"diff", "scores", "figures", "gates"}:
+        yield Sign("hone", "yes", "A Proposal's figures do not recompute", "What `hone verify` prints.")
+    elif failed:
+        yield _STORE
+
+
+def _of_ending(case: RunFacts) -> Iterator[Sign]:
+    ready = case.status.condition("Ready")
+    if case.status.outcome != "failed" or ready is None:
+        return
+    if ready.reason in ("BadInput", "NotAvailable"):
+        yield _UNSEALED
+    elif ready.reason == "Quarantined":
+        yield _STORE
+    elif sign := _sign_in(ready.message):
+        yield sign
+    elif ready.message.startswith(("The scorer failed", "The judge crashed")):
+        # A judge's model that gives no verdict is a poor choice of model.
+        excused = {"container"} if ready.message.startswith("The judge") else {"container", "judge"}
+        yield _SCORER if case.spec and case.spec.scorer.type in built_in("scorers") - excused else _OWN_CODE
+
+
+def _of_generators(case: RunFacts) -> Iterator[Sign]:
+    for each in case.status.generators:
+        if each.state != "failed":
+            continue
+        if sign := _sign_in(each.reason):
+            yield sign
+        elif each.type not in built_in("generators") - {"container"}:
+            yield _OWN_CODE
+        else:
+            yield _GENERATOR if _TRACEBACK.search(each.reason) else _GAVE_UP
+
+
+def _sign_in(message: str) -> Sign | None:
+    return next((sign for start, sign in _ENDINGS.items() if re.match(start, message)), None)
+
+
+def _of_failures(case: RunFacts) -> Iterator[Sign]:
+    often = max(_RECURS, _SHARE * case.status.spend.executions)
+    kinds: dict[tuple[str, ...], tuple[Owner, str, str]] = {
+        ("provider",): ("provider", "Model calls failed at the provider", _REQUEST),
+        AGENT_FAILURES: ("agent", "The agent failed on some tasks", _STDERR),
+        ("scorer",): ("unknown", "Some answers could not be scored", _LOG),
+        ("limit", "unmetered"): ("setup", "Hone could not make or afford some model calls", "status.failures."),
+        ("lost",): ("setup", "Sandboxes were lost", "The pods' events, which say why."),
+    }
+    if _ENDINGS["The baseline failed on every task"] in _of_ending(case):
+        del kinds[AGENT_FAILURES]
+    for named, (owner, title, gap) in kinds.items():
+        if number := sum(each.count for each in case.status.failures if each.kind in named):
+            yield Sign(owner, "yes" if number >= often and owner in ("provider", "agent") else "not-yet", title, gap)
+
+
+def _of_use(case: RunFacts) -> Iterator[Sign]:
+    """What the traces and the cited feedback show."""
+    for each in case.status.findings:
+        if (rule := RULES.get(each.rule)) is None:
+            continue
+        title, recurs = rule.pattern.format(subject="[name]"), each.count >= _RECURS or each.sessions > 1
+        owner: Owner = "provider" if each.rule == "provider-error" else "skill" if each.surface == "skills" else "agent"
+        gap = f"Which {'skill, and its version' if owner == 'skill' else 'session'}: `hone show run/RUN` cites it."
+        yield Sign(owner, "yes" if recurs and (each.surface or owner == "provider") else "not-yet", title, gap)
+    if any(each.corrected is not None or (each.score is not None and each.score < 0.5) for each in case.feedback):
+        yield Sign("agent", "not-yet", "People rated or corrected answers as bad", "An example that you may publish.")

@@ -1,0 +1,1 @@
+"""What Hone knows of a target beyond one run: its writes, feedback, yardstick and deployed agent."""

@@ -1,0 +1,1 @@
+"""Reads task files, finds near copies and assigns splits. No I/O."""

@@ -1,0 +1,164 @@
+"""Gives each task its split and its place in the sealed order. Neither depends on the order of the rows."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from hone.api.errors import BadInput, quote
+from hone.api.run import SplitCounts
+from hone.api.tasks import Split, SplitPercent
+from hone.tasks.near_copies import Kinship, forms_of, kinship
+from hone.tasks.similarity import Unions
+from hone.tasks.task import SAFETY, Side, Task, UnsplitTask
+from hone.wire.canonical import as_text, canonical, fingerprint
+
+_ORDER: tuple[Side, ...] = ("holdout", "validation", "train", "retired")
+
+
+def arrange(
+    drafts: Sequence[UnsplitTask],
+    percent: SplitPercent,
+    seed: int,
+    looks: Mapping[str, int],
+    max_looks: int | None,
+    kin: Kinship | None = None,
+) -> tuple[list[Task], SplitCounts]:
+    """The tasks in sealed order: split by split, and within one a seeded shuffle of whole units.
+
+    A key in `looks`, or a near copy of it, has been held back before, even if its count has started again.
+    """
+    kin = kin or kinship(drafts, forms_of(drafts))
+    rules = _Rules(percent, all(draft.split != "validation" for draft in drafts), looks, kin)
+    counts: Counter[str] = Counter()
+    placed: list[tuple[Side, str, UnsplitTask]] = []
+    for parts in _units(drafts, kin):
+        # Copies add marks and greetings, so the shortest is the likeliest to be there in every run.
+        unit = min(parts, key=lambda name: (len(parts) > 1 and min(len(as_text(d.input)) for d in parts[name]), name))
+        members = [draft for part in parts.values() for draft in part]
+        related = kin.with_copies(draft.key for draft in members)
+        looked = max((looks[key] for key in related if key in looks), default=None)
+        side, kept = rules.side(unit, members)
+        if looked is None and side == "holdout" and rules.was_searched(members, related):
+            side = "train"
+        if side == "holdout" or looked is not None:
+            kept = rules.fit_to_hold_back(parts, kept, related)
+        counts["overlap"] += len(members) - len(kept)
+        distinct = _without_duplicates(kept)
+        counts["duplicates"] += len(kept) - len(distinct)
+        if looked and max_looks and looked >= max_looks:
+            counts["worn"] += len(distinct)
+            side, distinct = "retired", [draft for draft in distinct if SAFETY in draft.tags]
+        elif looked is not None and side != "holdout":
+            counts["kept_back"] += len(distinct)
+            side = "holdout"
+        # A safety task is run whichever side its row left.
+        running = {draft.key for draft in distinct if SAFETY in draft.tags}
+        spared = [draft for draft in members if SAFETY in draft.tags and draft.key not in running]
+        placed += [(side, unit, draft) for draft in distinct]
+        placed += [("retired", unit, draft) for draft in _without_duplicates(spared)]
+        counts[side] += len(distinct)
+    placed.sort(key=lambda each: f"{_ORDER.index(each[0])}{fingerprint('order', seed, each[1])}")
+    return _named(placed), SplitCounts(**{name: counts[name] for name in SplitCounts.model_fields})
+
+
+@dataclass(frozen=True)
+class _Rules:
+    percent: SplitPercent
+    feeds_validation: bool
+    looks: Mapping[str, int]
+    kin: Kinship
+
+    def side(self, unit: str, members: list[UnsplitTask]) -> tuple[Side, list[UnsplitTask]]:
+        """What the rows name, or else the unit's hash gives, and the rows that do not name another side."""
+        given = [_given(draft.split, unit, self.percent, self.feeds_validation) for draft in members]
+        # What a user holds back in one row is held back for the whole unit.
+        side = min([side for side in given if side] or [_hashed(unit, self.percent)], key=_ORDER.index)
+        return side, [draft for draft, own in zip(members, given, strict=True) if own in (side, None)]
+
+    def was_searched(self, members: list[UnsplitTask], related: set[str]) -> bool:
+        """A new copy, group or percentage must not make proof of what was trained on. A split that is named wins."""
+        return any(key in self.kin.searched for key in related) and not any(draft.split for draft in members)
+
+    def fit_to_hold_back(
+        self, parts: Mapping[str, list[UnsplitTask]], kept: list[UnsplitTask], related: set[str]
+    ) -> list[UnsplitTask]:
+        """Without the rows that may have been trained on, which never follow their unit into the holdout.
+
+        A look is counted for every near copy, also for one that was left out, so it never chooses among them.
+        """
+        if searched := {key for key in related if key in self.kin.searched}:
+            held = [key for key in related if key in self.looks] + [d.key for d in kept if d.split == "holdout"]
+            seen = searched | (self.kin.with_copies(searched) - self.kin.with_copies(held))
+            kept = [draft for draft in kept if draft.split == "holdout" or draft.key not in seen]
+        if len(parts) == 1:
+            return kept
+        # Alone, any other part is on an open side, where a run that this store does not know of may have had it.
+        own = {draft.key for name, part in parts.items() if self.side(name, part)[0] == "holdout" for draft in part}
+        return [draft for draft in kept if draft.key in own] or kept
+
+
+def _units(drafts: Sequence[UnsplitTask], kin: Kinship) -> Iterator[dict[str, list[UnsplitTask]]]:
+    """Each unit as its parts, which near copies join.
+
+    Rows that share a group or an input, even through other rows, are one part, named for the least of those.
+    """
+    joined = Unions()
+    for draft in drafts:
+        if draft.group:
+            joined.join(f"group:{draft.group}", f"input:{draft.key}")
+    parts, copies = defaultdict(list), Unions()
+    first: dict[str, str] = {}
+    for draft in drafts:
+        parts[name := fingerprint(joined.least(f"input:{draft.key}"))].append(draft)
+        if draft.key in kin.family:
+            copies.join(name, first.setdefault(kin.of(draft.key)[0], name))
+    shared: dict[str, dict[str, list[UnsplitTask]]] = defaultdict(dict)
+    for name in sorted(name for name in parts if copies.least(name) != name):
+        shared[copies.least(name)][name] = parts.pop(name)
+    return ({name: part, **shared.get(name, {})} for name, part in parts.items())
+
+
+def _position(unit: str) -> float:
+    return int(unit[:13], 16) / 16**13
+
+
+def _hashed(unit: str, percent: SplitPercent) -> Side:
+    point = 100 * _position(unit)
+    return "train" if point < percent.train else "validation" if point < 100 - percent.holdout else "holdout"
+
+
+def _given(split: Split | None, unit: str, percent: SplitPercent, feeds_validation: bool) -> Side | None:
+    if split == "train" and feeds_validation:
+        return "validation" if _position(unit) * (percent.train + percent.validation) > percent.train else "train"
+    return split
+
+
+def _without_duplicates(drafts: list[UnsplitTask]) -> list[UnsplitTask]:
+    if len(drafts) < 2:
+        return drafts
+    distinct: dict[tuple[str, str, bytes], UnsplitTask] = {}
+    for draft in sorted(drafts, key=lambda d: (d.key, canonical([d.input, d.expected, d.id, d.tests]))):
+        identity = (draft.key, as_text(draft.expected).strip(), canonical(draft.tests))
+        first = distinct.get(identity)
+        distinct[identity] = replace(first, tags=first.tags | draft.tags) if first else draft
+    return list(distinct.values())
+
+
+def _named(placed: list[tuple[Side, str, UnsplitTask]]) -> list[Task]:
+    tasks = []
+    seen: dict[str, UnsplitTask] = {}
+    sharing: Counter[str] = Counter()
+    for side, unit, draft in placed:
+        # The agent sees the id, so a made-up one says nothing of the answer or of the row's place in the file.
+        sharing[draft.key] += 1
+        task_id = draft.id or draft.key[:16] + (f"-{sharing[draft.key]}" if sharing[draft.key] > 1 else "")
+        if task_id in seen:
+            raise BadInput(
+                f"{seen[task_id].where} and {draft.where} have the same id {quote(task_id)}. Make ids unique."
+            )
+        seen[task_id] = draft
+        tags = sorted(draft.tags)
+        tasks.append(
+            Task(task_id, draft.input, draft.expected, tags, side, unit, draft.key, draft.workspace, draft.tests)
+        )
+    return tasks

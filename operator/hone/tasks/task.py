@@ -1,0 +1,245 @@
+"""A task, and how a row becomes one."""
+
+import contextlib
+import difflib
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal, NamedTuple, Self
+
+from pydantic_core import from_json
+
+from hone.api.errors import BadInput, quote
+from hone.api.tasks import Columns, Split
+from hone.tasks.rows import Row, fold, missing_column
+from hone.tasks.workspaces import file_texts
+from hone.wire import limits
+from hone.wire.canonical import Json, as_text, canonical, fingerprint
+
+SAFETY = "safety"
+ROLES = ("input", "expected", "id", "group", "tags", "split", "workspace", "tests")
+_FILES = ("workspace", "tests")
+# Python reads and writes JSON by recursion, wherever the task goes.
+_DEPTH = 100
+_TAG = re.compile(r"""[^\s,;|\[\]"']+""")
+_NOT_SAFETY = re.compile(r"(?<![a-z])(?:non|not|no)[\W_]?safety|safety[\W_]+(?:no|none|false|0)$")
+_QUOTED = re.compile(r"""'([^']*)'|"([^"]*)"|\u201c([^\u201c\u201d]*)\u201d""")
+# Shared by the many tasks that have none, and never changed. One each would take a third of their memory.
+_NO_FILES: dict[str, str] = {}
+_NO_TAGS: frozenset[str] = frozenset()
+
+Side = Split | Literal["retired"]
+"""A retired task is worn out as a held-back one, and runs only because it is tagged safety."""
+
+_SPLITS: dict[str, Split] = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("validation", "valid", "val", "dev"), "validation"),
+    **dict.fromkeys(("holdout", "hold-out", "held-back", "test"), "holdout"),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class UnsplitTask:
+    """A task that has no split or place in the order yet."""
+
+    where: str
+    input: Json
+    expected: Json
+    id: str | None
+    group: str | None
+    tags: frozenset[str]
+    split: Split | None
+    key: str
+    """The same for inputs that differ only in letter case or spacing, and have the same workspace."""
+    workspace: dict[str, str] = field(default_factory=lambda: _NO_FILES)
+    tests: dict[str, str] = field(default_factory=lambda: _NO_FILES)
+
+
+@dataclass(frozen=True, slots=True)
+class Task:
+    id: str
+    input: Json
+    expected: Json
+    tags: list[str]
+    split: Side
+    unit: str
+    key: str
+    workspace: dict[str, str] = field(default_factory=lambda: _NO_FILES)
+    tests: dict[str, str] = field(default_factory=lambda: _NO_FILES)
+    """Hidden: only a scorer's sandbox gets them."""
+
+    def encode(self) -> str:
+        fields = {name: value for name in self.__slots__ if (value := getattr(self, name)) or name not in _FILES}
+        return canonical(fields).decode()
+
+    @classmethod
+    def decode(cls, line: str) -> Self:
+        return cls(**from_json(line))
+
+
+class Input(NamedTuple):
+    """What is remembered of a task beyond its run: enough to know a near copy of it."""
+
+    key: str
+    form: str
+    """Empty if only its key is known."""
+    searched: bool
+    """It has been a training or validation task."""
+
+
+def unit_ends(tasks: Sequence[Task]) -> list[int]:
+    """Where the sealed order, which keeps a unit's tasks together, can be cut."""
+    return [n for n in range(1, len(tasks) + 1) if n == len(tasks) or tasks[n].unit != tasks[n - 1].unit]
+
+
+def with_members(task: Task) -> Task:
+    """For finding quotations. A table's cell spells a list as JSON or as Python prints it, and each member counts."""
+    if not isinstance(cell := task.expected, str) or not (
+        cell.lstrip().startswith("[") and cell.rstrip().endswith("]")
+    ):
+        return task
+    members: Json = ["".join(each) for each in _QUOTED.findall(cell)]
+    with contextlib.suppress(ValueError):
+        members = from_json(cell, allow_inf_nan=False)
+    return replace(task, expected=[cell, members])
+
+
+def normalized(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def key_of(text: str, workspace: dict[str, str]) -> str:
+    """Stores count looks by it, and splits come from its hash, so it never changes."""
+    return fingerprint(normalized(text), workspace) if workspace else fingerprint(normalized(text))
+
+
+def column_names(columns: Columns) -> list[str]:
+    return [getattr(columns, role) or role for role in ROLES]
+
+
+def drafts(
+    rows: Iterable[Row],
+    name: str,
+    columns: Columns,
+    split: Split | None,
+    check_expected: Callable[[Json], None] | None,
+    *,
+    hidden_tests: bool = False,
+) -> Iterator[UnsplitTask]:
+    """`check_expected` raises ValueError for a value that the scorer cannot use; None if it needs no value."""
+    wanted = dict(zip(ROLES, column_names(columns), strict=True))
+    present: dict[str, None] = {}
+    shape: tuple[str, ...] = ()
+    found: dict[str, str] = {}
+    for where, cells in rows:
+        if cells is None or cells == {}:
+            continue
+        if not isinstance(cells, dict):
+            raise BadInput(f"{where} is not a mapping. Each task needs {quote(wanted['input'])} and its other columns.")
+        if tuple(cells) != shape:
+            shape = tuple(cells)
+            present |= dict.fromkeys(shape)
+            found = _columns_by_role(shape, wanted)
+            for role in ("input", "expected") if check_expected else ("input",):
+                if role not in found:
+                    raise BadInput(missing_column(where, role, wanted[role], shape))
+        values = dict.fromkeys(ROLES) | {role: cells[column] for role, column in found.items()}
+        # Task files have columns of that name for other uses.
+        if not hidden_tests:
+            values["tests"] = None
+        try:
+            yield _draft(where, values, split, check_expected)
+        except ValueError as error:
+            raise BadInput(f"{where}: {error}") from None
+    if not present:
+        raise BadInput(f"{name} has no tasks. Add one task a row.")
+    for role in ROLES:
+        if getattr(columns, role) and fold(wanted[role]) not in map(fold, present):
+            raise BadInput(missing_column(name, role, wanted[role], list(present)))
+    _refuse_near_misses(name, wanted, list(present))
+
+
+def _columns_by_role(columns: tuple[str, ...], wanted: dict[str, str]) -> dict[str, str]:
+    folded = {fold(column): column for column in columns}
+    return {
+        role: name if name in columns else folded[fold(name)] for role, name in wanted.items() if fold(name) in folded
+    }
+
+
+def _refuse_near_misses(name: str, wanted: dict[str, str], present: list[str]) -> None:
+    """These columns are optional, so a misspelt one would quietly undo a user's splits, groups or safety tags."""
+    unclaimed = {fold(column): column for column in present if fold(column) not in map(fold, wanted.values())}
+    for role in ("group", "tags", "split"):
+        if fold(wanted[role]) not in map(fold, present):
+            for close in difflib.get_close_matches(role, unclaimed, n=1, cutoff=0.8):
+                raise BadInput(
+                    f'{name} has a column {quote(unclaimed[close])} but none named "{role}". '
+                    f"To use it, name it in tasks.columns.{role}; otherwise give it a less similar name."
+                )
+
+
+def _draft(
+    where: str, values: dict[str, Json], split: Split | None, check: Callable[[Json], None] | None
+) -> UnsplitTask:
+    values |= {role: file_texts(role, values[role]) or None for role in _FILES if values[role] is not None}
+    workspace = values["workspace"] or _NO_FILES
+    encoded = {role: _encoded(role, value) for role, value in values.items() if value is not None}
+    for role in ("input", "expected") if check else ("input",):
+        if _word(values[role]) is None:
+            raise ValueError(f"its {role} value is empty. Fill it in, or remove the row.")
+    if check:
+        check(values["expected"])
+    task_id, group, named = _word(values["id"]), _word(values["group"]), _word(values["split"])
+    if task_id and (len(task_id) > 253 or not task_id.isprintable()):
+        raise ValueError("its id must be one printable line of at most 253 characters.")
+    if named and named.casefold() not in _SPLITS:
+        raise ValueError(f"{quote(named)} is not a split. Use train, validation or holdout.")
+    tags = " ".join(map(as_text, values["tags"])) if isinstance(values["tags"], list) else _word(values["tags"]) or ""
+    text = values["input"] if isinstance(values["input"], str) else encoded["input"].decode()
+    return UnsplitTask(
+        where=where,
+        input=values["input"],
+        expected=values["expected"],
+        id=task_id,
+        group=group and normalized(group),
+        tags=_tags(tags) if tags else _NO_TAGS,
+        split=_SPLITS[named.casefold()] if named else split,
+        key=key_of(text, workspace),
+        workspace=workspace,
+        tests=values["tests"] or _NO_FILES,
+    )
+
+
+def _tags(text: str) -> frozenset[str]:
+    tags = frozenset(filter(None, (tag.rstrip(".")[:253] for tag in _TAG.findall(normalized(text)))))
+    return tags | {SAFETY} if any(SAFETY in tag and not _NOT_SAFETY.search(tag) for tag in tags) else tags
+
+
+def _word(value: Json) -> str | None:
+    return None if value is None else as_text(value).strip() or None
+
+
+def _too_deep(value: Json) -> bool:
+    level = [value]
+    for _ in range(_DEPTH):
+        nested = [each.values() if isinstance(each, dict) else each for each in level if isinstance(each, list | dict)]
+        if not (level := [member for each in nested for member in each]):
+            return False
+    return True
+
+
+def _encoded(role: str, value: Json) -> bytes:
+    if isinstance(value, list | dict) and _too_deep(value):
+        raise ValueError(f"its {role} is nested more than {_DEPTH} deep. Write it as text.")
+    try:
+        encoded = value.encode() if isinstance(value, str) else canonical(value)
+    except UnicodeEncodeError:
+        raise ValueError(f"its {role} holds a lone surrogate, which is not text. Remove that character.") from None
+    except (ValueError, TypeError):
+        raise ValueError(
+            f"its {role} is not plain JSON: it holds NaN, infinity or the like. Write it as text."
+        ) from None
+    if len(encoded) > limits.VALUE_BYTES:
+        raise ValueError(f"its {role} has {len(encoded):,} bytes; the limit for one value is 1 MiB.")
+    return encoded

@@ -1,0 +1,128 @@
+import json
+import re
+
+import pytest
+import yaml
+
+from hone.api.errors import BadInput
+from hone.api.run import RunSpec
+from hone.app.client import manifests
+from hone.wire.canonical import digest
+
+RUN = """\
+apiVersion: hone.dev/v1alpha1
+kind: ImprovementRun
+metadata: {name: router}
+spec:
+  target: {configMapRef: {name: profile}}
+  agent: {command: [route, "é \U0001f600"]}
+  tasks:
+    sources:
+      - inline: [{input: q, expected: 7}]
+  budget: {executions: 100}
+"""
+VALUE = yaml.safe_load(RUN)
+
+
+def documents(path, insist=False):
+    return [manifests.document(value, folder, "team", insist=insist) for value, folder in manifests.read([path])]
+
+
+@pytest.fixture
+def load(tmp_path):
+    def loading(data, name="run.yaml", insist=False):
+        (tmp_path / name).write_bytes(data.encode() if isinstance(data, str) else data)
+        return documents(tmp_path / name, insist)
+
+    return loading
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        RUN,
+        RUN.replace("\n", "\r\n").encode("utf-8-sig"),
+        RUN.encode("utf-16"),
+        f"---\n# nothing\n---\n{RUN}---\n",
+        json.dumps(VALUE, indent="\t"),
+        json.dumps(VALUE) + "\n---\n",
+        f"--- \r\n{json.dumps(VALUE)}\r\n---\r\n{json.dumps({'kind': 'List', 'items': []})}",
+        json.dumps(VALUE, ensure_ascii=False) + "\n--- # nothing\n",
+        json.dumps({"kind": "List", "items": [VALUE]}),
+        RUN.replace("100}", "100, duration: }") + "  scorer:\n",
+    ],
+    ids=[
+        "plain",
+        "Windows",
+        "UTF-16",
+        "empty documents",
+        "JSON",
+        "JSON in YAML",
+        "two JSON documents",
+        "JSON and a comment",
+        "List",
+        "empty fields",
+    ],
+)
+def test_a_manifest_is_the_same_however_it_was_saved(load, data):
+    (document,) = load(data)
+    assert document.obj == VALUE | {"metadata": {"name": "router", "namespace": "team"}}
+
+
+def test_a_nested_field_left_empty_takes_its_default(load):
+    (document,) = load(RUN + "  gates:\n    minGain:\n")
+    assert RunSpec.model_validate(document.obj["spec"]).gates.min_gain == 0
+
+
+def test_keys_and_dates_are_text(load):
+    (document,) = load("apiVersion: v1\nkind: ConfigMap\nmetadata: {name: p}\ndata: {1: 2024-01-02, empty: }")
+    assert document.obj["data"] == {"1": "2024-01-02", "empty": ""}
+
+
+def test_a_folder_gives_its_manifests_and_a_file_source_becomes_an_artifact(tmp_path):
+    tasks = b'{"tasks": [{"input": "What is apiVersion?", "expected": "x"}]}'
+    (tmp_path / "tasks.json").write_bytes(tasks)
+    (tmp_path / "kustomization.yaml").write_text("apiVersion: v1\nkind: Kustomization\n")
+    (tmp_path / "run.yaml").write_bytes(re.sub("inline.*", "file: tasks.json", RUN).encode())
+    (document,) = documents(tmp_path)
+    assert document.obj["spec"]["tasks"]["sources"] == [{"format": "json", "artifact": digest(tasks)}]
+    assert document.files[digest(tasks)].path == tmp_path / "tasks.json"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("budget", "budgte", 'Did you mean "budget"?'),
+        ("configMapRef", "config_map_ref", 'spec.target: unknown field "config_map_ref"'),
+        ("100", '"100"', 'spec.budget.executions: "100" is text; it must be a number'),
+        ("100", "true", "spec.budget.executions"),
+        ("executions: 100", "duration: 2 days", '"2 days" is not a duration such as 30s'),
+        ("route,", "8080,", "spec.agent.command[0]: must be text; put the value in quotes"),
+        ("expected: 7", "expected: no", 'line 9: YAML reads "no" as false. Put it in quotes.'),
+        ("expected: 7", "expected: 007", 'line 9: YAML reads "007" as 7.'),
+        ("  budget", "  agent: {}\n  budget", 'line 10 is not valid YAML: the key "agent" appears twice'),
+        ("  budget", "\tbudget", "Use plain spaces"),
+        ("inline: [{input: q, expected: 7}]", "file: run.yml", 'Did you mean "run.yaml"?'),
+        ("é", "\\ud83d", "Type the character itself"),
+        ("ImprovementRun", "Proposal", 'does not take the kind "Proposal"'),
+        ("v1alpha1", "v1", "apiVersion must be hone.dev/v1alpha1"),
+        ("name: router", "name: " + "r" * 41, "at most 40 characters"),
+        ("name: router", "name: router, namespace: other", 'but -n says "team"'),
+        (RUN, "hello", "must be a mapping"),
+        (RUN, "[&a0 x" + "".join(f", &a{n + 1} [*a{n}, *a{n}]" for n in range(40)) + "]", "aliases are written out"),
+        (RUN, json.dumps(VALUE).replace('"q"', '"\\ud83d"'), "tasks.sources[0].inline row 1"),
+    ],
+    ids=lambda value: repr(value)[:30],
+)
+def test_a_faulty_manifest_is_refused_with_the_place_and_the_cause(load, old, new, message):
+    with pytest.raises(BadInput, match=re.escape(message)):
+        load(RUN.replace(old, new), insist=True)
+
+
+def test_an_empty_file_is_refused_and_a_folders_foreign_manifest_is_named(tmp_path):
+    (tmp_path / "run.yaml").write_text("\n")
+    with pytest.raises(BadInput, match=r"run\.yaml is empty"):
+        list(manifests.read([tmp_path / "run.yaml"]))
+    (tmp_path / "deploy.yaml").write_text("apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: a}\n")
+    with pytest.raises(BadInput, match=r'deploy\.yaml: hone apply does not take the kind "Deployment"'):
+        list(manifests.read([tmp_path]))

@@ -1,0 +1,104 @@
+from contextlib import closing
+
+import pytest
+from prometheus_client import generate_latest
+from prometheus_client.parser import text_string_to_metric_families
+
+from hone.api.names import CONFIG_MAP, PROPOSAL, RUN
+from hone.app.operator.metrics import Metrics
+from hone.ports.records import Conflict, Key, Unreachable
+from tests.proposals import CHANGED, TARGET, Bench, SteppedClock
+
+
+@pytest.fixture
+def bench(tmp_path_factory):
+    with closing(Bench(tmp_path_factory)) as made:
+        made.world.observer = Metrics(made.clock)
+        yield made
+
+
+def scraped(metrics, name):
+    """As Prometheus would read it: each series of the metric, by its labels."""
+    families = text_string_to_metric_families(generate_latest(metrics.registry).decode())
+    samples = [each for family in families for each in family.samples if each.name == name]
+    series = {",".join(f"{k}={v}" for k, v in sorted(each.labels.items())): each.value for each in samples}
+    assert len(series) == len(samples)
+    return series
+
+
+async def test_gauges_follow_an_approval(bench):
+    metrics = bench.world.observer
+    await bench.review("rival", "feedback")
+    await bench.settle()
+    assert scraped(metrics, "hone_runs") == {"namespace=default,outcome=proposed": 4}
+    assert scraped(metrics, "hone_proposals_awaiting_review") == {"namespace=default": 4}
+    await bench.approve()
+    await bench.approve("rival")
+    assert scraped(metrics, "hone_proposals_awaiting_review") == {"namespace=default": 2}
+    assert scraped(metrics, "hone_activations") == {
+        "effect=apply,namespace=default,outcome=applied": 1,
+        "effect=apply,namespace=default,outcome=conflict": 1,
+    }
+    assert scraped(metrics, "hone_target_info") == {f"digest={CHANGED.digest},namespace=default,target=profile": 1}
+    assert scraped(metrics, "hone_run_spend") == {}
+
+
+async def test_the_gain_is_the_latest_proposals_and_the_age_the_oldest_undecided_ones(bench):
+    metrics, proposal = bench.world.observer, await bench.proposal()
+    for name, minute, delta, review in (("a", 58, 0.3, None), ("b", 57, 0.2, None), ("c", 50, 0.1, "reject")):
+        proposal["metadata"]["creationTimestamp"] = f"2099-12-31T23:{minute}:00Z"
+        proposal["spec"]["sealed"]["evidence"]["holdout"] |= {
+            "delta": delta,
+            "interval": {"low": 0.05, "high": 2 * delta},
+        }
+        proposal["spec"]["review"] = review and {"decision": review}
+        metrics.saw(Key(PROPOSAL, "default", name), proposal)
+    gains = [scraped(metrics, name) for name in ("hone_gain", "hone_gain_low", "hone_gain_high")]
+    assert gains == [{"namespace=default,target=profile": value} for value in (0.3, 0.05, 0.6)]
+    assert scraped(metrics, "hone_proposal_oldest_age_seconds") == {"namespace=default": pytest.approx(180)}
+
+
+async def test_a_resync_drops_the_series_of_what_was_deleted_unseen(bench):
+    metrics = bench.world.observer
+    await bench.edit({"notes.txt": "Edited."})
+    metrics.saw(Key(CONFIG_MAP, "default", TARGET), await bench.get(CONFIG_MAP, TARGET))
+    await bench.settle()
+    for kind in (PROPOSAL, RUN, CONFIG_MAP):
+        for obj in await bench.records.find(kind, None):
+            await bench.records.delete(obj)
+    async with bench.controller() as controller:
+        await controller.resync(metrics.known())
+        await controller.queue.idle()
+    assert [scraped(metrics, name) for name in ("hone_runs", "hone_gain", "hone_target_info")] == [{}, {}, {}]
+
+
+@pytest.mark.parametrize("status", [{}, {"outcome": "budget-exhausted"}])
+def test_a_run_that_can_go_on_shows_spend_against_budget(status):
+    metrics, labels = Metrics(SteppedClock()), "namespace=a,resource={},run=r".format
+    spec = {"budget": {"executions": 100, "duration": "1h"}}
+    metrics.saw(Key(RUN, "a", "r"), {"spec": spec, "status": status | {"spend": {"executions": 7, "duration": "1m5s"}}})
+    assert scraped(metrics, "hone_run_spend") == {labels("executions"): 7, labels("seconds"): 65}
+    assert scraped(metrics, "hone_run_budget") == {labels("executions"): 100, labels("seconds"): 3600}
+
+
+def test_executions_are_counted_by_result():
+    metrics = Metrics(SteppedClock())
+    for result in ("ok", "timeout", "ok"):
+        metrics.executed("a", result)
+    assert scraped(metrics, "hone_executions_total") == {"namespace=a,result=ok": 2, "namespace=a,result=timeout": 1}
+
+
+async def test_every_pass_is_timed_and_a_conflict_is_no_error(bench):
+    errors = [Conflict(), Unreachable()]
+
+    def around(method, arguments, call):
+        if errors:
+            raise errors.pop()
+        return call()
+
+    bench.watched.around = around
+    async with bench.controller() as controller:
+        controller.queue.add(Key(RUN, "default", "first"))
+        await controller.queue.idle()
+    assert scraped(bench.world.observer, "hone_reconcile_errors_total") == {"kind=ImprovementRun": 1}
+    assert scraped(bench.world.observer, "hone_reconcile_seconds_count") == {"kind=ImprovementRun": 3}

@@ -1,0 +1,35 @@
+import asyncio
+import sqlite3
+from unittest import mock
+
+import pytest
+
+from hone.app.operator import process
+from hone.app.operator.resync import resync
+from hone.engine.quarantine import discard
+
+
+async def test_resyncs_go_on_after_one_that_met_a_full_disk(monkeypatch):
+    failing = mock.AsyncMock(side_effect=[sqlite3.OperationalError("disk is full"), asyncio.CancelledError])
+    monkeypatch.setattr(process, "resync", failing)
+    with pytest.raises(asyncio.CancelledError):
+        await process._every(0, lambda: process._resync(None, mock.Mock(), None, None))
+
+
+async def test_a_resync_reaches_the_resources_although_the_store_cannot_be_tidied(monkeypatch):
+    monkeypatch.setattr(discard, "forget_deleted", mock.Mock(side_effect=sqlite3.OperationalError("disk is full")))
+    controller = mock.AsyncMock()
+    with pytest.raises(sqlite3.OperationalError):
+        await resync(controller, mock.MagicMock(), mock.AsyncMock(return_value=mock.MagicMock()))
+    controller.resync.assert_awaited_once()
+
+
+def test_a_start_that_is_cut_short_leaves_spare_room_for_the_next(tmp_path, monkeypatch):
+    process.open_store(tmp_path).close()
+    whole = (spare := tmp_path / "spare").stat().st_size
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(process, "SqliteStore", mock.Mock(side_effect=KeyboardInterrupt))
+        process.open_store(tmp_path)
+    assert whole - spare.stat().st_size == 256 * 1024 < whole / 10
+    process.open_store(tmp_path).close()
+    assert spare.stat().st_size == whole
