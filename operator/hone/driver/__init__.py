@@ -1,1 +1,1 @@
-"""Runs beside the agent. It imports only wire, so that it starts fast."""
+"""The driver, which runs beside the agent and gives it its tasks. It imports only wire, so that it starts fast."""

@@ -80,7 +80,7 @@ async def _locally() -> None:
 
 
 async def _main(work: Coroutine[Any, Any, None]) -> int:
-    """0 only if the lane is finished or its sidecars are used: after a success, a Job starts no more pods."""
+    """Run the driver and return its exit status: 0 only if it is done, since a Job starts no pod after a success."""
     task, status = asyncio.create_task(work), 0
     asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
     try:

@@ -9,7 +9,7 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 def steady() -> None:
-    """Fix the size from which a block is mapped by itself, and so is given back when it is freed.
+    """Fix malloc's mmap threshold, so that large blocks go back to the system when they are freed.
 
     Left alone, it starts below asyncio's read buffer, which is then mapped for every read. Once a file has been read it
     rises to that file's size, and every thread keeps as much again.

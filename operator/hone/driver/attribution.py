@@ -34,14 +34,14 @@ class Watch:
 
     @property
     def whole(self) -> bool:
-        """Spans are exported as they end, so a parent comes after its children."""
+        """Whether every span's parent has arrived. Spans are exported as they end, so parents come last."""
         return all(
             span.parent in ("", self._caller) or (span.trace, span.parent) in self.spans for span in self.spans.values()
         )
 
     @property
     def served(self) -> bool:
-        """The span around the whole request has come, so nothing more will."""
+        """Whether the span around the whole request has arrived, after which no more will."""
         return any(span.serves and span.parent == self._caller for span in self.spans.values()) and self.whole
 
     def end(self) -> None:

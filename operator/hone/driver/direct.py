@@ -28,7 +28,7 @@ _POLLS = round(_GRACE_SECONDS / _POLL_SECONDS)
 
 
 def resolved(command: Sequence[str], folder: Path) -> list[str]:
-    """The command with each argument that names a file in the folder made absolute."""
+    """Return the command, with each argument that names a file in the folder made an absolute path."""
     # os.path.isfile, unlike Path.is_file, is False for a text too long to be a path.
     paths = [str(folder / word) if os.path.isfile(os.path.join(folder, word)) else word for word in command]
     on_path = "/" not in command[0] and not os.access(paths[0], os.X_OK)
@@ -103,7 +103,7 @@ class DirectLauncher:
         self._running: dict[str, _Child] = {}
         self._waiters: set[asyncio.Task[None]] = set()
         self._bare: set[int] = set()
-        """Orphans that really have no environment."""
+        """The pids of orphans whose environment stayed empty, which are not waited for again."""
         self._any_adopted = False
         self._prefix = _mark_prefix(scratch.parent)
         scratch.mkdir(parents=True, exist_ok=True)
@@ -112,7 +112,7 @@ class DirectLauncher:
             ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
     async def ready(self) -> None:
-        """It always is."""
+        """Return at once: local programs can always be started."""
 
     def port(self, declared: int) -> contextlib.AbstractAsyncContextManager[int]:
         return tcp_ports.claimed()
@@ -132,7 +132,7 @@ class DirectLauncher:
         return self._start(command, {**self._env, **env}, stdin, folder, private=private)
 
     async def start_beside(self, name: str, command: Sequence[str], env: Mapping[str, str]) -> Process:
-        """A server with its own scratch folder and copy of the program's folder, and none of its environment."""
+        """Start a sidecar with its own scratch folder and copy of the program's folder, and none of its environment."""
         home = self.scratch / f"sidecar-{name}"
         home.mkdir()
         await asyncio.to_thread(mirror, self._folder, copy := self.scratch / f"sidecar-{name}.folder")
@@ -219,7 +219,7 @@ class DirectLauncher:
             await asyncio.sleep(_POLL_SECONDS)
 
     async def _orphans(self, mark: str | None) -> list[int]:
-        """The live orphans of one attempt, or of all."""
+        """Return the pids of the live orphans of one attempt, or of all attempts if `mark` is None."""
         for _ in range(_POLLS):
             adopted = self._adopted()
             # In the middle of an exec a process shows no environment, so whose it is cannot be told yet.

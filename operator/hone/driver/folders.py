@@ -12,7 +12,7 @@ _NOT_COLLECTED = (".git", "__pycache__")
 
 
 class TooMuch(Exception):
-    """The folder is past a limit."""
+    """The folder holds more bytes or entries than may be collected."""
 
 
 @contextlib.contextmanager
@@ -86,7 +86,7 @@ class _Reader:
 
 
 def read(root: Path, folder: str) -> dict[str, tuple[bytes, bool]]:
-    """The plain files that can be read, each with its run bit. Raises TooMuch."""
+    """Read the folder's plain files, each with whether it is executable. Raises TooMuch past a limit."""
     reader = _Reader()
     with contextlib.suppress(OSError), _entered(root, folder.split("/"), create=False) as descriptor:
         reader.walk(descriptor, "")

@@ -1,4 +1,4 @@
-"""A sandbox's line to the gateway. It outlasts a restart of the operator."""
+"""A sandbox's client for the gateway. It retries, so that it outlasts a restart of the operator."""
 
 import asyncio
 import json
@@ -46,7 +46,7 @@ class Gateway:
         await self._session.close()
 
     async def call(self, path: str, body: Json = None) -> Json:
-        """GET, or POST if there is a body. Every request is safe to repeat."""
+        """Send a GET, or a POST if there is a body, and return its JSON. Every request is safe to retry."""
         delay, waited = 0.05, 0.0
         while waited < _PATIENCE_SECONDS:
             try:
@@ -66,7 +66,7 @@ class Gateway:
         raise GatewayError(503, f"The gateway has not answered for {_PATIENCE_SECONDS} seconds.")
 
     async def relay(self, path: str, body: bytes, headers: Mapping[str, str]) -> Relayed:
-        """A model call. One that an operator's restart cuts off is made again, and charged again."""
+        """Forward a model call. One that an operator's restart cuts off is made again, and charged again."""
         started, patient = time.monotonic(), aiohttp.ClientTimeout(sock_connect=3)
         while (waited := time.monotonic() - started) < _PATIENCE_SECONDS:
             try:

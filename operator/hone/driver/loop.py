@@ -1,4 +1,4 @@
-"""The driver's work: pull tasks, run them, hand in what happened."""
+"""The driver's main loop, which pulls tasks from the gateway, runs them and sends back the results."""
 
 import asyncio
 import contextlib
@@ -26,7 +26,7 @@ class Host(Protocol):
     async def ready(self) -> None: ...
 
     async def renew(self) -> None:
-        """Give up the sidecars. Raises Finished where that takes a new pod."""
+        """Discard the sidecars, so that fresh ones can start. Raises Finished where that takes a new pod."""
 
 
 class Driver:
@@ -43,7 +43,7 @@ class Driver:
         self._hungry = asyncio.Event()
 
     async def drive(self) -> None:
-        """Returns when the lane is finished."""
+        """Exchange results for tasks until the lane is finished."""
         try:
             async with asyncio.TaskGroup() as self._group:
                 while True:
@@ -97,7 +97,7 @@ class Driver:
         self._fill()
 
     async def _rest(self) -> None:
-        """Wait until there is something to say, or a heartbeat is due."""
+        """Wait until there are results to send or tasks to ask for, or a heartbeat is due."""
         for _ in range(round(wire.HEARTBEAT_SECONDS / _AHEAD_SECONDS)):
             if not self._running:
                 return

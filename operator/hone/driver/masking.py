@@ -14,7 +14,7 @@ _FRAGMENT = 8
 
 
 def _spellings(value: str) -> set[str]:
-    """Logs and answers often quote a value as JSON, or as Python does."""
+    """Return the value as it is, and as JSON and Python quote it, since logs and answers often do that."""
     quoted = (json.dumps(value), json.dumps(value, ensure_ascii=False), repr(value))
     return {value, *(each[1:-1] for each in quoted)}
 
@@ -31,7 +31,7 @@ class Masker:
         return sorted({value for text in texts for form, value in self.forms.items() if form in text})
 
     def places(self, text: str) -> list[tuple[int, str]]:
-        """Where each value stands, in order, and as what. Of two that overlap, the longer counts."""
+        """Return the offset and spelling of each secret in the text, in order. Of two that overlap, the longer wins."""
         places, free = [], [(0, len(text))]
         for form in filter(text.__contains__, self._longest_first):
             stretches, free = free, []
@@ -55,7 +55,7 @@ class Masker:
         return self.replaced(text, lambda _: MASK) if self.values else text
 
     def tail(self, text: str) -> str:
-        """The end of a stream, whose start may have been cut off in the middle of a value."""
+        """Mask the end of a stream, whose start may have been cut off in the middle of a value."""
         text = self.whole(text)
         for form in self._longest_first:
             starts = range(1, len(form) - _SHORTEST + 1)
@@ -65,7 +65,7 @@ class Masker:
         return text[-limits.STDERR_BYTES :]
 
     def fragments(self, text: str) -> str:
-        """Also masks parts of values, in any case, since scorers and test runners shorten and fold what they quote."""
+        """Mask values and their parts in any letter case, since scorers and test runners shorten what they quote."""
         if not self.values:
             return text
         text = self.whole(text)

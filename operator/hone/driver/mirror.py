@@ -12,7 +12,7 @@ _DEPENDENCIES = {".git", ".venv", "venv", "node_modules", "__pycache__"}
 
 
 def mirror(source: Path, copy: Path) -> None:
-    """Copies what lies nearest the top. Dependencies, and whatever is past the limits, are linked instead."""
+    """Copy a folder breadth first. Dependencies, and whatever is past the limits, are linked instead."""
     entries, size, folders = 0, 0, deque([(source, copy)])
     while folders:
         original, made = folders.popleft()
@@ -35,7 +35,7 @@ def mirror(source: Path, copy: Path) -> None:
 
 
 def _copied(file: Path, to: Path, room: int) -> int | None:
-    """Its size, or None if it is no plain file, does not fit or cannot be read."""
+    """Copy a file and return its size, or None if it is not a plain file, does not fit or cannot be read."""
     try:
         if not file.is_file() or (size := file.stat().st_size) > room:
             return None

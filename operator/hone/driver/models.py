@@ -38,7 +38,7 @@ class Endpoint:
             await runner.cleanup()
 
     def runner(self, plan: Plan, make: Callable[[int, Mapping[str, str], Timer], Runner]) -> Runner:
-        """`make` gives a runner for one task at a time, from its number, its environment and its timer."""
+        """Build a Runner with a slot for each concurrent task. `make` takes its number, environment and timer."""
         self._slots = {}
         for number in range(plan["concurrency"]):
             name = secrets.token_hex(8)

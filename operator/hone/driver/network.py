@@ -18,7 +18,7 @@ def _reachable(host: str, port: int) -> bool:
 
 
 def probe(gateway: str, closed_port: int, patience: float) -> Network | None:
-    """Try a port of the operator's that the policy closes. None if the operator cannot be reached at all.
+    """Test the policy on an operator's port that it closes. Return None if the operator cannot be reached at all.
 
     A network plug-in may apply a policy some seconds after the pod starts; `patience` allows for that.
     """

@@ -23,13 +23,13 @@ class Exported(NamedTuple):
     start: int
     """Nanoseconds since 1970."""
     serves: bool
-    """It stands for a request to a server."""
+    """Whether it is a server span, which covers one request."""
     line: str
     """OTLP's JSON, in ASCII."""
 
 
 def decode(body: bytes, content_type: str, mask: Callable[[str], str]) -> list[Exported]:
-    """Raises whatever a parser does, if the body is no export."""
+    """Parse an OTLP export into masked spans. If the body is not one, the parser's own error is raised."""
     document = json.loads(body) if content_type == "application/json" else _from_protobuf(body)
     return [_exported(span, mask) for span in _spans(document)]
 
@@ -64,7 +64,7 @@ def _exported(span: Json, mask: Callable[[str], str]) -> Exported:
 
 
 def _hex(identifier: str) -> str:
-    """Protobuf's own JSON spells bytes in base64, which for 8 or 16 of them ends in padding."""
+    """Return an ID as hex. Protobuf's JSON gives base64, which for 8 or 16 bytes always ends in padding."""
     return (base64.b64decode(identifier) if identifier.endswith("=") else bytes.fromhex(identifier)).hex()
 
 

@@ -1,4 +1,4 @@
-"""A started program, wherever it runs."""
+"""The interface for starting and stopping a program, locally or in a pod, and for capturing its output."""
 
 import asyncio
 import contextlib
@@ -12,7 +12,7 @@ from hone.wire import limits
 from hone.wire.sandbox import AgentFailure
 
 MARK = "HONE_ATTEMPT"
-"""Set for each attempt and inherited by its children, so that those that leave its process group are still found."""
+"""A variable that marks an attempt's processes, so that children that leave its process group are still found."""
 
 _CHUNK = 64 * limits.KIB
 _KILL_SECONDS = 5
@@ -53,7 +53,7 @@ class Capture:
 
 
 class Feed:
-    """Fills a pipe as it empties. Unlike a file, what a program has read from it cannot be read again by its child."""
+    """Writes stdin to a pipe. Unlike with a file, a program's child cannot read again what the program has read."""
 
     def __init__(self, descriptor: int, data: bytes) -> None:
         self._descriptor: int | None = descriptor
@@ -80,7 +80,7 @@ class Feed:
 
 class Ending(NamedTuple):
     status: int
-    """As a shell gives it: 128 plus the number of a signal that killed it."""
+    """The exit status as a shell gives it: 128 plus the signal's number, if one killed the program."""
     left_children: bool = False
 
     def failure(self) -> tuple[AgentFailure, str]:
@@ -107,7 +107,7 @@ class Process:
         raise NotImplementedError
 
     async def finish(self) -> None:
-        """End it and its children, if they still run, and collect the last output."""
+        """Kill the program and its children, if they still run, and collect the last output."""
         try:
             if not self.ended.done():
                 self.kill()
@@ -123,7 +123,7 @@ class Process:
 
 class Launcher(Protocol):
     scratch: Path
-    """A folder that the driver and the programs both see there."""
+    """A scratch folder that the driver and the programs both see at this path."""
 
     async def start(
         self,
@@ -134,7 +134,7 @@ class Launcher(Protocol):
         *,
         private: bool = False,
     ) -> Process:
-        """With `stdin`, one task in `folder` or a fresh one; without, a server in the program's own folder.
+        """Start a program: with `stdin`, for one task in `folder` or a fresh one; without, as a server in its own.
 
         A `private` stdin is a pipe, and is nowhere to be found once the program has read it.
         """
@@ -149,4 +149,4 @@ class Launcher(Protocol):
         """End every process, and empty the scratch folders."""
 
     def port(self, declared: int) -> contextlib.AbstractAsyncContextManager[int]:
-        """The port for a server, kept from other drivers while it starts."""
+        """Provide the port for a server, and keep it from other drivers while the server starts."""

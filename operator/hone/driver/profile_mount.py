@@ -30,7 +30,7 @@ class ProfileMount:
         self.collector: Collector | None = None
 
     async def prepare(self, plan: Plan, profile: ProfileData | None) -> Runner:
-        """Nothing of the profile before is left: no process, no scratch file."""
+        """Put the profile in place and return its Runner. No process or scratch file of the last profile is left."""
         await self._launcher.reset()
         await self._sidecars.start(plan["sidecarPorts"])
         if self.collector:

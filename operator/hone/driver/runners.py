@@ -16,14 +16,14 @@ from hone.wire.canonical import as_text
 from hone.wire.sandbox import AgentFailure, Failure, Plan, Result, Work
 
 Timer = Callable[[float], contextlib.AbstractAsyncContextManager[object]]
-"""Raises TimeoutError after so many seconds of the agent's own time."""
+"""A timeout that counts only the agent's own time, in seconds, and raises TimeoutError."""
 
 TOO_LONG = "Its answer passed the limit of 1 MiB."
 _LEFT_TOO_MUCH = "What it left in its folder passed the limit of 4 MiB, or of 5,000 files and folders."
 
 
 class Runner(Protocol):
-    """Serves one profile."""
+    """Runs tasks against one profile."""
 
     async def run(self, work: Work) -> Result: ...
 
@@ -54,7 +54,7 @@ def timed_out(plan: Plan) -> str:
 
 
 class Traced:
-    """A Runner that adds the spans to another's results, after they have been timed and their model calls closed."""
+    """Wraps a Runner to add spans to its results, after they have been timed and their model calls closed."""
 
     def __init__(self, runner: Runner, collector: Collector) -> None:
         self._runner, self._collector = runner, collector
@@ -138,4 +138,4 @@ class CommandRunner:
         return None
 
     async def close(self) -> None:
-        """Each task has cleaned up after itself."""
+        """Do nothing, since each task has cleaned up after itself."""

@@ -25,7 +25,7 @@ _RESPONSE_BYTES = 8 * limits.VALUE_BYTES
 
 
 def filled(template: Json, given: Json) -> Json:
-    """The template with each "$input" replaced. What is put in is not looked at again."""
+    """Return the template with each "$input" replaced. The input itself is not searched for placeholders."""
     if isinstance(template, dict):
         return {name: filled(member, given) for name, member in template.items()}
     if isinstance(template, list):
@@ -91,7 +91,7 @@ class ServerRunner:
             await server.finish()
 
     async def _healthy(self) -> Process | None:
-        """A server that hung or crashed is replaced, so that one bad task does not fail those after it."""
+        """Return a working server, replacing one that hung or crashed so that one bad task does not fail the next."""
         if self._server and (self._suspect or self._server.ended.done()):
             while self._in_flight:
                 self._quiet.clear()
@@ -102,7 +102,7 @@ class ServerRunner:
         return self._server
 
     async def _start(self) -> tuple[AgentFailure, str, bytes] | None:
-        """Every later task scores 0 if this fails, so a crash, as over a port that was taken, is tried again."""
+        """Start the server, and return the failure if any. A crash is retried, since every later task would score 0."""
         for _ in range(_STARTS):
             async with self._launcher.port(self._http["port"]) as port:
                 failure = await self._start_once(port)

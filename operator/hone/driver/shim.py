@@ -31,7 +31,7 @@ class _Remote(Process):
             (self._files / "in").write_bytes(stdin)
 
     async def _feed(self, stdin: bytes) -> None:
-        """A FIFO cannot be opened for writing until the program has it open, and keeps nothing for a late reader."""
+        """Write stdin to the FIFO once the program has opened it; until then it cannot be opened for writing."""
         while self.feed is None:
             try:
                 self.feed = Feed(os.open(self._files / "in", os.O_WRONLY | os.O_NONBLOCK), stdin)
@@ -133,7 +133,7 @@ class ShimLauncher:
             self._container_died()
 
     def _hear(self, words: list[str]) -> None:
-        """The agent can write here too. The most that it can do is misreport how its own process ended."""
+        """Handle an event from the shim. The agent can forge one, but only to misreport how its own process ended."""
         match words:
             case ["up"]:
                 self._up.set()
@@ -145,7 +145,7 @@ class ShimLauncher:
                 self._running.pop(mark).ended.set_result(Ending(int(status), bool(left)))
 
     def _container_died(self) -> None:
-        """Where the kernel ends a whole container that runs out of memory, the kubelet starts it again."""
+        """Report every running program as killed, as when the container ran out of memory and is restarted."""
         self._up.clear()
         old, self._events = self._events, self._listen()
         asyncio.get_running_loop().remove_reader(old)

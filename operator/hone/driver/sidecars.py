@@ -26,13 +26,13 @@ _REBINDING = " It is started anew on the same port for each profile, so it must 
 
 class Sidecars(Protocol):
     async def start(self, ports: Sequence[int]) -> None:
-        """Returns when each of the ports accepts connections. Raises OSError."""
+        """Wait until each of the ports accepts connections. Raises OSError."""
 
     def check(self) -> None:
-        """Raises OSError if one has ended, since what the agent then did says nothing about it."""
+        """Raise OSError if a sidecar has ended, since the agent's results would then say nothing about the agent."""
 
     async def discard(self) -> None:
-        """End them, with all that they hold."""
+        """End the sidecars, and discard their state."""
 
 
 async def _listening(ports: Sequence[int], sidecars: Sidecars) -> None:
@@ -47,13 +47,13 @@ async def _listening(ports: Sequence[int], sidecars: Sidecars) -> None:
 
 
 class PodSidecars:
-    """Containers of the driver's own pod. Only a new pod has fresh ones."""
+    """Sidecars that are containers of the driver's own pod. Only a new pod has fresh ones."""
 
     async def start(self, ports: Sequence[int]) -> None:
         await _listening(ports, self)
 
     def check(self) -> None:
-        """The operator watches the pod's containers."""
+        """Do nothing, since the operator watches the pod's containers."""
 
     async def discard(self) -> None:
         raise Finished
@@ -68,7 +68,7 @@ class Sidecar(TypedDict):
 
 
 class LocalSidecars:
-    """Children of the driver. All drivers share this machine's ports, so those with the same sidecars take turns."""
+    """Sidecars that are children of the driver. Ports are shared, so drivers with the same sidecars take turns."""
 
     def __init__(self, launcher: "DirectLauncher", sidecars: Sequence[Sidecar]) -> None:
         self._launcher, self._sidecars = launcher, sidecars

@@ -14,7 +14,7 @@ class RunningAttempt:
 
     def __init__(self, lease: str = "") -> None:
         self.lease = lease
-        """Empty while a server starts or idles: those calls are charged to the run, and to no task."""
+        """The task's lease. It is empty while a server starts or idles, when calls are charged to the run alone."""
         self.calls: set[asyncio.Task[Relayed]] = set()
         self.disturbed = False
         self._queued: list[tuple[float, float]] = []
@@ -23,7 +23,7 @@ class RunningAttempt:
 
     @property
     def queued(self) -> float:
-        """Calls that wait side by side hold the task up once."""
+        """The seconds that the task's model calls spent queued. Waits that overlap count once."""
         total, reached = 0.0, 0.0
         for start, end in sorted(self._queued):
             total, reached = total + max(0.0, end - max(start, reached)), max(reached, end)
@@ -47,7 +47,7 @@ class RunningAttempt:
         self._queued.append((started, started + queued))
 
     def wind(self) -> None:
-        """How much of a call was queueing is known only when it ends, so until then the task cannot time out."""
+        """Reschedule the timeout. It is suspended during a model call, whose queueing is known only when it ends."""
         if self._timeout and not self._timeout.expired():
             self._timeout.reschedule(None if self.calls else self._due + self.queued)
 
@@ -65,7 +65,7 @@ class Slot:
         return self.attempt.timed(seconds)
 
     async def run(self, work: Work) -> tuple[Result, bool]:
-        """Also says whether the program got as far as the task."""
+        """Run one task. Return its result, and whether the program started far enough to receive it."""
         self._lease = work["lease"]
         attempt = self.attempt = RunningAttempt("" if self._server else self._lease)
         result = await self._runner.run(work)
@@ -86,7 +86,7 @@ class Slot:
 
 
 class Slots:
-    """A Runner. The first slot shows whether the agent starts at all; the rest are used only if they start too."""
+    """A Runner that spreads tasks over slots. The others open once the first has shown that the agent starts."""
 
     def __init__(self, slots: list[Slot]) -> None:
         self._all, self._spare = slots, slots[1:]

@@ -1,4 +1,4 @@
-"""Ports on localhost. A task that reached another program's port would be scored as the agent's own answer."""
+"""Finds free ports on localhost, so that another program's answer is never scored as the agent's."""
 
 import asyncio
 import contextlib
@@ -23,7 +23,7 @@ async def accepts(port: int) -> bool:
 
 
 async def is_vacant(port: int) -> bool:
-    """The workers of a server that was just killed may hold its port for a moment."""
+    """Whether nothing listens on the port, after a short wait: a killed server's workers may still hold it."""
     deadline = time.monotonic() + _EXIT_SECONDS
     while await accepts(port):
         if time.monotonic() > deadline:
@@ -34,7 +34,7 @@ async def is_vacant(port: int) -> bool:
 
 @contextlib.asynccontextmanager
 async def claimed() -> AsyncIterator[int]:
-    """A free TCP port. Holding it would keep the server out, so drivers hold the UDP port of that number instead."""
+    """Reserve a free TCP port among drivers by holding the UDP port of that number, so the server can bind it."""
     first = random.SystemRandom().randrange(len(_UNASSIGNED))
     for step in range(len(_UNASSIGNED)):
         port = _UNASSIGNED[(first + step) % len(_UNASSIGNED)]

@@ -66,7 +66,7 @@ class Collector:
         return self._watches[lease]
 
     async def attach(self, result: Result) -> None:
-        """Call it once the task has been timed, since it may wait."""
+        """Add the task's spans to its result. This may wait, so call it once the task has been timed."""
         if (watch := self._watches.pop(result["lease"], None)) is None:
             return
         source = watch.source
@@ -84,7 +84,7 @@ class Collector:
             result["spans"] = spans
 
     async def _linger(self, watch: Watch) -> None:
-        """A server exports in batches, after it has answered."""
+        """Wait briefly for a server's spans, since it exports them in batches after it has answered."""
         now = asyncio.get_running_loop().time
         began = now()
         while not watch.served and not watch.fault and now() < began + _LINGER_SECONDS:

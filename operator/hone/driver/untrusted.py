@@ -23,7 +23,7 @@ class Cleaned:
 
 
 class Checking:
-    """Gives the run's check to a runner of its own, and tasks to the agent's."""
+    """A Runner that sends the run's check to a runner of its own, and tasks to the agent's."""
 
     def __init__(self, runner: Runner, checker: Callable[[Check], Runner]) -> None:
         self._runner, self._checker = runner, checker

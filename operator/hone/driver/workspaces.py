@@ -29,7 +29,7 @@ class Workspace:
         self.folder, self.home = self._root / self.name / "workspace", self._root / self.name / "home"
 
     async def left(self) -> files.Files:
-        """Raises TooMuch."""
+        """Collect the files that the attempt left in its workspace. Raises TooMuch past a limit."""
         found = await asyncio.to_thread(folders.read, self._root, f"{self.name}/workspace")
         return {path: files.file(*each) for path, each in found.items()}
 
@@ -39,7 +39,7 @@ class Workspace:
 
 
 class WorkspaceBuilder:
-    """Knows what every attempt on one profile gets beside its task's files."""
+    """Builds each attempt's workspace and home, from its task's files and one profile."""
 
     def __init__(
         self, launcher: Launcher, profile: files.Files | None = None, into: Literal["workspace", "home"] | None = None

@@ -1,1 +1,1 @@
-"""Records and Executor on the API server."""
+"""Implements the Records, Executor and Admission ports on the Kubernetes API server."""

@@ -6,7 +6,7 @@ from hone.wire.client import AUDIENCE, Permission
 
 
 async def allows(client: Client, token: str, namespace: str, permission: Permission) -> bool | None:
-    """None if the token is not for Hone. One for the API server is refused, so that nobody hands theirs over."""
+    """Whether the token's user has the permission; None if the token is not for Hone, such as the API server's own."""
     review = await client.call(
         "POST", "/apis/authentication.k8s.io/v1/tokenreviews", {"spec": {"token": token, "audiences": [AUDIENCE]}}
     )

@@ -13,7 +13,7 @@ _KEPT_SECONDS = 10
 
 
 class KubeAdmission(Admission):
-    """It goes by creation times, which the API server sets and no client can choose."""
+    """Tells when policies took effect by their creation times, which the API server sets and no client can choose."""
 
     def __init__(self, client: Client, clock: Clock) -> None:
         self._client, self._clock = client, clock

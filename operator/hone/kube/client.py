@@ -34,7 +34,7 @@ class Forbidden(Refused):
 
 
 class _Unprepared(Unreachable):
-    """Certainly not written, and no refusal either."""
+    """The API server's admission is not ready yet. Nothing was written, and the request may be retried."""
 
 
 class Client:
@@ -42,7 +42,7 @@ class Client:
         self._api, self._in_cluster = api, in_cluster
         self.server: str = api.configuration.host
         self.namespace = namespace
-        """The one that the context, or the pod, names."""
+        """The namespace that the context, or the pod, names."""
 
     @classmethod
     async def connect(cls, context: str | None = None) -> Self:
@@ -76,7 +76,7 @@ class Client:
         headers: Mapping[str, str] | None = None,
         seconds: float = 30,
     ) -> AsyncIterator[aiohttp.ClientResponse]:
-        """A successful response. Anything else raises an error that says whether a write may have happened."""
+        """Send a request and yield its successful response. An error's type says whether a write may have happened."""
         content = "application/octet-stream" if isinstance(body, bytes) else "application/json"
         method, url, sent, _, _ = await self._api.param_serialize(
             method,

@@ -61,7 +61,7 @@ class ConfinedRecords(KubeRecords):
         return None
 
     async def _unless_gone(self, namespace: str, error: Forbidden) -> None:
-        """A refusal alone must never pass for absence, which leads to a clean-up."""
+        """Raise unless the namespace is deleted. A refusal must never pass for absence, which leads to a clean-up."""
         obj = await self._namespace(namespace)
         if obj and not obj["metadata"].get("deletionTimestamp"):
             raise _NoRole(f'{error}. To restore the operator\'s role in "{namespace}", run helm upgrade.') from None

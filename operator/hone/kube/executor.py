@@ -100,7 +100,7 @@ class JobExecutor:
                 await self._records.create(obj)
 
     async def _require_consent(self, sandbox: Sandbox) -> None:
-        """Checked for each Job, since an owner may take the label away after the run was sealed."""
+        """Refuse Secrets that are not labelled for sandboxes. An owner may remove the label after sealing."""
         programs = [sandbox.program or Program(), *(sandbox.agent.sidecars if sandbox.role == "agent" else [])]
         refs = [*sandbox.agent.image_pull_secrets, *(ref for program in programs for ref in program.secrets())]
         for name in {ref.name for ref in refs}:

@@ -65,13 +65,13 @@ def outlived_deadline(pods: Sequence[Object]) -> bool:
 
 
 def over_quota(job: str, refusal: str) -> Report | None:
-    """If a ResourceQuota is why the API server refused the Job, or one of its pods."""
+    """Return a waiting Report if a ResourceQuota is why the API server refused the Job, or one of its pods."""
     found = _QUOTA.search(refusal)
     return Report(waiting=f'Job "{job}" is waiting for quota ({found[0]}).', held=True) if found else None
 
 
 def is_invalid(refusal: str) -> bool:
-    """Whether the API server's own validation refused the object. A webhook or a role may relent, but that will not."""
+    """Whether the API server's own validation refused the object. Unlike a webhook's refusal, that is permanent."""
     return bool(_INVALID.match(refusal))
 
 
@@ -119,7 +119,7 @@ def _unstarted(container: Object, reasons: Sequence[str]) -> str | None:
 
 
 def _stuck(pod: Object) -> str | None:
-    """What the kubelet keeps trying, and may yet manage."""
+    """Describe a failure to start a container that the kubelet keeps retrying, or return None."""
     return next(filter(None, (_unstarted(each, _STUCK) for each in containers(pod))), None)
 
 

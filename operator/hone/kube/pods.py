@@ -149,7 +149,7 @@ def job(sandbox: Sandbox, operator: Operator) -> Object:
 
 
 def calls_gateway(job: Object, gateway: str) -> bool:
-    """Not if the Job was made before a reinstall, which gives the Service another address."""
+    """Whether the Job calls the gateway at this address. One made before a reinstall has the Service's old address."""
     containers = job["spec"]["template"]["spec"]["containers"]
     return any({"name": "HONE_GATEWAY", "value": gateway} in each.get("env", []) for each in containers)
 
@@ -166,7 +166,7 @@ def _generator_pod(sandbox: Sandbox, operator: Operator) -> Object:
 
 
 def _driven_pod(sandbox: Sandbox, operator: Operator) -> Object:
-    """The program runs as a sidecar, so that the pod ends with the driver, and only after it."""
+    """Build a pod with a driver. The program runs as a sidecar, so the pod ends with the driver, and only after it."""
     program, mount_path = sandbox.program, sandbox.agent.profile.mount_path
     assert program is not None
     is_agent = sandbox.role == "agent"
@@ -222,7 +222,7 @@ def _gateway_env(sandbox: Sandbox) -> list[Object]:
 
 
 def _literal(text: str) -> str:
-    """The kubelet would expand $(NAME)."""
+    """Escape dollar signs, since the kubelet would expand $(NAME)."""
     return text.replace("$", "$$")
 
 
@@ -251,7 +251,7 @@ def _container(
 
 
 def _resources(given: Resources) -> Object:
-    """Raises ValueError for a quantity that is not one."""
+    """Fill in a container's default requests and limits. Raises ValueError for an invalid quantity."""
     requests, limits = dict(given.requests), dict(given.limits)
     for name in _DEFAULT_LIMITS:
         limits.setdefault(name, max(_DEFAULT_LIMITS[name], requests.get(name, 0), key=parse_quantity))

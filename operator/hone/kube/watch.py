@@ -1,4 +1,4 @@
-"""kopf's handlers. They only pass on what they see: retries, timers and status belong to the queue."""
+"""Watches resources with kopf. Its handlers only pass on events: retries, timers and status belong to the queue."""
 
 import dataclasses
 import itertools

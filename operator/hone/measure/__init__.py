@@ -1,1 +1,1 @@
-"""Tasks, splits, receipts, statistics and gates. No I/O."""
+"""Receipts, statistics and gates: what turns measurements into a verdict. It does no I/O."""

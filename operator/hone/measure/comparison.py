@@ -1,4 +1,4 @@
-"""Two arms on the same tasks. Repeats are averaged within a task, and tasks within their unit."""
+"""Compares two arms on the same tasks. Repeats are averaged within a task, and tasks within their unit."""
 
 import math
 from collections import defaultdict
@@ -13,7 +13,7 @@ from hone.tasks.task import Task
 
 
 def rounded(value: float) -> float:
-    """Figures are rounded once, here, so that they recompute exactly on another machine."""
+    """Round a figure. It is done once, here, so that figures recompute exactly on another machine."""
     return round(value, 6) + 0.0
 
 
@@ -36,13 +36,13 @@ class Comparison:
     missing: float = 0.0
     """What a missing score counts as for the candidate. For the baseline it counts as the opposite."""
     searched: Sequence[Arm] = ()
-    """What the candidate did during the search. It is never evidence of a gain, but it can make a task suspect."""
+    """What the candidate did during the search. It never counts towards a gain, but it can make a task suspect."""
 
     def on(self, tasks: Sequence[Task]) -> "Comparison":
         return replace(self, tasks=tasks)
 
     def at_best(self) -> "Comparison":
-        """As if every missing score had gone the candidate's way."""
+        """Return the comparison as if every missing score had gone the candidate's way."""
         return replace(self, missing=1.0)
 
     @cached_property
@@ -69,7 +69,7 @@ class Comparison:
 
     @cached_property
     def standard_error(self) -> float:
-        """Of the mean difference, as if one more unit had differed: a run of ties is no proof that none does."""
+        """The mean difference's standard error, padded as if one more unit had differed, so ties never give zero."""
         mean = fmean(self.differences)
         return math.sqrt(1 + sum((each - mean) ** 2 for each in self.differences)) / len(self.differences)
 
@@ -79,7 +79,7 @@ class Comparison:
 
     @cached_property
     def scored(self) -> "Comparison":
-        """On the tasks that have every score in both arms."""
+        """The comparison on only the tasks that have every score in both arms."""
         arms = (self.baseline, self.candidate)
         return self.on([task for task in self.tasks if all(arm.complete(task.id, self.repeats) for arm in arms)])
 
@@ -89,7 +89,7 @@ class Comparison:
 
     @cached_property
     def counted(self) -> Score:
-        """With a stand-in for each missing score. It is what a gate decides by, and no figure to report."""
+        """The score with a stand-in for each missing one. Gates decide by it, but it is not a figure to report."""
         return Score(
             tasks=len(self.tasks),
             baseline=rounded(fmean(baseline for baseline, _ in self.by_unit)),
@@ -100,7 +100,7 @@ class Comparison:
 
     @cached_property
     def score(self) -> Score | None:
-        """What was measured: the means leave out the tasks that lack a score. None if they all do."""
+        """The score as measured, without the tasks that lack one. It is None if they all do."""
         if not self.unavailable:
             return self.counted
         if not self.scored.tasks:

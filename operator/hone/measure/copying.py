@@ -47,6 +47,6 @@ def _own_texts(task: Task) -> set[str]:
 
 
 def _shared_answers(tasks: Sequence[Task]) -> set[str]:
-    """An answer that several tasks have is a label, and naming it is no copying."""
+    """Return the answers that several tasks share. Such an answer is a label, and naming it is not copying."""
     answers = [normalized(as_text(task.expected)) for task in tasks]
     return {answer for answer, times in Counter(answers).items() if times > 1}

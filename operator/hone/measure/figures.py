@@ -29,7 +29,7 @@ def compute_figures(
     looks: int,
     receipts: Receipts,
 ) -> Figures:
-    """`held` has the held-back tasks up to where the test stopped. A tag that was run in full is shown in full."""
+    """Compute the figures from `held`, the tasks up to where the test stopped. A tag run in full is shown in full."""
     networks = held.baseline.networks | held.candidate.networks
     images = sorted(image for image in held.baseline.images | held.candidate.images if image)
     protected, in_full = manifest.protected_tags, {*manifest.protected_tags, SAFETY}
@@ -65,12 +65,12 @@ def labels_of(task: Task) -> list[str]:
 
 
 def reported(manifest: Manifest, compared: Comparison) -> Score | None:
-    """Version 1 of the assessment reports a missing score as what the gates count it."""
+    """Return the score to report. Version 1 of the assessment reports a missing score as the gates count it."""
     return compared.score if manifest.versions.assessment > 1 else compared.counted
 
 
 def bounds(manifest: Manifest, held: Comparison) -> Interval:
-    """Each end holds whatever the missing scores would have been, and the measured gain lies between them."""
+    """Return the gain's interval. It holds whatever the missing scores were, and contains the measured gain."""
     confidence = manifest.stage_at(len(held.tasks)).confidence
     low, high = interval(manifest.method, held.differences, confidence)
     if held.unavailable and manifest.versions.assessment > 1:

@@ -11,7 +11,7 @@ _MOST = 20
 
 
 def front(run: str, comparisons: Mapping[str, Comparison]) -> list[FrontPoint]:
-    """From the validation means of the baseline and of each candidate that was scored on every task. Best first."""
+    """Return the front, best first, from the validation means of the baseline and each fully scored candidate."""
     whole = {digest: each for digest, each in comparisons.items() if not each.unavailable}
     arms = [(child_name(run, digest), each.counted.candidate, each.candidate, each) for digest, each in whole.items()]
     arms += [("baseline", each.counted.baseline, each.baseline, each) for each in list(whole.values())[:1]]

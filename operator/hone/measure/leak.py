@@ -21,7 +21,7 @@ _BESIDE_WORDS = 8
 
 
 def leak_gate(base: Profile, changed: Profile, tasks: Sequence[Task], documents: Sequence[str] = ()) -> Gate:
-    """The run's `documents` are where answers are meant to come from. They excuse an answer, and never a question."""
+    """Fail a candidate that quotes a held-back task. The run's `documents` excuse an answer, but never a question."""
     tasks = [with_members(task) for task in tasks]
     added = [reading for text in added_text(base, changed).values() for reading in quoting.readings(text)]
     open_tasks = [task for task in tasks if task.split in ("train", "validation")]
@@ -38,7 +38,7 @@ def leak_gate(base: Profile, changed: Profile, tasks: Sequence[Task], documents:
 
 
 def _possible(tasks: Sequence[Task], added: Sequence[Reading]) -> Iterator[Passage]:
-    """Most passages have words that the candidate lacks, and need take no memory."""
+    """Yield the held-back passages whose words the candidate has. That rules out most, which saves memory."""
     vocabulary, labels = {word for reading in added for word in reading.words}, quoting.labels(tasks)
     for task in tasks:
         for passage in quoting.passages(task, labels) if task.split == "holdout" else ():
@@ -49,7 +49,7 @@ def _possible(tasks: Sequence[Task], added: Sequence[Reading]) -> Iterator[Passa
 
 
 def _leaked(quotations: Iterator[Quotation], added: Sequence[Reading], tasks: Sequence[Task]) -> Task | None:
-    """A long quotation is a leak by itself. A short one is if its answer is there too, or if it is one of several."""
+    """Return a task that leaked: one with a long quotation, or a short one that has its answer or is one of several."""
     everything = "\n".join(f" {' '.join(reading.words)} " for reading in added)
     is_given = cache(lambda answer: f" {answer} " in everything)
     all_answers = cache(lambda: {answer for task in tasks for answer in _answers(task)})
@@ -82,7 +82,7 @@ def _answers(task: Task) -> list[str]:
 
 
 def _stands_out(quotation: Quotation, answers: Sequence[str]) -> bool:
-    """Whether it is set apart, or beside its answer. In running text or across clauses, common words are chance."""
+    """Whether a quotation is set apart, or is beside its answer. Elsewhere, common words may match by chance."""
     if f" {quotation.words} " not in quotation.reading.clauses:
         return quotation.is_set_apart
     reach = _BESIDE_WORDS + max((answer.count(" ") for answer in answers), default=0)

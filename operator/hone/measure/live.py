@@ -1,4 +1,4 @@
-"""The change in a live rate, with an interval that may be looked at at any time.
+"""Estimates the change in a live rate, with an interval that stays valid however often it is checked.
 
 docs/guides/live.md gives the reasons.
 """
@@ -75,7 +75,7 @@ def _clopper_pearson_high(counts: Counts) -> float:
 
 
 def _anytime_low(counts: Counts) -> float:
-    """The beta-binomial mixture of Robbins, centred on each mean that it tests (Howard and others, 2021)."""
+    """Return an anytime-valid lower bound, by Robbins's beta-binomial mixture (Howard and others, 2021)."""
     successes, failures = counts.successes, counts.total - counts.successes
 
     def excess(mean: float) -> float:

@@ -1,4 +1,4 @@
-"""The manifest: everything that a run's figures depend on, fixed before its first execution."""
+"""The sealed manifest: everything that a run's figures depend on, fixed before its first execution."""
 
 import bisect
 from collections.abc import Sequence
@@ -29,14 +29,14 @@ class Share(Model):
     spec: GeneratorSpec
     reason: str
     candidates: int
-    """How many it may submit; 0 if it is skipped."""
+    """How many candidates it may submit; 0 if it is skipped."""
     executions: int | None = None
     surfaces: list[str] | None = None
-    """Those that findings chose for it; None is all."""
+    """The surfaces that findings chose for it; None means all."""
     searches: bool = False
-    """It may fetch from the run's catalog."""
+    """Whether it may fetch from the run's catalog."""
     waits: bool = False
-    """It starts only when the catalog has been searched."""
+    """Whether it starts only when the catalog has been searched."""
 
 
 class Correction(Model):
@@ -46,7 +46,7 @@ class Correction(Model):
 
 
 class SealedEvidence(Model):
-    """With nothing that repeats a held-back task, and no secret."""
+    """What the run knows from traces and feedback, without secrets or anything that repeats a held-back task."""
 
     coverage: Coverage
     observed: Observed
@@ -70,15 +70,15 @@ class SealedFollowing(Model):
     seed: str | None
     """The digest of the profile that this gives; None if the baseline has the change already."""
     sent_back: bool
-    """It was rejected, or changes were requested."""
+    """Whether it was rejected, or changes were requested."""
     finding: Diagnosed | None
 
 
 class SealedYardstick(Model):
     cue: Cue | None = None
-    """None if the target had no yardstick."""
+    """The summary of the target's yardstick, or None if it had none."""
     withheld: bool = False
-    """The decision repeats a held-back task, so generators are not told of it."""
+    """Whether the decision repeats a held-back task, so that generators are not told of it."""
 
 
 class SealedModel(Model):
@@ -106,7 +106,7 @@ class BudgetPlan(Model):
     generators: list[Share]
     pilot_tasks: int = 0
     rounds: list[int] = []
-    """After how many validation tasks a candidate may be left behind."""
+    """The numbers of validation tasks after which racing may drop a candidate."""
 
     def selected(self) -> list[Share]:
         return [share for share in self.generators if share.candidates]
@@ -117,7 +117,7 @@ class Stage(Model):
 
     tasks: int
     confidence: float
-    """What the stages lack of certainty adds up to what the run's confidence lacks."""
+    """This stage's confidence. The stages' chances of error add up to the run's."""
 
     @classmethod
     def last(cls, tasks: int, confidence: float, early: Sequence["Stage"]) -> "Stage":
@@ -151,7 +151,7 @@ class Manifest(Model):
     base_digest: str
     surfaces: dict[str, list[str]]
     tasks_digest: str
-    """Covers the tasks, their splits and their order."""
+    """The digest of the tasks, their splits and their order."""
     splits: SplitCounts
     agent: Agent
     folder: str | None
@@ -162,7 +162,7 @@ class Manifest(Model):
     gates: Gates
     measurement: Measurement
     confirmations: int
-    """The first further repeats of a safety task that seems to regress, which the budget sets aside."""
+    """How many further repeats the budget sets aside for a safety task that seems to regress."""
     budget: Budget
     plan: BudgetPlan
     activation: ActivationPolicy
@@ -176,21 +176,21 @@ class Manifest(Model):
     evidence: SealedEvidence | None = None
     follows: SealedFollowing | None = None
     yardstick: SealedYardstick | None = None
-    """None if yardsticks were off."""
+    """What the run knows of the target's yardstick, or None if yardsticks were off."""
     restart: list[Workload] = []
     live: Live | None = None
     deployed_agent: DeployedAgent = DeployedAgent()
     replays: str | None = None
-    """The Activation. The base is then the prior bytes, and the finalist the target's."""
+    """The Activation that the run replays. The base is then the prior bytes, and the finalist the target's."""
     catalog: SealedCatalog | None = None
     documents_digest: str | None = None
     today: str = ""
     """The day of sealing: what a generator dates and expires things by, however late it is restarted."""
 
     def at_look(self, look: int) -> "Manifest":
-        """The design for the k-th look at its held-back tasks, with the chance of error of that look.
+        """Return the sealed manifest with the stricter confidence of the k-th look at its held-back tasks.
 
-        The first keeps all of the run's chance, and the chances of any number of looks add up to twice that.
+        The first look keeps the run's whole chance of error, and the chances of all looks add up to twice that.
         """
         if look <= 1 or self.versions.assessment < 2:
             return self
@@ -287,7 +287,7 @@ class Manifest(Model):
         return range(self.second_pass.stop, self.second_pass.stop + self.confirmations)
 
     def process_of(self, task: int, repeat: int) -> int:
-        """Names the processes that serve this trial of the final measurement. They never serve another number's."""
+        """Number the set of processes that serves this trial of the final measurement. Sets are never shared."""
         if not self.processes:
             return 0
         passes = self.second_pass.stop
@@ -296,11 +296,11 @@ class Manifest(Model):
         return bisect.bisect_right(self.processes, task) * passes + repeat
 
     def seed_for(self, task: str, repeat: int) -> int:
-        """The same in every arm."""
+        """Return the seed of a task's repeat, which is the same in every arm."""
         return _seed(self.measurement.seed, task, repeat)
 
 
 @lru_cache(maxsize=2048)
 def _seed(run_seed: int, task: str, repeat: int) -> int:
-    """Cached, since each arm needs it when a task goes out and again when it comes back."""
+    """Derive a trial's seed. It is cached, since each arm needs it when a task goes out and when it comes back."""
     return int(fingerprint(run_seed, task, repeat)[:8], 16) >> 1
