@@ -128,7 +128,7 @@ class Driver:
             self._hungry.set()
 
     def _redacted(self, result: wire.Result) -> wire.Result:
-        """The answer must be scored as it is, so the values in it are only named, for the operator to mask."""
+        """Mask secrets in stderr. The answer is scored as it is, so those in it are listed for the operator to mask."""
         if "failure" in result:
             result["failure"]["stderr"] = self._masker.tail(result["failure"]["stderr"])
         if "stderr" in result:

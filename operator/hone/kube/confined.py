@@ -18,7 +18,7 @@ class _NoRole(Unreachable):
 
 
 class ConfinedRecords(KubeRecords):
-    """Other namespaces look empty. A deleted one takes the operator's role with it, and must not stop the rest."""
+    """Records in which unlisted and deleted namespaces look empty, so that a lost role does not stop the others."""
 
     def __init__(self, client: Client, clock: Clock, namespaces: Sequence[str]) -> None:
         super().__init__(client, clock)

@@ -69,7 +69,7 @@ def credential(sandbox: Sandbox) -> Object:
 
 
 def closed_network(namespace: str, operator: Operator) -> Object:
-    """One for all sandboxes of a namespace. It has no owner, so it is still there while a deleted run's pods end."""
+    """Build the NetworkPolicy for a namespace's sandboxes. It has no owner, so it outlasts a deleted run's pods."""
     gateway = {
         "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": operator.namespace}},
         "podSelector": {"matchLabels": dict(operator.selector)},

@@ -76,7 +76,7 @@ class Remote:
                     yield line.decode()
 
     async def _token(self, namespace: str, role: wire.Role) -> str:
-        """The proxy strips Authorization and some users have no token, so a ServiceAccount stands in."""
+        """Get a ServiceAccount's token for the role, as the proxy strips Authorization and some users have no token."""
         account = f"hone-{role}"
         request = {"spec": {"audiences": [wire.AUDIENCE], "expirationSeconds": 600}}
         url = path("ServiceAccount", namespace, account) + "/token"

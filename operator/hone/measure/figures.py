@@ -81,7 +81,7 @@ def bounds(manifest: Manifest, held: Comparison) -> Interval:
 
 
 def holdout(manifest: Manifest, held: Comparison, looks: int) -> Holdout:
-    """If no task has a score, its means say nothing. No gate passes on them, and they are never shown."""
+    """Compute the held-back figures. If no task has a score, the means are placeholders that are never shown."""
     stage = manifest.stage_at(len(held.tasks))
     early = stage in manifest.early_stages
     shown = held.scored if manifest.versions.assessment > 1 and 0 < held.unavailable < len(held.tasks) else held

@@ -9,7 +9,7 @@ _REMEMBERED = 20_000
 
 
 class _Node:
-    """The phrases that begin with the same words. It branches only when a text gets this far, which saves memory."""
+    """A trie node for phrases that begin alike. Its children are built only when a text reaches it, to save memory."""
 
     def __init__(self, phrases: list[str], read: int) -> None:
         self._phrases, self._read = phrases, read
@@ -29,7 +29,7 @@ class _Node:
         return Spellings(self.children)
 
     def after(self, word: str) -> list[tuple["_Node", int]]:
-        """Where the word may lead, each with the typos that this takes. It may be two words without their space."""
+        """Return the nodes that the word leads to, each with the typos needed. It may be two words run together."""
         children, close = self.children, self._spellings.of(word)
         found = [(children[each], int(each != word)) for each in (word, *close) if each in children]
         for cut in range(1, min(len(word), 40) if word.isalpha() else 0):
@@ -40,12 +40,12 @@ class _Node:
 
 class Phrases:
     def __init__(self, phrases: Iterable[str]) -> None:
-        """Each is tokens with a space between them."""
+        """Index the phrases, each of which is tokens joined by spaces."""
         self._root = _Node(list(phrases), 0)
         self._after = lru_cache(_REMEMBERED)(_Node.after)
 
     def within(self, words: Sequence[str]) -> Iterator[tuple[str, int, int]]:
-        """Each phrase among the words, with where it starts and stops."""
+        """Yield each phrase found among the words, with where it starts and stops."""
         for start in range(len(words)):
             paths = [(self._root, start, 0)]
             # Words can be joined and split in many ways that lead to one place.

@@ -1,4 +1,4 @@
-"""How many units a verdict needs."""
+"""Power analysis: how many units a verdict needs."""
 
 import bisect
 import math
@@ -16,7 +16,7 @@ ASSUMED_LOSSES = 0.05
 
 
 def least_units(method: Method, gates: Gates) -> int:
-    """With fewer, even a candidate that wins every unit cannot pass. Against a margin: one that ties every unit."""
+    """Return the fewest units with which a candidate can pass: by winning all, or, against a margin, tying all."""
     best = 1.0 if gates.min_gain >= 0 else 0.0
 
     def enough(units: int) -> bool:

@@ -1,4 +1,4 @@
-"""Keeps chance that belongs to a process from counting as evidence. docs/concepts/statistics.md gives the reasons.
+"""Keeps a process's own randomness from counting as a gain. docs/concepts/statistics.md gives the reasons.
 
 A server or a stand-in service answers many tasks, and whatever it drew at start-up colours them all. So the held-back
 tasks are cut into parts, each arm runs each part in fresh processes, and a gain must hold from part to part.
@@ -28,7 +28,7 @@ _GRID = 240
 
 
 def parts(manifest: Manifest, held: Sequence[Task]) -> list[int]:
-    """The task at which each part ends. None for a command alone, which is a fresh process for every task."""
+    """Return the task at which each part ends. A command with no sidecar has no parts: each task has a new process."""
     if not manifest.agent.keeps_processes or not held:
         return []
     ends, wanted, found = unit_ends(held), manifest.measurement.processes, []
@@ -51,7 +51,7 @@ def shared(manifest: Manifest, held: Comparison) -> bool:
 
 
 def chance_of_error(manifest: Manifest, held: Comparison, *, again: bool) -> float:
-    """What this test may take. Over the stages and the second pass, it adds up to the run's one-sided chance."""
+    """Return this test's share of the run's one-sided chance of error, which the stages and second pass divide."""
     whole = (1 - manifest.gates.confidence) / 2
     if len(held.tasks) < len(manifest.holdout):
         return whole * _EARLY_SHARE
@@ -76,7 +76,7 @@ def savings(manifest: Manifest, held: Comparison, repeats: Sequence[int], resour
 def by_process(
     manifest: Manifest, held: Comparison, repeats: Sequence[int], values: Callable[[Comparison], list[float]]
 ) -> list[Part]:
-    """`held` is the start of the sealed order. Each repeat of a part has processes of its own."""
+    """Sum `values` for each part and repeat, which has its own processes. `held` starts the sealed order."""
     ends = manifest.processes[: bisect.bisect_right(manifest.processes, len(held.tasks))]
     measured = (
         values(replace(held, tasks=held.tasks[start:end], repeats=[repeat]))
@@ -87,10 +87,10 @@ def by_process(
 
 
 def chance(measured: Sequence[Part], mean: float = 0.0) -> float:
-    """The exact chance of a total so far above `mean` a unit, were each part as likely to fall below it as above.
+    """Return the exact p-value of a sign-flip test that the parts gain more than `mean` a unit.
 
-    That is so for a change with no effect, whatever the processes draw. Rounding treats both signs alike, so the
-    test stays exact on the grid.
+    For a change with no effect, a part is as likely to fall below as above, whatever the processes draw. Rounding
+    treats both signs alike, so the test stays exact on the grid.
     """
     excess = np.array([round(total - mean * units, 12) for total, units in measured])
     if not excess.any():

@@ -28,7 +28,7 @@ _CLAUSE = re.compile(r"[^\n,;:|\"]+")
 _CODE_NAME = re.compile(r"[^\W\d]+(?:[-./:][^\W\d]+)*")
 
 Weight = Literal["long", "marked", "common"]
-"""How much a quotation says. A marked one is short, but has a number or several words. A common one may be chance."""
+"""How telling a quotation is. A marked one is short, but has a number or several words. A common one may be chance."""
 
 
 class Passage(NamedTuple):
@@ -37,11 +37,11 @@ class Passage(NamedTuple):
     task: Task
     is_answer: bool = False
     whole: bool = False
-    """It is all of the task's input."""
+    """Whether it is all of the task's input."""
 
 
 class Reading:
-    """A text, in one of the ways that it can be read."""
+    """One decoding of a text, split into words."""
 
     def __init__(self, text: str) -> None:
         self._text = plain(text)
@@ -67,7 +67,7 @@ class Quotation(NamedTuple):
 
     @property
     def words(self) -> str:
-        """As the text has them, with any typos."""
+        """The quoted words as the text has them, with any typos."""
         return " ".join(self.reading.words[self.start : self.stop])
 
     @property
@@ -76,7 +76,7 @@ class Quotation(NamedTuple):
 
 
 def readings(text: str) -> list[Reading]:
-    """As written, and as JSON, a page or an address would give it, since any may be how the text was copied."""
+    """Return the text as written and decoded from JSON, HTML and URL escapes, since it may have been copied so."""
     forms = [text, unescaped(text), html.unescape(text)]
     if "%" in text or text.count("+") > 1:
         forms.append(unquote_plus(text))
@@ -138,7 +138,7 @@ def texts_of(tasks: Iterable[Task]) -> Iterator[str]:
 
 
 def labels(tasks: Iterable[Task]) -> set[str]:
-    """Answers that name a class: several tasks have one, or it is written as a name in code. They give nothing away."""
+    """Return the answers that are class labels, which leak nothing: those that tasks share, or that look like code."""
     first: dict[str, str] = {}
     return {
         text

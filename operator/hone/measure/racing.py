@@ -31,10 +31,10 @@ def rounds(validation: Sequence[Task]) -> list[int]:
 def next_round(
     so_far: Mapping[str, Comparison], sizes: Sequence[int], objective: Objective, barred: Collection[str] = ()
 ) -> dict[str, int]:
-    """How many tasks each candidate that goes on should have had next. `sizes` ends with all of them.
+    """Return how many tasks each surviving candidate should have had after the next round.
 
-    Nothing is remembered, so one that waited behind a lucky leader goes on when that falls back. Those `barred` cannot
-    be chosen ahead of another, so they hold no one back.
+    `sizes` ends with all of them. No state is kept, so one that waited behind a lucky leader goes on when that falls
+    back. Those `barred` cannot be chosen ahead of another, so they hold no one back.
     """
     if objective.resource:
         bar = -objective.quality_margin
@@ -48,6 +48,6 @@ def next_round(
 
 
 def _hope(so_far: Comparison, tasks: int) -> float:
-    """The most that its gain on all the tasks is likely to be. What is known already cannot move."""
+    """Return an optimistic estimate of the gain on all tasks. Only those not yet run add uncertainty."""
     best = so_far.at_best() if so_far.unavailable else so_far
     return fmean(best.differences) + _DOUBT * best.standard_error * math.sqrt(1 - len(so_far.tasks) / tasks)

@@ -14,7 +14,7 @@ from hone.wire.models import Transcript
 from hone.wire.sandbox import Network
 
 Step = Literal["train", "validation", "final", "check"]
-"""A check is a trial that leaves no receipt."""
+"""The phase that a trial belongs to. A check is a trial that leaves no receipt."""
 
 
 class Failure(Model):
@@ -24,17 +24,17 @@ class Failure(Model):
 
 
 class CallUsage(Model):
-    """The calls that were answered. Retries are charged to the run, but are not the agent's."""
+    """The usage of the calls that were answered. Retries are charged to the run, but are not the agent's."""
 
     calls: int = 0
     tokens: Tokens = Tokens()
     usd: str | None = None
     unreported: int = 0
-    """Calls whose usage never arrived, and so is missing from the rest."""
+    """The number of calls whose usage never arrived, and so is missing from the totals."""
 
 
 class Masked(Model):
-    """A Secret's value was scored as it stood in the output or the judgement, and is masked there now."""
+    """Records that a Secret's value in the output or the judgement was masked after it had been scored."""
 
     quotes: list[tuple[int, int, int]] = []
     """For each mask that hides a part of the expected value: its place in the output, and that part's start and end."""
@@ -54,12 +54,12 @@ class Receipt(Model):
     output: str | None = None
     masked: Masked | None = None
     score: float | None = None
-    """None is unavailable: the attempt says nothing about the agent."""
+    """The score, or None if it is unavailable: the attempt then says nothing about the agent."""
     usage: CallUsage | None = None
     calls: list[Transcript] = []
-    """Kept for training tasks, which generators read."""
+    """The model calls. They are kept only for training tasks, which generators read."""
     steps: list[generator.Step] = []
-    """From the agent's own spans, as is the trajectory. Nothing else in a receipt depends on them."""
+    """The steps in the agent's own spans. Only they and the trajectory depend on those spans."""
     trajectory: Trajectory | None = None
     untraced: str | None = None
     """Why the spans that came give no trajectory."""
@@ -72,7 +72,7 @@ class Receipt(Model):
     image: str | None
     network: Network
     reused: str | None = None
-    """The manifest of the earlier run that made this attempt, and paid for it."""
+    """The sealed manifest of the earlier run that made this attempt, and paid for it."""
 
 
 class Attempt(NamedTuple):
@@ -126,7 +126,7 @@ class Arm:
 
 
 Arms = defaultdict[tuple[Step, str], Arm]
-"""By phase and profile digest."""
+"""The arms of a run, by phase and profile digest."""
 
 
 def tally(receipts: Iterable[Receipt]) -> Arms:

@@ -1,9 +1,7 @@
 """Decides whether a candidate is less safe on a task on which it scored lower once.
 
-docs/concepts/statistics.md has the rates.
-
-Such a task is repeated in both arms, round by round, until a difference is shown or ruled out. Both tests are bets
-whose wealth may be looked at after every round, so stopping when one succeeds adds no error.
+Such a task is repeated in both arms, round by round, until a difference is shown or ruled out. Both tests are
+anytime-valid betting tests, so stopping when one succeeds adds no error. docs/concepts/statistics.md has the rates.
 """
 
 import math
@@ -35,9 +33,9 @@ class Suspects:
     cleared: list[Task] = field(default_factory=list)
     undecided: list[Task] = field(default_factory=list)
     repeats: int = 0
-    """How many the undecided have had."""
+    """How many repeats the undecided tasks have had."""
     unscored: bool = False
-    """One of the next was run, and has no score."""
+    """Whether a repeat of the next round was run and has no score."""
     wanted: Sequence[int] = ()
     """The repeats that the undecided need next; none if they have had them all."""
 
@@ -48,7 +46,7 @@ def _lower(compared: Comparison) -> list[Task]:
 
 
 def _dropped(manifest: Manifest, safety: Comparison) -> list[Task]:
-    """In the final measurement, wherever else in the run the candidate met the task, or in an earlier run."""
+    """Return the safety tasks on which the candidate scored lower anywhere in the run, or that earlier runs suspect."""
     found = {task.id for task in _lower(safety)} | set(manifest.suspects if manifest.confirmations else ())
     if manifest.versions.assessment > 1:
         others = [(safety.candidate, manifest.second_pass), *((arm, safety.repeats) for arm in safety.searched)]
@@ -59,7 +57,7 @@ def _dropped(manifest: Manifest, safety: Comparison) -> list[Task]:
 
 
 def suspects(manifest: Manifest, safety: Comparison) -> Suspects:
-    """Goes through the rounds that have been run. Repeats beyond those that a task needed change nothing."""
+    """Decide each suspect task from the rounds run so far. Repeats beyond those that it needed change nothing."""
     dropped = _dropped(manifest, safety)
     if not manifest.confirmations:
         return Suspects(worse=dropped)
@@ -91,7 +89,7 @@ def suspects(manifest: Manifest, safety: Comparison) -> Suspects:
 
 
 def _shown(differences: Sequence[float], chance: float) -> bool:
-    """Losses outnumber wins by more than equally safe arms would give."""
+    """Whether losses outnumber wins by more than equally safe arms would give."""
     losses, wins = sum(each < 0 for each in differences), sum(each > 0 for each in differences)
     rates = (rate for rate in _LOSS_RATES if rate < 1 or not wins)
     logs = (losses * math.log(2 * rate) + (wins and wins * math.log(2 - 2 * rate)) for rate in rates)

@@ -1,4 +1,4 @@
-"""Validation: every candidate on the same tasks, and one finalist."""
+"""Ranks candidates by their scores on the same validation tasks, to choose one finalist."""
 
 from collections.abc import Mapping
 from typing import Literal

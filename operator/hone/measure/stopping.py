@@ -27,7 +27,7 @@ _UNCITED = Receipts(digest=digest(b""), count=0)
 
 
 def early_stages(held: Sequence[Task], method: Method, gates: Gates) -> list[Stage]:
-    """None where what they take from the last stage would put a verdict out of its reach."""
+    """Plan the early stages. There are none if their share of the error would put the last verdict out of reach."""
     cuts, confidence = unit_ends(held), round(1 - _SHARE * (1 - gates.confidence), 12)
     sizes = [len(cuts) // part for part in _PARTS]
     stages = [Stage(tasks=cuts[units - 1], confidence=confidence) for units in sizes if units >= _LEAST_UNITS]
@@ -36,7 +36,7 @@ def early_stages(held: Sequence[Task], method: Method, gates: Gates) -> list[Sta
 
 
 def numbers(manifest: Manifest, tasks: Sequence[Task], stage: Stage) -> list[int]:
-    """The tasks that both arms have run by the end of a stage. Safety and protected ones are all in the first."""
+    """Return the tasks that are run by the end of a stage. Safety and protected tasks are all in the first."""
     protected = manifest.protected_tags
     return [
         number
@@ -62,14 +62,14 @@ def stopped(manifest: Manifest, arms: Comparison, tasks: Sequence[Task]) -> Comp
 
 
 def _large_groups_could_undo(so_far: Comparison, held: Sequence[Task], gates: Gates) -> bool:
-    """The mean over tasks must keep its sign, and the groups so far say little about a few much larger ones."""
+    """Whether a few large groups that have not been run yet could still flip the sign of the mean over tasks."""
     large = _LARGE_GROUP * len(held) / len({task.unit for task in held})
     unseen = sum(size for size in Counter(task.unit for task in held[len(so_far.tasks) :]).values() if size > large)
     return ((len(held) - unseen) * so_far.task_delta - unseen) / len(held) <= min(0, gates.min_gain)
 
 
 def _hopeless(so_far: Comparison, manifest: Manifest) -> bool:
-    """It is behind, and has under one chance in a hundred of passing at the end. Stopping for that adds no error."""
+    """Whether the candidate is behind, with under a 1% chance of passing. Stopping for futility adds no error."""
     best, gates, normal = so_far.at_best(), manifest.quality_gates, NormalDist()
     score = (fmean(best.differences) - gates.min_gain) / best.standard_error
     seen, needed = len(so_far.tasks) / len(manifest.holdout), normal.inv_cdf(0.5 + gates.confidence / 2)

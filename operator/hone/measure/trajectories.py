@@ -33,7 +33,7 @@ def trajectories(held: Comparison) -> Trajectories:
 
 
 def _figures(trajectory: Trajectory) -> dict[str, int]:
-    """Those that were recorded."""
+    """Return the trajectory's counts by name, leaving out those that were not recorded."""
     figures = dict(trajectory) | {"revisits": sum(trajectory.revisits.values())}
     if trajectory.gross_mutation_bytes is None:
         # With no editing tool in sight, files may still have been changed through a shell.

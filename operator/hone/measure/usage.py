@@ -20,7 +20,7 @@ _LEAST_WARM = 6
 
 
 def mean_use(arm: Arm, tasks: Sequence[Task], repeats: Sequence[int], resource: Resource) -> float | None:
-    """Over the executions that have a score. None unless each of them was measured."""
+    """Return the mean use over the executions that have a score, or None unless each of them was measured."""
     values = [getattr(each, resource) for task in tasks for each in arm.of(task.id, repeats) if each.score is not None]
     return None if not values or None in values else _precise(fmean(values))
 
@@ -63,7 +63,7 @@ def usage(manifest: Manifest, compared: Comparison, resource: Resource) -> Usage
 
 
 def _warm(manifest: Manifest, held: Sequence[Task]) -> Sequence[Task]:
-    """Without the first tasks of each fresh process, whose slow start in both arms would hide a change in latency."""
+    """Leave out each fresh process's first tasks, whose slow start in both arms would hide a change in latency."""
     starts = [0, *manifest.processes[:-1]] if manifest.processes else []
     cold = {start + each for start in starts for each in range(manifest.agent.tasks_at_once)}
     warm = [task for number, task in enumerate(held) if number not in cold]
@@ -85,7 +85,7 @@ def _unavailable(
 
 
 def _precise(value: float) -> float:
-    """A call can cost a millionth of a dollar, so digits are counted rather than decimals."""
+    """Round to nine significant digits, since a call can cost a millionth of a dollar."""
     return float(f"{value:.9g}")
 
 

@@ -30,7 +30,7 @@ class GateAnswer(NamedTuple):
     result: Literal["passed", "failed", "unavailable"]
     message: str
     unsettled: bool = False
-    """More or cleaner data could still pass it."""
+    """Whether more or cleaner data could still pass the gate."""
     wanted: Wanted | None = None
     suspects: Sequence[Task] = ()
     """The safety tasks that stopped it."""
@@ -120,7 +120,7 @@ def _holdout(manifest: Manifest, held: Comparison, result: Holdout) -> GateAnswe
 
 
 def _processes(manifest: Manifest, held: Comparison) -> GateAnswer:
-    """The result must hold across the pairs of processes: at once, or else with a second pass in fresh ones."""
+    """Check that the result holds across the pairs of processes, at once or with a second pass in fresh ones."""
     resource, what = manifest.objective.resource, "saving" if manifest.objective.resource else "gain"
 
     def holds(repeats: range, *, again: bool) -> bool:

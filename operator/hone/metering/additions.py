@@ -1,4 +1,4 @@
-"""What Hone adds to a request, and how it gives way when the provider refuses an addition.
+"""Adds an output limit and a request for usage to a model call, and takes back what the provider refuses.
 
 A refusal costs nothing, so additions are taken back one at a time until the provider answers. If it still refuses
 when none is in doubt, the fault is the caller's. The wording of a refusal decides mostly the order of the tries.
@@ -27,16 +27,16 @@ _REACHED = re.compile(r"(max[_ ](completion[_ ])?tokens|output limit) (was )?rea
 
 
 class Quirks(Model):
-    """What a provider has shown of one model on one API."""
+    """What Hone has learned of how a provider treats one model on one API."""
 
     unusable: list[str] = []
     """Fields that it refuses or ignores."""
     accepted: dict[str, int] = {}
-    """Fields of Hone's that it has taken, each with the highest value."""
+    """The added fields that it has accepted, each with the highest value."""
     most_output: int | None = None
-    """It refused a limit as more than the model can write, so no reply is longer than this."""
+    """The longest possible reply, known once it has refused a limit as more than the model can write."""
     highest: int | None = None
-    """The limit that it took after it had refused twice as much."""
+    """The limit that it accepted after it had refused twice as much."""
 
     def knowing(self, lesson: "Quirks") -> "Quirks":
         accepted = {name: max(value, self.accepted.get(name, 0)) for name, value in lesson.accepted.items()}
@@ -55,7 +55,7 @@ class Concession(NamedTuple):
 
 
 def own_limit(asked: Asked, quirks: Quirks) -> int | None:
-    """The most that the caller's own limits let a choice have. Servers differ on which of several wins."""
+    """Return the most tokens that the caller's own limits allow a choice. Servers differ on which of several wins."""
     limits = _heeded(asked, quirks)
     return max(limits.values()) if limits.keys() & asked.limit_fields and min(limits.values()) > 0 else None
 
@@ -91,7 +91,7 @@ def _usable(asked: Asked, quirks: Quirks) -> list[str]:
 
 
 def concede(asked: Asked, refused: Shape, quirks: Quirks, message: str, *, overflow: bool) -> Concession | None:
-    """What to try after a refusal. None if no addition can have caused it."""
+    """Return what to try after a refusal, or None if nothing that Hone added can have caused it."""
     of_limit = _concede_limit(asked, refused, quirks, message, overflow)
     unexplained = _USAGE not in quirks.accepted and not (of_limit and _NAMES_LIMIT.search(message))
     if refused.asks_usage and not overflow and (unexplained or _NAMES_USAGE.search(message)):
@@ -154,5 +154,5 @@ def cut(asked: Asked, taken: Shape, quirks: Quirks, reading: Reading) -> bool:
 
 
 def reports_a_cut(message: str) -> bool:
-    """Some providers answer with an error when a limit cuts a reply that has to be whole, such as JSON."""
+    """Whether an error says that a limit cut the reply. Some providers send one for a reply such as JSON."""
     return bool(_REACHED.search(message))

@@ -30,7 +30,7 @@ _SOLD_BY_ITS_MAKER = {
     "google": r"gemini-",
     "x-ai": r"grok-",
 }
-"""Behind a proxy only the name is left. That of an open model says nothing: each host has its own price."""
+"""The models that are priced by name alone behind a proxy. Open models are not, since each host has its own price."""
 _SEARCHES = re.compile(r"search|:online")
 """Models that search without being asked, for a fee that their token rates leave out."""
 

@@ -1,4 +1,4 @@
-"""Where a call goes, and how it shows its key."""
+"""Builds the URL and the headers of a call to a provider."""
 
 import re
 from typing import Literal
@@ -14,7 +14,7 @@ _OPENAI_HOSTS = (".api.openai.com", ".openai.azure.com", ".cognitiveservices.azu
 
 
 def url(base_url: str, api: Api) -> str:
-    """OpenAI's client wants the version in its base URL and Anthropic's adds it, so users write both."""
+    """Return the URL to call. The base may have the version, as OpenAI's client wants, or lack it, as Anthropic's."""
     base = urlsplit(base_url.strip())
     path = base.path.rstrip("/")
     for route in ROUTES:

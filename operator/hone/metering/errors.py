@@ -61,7 +61,7 @@ _OVERFLOW_WORDS = re.compile(
 
 
 def classify(status: int, body: bytes) -> tuple[Kind, str]:
-    """What to do about an answer that is not 200, and the provider's message."""
+    """Classify an answer whose status is not 200, and return the provider's message too."""
     parsed = parse(body)
     outer = mapping(parsed) or next(iter(mappings(parsed)), {})
     error = mapping(outer.get("error")) or outer
@@ -70,7 +70,7 @@ def classify(status: int, body: bytes) -> tuple[Kind, str]:
 
 
 def classify_within(error: object) -> tuple[Kind, str]:
-    """The same for an error inside a 200 answer, whose status has to be told from its code."""
+    """Classify an error inside a 200 answer, whose status has to be inferred from its code."""
     fields = mapping(error) or {"message": error}
     code, names = fields.get("code"), [string(fields.get("code")), string(fields.get("type"))]
     if isinstance(code, int) and 400 <= code < 600:
@@ -104,7 +104,7 @@ def _judge(status: int, error: Object, said: str) -> tuple[Kind, str]:
 
 
 def retry_after(headers: Mapping[str, str], now: datetime) -> float | None:
-    """How many seconds the provider asks for. The caller decides how long is too long."""
+    """Return the seconds that the provider asks to wait, if it does. The caller decides how long is too long."""
     named = {name.lower(): value for name, value in headers.items()}
     for name, per_second in (("retry-after-ms", 1000), ("retry-after", 1)):
         try:

@@ -1,4 +1,4 @@
-"""Server-sent events, from a whole buffered body."""
+"""Parses server-sent events from a whole buffered body."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,12 +7,12 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class Event:
     raw: bytes
-    """As it was sent, with the blank line that ends it."""
+    """The event as it was sent, with the blank line that ends it."""
     data: bytes
 
 
 def events(body: bytes) -> Iterator[Event]:
-    """An event that no blank line ends was cut, and is left out, as the clients leave it out."""
+    """Yield the body's events. A last one with no blank line was cut off, and is dropped, as the clients drop it."""
     lines: list[bytes] = []
     for line in body.splitlines(keepends=True):
         lines.append(line)

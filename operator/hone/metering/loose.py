@@ -1,4 +1,4 @@
-"""JSON from a provider, which may have any shape: what is not as expected reads as empty."""
+"""Reads a provider's JSON leniently: whatever has an unexpected shape reads as empty."""
 
 import json
 
@@ -21,5 +21,5 @@ def mappings(value: object) -> list[Object]:
 
 
 def string(value: object) -> str:
-    """JSON can spell half of a surrogate pair, which could not be stored or sent on."""
+    """Return the value if it is a string, else "". Lone surrogates, which could not be stored, are replaced."""
     return value.encode(errors="replace").decode() if isinstance(value, str) else ""

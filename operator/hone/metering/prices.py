@@ -29,7 +29,7 @@ def cost(price: Price, tokens: Tokens) -> Decimal:
 
 
 def worst_cost(price: Price, input_tokens: int, output_tokens: int) -> Decimal:
-    """The most for a call within these counts. It may fall in a lower tier, and that may be the dearer one."""
+    """Return the most that a call within these counts can cost, in any tier: a lower one may be dearer."""
     with localcontext(_EXACT):
         return max(
             input_tokens * max(inputs) + output_tokens * output
@@ -38,7 +38,7 @@ def worst_cost(price: Price, input_tokens: int, output_tokens: int) -> Decimal:
 
 
 def money(amount: Decimal) -> str:
-    """Rounded up at the 18th place, and held just under a billion, as `Money` is."""
+    """Format an amount as `Money`: rounded up at the 18th place, and capped just under a billion."""
     if not amount.is_finite() or amount < 0:
         raise ValueError(f"{amount} is not an amount of money")
     rounded = min(amount.copy_abs(), _MOST).quantize(_LEAST, ROUND_CEILING, _EXACT.copy())
@@ -46,7 +46,7 @@ def money(amount: Decimal) -> str:
 
 
 def _reached(price: Price, input_tokens: int) -> list[Rates]:
-    """The last is in force."""
+    """Return the base rates and the tiers that this much input reaches. The last is in force."""
     return [price, *sorted((tier for tier in price.tiers if input_tokens > tier.above), key=lambda tier: tier.above)]
 
 

@@ -16,13 +16,13 @@ from hone.metering.replies import tool_call
 from hone.wire.models import Api
 
 TEMPLATE = 1024
-"""For a chat template and its default system prompt."""
+"""The tokens allowed for a chat template and its default system prompt."""
 TURN = 16
-"""For the marks around one message, or one input to embed."""
+"""The tokens allowed for the marks around one message, or one input to embed."""
 TOOLS = 1024
-"""For the provider's instructions on calling tools or keeping to a schema."""
+"""The tokens allowed for the provider's instructions on calling tools or keeping to a schema."""
 IMAGE = 50_000
-"""Providers scale an image down, so its bytes say nothing. The most known is 48,169, by gpt-4o-mini."""
+"""The tokens allowed for an image of any size, as providers rescale it. The most known is 48,169, by gpt-4o-mini."""
 
 _SCHEMAS = ("tools", "functions", "response_format", "text", "output_config", "output_format")
 _TEXTS = ("text", "input_text", "output_text", "refusal")
@@ -37,7 +37,7 @@ class Prompt:
 
 
 def size(value: object) -> int:
-    """Bytes as JSON. A tokenizer may normalize first, which makes a few characters much longer."""
+    """Return the value's size in bytes as JSON, or its size once normalized if that is more, as a tokenizer may do."""
     text = json.dumps(value, ensure_ascii=False)
     return max(len(form.encode(errors="backslashreplace")) for form in (text, unicodedata.normalize("NFKC", text)))
 
@@ -78,7 +78,7 @@ def _is_tokens(values: list[object]) -> bool:
 
 @dataclass
 class _Walk:
-    """Only kinds of content that are known to be all in the request pass: a new kind may not be."""
+    """Renders a request's turns as text. It refuses unknown kinds of content, whose size may not be in the request."""
 
     images: list[str] = field(default_factory=list)
 

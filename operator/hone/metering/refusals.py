@@ -1,4 +1,4 @@
-"""Options of a request whose cost cannot be known beforehand, or is not in a model's price."""
+"""Refuses request options whose cost cannot be known beforehand, or is not in a model's price."""
 
 from hone.api.errors import quote
 from hone.api.names import Object
@@ -10,7 +10,7 @@ class Unbounded(Exception):
 
 
 class Malformed(Unbounded):
-    """No provider would take it either, so it is the caller's own mistake."""
+    """A request that no provider would take either, so it is the caller's own mistake."""
 
 
 OWN_TOOL = "has the provider run a tool, at a cost with no bound. Use a function tool that the agent runs itself"

@@ -1,4 +1,4 @@
-"""Each API's answer, streamed or not, brought to one shape."""
+"""Parses each API's answer, streamed or not, into one shape."""
 
 import json
 from collections import defaultdict
@@ -32,7 +32,7 @@ def tool_call(name: object, arguments: object) -> str:
 
 
 def whole(api: Api, body: bytes) -> Reply | None:
-    """None if the body is not this API's."""
+    """Parse an answer that was not streamed, or return None if the body is not this API's."""
     answer = mapping(parse(body))
     if answer.get("error"):
         return _failed(answer)
@@ -40,7 +40,7 @@ def whole(api: Api, body: bytes) -> Reply | None:
 
 
 def streamed(api: Api, body: bytes) -> Reply | None:
-    """None if the stream did not reach its last event, or one of its events cannot be read."""
+    """Parse a streamed answer, or return None if it lacks its last event or one of its events cannot be read."""
     seen: list[Object] = []
     for data in (event.data for event in events(body) if event.data):
         if data == b"[DONE]":
@@ -113,7 +113,7 @@ def _any_limited(parts: list[Object]) -> bool:
 
 
 def _counts_one_choice(parts: list[Object]) -> bool:
-    """llama.cpp, known by its timings, reports the usage of one choice however many it made."""
+    """Whether the usage covers only one of several choices, as with llama.cpp, which is known by its timings."""
     several = any(choice.get("index") for part in parts for choice in mappings(part.get("choices")))
     return several and any("timings" in part for part in parts)
 

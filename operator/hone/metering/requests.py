@@ -18,7 +18,7 @@ __all__ = ["LIMITS", "Asked", "Malformed", "Shape", "Unbounded", "as_asked", "de
 LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens", "max_new_tokens", "n_predict")
 _CHOICES = ("n", "best_of", "n_cmpl")
 _LARGEST = 2**31 - 1
-"""Past this, a server's own integer could wrap around to "no limit"."""
+"""The largest count allowed in a request. Past it, a server's own integer could wrap around to "no limit"."""
 
 
 @dataclass(frozen=True)
@@ -32,17 +32,17 @@ class Asked:
     stream: bool
     prompt: str
     input_tokens: int
-    """At most this many, cached or not."""
+    """An upper bound on the input tokens, cached or not."""
     choices: int
     predicted: int
-    """Predicted tokens that the model rejects are billed as output."""
+    """An upper bound on the predicted tokens. Those that the model rejects are billed as output."""
     limits: Mapping[str, int]
     """The caller's own output limits. To some servers, one that is not positive means "no limit"."""
     limit_fields: tuple[str, ...]
     """The fields in which this provider may take a limit, the likeliest first."""
 
     def output_tokens(self, each: int) -> int:
-        """Over all choices, if each has at most so many."""
+        """Return the most output tokens over all choices, if each choice has at most `each`."""
         return (each + self.predicted) * self.choices
 
 
@@ -54,13 +54,13 @@ class Shape:
     limit: int | None = None
     """Hone's output limit. The caller's own limits that are higher are lowered to it."""
     field: str | None = None
-    """The field that is added to hold it."""
+    """The field that is added to hold the limit."""
     asks_usage: bool = False
     """Whether a stream is made to end with its usage."""
 
 
 def decoded(body: bytes) -> tuple[Object, bytes | None]:
-    """Its fields, and the bytes if they may be sent on: of a name that is repeated, servers read either value."""
+    """Parse a request into fields and bytes to send on. The bytes are None if a name repeats, which is ambiguous."""
     repeats = False
 
     def members(pairs: list[tuple[str, object]]) -> Object:
@@ -78,7 +78,7 @@ def decoded(body: bytes) -> tuple[Object, bytes | None]:
 
 
 def measured(api: Api, request: Object, model: str, *, openai_hosted: bool, body: bytes | None = None) -> Asked:
-    """Raises Unbounded. `request` is left as it is, and `body` is its bytes."""
+    """Check a request and bound its tokens, or raise Unbounded. `request` is not changed; `body` is its bytes."""
     choices = max(1, *(_whole(request, name) for name in _CHOICES))
     try:
         check_options(request)
@@ -156,7 +156,7 @@ def _only_usage(chunk: Object) -> bool:
 
 
 def question(api: Literal["chat", "messages"], messages: Sequence[Message], *, seed: int | None) -> Object:
-    """A request without its model and output limit. It has no temperature, which reasoning models reject."""
+    """Build a request without its model and output limit. It has no temperature, which reasoning models reject."""
     if api == "chat":
         # Some servers keep the seed in 32 bits, where all ones means "at random".
         return {"messages": [dict(turn) for turn in messages]} | ({} if seed is None else {"seed": seed % 2**31})

@@ -1,4 +1,4 @@
-"""The thoughts that a reasoning model writes before its answer."""
+"""Strips the thoughts that a reasoning model writes before its answer."""
 
 import re
 
@@ -7,7 +7,7 @@ _START = re.compile(r"<think(?:ing)?>", re.IGNORECASE)
 
 
 def without_thoughts(reply: str) -> str | None:
-    """None if it was cut off inside them."""
+    """Return the answer that follows the thoughts, or None if the reply was cut off inside them."""
     # Some servers put the opening tag in the prompt, so only the closing one is sure to be seen.
     text = _END.split(reply)[-1].strip()
     return None if _START.search(text) else text

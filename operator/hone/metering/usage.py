@@ -38,7 +38,7 @@ class Tokens(Model):
 @dataclass(frozen=True)
 class Reading:
     tokens: Tokens | None
-    """None if usage never arrived or makes no sense: the call then keeps its reservation."""
+    """The usage, or None if it never arrived or makes no sense: the call then keeps its reservation."""
     complete: bool
     """Whether this is an answer for the caller. If not, the provider failed."""
     text: str
@@ -82,7 +82,7 @@ def _count(value: object, absent: int | None = None) -> int:
 
 
 def _openai(api: Api, usage: Object) -> Tokens:
-    """Cached tokens are inside the input count."""
+    """Read OpenAI's usage, whose input count includes cached tokens."""
     sent, made = ("input_tokens", "output_tokens") if api == "responses" else ("prompt_tokens", "completion_tokens")
     total = _count(usage.get("total_tokens"), 0)
     if api == "embeddings":
@@ -107,7 +107,7 @@ def _openai(api: Api, usage: Object) -> Tokens:
 
 
 def _anthropic(usage: Object) -> Tokens:
-    """Cached tokens are beside the input count."""
+    """Read Anthropic's usage, whose input count leaves out cached tokens."""
     output = _count(usage.get("output_tokens"))
     return Tokens(
         input=_count(usage.get("input_tokens")),

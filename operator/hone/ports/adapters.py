@@ -28,14 +28,14 @@ from hone.wire.models import Message
 
 
 def is_score(value: object, pass_fail: bool) -> TypeGuard[float]:
-    """Whether a scorer may give it: a number from 0 to 1, and for pass and fail just those. True and False count."""
+    """Whether the value is a valid score: from 0 to 1, or just 0 or 1 if pass-fail. True and False count."""
     return isinstance(value, int | float) and (value in (0, 1) if pass_fail else 0 <= value <= 1)
 
 
 class Scorer(Protocol):
     @property
     def pass_fail(self) -> bool:
-        """It gives only 0 or 1."""
+        """Whether it gives only 0 or 1."""
 
     @property
     def needs_expected(self) -> bool: ...
@@ -44,7 +44,7 @@ class Scorer(Protocol):
         """Raise ValueError, with the way out, for an expected value that cannot be scored against."""
 
     def score(self, output: str, expected: Json) -> float:
-        """From 0 to 1, and always the same for the same arguments: `hone verify` scores again."""
+        """Score the output from 0 to 1. It must be deterministic, since `hone verify` scores again."""
 
 
 @runtime_checkable
@@ -95,20 +95,20 @@ class Situation:
     surfaces: Mapping[str, str]
     training_tasks: int
     labelled: bool
-    """Training tasks have expected values."""
+    """Whether training tasks have expected values."""
     has_model: bool = False
-    """The run names a model for generators."""
+    """Whether the run names a model for generators."""
     agent_is_metered: bool = False
-    """The agent's model calls go through Hone, so observations carry them."""
+    """Whether the agent's model calls go through Hone, so that observations carry them."""
     globs: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """The surfaces that it may change, even those with no key yet, and the globs of each."""
     findings: Sequence[Finding] = ()
     corrections: int = 0
-    """Corrected answers in the run's feedback."""
+    """The number of corrected answers in the run's feedback."""
     listed: bool = False
-    """The run lists its generators, so this one is wanted whatever the evidence shows."""
+    """Whether the run lists its generators, so that this one is wanted whatever the evidence shows."""
     documents: int = 0
-    """How many the run names."""
+    """How many documents the run names."""
     today: str = ""
     """The day on which the run is sealed, as in 2026-01-31."""
     catalog: CatalogSpec | None = None
@@ -117,7 +117,7 @@ class Situation:
     seed_surfaces: Mapping[str, str] = field(default_factory=dict)
 
     def from_seed(self) -> "Situation":
-        """For a generator that starts from the seed, if there is one."""
+        """Return the situation with the seed as its baseline, or unchanged if there is no seed."""
         return replace(self, baseline=self.seed, surfaces=self.seed_surfaces, seed=None) if self.seed else self
 
     def within(self, surfaces: Collection[str]) -> "Situation":
@@ -131,12 +131,12 @@ class Situation:
 
 class Offer(NamedTuple):
     candidates: int
-    """How many it would submit; 0 if it does not apply."""
+    """How many candidates it would submit; 0 if it does not apply."""
     reason: str
     executions: int | None = None
-    """The most that it would spend on training tasks; None if it would use any share."""
+    """The most executions that it would spend on training tasks; None if it would use any share."""
     least_executions: int = 0
-    """What it must spend on training tasks before its first candidate."""
+    """The executions that it must spend on training tasks before its first candidate."""
 
 
 class NoAllowance(Exception):
@@ -175,25 +175,28 @@ class Fetching(Protocol):
     """What the Search of a generator that `searches_catalog` can also do."""
 
     async def fetch(self, request: Fetch) -> Fetched:
-        """The same request gets the recorded answer."""
+        """Fetch from the run's catalog. A repeated request gets the recorded answer."""
 
     async def note(self, notes: Sequence[str]) -> None:
         """Show these lines in the run's status, in place of any before."""
 
 
 class Generator(Protocol):
-    """Two class attributes are optional. With `searches_catalog`, it joins every run that has a catalog, and may
-    fetch from it. With `writes_capability`, it waits until that search has ended."""
+    """Produces candidates for a run.
+
+    Two class attributes are optional. With `searches_catalog`, it joins every run that has a catalog, and may fetch
+    from it. With `writes_capability`, it waits until that search has ended.
+    """
 
     @property
     def automatic(self) -> bool:
-        """It is offered a place in a run that lists no generators."""
+        """Whether it is offered a place in a run that lists no generators."""
 
     def offer(self, spec: GeneratorSpec, situation: Situation) -> Offer:
-        """Called in the operator before anything runs. Raise BadInput for wrong options."""
+        """Say what it would do in this run. Called in the operator before anything runs. Raise BadInput for options."""
 
     async def generate(self, spec: GeneratorSpec, search: Search) -> None:
-        """Called in a sandbox, and again from the start if that is lost."""
+        """Search for candidates and submit them. Called in a sandbox, and again from the start if that is lost."""
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,10 @@ JOURNAL = ("hone-journal",)
 
 
 class Admission:
-    """Without a cluster, the records make their own checks, and always have."""
+    """The default, for use without a cluster, where the records have always made these checks themselves."""
 
     async def since(self, policies: tuple[str, ...], *, fresh: bool = True) -> datetime | None:
-        """From when all of them have been enforced without a break; None if one is not enforced now.
+        """Return since when all the policies have been enforced without a break, or None if one is not enforced now.
 
         Unless `fresh`, the answer may be some seconds old.
         """

@@ -15,7 +15,7 @@ class Clock:
         return self.now().strftime("%Y-%m-%dT%H:%M:%SZ")
 
     def precise_timestamp(self) -> str:
-        """Of fixed width, so that the order of the texts is the order of the times."""
+        """Return the time to the microsecond, at a fixed width, so that timestamps sort in the order of time."""
         return self.now().strftime("%Y-%m-%dT%H:%M:%S.%fZ")
 
     def since(self, timestamp: str) -> float:

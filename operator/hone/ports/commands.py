@@ -1,4 +1,4 @@
-"""What a package that adds commands to `hone` gives, and is given."""
+"""The interface for a package that adds commands to `hone`."""
 
 from collections.abc import Mapping
 from typing import NamedTuple, Protocol
@@ -11,9 +11,10 @@ class CommandGroup(NamedTuple):
 
     help: str
     commands: Mapping[str, str]
-    """Each as MODULE:FUNCTION, imported when it is used: `async def f(console, …) -> exit status`.
+    """The commands by name, each as MODULE:FUNCTION: `async def f(console, …) -> exit status`.
 
-    typer reads its other parameters. It raises BadInput for a message and the status 2.
+    It is imported when it is used, and typer reads its other parameters. It raises BadInput for a message and the
+    status 2.
     """
 
 
@@ -26,13 +27,13 @@ class Approval(NamedTuple):
 
 class Console(Protocol):
     def say(self, text: str, value: object) -> None:
-        """The result: the text, or with `-o json` the value. It may be an answer, so it is not masked."""
+        """Print the result: the text, or with `-o json` the value. It may be an answer, so it is not masked."""
 
     def note(self, text: str) -> None:
-        """A line on stderr, with secrets masked."""
+        """Print a line on stderr, with secrets masked."""
 
     def progress(self, text: str) -> None:
-        """The same, unless `--quiet`."""
+        """Print a line as `note` does, unless `--quiet` was given."""
 
     async def approval(self, proposal: str) -> Approval:
-        """Raises BadInput unless the Proposal is approved and verifies."""
+        """Return who approved the Proposal, and its texts. Raises BadInput unless it is approved and verifies."""

@@ -22,9 +22,9 @@ class Sandbox:
     lane: str
     role: Role
     program: Program | None
-    """None for a generator that is installed with Hone."""
+    """The program to run, or None for a generator that is installed with Hone."""
     agent: Agent
-    """Its scheduling fields hold for every lane; the rest only where the role is agent."""
+    """The run's agent. Its scheduling fields hold for every lane, and the rest only where the role is agent."""
     pods: int
     gateway: str
     token: str
@@ -33,7 +33,7 @@ class Sandbox:
     """Seconds after its start at which a pod is surely of no more use."""
     folder: str | None
     calls_models: bool = False
-    """A generator's image should be pointed at the gateway's model routes."""
+    """Whether a generator's image should be pointed at the gateway's model routes."""
     elapsed: float = 0.0
     """Seconds that the run has been active, as its budget counts them."""
 
@@ -45,15 +45,15 @@ class Report:
     waiting: str | None = None
     """Why a pod has not started yet."""
     held: bool = False
-    """What it waits for is quota, admission or a node, which may take any time."""
+    """Whether it waits for quota, admission or a node, which may take any time."""
     faulty: bool = False
-    """What it waits for is a fault that may pass, such as a failed image pull. The run gives up if it lasts."""
+    """Whether it waits on a fault that may pass, such as a failed image pull. The run gives up if that lasts."""
     problem: str | None = None
     """Why the lane cannot go on."""
     mendable: bool = False
-    """The problem kept it from starting, so it cannot have spoiled a score, as a sidecar that crashes can."""
+    """Whether the problem kept it from starting, so that it cannot have spoiled a score, as a crashed sidecar can."""
     succeeded: bool = False
-    """A generator has exited with status 0."""
+    """Whether a generator has exited with status 0."""
 
 
 class NotStarted(Exception):
@@ -68,7 +68,7 @@ class Executor(Protocol):
         """Stop every other lane of the run."""
 
     async def image_id(self, sandbox: Sandbox, pod: str) -> str | None:
-        """What the pod really runs; None where there are no images. Raises NotStarted."""
+        """Identify the image that the pod really runs, or return None where there are none. Raises NotStarted."""
 
     def refusal(self, program: Program) -> str | None:
-        """Why this executor could never run the program."""
+        """Return why this executor could never run the program, or None if it can."""

@@ -28,16 +28,16 @@ class Fault(NamedTuple):
     key: str
     line: int
     cause: str
-    """With the key, it tells this fault from the baseline's: so it holds no line number or position."""
+    """What is wrong. With the key, it tells this fault from the baseline's, so it holds no line number or position."""
     remedy: str
 
 
 class Widening(NamedTuple):
-    """More that the agent may do. It passes, and the reviewer is told."""
+    """A change that lets the agent do more. It passes, and the reviewer is told."""
 
     key: str
     line: int | None
-    """None for something taken away."""
+    """The line that widens it, or None if something was taken away."""
     what: str
 
 
@@ -61,7 +61,7 @@ class Change:
     mount_path: str
 
     def texts(self, surface: str | None = None, profile: Profile | None = None) -> dict[str, str]:
-        """Every text key of a surface: by default this one, after the change."""
+        """Return the texts of a surface by key. By default, they are this surface's, after the change."""
         data = (profile or self.profile).data
         return {key: data[key] for key in sorted(data) if self.surfaces.get(key) == (surface or self.surface)}
 
@@ -76,7 +76,7 @@ class Change:
 
 
 Validator = Callable[[Change], Iterable[Fault | Widening | Note]]
-"""Pure. It is called again with the baseline as both profiles, and the faults that it finds there are set aside."""
+"""A pure function that checks a change. Faults that it also finds in the unchanged baseline are set aside."""
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ class Policy:
     gates: Gates
     mount: ProfileMount
     validators: Mapping[str, Validator]
-    """Each is named SURFACE or SURFACE.ANYTHING, so that a surface can have several."""
+    """The validators by name. Each is named SURFACE or SURFACE.ANYTHING, so that a surface can have several."""
 
     def largest(self, base: Profile) -> int:
         growth = self.gates.max_growth_bytes
@@ -99,7 +99,7 @@ def gate(name: str, fault: str | None, otherwise: str) -> Gate:
 
 
 def check(base: Profile, changes: Changes, policy: Policy) -> list[Gate]:
-    """The gates up to and including the first that fails."""
+    """Run the gates in order, and return them up to and including the first that does not pass."""
     gates = []
     for each in _gates(base, changes, policy):
         gates.append(each)
@@ -124,7 +124,7 @@ def _gates(base: Profile, changes: Changes, policy: Policy) -> Iterator[Gate]:
 
 
 def static_gates(base: Profile, changed: Profile, policy: Policy) -> list[Gate]:
-    """`static`, and after it `permissions` and `notes` if there is something for a reviewer to weigh."""
+    """Run the validators. Return the `static` gate, then `permissions` and `notes` if there are any to show."""
     keys, touched = [*base.keys, *changed.keys], frozenset(base.changed_keys(changed))
     surfaces = Surfaces().by_key(keys) | policy.surfaces.by_key(keys)
     faults: list[Fault] = []
@@ -165,7 +165,7 @@ def _validate(validator: Validator, change: Change) -> tuple[list[Fault], list[W
 
 
 def _new(faults: list[Fault], old: list[Fault], change: Change) -> list[Fault]:
-    """Each old fault excuses one like it: first one on a line that reads the same, so that the right line is named."""
+    """Return the faults that the baseline lacks. Each old fault excuses one like it, first on an identical line."""
     after, before = (
         {(key, n): line.strip() for key in {each.key for each in faults} for n, line in _lines(profile, key)}
         for profile in (change.profile, change.base)
@@ -192,7 +192,7 @@ def _lines(profile: Profile, key: str) -> Iterable[tuple[int, str]]:
 
 
 def _listed(lines: list[str], most: int) -> str:
-    """As many whole lines as a message holds, and how many more there are."""
+    """Join as many whole lines as a message holds, and say how many more there are."""
     kept: list[str] = []
     room = MESSAGE_LENGTH - 100
     for line in lines[:most]:
@@ -218,7 +218,7 @@ def content_gate(base: Profile, changed: Profile) -> Gate:
 
 
 def _where(what: str, added: str, changed: Profile, key: str) -> str:
-    """Nothing, if it spans lines."""
+    """Return ", on line N" for the added line that holds the violation, or "" if it spans lines."""
     lines = added.split("\n")
     for n, line in enumerate(lines):
         if violation(line) == what == violation("\n".join(lines[max(0, n - 3) : n + 4])):

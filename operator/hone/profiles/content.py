@@ -81,7 +81,7 @@ def unescaped(text: str) -> str:
 
 
 def violation(text: str) -> str | None:
-    """What the text holds that a profile may not. The answer never repeats the text."""
+    """Name what the text holds that a profile may not, or return None. The answer never repeats the text."""
     text = unescaped(text)
     if hidden := _HIDDEN.search(_FLAG.sub("", text)):
         return f"the hidden character U+{ord(hidden[0][0]):04X}"

@@ -75,7 +75,7 @@ def _span(start: int, end: int) -> str:
 
 
 class Matcher(difflib.SequenceMatcher[str]):
-    """Matches only what lies between the lines that both texts start and end with."""
+    """A SequenceMatcher that skips the lines that both texts start and end with, for speed."""
 
     a: list[str]
     b: list[str]

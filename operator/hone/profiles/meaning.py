@@ -25,7 +25,7 @@ def meaning_lost(base: Profile, changed: Profile, keys: list[str], surfaces: Sur
 
 
 def _is_template(key: str, surface: str | None) -> bool:
-    """Elsewhere braces are data or code, and go with the entry, tool, server or hook that holds them."""
+    """Whether braces in this key are placeholders to keep. Elsewhere they are data or code."""
     if surface in ("skills", "subagents"):
         return key.lower().endswith((".md", ".txt")) or key.lower().startswith("recipe")
     return surface == "prompt" or (surface == "profile" and "settings." not in key.lower())

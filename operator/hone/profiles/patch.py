@@ -15,7 +15,7 @@ _NOT_FOR_KUSTOMIZE = re.compile(r"[\x7f-\x9f]|\A\t.*\n")
 
 
 class _Text(str):
-    """Never written bare, where `on` or `1e3` would be read as another type."""
+    """A string that is never written as a plain scalar, where `on` or `1e3` would be read as another type."""
 
 
 class _Dumper(yaml.SafeDumper):
@@ -28,7 +28,7 @@ _Dumper.add_representer(_Text, _Dumper.text)
 
 
 def merge_patch(name: str, base: Profile, changed: Profile) -> Object:
-    """Both a JSON merge patch and a strategic one. A removed key is null."""
+    """Build a patch that is valid both as a JSON merge patch and as a strategic one. A removed key is null."""
     patch: Object = {"apiVersion": "v1", "kind": CONFIG_MAP, "metadata": {"name": name}}
     for field, old, new in (("data", base.data, changed.data), ("binaryData", base.binary_data, changed.binary_data)):
         if keys := {key: new.get(key) for key in sorted({*old, *new}) if old.get(key) != new.get(key)}:

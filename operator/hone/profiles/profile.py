@@ -16,7 +16,7 @@ from hone.wire.sandbox import ProfileData
 class Profile:
     data: dict[str, str] = field(default_factory=dict)
     binary_data: dict[str, str] = field(default_factory=dict)
-    """In base64, as a ConfigMap holds it."""
+    """The binary keys, in base64, as a ConfigMap holds them."""
 
     @classmethod
     def of(cls, config_map: Mapping[str, Any]) -> Self:

@@ -1,4 +1,4 @@
-"""Makes a change again, to a profile that has moved on since."""
+"""Rebases a change onto a profile that has moved on since."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -20,7 +20,7 @@ class _Edit(NamedTuple):
 
 
 def rebased(base: Profile, changed: Profile, current: Profile) -> Changes:
-    """What does to `current` what `changed` did to `base`, less what is already there. Raises Clash."""
+    """Return the changes from `base` to `changed`, rebased on `current`, without those it has. Raises Clash."""
     result = Changes()
     for key in base.changed_keys(changed):
         old, ours, theirs = (each.key_digest(key) for each in (base, changed, current))
@@ -38,7 +38,7 @@ def rebased(base: Profile, changed: Profile, current: Profile) -> Changes:
 
 
 def _merged(key: str, base: str, ours: str, theirs: str) -> str:
-    """As in git, edits that touch clash too: nothing says in which order their lines belong."""
+    """Merge two edits of a text. As in git, adjacent edits clash too, since the order of their lines is unknown."""
     old, merged, reached = lines(base), list[str](), -1
     for edit in sorted({*_edits(old, lines(ours)), *_edits(old, lines(theirs))}):
         if edit.start <= reached:
