@@ -193,7 +193,7 @@ class Generator(Protocol):
         """Whether it is offered a place in a run that lists no generators."""
 
     def offer(self, spec: GeneratorSpec, situation: Situation) -> Offer:
-        """Say what it would do in this run. Called in the operator before anything runs. Raise BadInput for options."""
+        """Say what it would do, or raise BadInput for wrong options. Called in the operator before anything runs."""
 
     async def generate(self, spec: GeneratorSpec, search: Search) -> None:
         """Search for candidates and submit them. Called in a sandbox, and again from the start if that is lost."""
