@@ -1,4 +1,4 @@
-"""BM25 over passages, or whatever else has a text."""
+"""Ranks passages, or anything else with a text, by BM25."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -33,7 +33,7 @@ class Index(Generic[_Passage]):
         return [word for word in _WORD.findall(normalized(text)) if word not in self._common]
 
     def search(self, query: str) -> Iterator[_Passage]:
-        """Those that share a word with it, best first, and equals in their own order."""
+        """Yield the passages that share a word with the query, best first. Ties keep their order."""
         if self._bm25 and (words := self._words(query)):
             scores = self._bm25.get_scores(words)
             yield from (self._passages[n] for n in (-scores).argsort(kind="stable")[: (scores > 0).sum()])

@@ -1,4 +1,4 @@
-"""A structured file, in the notation that its key's ending names."""
+"""Reads and writes a structured file, in the notation that its key's ending names."""
 
 import re
 import tomllib
@@ -19,7 +19,7 @@ def ends(key: str, endings: tuple[str, ...]) -> bool:
 
 
 def read(key: str, text: str) -> Node:
-    """JSON unless the key says otherwise. A blank file holds nothing; JSON Lines is a list. TOML keeps no lines."""
+    """Parse a file, by default as JSON. A blank one holds None, JSON Lines is a list, and TOML has no line numbers."""
     if not clean(text).strip():
         return Node()
     if ends(key, YAML):
@@ -45,7 +45,7 @@ def read_or_empty(key: str, text: str) -> Node:
 
 
 def write(key: str, value: object, like: str = "") -> str:
-    """A whole new file. To change one that exists, use `in_place`."""
+    """Serialise a value as a whole new file. To change one that exists, use `in_place`."""
     if ends(key, TOML):
         raise ValueError(f"{key} is TOML, which Hone reads but does not write.")
     if ends(key, JSON_LINES) and isinstance(value, list):

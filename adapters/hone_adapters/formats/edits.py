@@ -1,4 +1,4 @@
-"""What an edit of a structured file is made of, and how it is done between brackets, where JSON and YAML agree."""
+"""The parts of an in-place edit, and the editing of bracketed lists and objects, where JSON and YAML agree."""
 
 import enum
 import re
@@ -35,7 +35,7 @@ class Extent(NamedTuple):
 
 
 def spliced(text: str, splices: Sequence[Splice]) -> str:
-    """Insertions at one place keep their order."""
+    """Apply the splices to the text. Insertions at one place keep their order."""
     pieces, position = [], 0
     for each in sorted(splices, key=lambda each: (each.start, each.end)):
         pieces += [text[position : each.start], each.text]
@@ -44,7 +44,7 @@ def spliced(text: str, splices: Sequence[Splice]) -> str:
 
 
 def by_step(changes: Changes) -> dict[Step, Changes]:
-    """The changes within each member."""
+    """Group the changes by the first step of their paths."""
     groups: dict[Step, dict[Path, object]] = {}
     for path, value in changes.items():
         groups.setdefault(path[0], {})[path[1:]] = value
@@ -56,7 +56,7 @@ def _members(held: object) -> dict[Step, object]:
 
 
 def applied(held: object, changes: Changes) -> object:
-    """The value after the changes. Objects on the way are made, and an index past the end of a list appends."""
+    """Return the value after the changes. Missing objects are created, and an index past a list's end appends."""
     if not changes or () in changes:
         return changes.get((), held)
     groups = by_step(changes)
@@ -68,7 +68,7 @@ def applied(held: object, changes: Changes) -> object:
 
 
 def narrowed(held: Any, path: Path, value: object, at: Path = ()) -> Iterator[tuple[Path, object]]:
-    """The least changes that put the value there, so that whatever it shares with the old one keeps its spelling."""
+    """Yield the smallest changes that put the value there, so that what stays the same keeps its spelling."""
     if path:
         step = path[0]
         listed = isinstance(held, list) and isinstance(step, int) and step < len(held)
@@ -90,7 +90,7 @@ def narrowed(held: Any, path: Path, value: object, at: Path = ()) -> Iterator[tu
 def between_brackets(
     text: str, inside: range, members: Sequence[Extent], dropped: set[Step], added: Callable[[str], list[str]]
 ) -> Iterator[Splice]:
-    """Drops and appends members. `added` writes the new ones, given the space before the last of the old."""
+    """Yield splices that drop and append members. `added` writes the new ones, given the space to put before each."""
     space = text[len(text[: members[-1].head].rstrip()) : members[-1].head] if members else ""
     space = space if "\n" in space else " "
     new, kept = added(space), [index for index, each in enumerate(members) if each.step not in dropped]

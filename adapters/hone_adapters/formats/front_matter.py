@@ -1,4 +1,4 @@
-"""Markdown that may start with YAML between two lines of dashes."""
+"""Reads and writes Markdown that may start with YAML front matter."""
 
 import re
 from collections.abc import Mapping
@@ -14,7 +14,7 @@ _FENCE = re.compile(r"^---[ \t]*+(?:\n|\Z)", re.MULTILINE)
 @dataclass(frozen=True)
 class Page:
     fields: Node
-    """Its value is None where there is no front matter."""
+    """The front matter. Its value is None where there is none."""
     body: str
     body_line: int = 1
 

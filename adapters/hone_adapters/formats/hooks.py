@@ -40,7 +40,7 @@ class Hook:
 
 
 def table(document: Node) -> Node:
-    """The groups by event, in a file that holds only hooks. In settings and front matter they are at `hooks`."""
+    """Return the groups by event of a file that holds only hooks. In settings and front matter they are at `hooks`."""
     return document.at("hooks") if document.has("hooks") else document
 
 

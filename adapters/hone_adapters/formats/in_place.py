@@ -10,7 +10,7 @@ EDITABLE = documents.JSON + documents.YAML
 
 
 def put(key: str, text: str, path: Sequence[Step], value: object) -> str:
-    """Objects on the way are made. An index past the end of a list appends."""
+    """Return the text with a value set at the path. Missing objects are created; an index past the end appends."""
     return edit(key, text, {tuple(path): value})
 
 
@@ -19,13 +19,13 @@ def drop(key: str, text: str, path: Sequence[Step]) -> str:
 
 
 def relisted(key: str, text: str, changed: Mapping[int, object], added: Sequence[object]) -> str:
-    """For a file that is one list: with the members at these positions changed or dropped, and more at its end."""
+    """Edit a file that is one list: change or drop the members at these positions, and append more."""
     more = enumerate(added, len(documents.read(key, text).elements()))
     return edit(key, text, {(index,): value for index, value in [*changed.items(), *more]})
 
 
 def edit(key: str, text: str, changes: Changes) -> str:
-    """Several changes at once. Raises Unreadable if the text is broken, or cannot take them without another change."""
+    """Apply several changes at once. Raises Unreadable if the text is broken, or if they would change more."""
     held = documents.read(key, text).value
     changes = dict(each for path, value in changes.items() for each in edits.narrowed(held, path, value))
     if not changes:

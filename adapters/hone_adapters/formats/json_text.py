@@ -1,4 +1,4 @@
-"""JSON and JSON Lines."""
+"""Reads and writes JSON and JSON Lines."""
 
 import json
 import re
@@ -34,7 +34,7 @@ def read(text: str) -> Node:
 
 
 def read_lines(text: str) -> Iterator[Node | Unreadable]:
-    """Each line that is not blank. A broken one does not hide those after it."""
+    """Parse each line that is not blank. A broken one yields an Unreadable, and does not hide those after it."""
     for number, line in numbered(text):
         if line.strip():
             try:
@@ -45,7 +45,7 @@ def read_lines(text: str) -> Iterator[Node | Unreadable]:
 
 
 def write(value: object, like: str = "") -> str:
-    """With the indentation and line ends of the text that it replaces."""
+    """Write JSON with the indentation and line ends of the text that it replaces."""
     indent = re.search(r"\n([ \t]+)\S", like)
     return saved_like(json.dumps(value, indent=indent[1] if indent else 2, ensure_ascii=False) + "\n", like)
 

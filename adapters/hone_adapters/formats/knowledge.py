@@ -20,7 +20,7 @@ _NAMES = {
 @dataclass(frozen=True)
 class Passage:
     id: str
-    """A page's is its key."""
+    """The passage's id, which for a page is its key."""
     text: str
     source: str
     date: str
@@ -29,7 +29,7 @@ class Passage:
 
 
 def read(key: str, text: str) -> list[Passage | Unreadable]:
-    """Empty for a key in neither format. What a passage lacks is empty."""
+    """Read a key's passages, or none if it is in neither format. A field that a passage lacks is empty."""
     if not documents.ends(key, PAGES):
         rows = memory.read(key, text)
         return [row if isinstance(row, Unreadable) else _passage(row, "", row.text, row.line) for row in rows]
@@ -50,7 +50,7 @@ def provenance(page: str) -> Passage:
 
 
 def is_date(text: str) -> bool:
-    """ISO 8601, from a year alone to a time with its zone."""
+    """Whether the text is an ISO 8601 date, from a year alone to a time with its zone."""
     try:
         datetime.fromisoformat(text + "-01-01"[len(text) - 4 :] if re.fullmatch(r"\d{4}(-\d\d)?", text) else text)
     except ValueError:
@@ -63,7 +63,7 @@ def write_page(passage: Passage) -> str:
 
 
 def entry_like(passage: Passage, model: Node) -> dict[str, object]:
-    """An entry for a list, with each field called and placed as `model` has it, since that is where the agent looks."""
+    """Build a list entry whose fields are named and placed as in `model`, since that is where the agent looks."""
     entry: dict[str, object] = {}
     metadata: dict[str, object] = {}
     for own, names in _NAMES.items():

@@ -19,7 +19,7 @@ class Server:
 
     @property
     def command(self) -> list[str]:
-        """With its arguments; empty for a remote server."""
+        """The command with its arguments, or an empty list for a remote server."""
         program = self.node.at("command").text
         return [program, *self.node.at("args").strings()] if program else []
 
@@ -29,7 +29,7 @@ class Server:
 
 
 def table(document: Node) -> Node:
-    """The servers by name. A plug-in's file may hold them with nothing around."""
+    """Return the table of servers by name. In a plug-in's file, it may be the whole document."""
     return document.at(holder) if (holder := _holder(document)) else document
 
 

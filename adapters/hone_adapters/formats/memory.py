@@ -5,7 +5,7 @@ from hone_adapters.formats.nodes import Node, Unreadable
 
 
 def read(key: str, text: str) -> list[Node | Unreadable]:
-    """Empty for a file that is not a list. To write entries back, use `in_place`."""
+    """Read the entries, or none from a file that is not a list. To write entries back, use `in_place`."""
     if documents.ends(key, documents.JSON_LINES):
         return list(json_text.read_lines(text))
     try:
@@ -15,5 +15,5 @@ def read(key: str, text: str) -> list[Node | Unreadable]:
 
 
 def entries(key: str, text: str) -> list[Node]:
-    """Those that can be read, and are objects."""
+    """Return the entries that can be read and are objects."""
     return [each for each in read(key, text) if isinstance(each, Node) and isinstance(each.value, dict)]

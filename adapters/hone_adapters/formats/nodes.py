@@ -15,12 +15,12 @@ class Place:
     line: int = 1
     members: dict[str | int, "Place"] = field(default_factory=dict)
     repeated: bool = False
-    """An earlier member had the same name, and is lost."""
+    """Whether an earlier member had the same name, and is lost."""
 
 
 @dataclass(frozen=True, slots=True)
 class Node:
-    """What is absent, or of another type than asked for, reads as empty, so that any file can be walked."""
+    """A parsed value with its line. What is absent or of another type reads as empty, so any file can be walked."""
 
     value: Any = None
     place: Place = field(default_factory=Place)

@@ -33,11 +33,11 @@ class Package:
     registry: Registry
     name: str
     version: str | None
-    """None unless it names one release, commit or digest."""
+    """The pinned version, or None unless the command names one release, commit or digest."""
 
 
 def downloaded(command: Sequence[str]) -> list[Package]:
-    """Empty for a program that is already there. A wrapper such as `cmd /c` or `sh -c` is looked through."""
+    """Return the packages that the command downloads. It sees through a wrapper such as `cmd /c` or `sh -c`."""
     in_shell = bool(command) and _program(command[0]) in _SHELLS
     split = " ".join(command if in_shell else command[:1]).split()
     words = [word.strip("\"'") for word in split] + ([] if in_shell else list(command[1:]))

@@ -50,7 +50,7 @@ def prose(text: str, first_line: int = 1) -> Iterator[tuple[int, str]]:
 
 
 def links(text: str, first_line: int = 1) -> Iterator[tuple[int, str]]:
-    """The relative targets of Markdown links and images, without their anchors. Those in code are examples."""
+    """Yield the relative targets of Markdown links and images, without anchors. Those in code are skipped."""
     for number, line in prose(text, first_line):
         for link in _LINK.finditer(_CODE.sub("", line)):
             target = link[1] or link[2] or link[3]
@@ -59,5 +59,5 @@ def links(text: str, first_line: int = 1) -> Iterator[tuple[int, str]]:
 
 
 def words(line: str) -> list[str]:
-    """What in a line could be a path, with any variable before it."""
+    """Return the words of a line that could be paths, with any variable before them."""
     return [word.rstrip(".:*]").lstrip("*[@") for word in _WORD.findall(line) if len(word) <= 300]

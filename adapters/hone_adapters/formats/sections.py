@@ -15,14 +15,14 @@ class Heading(NamedTuple):
 
 
 def headings(text: str) -> list[Heading]:
-    """Without the comments of front matter and fenced code, which look the same."""
+    """Return the headings, skipping comments in front matter and fenced code, which look the same."""
     page = front_matter.read_or_plain(text)
     matches = ((number, _HEADING.match(line)) for number, line in paths.prose(page.body, page.body_line))
     return [Heading(number, len(found[1]), found[2].rstrip("# \t")) for number, found in matches if found]
 
 
 def sections(text: str) -> list[tuple[str, range]]:
-    """The title and the line numbers of each, with its subsections."""
+    """Return each section's title and line numbers, which include its subsections."""
     found, end = headings(text), text.count("\n") + 2
     ends = dict.fromkeys(range(1, 7), end)
     listed = []

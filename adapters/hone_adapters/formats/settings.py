@@ -7,7 +7,7 @@ from hone_adapters.formats.nodes import Node
 RuleList = Literal["allow", "ask", "deny"]
 RULE_LISTS: tuple[RuleList, ...] = ("allow", "ask", "deny")
 MODES = ("plan", "dontAsk", "default", "manual", "acceptEdits", "auto", "bypassPermissions")
-"""Strictest first. `manual` is another name for `default`."""
+"""The permission modes, strictest first. `manual` is another name for `default`."""
 _COMMANDS = (
     *("statusLine.command", "subagentStatusLine.command", "fileSuggestion.command", "sandbox.ripgrep.command"),
     *("apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh", "otelHeadersHelper", "processWrapper"),

@@ -13,9 +13,9 @@ ENTRY = "SKILL.md"
 @dataclass(frozen=True)
 class Skill:
     key: str
-    """Of its SKILL.md."""
+    """The key of its SKILL.md."""
     files: list[str] = field(default_factory=list)
-    """Every key in its folder, that one included."""
+    """Every key in its folder, including SKILL.md."""
 
     @property
     def folder(self) -> str:

@@ -17,13 +17,13 @@ class Subagent:
 
     @property
     def tools(self) -> list[Node] | None:
-        """None if it inherits every tool."""
+        """The tools that it may use, or None if it inherits every tool."""
         listed = self.fields.at("tools")
         return None if listed.value in (None, "") else tool_rules.listed(listed)
 
     @property
     def servers(self) -> list[mcp.Server]:
-        """Those that it defines itself."""
+        """The MCP servers that it defines itself."""
         field = self.fields.at("mcpServers")
         tables = field.elements() or [field]
         return [mcp.Server(name, node) for table in tables for name, node in table.members().items()]

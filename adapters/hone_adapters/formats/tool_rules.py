@@ -17,7 +17,7 @@ BUILT_IN = frozenset(f"{_CURRENT} {_EARLIER}".split())
 
 
 def listed(field: Node) -> list[Node]:
-    """The rules of a list, or of text that parts them with commas or spaces outside brackets."""
+    """Return the rules in a list, or in text that separates them with commas or spaces outside brackets."""
     rules, depth, rule = [], 0, list[str]()
     for character in field.text + " ":
         depth = max(0, depth + (character == "(") - (character == ")"))

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from hone_adapters.formats.nodes import Node
 
 Shape = Literal["openai", "openai-responses", "anthropic", "mcp", "provided"]
-"""`provided` is a tool that the provider or the agent defines, and the list only names."""
+"""The API whose form a tool has. A `provided` tool is defined by the provider or agent, and only named in the list."""
 
 _SCHEMA_FIELDS: dict[Shape, str] = {"mcp": "inputSchema", "anthropic": "input_schema", "openai-responses": "parameters"}
 
@@ -16,9 +16,9 @@ class Tool:
     name: str
     shape: Shape
     entry: Node
-    """What the list holds."""
+    """The tool's member of the list."""
     definition: Node
-    """What holds the name and description. Its value is the document's own: change it, then write the document."""
+    """The object with the name and description. Its value is the document's own: change it, then write the document."""
 
     @property
     def description(self) -> str:
@@ -30,12 +30,12 @@ class Tool:
 
 
 def table(document: Node) -> Node:
-    """What holds the tools. A file may hold them with nothing around."""
+    """Return the node that holds the tools, which may be the whole document."""
     return document.at("tools") if document.has("tools") else document
 
 
 def read(document: Node) -> list[Tool] | None:
-    """From a list, `{"tools": …}`, one tool, or a table of tools by name. None if it is none of these."""
+    """Read tools from a list, `{"tools": …}`, one tool, or a table by name. Return None for anything else."""
     listed = table(document)
     if isinstance(listed.value, list | None):
         return [_tool(each) for each in listed.elements()]

@@ -20,7 +20,7 @@ _MOST_EXPANSION = 20
 
 
 def compose(text: str, first_line: int = 1) -> list[yaml.Node]:
-    """The documents, with no value built: any tag is accepted, and no alias is written out."""
+    """Parse the documents into nodes without building values, so any tag is accepted and no alias is expanded."""
     text = clean(text)
     try:
         return list(yaml_text.documents(text))
@@ -51,12 +51,12 @@ def read(text: str, first_line: int = 1) -> Node:
 
 
 def write(value: object) -> str:
-    """Any text that a reader of version 1.1 or 1.2 could take for something else is quoted."""
+    """Write a value as YAML, quoting any text that a reader of version 1.1 or 1.2 could take for something else."""
     return _dumped(_node(value, "", flow=False))
 
 
 def one_line(value: object, quote: str = "") -> str:
-    """A text is put in that kind of quote. A list or mapping is written as JSON would be."""
+    """Write a value on one line: a text in the given kind of quote, and a list or mapping as JSON would be."""
     quote = '"' if isinstance(value, list | dict) else quote if quote in ("'", '"') else ""
     return _dumped(_node(value, quote, flow=True)).removesuffix("\n")
 

@@ -16,7 +16,7 @@ _COMPARISONS = 50_000
 
 
 class TooIntricate(Exception):
-    """There are more ways than can be tried."""
+    """A step's conditions have more outcomes than can be tried."""
 
 
 def fits(comparison: Comparison, kind: Type) -> bool:
@@ -26,7 +26,7 @@ def fits(comparison: Comparison, kind: Type) -> bool:
 
 
 def outcomes(name: str, recipe: Recipe, graph: Graph) -> set[frozenset[Edge]]:
-    """Raises TooIntricate."""
+    """Return every set of edges that the step can take. Raises TooIntricate if there are too many to try."""
     guarded = [edge for edge in graph.leaving[name] if edge.guarded]
     sound = {edge: edge.when for edge in guarded if edge.when and all(_sound(edge, recipe))}
     compared = defaultdict(list)

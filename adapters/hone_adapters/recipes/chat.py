@@ -24,7 +24,7 @@ class Usage:
     input_tokens: int = 0
     output_tokens: int = 0
     unreported: int = 0
-    """Calls whose tokens the provider did not give. With any, the sums are lower bounds."""
+    """The number of calls whose tokens the provider did not give. With any, the sums are lower bounds."""
 
     def __add__(self, other: "Usage") -> "Usage":
         return Usage(*map(sum, zip(vars(self).values(), vars(other).values(), strict=True)))
@@ -48,7 +48,7 @@ class ModelDown(Exception):
 
 class Chat(Protocol):
     async def ask(self, messages: Sequence[Message], schema: Values, model: str | None = None) -> Reply:
-        """`schema` is that of the JSON wanted. A model may ignore it. Raises ModelDown."""
+        """Ask the model for JSON that keeps to `schema`, which it may ignore. Raises ModelDown."""
 
 
 def json_in(reply: str) -> Json:

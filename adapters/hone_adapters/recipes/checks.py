@@ -21,12 +21,12 @@ from hone_adapters.validators.fields import shown
 
 class Checked(NamedTuple):
     recipe: Recipe | None
-    """None if there is any flaw, so that only a sound one can be run."""
+    """The recipe, or None if there is any flaw, so that only a sound one can be run."""
     flaws: list[Flaw]
 
 
 def check(contents: Contents) -> Checked:
-    """The recipe, the specialists that it names, and all examples."""
+    """Check the recipe, the specialists that it names, and all examples."""
     profile = contents.profile
     if keys.RECIPE not in profile.data:
         near = next((key for key in profile.keys if key in ("recipe.yml", f"{keys.RECIPE}.txt")), None)
@@ -42,7 +42,7 @@ def check(contents: Contents) -> Checked:
 
 
 def check_document(document: Node, library: Library, profile: Profile | None = None) -> Checked:
-    """With a profile, the scripts of its commands must be there."""
+    """Check a parsed recipe. Given a profile, also check that the scripts of its commands are there."""
     flaws: list[Flaw] = []
     recipe = recipes.read(document, library, flaws)
     graph = Graph(recipe)

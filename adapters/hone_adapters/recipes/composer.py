@@ -25,7 +25,7 @@ class Composition:
     recipe: Values | None = None
     """The plan with the fewest faults; None if no reply held one."""
     faults: list[str] = field(default_factory=list)
-    """Those that would remain if every gap were filled."""
+    """The faults that would remain if every gap were filled."""
     gaps: dict[str, Specialist | None] = field(default_factory=dict)
     """The specialists that it needs and lacks, each with its contract if the model gave one."""
     reused: list[str] = field(default_factory=list)
@@ -63,7 +63,7 @@ class Composer:
     progress: Callable[[str], None] = lambda text: None
 
     async def compose(self, use_case: str, *, draft: bool = False, inputs: Contract | None = None) -> Composition:
-        """With `inputs`, the recipe takes those, whatever the model says. Raises ModelDown."""
+        """Plan a recipe and repair it. With `inputs`, it takes those, whatever the model says. Raises ModelDown."""
         opening, best = planning.request(use_case, self._shortlist(use_case), inputs), None
         messages = opening
         for attempt in range(1, self.repairs + 2):

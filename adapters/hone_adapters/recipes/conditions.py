@@ -64,7 +64,7 @@ Condition = Comparison | Joined
 
 
 def parse(text: str) -> Condition:
-    """Raises Unparsable."""
+    """Parse a condition, or raise Unparsable."""
     if len(text) > _LENGTH:
         raise Unparsable(f"it is longer than {_LENGTH:,} characters")
     parser = _Parser(_TOKEN.findall(text))

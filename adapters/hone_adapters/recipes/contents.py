@@ -1,4 +1,4 @@
-"""A profile's specialists and their examples, each read once however many ask."""
+"""A profile's specialists and their examples, each read only once."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -26,7 +26,7 @@ class Contents:
 
     @property
     def shelves(self) -> Shelves:
-        """Without the examples that are at fault."""
+        """The specialists' examples, without those that are at fault."""
         return self._examples[0]
 
     @property

@@ -34,7 +34,7 @@ class Breach(Exception):
 class Type:
     name: str
     choices: tuple[str, ...] = ()
-    """For a string, all that it may be."""
+    """The values that a string may have, if they are limited."""
     optional: bool = False
 
     def __str__(self) -> str:
@@ -44,13 +44,13 @@ class Type:
         return _HOLDS[self.name](value) and (not self.choices or value in self.choices)
 
     def takes(self, other: "Type") -> bool:
-        """Whether it holds every value of the other."""
+        """Whether every value of the other type is also one of this type."""
         if self.choices:
             return bool(other.choices) and set(other.choices) <= set(self.choices)
         return self.name == other.name or (self.name, other.name) == ("number", "integer")
 
     def from_text(self, text: str) -> Json:
-        """A cell or a line of input as this type; or as it is, if it is none."""
+        """Convert a cell or a line of input to this type, or return it as it is if that fails."""
         if self.choices:
             alike = [each for each in self.choices if each.casefold() == text.strip().casefold()]
             return alike[0] if len(alike) == 1 else text.strip()
@@ -70,7 +70,7 @@ Contract = Mapping[str, Type]
 
 
 def read(key: str, owner: Node, part: str, flaws: list[Flaw], *, may_omit: bool = False) -> dict[str, Type] | None:
-    """The fields under `part`; None if any is at fault."""
+    """Read the contract under `part`, or add to `flaws` and return None if any field is at fault."""
     node, before, contract = owner.at(part), len(flaws), {}
     if not 0 < len(node.members()) <= _FIELDS:
         cause = f"{part} must name from 1 to {_FIELDS} fields."
@@ -95,7 +95,7 @@ def written(contract: Contract) -> Values:
 
 
 def kept(contract: Contract, given: Json, *, partly: bool = False) -> Values:
-    """The contract's fields, and no others. With `partly`, one is enough. Raises Breach."""
+    """Check values against the contract and return its fields alone. With `partly`, one is enough. Raises Breach."""
     if not isinstance(given, dict):
         raise Breach(f"is not a JSON object with {', '.join(contract)}")
     values = {name: given[name] for name in contract if given.get(name) is not None}
@@ -112,7 +112,7 @@ def kept(contract: Contract, given: Json, *, partly: bool = False) -> Values:
 
 
 def filled(contract: Contract, given: Json, *, partly: bool = False) -> Values:
-    """As `kept`, for what people write: the one required field may stand alone, and anything may be given as text."""
+    """Check what people write, as `kept` does. A sole required field may stand alone, and any may be given as text."""
     required = [name for name, kind in contract.items() if not kind.optional]
     if isinstance(given, str) and isinstance(whole := Type("object").from_text(given), dict):
         given = whole if whole.keys() & contract.keys() else given

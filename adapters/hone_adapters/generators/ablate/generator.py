@@ -21,7 +21,7 @@ _COMBINATIONS = 2
 
 
 class _Clue(NamedTuple):
-    """What is needed of a finding."""
+    """The fields of a finding that help to choose the parts to remove."""
 
     subject: str
     surfaces: Sequence[str]
@@ -74,7 +74,7 @@ def _naming(part: Part, clues: Iterable[_Clue]) -> _Clue | None:
 
 
 def _ranked(options: AblateOptions, baseline: Profile, surfaces: Mapping[str, str], clues: list[_Clue]) -> list[Part]:
-    """Those that findings name, then those of the surfaces they point to, and among equals the largest."""
+    """Rank the parts: those that findings name, then those of the surfaces they point to, then the largest."""
 
     def rank(part: Part) -> tuple[int, int, int]:
         named = _naming(part, clues)
@@ -117,7 +117,7 @@ async def _each_alone(parts: Sequence[Part], clues: list[_Clue], baseline: Profi
 
 
 async def _helped(digests: Mapping[str, Part], search: Search) -> list[_Helped]:
-    """Best first."""
+    """Return the removals that improved on the baseline in validation, best first."""
     helped, context = [], search.context
     for digest, part in digests.items():
         if improves(result := await search.validation_scores(digest), None, context):
@@ -128,7 +128,7 @@ async def _helped(digests: Mapping[str, Part], search: Search) -> list[_Helped]:
 
 
 async def _combine(helped: Sequence[_Helped], baseline: Profile, search: Search) -> None:
-    """All of them; then, since two parts may stand in for each other, the better half."""
+    """Submit all helpful removals together; if that is no better, the better half, since parts may be redundant."""
     parts: list[Part] = []
     for each in helped:
         parts += [each.part] if _keeps_meaning([*parts, each.part], baseline) else []

@@ -49,7 +49,7 @@ def by_length(case: TrainingCase) -> Blame:
 
 
 def source(case: TrainingCase, step: int | None, texts: Mapping[str, str]) -> str | None:
-    """The key with the most text in that call's prompt, if any has some."""
+    """Return the key with the most text in that call's prompt, or None if no key has any there."""
     prompt = "" if step is None else normalized(case.seen["calls"][step]["prompt"])
 
     def overlap(key: str) -> int:

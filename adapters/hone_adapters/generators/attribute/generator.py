@@ -45,7 +45,7 @@ class Attribute(Rewriter[RewriteOptions]):
 
 
 async def _analysed(bench: TextSearch, blame: Blame, cases: Sequence[TrainingCase]) -> Blame:
-    """The model's view of what no rule explains. Without one, the last step stays blamed."""
+    """Ask the model for the step and cause of failures that no rule explains. By default the last step is blamed."""
     answer = await bench.search.ask(
         prompts.request(
             prompts.section("Failures", (quoted(case, calls=True) for case in cases)),

@@ -1,1 +1,1 @@
-"""The generator `authored`."""
+"""The generator `authored`, which submits a person's own change."""

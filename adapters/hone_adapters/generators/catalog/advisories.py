@@ -1,4 +1,4 @@
-"""The advisory check, by OSV's POST /v1/query."""
+"""Checks a find for known vulnerabilities, by OSV's POST /v1/query."""
 
 from collections.abc import Sequence
 
@@ -13,7 +13,7 @@ _PAGES, _SHOWN = 20, 3
 
 
 async def check(find: Find, releases: Sequence[Release], spec: CatalogSpec, gateway: Fetching) -> Check:
-    """`releases` are those that it runs. One with no version is not in the image."""
+    """Look up the find's commit and the `releases` that it runs. One with no version is not in the image."""
     asked: dict[str, dict[str, object]] = {"its commit": {"commit": find.commit}} if find.commit else {}
     for each in releases:
         if not each.version:
@@ -38,7 +38,7 @@ async def check(find: Find, releases: Sequence[Release], spec: CatalogSpec, gate
 
 
 async def _advisories(osv: Remote, query: dict[str, object]) -> list[str]:
-    """A page may be empty and still have another after it."""
+    """Return the ids of the advisories in force, from the first page with any. An empty page may have a successor."""
     for _ in range(_PAGES):
         page = await osv.json("v1/query", body=query)
         # "No advisories" is {}, so any other object must not be taken for it.

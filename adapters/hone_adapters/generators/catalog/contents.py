@@ -110,7 +110,7 @@ class Contents:
 
     @cached_property
     def _licence_files(self) -> dict[str, str]:
-        """By folder. One that cannot be read is no known licence, nor are several together."""
+        """The text of the licence files, by folder. An unreadable one, or several together, match no known licence."""
         texts: dict[str, str] = {}
         for folder, name in map(posixpath.split, sorted(self._files)):
             if LICENCE_FILE.fullmatch(name):
@@ -118,7 +118,7 @@ class Contents:
         return texts
 
     def _terms(self, folder: str, stated: str) -> Terms:
-        """The nearest word on the matter holds: a skill may be under other terms than its repository."""
+        """Return the licence terms nearest to the folder, since a skill's may differ from its repository's."""
         while True:
             for manifest in (_MANIFEST, "package.json"):
                 stated = stated or self._json(posixpath.join(folder, manifest)).at("license").text

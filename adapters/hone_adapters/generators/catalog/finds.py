@@ -1,4 +1,4 @@
-"""What a source holds, and what a check says of it."""
+"""The types of a find (a skill, tool, server or subagent in a source), and of the checks on it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 Surface = Literal["skills", "tools", "mcp", "subagents"]
 Files = Mapping[str, str | None]
-"""By path. None for what a profile cannot take: a link, a submodule, or a file that is binary or too large."""
+"""Texts by path. None marks what a profile cannot take: a link, a submodule, or a binary or oversized file."""
 
 NOUNS: Mapping[Surface, str] = {"skills": "skill", "tools": "tool", "mcp": "MCP server", "subagents": "subagent"}
 
@@ -38,9 +38,9 @@ class Terms(NamedTuple):
 
     stated: str = ""
     text: str | None = None
-    """Its nearest licence file."""
+    """The text of its nearest licence file."""
     assumed: str = ""
-    """By the run, for what says nothing."""
+    """The licence that the run assumes for a find that states none."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Launch:
     """How a server is started."""
 
     entry: Mapping[str, Any]
-    """As in .mcp.json. With a release, `args` are those after the package's own command."""
+    """The entry as in .mcp.json. With a release, `args` are those after the package's own command."""
     release: Release | None = None
 
 
@@ -61,11 +61,11 @@ class Find:
     """Its source and its pin, in words."""
     commit: str | None = None
     terms: Terms | None = None
-    """None if it is only an entry in a registry, which states no licence."""
+    """Its licence terms, or None if it is only an entry in a registry, which states no licence."""
     files: Files = field(default_factory=dict)
     launch: Launch | None = None
     schema: object = None
-    """A tool's."""
+    """The input schema, if it is a tool."""
     obstacle: str = ""
     """Why no profile could take it."""
 

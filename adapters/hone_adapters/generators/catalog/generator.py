@@ -54,7 +54,7 @@ class _Hunt:
         self._needs = needs(spec.query, lacks, context["globs"])
         self._sources, self._vetting = Sources(spec, gateway), Vetting(spec, context, gateway)
         self._accepted: dict[tuple[str, str], bool] = {}
-        """Of each find that was vetted, whether it went to trial."""
+        """Whether each find that was vetted was accepted as a candidate."""
         self._tried: list[str] = []
         self._skipped: list[str] = []
         self._remarks: list[str] = []
@@ -72,7 +72,7 @@ class _Hunt:
             raise GeneratorFailed(next(iter(self._sources.faults.values())))
 
     async def _meet(self, need: Need, most: int) -> None:
-        """A wider query is tried only while nothing has gone to trial."""
+        """Try the need's queries from the narrowest, and stop at the first that gives an accepted candidate."""
         matched = False
         for query in need.queries:
             finds, met, vetted = await self._sources.search(need, query), 0, 0

@@ -1,4 +1,4 @@
-"""One commit of a git repository, by git's smart HTTP protocol, through the gateway."""
+"""Reads one commit of a git repository, by git's smart HTTP protocol, through the gateway."""
 
 import contextlib
 import io

@@ -18,10 +18,10 @@ class Fit(NamedTuple):
     lacking: list[str]
     """Each thing to install, with where to declare it."""
     releases: list[Release]
-    """Those that the find would run. One whose version is not known has none."""
+    """The releases that the find would run. A version that is not known is empty."""
     unread: list[str]
     variables: list[str]
-    """Those that the agent's environment lacks."""
+    """The variables that the find needs and the agent's environment lacks."""
 
 
 class Image:

@@ -12,7 +12,7 @@ REMOTE = "It is a remote server, so it runs from neither the profile nor the ima
 
 
 def read(server: mcp.Server, files: Collection[str]) -> Launch:
-    """`files` are those of its plug-in. Raises Unavailable if no profile could take it."""
+    """Read how a server starts, given its plug-in's `files`. Raises Unavailable if no profile could take it."""
     if not server.command:
         raise Unavailable(REMOTE if server.url else "It has no command.")
     env = {name: each.text for name, each in server.node.at("env").members().items()}
@@ -34,5 +34,5 @@ def read(server: mcp.Server, files: Collection[str]) -> Launch:
 
 
 def is_version(text: str) -> bool:
-    """One release: no range, tag or commit."""
+    """Whether the text names one release, and not a range, tag or commit."""
     return bool(re.fullmatch(r"\d[\w.!+-]{0,100}", text)) and not re.search(r"\.[xX](?:\.|$)|^[0-9a-f]{40}$", text)

@@ -1,4 +1,4 @@
-"""The licence check."""
+"""Checks that a find's licence is one that the run allows."""
 
 from hone.api.catalog import CatalogSpec
 from hone.api.errors import quote
@@ -40,7 +40,7 @@ def _of_files(terms: Terms) -> list[str]:
 
 
 async def _of_release(release: Release, spec: CatalogSpec, gateway: Fetching) -> str:
-    """server.json has no field for it, so the package's own registry is asked."""
+    """Ask the package's own registry for a release's licence, since server.json has no field for it."""
     remote = Remote(gateway, f"catalog.{release.registry}")
     if remote.name not in spec.addresses():
         raise Unavailable(f"Only its registry knows the licence of {release}. Set {remote.name}.")

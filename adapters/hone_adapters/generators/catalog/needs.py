@@ -29,7 +29,7 @@ _PLAIN = frozenset(
 
 
 class Lack(NamedTuple):
-    """The part of a finding that matters here."""
+    """The fields of a finding that say which capability is missing."""
 
     rule: str
     pattern: str
@@ -44,7 +44,7 @@ class Need(NamedTuple):
     server: str = ""
     """What the agent calls the server that it lacks."""
     private: bool = False
-    """Its words are those of the agent's users, so they are sent to no registry."""
+    """Whether its words are those of the agent's users, which are sent to no registry."""
 
 
 def needs(query: str | None, lacks: Iterable[Lack], surfaces: Collection[str]) -> list[Need]:
@@ -78,7 +78,7 @@ def words(text: str) -> Query:
 
 
 def closeness(query: Query, find: Find) -> int:
-    """3 for its very name, 2 for words of its name, 1 for words of its description, and 0 for no match."""
+    """Score a match: 3 for the find's exact name, 2 for words of its name, 1 for words of its description, or 0."""
     wanted, name = _stems(query), _stems(words(find.name))
     return (wanted == name) + (wanted <= name) + (wanted <= name | _stems(words(find.description)))
 

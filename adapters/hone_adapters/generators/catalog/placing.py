@@ -17,7 +17,7 @@ from hone_adapters.generators.catalog.launches import ROOT
 
 
 class NoPlace(Exception):
-    """The message says why."""
+    """The find cannot be added to the profile. The message says why."""
 
 
 class Placer:
@@ -26,7 +26,7 @@ class Placer:
         self._claude = any(key.startswith(".claude--") or key == "CLAUDE.md" for key in profile.keys)
 
     def place(self, find: Find, called: str, command: Sequence[str]) -> dict[str, str]:
-        """`called` is the agent's own name for a server that it lacks, and `command` starts the find's release."""
+        """Return the keys that add the find. `called` is the agent's name for a server; `command` starts a release."""
         if find.surface != "mcp" and any("CLAUDE_PLUGIN_ROOT" in (text or "") for text in find.files.values()):
             raise NoPlace("It uses other files of its plug-in. Add the plug-in by hand.")
         if find.surface == "skills":
@@ -128,7 +128,7 @@ class Placer:
 
 
 def _with_licence(find: Find) -> Files:
-    """Most licences ask that their text go with every copy."""
+    """Return the find's files with its licence text, which most licences require with every copy."""
     if not find.terms or not find.terms.text or any(map(LICENCE_FILE.fullmatch, find.files)):
         return find.files
     return {**find.files, "LICENSE": find.terms.text}

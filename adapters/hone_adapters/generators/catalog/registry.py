@@ -20,7 +20,7 @@ class Registry:
         self._remote, self._path = remote, "v0.1/servers"
 
     async def search(self, query: Query) -> tuple[list[Find], bool]:
-        """The API matches a part of a server's name. Also says whether every page was read."""
+        """Return the servers whose names contain the query, and whether every page was read."""
         finds: list[Find] = []
         asked = {"search": "-".join(query), "version": "latest", "limit": "100"}
         for _ in range(PAGES):
@@ -45,7 +45,7 @@ class Registry:
         return await self._page(asked)
 
     def _finds(self, entry: Node) -> Iterator[Find]:
-        """One for each way to run it, since the image may have any."""
+        """Yield a find for each way to run the server, since the image may have any of them."""
         server, status = entry.at("server"), entry.at("_meta", _OFFICIAL, "status").text or "active"
         name, version = server.at("name").text, server.at("version").text
         if not name or status == "deleted":
@@ -95,7 +95,7 @@ def _argument(argument: Node) -> list[str]:
 
 
 def _value(field: Node) -> str:
-    """Empty where only a person could fill it in. A secret is never written into a profile."""
+    """Return a field's value, or "" where only a person could fill it in. A secret is never written into a profile."""
     value = "" if field.at("isSecret").value else field.at("value").text or field.at("default").text
     for name, variable in field.at("variables").members().items():
         if "{" + name + "}" in value:

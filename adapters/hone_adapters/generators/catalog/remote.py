@@ -28,7 +28,7 @@ class Remote:
         headers: Mapping[str, str] | None = None,
         body: bytes | None = None,
     ) -> tuple[bytes, str]:
-        """The answer and its type."""
+        """Fetch a path through the gateway, and return the body and its content type."""
         request = Fetch(source=self.name, path=path, query=dict(query or {}), headers=dict(headers or {}))
         if body is not None:
             request["body"] = base64.b64encode(body).decode()

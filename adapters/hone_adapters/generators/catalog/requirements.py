@@ -91,7 +91,7 @@ def _declared(path: str, text: str, needed: Requirements) -> None:
 
 
 def _imported(files: Files) -> Iterator[str]:
-    """Only imports at the top level of a module: one within `try` or a function may be optional."""
+    """Yield the third-party modules imported at top level. An import within `try` or a function may be optional."""
     own = {part.removesuffix(".py") for path in files for part in path.split("/")}
     for path, text in files.items():
         for statement in _statements(text or "") if _interpreter(path, "") == "python3" else ():
@@ -101,7 +101,7 @@ def _imported(files: Files) -> Iterator[str]:
 
 
 def _statements(source: str) -> list[ast.stmt]:
-    """None if it does not compile, which the static gate reports."""
+    """Parse Python source. If it does not compile, which the static gate reports, there are no statements."""
     try:
         with warnings.catch_warnings(action="ignore"):
             return ast.parse(source).body

@@ -18,7 +18,7 @@ class Snapshot:
         self._entries = self._bytes = 0
 
     def count(self, size: int = 0) -> None:
-        """A small archive or pack can unfold without end."""
+        """Count an entry against the limits, since a small archive or pack can unpack without end."""
         self._entries, self._bytes = self._entries + 1, self._bytes + size
         if self._entries > _ENTRIES or self._bytes > _BYTES:
             raise Unavailable(f"{self.source}: It has over {_ENTRIES:,} entries or 256 MiB. Use a smaller source.")

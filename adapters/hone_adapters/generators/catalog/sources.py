@@ -18,11 +18,11 @@ class Sources:
         self._held: dict[str, list[Find]] = {}
         self._registries: dict[str, registry.Registry] = {}
         self.faults: dict[str, str] = {}
-        """Why each source that could not be searched was not."""
+        """The reason for each source that could not be searched."""
         self.remarks: dict[str, None] = {}
 
     async def search(self, need: Need, query: Query) -> list[Find]:
-        """The closest first, and among equals those of the source that is listed first."""
+        """Return the finds that match, the closest first, and among equals those of the source listed first."""
         finds: list[Find] = []
         for source in (each for each in self._sources if each.name not in self.faults):
             try:

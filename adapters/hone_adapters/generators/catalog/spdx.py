@@ -37,7 +37,7 @@ _LICENCE = re.compile(r"(?!AND |OR )([^\s()]+)(?: WITH [^\s()]+)?(?=[ )]|$)|AND 
 
 
 def expression(text: str) -> str | None:
-    """In its usual spelling. None if it is not SPDX."""
+    """Return an SPDX expression in its canonical spelling, or None if the text is not one."""
     try:
         return str(canonicalize_license_expression(text)) if len(text) <= 256 else None
     except InvalidLicenseExpression:
@@ -45,7 +45,7 @@ def expression(text: str) -> str | None:
 
 
 def permits(allowed: Collection[str], valid: str) -> bool:
-    """Whether it can be met with the allowed licences alone. An exception only adds to what its licence permits."""
+    """Whether a valid expression can be met with the allowed licences. An exception only adds to what they permit."""
     rest = _LICENCE.sub(lambda each: each[0] if not each[1] else "01"[each[0] in allowed or each[1] in allowed], valid)
     rest = f"({rest})"
     while inner := re.search(r"\(([^()]*)\)", rest):
@@ -55,7 +55,7 @@ def permits(allowed: Collection[str], valid: str) -> bool:
 
 
 def recognised(text: str) -> str | None:
-    """By its first words, its last and its length, so that a rider before, within or after it makes it unknown."""
+    """Identify a licence text by its first words, last words and length, so that any added term makes it unknown."""
     if re.search(r"non-?commercial", text, re.IGNORECASE):
         return None
     lines = text.strip().splitlines()

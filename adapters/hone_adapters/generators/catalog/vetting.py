@@ -1,4 +1,4 @@
-"""The three checks that a find must pass before its trial."""
+"""Runs the licence, advisory and compatibility checks that a find must pass before it is submitted."""
 
 from typing import NamedTuple
 
@@ -27,7 +27,7 @@ class Vetting:
         self._placer = Placer(Profile.of(context["baseline"]), context["globs"], tree=context["catalog"]["tree"])
 
     async def vet(self, find: Find, called: str) -> Vetted:
-        """All three are made, so that nobody installs something only to learn that its licence is refused."""
+        """Run all three checks, so that nobody installs something only to learn that its licence is refused."""
         if find.obstacle:
             return Vetted([Check("compatibility", "failed", find.obstacle)], {})
         fit = self._image.fit(find)

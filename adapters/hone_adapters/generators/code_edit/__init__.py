@@ -1,1 +1,1 @@
-"""The generator `code-edit`."""
+"""The generator `code-edit`, which has a model patch the agent's code."""

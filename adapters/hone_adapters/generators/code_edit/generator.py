@@ -77,7 +77,7 @@ def _stderr(case: TrainingCase) -> str:
 
 
 def _varied(failed: Sequence[TrainingCase]) -> list[TrainingCase]:
-    """One of each kind of error first."""
+    """Order the failures so that one of each kind of error comes first."""
     first = {_stderr(case).rpartition("\n")[2].partition(":")[0]: case.id for case in reversed(failed)}
     return sorted(failed, key=lambda case: case.id not in first.values())
 
@@ -89,7 +89,7 @@ def _record(case: TrainingCase) -> str:
 
 
 def _files(texts: Mapping[str, str], failed: Sequence[TrainingCase], in_turn: str, room: int) -> dict[str, str]:
-    """As many as fit: first those that stderr names, from the innermost frame of a Python traceback outwards."""
+    """Choose the files to show, as many as fit: first those that stderr names, from the innermost frame outwards."""
     said, shown = "\n".join(map(_stderr, reversed(failed))), dict[str, str]()
     for key in sorted(texts, key=lambda key: (-said.rfind(paths.file_name(key)), key != in_turn)):
         if len(texts[key]) <= room or not shown:

@@ -1,1 +1,1 @@
-"""The generator `composed`."""
+"""The generator `composed`, which chains other generators."""

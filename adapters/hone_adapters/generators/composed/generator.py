@@ -92,7 +92,7 @@ def _steps(spec: GeneratorSpec, situation: Situation) -> Iterator[_Step]:
 
 
 def _part(left: Allowance, offer: Offer, steps: int) -> Allowance:
-    """An equal part of what is left, but never so little that no step can submit anything."""
+    """Return one step's allowance: an equal part of what is left, but if possible enough to submit a candidate."""
     part = left.copy()
     part["candidates"] = min(left["candidates"], offer.candidates)
     if left["executions"] is not None:

@@ -23,7 +23,7 @@ _UNTIL = re.compile(r"\((?:expires|valid until):? (\d{4}-\d\d-\d\d)\)", re.IGNOR
 
 
 def plain(value: Json) -> str:
-    """The same for texts that differ in letter case, spacing or the mark that ends them."""
+    """Normalise a value for comparison, ignoring letter case, spacing and final punctuation."""
     return normalized(as_text(value)).rstrip(".?! ")
 
 
@@ -49,7 +49,7 @@ class MemoryEntry:
 
     @cached_property
     def claim(self) -> tuple[str, str] | None:
-        """What it is asked and what it answers. Free text makes no claim that can be compared without a model."""
+        """Its question and answer, or None for free text, which cannot be compared without a model."""
         if self.name_of(_QUESTION) and (answer := self._field(_ANSWER) or self.text):
             return plain(self._field(_QUESTION)), plain(answer)
         lesson = _LESSON.fullmatch(self.text)
@@ -57,7 +57,7 @@ class MemoryEntry:
 
     @cached_property
     def scope(self) -> str:
-        """Fields that Hone does not know, such as a user's name, may be what tells two entries apart."""
+        """A fingerprint of its heading and unknown fields, such as a user's name, which may tell two entries apart."""
         return fingerprint(self.heading, {name: value for name, value in self.fields.items() if name not in _KNOWN})
 
     @property
@@ -87,7 +87,7 @@ class MemoryEntry:
 
 
 def lesson(correction: Correction, model: MemoryEntry | None, today: str) -> MemoryEntry:
-    """With the fields by which the agent reads `model`."""
+    """Build an entry from a correction, with the same fields as `model`, so that the agent can read it."""
     asked, right = correction["input"], correction["corrected"]
     sentence = f'When asked "{" ".join(asked.split())}", the answer is: {" ".join(right.split())}'
     if model and not isinstance(model.value, dict):
@@ -108,7 +108,7 @@ def lesson(correction: Correction, model: MemoryEntry | None, today: str) -> Mem
 
 
 def _like(said: Json, model: Json) -> Json:
-    """Feedback comes as text, even where it was JSON."""
+    """Parse `said` as JSON if the model entry's value is not text, since feedback always comes as text."""
     if isinstance(said, str) and not isinstance(model, str):
         with contextlib.suppress(ValueError, RecursionError):
             return json.loads(said, parse_constant=int)

@@ -21,7 +21,7 @@ class Memory:
     key: str
     text: str
     entries: Mapping[int, MemoryEntry]
-    """By line, or in JSON and YAML by position."""
+    """The entries by line, or in JSON and YAML by position."""
 
     @property
     def model(self) -> MemoryEntry | None:
@@ -48,7 +48,7 @@ class Memory:
 
 
 def read(key: str, text: str) -> Memory | None:
-    """None for a key that is no list, or from which writing would lose something."""
+    """Read a key as entries, or return None if it is not a list or if writing it back would lose something."""
     if _is_prose(key):
         return Memory(key, text, _bullets(text))
     if documents.ends(key, documents.JSON_LINES):
@@ -71,7 +71,7 @@ def _is_prose(key: str) -> bool:
 
 
 def _bullets(text: str) -> dict[int, MemoryEntry]:
-    """Those of one line, outside code and marked sections."""
+    """Return the one-line bullets by line number, leaving out those in code and in sections marked to keep."""
     text = clean(text)
     page, lines = front_matter.read_or_plain(text), dict(numbered(text))
     marked = {

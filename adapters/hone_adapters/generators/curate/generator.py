@@ -66,7 +66,7 @@ class Curate:
 
 
 def _memories(options: CurateOptions, baseline: Profile, surfaces: Mapping[str, str]) -> list[Memory]:
-    """The one that gets the lessons first: memory before examples, and the top of a folder before its pages."""
+    """Read the memory keys. The first gets the lessons: memory before examples, and an index before its pages."""
     keys = [options.key] if options.key else [key for key in baseline.data if surfaces.get(key) == "memory"]
     keys.sort(key=lambda key: (_is_examples(key), not key.lower().endswith("memory.md"), key.count("--"), key))
     return [memory for key in keys if (memory := files.read(key, baseline.data[key]))]
@@ -77,7 +77,7 @@ def _is_examples(key: str) -> bool:
 
 
 def _tidies(memory: Memory, options: CurateOptions) -> bool:
-    """The `examples` generator prunes its own keys, and the same candidate is not paid for twice."""
+    """Whether to tidy this key. The `examples` generator prunes its own, so unless named they are left to it."""
     return bool(options.key) or not _is_examples(memory.key)
 
 
@@ -120,7 +120,7 @@ def _variant(
 
 
 def _lessons(corrections: Sequence[Correction], memory: Memory, context: Context) -> list[MemoryEntry]:
-    """The newest that fit."""
+    """Turn the newest corrections into entries, as many as the profile has room for."""
     room = context["allowance"]["profileBytes"] - Profile.of(context["baseline"]).size
     lessons, empty = [], Memory(memory.key, "", {})
     for correction in reversed(corrections):

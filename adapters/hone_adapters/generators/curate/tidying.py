@@ -10,7 +10,7 @@ Entries = Mapping[int, MemoryEntry]
 
 
 def current(entries: Entries, today: str) -> Entries:
-    """Without those that have expired, or that say or are said to be superseded."""
+    """Drop the entries that have expired or been superseded."""
     superseded = {as_text(name) for entry in entries.values() for name in _listed(entry.fields.get("supersedes"))}
     return {
         place: entry
@@ -22,7 +22,7 @@ def current(entries: Entries, today: str) -> Entries:
 
 
 def consistent(entries: Entries) -> Entries:
-    """Of entries that answer one question differently, those that agree with the newest."""
+    """Where entries answer one question differently, keep those that agree with the newest."""
     claims = {place: entry.claim for place, entry in entries.items() if entry.claim}
     dropped = set()
     for places in _groups(claims, lambda place: (entries[place].scope, claims[place][0])):
@@ -32,7 +32,7 @@ def consistent(entries: Entries) -> Entries:
 
 
 def agreeing(entries: Entries, answers: Mapping[str, Collection[str]]) -> Entries:
-    """Without those whose question has known answers, none of which is theirs."""
+    """Drop the entries whose question has known answers, none of which is theirs."""
     return {
         place: entry
         for place, entry in entries.items()
@@ -41,7 +41,7 @@ def agreeing(entries: Entries, answers: Mapping[str, Collection[str]]) -> Entrie
 
 
 def merged(entries: Entries) -> Entries:
-    """The newest of each set of duplicates, with the sources of all."""
+    """Keep the newest of each set of duplicates, with the sources of all."""
     left = {}
     for places in _groups(entries, lambda place: entries[place].substance):
         kept = entries[newest := _newest(places, entries)]
@@ -62,6 +62,6 @@ def _groups(places: Iterable[int], alike: Callable[[int], object]) -> Iterable[l
 
 
 def _newest(places: list[int], entries: Entries) -> int:
-    """Without a date on each, the last: memory is appended to."""
+    """Return the place of the newest entry. Unless each has a date that is the last, since memory is appended to."""
     dated = all(entries[place].date for place in places)
     return max(places, key=lambda place: (entries[place].date if dated else "", place))

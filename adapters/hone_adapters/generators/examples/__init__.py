@@ -1,1 +1,1 @@
-"""The generator `examples`."""
+"""The generator `examples`, which chooses few-shot examples from training tasks."""

@@ -103,7 +103,7 @@ def _key(options: ExamplesOptions, baseline: Profile, surfaces: Mapping[str, str
 
 
 def _sizes(options: ExamplesOptions, training_tasks: int, *, metered: bool) -> list[int]:
-    """Largest first, since the budget may end the list early."""
+    """Return the numbers of examples to try, largest first, since the budget may end the list early."""
     sizes = options.sizes or (_METERED_SIZES if metered else _SIZES)
     scale = min(1.0, training_tasks / max(sizes))
     return sorted({max(1, round(size * scale)) for size in sizes}, reverse=True)

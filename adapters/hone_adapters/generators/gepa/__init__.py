@@ -1,1 +1,1 @@
-"""The generator `gepa`."""
+"""The generator `gepa`, which evolves prompts with the gepa library."""

@@ -53,12 +53,12 @@ class _Adapter:
     def __init__(self, bench: TextSearch, wait: Wait, steps: int, size: int) -> None:
         self._bench, self._wait, self._steps, self._size = bench, wait, steps, size
         self._digests: dict[str, str | None] = {fingerprint(bench.baseline): None}
-        """Of the baseline and of what was submitted."""
+        """The digest of each submitted candidate by its fingerprint. The baseline's is None."""
         self._parent: str | None = None
         self._rationale = ""
 
     def log(self, message: str) -> None:
-        """The library would print whole texts; the candidates are the record."""
+        """Discard the library's log, which would print whole texts. The candidates are the record."""
 
     def finished(self, state: Any) -> bool:
         # state.i is the index of the last step, from -1.

@@ -23,7 +23,7 @@ def comparable(text: str) -> str:
 
 
 def lies_in(passage: str, text: str) -> bool:
-    """Line by line, since another cutter may have joined other lines. `text` is comparable already."""
+    """Whether each line of the passage is in `text`, which is already comparable. Chunkers join lines differently."""
     return all(comparable(line) in text for line in passage.split("\n"))
 
 
@@ -33,7 +33,7 @@ class Cut:
 
     source: str
     names: frozenset[str]
-    """With what the run calls it, which its front matter may override."""
+    """The source's names: its own, and what the run calls it, which its front matter may override."""
     date: str
     body: str
     passages: list[Passage]
@@ -43,7 +43,7 @@ class Cut:
         return comparable(self.body)
 
     def outdates(self, held: Passage) -> bool:
-        """The passage is from this source, which is no older and no longer says it."""
+        """Whether the passage is from this source, which is at least as new and no longer says it."""
         return (
             held.source in self.names and held.date[:10] <= self.date[:10] and not lies_in(held.text, self._comparable)
         )
@@ -81,7 +81,7 @@ def _cut(document: Document, length: int, today: str) -> Cut:
 
 
 def _texts(body: str, length: int) -> Iterator[str]:
-    """Paragraphs of one section, joined while they fit. Each passage starts with its heading, and has no blank line."""
+    """Yield passages: paragraphs of one section, joined while they fit, under its heading and with no blank line."""
     titles = {each.line: each.title for each in sections.headings(body)}
     under: list[tuple[str, list[str]]] = [("", [])]
     for number, line in numbered(body):

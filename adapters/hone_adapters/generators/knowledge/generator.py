@@ -131,7 +131,7 @@ def _from_evidence(context: Context) -> Iterator[_Need]:
 
 
 def _answering(needs: Iterable[_Need], cuts: Sequence[Cut], sources: Sources) -> Iterator[Passage]:
-    """For each need the best passage, from each source that it names: one that holds the answer, if one is near."""
+    """Yield each need's best passage from each source that it names, preferring a near one that holds the answer."""
     index = Index([passage for each in cuts for passage in each.passages])
     names = {each.source: sources.names(each.source) for each in cuts}
     for need in needs:
@@ -143,7 +143,7 @@ def _answering(needs: Iterable[_Need], cuts: Sequence[Cut], sources: Sources) ->
 
 
 def _stale(held: Sequence[Passage], cuts: Sequence[Cut], replacing: Sequence[Passage] | None) -> set[Passage]:
-    """What these documents no longer say: all of it, or only what one of the new passages mostly repeats."""
+    """Return the held passages that the documents no longer say: all, or those that `replacing` mostly repeats."""
     stale = {passage for each in cuts for passage in held if each.outdates(passage)}
     if replacing is None:
         return stale
@@ -163,7 +163,7 @@ def _lacking(wanted: Iterable[Passage], held: Iterable[Passage]) -> list[Passage
 def _fitting(
     added: list[Passage], stale: set[Passage], shelf: Shelf, baseline: Profile, context: Context
 ) -> list[Passage]:
-    """The longest start of the list that the profile has room for."""
+    """Return the longest prefix of the passages that the profile has room for."""
 
     def size(number: int) -> int:
         return Profile(baseline.data | shelf.written(added[:number], stale), baseline.binary_data).size

@@ -25,14 +25,14 @@ class Shelf(Protocol):
     def held(self) -> Sequence[Passage]: ...
 
     def placed(self, added: Sequence[Passage]) -> Sequence[Passage]:
-        """With the ids by which the agent will know them."""
+        """Return the passages with the ids by which the agent will know them."""
 
     def written(self, added: Sequence[Passage], dropped: Collection[Passage]) -> dict[str, str]:
         """The new text of each key that changes."""
 
 
 def find(texts: Mapping[str, str], globs: Sequence[str]) -> Shelf | None:
-    """Among these keys: the first list of passages, or else the pages. `globs` say what a new key may be called."""
+    """Find the first list of passages among the keys, or else the pages. `globs` say what a new key may be called."""
     for key in sorted(texts, key=lambda key: (not documents.ends(key, documents.JSON_LINES), key)):
         if documents.ends(key, documents.WRITABLE) and (rows := _rows(key, texts[key])) is not None:
             return _List(key, texts[key], rows)
@@ -41,7 +41,7 @@ def find(texts: Mapping[str, str], globs: Sequence[str]) -> Shelf | None:
 
 
 def _rows(key: str, text: str) -> list[Node] | None:
-    """None unless each is an object, which has room for a source and a date."""
+    """Return a list's rows, or None unless each is an object, which has room for a source and a date."""
     try:
         document = documents.read(key, text)
     except Unreadable:
@@ -67,7 +67,7 @@ class _List:
 
 
 class _Pages:
-    """A paragraph is a passage. In a folder each source has a page; a lone page cites the source below each."""
+    """Passages kept as paragraphs. In a folder each source has a page; a lone page cites the source below each."""
 
     def __init__(self, pages: Mapping[str, str], globs: Sequence[str]) -> None:
         self._pages, self._surfaces, self._first = pages, Surfaces({"knowledge": globs}), next(iter(pages))

@@ -25,7 +25,7 @@ def wanted(task: TrainingTask) -> set[str]:
 
 
 class Sources:
-    """Which source a tag means: its whole name, its file's, or that without the ending."""
+    """Resolves the names by which a tag may mean a source: in full, by its file, or by that without the ending."""
 
     def __init__(self, cuts: Iterable[Cut]) -> None:
         self._aliases = {name: each.names for each in cuts for name in each.names}
@@ -50,7 +50,7 @@ def reported(observation: Observation) -> list[str] | None:
 
 
 def by_agent(observations: Iterable[Observation], held: Sequence[Passage]) -> Ranked:
-    """An agent may name a passage by its id, its page by key or path, or its source."""
+    """Return the sources that the agent says it retrieved, whether it named them by id, key, path or source."""
     source_of = {name: each.source for each in held if each.source for name in (each.id, each.id.replace("--", "/"))}
     said = {each["task"]: reported(each) for each in observations}
     return {task: [source_of.get(name, name) for name in names] for task, names in said.items() if names is not None}

@@ -21,7 +21,7 @@ class RetrievalNotes:
         top: int,
         spare: int | None,
     ) -> None:
-        """`observed` and `held` are the baseline's. `spare` is the executions that it may use; None is any."""
+        """Take the baseline's `observed` and `held`. `spare` is the executions that it may use; None is any."""
         self._search, self._held, self._sources, self._top, self._spare = search, held, sources, top, spare
         self._tasks = [task for task in tasks if wanted(task)]
         self._reported = by_agent(observed, held)

@@ -1,1 +1,1 @@
-"""The generator `options`."""
+"""The generator `options`, which tries listed values of a setting."""

@@ -58,12 +58,12 @@ def _overlap(one: Choice, other: Choice) -> bool:
 
 
 def _notation(choice: Choice) -> str:
-    """A key of any name may hold JSON."""
+    """Return a key whose ending selects the parser: YAML, or else JSON, which a key of any name may hold."""
     return choice.key if documents.ends(choice.key, documents.YAML) else ".json"
 
 
 def _path(choice: Choice, text: str, where: str = "pointer") -> list[str | int]:
-    """The field must be there already: a misspelt one would be added, and measured, to no effect."""
+    """Resolve the JSON Pointer to a path that must exist: a misspelt field would be added and measured in vain."""
     try:
         parts = JsonPointer(choice.pointer or "").parts
     except JsonPointerException:
@@ -96,7 +96,7 @@ def _variants(choices: Choices, data: Mapping[str, str]) -> Iterator[tuple[dict[
 
 
 def _texts(settings: Sequence[Setting], data: Mapping[str, str]) -> dict[str, str]:
-    """The keys that these settings change."""
+    """Return the new text of each key that these settings change."""
     texts: dict[str, str] = {}
     for choice, value in settings:
         old = texts.get(choice.key, data[choice.key])

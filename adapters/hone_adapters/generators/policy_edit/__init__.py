@@ -1,1 +1,1 @@
-"""The generator `policy-edit`."""
+"""The generator `policy-edit`, which turns a repeated failure into a rule."""

@@ -51,7 +51,7 @@ class PolicyEdit(Rewriter[RewriteOptions]):
 
 
 async def _condense(bench: TextSearch, climb: Climb) -> None:
-    """One more rule would only lengthen the text, so a rule takes the place of a wordy line."""
+    """Shorten the text by restating a wordy line as a rule, since one more rule would only lengthen it."""
     bench.affordable(1)
     key = climb.next_key()
     messages = prompts.request(
@@ -68,7 +68,7 @@ def _ids(cases: Sequence[TrainingCase]) -> frozenset[str]:
 
 
 def _likenesses(case: TrainingCase) -> Iterator[tuple[int, str]]:
-    """What it may share with other failures, the most telling first."""
+    """Yield what the case may share with other failures, each with a rank. The most telling ranks lowest."""
     expected, output = normalized(case.expected), normalized(case.output)
     if case.seen["failure"]:
         yield 0, f"failed with {quote(case.seen['failure'])}"

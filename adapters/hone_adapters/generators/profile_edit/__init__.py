@@ -1,1 +1,1 @@
-"""The generator `profile-edit`."""
+"""The generator `profile-edit`, which mends permissions, hooks and subagents from findings."""

@@ -72,7 +72,7 @@ class ProfileEdit:
 
 
 class _Trial:
-    """What grants more is compared on training tasks first: once submitted, it could win a tie on validation."""
+    """Submits remedies. One that grants more is first tried on training tasks, lest it win a tie on validation."""
 
     def __init__(self, search: Search, tasks: list[str]) -> None:
         self._search, self._tasks = search, tasks
@@ -86,7 +86,7 @@ class _Trial:
         return submitted
 
     async def needed(self, remedies: list[Remedy], helped: list[Remedy]) -> list[Remedy]:
-        """One fault can hide another, so a remedy that did not help alone stays if the rest do worse without it."""
+        """Return the remedies to keep. One that did not help alone stays if the rest do worse without it."""
         if remedies == helped or not await self.beats(remedies, helped):
             return helped
         for doubtful in [each for each in reversed(remedies) if each not in helped]:
@@ -95,7 +95,7 @@ class _Trial:
         return remedies
 
     async def beats(self, more: Sequence[Remedy], less: Sequence[Remedy]) -> bool:
-        """False unless it is shown."""
+        """Whether `more` is shown to score higher than `less` on training tasks. In doubt, it is not."""
         try:
             return await self._score(more, missing=0.0) > await self._score(less, missing=1.0)
         except (NoAllowance, BadInput):
@@ -118,7 +118,7 @@ class _Trial:
 
 
 def _remedies(findings: Iterable[wire.Finding], ground: Ground) -> list[Remedy]:
-    """In turn from each finding, so that one with many calls does not crowd out the rest."""
+    """Collect remedies in turn from each finding, so that one with many calls does not crowd out the rest."""
     found: dict[str, tuple[int, Remedy]] = {}
     for finding in (each for each in findings if each["rule"] in _RULES):
         for turn, remedy in enumerate(_RULES[finding["rule"]](finding, ground)):

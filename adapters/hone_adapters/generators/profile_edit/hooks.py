@@ -53,7 +53,7 @@ def for_block(finding: Finding, ground: Ground) -> Iterator[Remedy]:
 def _blamed(
     ground: Ground, events: tuple[str, ...], matched: str, messages: list[str], commands: list[str]
 ) -> list[_Placed]:
-    """Those that the evidence names. If it names none, the only one that could have run."""
+    """Return the hooks that the evidence names or, if it names none, the only one that could have run."""
     ran = [
         _Placed(key, hook.event, hook.matcher, hook.handler.value)
         for key, text in ground.changeable("hooks", "profile").items()
@@ -85,7 +85,7 @@ def _names(matcher: str) -> list[str]:
 
 
 def _without(matcher: str, tool: str) -> str:
-    """Empty if nothing would be left: a hook that works is not taken out."""
+    """Return the matcher without the tool, or "" if nothing would be left, since a hook that works is not removed."""
     if _NAMES.fullmatch(matcher):
         return "|".join(name for name in _names(matcher) if name and name != tool)
     if matcher.strip("^$()") == tool:
@@ -107,7 +107,7 @@ def _mending(hook: _Placed, ground: Ground) -> Remedy | None:
 
 
 def _meant(path: str, key: str, ground: Ground) -> str | None:
-    """A plug-in's commands start from the folder above its hooks."""
+    """Return the file that a wrong path most likely means. A plug-in's paths start at the folder above its hooks."""
     plugin = paths.folder_of(key).rpartition("/")[0]
     spell = str if "--" in path else paths.path_of
     known = {spell(each) for each in ground.profile.keys if each != key}
@@ -127,7 +127,7 @@ def _file(path: str) -> str:
 
 
 def _group(hook: _Placed, text: str) -> tuple[list[str | int], dict[str, Any], int] | None:
-    """The path and value of its group, and its place there. Another remedy may have changed its matcher."""
+    """Find the hook's group: its path, its value and the hook's index. Another remedy may have changed its matcher."""
     document = documents.read(hook.key, text)
     start: list[str | int] = ["hooks", hook.event] if document.has("hooks") else [hook.event]
     groups = [

@@ -99,7 +99,7 @@ def _in_field(name: str, old: str, new: str, text: str) -> str:
 
 
 def _with_tool(tool: str, text: str) -> str:
-    """In the notation that the list has: items under dashes, brackets, or text with commas."""
+    """Add a tool to a subagent's list, in the list's own notation: dashes, brackets, or text with commas."""
     lines, numbers = _field("tools", text)
     last = max(n for n in numbers if lines[n].strip() and not lines[n].lstrip().startswith("#"))
     line = lines[last]

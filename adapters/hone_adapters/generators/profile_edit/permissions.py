@@ -52,7 +52,7 @@ def _takes_rules(key: str, document: Node) -> bool:
 
 
 def _rules(tool: str, target: str) -> list[str]:
-    """Those that allow this call alone. None where a rule would read a part of it as a pattern."""
+    """Return the rules that allow this call alone, or no rules if they would read a part of it as a pattern."""
     if MASK in target or not re.fullmatch(r"[\w.:-]+", tool):
         return []
     if tool in _SHELLS:
@@ -77,7 +77,7 @@ def _host(url: str) -> str | None:
 
 
 def _commands(line: str) -> list[str]:
-    """Each command of a line needs a rule of its own."""
+    """Split a shell line into its commands, each of which needs a rule. An unsafe line gives none."""
     if re.search(r"[*`\n]|[$<>]\(", line) or _PIECE.sub("", line).strip(";&|"):
         return []
     return list(dict.fromkeys(filter(None, map(str.strip, _PIECE.findall(line)))))
@@ -99,7 +99,7 @@ def _matches(pattern: str, text: str) -> bool:
 
 
 def _wildcard(rules: Sequence[str]) -> str | None:
-    """For commands that differ only in what follows a program and its subcommand or script."""
+    """Return one wildcard rule for commands that differ only after a program and its subcommand or script."""
     if len(rules) < _VARIANTS or (tool := tool_rules.tool_of(rules[0])) not in _SHELLS:
         return None
     shared = shared_start([rule[len(tool) + 1 : -1].split() for rule in rules])

@@ -13,30 +13,30 @@ _NEAR = 0.8
 @dataclass(frozen=True)
 class Remedy:
     what: str
-    """For the reviewer. Two that say the same are one."""
+    """What it does, for the reviewer. Two remedies that say the same count as one."""
     edits: Mapping[str, Callable[[str], str]]
-    """By key. Each finds its place in the text anew, so that remedies can be applied one after another."""
+    """The edit of each key. Each finds its place in the text anew, so remedies can be applied one after another."""
     wider: "Remedy | None" = None
-    """One that gives the agent more, for when this is shown not to be enough."""
+    """A remedy that gives the agent more, for when this one is shown not to be enough."""
 
 
 @dataclass(frozen=True)
 class Ground:
     profile: Profile
     surfaces: Mapping[str, str]
-    """Of the keys that may change."""
+    """The surface of each key that may change."""
 
     def changeable(self, *surfaces: str) -> dict[str, str]:
         return {key: text for key, text in sorted(self.profile.data.items()) if self.surfaces.get(key) in surfaces}
 
     def readable(self, surface: str) -> dict[str, str]:
-        """With the keys that may not change, which still say what exists."""
+        """Return a surface's texts, including keys that may not change, which still say what exists."""
         surfaces = Surfaces().by_key(self.profile.keys) | dict(self.surfaces)
         return {key: text for key, text in sorted(self.profile.data.items()) if surfaces.get(key) == surface}
 
 
 def nearest(name: str, names: Collection[str]) -> str | None:
-    """The one that it is a slip for. None if none is close, or two are equally so."""
+    """Return the name that this one misspells, or None if none is close or two are equally so."""
     ranked = sorted(((_likeness(name, each), each) for each in set(names)), reverse=True)
     if not ranked or ranked[0][0] < _NEAR or (len(ranked) > 1 and ranked[1][0] == ranked[0][0]):
         return None

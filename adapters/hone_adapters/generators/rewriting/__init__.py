@@ -1,1 +1,1 @@
-"""What the generators that have a model change text share."""
+"""Code shared by the generators that have a model rewrite text."""

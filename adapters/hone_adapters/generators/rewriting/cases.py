@@ -1,4 +1,4 @@
-"""A training task with what the agent made of it, and how a model is shown that."""
+"""A training task with its result, and how that is shown to a model."""
 
 import json
 from collections.abc import Sequence
@@ -21,7 +21,7 @@ class TrainingCase(NamedTuple):
 
     @property
     def failed(self) -> bool:
-        """A task with no score neither failed nor passed."""
+        """Whether it scored below 1. A task with no score neither failed nor passed."""
         return self.seen["score"] is not None and self.seen["score"] < 1
 
     @property
@@ -38,7 +38,7 @@ class TrainingCase(NamedTuple):
 
 
 def failures(cases: Sequence[TrainingCase]) -> list[TrainingCase]:
-    """The worst first."""
+    """Return the failed cases, worst first."""
     return sorted((case for case in cases if case.failed), key=lambda case: case.seen["score"] or 0)
 
 
@@ -47,19 +47,19 @@ def successes(cases: Sequence[TrainingCase]) -> list[TrainingCase]:
 
 
 def wordiest(cases: Sequence[TrainingCase]) -> list[TrainingCase]:
-    """Those with a score, by the length of their model calls."""
+    """Return the cases that have a score, those with the longest model calls first."""
     scored = [case for case in cases if case.seen["score"] is not None]
     return sorted(scored, key=lambda case: -sum(len(c["prompt"]) + len(c["reply"]) for c in case.seen["calls"]))
 
 
 def clipped(value: Json) -> str:
-    """Both ends, since a prompt's question and an answer's conclusion come last."""
+    """Shorten a value to its two ends, since a prompt's question and an answer's conclusion come last."""
     text, half = as_text(value), _FIELD_CHARACTERS // 2
     return text if len(text) <= _FIELD_CHARACTERS else f"{text[:half]} […] {text[-half:]}"
 
 
 def quoted(case: TrainingCase, *, calls: bool = False, around: int | None = None) -> str:
-    """One line of JSON, so that nothing in it can pass for a part of the request.
+    """Render a case as one line of JSON, so that nothing in it can pass for a part of the request.
 
     The calls shown are the last, or those that lead up to the one at index `around`.
     """

@@ -22,7 +22,7 @@ class Description(NamedTuple):
 class Described(NamedTuple):
     tool: tools.Tool
     descriptions: dict[str, Description]
-    """By TOOL, and by TOOL.PARAMETER."""
+    """Its descriptions, by TOOL and by TOOL.PARAMETER."""
 
 
 def read(texts: Mapping[str, str]) -> dict[str, Described]:
@@ -44,7 +44,7 @@ def read(texts: Mapping[str, str]) -> dict[str, Described]:
 
 
 def rewritten(shown: Sequence[Described], most: int, reply: str) -> dict[str, Description]:
-    """Only of what was shown, so a reply can add no tool or parameter."""
+    """Read new descriptions from a reply, only for what was shown, so that it can add no tool or parameter."""
     known = {name: each for described in shown for name, each in described.descriptions.items()}
     found: dict[str, Description] = {}
     for line in filter(None, (_LINE.fullmatch(each.strip()) for each in reply.split("\n"))):

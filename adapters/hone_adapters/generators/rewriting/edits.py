@@ -18,7 +18,7 @@ _TEMPLATE_LINES = 4
 
 class Edit(NamedTuple):
     line: int | None
-    """The index of the line that goes; None adds one."""
+    """The index of the line to replace or delete, or None to add a line."""
     old: str
     new: str
 
@@ -30,7 +30,7 @@ class Edit(NamedTuple):
 
 
 def read_edit(reply_line: str, text: str) -> Edit | None:
-    """None unless it is a whole edit, of a line that exists, and changes something."""
+    """Parse one line of a reply. Return None unless it is a whole edit of an existing line that changes something."""
     match = _EDIT.fullmatch(reply_line.strip())
     if not match:
         return None
@@ -53,7 +53,7 @@ def read_edits(reply: str, text: str, most: int) -> list[Edit]:
 
 
 def compatible(edits: Sequence[Edit]) -> list[Edit]:
-    """The first edit of each line, and each addition once."""
+    """Keep the first edit of each line, and each addition once."""
     first: dict[int | str, Edit] = {}
     for edit in edits:
         first.setdefault(edit.new if edit.line is None else edit.line, edit)
@@ -73,7 +73,7 @@ def applied(edits: Sequence[Edit], text: str) -> str:
 
 
 def _place_to_add(lines: Sequence[str]) -> int:
-    """The end, unless the text closes with a template such as "Question: {question}", which must stay last."""
+    """Return where a new line goes: at the end, or before a closing template such as "Question: {question}"."""
     written = [index for index, line in enumerate(lines) if line.strip()]
     place = next((index for index in written[-_TEMPLATE_LINES:] if _SLOT.search(lines[index])), None)
     if place is None:

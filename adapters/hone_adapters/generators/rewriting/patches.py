@@ -15,11 +15,11 @@ _MARKS = re.compile(r"(<{5,9} ?SEARCH|={5,9}|>{5,9} ?REPLACE) *")
 
 
 class BadPatch(ValueError):
-    """The message is for the model."""
+    """A patch cannot be applied. The message is written for the model."""
 
 
 def patched(reply: str, texts: Mapping[str, str], most: int) -> dict[str, str]:
-    """The keys that change. Every block applies or none does, since half a patch is seldom right."""
+    """Apply a reply's blocks and return the changed keys. All apply or none, since half a patch is seldom right."""
     blocks = _blocks(reply, next(iter(texts)) if len(texts) == 1 else "")
     if not 0 < len(blocks) <= most:
         raise BadPatch(f"It had {len(blocks)} whole blocks, and must have from 1 to {most}.")

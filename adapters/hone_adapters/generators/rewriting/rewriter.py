@@ -1,4 +1,4 @@
-"""When a generator that needs a model applies, and how its work ends."""
+"""The base class of generators that have a model rewrite text: when they apply, and how their work ends."""
 
 import contextlib
 from abc import ABC, abstractmethod

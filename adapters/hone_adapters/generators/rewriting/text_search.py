@@ -1,4 +1,4 @@
-"""A Search as a rewriter uses it: whole texts in place of changes, with count kept of spend and of replies."""
+"""Wraps a Search for rewriters: it takes whole texts in place of changes, and counts spend and replies."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import TypeVar

@@ -21,7 +21,7 @@ def rewrite_request(key: str, text: str, records: Iterable[str], *, shorten: boo
 
 
 def read_rewrite(reply: str, old: str) -> str | None:
-    """None unless the reply marks one whole text that differs from the old in more than spacing."""
+    """Return the one whole text that the reply marks, or None unless it differs from the old in more than spacing."""
     if _OPEN in reply:
         # From the last opening, since a reply may first repeat the request.
         new, closed, _ = reply.rpartition(_OPEN)[2].partition(_CLOSE)

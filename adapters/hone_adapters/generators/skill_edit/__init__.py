@@ -1,1 +1,1 @@
-"""The generator `skill-edit`."""
+"""The generator `skill-edit`, which has a model make small edits to instructions."""

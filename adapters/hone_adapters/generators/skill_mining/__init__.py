@@ -1,1 +1,1 @@
-"""The generator `skill-mining`."""
+"""The generator `skill-mining`, which drafts skills from tool calls that successes repeat."""

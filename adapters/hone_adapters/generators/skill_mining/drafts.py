@@ -28,7 +28,7 @@ class SkillDraft(NamedTuple):
 
 
 def draft(procedure: Procedure, inputs: Mapping[str, str], failed: Sequence[str]) -> SkillDraft:
-    """`inputs` are those of every successful task, by id, and `failed` those of the rest."""
+    """Write a procedure as a skill. `inputs` are those of successful tasks, by id, and `failed` those of the rest."""
     actions = [_plain(each) for each in procedure.actions]
     cues = _cues(procedure, inputs, failed)
     when = f"Use when the request mentions: {', '.join(cues)}." if cues else "Use when a request needs these tools."
@@ -55,7 +55,7 @@ def _words(text: str) -> set[str]:
 
 
 def _cues(procedure: Procedure, inputs: Mapping[str, str], failed: Sequence[str]) -> list[str]:
-    """Words that set its tasks apart from other successes. Failures are where it is wanted, so theirs come first."""
+    """Return the words that set its tasks apart from other successes. Those that failures also have come first."""
     words = {task: _words(text) for task, text in inputs.items()}
     wanted = Counter(word for text in failed for word in _words(text))
     own = Counter(word for task in procedure.uses for word in words[task])

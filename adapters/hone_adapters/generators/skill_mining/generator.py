@@ -62,7 +62,7 @@ class SkillMining:
 
 
 def _folder(baseline: Profile, globs: Mapping[str, Sequence[str]]) -> str:
-    """The start of a new skill's key: beside the others if there are some. Empty if no key would be in the surface."""
+    """Return the prefix of a new skill's key, beside any other skills, or "" if no key would be in the surface."""
     beside = [paths.key_of(each.folder.rpartition("/")[0]) for each in skills.find(baseline.keys)]
     usual = [".claude--skills"] * any(key.startswith(".claude--") for key in baseline.keys)
     named = [re.split(r"[*?\[]", glob.lstrip("*"))[0].rstrip("-") for glob in globs.get("skills", ())]
@@ -72,7 +72,7 @@ def _folder(baseline: Profile, globs: Mapping[str, Sequence[str]]) -> str:
 
 
 def _written(procedure: Procedure, baseline: Profile) -> bool:
-    """Some skill already names these calls, in this order."""
+    """Whether some skill already names these calls, in this order."""
     wanted = re.findall(r"\w+", " ".join(procedure.actions))
     texts = (iter(re.findall(r"\w+", baseline.data.get(each.key, ""))) for each in skills.find(baseline.keys))
     return any(all(word in words for word in wanted) for words in texts)

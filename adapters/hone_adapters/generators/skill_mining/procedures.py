@@ -15,11 +15,11 @@ _LONGEST = 8
 class Call(NamedTuple):
     tool: str
     arguments: Mapping[str, Json]
-    """Empty if they were not recorded, or were clipped."""
+    """The call's arguments, which are empty if they were not recorded or were clipped."""
 
     @property
     def action(self) -> str:
-        """A shell's calls are told apart by their program."""
+        """The tool's name and, for a shell, the program that it runs."""
         command = self.arguments.get("command") or self.arguments.get("cmd")
         return " ".join([self.tool, *command.split()[:1]]) if isinstance(command, str) else self.tool
 
@@ -27,17 +27,17 @@ class Call(NamedTuple):
 class Procedure(NamedTuple):
     actions: tuple[str, ...]
     uses: Mapping[str, Sequence[Call]]
-    """By task."""
+    """The calls that make up the procedure, by task."""
 
 
 def calls_of(steps: Sequence[Step]) -> list[Call]:
-    """Those that worked. One that is made again at once counts once."""
+    """Return the tool calls that succeeded. One that is repeated at once counts once."""
     calls = [Call(s["name"], _fields(s["arguments"])) for s in steps if s["kind"] == "tool" and not s["failed"]]
     return [call for call, _ in itertools.groupby(calls)]
 
 
 def repeated(attempts: Mapping[str, Sequence[Call]], least: int) -> list[Procedure]:
-    """Those that account for the most calls first. None is a part of another."""
+    """Return the procedures that at least `least` tasks share, by the calls that they cover, without overlaps."""
     uses: dict[tuple[str, ...], dict[str, Sequence[Call]]] = defaultdict(dict)
     for task, calls in attempts.items():
         actions = [call.action for call in calls]
@@ -53,7 +53,7 @@ def repeated(attempts: Mapping[str, Sequence[Call]], least: int) -> list[Procedu
 
 
 def _overlap(one: Procedure, other: Procedure) -> bool:
-    """Most steps of the shorter are steps of the longer, one after the other."""
+    """Whether most consecutive pairs of steps in the shorter procedure are also in the longer."""
     pairs, others = (set(itertools.pairwise(each.actions)) for each in (one, other))
     return 2 * len(pairs & others) > min(len(pairs), len(others))
 

@@ -7,7 +7,7 @@ from hone_adapters.generators.support.rebased_search import Best, Rebased
 
 
 def from_seed(search: Search, spec: GeneratorSpec) -> Search:
-    """The bar stays the run's baseline: what a reviewer asks for need not score better than what they sent back."""
+    """Return a Search that starts from the followed change. Candidates need only beat the run's baseline, not it."""
     context = search.context
     if not (follows := context.get("follows")):
         return search

@@ -15,10 +15,10 @@ from hone_adapters.generators.support.validation_scores import Standing
 class Best(NamedTuple):
     profile: Profile
     digest: str | None = None
-    """None, like the standing, while it is the run's baseline."""
+    """The candidate's digest. It is None, like the standing, while the best is the run's baseline."""
     standing: Standing | None = None
     gain: float = 0.0
-    """In quality, over the run's baseline."""
+    """Its gain in quality over the run's baseline."""
 
 
 class Rebased:

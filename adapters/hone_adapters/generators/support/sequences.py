@@ -14,7 +14,7 @@ def shared_start(sequences: Sequence[Sequence[str]]) -> list[str]:
 
 
 def in_turns(items: Iterable[T], kind: Callable[[T], str]) -> list[T]:
-    """The first of each kind, then the second of each, and so on."""
+    """Interleave the items by kind: the first of each kind, then the second of each, and so on."""
     by_kind = defaultdict(list)
     for item in items:
         by_kind[kind(item)].append(item)

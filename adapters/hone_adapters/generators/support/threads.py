@@ -15,11 +15,11 @@ class Wait(Protocol):
 
 
 class _Unwind(BaseException):
-    """Not an Exception, so that a library that catches those cannot carry on."""
+    """Stops the library's thread. It is not an Exception, so that a library that catches those cannot carry on."""
 
 
 async def in_thread(work: Callable[[Wait], None]) -> None:
-    """An error in a request is raised here and never shown to the library. The thread has ended on return."""
+    """Run `work` in a thread and serve its requests until it ends. Their errors are raised here, not in the library."""
     loop = asyncio.get_running_loop()
     requests: asyncio.Queue[Callable[[], Awaitable[Any]] | None] = asyncio.Queue()
     replies: queue.SimpleQueue[Any] = queue.SimpleQueue()

@@ -14,12 +14,12 @@ class Standing(NamedTuple):
 
 
 def standings(result: ValidationScores) -> tuple[Standing, Standing]:
-    """The baseline's and the candidate's."""
+    """Return the baseline's standing and the candidate's."""
     return Standing(result["baseline"], result["baselineUsage"]), Standing(result["candidate"], result["usage"])
 
 
 def gains(new: Standing, old: Standing) -> list[float]:
-    """By task. A missing score counts as the worst for the new one, as it does at the gates."""
+    """Return the gain on each task. A missing score counts against the new profile, as it does at the gates."""
     return [(a or 0.0) - (1.0 if b is None else b) for a, b in zip(new.scores, old.scores, strict=True)]
 
 
@@ -32,7 +32,7 @@ def within_margin(gain: float, context: Context) -> bool:
 
 
 def saving(new: Standing, old: Standing, context: Context) -> float:
-    """The part of the old usage that is saved; none, if either was not measured."""
+    """Return the fraction of the old usage that is saved, or 0 if either was not measured."""
     after, before = new.usage.get(context["objective"]), old.usage.get(context["objective"])
     return 1 - after / before if before and after is not None else 0.0
 

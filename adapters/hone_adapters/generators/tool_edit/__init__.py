@@ -1,1 +1,1 @@
-"""The generator `tool-edit`."""
+"""The generator `tool-edit`, which has a model rewrite the descriptions of tools."""

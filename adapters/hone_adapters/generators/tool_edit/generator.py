@@ -35,7 +35,7 @@ class ToolEdit(Rewriter[EditOptions]):
         return [key for key in editable if descriptions.read({key: baseline.data[key]})]
 
     def suitable(self, options: EditOptions, baseline: Profile, surfaces: Mapping[str, str]) -> list[str]:
-        """The model is shown single tools, so a long list is no obstacle."""
+        """Return every wanted key, however long, since the model is shown single tools."""
         return self.wanted(options, baseline, surfaces)
 
     async def rewrite(self, options: EditOptions, bench: TextSearch) -> None:
@@ -73,7 +73,7 @@ class ToolEdit(Rewriter[EditOptions]):
 
 
 def _suspects(names: Collection[str], findings: Sequence[Finding], cases: Sequence[TrainingCase]) -> list[str]:
-    """Tools that refused a call; failing those, the ones that failing tasks used, which may be the wrong ones."""
+    """Name the tools that refused a call or, if none did, those that failing tasks used, perhaps wrongly."""
     blame = Counter(_listed_as(s["name"], names) for case in cases for s in _calls(case, names) if s["failed"])
     for finding in findings:
         if "tools" in finding["surfaces"] and (name := _listed_as(finding["subject"], names)):
@@ -86,7 +86,7 @@ def _suspects(names: Collection[str], findings: Sequence[Finding], cases: Sequen
 
 
 def _listed_as(called: str, names: Collection[str]) -> str | None:
-    """A client puts an MCP server's name before each of its tools'."""
+    """Return the listed name of a called tool, which a client may have prefixed with its MCP server's name."""
     return next((name for name in (called, called.split("__", 2)[-1]) if name in names), None)
 
 

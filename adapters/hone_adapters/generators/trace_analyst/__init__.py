@@ -1,1 +1,1 @@
-"""The generator `trace-analyst`."""
+"""The generator `trace-analyst`, which edits instructions from the model calls of failures."""

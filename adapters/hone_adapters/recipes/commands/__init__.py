@@ -1,4 +1,4 @@
-"""The table of `hone recipe`."""
+"""The commands of `hone recipe`."""
 
 from hone.ports.commands import CommandGroup
 
