@@ -44,14 +44,14 @@ def streamed(data):
 
 def test_each_reader_gets_the_text_that_was_saved(save):
     for text in TEXTS:
-        assert rows.decode(save(text), "stdin") == text
+        assert rows.text_of(save(text), "stdin") == text
         assert document(save(text)) == [text]
         assert streamed(save(text)) == text.encode()
 
 
 def test_line_ends_become_line_feeds_except_in_a_stream(save):
     data = save("a\r\nb\rc\n")
-    assert [rows.decode(data, "stdin")] == document(data) == ["a\nb\nc\n"]
+    assert [rows.text_of(data, "stdin")] == document(data) == ["a\nb\nc\n"]
     assert streamed(data) == b"a\r\nb\rc\n"
 
 

@@ -4,11 +4,12 @@ import json
 import re
 from collections.abc import Iterator
 
+from hone.io.text import BOM
 from hone_adapters.formats import edits, json_text
 from hone_adapters.formats.edits import DROP, Changes, Extent, Splice, Step
-from hone_adapters.formats.text import BOM, line_end
+from hone_adapters.formats.text import line_end
 
-_BETWEEN = re.compile(r"[\s,:\ufeff]*+")
+_BETWEEN = re.compile(rf"[\s,:{BOM}]*+")
 _DECODER = json.JSONDecoder()
 
 

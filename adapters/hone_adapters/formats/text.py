@@ -1,6 +1,6 @@
-"""Text as people save it."""
+"""Reads a profile's file without its byte order mark and carriage returns, and puts them back after an edit."""
 
-BOM = "\ufeff"
+from hone.io.text import BOM
 
 
 def clean(text: str) -> str:

@@ -10,10 +10,11 @@ from collections.abc import Iterator
 
 from ruamel.yaml.error import YAMLError
 
+from hone.io.text import BOM
 from hone_adapters.formats import edits, yaml_layout, yaml_text
 from hone_adapters.formats.edits import DROP, Changes, Path, Splice
 from hone_adapters.formats.nodes import Unreadable
-from hone_adapters.formats.text import BOM, line_end
+from hone_adapters.formats.text import line_end
 from hone_adapters.formats.yaml_layout import Value
 
 _MERGE = "<<"

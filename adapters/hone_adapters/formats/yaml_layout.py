@@ -9,9 +9,10 @@ from typing import Any
 
 from ruamel.yaml import YAML, events
 
+from hone.io.text import BOM
 from hone_adapters.formats.edits import Extent, Path, Step
 
-_SPACE = re.compile(r"(?:[\s\ufeff]++|#.*+)*+")
+_SPACE = re.compile(rf"(?:[\s{BOM}]++|#.*+)*+")
 _PROPERTIES = re.compile(r"(?:(?:\s++|#.*+)*+[&!][^\s,\[\]{}]*+)*+")
 
 

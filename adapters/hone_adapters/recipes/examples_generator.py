@@ -12,6 +12,7 @@ from pydantic import Field
 from hone.api.base import Model
 from hone.api.errors import count
 from hone.api.generators import GeneratorSpec
+from hone.io.text import BOM
 from hone.ports.adapters import Offer, Search, Situation
 from hone.profiles.content import MASK, violation
 from hone.profiles.profile import Profile
@@ -162,7 +163,7 @@ def _lesson(contents: Contents, name: str, found: Sequence[Example], options: Op
     if not lines:
         return None
     old = contents.profile.data.get(key, "")
-    added = saved_like("\n" * bool(old and not old.endswith("\n")) + "".join(lines), old.lstrip("\ufeff"))
+    added = saved_like("\n" * bool(old and not old.endswith("\n")) + "".join(lines), old.lstrip(BOM))
     source = "its own answers in training attempts that ended right" if found[0].by else "training tasks"
     whose = f" for {options.tenant}" if options.tenant else ""
     return _Lesson(key, old + added, f"{count(len(lines), 'example')} to the specialist {name}{whose}, from {source}")

@@ -1,6 +1,5 @@
 """A recipe's folder, read as the profile that it would be."""
 
-import base64
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -64,13 +63,7 @@ class Folder(Contents):
 
 
 def _profile(files: dict[str, Path]) -> Profile:
-    data, binary = {}, {}
-    for key, file in files.items():
+    for file in files.values():
         if file.stat().st_size > _FILE_BYTES:
             raise BadInput(f"{file} is past the limit of 16 MiB for a file of a recipe. Keep it elsewhere.")
-        content = file.read_bytes()
-        try:
-            data[key] = content.decode()
-        except UnicodeDecodeError:
-            binary[key] = base64.b64encode(content).decode()
-    return Profile(data, binary)
+    return Profile.of_files({key: file.read_bytes() for key, file in files.items()})

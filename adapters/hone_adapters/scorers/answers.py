@@ -5,6 +5,7 @@ import unicodedata
 
 import regex
 
+from hone.io.text import BOM
 from hone.metering.thoughts import without_thoughts
 from hone.wire.canonical import Json
 
@@ -110,7 +111,7 @@ def _parsed(texts: list[str]) -> list[Json]:
     values = []
     for text in texts:
         try:
-            values.append(json.loads(text.removeprefix("\ufeff")))
+            values.append(json.loads(text.removeprefix(BOM)))
         except (ValueError, RecursionError):
             continue
     return values

@@ -2,7 +2,6 @@
 
 import codecs
 import io
-import json
 import posixpath
 import tarfile
 import zlib
@@ -11,6 +10,7 @@ from functools import partial
 from typing import IO, Any, NamedTuple
 
 from hone.api.errors import BadInput
+from hone.io.text import encoding_of
 from hone.observe.compression import DAMAGE, decompressor, pieces
 from hone.wire import limits
 
@@ -113,7 +113,7 @@ def members(
                             on_link(member.name)
             except _DAMAGE as error:
                 on_damage(name, _reason(error))
-        elif (encoding := json.detect_encoding(head)) == "utf-8":
+        elif (encoding := encoding_of(head)) == "utf-8":
             yield whole
         else:
             yield buffered(name, map(str.encode, codecs.iterdecode(pieces(stream), encoding, "replace")))

@@ -12,6 +12,7 @@ from hone.api.base import KEY_PATTERN, MESSAGE_LENGTH, Gate
 from hone.api.errors import count, cut, found, quote
 from hone.api.generators import Changes
 from hone.api.run import Gates
+from hone.io.text import BOM
 from hone.profiles.content import masked, violation
 from hone.profiles.diff import added_text
 from hone.profiles.meaning import meaning_lost
@@ -222,7 +223,7 @@ def _where(what: str, added: str, changed: Profile, key: str) -> str:
     lines = added.split("\n")
     for n, line in enumerate(lines):
         if violation(line) == what == violation("\n".join(lines[max(0, n - 3) : n + 4])):
-            whole = changed.data[key].removeprefix("\ufeff").split("\n")
+            whole = changed.data[key].removeprefix(BOM).split("\n")
             return f", on line {whole.index(line) + 1}"
     return ""
 

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from hone.api.proposal import KeyChange
+from hone.io.text import BOM
 from hone.profiles.content import masked
 from hone.profiles.profile import Profile
 from hone.profiles.surfaces import Surfaces
@@ -24,7 +25,7 @@ def added_text(base: Profile, changed: Profile) -> dict[str, str]:
     added = {}
     for key in base.changed_keys(changed):
         # A byte order mark at the very start hides nothing.
-        before, after = (lines(profile.data.get(key, "").removeprefix("\ufeff")) for profile in (base, changed))
+        before, after = (lines(profile.data.get(key, "").removeprefix(BOM)) for profile in (base, changed))
         known = {line.rstrip("\r\n") for line in before}
         added[key] = "".join(line for line in after if line.rstrip("\r\n") not in known)
     return added

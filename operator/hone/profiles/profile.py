@@ -23,6 +23,17 @@ class Profile:
         return cls(dict(config_map.get("data") or {}), dict(config_map.get("binaryData") or {}))
 
     @classmethod
+    def of_files(cls, contents: Mapping[str, bytes]) -> Self:
+        """Hold each file byte for byte: as text if it is UTF-8, with any byte order mark, and otherwise as binary."""
+        data, binary = {}, {}
+        for key, content in contents.items():
+            try:
+                data[key] = content.decode()
+            except UnicodeDecodeError:
+                binary[key] = base64.b64encode(content).decode()
+        return cls(data, binary)
+
+    @classmethod
     def decode(cls, stored: bytes) -> Self:
         return cls.of(json.loads(stored))
 

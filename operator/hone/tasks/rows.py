@@ -1,7 +1,6 @@
 """Reads rows from task files as people save them. Every refusal names the line or row."""
 
 import csv
-import io
 import itertools
 import json
 import re
@@ -15,6 +14,7 @@ import yaml
 
 from hone.api.errors import BadInput, found, quote
 from hone.api.tasks import Format
+from hone.io.text import BOM, decode
 from hone.tasks import yaml_text
 from hone.wire import limits
 from hone.wire.canonical import Json
@@ -31,7 +31,7 @@ _EXTENSIONS: dict[str, Format] = {
 _DELIMITERS = ",;\t|"
 _TITLE_LINES = 50
 # Files joined with cat keep their byte order marks.
-_SPACE = re.compile(r"[\s\ufeff]*")
+_SPACE = re.compile(rf"[\s{BOM}]*")
 _YAML_START = re.compile(r"(?:[ \t]*(?:#[^\n]*)?\n)*+(?:---|- +[^\n,]+:\s|-\s*\n|\w+:[ \t]*\n\s*- )")
 _YAML_TYPED = {yaml_text.TAG + name for name in ("bool", "int", "float")}
 _JSON_LITERAL = re.compile(r"true|false|-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?")
@@ -58,7 +58,7 @@ def format_of(name: str) -> Format | None:
 
 def read_rows(data: bytes, name: str, format_: Format | None, columns: Sequence[str]) -> Iterator[Row]:
     """`columns` are the names looked for, the input's first. They tell the header from a title above it."""
-    text = decode(data, name)
+    text = text_of(data, name)
     start = _after_space(text, 0)
     if format_ in ("json", "jsonl") or (format_ is None and re.match(r'\[\s*[{\]]|\{\s*"', text[start : start + 200])):
         return _json_rows(text, name, columns[0])
@@ -67,20 +67,20 @@ def read_rows(data: bytes, name: str, format_: Format | None, columns: Sequence[
     return _table_rows(text, name, columns)
 
 
-def decode(data: bytes, name: str) -> str:
+def text_of(data: bytes, name: str) -> str:
+    """Decode a file that must be text, or refuse it by its name and line."""
     if data.startswith(_ARCHIVES):
         raise BadInput(f"{name} is a spreadsheet or an archive, not text. Save it as CSV (UTF-8).")
-    encoding = json.detect_encoding(data)
     try:
-        return io.TextIOWrapper(io.BytesIO(data), encoding=encoding).read()
+        return decode(data)
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
-        raise BadInput(f"{name} line {line} is not valid {encoding.upper()}. Save the file as UTF-8.") from None
+        raise BadInput(f"{name} line {line} is not valid {error.encoding.upper()}. Save the file as UTF-8.") from None
 
 
 def _table_rows(text: str, name: str, columns: Sequence[str]) -> Iterator[Row]:
     csv.field_size_limit(max(csv.field_size_limit(), limits.TASK_BYTES))
-    lines = (match[0].removeprefix("\ufeff") for match in re.finditer(r"[^\n]*\n|[^\n]+", text))
+    lines = (match[0].removeprefix(BOM) for match in re.finditer(r"[^\n]*\n|[^\n]+", text))
     top = list(itertools.islice(lines, _TITLE_LINES))
     index, delimiter, header = _find_header(top, name, columns)
     spaced = delimiter + " " in top[index]

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from hone.api.errors import quote
 from hone.api.upkeep_options import PartKind
+from hone.io.text import BOM
 from hone.profiles import diff
 from hone.profiles.profile import Profile
 from hone.wire.generator import ChangeSet
@@ -71,10 +72,10 @@ def _skills(profile: Profile, surfaces: Mapping[str, str]) -> Iterator[Part]:
 
 
 def _sections(key: str, text: str) -> Iterator[Part]:
-    lines, whole = diff.lines(text), len(text.strip("\ufeff \t\r\n"))
+    lines, whole = diff.lines(text), len(text.strip(BOM + " \t\r\n"))
     for title, numbers in sections.sections(text):
         # Under its title lies the whole prompt, which is no section.
-        if (size := len("".join(lines[numbers.start - 1 : numbers.stop - 1]).strip("\ufeff \t\r\n"))) < whole:
+        if (size := len("".join(lines[numbers.start - 1 : numbers.stop - 1]).strip(BOM + " \t\r\n"))) < whole:
             yield Part("section", title, [key], size, numbers)
 
 

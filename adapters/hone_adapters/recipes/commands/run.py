@@ -15,7 +15,7 @@ from aiohttp import web
 
 from hone.api.errors import BadInput, count
 from hone.ports.commands import DONE, FAILED, Console
-from hone.tasks.rows import decode
+from hone.tasks.rows import text_of
 from hone.wire.canonical import as_text
 from hone_adapters.recipes import chat, keys, rows, server, telemetry
 from hone_adapters.recipes.chat import Usage
@@ -72,7 +72,7 @@ async def run(
     async with _runner(directory, model, max_tokens, temperature, traces) as runner:
         if items:
             return await _run_all(console, runner, rows.items(items, runner.recipe, tenant), concurrency)
-        if sys.stdin.isatty() or not (text := decode(sys.stdin.buffer.read(), "stdin").strip()):
+        if sys.stdin.isatty() or not (text := text_of(sys.stdin.buffer.read(), "stdin").strip()):
             raise BadInput("There is no input. Give it on stdin, or name a file with --items.")
         try:
             result = await runner.run(Item.of(runner.recipe, text, tenant))

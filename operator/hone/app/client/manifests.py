@@ -21,7 +21,7 @@ from hone.api.objects import describe, validate
 from hone.app.client.backend import TaskFile
 from hone.app.files.paths import existing
 from hone.tasks import yaml_text
-from hone.tasks.rows import decode, format_of, json_values
+from hone.tasks.rows import format_of, json_values, text_of
 from hone.wire import limits
 from hone.wire.canonical import as_text, file_digest
 
@@ -81,7 +81,7 @@ def _objects(data: bytes, name: str) -> Iterator[Any]:
         raise BadInput(
             f"{name} is past the limit of 16 MiB for a manifest. Put tasks in a file, and name it with `file`."
         )
-    text = decode(data, name)
+    text = text_of(data, name)
     # JSON is not quite YAML: it may be indented with tabs, and writes a character beyond U+FFFF as two escapes.
     parts = re.split(r"(?m)^---[ \t]*(?=\r?$)", text)
     is_json = name.lower().endswith(".json") or all(map(_is_json, parts))

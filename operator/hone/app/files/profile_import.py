@@ -1,6 +1,5 @@
 """A folder of files as a profile."""
 
-import base64
 import re
 import stat
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -29,18 +28,14 @@ def read_folder(folder: Path, include: Sequence[Path] = (), note: Callable[[str]
         raise BadInput(f"{folder}: It has no files to import. {then}")
     keys = {path: path for path in contents} if reader.flat else _keys(contents)
     places = {key: layout.Place(path, path in executables, digest(contents[path])) for path, key in keys.items()}
-    data, binary = {}, {}
-    for path, key in keys.items():
-        try:
-            data[key] = contents[path].decode()
-        except UnicodeDecodeError:
-            binary[key] = base64.b64encode(contents[path]).decode()
+    held = Profile.of_files({key: contents[path] for path, key in keys.items()})
+    data = dict(held.data)
     plain = all(p[:2] == (layout.path_of(key, {}), files.runs(contents[p.path])) for key, p in places.items())
     if not reader.flat and (reader.project or not plain):
         data[layout.RESERVED] = layout.record(places)
     if data.get(layout.RESERVED) == layout.record({}):
         del data[layout.RESERVED]
-    profile = Profile(data, binary)
+    profile = Profile(data, held.binary_data)
     _check_size(folder, profile.size, len(profile.keys))
     if fault := unusable(profile, ProfileMount()):
         raise BadInput(f"{folder}: {fault}")
