@@ -1,4 +1,4 @@
-"""Whether everything that is read has been made, with its type, on every course to the reader."""
+"""Checks that every field that a step reads has been made, with the right type, on every path to that step."""
 
 import itertools
 from collections.abc import Iterator
@@ -17,12 +17,12 @@ from hone_adapters.validators.fields import shown
 
 class _Read(NamedTuple):
     step: str | None
-    """None for the recipe's output."""
+    """The step that reads it, or None for the recipe's output."""
     line: int
     what: str
     source: str
     known: Known | None
-    """None if no course leads there."""
+    """What is known where it is read, or None if no path leads there."""
     kind: Type | None = None
 
     def flaw(self, cause: str, remedy: str) -> Flaw:
@@ -33,7 +33,7 @@ class Supply:
     def __init__(self, recipe: Recipe, graph: Graph, courses: Courses) -> None:
         self._recipe, self._graph, self._courses = recipe, graph, courses
         self._hidden = {name for name in (INPUTS, *recipe.steps) if recipe.made_by(name) is None}
-        """Those whose fields another flaw hides. What they might make is not missed a second time."""
+        """The steps whose fields another flaw hides. What they might make is not reported as missing too."""
 
     def flaws(self) -> Iterator[Flaw]:
         reads = list(self._reads())

@@ -36,12 +36,12 @@ _AWKWARD: dict[str, tuple[Json, Json]] = {
 class SpecialistDraft(NamedTuple):
     specialist: Specialist
     failures: list[str]
-    """Empty if it passed. That shows that it runs, and not that it is right."""
+    """Why it failed its tests; empty if it passed. Passing shows that it runs, not that it is right."""
     attempts: int
 
 
 async def draft(gap: Specialist, chat: Chat, repairs: int) -> SpecialistDraft:
-    """It is told the gap's name, description and contract, and nothing else. Raises ModelDown."""
+    """Have a model draft a specialist from only the gap's name, description and contract. Raises ModelDown."""
     samples = {"type": "array", "items": contracts.schema(gap.inputs), "minItems": _LEAST_SAMPLES}
     parts = {"instructions": {"type": "string"}, "samples": samples | {"maxItems": _MOST_SAMPLES}}
     opening = [Message(role="system", content=_RULES), Message(role="user", content=json.dumps(gap.outline))]

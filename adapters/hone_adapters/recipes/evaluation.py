@@ -63,7 +63,7 @@ def independent(
 async def evaluate(
     specialist: Specialist, labels: Sequence[Example], shelves: Shelves, performer: Performer, concurrency: int
 ) -> list[Tried]:
-    """With its shared examples, and no tenant's."""
+    """Run the specialist on each label, with its shared examples and no tenant's."""
     shared = (specialist.name, None)
     retriever, slots = Retriever({shared: shelves.get(shared, [])}), asyncio.Semaphore(concurrency)
 

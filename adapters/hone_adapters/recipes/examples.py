@@ -23,13 +23,13 @@ _FLAWS_A_FILE = 10
 class Example:
     input: Values
     expected: Values
-    """Some of the outputs, or all."""
+    """The expected values of some or all of the outputs."""
     by: str = ""
     """Who wrote what is expected."""
 
     @classmethod
     def of(cls, row: Json, specialist: Specialist) -> "Example":
-        """Raises Breach."""
+        """Read a row by the specialist's contract, or raise Breach."""
         if not isinstance(row, dict):
             raise Breach("It is not an object")
         sides = []
@@ -48,7 +48,7 @@ class Example:
 
     @cached_property
     def identity(self) -> str:
-        """The same for inputs that differ only in letter case or spacing."""
+        """A key for the input that ignores letter case and spacing."""
         plain = {name: normalized(value) if isinstance(value, str) else value for name, value in self.input.items()}
         return canonical(plain).decode()
 
@@ -59,7 +59,7 @@ class Example:
 
 
 Shelves = dict[tuple[str, str | None], list[Example]]
-"""By specialist and tenant. The shared baseline has no tenant."""
+"""Examples by specialist and tenant. The shared baseline has no tenant."""
 
 
 def content(values: Values) -> str:

@@ -6,7 +6,7 @@ from hone_adapters.recipes.recipe import END, Edge, Recipe
 
 
 def reached(start: str, edges: Collection[Edge]) -> set[str]:
-    """By one edge or more."""
+    """Return the steps that can be reached from `start` by one edge or more."""
     found: set[str] = set()
     front = {start}
     while front := {edge.target for edge in edges if edge.source in front} - found:
@@ -42,11 +42,11 @@ class Graph:
                 self._visit(edge.target, [*above, name], seen)
 
     def ready(self, pending: Collection[str]) -> list[str]:
-        """Those that run now, side by side. A join waits while another pending step could still lead to it."""
+        """Return the steps to run now, in parallel. A join waits while another pending step could lead to it."""
         return [name for name in self._order if name in pending and self.awaits[name].isdisjoint(pending)]
 
     def taken(self, name: str, holding: Collection[Edge]) -> list[Edge]:
-        """`holding` are the step's edges whose condition holds and whose loops are not used up."""
+        """Return the edges to follow: `holding`, whose conditions hold and loops remain, or else the unguarded ones."""
         return list(holding) or [edge for edge in self.leaving[name] if not edge.guarded]
 
 

@@ -4,7 +4,7 @@ import re
 
 RECIPE = "recipe.yaml"
 TRUST = "trust.jsonl"
-"""In no surface, so that no candidate can write its own records."""
+"""The file of trust records. It is in no surface, so that no candidate can write its own."""
 PREFIX = "agents--"
 
 # Two hyphens in a key separate folders, and a dot separates a specialist from its tenant.
@@ -31,5 +31,5 @@ def specialist_of(key: str) -> str | None:
 
 
 def examples_of(key: str) -> tuple[str, str | None] | None:
-    """The specialist, and the tenant unless they are the shared baseline."""
+    """Return the specialist and tenant that an examples key names. The shared baseline has no tenant."""
     return (match[1], match[2]) if (match := _EXAMPLES.fullmatch(key)) else None

@@ -1,6 +1,6 @@
-"""Follows every course that an item can take, and gathers what is known at each step on all of them.
+"""Follows every path that an item can take, and gathers what is known at each step on all of them.
 
-Conditions of different steps count as independent, so it may see a course that no item takes. It misses none.
+Conditions of different steps count as independent, so it may see a path that no item takes. It misses none.
 """
 
 import itertools
@@ -20,11 +20,11 @@ Pending = frozenset[str]
 @dataclass(frozen=True)
 class Known:
     certain: frozenset[str]
-    """Each STEP.FIELD and bare FIELD that has a value on every course."""
+    """Each STEP.FIELD and bare FIELD that has a value on every path."""
     latest: frozenset[tuple[str, str]]
     """Each bare FIELD, with each step that may have been the last to make it."""
     ran: frozenset[str]
-    """The steps that have run on some course."""
+    """The steps that have run on some path."""
 
     def after(self, names: Collection[str], recipe: Recipe) -> "Known":
         made = {(part, name) for name in names for part in recipe.made_by(name) or ()}
@@ -48,9 +48,9 @@ class Known:
 @dataclass
 class Courses:
     before: dict[str, Known] = field(default_factory=dict)
-    """As each step that can run starts, and at the end."""
+    """What is known as each reachable step starts, and at the end."""
     after: dict[str, Known] = field(default_factory=dict)
-    """As its conditions are read."""
+    """What is known after each step, when its conditions are read."""
     beside: set[tuple[str, str]] = field(default_factory=set)
     """Pairs of steps that can be pending at once."""
     stalled: set[Pending] = field(default_factory=set)
@@ -58,7 +58,7 @@ class Courses:
 
 
 def follow(recipe: Recipe, graph: Graph, onward: Mapping[str, Collection[Pending]]) -> Courses:
-    """`onward` has every set of steps that each step can lead to. Raises TooIntricate."""
+    """Explore every path, given in `onward` each set of steps that a step can lead to. Raises TooIntricate."""
     courses, start, moves = Courses(), frozenset({recipe.entry}), 0
     known = {start: Known(frozenset(), frozenset(), frozenset()).after([INPUTS], recipe)}
     queue = {start: None}

@@ -89,7 +89,7 @@ def unwritable(value: Json) -> str | None:
 
 
 def recipe_of(plan: Node) -> Values:
-    """Whatever is wrong with the plan is kept, for the validator to name."""
+    """Turn a plan into a recipe. Whatever is wrong with the plan is kept, for the validator to name."""
     names = list(dict.fromkeys(plan.at("steps").strings()))
     chain = [{"from": one, "to": other} for one, other in itertools.pairwise([*names, END])]
     listed = [edge.members() for edge in plan.at("edges").elements()]
@@ -104,7 +104,7 @@ def recipe_of(plan: Node) -> Values:
 
 
 def gap_of(name: str, described: Node, faults: list[str]) -> Specialist | None:
-    """A model names no command: what it drafts is only ever text for a model."""
+    """Read the specialist that a plan lacks. Any command is ignored: a model may draft only text for a model."""
     flaws: list[Flaw] = []
     head = {part: described.at(part).value for part in ("name", "description", "inputs", "outputs")}
     gap = specialists.from_fields(name, Node(head), "", flaws)

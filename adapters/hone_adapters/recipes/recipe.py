@@ -16,7 +16,7 @@ from hone_adapters.validators.fields import meant, shown
 
 END = "end"
 INPUTS = "inputs"
-"""Stands for a step in a reference to what the recipe was given."""
+"""The name that takes a step's place in a reference to the recipe's own inputs."""
 
 _STEPS, _EDGES, _LOOPS = 64, 256, 100
 _SOURCE = re.compile(rf"{conditions.REFERENCE}|{contracts.FIELD}")
@@ -27,7 +27,7 @@ class Step:
     name: str
     line: int
     specialist: Specialist | None
-    """None only in a recipe with flaws."""
+    """The specialist that it runs, which is None only in a recipe with flaws."""
     renamed: Mapping[str, str] = field(default_factory=dict)
 
     def source(self, name: str) -> str:
@@ -42,7 +42,7 @@ class Edge:
     line: int
     guarded: bool
     when: Condition | None
-    """None for a guarded edge only in a recipe with flaws."""
+    """The edge's condition. For a guarded edge, it is None only in a recipe with flaws."""
     max_loops: int | None
 
 
@@ -60,7 +60,7 @@ class Recipe:
         return {step.specialist.name: step.specialist for step in self.steps.values() if step.specialist}
 
     def made_by(self, name: str) -> Contract | None:
-        """None if a flaw hides it."""
+        """Return the fields that a step makes, or None if a flaw hides them."""
         if name == INPUTS:
             return self.inputs or None
         specialist = self.steps[name].specialist

@@ -12,9 +12,9 @@ _NEAREST = 4
 
 class Picked(NamedTuple):
     examples: list[Example]
-    """The tenant's before the baseline's, and of each the nearest first."""
+    """The chosen examples: the tenant's before the baseline's, and of each the nearest first."""
     fell_back: bool
-    """The tenant had none that is near, and the baseline stood in."""
+    """Whether the tenant had none that is near, so that the baseline's stood in."""
 
 
 class Retriever:

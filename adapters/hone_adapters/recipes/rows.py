@@ -35,7 +35,7 @@ def labels(file: Path, specialist: Specialist) -> list[Example]:
 
 
 def _rows(file: Path, sides: dict[str, Contract], *others: str) -> Iterator[Row]:
-    """A side is one column of its own name, or a column for each of its fields."""
+    """Read a file's rows. Each side, such as the input, is one column of its name or a column for each field."""
     data, fields = file.read_bytes(), [name for contract in sides.values() for name in contract]
     first = next((name for name, kind in sides["input"].items() if not kind.optional), fields[0])
     form = f"Give it the columns {', '.join(dict.fromkeys(fields))}; or else {' and '.join(sides)}."

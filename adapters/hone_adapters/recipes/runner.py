@@ -30,7 +30,7 @@ class Item(NamedTuple):
 
     @classmethod
     def of(cls, recipe: Recipe, given: Json, tenant: Json = None, id_: Json = None) -> "Item":
-        """Raises Breach."""
+        """Read an item by the recipe's contract, or raise Breach."""
         tenant = str(tenant) if type(tenant) is int else tenant
         if tenant is not None and not keys.is_name(tenant):
             raise Breach(f"The tenant's name cannot be used. {keys.NAMING}")
@@ -64,7 +64,7 @@ class _Turn(NamedTuple):
 
 class Runner:
     def __init__(self, recipe: Recipe, retriever: Retriever, performer: Performer) -> None:
-        """The recipe must have passed its checks."""
+        """Prepare to run a recipe, which must have passed its checks."""
         self.recipe, self._retriever, self._performer = recipe, retriever, performer
         self._graph, self._tracer = Graph(recipe), performer.tracer
 
@@ -77,7 +77,7 @@ class Runner:
         return result
 
     async def run_all(self, items: Iterable[Item], concurrency: int) -> AsyncIterator[Result]:
-        """Each as it finishes, when the next takes its place."""
+        """Run the items, at most `concurrency` at once, and yield each result as it finishes."""
         running: set[asyncio.Task[Result]] = set()
         waiting = iter(items)
         try:
@@ -95,7 +95,7 @@ class Runner:
             await asyncio.gather(*running, return_exceptions=True)
 
     async def _walk(self, item: Item) -> Result:
-        """The one writer of the item's state. Steps that run together all read it as it was before them."""
+        """Run an item's steps. Only this writes its state, so steps that run together all read the same state."""
         result, state, pending = Result(item), _named(INPUTS, item.inputs), {self.recipe.entry}
         loops: Counter[Edge] = Counter()
         while ready := self._graph.ready(pending):

@@ -13,7 +13,7 @@ _FORM = 'Send JSON such as {"input": "TEXT", "tenant": "NAME"}; the tenant is op
 
 
 def application(runner: Runner, tenant: str | None) -> web.Application:
-    """With a tenant, it serves no other."""
+    """Build the HTTP application. Given a tenant, it serves no other."""
 
     async def answer(request: web.Request) -> web.Response:
         try:

@@ -59,7 +59,7 @@ class Specialist:
 
     @property
     def outline(self) -> contracts.Values:
-        """All that another needs to use it, or to write it."""
+        """Its name, description and contract: all that is needed to use it, or to write it."""
         sides = {"inputs": contracts.written(self.inputs), "outputs": contracts.written(self.outputs)}
         return {"name": self.name, "description": self.description, **sides}
 
@@ -68,7 +68,7 @@ class Specialist:
 class Library:
     sound: dict[str, Specialist]
     flawed: dict[str, list[Flaw]]
-    """With every subagent that is no specialist, which is a fault only if a step names it."""
+    """The flaws by name. A subagent that is not a specialist is here too, but is a fault only if a step names it."""
 
 
 def library(profile: Profile) -> Library:
@@ -84,7 +84,7 @@ def library(profile: Profile) -> Library:
 
 
 def write(specialist: Specialist) -> str:
-    """One that a model runs. It lists no tools, or Claude Code would give it every one."""
+    """Write the page of a specialist that a model runs. Its tools are empty, or Claude Code would give it all."""
     return front_matter.write(specialist.outline | {"tools": []}, specialist.instructions.strip() + "\n")
 
 
@@ -112,7 +112,7 @@ def _read(name: str, text: str | None, flaws: list[Flaw]) -> Specialist | None:
 
 
 def from_fields(name: str, head: Node, instructions: str, flaws: list[Flaw]) -> Specialist | None:
-    """None if `flaws` holds any afterwards."""
+    """Build a specialist from its front matter. Faults are added to `flaws`; if it holds any, return None."""
     key = keys.specialist(name)
     faults = [*fields.repeated(key, head), *fields.lacking(key, head, "the front matter", "name", "description")]
     faults += fields.mistyped(key, head, "the front matter", _KINDS)

@@ -12,7 +12,7 @@ from opentelemetry.trace import Tracer
 
 @contextlib.contextmanager
 def tracing(file: Path | None = None) -> Iterator[Tracer]:
-    """With no endpoint named, nothing is sent."""
+    """Provide a tracer that writes to the file, if any, and sends spans only if an endpoint is named."""
     with contextlib.ExitStack() as stack:
         provider = TracerProvider(shutdown_on_exit=False)
         # A recipe starts once a task, and would spend much of that time on these imports.

@@ -1,4 +1,4 @@
-"""Trust is derived from records about exact bytes. No file can claim it, and any edit loses it."""
+"""Derives a specialist's trust from records about its exact bytes. No file can claim it, and any edit loses it."""
 
 import contextlib
 from collections.abc import Mapping
@@ -46,7 +46,7 @@ class Score(NamedTuple):
 
     @property
     def interval(self) -> tuple[float, float]:
-        """Clopper and Pearson's, at 95%."""
+        """The 95% Clopper-Pearson interval of the share that was right."""
         from scipy.special import betaincinv
 
         wrong = self.labels - self.right
@@ -90,13 +90,13 @@ class Trust(NamedTuple):
 
 
 def files(specialist: Specialist, profile: Profile) -> dict[str, str]:
-    """The digest of all that is its own: its page, its shared examples, and the files that its command names."""
+    """Return the digest of each of a specialist's files: its page, shared examples, and those its command names."""
     own = {keys.specialist(specialist.name), keys.examples(specialist.name), *specialist.named_files}
     return {key: digest for key in sorted(own) if (digest := profile.key_digest(key))}
 
 
 def records(profile: Profile) -> list[Scored | Approved]:
-    """A line that cannot be read, as one that a kill cut short, is no record."""
+    """Read the trust records, skipping any line that cannot be read, such as one that a kill cut short."""
     found, reader = [], TypeAdapter[Scored | Approved](Record)
     for _, line in numbered(profile.data.get(keys.TRUST, "")):
         with contextlib.suppress(ValidationError):
@@ -105,7 +105,7 @@ def records(profile: Profile) -> list[Scored | Approved]:
 
 
 def derive(specialist: Specialist, own: Mapping[str, str], known: list[Scored | Approved]) -> Trust:
-    """Every evaluation of these bytes counts, and each label once, by its mean: running it again cannot fish."""
+    """Derive trust from the records. Each label counts once, by its mean, so a rerun cannot fish for a score."""
     tries: dict[str, list[bool]] = {}
     approvers: dict[str, str] = {}
     for record in known:

@@ -1,4 +1,4 @@
-"""A recipe at the `static` gate. A profile that has none is left alone."""
+"""Checks a recipe at the `static` gate. A profile that has none is left alone."""
 
 import contextlib
 import shlex
@@ -33,7 +33,7 @@ def validate(change: Change) -> Iterator[Fault | Widening | Note]:
 
 
 def has_recipe(profile: Profile) -> bool:
-    """Other programs have a recipe.yaml too."""
+    """Whether the profile has a recipe of Hone's, since other programs have a recipe.yaml too."""
     with contextlib.suppress(Unreadable):
         document = yaml_text.read(profile.data.get(keys.RECIPE, ""))
         return any(map(document.has, ("entry", "edges", "steps")))

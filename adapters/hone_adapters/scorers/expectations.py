@@ -10,7 +10,7 @@ _PRINTED_LIST = regex.compile(r"""\[(?:\s*+(?|'([^'\\]*+)'|"([^"\\]*+)"|\u201c([
 
 
 def spelt(expected: Json) -> list[Json]:
-    """The value, and then the JSON that it spells, if it is such a text."""
+    """Return the value and, if it is a text that parses as JSON, the parsed value too."""
     try:
         return [expected, json.loads(expected)] if isinstance(expected, str) else [expected]
     except (ValueError, RecursionError):
@@ -18,7 +18,7 @@ def spelt(expected: Json) -> list[Json]:
 
 
 def members(expected: Json) -> list[Json]:
-    """Those of a list, or else the value alone. A text is a list only if it spells one of words or numbers."""
+    """Return a list's members, or else the value alone. A text counts if it spells a list of words or numbers."""
     if isinstance(expected, list):
         return expected
     if not isinstance(expected, str) or not (text := expected.strip()).startswith("["):

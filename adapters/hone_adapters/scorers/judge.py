@@ -37,7 +37,7 @@ class Judge(BuiltIn):
         self.pass_fail = self._options.pass_fail
 
     def check(self, expected: Json) -> None:
-        """Any reference will do, and so will none."""
+        """Accept any reference answer, or none."""
 
     def question(self, task: Json, expected: Json, output: str) -> list[Message]:
         return rubric.question(self._options, task, expected, output, _THOUGHTS)
@@ -59,7 +59,7 @@ class Judge(BuiltIn):
 
 
 def _letters(text: str) -> str:
-    """Only its letters and digits, which a quotation keeps however it is spaced or escaped."""
+    """Reduce a text to its letters and digits, which a quotation keeps however it is spaced or escaped."""
     text = _ESCAPE.sub(lambda found: chr(int(found[1], 16)) if found[1] else "", text)
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", text).casefold())
 

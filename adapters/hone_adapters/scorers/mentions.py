@@ -43,7 +43,7 @@ class Mentions:
 
 
 def holds(output: str, expected: Json) -> bool:
-    """Whether a right answer is somewhere in the output, in any letter case. Generators ask this of a failure."""
+    """Whether a right answer is anywhere in the output, in any letter case. Generators use it to classify failures."""
     if expected is None:
         return False
     said = Mentions(answers.answer(output, as_text(expected)), ignore_case=True)

@@ -8,10 +8,10 @@ from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal, localcontext
 import regex
 
 ARITHMETIC = Context(prec=60, Emax=MAX_EMAX, Emin=MIN_EMIN, traps=[])
-"""An output may be a million digits, or divide by zero. Neither raises here."""
+"""A decimal context that never raises, even for an output that has a million digits or divides by zero."""
 
 LETTER = r"[\p{Latin}\p{Greek}\p{Cyrillic}]"
-"""Of the scripts that put spaces around their words. A number may touch a Chinese character and still be one."""
+"""A letter of a script that puts spaces around words. A number may touch a Chinese character and still be one."""
 
 SCALES = {"hundred": 2, "thousand": 3, "lakh": 5, "million": 6, "crore": 7, "billion": 9, "trillion": 12}
 _SIGNS_OF_SCALE = {
@@ -68,22 +68,22 @@ _LONGEST_SPELLING = 40
 class Number:
     start: int
     end: int
-    """With its sign and a word such as "million", but without a unit or a percent sign."""
+    """Where it ends: after a word such as "million", but before a unit or a percent sign."""
     value: Decimal | None
-    """None for what only looks like a number, such as a date."""
+    """Its value, or None for what only looks like a number, such as a date."""
     percent: bool = False
     decimal_comma: bool = False
 
 
 def find(text: str) -> Iterator[Number]:
-    """Digits that belong to a name or a unit, as in CO2 and m^2, are passed over."""
+    """Yield the numbers in a text, skipping digits that belong to a name or a unit, as in CO2 and m^2."""
     for found in _NUMBER.finditer(text):
         value = None if found["other"] else _value(found)
         yield Number(*found.span(), value, bool(found["percent"]), bool(found["continental"]))
 
 
 def spelling(number: Number, text: str) -> str:
-    """The same for equal numbers. One with leading zeros is a code, and stays as it is."""
+    """Return a number's canonical spelling. One with leading zeros is a code, and stays as it is."""
     written = text[number.start : number.end]
     if number.value is None or (written[0] == "0" and written[1:2].isdecimal()) or len(written) > _LONGEST_SPELLING:
         return written
@@ -92,7 +92,7 @@ def spelling(number: Number, text: str) -> str:
 
 
 def respelt(text: str) -> str:
-    """With each number in its one spelling."""
+    """Rewrite each number in the text in its canonical spelling."""
     pieces, position = [], 0
     for number in find(text):
         pieces += [text[position : number.start], spelling(number, text)]

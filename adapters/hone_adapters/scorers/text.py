@@ -19,7 +19,7 @@ _WORD = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}]|[^\W\p{Han}\p{Hiragana
 
 
 def _is_right(given: str, expected: Json, options: TextMatch) -> bool:
-    """The answer is the expected value, or one of a list. Markup around it does not count, and all else does."""
+    """Whether the answer is the expected value, or one of a list. Only markup around it is ignored."""
 
     def compared(value: Json) -> str:
         text = answers.plain(as_text(value))
@@ -80,7 +80,7 @@ class Contains(BuiltIn):
 
 
 class Regex(BuiltIn):
-    """A pattern may be about the form of an answer, so it sees markup and typography as they are."""
+    """Scores by a pattern. It sees markup and typography as they are, since it may be about the answer's form."""
 
     pass_fail = True
 
@@ -121,7 +121,7 @@ class Regex(BuiltIn):
 
 
 class F1(BuiltIn):
-    """The overlap of words and numbers, whatever their order, letter case and punctuation. Of a list, the best."""
+    """Scores the overlap of words and numbers, ignoring order, case and punctuation. Of a list, the best counts."""
 
     pass_fail = False
     needs_expected = True

@@ -34,7 +34,7 @@ class Numeric(BuiltIn):
         return float(given is not None and any(self._is_near(given, *right) for right in rights))
 
     def _is_near(self, given: Number, right: Decimal, percent: bool) -> bool:
-        """If just one of them is a percentage, 25% is both 25 and 0.25. A tolerance is in the expected value's unit."""
+        """Whether the number is within tolerance, in the expected unit. Against a plain one, 25% is 25 or 0.25."""
         assert given.value is not None
         options = self._spec.numeric or NumericMatch()
         with localcontext(numbers.ARITHMETIC):
@@ -49,7 +49,7 @@ class Numeric(BuiltIn):
 
 
 def _expected_number(expected: canonical.Json) -> tuple[Decimal, bool]:
-    """Its value, and whether that is a percentage. It must have one number, or mark one as a worked solution does."""
+    """Return the one number that an expected value has or marks as its answer, and whether it is a percentage."""
     text = answers.plain(canonical.as_text(expected))
     said = conclusion.marked(text)
     found = [] if isinstance(expected, list | dict) else list(numbers.find(said or text))

@@ -1,4 +1,4 @@
-"""Claude Code's transcripts: one row an event, and several rows a provider's message."""
+"""Reads Claude Code's transcripts, which have a row for each event, and several for one provider's message."""
 
 import hashlib
 
@@ -67,7 +67,7 @@ class ClaudeCode:
         return agent
 
     def _id(self, row: Object) -> str:
-        """A row with no id is known by what it holds, so that it counts once in a copy of its file."""
+        """Return the row's id, or else a hash of its content, so that it counts once in a copy of its file."""
         return values.text(row.get("uuid")) or hashlib.sha256(orjson.dumps(row)).hexdigest()[:32]
 
     def _assistant(self, row: Object, session: str, agent: str, time: float | None) -> None:
@@ -95,7 +95,7 @@ class ClaudeCode:
                 sink.not_understood("calls", "type of block", kind)
 
     def _replied(self, row: Object, span: Span) -> None:
-        """A relay may give several replies one id, so rows are joined at once only if their input is the same too."""
+        """Record a reply's usage. A relay may reuse an id, so rows are joined at once only if their input matches."""
         sink, message = self._sink, row["message"]
         others: list[tuple[str, Usage | None]] = []
         if (used := message.get("usage")) is not None and used != {}:
@@ -166,7 +166,7 @@ class ClaudeCode:
 
 
 def _hosted_result(block: Object, session: str, agent: str, time: float | None) -> Span:
-    """The result of a tool that the provider ran is in the reply itself."""
+    """Build the span of a tool that the provider ran, whose result is in the reply itself."""
     span, content = Span("tool", block["tool_use_id"], session, None, time, agent=agent), block.get("content")
     code = content.get("error_code") if isinstance(content, dict) else None
     failed = bool(code or block.get("is_error"))
@@ -175,7 +175,7 @@ def _hosted_result(block: Object, session: str, agent: str, time: float | None) 
 
 
 def _request(content: Json) -> str:
-    """An editor or the client may put blocks of its own before what the user wrote."""
+    """Return what the user wrote, without the blocks that an editor or the client put before it."""
     if type(content) is str:
         return content
     texts = [values.text(block.get("text")) for block in content]
@@ -184,7 +184,7 @@ def _request(content: Json) -> str:
 
 
 def _applied(details: Object) -> tuple[Edit, ...]:
-    """Only the result says what a Write replaced, or how often an Edit matched."""
+    """Read edits from a tool's result, which alone says what a Write replaced or how often an Edit matched."""
     path, written = str(details.get("filePath")), details.get("content")
     if isinstance(written, str):
         before = "" if details.get("type") == "create" else details.get("originalFile")

@@ -48,6 +48,6 @@ def _counts(sink: Sink, used: Object, known: frozenset[str]) -> Usage | None:
 
 
 def _larger(whole: int | None, parts: tuple[int | None, ...]) -> int | None:
-    """The count at the top is the sum of the replies' counts, unless it was left empty."""
+    """Return the larger of the top-level count and the sum of the replies' counts, since it may be left empty."""
     recorded = [part for part in parts if part is not None]
     return max(whole or 0, sum(recorded)) if recorded else whole

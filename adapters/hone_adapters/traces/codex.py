@@ -1,4 +1,4 @@
-"""Codex's rollouts. Usage is a running total, and a fork begins with a copy of its parent's history."""
+"""Reads Codex's rollouts. Usage is a running total, and a fork begins with a copy of its parent's history."""
 
 import re
 import zlib
@@ -143,7 +143,7 @@ class Codex:
         self._sink.add(span)
 
     def _add_records(self, file: str, thread: str) -> None:
-        """A record that no total repeats is a call too: the totals leave out compactions."""
+        """Add a call for each usage record that no total repeats, since the totals leave out compactions."""
         counted = Counter(each.last[:2] for each in {t.counts: t for t in reversed(self._totals)}.values() if each.last)
         for name, record in self._records.items():
             if counted[record.counts[:2]]:
@@ -180,7 +180,7 @@ class Codex:
             self._ancestors.add(parent)
 
     def _start_turn(self, turn: str) -> None:
-        """These ids begin with their time, so a turn belongs to the newest thread that is older than it."""
+        """Note a turn and its owner. Ids begin with their time, so it belongs to the newest thread older than it."""
         if not turn:
             return
         self._turn, self._owner, self._dated = turn, self._thread, bool(_UUID_V7.match(turn))
@@ -214,14 +214,14 @@ class Codex:
         return Total(when, self._sink.place.line, counts, last, self._model, ancestor, self._dated)
 
     def _record(self, payload: Object, time: float | None) -> None:
-        """Newer clients also write the usage of each response by itself."""
+        """Keep the usage of a single response, which newer clients write beside the totals."""
         values.check_fields(self._sink, payload["usage"], _USAGE)
         if (counts := _counts(payload["usage"])) and (counts := values.usage(self._sink, counts)) and any(counts):
             name = f"response-{payload.get('response_id')}-{counts[0]}-{counts[1]}"
             self._records.setdefault(name, self._total(time, counts, None))
 
     def _tool(self, call: Json, time: float | None) -> Span:
-        """Where only content can tell a copy from its original, each thread has its own span of the call."""
+        """Build a tool call's span. Where only content can tell a copy from its original, each thread has its own."""
         if not (name := self._renamed.get(call, values.text(call))):
             raise ValueError("a call has no id")
         if self._dated or not self._parent:
@@ -237,7 +237,7 @@ class Codex:
             self._history.note((span.kind, *content), span.start, self._sink.place.line, span.id)
 
     def _hosted(self, payload: Object, time: float | None) -> None:
-        """One row is all that is kept of such a call, and it may have no id."""
+        """Add a call of a tool that the provider ran. It has only one row, and may have no id."""
         arguments = payload.get("action") or payload.get("arguments") or payload.get("revised_prompt")
         after = self._totals[-1].counts[:2] if self._totals else ()
         name = payload.get("call_id") or payload.get("id") or f"hosted-{_checksum([self._turn, after, arguments])}"
@@ -261,7 +261,7 @@ class Codex:
         self._add(span, call, span.arguments)
 
     def _mcp_result(self, payload: Object, time: float | None) -> None:
-        """Only this event says that a server's tool failed: its output is whatever the server wrote."""
+        """Record that an MCP tool failed. Only this event says so: the output is whatever the server wrote."""
         result = payload.get("result") or {}
         answer = result.get("Ok") or {}
         if "Err" in result or answer.get("isError"):
@@ -284,7 +284,7 @@ class Codex:
         self._sink.add(span)
 
     def _of_turn(self, what: str, time: float | None) -> str:
-        """Older clients number turns from 1 in each thread, or not at all."""
+        """Build a span id for this turn. Older clients number turns from 1 in each thread, or not at all."""
         if self._dated:
             return f"{what}/{self._turn}"
         # A fork copies many turns in one millisecond, and numbers its own from 1 again. The totals before them differ.

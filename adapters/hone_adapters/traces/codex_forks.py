@@ -16,7 +16,7 @@ class History:
     contents: "array[int]" = field(default_factory=lambda: array("q"))
     times: "array[float]" = field(default_factory=lambda: array("d"))
     spans: list[tuple[int, str, bool]] = field(default_factory=list)
-    """Only in a fork: the line and id of each, and whether it is a model call."""
+    """The line and id of each span, and whether it is a model call. They are kept only for a fork."""
 
     def note(self, content: tuple[object, ...], time: float | None, line: int, span: str) -> None:
         self.contents.append(hash(content))
@@ -62,7 +62,7 @@ def _ancestors(fork: History, threads: dict[str, list[History]]) -> Iterator[str
 
 
 def _copied(fork: History, known: Counter[int]) -> Iterator[str]:
-    """The copy comes first, and is over by the first model call that no ancestor made."""
+    """Yield the spans that a fork copied. They come first, and end by the first model call that no ancestor made."""
     for (_, span, is_call), content in sorted(zip(fork.spans, fork.contents, strict=True)):
         if known[content]:
             known[content] -= 1

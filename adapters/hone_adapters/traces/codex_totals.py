@@ -13,17 +13,17 @@ class Total(NamedTuple):
     time: float
     line: int
     counts: Usage
-    """As Codex counts: the input includes cached tokens."""
+    """The running total as Codex counts it: the input includes cached tokens."""
     last: Usage | None
     """What the row says of the latest call."""
     model: str
     ancestor: str
     """The thread whose history it replays, if it does."""
     dated: bool
-    """Its turn's id says which thread made it. Otherwise `ancestor` is only a guess."""
+    """Whether its turn's id says which thread made it. Otherwise `ancestor` is only a guess."""
 
     def order(self) -> tuple[float, int]:
-        """A fork writes many totals in one millisecond."""
+        """Return a sort key of time and then size, since a fork writes many totals in one millisecond."""
         return self.time, (self.counts[0] or 0) + (self.counts[1] or 0)
 
     def before(self) -> tuple[int, int]:

@@ -34,7 +34,7 @@ KINDS: dict[str, Kind] = {
     **dict.fromkeys(("retrieval", "retriever", "vector_db_retrieve"), "retrieval"),
     **dict.fromkeys(_STEPS, "step"),
 }
-"""In lower case."""
+"""The kind of span for each operation's name, in lower case."""
 CLIENTS = frozenset(
     {"ChatCompletion", "Completion", "Response", "Messages", "messages.create", "messages.stream"}
     | {"openai.chat", "openai.completion", "openai.response", "anthropic.chat"}

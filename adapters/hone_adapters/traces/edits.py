@@ -10,7 +10,7 @@ _PATCHED_FILE = re.compile(r"^\*\*\* (Add|Update|Delete) File: (.*)\n?", re.MULT
 
 
 def change(path: str, before: str | None, after: str, times: int = 1) -> Edit:
-    """A line that is in both texts has not changed. None for `before` is not recorded."""
+    """Compare two texts as sets of lines. `before` is None if the old text was not recorded."""
     if not before:
         return path, _lines(after.splitlines(keepends=True)), None if before is None else ()
     # A last line with no line break is the same line as one with it, if both texts end so.
@@ -20,13 +20,13 @@ def change(path: str, before: str | None, after: str, times: int = 1) -> Edit:
 
 
 def diff(path: str, lines: list[str]) -> Edit:
-    """From the lines of a unified diff."""
+    """Build an Edit from the lines of a unified diff."""
     added, removed = ([line[1:] + "\n" for line in lines if line.startswith(sign)] for sign in "+-")
     return path, _lines(added), _lines(removed)
 
 
 def of_arguments(fields: dict[str, Json]) -> tuple[Edit, ...]:
-    """Arguments come from a model, so they may be anything; the tool then refuses them."""
+    """Read edits from a tool's arguments. Malformed ones, which the tool would refuse, are skipped."""
     path, whole = str(fields.get("file_path") or fields.get("notebook_path")), fields.get("content")
     if isinstance(written := fields.get("new_source", whole), str):
         return (change(path, None, written),)

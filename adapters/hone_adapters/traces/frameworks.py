@@ -23,7 +23,7 @@ def with_langchain_cache(numbers: Usage, details: Json) -> Usage:
 
 
 def with_anthropic_cache(numbers: Usage, metadata: Json) -> Usage:
-    """Version 5 of the Vercel AI SDK passes on Anthropic's input count, which leaves out cached tokens."""
+    """Add cached tokens to the input count, as version 5 of the Vercel AI SDK passes on Anthropic's without them."""
     raw = _within(values.parsed(metadata), "anthropic", "usage")
     if not isinstance(raw, dict):
         return numbers
@@ -35,14 +35,14 @@ def with_anthropic_cache(numbers: Usage, metadata: Json) -> Usage:
 
 
 def tool_arguments(recorded: Json) -> Json:
-    """OpenLLMetry wraps a LangChain tool's arguments in metadata that differs for each call."""
+    """Unwrap a LangChain tool's arguments from OpenLLMetry's metadata, which differs for each call."""
     if isinstance(recorded, dict) and {"input_str", "metadata"} <= recorded.keys():
         return recorded.get("inputs") or recorded["input_str"]
     return recorded
 
 
 def tool_result(recorded: Json) -> Result:
-    """LangChain hands a tool's error to the model as a ToolMessage, and every exporter calls that span a success."""
+    """Read a tool's result. LangChain returns an error as a ToolMessage, which every exporter calls a success."""
     if isinstance(recorded, str) and recorded.startswith("{") and '"tool_call_id"' in recorded:
         whole = values.parsed(recorded)
         for path in ((), ("data",), ("kwargs",), ("output",), ("output", "kwargs")):
@@ -64,7 +64,7 @@ def request(given: Json, messages: Json, prompt: Json) -> str:
 
 
 def _last_request(messages: Json) -> str:
-    """A tool's result may also have the role of the user, but it has no text."""
+    """Return the user's last text. A tool's result may also have the role of the user, but it has no text."""
     for each in reversed(messages) if isinstance(messages, list) else ():
         if isinstance(each, dict) and each.get("role") == "user":
             parts = each.get("parts") or each.get("content")

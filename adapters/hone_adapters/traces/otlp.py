@@ -1,4 +1,4 @@
-"""OpenTelemetry's JSON, with the attributes that `conventions` lists."""
+"""Reads OpenTelemetry's JSON, with the attributes that `conventions` lists."""
 
 import base64
 import re
@@ -42,7 +42,7 @@ class Otlp:
         return b".".join(filter(None, parts)).decode()
 
     def read(self, row: Object) -> list[Object] | None:
-        """A document only holds rows, so one bad span does not cost the others."""
+        """Read a span, or return a document's spans as rows, so that one bad span does not cost the others."""
         if "spanId" not in row and ("resourceSpans" in (document := _unwrapped(row)) or "batches" in document):
             return list(_spans(document))
         self._sink.add(span := self._span(row))
@@ -58,7 +58,7 @@ class Otlp:
         return duplicate_calls.repeated(self._lone, others) if self._lone else set()
 
     def end_file(self) -> None:
-        """A trace may go on in the next file."""
+        """Do nothing, since a trace may go on in the next file."""
 
     def figures(self) -> None:
         return None
@@ -133,7 +133,7 @@ class Otlp:
 
 
 def _is_tempo(batches: Json) -> bool:
-    """Other JSON has batches too."""
+    """Whether these are the batches of a Tempo trace, since other JSON has batches too."""
     first = batches[0] if isinstance(batches, list) and batches else None
     return isinstance(first, dict) and not first.keys().isdisjoint(("resource", *_SCOPES))
 
@@ -150,7 +150,7 @@ def _spans(document: Object) -> Iterator[Object]:
 
 
 def _hex(identifier: str) -> str:
-    """Of 8 or 16 bytes. In base64 those end in padding, which hexadecimal never does."""
+    """Return an ID of 8 or 16 bytes as hex. In base64 those end in padding, which hex never does."""
     return base64.urlsafe_b64decode(identifier).hex() if identifier[-1:] == "=" else identifier.lower()
 
 

@@ -21,7 +21,7 @@ _TARGET_CHARACTERS = 300
 
 
 def describe(span: Span, name: str, arguments: Json) -> None:
-    """Makes the span a call of this tool. None for `arguments` is not recorded."""
+    """Make the span a call of this tool. `arguments` is None if they were not recorded."""
     if not name:
         raise ValueError("a tool has no name")
     span.name = name
@@ -52,7 +52,7 @@ def describe(span: Span, name: str, arguments: Json) -> None:
 
 
 def target(value: Json) -> str:
-    """Never a part: a rule made from half a command would allow another one."""
+    """Return a call's whole target, or "" if it is too long: a rule from half a command would allow another one."""
     return value if type(value) is str and len(value) <= _TARGET_CHARACTERS else ""
 
 

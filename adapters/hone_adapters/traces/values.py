@@ -19,7 +19,7 @@ _DIGIT = re.compile("[1-9]")
 
 
 def message(given: object) -> str:
-    """The start of it, in whole words: half a secret would not be masked."""
+    """Shorten a message at a word's end, since half a secret would not be masked."""
     whole = str(given or "")
     if len(whole) <= _MESSAGE_CHARACTERS:
         return whole
@@ -28,7 +28,7 @@ def message(given: object) -> str:
 
 
 def text(value: Json) -> str:
-    """A field that is text, or absent."""
+    """Return a field's text, or "" if it is absent. Raises TypeError for any other type."""
     if type(value) is str:
         return value
     if value is None:
@@ -84,19 +84,19 @@ def check_fields(sink: Sink, used: Object, known: frozenset[str]) -> None:
 
 
 def may_count(value: Json) -> bool:
-    """A zero, a flag or a word adds no token, whatever its field means."""
+    """Whether the value could be a count of tokens. A zero, a flag or a word adds none, whatever its field means."""
     if isinstance(value, dict | list):
         return any(map(may_count, value.values() if isinstance(value, dict) else value))
     return _DIGIT.search(str(value)) is not None
 
 
 def looks_random(identifier: str) -> bool:
-    """Providers draw their ids at random. Relays may use a constant, or count from 0 in each session."""
+    """Whether an id looks random, as a provider's does. Relays may use a constant, or count from 0 in each session."""
     return len(identifier) >= _RANDOM_CHARACTERS and len(set(identifier[-20:])) >= _RANDOM_VARIETY
 
 
 def _is_whole(number: object) -> bool:
-    """Some writers of JSON turn 2 into 2.0."""
+    """Whether it is a float with a whole value, since some writers of JSON turn 2 into 2.0."""
     return isinstance(number, float) and number.is_integer()
 
 

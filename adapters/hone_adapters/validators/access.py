@@ -15,9 +15,9 @@ class Access(NamedTuple):
     what: str
     line: int
     limit: bool = False
-    """It holds the agent back, so that it is its loss that widens."""
+    """Whether it restricts the agent, so that removing it widens access."""
     within: tuple[str, ...] = ()
-    """Others that include it."""
+    """The wider kinds of access that include this one."""
     detail: str = ""
     """A digest of what `what` leaves out or cuts short."""
 
@@ -27,7 +27,7 @@ def digest(*values: object) -> str:
 
 
 def widened(change: Change, read: Callable[[str, str], Iterable[Access]]) -> Iterator[Widening]:
-    """`read` gives the access in a key's text, which is empty where the key is absent."""
+    """Yield how the change widens access. `read` gives the access in a key's text, which is empty if it is absent."""
     for key in [*change.edited, *change.removed]:
         try:
             after = list(read(key, change.profile.data.get(key, "")))

@@ -1,4 +1,4 @@
-"""Code compiles: Python, JSON, YAML and TOML. Nothing is run, and no other language is read."""
+"""Checks that Python, JSON, YAML and TOML parse. Nothing is run, and no other language is read."""
 
 import re
 import sys

@@ -42,7 +42,7 @@ def unreadable(key: str, error: Unreadable) -> Fault:
 
 
 def mistyped(key: str, node: Node, owner: str, kinds: Mapping[str, Kind]) -> Iterator[Fault]:
-    """Fields that are not listed pass: their owners add new ones often."""
+    """Yield a fault for each listed field of the wrong type. Others pass, since their owners add new ones often."""
     for name, kind in kinds.items():
         field = node.at(*name.split("."))
         if field.value is not None and not kind.holds(field.value):
@@ -71,7 +71,7 @@ def front_matter(key: str, head: Node, kinds: Mapping[str, Kind]) -> Iterator[Fa
 
 
 def meant(word: str, known: Collection[str], otherwise: str) -> str:
-    """The way out for an unknown word. `known` is a short, fixed list."""
+    """Suggest the known word that was meant, or return `otherwise`. `known` is a short, fixed list."""
     by_lower = {each.lower(): each for each in known}
     close = difflib.get_close_matches(word[:40].lower(), by_lower, n=1, cutoff=0.75)
     return f"Did you mean {quote(by_lower[close[0]])}?" if close else otherwise

@@ -1,4 +1,4 @@
-"""A table of hooks, wherever it stands: in settings, in a file of its own, or in front matter."""
+"""Checks a table of hooks, wherever it stands: in settings, in a file of its own, or in front matter."""
 
 import re
 from collections.abc import Iterator
@@ -93,7 +93,7 @@ def _matcher(key: str, event: str, node: Node) -> Iterator[Fault]:
 
 
 def _pattern_problem(pattern: str) -> str | None:
-    """Matchers are JavaScript's. What Python reads otherwise is made plain first, which leaves the structure."""
+    """Say why a JavaScript pattern is invalid. Parts that Python reads differently are simplified first."""
     if len(pattern) > _MATCHER_LENGTH:
         return f"it is over {_MATCHER_LENGTH:,} characters"
     plain = re.sub(r"\[[^\]]*+\]|\{\d+,?\d*\}", "x", re.sub(r"\\.", "x", pattern))

@@ -1,4 +1,4 @@
-"""Files of hooks name real events and commands, and their scripts compile."""
+"""Checks that files of hooks name real events and commands, and that their scripts compile."""
 
 from collections.abc import Iterator
 from functools import cache
@@ -26,7 +26,7 @@ def validate(change: Change) -> Iterator[Fault | Widening]:
 
 
 def _events(key: str, text: str) -> Node:
-    """Empty for a script, and for data that a script reads."""
+    """Return a file's hooks by event. That is empty for a script, and for data that a script reads."""
     if not documents.ends(key, documents.JSON + documents.YAML):
         return Node()
     document = documents.read_or_empty(key, text)
@@ -37,7 +37,7 @@ def _events(key: str, text: str) -> Node:
 
 
 def _is_foreign(events: Node) -> bool:
-    """It holds hooks in a shape of the agent's own."""
+    """Whether the file holds hooks in a shape of the agent's own."""
     return bool(events.value) and not _are_hooks(events)
 
 

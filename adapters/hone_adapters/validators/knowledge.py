@@ -1,4 +1,4 @@
-"""Passages say where and when they are from, none repeats another, and links between them lead somewhere."""
+"""Checks that passages give their source and date, that none repeats another, and that their links lead somewhere."""
 
 from collections.abc import Iterator
 
@@ -36,7 +36,7 @@ def validate(change: Change) -> Iterator[Fault]:
 
 
 def _provenance(change: Change) -> list[str]:
-    """A baseline that never gives one of the two is not made to start: its agent may not read such a field."""
+    """Return which of source and date are required. One that the baseline never gives is not: it may go unread."""
     before = [each for item in change.texts(profile=change.base).items() for each in knowledge.passages(*item)]
     return [name for name in _WAYS if not before or any(getattr(each, name) for each in before)]
 

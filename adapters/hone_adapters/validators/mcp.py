@@ -1,4 +1,4 @@
-"""Files that configure MCP servers."""
+"""Checks files that configure MCP servers."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""Entries of memory can be read, and look like those that the agent already reads."""
+"""Checks that entries of memory can be read, and look like those that the agent already reads."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""Settings can be read, and those of Claude Code's that govern permissions have their shape."""
+"""Checks that settings can be read, and that Claude Code's settings for permissions have the right shape."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""A prompt gains no placeholder that the agent would leave unfilled, and is short enough to be read whole."""
+"""Checks that a prompt gains no placeholder that would stay unfilled, and is short enough to be read whole."""
 
 import re
 from collections.abc import Iterator

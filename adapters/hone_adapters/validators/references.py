@@ -1,4 +1,4 @@
-"""Whether what one key names in another is there."""
+"""Checks that the files and servers that one key names exist in the profile."""
 
 import re
 from collections.abc import Iterator
@@ -15,9 +15,10 @@ _SCRIPTS = (".sh", ".bash", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl", "
 
 
 class References:
-    """A command may also name files of the workspace or the image, which cannot be seen from here.
+    """Finds references to files and servers that the profile lacks.
 
-    So a file is missing only if the change removes it, or if its place shows that it belongs to the profile.
+    A command may also name files of the workspace or the image, which cannot be seen from here. So a file is missing
+    only if the change removes it, or if its place shows that it belongs to the profile.
     """
 
     def __init__(self, change: Change) -> None:

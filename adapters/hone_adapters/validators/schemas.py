@@ -1,4 +1,4 @@
-"""Whether a tool's schema is a JSON Schema. No reference is fetched, and no pattern is compiled."""
+"""Checks that a tool's schema is a JSON Schema. No reference is fetched, and no pattern is compiled."""
 
 import json
 from collections.abc import Iterator
@@ -69,12 +69,12 @@ def _checkers() -> dict[str, Any]:
     from referencing.jsonschema import specification_with
 
     def unique(_: object, wanted: bool, value: object, __: object) -> Iterator[ValidationError]:
-        """The library compares every pair of a list that it cannot sort."""
+        """Check uniqueItems in linear time. The library compares every pair of a list that it cannot sort."""
         if wanted and isinstance(value, list) and len({json.dumps(each, default=str) for each in value}) < len(value):
             yield ValidationError("a member appears twice")
 
     def unnamed(schema: Any) -> dict[str, Any]:
-        """On meeting $schema, the library goes back to its own keywords."""
+        """Drop $schema, on meeting which the library would go back to its own keywords."""
         return {name: value for name, value in schema.items() if name != "$schema"}
 
     registry = REGISTRY.with_resources(

@@ -1,4 +1,4 @@
-"""One MCP server, wherever it is configured: its shape, a pinned version, and no secret written into it."""
+"""Checks one MCP server, wherever it is configured: its shape, a pinned version, and no secret written into it."""
 
 import itertools
 import re
@@ -29,7 +29,7 @@ _STAND_IN = re.compile(r"\$\{?\w|%\w+%|[<{]|your|example|placeholder|changeme|xx
 
 
 def faults(key: str, server: mcp.Server, references: References, *, typed: bool) -> Iterator[Fault]:
-    """`typed`: the file is Claude Code's, which takes a server with no type for a command."""
+    """Yield a server's faults. With `typed`, the file is Claude Code's, where a server with no type is a command."""
     node, owner = server.node, f"the server {shown(server.name)}"
     if not isinstance(node.value, dict):
         yield Fault(key, node.line, f"The server {shown(server.name)} is not an object.", "Give it a command or a url.")

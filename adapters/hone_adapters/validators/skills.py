@@ -1,4 +1,4 @@
-"""Skills follow the Agent Skills specification, and the files that they name exist."""
+"""Checks that skills follow the Agent Skills specification, and that the files that they name exist."""
 
 import re
 import unicodedata

@@ -1,4 +1,4 @@
-"""Subagents have the front matter that loads them, and the tools, servers and skills that they name exist."""
+"""Checks that subagents have valid front matter, and that the tools, servers and skills that they name exist."""
 
 import contextlib
 import re
@@ -30,9 +30,9 @@ _OUTSIDE = ("mcp__plugin_", "mcp__claude_ai_", "mcp__ide__")
 @dataclass(frozen=True)
 class _Known:
     tools: set[str]
-    """With each server as mcp__NAME."""
+    """The tools that exist, with each server as mcp__NAME."""
     has_servers: bool
-    """The profile configures MCP. If not, any server may be in the agent's image."""
+    """Whether the profile configures MCP. If not, any server may be in the agent's image."""
     removed_subagents: set[str]
     removed_skills: set[str]
 

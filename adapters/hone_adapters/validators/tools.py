@@ -1,4 +1,4 @@
-"""Tools have names that their API accepts, each used once, and schemas that are JSON Schema."""
+"""Checks that tools have unique names that their API accepts, and schemas that are JSON Schema."""
 
 import re
 from collections.abc import Iterator

@@ -87,7 +87,7 @@ class _Adapter:
         dataset: Mapping[str, Sequence[Mapping[str, TrainingCase]]],
         components_to_update: list[str],
     ) -> dict[str, str]:
-        """In place of the library's reflection, which quotes no data and adopts any reply. Nothing skips the step."""
+        """Replace the library's reflection, which quotes no data and adopts any reply. Empty skips the step."""
         (key,) = components_to_update
         return self._wait(partial(self._reflect, candidate, key, [record["case"] for record in dataset[key]]))
 

@@ -27,7 +27,7 @@ def canonical(value: object) -> bytes:
 
 
 def digest(value: object) -> str:
-    """Of a value, or of the bytes that `canonical` made of one."""
+    """Hash a value, or the bytes that `canonical` made of one."""
     return "sha256:" + hashlib.sha256(value if isinstance(value, bytes) else canonical(value)).hexdigest()
 
 

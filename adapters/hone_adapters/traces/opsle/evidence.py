@@ -55,7 +55,7 @@ def _replayed(run: Run) -> bool:
 
 
 def _reported(run: Run, visible: str) -> _Sizes | None:
-    """Telemetry covers the whole run, so it takes the place of the operations and is never added to them."""
+    """Return a run's sizes from its telemetry. That covers the whole run, so it replaces the operations' sizes."""
     counts = run.telemetry
     if "rawEvidenceBytes" in counts and visible in counts:
         return _Sizes(counts["rawEvidenceBytes"], counts[visible], "telemetry")

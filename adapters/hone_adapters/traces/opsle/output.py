@@ -1,4 +1,4 @@
-"""What holds for everything that is reported: it is bounded and masked, and a figure that is missing says why."""
+"""Bounds and masks everything that is reported, and gives the reason for each missing figure."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ MAX_TEXT = 300
 
 @dataclass(frozen=True)
 class Missing:
-    """Stands for a figure, which is reported as null with this in the `unavailable` beside it."""
+    """A figure that is missing. It is reported as null, with the reason in the `unavailable` beside it."""
 
     reason: str
 

@@ -63,7 +63,7 @@ class Opsle:
             raise Invalid(reason) from None
 
     def end_file(self) -> None:
-        """No record spans rows."""
+        """Do nothing, since no record spans rows."""
 
     def figures(self) -> Object | None:
         if not self._records and not self._invalid:

@@ -18,7 +18,7 @@ _TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)")
 
 
 class Partition(NamedTuple):
-    """Measurements are added only if all of this is equal."""
+    """What measurements must have in common to be added together."""
 
     mechanism: str
     version: str
@@ -105,7 +105,7 @@ def read_receipt(row: Object) -> Receipt:
 
 @lru_cache(maxsize=1024)
 def _shared(partition: Partition) -> Partition:
-    """One copy for all the receipts that repeat it."""
+    """Intern a partition, so that all the receipts that repeat it share one copy."""
     return partition
 
 
@@ -174,7 +174,7 @@ def _check_aggregation(item: Measurement) -> None:
 
 
 def _reduction(document: Document) -> Operation | None:
-    """The Context Firewall's receipt repeats its packet's figures, and so can stand in for the packet."""
+    """Read the Context Firewall's receipt as an operation, since it repeats its packet's figures."""
     if document.mechanism.id != "opsle.context-firewall":
         return None
     counts: dict[tuple[str, str], int] = {

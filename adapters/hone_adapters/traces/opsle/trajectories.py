@@ -36,7 +36,7 @@ class Tampered(Invalid):
 
 
 class _Replay:
-    """One operation. Content is recognised only within it: the same bytes in another one cost context again."""
+    """Replays one operation. Repeated content is recognised only within it: in another, it costs context again."""
 
     def __init__(self, event: Baseline | Reduction, run: Run) -> None:
         self.first = _operation(event, run)

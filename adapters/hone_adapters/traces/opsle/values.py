@@ -76,7 +76,7 @@ def _sums(claims: Sequence[Claim]) -> Object:
 
 
 def _sum(numbers: Iterable[object]) -> float:
-    """Exact, so that amounts of money add up as written. One too large for a float stays an integer."""
+    """Add numbers exactly, so that money adds up as written. A sum too large for a float stays an integer."""
     exact: list[int | Fraction] = [number if isinstance(number, int) else Fraction(repr(number)) for number in numbers]
     total = Fraction(sum(exact))
     return int(total) if total.denominator == 1 or abs(total) > SAFE else float(total)
