@@ -121,7 +121,7 @@ class Ended:
 @contextlib.asynccontextmanager
 async def opened(folder):
     async with contextlib.aclosing(LocalBackend(folder)) as session:
-        session.world.backoff, session.world.tick = 0.002, 0.05
+        session.world.settings.backoff, session.world.settings.tick = 0.002, 0.05
         yield session
 
 

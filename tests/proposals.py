@@ -10,7 +10,7 @@ from datetime import UTC, datetime, timedelta
 from hone.api import names
 from hone.api.kinds import KINDS
 from hone.app.adapters import installed
-from hone.engine.runtime.world import World
+from hone.engine.world import World
 from hone.library import Hone
 from hone.local.executor import LocalExecutor
 from hone.local.records import LocalRecords

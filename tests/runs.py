@@ -22,8 +22,8 @@ from hone.app.adapters import installed
 from hone.app.generate import generate
 from hone.engine.execution import dispatch
 from hone.engine.runtime import lanes
-from hone.engine.runtime.world import World
 from hone.engine.search.generator_api import GeneratorApi
+from hone.engine.world import World
 from hone.gateway.http import serving
 from hone.gateway.sandboxes import SandboxRoutes
 from hone.local.executor import LocalExecutor
@@ -209,7 +209,9 @@ class Pod:
 
     async def hello(self):
         self.bench.executor.alive.add(self.name)
-        await dispatch.hello(self.run, self.lane, {"pod": self.name, "network": self.bench.network}, self.bench.world)
+        await dispatch.hello(
+            self.run, self.lane, {"pod": self.name, "network": self.bench.network}, self.bench.world.executor
+        )
         return self
 
     def request(self, results=(), want=0):
@@ -220,7 +222,7 @@ class Pod:
     async def send(self, request):
         # Waiting for work would hold up the test that steps it.
         with mock.patch.object(dispatch, "HEARTBEAT_SECONDS", 0):
-            return await dispatch.exchange(self.run, self.lane, request, self.bench.world)
+            return await dispatch.exchange(self.run, self.lane, request, self.bench.world.records)
 
     async def exchange(self, results=(), want=0):
         reply = await self.send(self.request(results, want))
@@ -258,10 +260,10 @@ class Handle:
         return sorted(lane for uid, lane in self.bench.executor.sandboxes if uid == self.uid)
 
     def token(self, lane):
-        return lanes.sandbox(self.run, lane, self.bench.world).token
+        return lanes.sandbox(self.run, lane).token
 
     def scope(self):
-        return GeneratorApi(self.run, "gen-own", self.bench.world)
+        return GeneratorApi(self.run, "gen-own", self.bench.world.records)
 
     def receipts(self, phase=None):
         return list(self.run.receipts(phase))
@@ -353,9 +355,17 @@ class Bench:
         opened = self._process.enter_context(contextlib.closing(SqliteStore(self.store_folder)))
         self.world = World(self.records, opened, self.executor, _adapters(), self.clock)
         self.world.runs.load()
-        port = await self._process.enter_async_context(serving(SandboxRoutes(self.world).table(), "127.0.0.1", 0))
-        self.world.gateway = f"http://127.0.0.1:{port}"
-        self.http = await self._process.enter_async_context(aiohttp.ClientSession(self.world.gateway))
+        port = await self._process.enter_async_context(
+            serving(
+                SandboxRoutes(
+                    self.world.runs, self.world.store.secret, self.world.records, self.world.executor
+                ).table(),
+                "127.0.0.1",
+                0,
+            )
+        )
+        self.world.settings.gateway = f"http://127.0.0.1:{port}"
+        self.http = await self._process.enter_async_context(aiohttp.ClientSession(self.world.settings.gateway))
 
     async def aclose(self):
         for uid in {uid for uid, _ in self.executor.sandboxes}:

@@ -135,7 +135,7 @@ async def test_a_request_that_outlasts_the_search_starts_nothing(bench):
 
 @pytest.mark.parametrize(("network", "status"), [("enforced", 200), ("open", 410)])
 async def test_a_generator_gets_no_task_until_the_network_is_known_to_be_closed(bench, monkeypatch, network, status):
-    bench.world.require_network_policy, bench.network = True, network
+    bench.world.settings.require_network_policy, bench.network = True, network
     handle = await bench.start(generators=BY_HAND)
     with monkeypatch.context() as patch:
         patch.setattr(generator_api, "_WAIT_SECONDS", 0)

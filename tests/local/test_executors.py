@@ -32,7 +32,7 @@ async def test_a_run_gets_the_same_figures(bench, executor):
 
 async def test_ensure_starts_a_lane_once_and_retain_stops_only_the_others_of_that_run(bench, executor):
     first, second = [await bench.start(name, agent=AGENT, generators=BY_HAND) for name in ("first", "second")]
-    sandboxes = [lanes.sandbox(handle.run, "search", bench.world) for handle in (first, second)]
+    sandboxes = [lanes.sandbox(handle.run, "search") for handle in (first, second)]
 
     async def pods():
         return [list((await executor.ensure(sandbox)).pods) for sandbox in sandboxes]
@@ -48,14 +48,14 @@ async def test_ensure_starts_a_lane_once_and_retain_stops_only_the_others_of_tha
 
 
 async def test_there_are_no_images_and_a_program_needs_a_command(bench, executor):
-    sandbox = lanes.sandbox((await bench.start(suspend=True)).run, "search", bench.world)
+    sandbox = lanes.sandbox((await bench.start(suspend=True)).run, "search")
     assert await executor.image_id(sandbox, "pod") is None
     assert "command is required" in executor.refusal(Program(image="generator:1"))
     assert executor.refusal(Program(command=["true"])) is None
 
 
 async def test_a_lane_that_the_gateway_turns_away_is_reported_with_the_cause(bench, executor, monkeypatch):
-    monkeypatch.setattr(lanes, "bearer", lambda token, world: None)
+    monkeypatch.setattr(lanes, "bearer", lambda token, secret: None)
     status = (await bench.finished(agent=AGENT, generators=BY_HAND)).status
     assert status.outcome == "failed"
     assert status.summary.startswith("The agent cannot run.")

@@ -110,7 +110,7 @@ async def test_the_write_is_made_under_the_targets_lock(bench):
 
     def around(method, arguments, call):
         if is_write(method, arguments):
-            held.append(bench.world.lock("target", "default", TARGET).locked())
+            held.append(bench.world.locks.named("target", "default", TARGET).locked())
         return call()
 
     bench.watched.around = around
@@ -152,12 +152,12 @@ async def test_an_approval_expires_from_when_the_operator_saw_it(bench, seconds,
 async def test_a_used_approval_is_already_applied_rather_than_expired_or_unsupported(bench):
     await bench.approve()
     bench.clock.advance(days=30)
-    bench.world.applying_is_off = "Applying is off."
+    bench.world.settings.applying_is_off = "Applying is off."
     assert (await bench.activate("late", proposal=bench.proposals["first"]))["status"]["outcome"] == "already-applied"
 
 
 async def test_with_applying_off_it_is_unsupported(bench):
-    bench.world.applying_is_off = "Applying is off."
+    bench.world.settings.applying_is_off = "Applying is off."
     await assert_refused(bench, await bench.approve(), "unsupported", "Applying is off.")
 
 

@@ -6,7 +6,8 @@ from datetime import timedelta
 import pytest
 
 from hone.api import names
-from hone.engine.targets.write_journal import Intent, Journal
+from hone.engine.activation.journal_write import JournalWriter
+from hone.engine.targets.write_journal import Intent
 from hone.ports.admission import Admission
 from hone.profiles.profile import Profile
 from tests.proposals import BASE, CHANGED, TARGET
@@ -121,7 +122,7 @@ async def forge(bench, **fields):
         "after_digest": BASE.digest,
         "written": [{"key": "prompt.md", "digest": (await bench.profile()).key_digest("prompt.md")}],
     }
-    journal = Journal(bench.records, "default")
+    journal = JournalWriter(bench.records, "default")
     await journal.close(await journal.begin(Intent(**intent | fields), EVIL), "applied")
 
 

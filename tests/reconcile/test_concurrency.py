@@ -34,7 +34,7 @@ async def approve_and_revert(bench):
 
 
 async def test_an_approval_and_a_revert_go_ahead_of_runs_that_wait_to_be_sealed(bench):
-    async with bench.operator(), bench.world.lock("seal"):
+    async with bench.operator(), bench.world.locks.named("seal"):
         await crowd(bench)
         await approve_and_revert(bench)
 

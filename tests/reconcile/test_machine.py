@@ -226,7 +226,7 @@ class Run(Machine):
     def restart(self):
         self.do(self.bench.restart())
         self.bench.world.records = proposals.Watched(self.bench.records)
-        self.do(survey(self.bench.world))
+        self.do(survey(self.bench.world.records, self.bench.world.store, self.bench.world.adapters))
 
     @rule(fault=FAULTS, at=STEPS, seconds=st.sampled_from([0, 60]))
     def reconcile(self, fault, at, seconds):

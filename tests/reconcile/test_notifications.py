@@ -75,7 +75,9 @@ async def flush(bench, hook, **later):
     """By a new operator each time."""
     bench.clock.advance(**later)
     with contextlib.closing(SqliteStore(bench.folder)) as bench.world.store:
-        await sender.Sender(bench.world, hook.reports.append).flush(PATIENCE)
+        await sender.Sender(
+            bench.world.records, bench.world.store.outbox, bench.world.clock, hook.reports.append
+        ).flush(PATIENCE)
     bench.world.store = bench.store
     assert TOKEN not in "".join(hook.reports)
     return len(hook.got)
@@ -199,7 +201,9 @@ async def test_a_webhook_that_hangs_holds_up_no_reconciler_and_no_other_tenant(b
     await consent(bench, hook.url, namespace="theirs")
     hook.answers = [(None, {})]
     post(bench, "hangs")
-    running = asyncio.create_task(sender.Sender(bench.world, patience=2 * PATIENCE).run())
+    running = asyncio.create_task(
+        sender.Sender(bench.world.records, bench.world.store.outbox, bench.world.clock, patience=2 * PATIENCE).run()
+    )
     async with asyncio.timeout(PATIENCE):
         await hook.arrived.wait()
         hook.arrived.clear()

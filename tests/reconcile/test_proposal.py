@@ -41,9 +41,9 @@ async def test_in_manual_mode_an_approval_waits_for_an_activation(bench):
 
 
 async def test_a_deleted_automatic_activation_is_not_made_again(bench):
-    bench.world.applying_is_off = "Applying is off."
+    bench.world.settings.applying_is_off = "Applying is off."
     await bench.records.delete(await bench.approve())
-    bench.world.applying_is_off = None
+    bench.world.settings.applying_is_off = None
     await bench.settle()
     assert (await bench.records.find(ACTIVATION, "default"), bench.watched.writes) == ([], [])
 

@@ -210,7 +210,7 @@ async def test_a_write_is_recognized_though_the_proposal_is_gone_and_the_target_
 
 async def test_an_unsent_write_is_dropped_once_applying_is_off(bench):
     await interrupted(bench, killed_before)
-    bench.world.applying_is_off = "Applying is off."
+    bench.world.settings.applying_is_off = "Applying is off."
     assert (await outcome(bench), bench.watched.writes, await bench.backups()) == ("unsupported", [], [])
 
 
@@ -221,12 +221,12 @@ async def test_a_write_in_flight_is_not_called_unwritten_while_it_can_arrive(ben
         in_flight.append(call)
         raise Killed
 
-    in_flight, bench.world.write_lifetime = [], 60
+    in_flight, bench.world.settings.write_lifetime = [], 60
     await interrupted(bench, delayed)
     if stop == "expired":
         bench.clock.advance(days=8)
     else:
-        bench.world.applying_is_off = "Applying is off."
+        bench.world.settings.applying_is_off = "Applying is off."
     for seconds in (59, 1):
         assert await bench.step(ACTIVATION, "write")
         assert condition(await bench.get(ACTIVATION, "write"), "Reconciling")["reason"] == "Settling"
@@ -238,10 +238,10 @@ async def test_a_write_in_flight_is_not_called_unwritten_while_it_can_arrive(ben
 
 
 async def test_the_wait_for_a_write_in_flight_starts_again_when_it_is_resent(bench):
-    bench.world.write_lifetime = 60
+    bench.world.settings.write_lifetime = 60
     await interrupted(bench, killed_before)
     for off in ("Applying is off.", None, "Applying is off."):
-        bench.world.applying_is_off = off
+        bench.world.settings.applying_is_off = off
         await attempt(bench, "write", at_the_write(killed_before))
         bench.clock.advance(seconds=40)
     assert "outcome" not in (await bench.get(ACTIVATION, "write"))["status"]
@@ -326,7 +326,7 @@ async def test_a_first_sending_that_lands_during_the_second_pass_is_its_own_writ
         in_flight = []
         with contextlib.closing(Bench(tmp_path_factory)) as bench:
             await interrupted(bench, delayed)
-            bench.world.applying_is_off = off
+            bench.world.settings.applying_is_off = off
             await attempt(bench, "write", AtCall(number, landing))
             assert (await outcome(bench), bench.watched.writes) == ("applied", [CHANGED]), number
 

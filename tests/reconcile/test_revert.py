@@ -46,7 +46,7 @@ async def test_it_needs_no_run_proposal_store_or_applying_and_does_not_expire(be
     for ref in bench.store.runs():
         bench.store.drop(ref)
     shutil.rmtree(bench.folder / "tenants")
-    bench.world.applying_is_off = "Applying is off."
+    bench.world.settings.applying_is_off = "Applying is off."
     bench.clock.advance(days=400)
     assert (await outcome(bench, "undo", applied), await bench.profile()) == ("applied", BASE)
 
@@ -87,11 +87,11 @@ async def test_a_reverted_approval_stays_used(bench, applied):
 
 async def test_reverting_a_revert_is_an_apply_that_can_be_reverted_in_turn(bench, applied):
     await bench.activate("undo", revert=applied)
-    bench.world.applying_is_off = "Applying is off."
+    bench.world.settings.applying_is_off = "Applying is off."
     assert await outcome(bench, "refused", "undo") == "unsupported"
-    bench.world.applying_is_off = None
+    bench.world.settings.applying_is_off = None
     assert (await bench.activate("redo", revert="undo"))["status"]["effect"] == "apply"
-    bench.world.applying_is_off = "Applying is off."
+    bench.world.settings.applying_is_off = "Applying is off."
     assert await outcome(bench, "undo-again", "redo") == "applied"
     assert bench.watched.writes == [CHANGED, BASE, CHANGED, BASE]
 

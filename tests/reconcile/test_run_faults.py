@@ -104,7 +104,7 @@ async def test_an_image_that_changed_while_the_run_stood_still_ends_it_for_good(
 
 async def test_a_run_whose_held_back_tasks_were_opened_cannot_be_resumed(bench):
     handle = await gave_up_in_the_holdout(bench)
-    await holdout_view.record(handle.run, bench.world)
+    await holdout_view.record(handle.run, bench.world.records)
     assert reason(await handle.edit(resumes=1)) == "Failed"
 
 
@@ -122,7 +122,7 @@ async def test_the_api_servers_fault_while_sealing_is_named_and_tried_again(benc
     async def tenant(namespace):
         raise error
 
-    bench.world.clustered = True
+    bench.world.settings.clustered = True
     with monkeypatch.context() as patched, pytest.raises(type(error)):
         patched.setattr(bench.records, "tenant", tenant)
         await bench.start()

@@ -104,7 +104,11 @@ async def test_only_a_decided_proposal_and_its_evidence_outlive_the_run(bench, d
         proposal["spec"]["review"] = {"decision": decision, "reviewer": "reviewer", "comment": "Noted."}
         await bench.records.replace(proposal)
     await handle.delete()
-    assert bool(await handle.proposal()) == (await verify(proposal, bench.world)).verified == kept
+    assert (
+        bool(await handle.proposal())
+        == (await verify(proposal, bench.world.records, bench.world.runs)).verified
+        == kept
+    )
     if kept:
         await bench.records.delete(await handle.proposal())
         await handle.reconcile()

@@ -109,7 +109,7 @@ async def test_an_unlabelled_target_is_refused_and_a_label_given_soon_starts_the
 
 
 async def test_a_new_run_waits_a_moment_for_objects_applied_along_with_it(bench):
-    bench.world.grace = 5
+    bench.world.settings.grace = 5
     handle = await bench.start(target={"configMapRef": {"name": "late"}})
     assert (handle.status.phase, handle.status.outcome) == ("queued", None)
     await bench.put(config_map("late"))

@@ -11,7 +11,7 @@ async def test_no_message_in_a_status_or_an_event_holds_a_key(bench, caplog):
     status = RunStatus(failures=[FailureCount(kind="exit", count=1, message=f"bad {KEY}")])
     set_health(status, "stalled", "Failed", f"{'.' * 4070} {KEY}")
     with caplog.at_level("INFO", "hone.events"):
-        written = await write_status(obj, status, bench.world)
+        written = await write_status(obj, status, bench.world.records, bench.world.clock)
     assert written["status"]["failures"][0]["message"] == "bad [masked]"
     assert "[masked]" in caplog.text
     assert "sk-" not in caplog.text + str(written["status"])

@@ -12,11 +12,11 @@ from hone.api.errors import BadInput, quote
 from hone.api.feedback import EVENT_BYTES, TOO_LARGE, Feedback, Retraction
 from hone.api.issue_report import Consultation
 from hone.engine.quarantine import discard
-from hone.engine.runtime.world import World
 from hone.engine.sealing.dry_run import forecast
 from hone.engine.sealing.inputs import Pending
 from hone.engine.service import export, holdout_view, issue_opinion, queries
 from hone.engine.targets import feedback, yardsticks
+from hone.engine.world import World
 from hone.gateway.http import Denied, body
 from hone.wire import client, limits
 from hone.wire.canonical import Json, canonical
@@ -77,8 +77,8 @@ class ClientRoutes:
         return web.json_response(
             client.OperatorStatus(
                 version=hone.__version__,
-                applyingIsOff=world.applying_is_off,
-                requireNetworkPolicy=world.require_network_policy,
+                applyingIsOff=world.settings.applying_is_off,
+                requireNetworkPolicy=world.settings.require_network_policy,
                 namespaces=self._served,
             )
         )
@@ -101,22 +101,43 @@ class ClientRoutes:
             if not isinstance(meta, dict) or meta.get("namespace") != namespace or "kind" not in obj:
                 raise BadInput(f'Every object must have a kind, and be in namespace "{namespace}".')
         return web.json_response(
-            (await forecast(asked["run"], self._world, Pending(asked["objects"], asked["names"]))).dump()
+            (
+                await forecast(
+                    asked["run"], self._world.sealer, self._world.locks, Pending(asked["objects"], asked["names"])
+                )
+            ).dump()
         )
 
     async def _verification(self, request: web.Request) -> web.Response:
         namespace = await self._namespace(request, client.VERIFY)
         return web.json_response(
-            (await queries.verification(namespace, request.match_info["name"], self._world)).dump()
+            (
+                await queries.verification(namespace, request.match_info["name"], self._world.records, self._world.runs)
+            ).dump()
         )
 
     async def _diff(self, request: web.Request) -> web.Response:
         namespace = await self._namespace(request, client.VERIFY)
-        return web.json_response({"diff": await queries.whole_diff(namespace, request.match_info["name"], self._world)})
+        return web.json_response(
+            {
+                "diff": await queries.whole_diff(
+                    namespace, request.match_info["name"], self._world.records, self._world.runs
+                )
+            }
+        )
 
     async def _patch(self, request: web.Request) -> web.Response:
         namespace = await self._namespace(request, client.VERIFY)
-        return web.json_response(await export.patch(namespace, request.match_info["name"], self._world))
+        return web.json_response(
+            await export.patch(
+                namespace,
+                request.match_info["name"],
+                self._world.records,
+                self._world.runs,
+                self._world.admission,
+                self._world.clock,
+            )
+        )
 
     async def _whole_bundle(self, request: web.Request) -> web.StreamResponse:
         return await self._bundle(request, await self._namespace(request, client.OPEN_TASKS), deidentify=False)
@@ -128,7 +149,15 @@ class ClientRoutes:
         if request.query:
             # Ignoring ?deidentify=true would hand out everything.
             raise BadInput("This route takes no parameter. For a deidentified bundle, get deidentified-bundle.")
-        pieces = await export.zipped(namespace, request.match_info["name"], self._world, deidentify=deidentify)
+        pieces = await export.zipped(
+            namespace,
+            request.match_info["name"],
+            self._world.records,
+            self._world.runs,
+            self._world.adapters,
+            self._world.locks,
+            deidentify=deidentify,
+        )
         response = web.StreamResponse(headers={"Content-Type": "application/zip"})
         await response.prepare(request)
         async for piece in pieces:
@@ -136,44 +165,80 @@ class ClientRoutes:
         return response
 
     async def _quarantine(self, request: web.Request) -> web.Response:
-        entries = await discard.listed(await self._namespace(request, client.VERIFY), self._world)
+        entries = await discard.listed(
+            await self._namespace(request, client.VERIFY), self._world.records, self._world.store
+        )
         return web.json_response({"items": [each.dump() for each in entries]})
 
     async def _discard(self, request: web.Request) -> web.Response:
         namespace = await self._namespace(request, client.DELETE_UPLOAD)
-        return web.json_response((await discard.discard(namespace, request.match_info["id"], self._world)).dump())
+        return web.json_response(
+            (await discard.discard(namespace, request.match_info["id"], self._world.records, self._world.store)).dump()
+        )
 
     async def _receipts(self, request: web.Request) -> web.StreamResponse:
         namespace = await self._namespace(request, client.RECEIPTS)
-        return await _streamed(request, await queries.receipts(namespace, request.match_info["name"], self._world))
+        return await _streamed(
+            request,
+            await queries.receipts(
+                namespace, request.match_info["name"], self._world.records, self._world.store, self._world.runs
+            ),
+        )
 
     async def _open_tasks(self, request: web.Request) -> web.StreamResponse:
         namespace = await self._namespace(request, client.OPEN_TASKS)
-        tasks = await holdout_view.compared(namespace, request.match_info["name"], self._world)
+        tasks = await holdout_view.compared(
+            namespace, request.match_info["name"], self._world.records, self._world.store, self._world.runs
+        )
         return await _streamed(request, (each.model_dump_json() for each in tasks))
 
     async def _consult(self, request: web.Request) -> web.Response:
         namespace = await self._namespace(request, client.CONSULT)
         asked = Consultation.parse(await _event(request), "report")
-        opinion = await issue_opinion.opinion(namespace, request.match_info["name"], asked.feedback, self._world)
+        opinion = await issue_opinion.opinion(
+            namespace,
+            request.match_info["name"],
+            asked.feedback,
+            self._world.records,
+            self._world.store,
+            self._world.runs,
+            self._world.locks,
+        )
         return web.json_response(opinion.dump())
 
     async def _observation(self, request: web.Request) -> web.Response:
         namespace = await self._namespace(request, client.VERIFY)
-        report = await queries.observation(namespace, request.match_info["name"], self._world)
+        report = await queries.observation(
+            namespace,
+            request.match_info["name"],
+            self._world.records,
+            self._world.store,
+            self._world.adapters,
+            self._world.locks,
+        )
         return web.json_response(report.model_dump(mode="json"))
 
     async def _add_feedback(self, request: web.Request) -> web.Response:
         namespace = await self._namespace(request, client.ADD_FEEDBACK)
         assume = _flag(request, "assumeDigest")
         said = Feedback.parse(await _event(request), "feedback")
-        recorded = await feedback.add(namespace, request.match_info["name"], said, self._world, assume_digest=assume)
+        recorded = await feedback.add(
+            namespace,
+            request.match_info["name"],
+            said,
+            self._world.records,
+            self._world.store,
+            self._world.clock,
+            assume_digest=assume,
+        )
         return web.json_response(recorded.dump())
 
     async def _retract_feedback(self, request: web.Request) -> web.Response:
         namespace = await self._namespace(request, client.RETRACT_FEEDBACK)
         retraction = Retraction.parse(await _event(request), "retraction")
-        recorded = await feedback.retract(namespace, request.match_info["name"], retraction, self._world)
+        recorded = await feedback.retract(
+            namespace, request.match_info["name"], retraction, self._world.records, self._world.store, self._world.clock
+        )
         return web.json_response(recorded.dump())
 
     async def _public_feedback(self, request: web.Request) -> web.StreamResponse:
@@ -184,19 +249,31 @@ class ClientRoutes:
 
     async def _feedback(self, request: web.Request, namespace: str, *, private: bool) -> web.StreamResponse:
         name, raw = request.match_info["name"], _flag(request, "all")
-        events = await feedback.listed(namespace, name, self._world, private=private, raw=raw)
+        events = await feedback.listed(
+            namespace, name, self._world.records, self._world.store, private=private, raw=raw
+        )
         return await _streamed(request, (canonical(event.dump()).decode() for event in events))
 
     async def _record_yardstick(self, request: web.Request) -> web.Response:
         namespace = await self._namespace(request, client.RECORD_YARDSTICK)
         sent = await _event(request, yardstick.DECISION_BYTES, yardstick.TOO_LARGE)
         decision = yardstick.YardstickDecision.parse(sent, "yardstick")
-        kept = await yardsticks.record(namespace, request.match_info["name"], decision, self._world)
+        kept = await yardsticks.record(
+            namespace,
+            request.match_info["name"],
+            decision,
+            self._world.records,
+            self._world.store,
+            self._world.runs,
+            self._world.clock,
+        )
         return web.json_response(kept.dump())
 
     async def _yardsticks(self, request: web.Request) -> web.StreamResponse:
         namespace = await self._namespace(request, client.READ_YARDSTICKS)
-        entries = await yardsticks.history(namespace, request.match_info["name"], self._world)
+        entries = await yardsticks.history(
+            namespace, request.match_info["name"], self._world.records, self._world.store
+        )
         return await _streamed(request, (canonical(entry.dump()).decode() for entry in entries))
 
 

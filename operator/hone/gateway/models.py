@@ -7,12 +7,12 @@ from aiohttp import web
 from hone.api.errors import quote
 from hone.engine.llm.proxy import ModelRequest, relay
 from hone.engine.runtime.run import Run
-from hone.engine.runtime.world import World
 from hone.gateway.http import Denied
+from hone.ports.records import Reader
 from hone.wire import models
 
 
-async def call(request: web.Request, run: Run, lane: str, world: World) -> web.Response:
+async def call(request: web.Request, run: Run, lane: str, records: Reader) -> web.Response:
     api = models.ROUTES.get(request.match_info["route"])
     if api is None:
         raise Denied(
@@ -24,7 +24,7 @@ async def call(request: web.Request, run: Run, lane: str, world: World) -> web.R
         api, await request.read(), passed, headers.get(models.POD_HEADER, ""), headers.get(models.LEASE_HEADER, "")
     )
     # A caller that hangs up does not stop the provider from counting, so the call goes on and is settled.
-    response = await asyncio.shield(run.spawn(relay(run, lane, asked, world)))
+    response = await asyncio.shield(run.spawn(relay(run, lane, asked, records)))
     return web.Response(
         status=response.status,
         body=response.body,

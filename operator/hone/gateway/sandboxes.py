@@ -9,12 +9,13 @@ from hone.api.errors import BadInput
 from hone.engine.execution import dispatch
 from hone.engine.phases import advance
 from hone.engine.runtime import lanes
+from hone.engine.runtime.registry import Runs
 from hone.engine.runtime.run import Damaged, Run
-from hone.engine.runtime.world import World
 from hone.engine.search.generator_api import GeneratorApi
 from hone.gateway import models
 from hone.gateway.http import Denied, body
-from hone.ports.executor import Role
+from hone.ports.executor import Executor, Role
+from hone.ports.records import Reader
 from hone.wire import generator, sandbox
 from hone.wire.models import PREFIX
 
@@ -23,8 +24,8 @@ _ScopeHandler = Callable[[web.Request, GeneratorApi], Awaitable[object]]
 
 
 class SandboxRoutes:
-    def __init__(self, world: World) -> None:
-        self._world = world
+    def __init__(self, runs: Runs, secret: bytes, records: Reader, executor: Executor) -> None:
+        self._runs, self._secret, self._records, self._executor = runs, secret, records, executor
 
     def table(self) -> list[web.RouteDef]:
         return [
@@ -50,27 +51,27 @@ class SandboxRoutes:
             token = request.headers.get("Authorization", "").removeprefix("Bearer ") or request.headers.get(
                 "x-api-key", ""
             )
-            bearer = lanes.bearer(token, self._world)
+            bearer = lanes.bearer(token, self._secret)
             if bearer is None:
                 raise Denied(401, "Send the lane's credential as a bearer token.")
             uid, lane = bearer
             if lanes.role(lane) not in roles:
                 raise Denied(403, "This credential is for other routes.")
-            run = self._world.runs.get(uid)
+            run = self._runs.get(uid)
             if run is None:
                 raise Denied(410, "The run is gone.")
             try:
                 return await handler(request, run, lane)
             except Damaged as error:
                 # Asking again would not help, and the sandbox would ask for a long time.
-                advance.fail(run, f"{error} Run again.", self._world)
+                advance.fail(run, f"{error} Run again.")
                 raise Denied(410, str(error)) from None
 
         return guarded
 
     def _for_generators(self, handler: _ScopeHandler) -> Handler:
         async def scoped(request: web.Request, run: Run, lane: str) -> web.Response:
-            scope = GeneratorApi(run, lane, self._world)
+            scope = GeneratorApi(run, lane, self._records)
             await scope.admit()
             return web.json_response(await handler(request, scope))
 
@@ -78,14 +79,16 @@ class SandboxRoutes:
 
     async def _model(self, request: web.Request, run: Run, lane: str) -> web.Response:
         if lanes.role(lane) == "generator":
-            await GeneratorApi(run, lane, self._world).admit()
-        return await models.call(request, run, lane, self._world)
+            await GeneratorApi(run, lane, self._records).admit()
+        return await models.call(request, run, lane, self._records)
 
     async def _hello(self, request: web.Request, run: Run, lane: str) -> web.Response:
-        return web.json_response(await dispatch.hello(run, lane, await body(request, sandbox.Hello), self._world))
+        return web.json_response(await dispatch.hello(run, lane, await body(request, sandbox.Hello), self._executor))
 
     async def _exchange(self, request: web.Request, run: Run, lane: str) -> web.Response:
-        return web.json_response(await dispatch.exchange(run, lane, await body(request, sandbox.Exchange), self._world))
+        return web.json_response(
+            await dispatch.exchange(run, lane, await body(request, sandbox.Exchange), self._records)
+        )
 
 
 async def _profile(request: web.Request, run: Run, lane: str) -> web.Response:

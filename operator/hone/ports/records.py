@@ -29,13 +29,20 @@ class Unreachable(Exception):
     """No answer came, so a write may or may not have happened."""
 
 
-class Records(Protocol):
+class Reader(Protocol):
+    """Reads resources. Code that is given only this cannot change one."""
+
     async def get(self, kind: str, namespace: str, name: str) -> Object | None:
         """Read afresh, never from a cache."""
 
     async def find(self, kind: str, namespace: str | None, labels: Mapping[str, str] | None = None) -> list[Object]:
         """The objects with these labels, in one namespace or in all."""
 
+    async def tenant(self, namespace: str) -> str:
+        """The namespace's UID."""
+
+
+class Records(Reader, Protocol):
     async def create(self, obj: Object) -> Object: ...
 
     async def replace(self, obj: Object) -> Object:
@@ -49,6 +56,3 @@ class Records(Protocol):
 
     async def post_event(self, obj: Object, reason: str, message: str, *, warning: bool = False) -> None:
         """Best effort: it never raises."""
-
-    async def tenant(self, namespace: str) -> str:
-        """The namespace's UID."""

@@ -75,6 +75,19 @@ class RunStore(Protocol):
     @property
     def trials(self) -> Trials: ...
 
+    @property
+    def baselines(self) -> "Baselines": ...
+
+    @property
+    def secret(self) -> bytes:
+        """The store's secret, which signs what the run's sandboxes are given."""
+
+    def room(self) -> int:
+        """Bytes that the run's tenant may still store."""
+
+    def looks(self, keys: Collection[str], target_uid: str) -> dict[str, int]:
+        """As `Store.looks`, for the run's tenant."""
+
     def transaction(self, *, synced: bool = False) -> AbstractContextManager[None]:
         """All or nothing. A commit outlives the process; a synced one outlives the machine."""
 

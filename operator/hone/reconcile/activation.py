@@ -6,13 +6,16 @@ from hone.api.live import LiveStatus, Restart
 from hone.api.names import Object
 from hone.api.proposal import ProposalSpec
 from hone.engine.activation.authorization import Refusal, Wait, WriteRequest, resolve
+from hone.engine.activation.journal_write import JournalWriter
 from hone.engine.activation.target_write import Delivery, concluded, deliver, recover
 from hone.engine.notifications import messages
 from hone.engine.proof import looks
 from hone.engine.proof.verify import run_of
-from hone.engine.runtime.world import World
+from hone.engine.runtime.registry import Runs
 from hone.engine.targets.write_journal import Journal, JournalEntry
-from hone.ports.records import Key
+from hone.engine.world import World
+from hone.ports.clock import Clock
+from hone.ports.records import Key, Reader, Records
 from hone.reconcile import drift, live, proposal
 from hone.reconcile.queue import Next
 from hone.reconcile.status import reason_for, set_health, write_status
@@ -25,13 +28,13 @@ async def reconcile(key: Key, obj: Object | None, world: World) -> Next:
         return None
     status = ActivationStatus.model_validate(obj.get("status", {}))
     if status.outcome == "applied":
-        return await live.follow(await drift.watch(obj, status, world), status, world)
+        return await live.follow(await drift.watch(obj, status, world.records, world.clock, world.locks), status, world)
     if status.outcome:
         return None
     # Its own intent comes first: once there is one, a Proposal that has since been deleted proves nothing.
-    own = await _own_entry(obj, world)
+    own = await _own_entry(obj, world.records)
     try:
-        request: WriteRequest | Refusal = await resolve(obj, world)
+        request: WriteRequest | Refusal = await resolve(obj, world.records, world.admission)
     except Refusal as refusal:
         request = refusal
     except Wait as wait:
@@ -39,38 +42,38 @@ async def reconcile(key: Key, obj: Object | None, world: World) -> Next:
     if not isinstance(request, Refusal):
         status.effect, status.target, status.idempotency_key = request.effect, request.target, request.key
     target = own.intent.target if own else status.target
-    async with world.lock("target", key.namespace, target.name if target else ""):
+    async with world.locks.named("target", key.namespace, target.name if target else ""):
         try:
             # Read again: had this Activation been deleted meanwhile, another would have settled its intent.
-            delivery = await _carry_out(obj, status, request, own and await _own_entry(obj, world), world)
+            delivery = await _carry_out(obj, status, request, own and await _own_entry(obj, world.records), world)
         except Wait as wait:
             return wait.seconds
         await _finish(obj, status, delivery, world)
     return None
 
 
-async def _own_entry(obj: Object, world: World) -> JournalEntry | None:
+async def _own_entry(obj: Object, records: Reader) -> JournalEntry | None:
     """Its claim goes before its backup, so a backup that the status does not announce is someone else's forgery."""
     meta, status = obj["metadata"], ActivationStatus.model_validate(obj.get("status", {}))
-    found = await Journal(world.records, meta["namespace"]).find({names.WRITER: meta["uid"]})
+    found = await Journal(records, meta["namespace"]).find({names.WRITER: meta["uid"]})
     claimed = (status.idempotency_key, status.target) if status.attempts else None
     return next((each for each in found if (each.intent.key, each.intent.target) == claimed), None)
 
 
-async def _claim(obj: Object, status: ActivationStatus, world: World) -> None:
+async def _claim(obj: Object, status: ActivationStatus, records: Records, clock: Clock) -> None:
     """An earlier pass's refusal may still be on its way. Of that and this, which share a version, only one can land."""
     status.attempts = (status.attempts or 0) + 1
     set_health(status, "working", "Writing", "Saving the prior bytes, then writing.")
-    obj |= await write_status(obj, status, world)
+    obj |= await write_status(obj, status, records, clock)
 
 
 async def _outwait(obj: Object, status: ActivationStatus, since: str, refusal: Refusal, world: World) -> None:
     """A write that was never answered can still arrive, so it is not called unwritten until it no longer can."""
-    if (left := world.write_lifetime - world.clock.since(since)) > 0:
+    if (left := world.settings.write_lifetime - world.clock.since(since)) > 0:
         world.settling[obj["metadata"]["uid"]] = since
         message = f"The write was interrupted and may still arrive. If it does not, the outcome is {refusal.outcome}."
         set_health(status, "working", "Settling", message)
-        await write_status(obj, status, world)
+        await write_status(obj, status, world.records, world.clock)
         raise Wait(min(left, _SETTLING_LOOK_SECONDS))
 
 
@@ -79,29 +82,41 @@ async def _carry_out(
 ) -> Delivery:
     # Taken out, so that the wait starts again if this pass sends the write once more.
     since = world.settling.pop(obj["metadata"]["uid"], None) or world.clock.precise_timestamp()
-    if own and (own := await recover(own, world)).state != "open":
+    if own and (own := await recover(own, world.records)).state != "open":
         return concluded(own)
     try:
         if isinstance(request, Refusal):
             raise request
-        return await deliver(obj, request, own, lambda: _claim(obj, status, world), world)
+        return await deliver(
+            obj,
+            request,
+            own,
+            lambda: _claim(obj, status, world.records, world.clock),
+            world.records,
+            world.runs,
+            world.clock,
+            world.settings,
+            world.wake,
+        )
     except Refusal as refusal:
-        journal = Journal(world.records, obj["metadata"]["namespace"])
+        journal = JournalWriter(world.records, obj["metadata"]["namespace"])
         if own and (left := await journal.get(own.intent.key)):
             await _outwait(obj, status, since, refusal, world)
-            if (left := await recover(left, world)).state != "open":
+            if (left := await recover(left, world.records)).state != "open":
                 return concluded(left)
             await journal.discard(left)
         return Delivery(refusal.outcome, str(refusal))
 
 
-async def _plan_what_follows(obj: Object, status: ActivationStatus, entry: JournalEntry, world: World) -> None:
+async def _plan_what_follows(
+    obj: Object, status: ActivationStatus, entry: JournalEntry, records: Reader, runs: Runs
+) -> None:
     if entry.state != "applied":
         return
     status.restarts = [Restart(**dict(each)) for each in entry.intent.restart]
     name = obj["spec"].get("proposal")
-    source = await world.records.get(names.PROPOSAL, obj["metadata"]["namespace"], name) if name else None
-    await looks.start_again(await run_of(source, world) if source else None)
+    source = await records.get(names.PROPOSAL, obj["metadata"]["namespace"], name) if name else None
+    await looks.start_again(await run_of(source, records, runs) if source else None)
     measured = ProposalSpec.model_validate(source["spec"]).sealed.live if source else None
     if measured and measured.type != "rollout":
         status.live = LiveStatus(type=measured.type)
@@ -115,13 +130,13 @@ async def _finish(obj: Object, status: ActivationStatus, delivery: Delivery, wor
         status.before_digest, status.after_digest = intent.before_digest, intent.after_digest
         if intent.activation_uid == obj["metadata"]["uid"]:
             status.backup, status.written = entry.obj["metadata"]["name"], intent.written
-            await _plan_what_follows(obj, status, entry, world)
+            await _plan_what_follows(obj, status, entry, world.records, world.runs)
         if entry.state == "applied" and spec.get("proposal"):
-            await proposal.mark_used(namespace, spec["proposal"], intent.activation, world)
+            await proposal.mark_used(namespace, spec["proposal"], intent.activation, world.records, world.clock)
         elif entry.state == "applied":
-            await drift.mark_reverted(namespace, spec["revert"], intent, world)
+            await drift.mark_reverted(namespace, spec["revert"], intent, world.records, world.clock)
     status.outcome, status.finished_at = delivery.outcome, world.clock.precise_timestamp()
     ready = delivery.outcome in ("applied", "already-applied")
     set_health(status, "ready" if ready else "stalled", reason_for(delivery.outcome), delivery.message)
-    await messages.activation_finished(obj, status, world)
-    await write_status(obj, status, world)
+    await messages.activation_finished(obj, status, world.records, world.store, world.clock)
+    await write_status(obj, status, world.records, world.clock)

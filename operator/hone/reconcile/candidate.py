@@ -6,8 +6,7 @@ from hone.api import names
 from hone.api.candidate import CandidateSpec
 from hone.api.names import Object
 from hone.engine.runtime.run import Run
-from hone.engine.runtime.world import World
-from hone.ports.records import Refused
+from hone.ports.records import Records, Refused
 from hone.reconcile.status import reason_for, set_health, write_status
 
 _MESSAGES = {
@@ -32,15 +31,15 @@ def _shows(obj: Object, run: Run, spec: CandidateSpec) -> bool:
     return names.label(obj, names.RUN_UID) == run.ref.uid and CandidateSpec.model_validate(obj["spec"]) == spec
 
 
-async def publish(run: Run, world: World) -> None:
+async def publish(run: Run, records: Records) -> None:
     for digest, changes in list(run.state.unpublished.items()):
         record = run.candidate(digest)
         assert record is not None
         wanted = child(names.CANDIDATE, run, digest, record.spec.dump())
         wanted["metadata"]["ownerReferences"] = [names.owner_reference(run.ref.name, run.ref.uid)]
-        obj = await world.records.get(names.CANDIDATE, run.ref.namespace, wanted["metadata"]["name"])
+        obj = await records.get(names.CANDIDATE, run.ref.namespace, wanted["metadata"]["name"])
         if obj and not _shows(obj, run, record.spec):
-            await world.records.delete(obj)
+            await records.delete(obj)
             obj = None
         status, stage = record.status, record.status.stage or "measuring"
         set_health(
@@ -50,7 +49,7 @@ async def publish(run: Run, world: World) -> None:
             _MESSAGES.get(stage, status.reason),
         )
         try:
-            await write_status(obj or await world.records.create(wanted), status, world)
+            await write_status(obj or await records.create(wanted), status, records, run.clock)
         except Refused as error:
             # As by a quota. A Candidate is only a record, so the run goes on without it.
             log.warning("Candidate %s/%s was not published: %s", run.ref.namespace, wanted["metadata"]["name"], error)

@@ -8,7 +8,7 @@ from contextlib import AbstractAsyncContextManager
 
 from hone.api import names
 from hone.api.names import Object
-from hone.engine.runtime.world import World
+from hone.engine.world import World
 from hone.ports.records import Conflict, Key
 from hone.reconcile import activation, proposal, run
 from hone.reconcile.concurrency import Turns, Work

@@ -4,35 +4,37 @@ from hone.api import names
 from hone.api.activation import ActivationStatus
 from hone.api.errors import quote
 from hone.api.names import Object
-from hone.engine.runtime.world import World
+from hone.engine.runtime.locks import Locks
 from hone.engine.targets.write_journal import Intent, Journal, marked, revert_key
+from hone.ports.clock import Clock
+from hone.ports.records import Reader, Records
 from hone.profiles.profile import Profile
 from hone.reconcile.status import set_condition, write_status
 
 
-async def watch(obj: Object, status: ActivationStatus, world: World) -> Object:
+async def watch(obj: Object, status: ActivationStatus, records: Records, clock: Clock, locks: Locks) -> Object:
     """Returns the object as it now is."""
     if status.target is None or status.reverted_by:
         return obj
     namespace = obj["metadata"]["namespace"]
     # Under the lock, a write of Hone's own is never seen half recorded.
-    async with world.lock("target", namespace, status.target.name):
-        target = await world.records.get(names.CONFIG_MAP, namespace, status.target.name)
+    async with locks.named("target", namespace, status.target.name):
+        target = await records.get(names.CONFIG_MAP, namespace, status.target.name)
         if target is None or target["metadata"]["uid"] != status.target.uid:
             set_condition(status, "Drifted", True, "TargetGone", f'ConfigMap "{status.target.name}" was deleted.')
         else:
-            await _compare(status, target, world)
-        return await write_status(obj, status, world)
+            await _compare(status, target, records)
+        return await write_status(obj, status, records, clock)
 
 
-async def _compare(status: ActivationStatus, target: Object, world: World) -> None:
+async def _compare(status: ActivationStatus, target: Object, records: Reader) -> None:
     profile = Profile.of(target)
     changed = {each.key for each in status.written if profile.key_digest(each.key) != each.digest}
     all_changed, before = len(changed) == len(status.written), status.condition("Drifted")
     # Until its bytes come back, the later write answers for the keys. This spares a long history the journal.
     if all_changed and before and before.reason == "Superseded":
         return
-    by_hone = await _replaced_by_hone(status, target, world) if changed else set()
+    by_hone = await _replaced_by_hone(status, target, records) if changed else set()
     if foreign := sorted(changed - by_hone):
         where = f'{quote(foreign[0])} in ConfigMap "{target["metadata"]["name"]}"'
         set_condition(status, "Drifted", True, "TargetChanged", f"Someone else has changed {where} since this write.")
@@ -45,20 +47,20 @@ async def _compare(status: ActivationStatus, target: Object, world: World) -> No
         set_condition(status, "Drifted", False, "InPlace", "Nobody else has changed what it wrote.")
 
 
-async def _replaced_by_hone(status: ActivationStatus, target: Object, world: World) -> set[str]:
+async def _replaced_by_hone(status: ActivationStatus, target: Object, records: Reader) -> set[str]:
     """The keys that later writes left otherwise. The journal knows, even if their Activations were deleted."""
     meta = target["metadata"]
-    entries = await Journal(world.records, meta["namespace"]).find({names.BACKUP_OF: meta["uid"]})
+    entries = await Journal(records, meta["namespace"]).find({names.BACKUP_OF: meta["uid"]})
     made = [each.intent for each in entries if each.state == "applied" or marked(target, each.intent.key)]
     since = next((each.time for each in made if each.key == status.idempotency_key), status.finished_at or "")
     latest = {each.key: each.digest for intent in made if intent.time > since for each in intent.written}
     return {each.key for each in status.written if latest.get(each.key, each.digest) != each.digest}
 
 
-async def mark_reverted(namespace: str, name: str, revert: Intent, world: World) -> None:
-    obj = await world.records.get(names.ACTIVATION, namespace, name)
+async def mark_reverted(namespace: str, name: str, revert: Intent, records: Records, clock: Clock) -> None:
+    obj = await records.get(names.ACTIVATION, namespace, name)
     status = ActivationStatus.model_validate((obj or {}).get("status", {}))
     if obj and revert_key(status.idempotency_key or "") == revert.key:
         status.reverted_by = revert.activation
         set_condition(status, "Drifted", False, "Reverted", f'Activation "{revert.activation}" reverted it.')
-        await write_status(obj, status, world)
+        await write_status(obj, status, records, clock)

@@ -10,11 +10,13 @@ from hone.api.proposal import REVIEWS_KEPT, ProposalSpec, ProposalStatus, Record
 from hone.engine.activation import admission_trust
 from hone.engine.notifications import messages
 from hone.engine.proof.verify import run_of
-from hone.engine.runtime.world import World
 from hone.engine.targets import deployed_agent
 from hone.engine.targets.write_journal import Journal, apply_key, marked
+from hone.engine.world import World
 from hone.measure.verdict import describe_result
-from hone.ports.records import Conflict, Key
+from hone.ports.admission import Admission
+from hone.ports.clock import Clock
+from hone.ports.records import Conflict, Key, Reader, Records
 from hone.profiles.profile import Profile
 from hone.reconcile.queue import Next
 from hone.reconcile.status import reason_for, set_condition, set_health, write_status
@@ -30,46 +32,46 @@ async def reconcile(key: Key, obj: Object | None, world: World) -> Next:
         world.wake(Key(names.RUN, key.namespace, key.name.rpartition("-")[0]))
         return None
     spec, status = ProposalSpec.model_validate(obj["spec"]), ProposalStatus.model_validate(obj.get("status", {}))
-    if await _orphaned(key, spec, world):
+    if await _orphaned(key, spec, world.records):
         await world.records.delete(obj)
         return None
     guarded = True
     if not (spec.review and spec.review.final):
-        guarded = await admission_trust.note_undecided(obj, status, world)
-    elif not await _stands(obj, spec, status, world):
+        guarded = await admission_trust.note_undecided(obj, status, world.admission, world.clock)
+    elif not await _stands(obj, spec, status, world.admission):
         await _withdraw(obj, spec, world)
         return None
     if spec.review and not status.has_copied(spec.review):
         recorded = RecordedReview(**dict(spec.review), time=world.clock.precise_timestamp())
         status.reviews = [*status.reviews, recorded][-REVIEWS_KEPT:]
     if status.activation is None:
-        async with world.lock("target", key.namespace, spec.sealed.target.name):
-            await _look_at_target(key, spec, status, world)
+        async with world.locks.named("target", key.namespace, spec.sealed.target.name):
+            await _look_at_target(key, spec, status, world.records)
     if status.state is None and not (spec.review and spec.review.final):
-        await messages.proposal_waits(obj, spec.sealed, world)
-    obj = await _write(obj, spec, status, world)
+        await messages.proposal_waits(obj, spec.sealed, world.records, world.store, world.clock)
+    obj = await _write(obj, spec, status, world.records, world.clock)
     if status.state == "approved" and spec.sealed.activation.mode == "automatic" and not status.activation_requested:
         metadata = {"name": key.name, "namespace": key.namespace, "labels": {names.RUN_NAME: spec.sealed.run}}
         with contextlib.suppress(Conflict):
             await world.records.create(names.activation(metadata, proposal=key.name))
         status.activation_requested = True
-        await _write(obj, spec, status, world)
+        await _write(obj, spec, status, world.records, world.clock)
     # Deployments, Secrets and admission policies are not watched.
     usable = status.state in ("awaiting-review", "approved") and deployed_agent.is_watched(spec.sealed)
-    return _RECHECK_SECONDS if (usable or not guarded) and world.clustered else None
+    return _RECHECK_SECONDS if (usable or not guarded) and world.settings.clustered else None
 
 
-async def mark_used(namespace: str, name: str, activation: str, world: World) -> None:
-    if obj := await world.records.get(names.PROPOSAL, namespace, name):
+async def mark_used(namespace: str, name: str, activation: str, records: Records, clock: Clock) -> None:
+    if obj := await records.get(names.PROPOSAL, namespace, name):
         status = ProposalStatus.model_validate(obj.get("status", {}))
         status.activation = status.activation or activation
-        await _write(obj, ProposalSpec.model_validate(obj["spec"]), status, world)
+        await _write(obj, ProposalSpec.model_validate(obj["spec"]), status, records, clock)
 
 
-async def _stands(obj: Object, spec: ProposalSpec, status: ProposalStatus, world: World) -> bool:
+async def _stands(obj: Object, spec: ProposalSpec, status: ProposalStatus, admission: Admission) -> bool:
     """A decision that has had its effect stands, since the Proposal is then the record of it."""
     settled = status.activation or status.state in ("rejected", "changes-requested")
-    return bool(settled) or await admission_trust.decision(obj, spec, status, world)
+    return bool(settled) or await admission_trust.decision(obj, spec, status, admission)
 
 
 async def _withdraw(obj: Object, spec: ProposalSpec, world: World) -> None:
@@ -83,8 +85,8 @@ async def _withdraw(obj: Object, spec: ProposalSpec, world: World) -> None:
     )
     log.warning("In %s: %s", namespace, message)
     # The flag goes first, so that no crash leaves the run without its Proposal. The lock keeps it down until then.
-    async with world.lock("proposal", sealed.run_uid):
-        run = await run_of(obj, world)
+    async with world.locks.named("proposal", sealed.run_uid):
+        run = await run_of(obj, world.records, world.runs)
         if run and run.state.proposal == spec.digest:
             with run.transaction(synced=True) as state:
                 state.proposal_published = False
@@ -94,24 +96,24 @@ async def _withdraw(obj: Object, spec: ProposalSpec, world: World) -> None:
     world.wake(owner)
 
 
-async def _orphaned(key: Key, spec: ProposalSpec, world: World) -> bool:
+async def _orphaned(key: Key, spec: ProposalSpec, records: Reader) -> bool:
     if spec.review and spec.review.final:
         return False
-    run = await world.records.get(names.RUN, key.namespace, spec.sealed.run)
+    run = await records.get(names.RUN, key.namespace, spec.sealed.run)
     return run is None or run["metadata"]["uid"] != spec.sealed.run_uid
 
 
-async def _look_at_target(key: Key, spec: ProposalSpec, status: ProposalStatus, world: World) -> None:
+async def _look_at_target(key: Key, spec: ProposalSpec, status: ProposalStatus, records: Reader) -> None:
     sealed = spec.sealed
-    target = await world.records.get(names.CONFIG_MAP, key.namespace, sealed.target.name)
+    target = await records.get(names.CONFIG_MAP, key.namespace, sealed.target.name)
     if target and (target["metadata"]["uid"], Profile.of(target).digest) == (sealed.target.uid, sealed.base_digest):
-        moved = await deployed_agent.moved(sealed, key.namespace, world)
+        moved = await deployed_agent.moved(sealed, key.namespace, records)
         set_condition(
             status, "Stale", bool(moved), *(moved or ("TargetUnchanged", "The target is as it was measured."))
         )
         return
     # The Activation that made the write may have been deleted before it could say so.
-    entry = await Journal(world.records, key.namespace).get(apply_key(spec.digest))
+    entry = await Journal(records, key.namespace).get(apply_key(spec.digest))
     if entry and (entry.state == "applied" or marked(target, entry.intent.key)):
         status.activation = entry.intent.activation
         return
@@ -120,7 +122,7 @@ async def _look_at_target(key: Key, spec: ProposalSpec, status: ProposalStatus, 
     set_condition(status, "Stale", True, reason, message)
 
 
-async def _write(obj: Object, spec: ProposalSpec, status: ProposalStatus, world: World) -> Object:
+async def _write(obj: Object, spec: ProposalSpec, status: ProposalStatus, records: Records, clock: Clock) -> Object:
     name, review = obj["metadata"]["name"], spec.review
     status.state = status.state_after(review)
     if status.activation:
@@ -135,4 +137,4 @@ async def _write(obj: Object, spec: ProposalSpec, status: ProposalStatus, world:
     else:
         message = f'{review.reviewer} approved it. Activation "{name}" says whether it was written.'
     set_health(status, "ready", reason_for(status.state), message)
-    return await write_status(obj, status, world)
+    return await write_status(obj, status, records, clock)

@@ -9,8 +9,11 @@ from hone.api import names
 from hone.api.errors import NotAvailable
 from hone.api.names import Object
 from hone.api.run import RunStatus
-from hone.engine.runtime.world import World
-from hone.ports.records import Conflict
+from hone.engine.runtime.registry import Runs
+from hone.engine.world import World
+from hone.ports.clock import Clock
+from hone.ports.records import Conflict, Records
+from hone.ports.store import Store
 from hone.reconcile.run import MENDING_SECONDS
 from hone.reconcile.status import set_condition, write_status
 
@@ -35,8 +38,12 @@ async def expire(namespace: str, seconds: float, world: World, *, dry_run: bool 
         if status.holds(names.EXPIRED) and not stored:
             continue
         uncited = not {obj["metadata"]["uid"], status.proposal} & cited
-        due = uncited and bool(stored or _digests(obj)) and _is_over(obj, status, seconds, world)
-        if due and (dry_run or await _expire(obj, status, world)):
+        due = (
+            uncited
+            and bool(stored or _digests(obj))
+            and _is_over(obj, status, seconds, world.store, world.runs, world.clock)
+        )
+        if due and (dry_run or await _expire(obj, status, world.records, world.runs, world.clock)):
             expired.runs.append(obj["metadata"]["name"])
         else:
             named |= _digests(obj)
@@ -60,7 +67,7 @@ def _digests(obj: Object) -> set[str]:
     return set(re.findall(r"sha256:[0-9a-f]{64}", json.dumps(obj["spec"])))
 
 
-def _is_over(obj: Object, status: RunStatus, seconds: float, world: World) -> bool:
+def _is_over(obj: Object, status: RunStatus, seconds: float, store: Store, runs: Runs, clock: Clock) -> bool:
     uid = obj["metadata"]["uid"]
     # A replay is the evidence of its Activation's verdict, and is deleted with it.
     if status.outcome in (None, "budget-exhausted") or obj["spec"].get("replays"):
@@ -68,25 +75,25 @@ def _is_over(obj: Object, status: RunStatus, seconds: float, world: World) -> bo
     if any(each.reason == NotAvailable.reason for each in status.conditions):
         seconds = max(seconds, MENDING_SECONDS)
     times = [each.last_transition_time for each in status.conditions if each.type != names.EXPIRED]
-    if not times or min(map(world.clock.since, times)) < seconds:
+    if not times or min(map(clock.since, times)) < seconds:
         return False
-    run = world.runs.get(uid)
+    run = runs.get(uid)
     if run is None:
-        return not world.store.quarantine.withholding(uid)
+        return not store.quarantine.withholding(uid)
     return run.state.outcome == status.outcome and not run.open_calls
 
 
-async def _expire(obj: Object, status: RunStatus, world: World) -> bool:
+async def _expire(obj: Object, status: RunStatus, records: Records, runs: Runs, clock: Clock) -> bool:
     """The status says so first. After a kill in between, the run is still whole, and expires the next time."""
     message = (
-        f'Run "{obj["metadata"]["name"]}" expired on {world.clock.now():%Y-%m-%d}: retention removed its tasks, '
+        f'Run "{obj["metadata"]["name"]}" expired on {clock.now():%Y-%m-%d}: retention removed its tasks, '
         "profiles and receipts from the store. Run again, or restore an earlier backup."
     )
     set_condition(status, names.EXPIRED, True, "Retention", message)
     try:
-        await write_status(obj, status, world)
+        await write_status(obj, status, records, clock)
     except Conflict:
         return False
-    if run := world.runs.get(obj["metadata"]["uid"]):
-        world.runs.forget(run)
+    if run := runs.get(obj["metadata"]["uid"]):
+        runs.forget(run)
     return True

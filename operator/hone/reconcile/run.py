@@ -13,15 +13,18 @@ from hone.api.run import Progress, RunOutcome, RunRequest, RunSpec, RunStatus, S
 from hone.engine.budget import spend_status
 from hone.engine.execution import judging
 from hone.engine.phases import advance
+from hone.engine.runtime.locks import Locks
+from hone.engine.runtime.registry import Runs
 from hone.engine.runtime.run import Damaged, Run
-from hone.engine.runtime.world import World
 from hone.engine.sealing import seal, trace_findings
 from hone.engine.sealing.dry_run import generator_statuses
 from hone.engine.sealing.inputs import Pending
 from hone.engine.targets import yardstick_summary
+from hone.engine.world import World
 from hone.measure.manifest import Manifest, SealedEvidence
+from hone.ports.clock import Clock
 from hone.ports.executor import Report
-from hone.ports.records import Conflict, Key, Refused, Unreachable
+from hone.ports.records import Conflict, Key, Records, Refused, Unreachable
 from hone.profiles.content import masked
 from hone.reconcile import candidate
 from hone.reconcile.queue import Next
@@ -41,7 +44,7 @@ async def reconcile(key: Key, obj: Object | None, world: World) -> Next:
     try:
         delay = await _pass(key, obj, world)
     except (Unreachable, Refused) as error:
-        await _show_retry(key, error, world)
+        await _show_retry(key, error, world.records, world.clock)
         raise
     if delay is None and key not in waitlist:
         for each in waitlist.due():
@@ -49,15 +52,15 @@ async def reconcile(key: Key, obj: Object | None, world: World) -> Next:
     return delay
 
 
-async def _show_retry(key: Key, error: Exception, world: World) -> None:
+async def _show_retry(key: Key, error: Exception, records: Records, clock: Clock) -> None:
     """The queue repeats the pass. The status says why, if the API server takes that much."""
     with contextlib.suppress(Unreachable, Refused, Conflict):
-        obj = await world.records.get(*key)
+        obj = await records.get(*key)
         status = RunStatus.model_validate(obj.get("status", {})) if obj else None
         if obj and status and not (status.outcome or obj["spec"].get("suspend")):
             status.phase = status.phase or "queued"
             set_health(status, "working", "Retrying", masked(f"Hone tries again by itself. {error}"))
-            await write_status(obj, status, world)
+            await write_status(obj, status, records, clock)
 
 
 async def _pass(key: Key, obj: Object | None, world: World) -> Next:
@@ -70,26 +73,29 @@ async def _pass(key: Key, obj: Object | None, world: World) -> Next:
         return await _start(obj, status, world)
     if _at_rest(obj, status, run):
         return None
-    queued = advance.follow(run, RunSpec.model_validate(obj["spec"]), world)
-    waiting = await advance.advance(run, world)
-    await candidate.publish(run, world)
-    await _publish_proposal(run, names.annotation(obj, names.AUTHOR), world)
-    await _write(obj, _status(run, queued, waiting), world)
+    queued = advance.follow(run, RunSpec.model_validate(obj["spec"]), world.runs)
+    try:
+        waiting = await advance.advance(run, world.records, world.executor)
+    finally:
+        world.runs.track(run)
+    await candidate.publish(run, world.records)
+    await _publish_proposal(run, names.annotation(obj, names.AUTHOR), world.records, world.locks)
+    await _write(obj, _status(run, queued, waiting), world.records, world.runs, world.clock)
     if queued:
-        return _WAITING_TICKS * world.tick
-    return _pause(run, world) if run.active else None
+        return _WAITING_TICKS * world.settings.tick
+    return _pause(run, world.runs) if run.active else None
 
 
-def _pause(run: Run, world: World) -> float:
-    usual = world.tick * max(1, world.runs.active / _PASSES_A_TICK)
+def _pause(run: Run, runs: Runs) -> float:
+    usual = run.settings.tick * max(1, runs.active / _PASSES_A_TICK)
     if run.held_at is not None:
-        return max(usual, _WAITING_TICKS * world.tick)
+        return max(usual, _WAITING_TICKS * run.settings.tick)
     left = math.inf if run.state.budget.seconds is None else run.state.budget.seconds - run.state.elapsed
-    return min(usual, max(world.tick, left))
+    return min(usual, max(run.settings.tick, left))
 
 
-async def _write(obj: Object, status: RunStatus, world: World) -> None:
-    world.runs.waitlist.note(Key.of(obj), await write_status(obj, status, world))
+async def _write(obj: Object, status: RunStatus, records: Records, runs: Runs, clock: Clock) -> None:
+    runs.waitlist.note(Key.of(obj), await write_status(obj, status, records, clock))
 
 
 def _at_rest(obj: Object, status: RunStatus, run: Run) -> bool:
@@ -114,31 +120,31 @@ async def _start(obj: Object, status: RunStatus, world: World) -> Next:
     resumed = status.outcome == "failed" and not status.manifest and obj["spec"].get("resumes")
     raised = (resumed or status.outcome == "budget-exhausted") and status.observed_generation != meta["generation"]
     if status.outcome and not (mendable or raised):
-        await write_status(obj, status, world)
+        await write_status(obj, status, world.records, world.clock)
         return None
     if held := world.store.quarantine.withholding(meta["uid"]):
         if held.reason == "orphan":
             # It could not be seen at start-up. The next resync releases it.
             return None
         await world.executor.retain(meta["namespace"], meta["uid"], ())
-        return await _end(obj, status, "failed", held.message, world, "Quarantined")
+        return await _end(obj, status, "failed", held.message, world.records, world.runs, world.clock, "Quarantined")
     if status.manifest:
         await world.executor.retain(meta["namespace"], meta["uid"], ())
         lost = "The store no longer holds this run. Give it a persistent volume, and run again."
-        return await _end(obj, status, "failed", lost, world)
+        return await _end(obj, status, "failed", lost, world.records, world.runs, world.clock)
     try:
         return await _seal(obj, world)
     except NotAvailable as error:
-        if age < world.grace:
+        if age < world.settings.grace:
             await _wait(obj, str(error), world)
-            return world.tick
-        await _end(obj, RunStatus(), "failed", str(error), world, error.reason)
-        return world.grace or None
+            return world.settings.tick
+        await _end(obj, RunStatus(), "failed", str(error), world.records, world.runs, world.clock, error.reason)
+        return world.settings.grace or None
     except BadInput as error:
         # The API server's refusal of a read, as while a role is being bound, is no fault of the spec.
-        if isinstance(error, Refused) and world.clustered and age < 60 * advance.PATIENCE_MINUTES:
+        if isinstance(error, Refused) and world.settings.clustered and age < 60 * advance.PATIENCE_MINUTES:
             raise
-        return await _end(obj, RunStatus(), "failed", str(error), world, error.reason)
+        return await _end(obj, RunStatus(), "failed", str(error), world.records, world.runs, world.clock, error.reason)
 
 
 async def _seal(obj: Object, world: World) -> Next:
@@ -151,19 +157,19 @@ async def _seal(obj: Object, world: World) -> Next:
         return None if spec.suspend else world.runs.waitlist.crowded(meta["namespace"], meta["name"])
 
     # One at a time, which bounds memory.
-    async with world.lock("seal"):
+    async with world.locks.named("seal"):
         # A failed run that is tried again would head the queue each time, so it joins only once it is mended.
         if "outcome" not in obj.get("status", {}) and (waiting := crowded()):
             return await _wait(obj, waiting, world)
-        sealing = await seal.prepare(obj, spec, world, Pending())
+        sealing = await seal.prepare(obj, spec, world.sealer, Pending())
         if sealing.obstacle:
             status = RunStatus(splits=sealing.manifest.splits, generators=generator_statuses(sealing.manifest, {}))
             _set_grounds(status, sealing.manifest)
-            return await _end(obj, status, *sealing.obstacle, world=world)
+            return await _end(obj, status, *sealing.obstacle, world.records, world.runs, world.clock)
         # A run that is sealed anew was not on the waitlist, so another may have taken the last place meanwhile.
         if waiting := crowded():
             return await _wait(obj, waiting, world)
-        seal.commit(sealing, spec, world)
+        seal.commit(sealing, spec, world.store, world.runs)
     return 0
 
 
@@ -172,15 +178,17 @@ async def _observe(obj: Object, spec: RunRequest, world: World) -> Next:
     status = RunStatus()
     if spec.suspend:
         set_health(status, "paused", "Suspended", "To go on, set spec.suspend to false.")
-        await write_status(obj, status, world)
+        await write_status(obj, status, world.records, world.clock)
         return None
-    async with world.lock("seal"):
-        seen = await seal.only_observe(obj, spec, world, Pending())
+    async with world.locks.named("seal"):
+        seen = await seal.only_observe(obj, spec, world.records, world.store, world.adapters, Pending())
     _set_evidence(status, seen)
-    if entry := await yardstick_summary.in_force(obj["metadata"]["namespace"], spec, world):
+    if entry := await yardstick_summary.in_force(
+        obj["metadata"]["namespace"], spec, world.records, world.store, world.settings
+    ):
         status.yardstick = yardstick_summary.cue(entry, obj["metadata"]["namespace"])
     status.spend = Spend(duration=seen.observed.duration)
-    return await _end(obj, status, "observed", trace_findings.summary(seen), world)
+    return await _end(obj, status, "observed", trace_findings.summary(seen), world.records, world.runs, world.clock)
 
 
 def _set_grounds(status: RunStatus, manifest: Manifest) -> None:
@@ -196,15 +204,22 @@ def _set_evidence(status: RunStatus, seen: SealedEvidence | None) -> None:
 async def _wait(obj: Object, why: str, world: World) -> Next:
     status = RunStatus(phase="queued")
     set_health(status, "working", "Queued", why)
-    await _write(obj, status, world)
-    return _WAITING_TICKS * world.tick
+    await _write(obj, status, world.records, world.runs, world.clock)
+    return _WAITING_TICKS * world.settings.tick
 
 
 async def _end(
-    obj: Object, status: RunStatus, outcome: RunOutcome, message: str, world: World, reason: str | None = None
+    obj: Object,
+    status: RunStatus,
+    outcome: RunOutcome,
+    message: str,
+    records: Records,
+    runs: Runs,
+    clock: Clock,
+    reason: str | None = None,
 ) -> Next:
     _set_outcome(status, outcome, message, reason)
-    await _write(obj, status, world)
+    await _write(obj, status, records, runs, clock)
     return None
 
 
@@ -261,7 +276,7 @@ def _status(run: Run, queued: str | None, unstarted: Report | None) -> RunStatus
     return status
 
 
-async def _publish_proposal(run: Run, author: str | None, world: World) -> None:
+async def _publish_proposal(run: Run, author: str | None, records: Records, locks: Locks) -> None:
     digest = run.state.proposal
     if digest is None or run.state.proposal_published:
         return
@@ -276,9 +291,9 @@ async def _publish_proposal(run: Run, author: str | None, world: World) -> None:
     if author:
         # Admission, which sees only the Proposal, compares it with the reviewer.
         proposal["metadata"]["annotations"] = {names.AUTHOR: author}
-    async with world.lock("proposal", run.ref.uid):
+    async with locks.named("proposal", run.ref.uid):
         with contextlib.suppress(Conflict):
-            await world.records.create(proposal)
+            await records.create(proposal)
         with run.transaction() as state:
             state.proposal_published = True
 

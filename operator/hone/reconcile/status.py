@@ -8,7 +8,8 @@ from hone.api.base import MESSAGE_LENGTH, Condition, Status
 from hone.api.errors import cut
 from hone.api.masking import shown
 from hone.api.names import Object
-from hone.engine.runtime.world import World
+from hone.ports.clock import Clock
+from hone.ports.records import Records
 
 Health = Literal["ready", "working", "paused", "stalled"]
 
@@ -51,7 +52,7 @@ def _mask_messages(part: object) -> None:
                 setattr(part, name, safe[: len(value)])
 
 
-async def write_status(obj: Object, status: Status, world: World) -> Object:
+async def write_status(obj: Object, status: Status, records: Records, clock: Clock) -> Object:
     """Write it if it changed, and post an Event for each change of state. Returns the object as it now is."""
     old = type(status).model_validate(obj.get("status", {}))
     _mask_messages(status)
@@ -59,17 +60,15 @@ async def write_status(obj: Object, status: Status, world: World) -> Object:
     for condition in status.conditions:
         before = old.condition(condition.type)
         unchanged = before and before.status == condition.status
-        condition.last_transition_time = (
-            before.last_transition_time if before and unchanged else world.clock.timestamp()
-        )
+        condition.last_transition_time = before.last_transition_time if before and unchanged else clock.timestamp()
         condition.observed_generation = status.observed_generation
     if status == old:
         return obj
-    written = await world.records.replace_status(obj | {"status": status.dump()})
+    written = await records.replace_status(obj | {"status": status.dump()})
     for condition in status.conditions:
         before = old.condition(condition.type)
         if condition.type == "Ready" and (before is None or before.reason != condition.reason):
-            await world.records.post_event(obj, condition.reason, condition.message, warning=status.holds("Stalled"))
+            await records.post_event(obj, condition.reason, condition.message, warning=status.holds("Stalled"))
         elif condition.type in ("Stale", "Drifted") and condition.status == "True" and not old.holds(condition.type):
-            await world.records.post_event(obj, condition.type, condition.message, warning=True)
+            await records.post_event(obj, condition.type, condition.message, warning=True)
     return written

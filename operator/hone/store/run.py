@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import AbstractContextManager
 
 from hone.measure.receipts import Step
-from hone.ports.store import RunRef, Trial
+from hone.ports.store import RunRef, Store, Trial
 from hone.store.database import Database
 from hone.store.files import Files
 from hone.store.looks import SqliteLooks
@@ -12,12 +12,19 @@ from hone.store.trials import SqliteTrials
 
 
 class SqliteRunStore:
-    def __init__(self, database: Database, number: int, ref: RunRef, files: Files) -> None:
+    def __init__(self, database: Database, number: int, ref: RunRef, files: Files, store: Store) -> None:
         self._database = database
         self._run = number
         self._files = files
         self.ref = ref
         self.trials = SqliteTrials(database, number)
+        self.baselines, self.secret, self._store = store.baselines, store.secret, store
+
+    def room(self) -> int:
+        return self._store.room(self.ref.tenant)
+
+    def looks(self, keys: Collection[str], target_uid: str) -> dict[str, int]:
+        return self._store.looks(self.ref.tenant, keys, target_uid)
 
     def transaction(self, *, synced: bool = False) -> AbstractContextManager[None]:
         return self._database.transaction(synced=synced)

@@ -59,7 +59,7 @@ class SqliteStore:
             number = self._database.execute(
                 "INSERT INTO runs (tenant, uid, namespace, name) VALUES (?, ?, ?, ?)", *ref
             ).lastrowid
-            run = SqliteRunStore(self._database, number or 0, ref, self._files(ref))
+            run = SqliteRunStore(self._database, number or 0, ref, self._files(ref), self)
             try:
                 run.add_tasks(tasks)
                 for blob in blobs:
@@ -75,7 +75,7 @@ class SqliteStore:
     def open(self, uid: str) -> SqliteRunStore | None:
         query = "SELECT id, tenant, uid, namespace, name FROM runs WHERE uid = ?"
         for number, *fields in self._database.execute(query, uid).fetchall():
-            return SqliteRunStore(self._database, number, RunRef(*fields), self._files(RunRef(*fields)))
+            return SqliteRunStore(self._database, number, RunRef(*fields), self._files(RunRef(*fields)), self)
         return None
 
     def runs(self, namespace: str | None = None, name: str | None = None) -> list[RunRef]:

@@ -14,6 +14,7 @@ from tests.proposals import CHANGED, TARGET, Bench, SteppedClock
 def bench(tmp_path_factory):
     with closing(Bench(tmp_path_factory)) as made:
         made.world.observer = Metrics(made.clock)
+        made.world.reopen_runs()
         yield made
 
 

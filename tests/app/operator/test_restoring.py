@@ -81,7 +81,9 @@ async def test_with_resume_it_goes_on_to_a_proposal_that_verifies(bench):
     await handle.reach_holdout()
     await handle.work()
     assert (await go_back(bench, backup(bench.store_folder), resume=True)).stopped == []
-    assert (await queries.verification("default", (await handle.finish()).proposal, bench.world)).verified
+    assert (
+        await queries.verification("default", (await handle.finish()).proposal, bench.world.records, bench.world.runs)
+    ).verified
 
 
 async def test_an_approval_used_after_the_backup_stays_used(tmp_path_factory, tmp_path):
@@ -92,7 +94,7 @@ async def test_an_approval_used_after_the_backup_stays_used(tmp_path_factory, tm
         backups.unpack(io.BytesIO(data), "it", tmp_path)
         with contextlib.closing(SqliteStore(tmp_path)) as older:
             cluster.world.store = older
-            cluster.world.__post_init__()
+            cluster.world.reopen_runs()
             again = await cluster.activate("again", proposal=cluster.proposals["first"])
         assert (again["kind"], again["status"]["outcome"]) == (names.ACTIVATION, "already-applied")
 

@@ -79,7 +79,7 @@ class Stage:
         self.attach()
 
     def attach(self):
-        self.bench.world.records, self.bench.world.clustered = self.workloads, True
+        self.bench.world.records, self.bench.world.settings.clustered = self.workloads, True
 
     async def answer(self, request):
         assert request.headers["Authorization"] == f"Bearer {TOKEN}"

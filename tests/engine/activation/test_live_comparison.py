@@ -209,7 +209,12 @@ FEEDBACK = {"type": "feedback", "window": "1h", "initialDelay": "0s", "minSample
 async def rate(stage, times, score, **fields):
     stage.bench.clock.seconds += 1
     said = Feedback(score=score, **fields)
-    return [await feedback.add("default", "profile", said, stage.bench.world) for _ in range(times)]
+    return [
+        await feedback.add(
+            "default", "profile", said, stage.bench.world.records, stage.bench.world.store, stage.bench.world.clock
+        )
+        for _ in range(times)
+    ]
 
 
 async def approved_on_feedback(stage):
@@ -235,7 +240,14 @@ async def test_scores_that_are_private_retracted_or_of_no_known_digest_feed_no_v
     await rate(stage, 30, 0, digest=digest, private=True)
     await rate(stage, 30, 0, digest="sha256:" + "0" * 64)
     for each in await rate(stage, 30, 0, digest=digest):
-        await feedback.retract("default", "profile", Retraction(id=each.event.id), stage.bench.world)
+        await feedback.retract(
+            "default",
+            "profile",
+            Retraction(id=each.event.id),
+            stage.bench.world.records,
+            stage.bench.world.store,
+            stage.bench.world.clock,
+        )
     live = (await stage.after(OVER)).live
     assert (live.verdict, live.current.samples, await stage.reverts()) == ("unavailable", 0, [])
 

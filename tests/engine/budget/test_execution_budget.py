@@ -92,7 +92,7 @@ async def test_a_late_search_closes_and_answers_that_await_a_score_keep_their_re
 
 
 async def test_a_forecast_writes_nothing_and_gives_the_spend_of_the_run(bench):
-    expected = await forecast(improvement_run(), bench.world, Pending([config_map()]))
+    expected = await forecast(improvement_run(), bench.world.sealer, bench.world.locks, Pending([config_map()]))
     assert (bench.world.store.runs(), await bench.records.find("ConfigMap", None)) == ([], [])
     status = (await bench.finished()).status
     assert (expected.expected_executions, expected.splits) == (status.spend.executions, status.splits)

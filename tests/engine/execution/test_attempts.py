@@ -58,7 +58,7 @@ async def test_an_installed_scorer_that_raises_leaves_the_task_unavailable(bench
     monkeypatch.setattr(bench.world.adapters.scorers["exact"], "score", score)
     proposal = await (await bench.finished()).proposal()
     assert proposal["spec"]["sealed"]["evidence"]["holdout"]["unavailable"] == 1
-    assert (await verify(proposal, bench.world)).verified
+    assert (await verify(proposal, bench.world.records, bench.world.runs)).verified
 
 
 async def test_a_real_container_scorer_reads_the_answer_and_prints_a_fraction(bench):

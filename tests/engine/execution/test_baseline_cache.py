@@ -29,7 +29,7 @@ async def test_a_later_search_reuses_the_baseline_even_after_the_run_is_deleted(
     assert (second.status.progress.reused, second.status.spend.executions) == (8, spent - 8 + 8)
     sealed = (await second.proposal())["spec"]["sealed"]
     assert (sealed["evidence"]["holdout"]["reused"], sealed.get("warnings", [])) == (0, [])
-    assert (await verify(await second.proposal(), bench.world)).verified
+    assert (await verify(await second.proposal(), bench.world.records, bench.world.runs)).verified
 
 
 async def test_training_results_are_reused_too(bench):
@@ -49,7 +49,7 @@ async def test_held_back_results_are_reused_for_a_deterministic_agent_and_the_pr
     assert after["evidence"]["holdout"] == before["evidence"]["holdout"] | stricter | {"reused": 20, "looks": 2}
     assert "earlier run supplied 20 held-back results" in after["warnings"][0]
     assert "not timed together" in after["evidence"]["latency"]["unavailable"]
-    assert (await verify(await second.proposal(), bench.world)).verified
+    assert (await verify(await second.proposal(), bench.world.records, bench.world.runs)).verified
 
 
 @pytest.mark.parametrize(

@@ -64,7 +64,7 @@ async def test_no_mishap_loses_or_repeats_recorded_work_or_passes_the_budget(ben
         bench.clock.seconds += 60
         await handle.edit(budget={"executions": budget + 100})
     assert (await handle.finish()).outcome == "proposed"
-    assert (await verify(await handle.proposal(), bench.world)).verified
+    assert (await verify(await handle.proposal(), bench.world.records, bench.world.runs)).verified
     assert all(receipt.score is None for receipt in handle.receipts() if receipt.failure)
     assert len({(r.profile, r.task) for r in handle.receipts("final")}) == 40
 
@@ -159,7 +159,7 @@ async def test_arms_whose_images_differ_are_not_compared(bench):
     [(True, "enforced", "proposed"), (True, "open", "failed"), (True, "none", "failed"), (False, "open", "proposed")],
 )
 async def test_an_open_network_stalls_the_run_or_is_noted_in_the_proposal(bench, required, network, outcome):
-    bench.world.require_network_policy, bench.network = required, network
+    bench.world.settings.require_network_policy, bench.network = required, network
     handle = await bench.finished()
     assert handle.status.outcome == outcome
     if outcome == "failed":

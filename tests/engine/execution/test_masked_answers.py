@@ -67,7 +67,7 @@ async def test_a_label_that_is_a_secrets_value_scores_rightly_and_recomputes_any
     }
     path = await exported(bench, handle)
     for verification in (
-        await verify(await handle.proposal(), bench.world),
+        await verify(await handle.proposal(), bench.world.records, bench.world.runs),
         bundle_read.verified(path, bench.world.adapters),
     ):
         assert scores_check(verification) == "Every output gives its recorded score again."
@@ -78,7 +78,9 @@ async def test_an_answer_that_is_wrong_by_its_case_is_not_mended_by_the_expected
     bench.agent = lambda text, profile: "Support" if profile["prompt.md"] == "better" else "support"
     handle = await bench.finished(agent=AGENT, tasks=labelled("Support"))
     assert {(each.score, *each.masked.quotes) for each in handle.receipts() if each.masked} == {(0,)}
-    assert scores_check(await verify(await handle.proposal(), bench.world)).startswith("Every output")
+    assert scores_check(await verify(await handle.proposal(), bench.world.records, bench.world.runs)).startswith(
+        "Every output"
+    )
 
 
 async def test_a_forged_score_of_a_masked_output_is_found(bench):
@@ -130,7 +132,7 @@ async def test_verification_counts_the_scores_that_need_the_value(bench):
     right = sum(each.score == 1 for each in receipts)
     said = f"{right} of {len(receipts)} scores could not be computed again"
     assert 20 <= right < len(receipts)
-    assert scores_check(await verify(await handle.proposal(), bench.world)).startswith(said)
+    assert scores_check(await verify(await handle.proposal(), bench.world.records, bench.world.runs)).startswith(said)
     assert scores_check(bundle_read.verified(await exported(bench, handle), bench.world.adapters)).startswith(said)
     assert not holds_value(bench.store_folder)
 
@@ -176,7 +178,7 @@ async def test_answers_that_wait_for_their_scorer_hold_no_value_and_survive_a_ki
         return await get(kind, *rest)
 
     monkeypatch.setattr(bench.records, "get", unsteady)
-    bench.world.backoff = 0
+    bench.world.settings.backoff = 0
     assert (await handle.finish()).outcome == "proposed"
     assert sorted(each.score for each in handle.receipts("final")) == [0] * 20 + [1] * 20
     assert not faults and not handle.run.store.documents("marked")
@@ -193,7 +195,7 @@ async def test_an_answer_whose_value_was_changed_during_a_kill_is_run_again_and_
     assert (await handle.finish()).outcome == "proposed"
     scores = [each.score for each in handle.receipts("final")]
     assert [scores.count(each) for each in (None, 0, 1)] == [8, 20, 20]
-    assert (await verify(await handle.proposal(), bench.world)).verified
+    assert (await verify(await handle.proposal(), bench.world.records, bench.world.runs)).verified
 
 
 async def test_a_value_that_only_the_driver_still_knows_is_masked(bench):
@@ -210,7 +212,7 @@ async def test_a_secret_without_the_label_is_not_read(bench):
     await bench.put(secret(VALUE))
     handle = await bench.start(agent=AGENT, generators=BY_HAND)
     await bench.put(secret(VALUE) | {"metadata": {"name": "keys", "namespace": "default", "labels": {}}})
-    await asyncio.wait_for(secret_lookup.secrets(handle.run, bench.world, "pod"), runs.PATIENCE)
+    await asyncio.wait_for(secret_lookup.secrets(handle.run, bench.world.records, "pod"), runs.PATIENCE)
     assert not handle.run.secrets.masker.values
 
 

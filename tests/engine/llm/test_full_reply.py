@@ -39,7 +39,7 @@ class Caller(Attempt):
         asked = {"model": "scripted", "input" if api == "responses" else "messages": TURNS} | fields
         request = ModelRequest(api, body or json.dumps(asked).encode(), {}, self.pod.name, self.lease)
         async with asyncio.timeout(PATIENCE):
-            return await relay(self.run, self.pod.lane, request, self.pod.bench.world)
+            return await relay(self.run, self.pod.lane, request, self.pod.bench.world.records)
 
     async def words(self, api="chat", **fields):
         """How many the agent gets."""
@@ -48,7 +48,7 @@ class Caller(Attempt):
         return len(usage.read(api, answer.body, stream=answer.stream).text.split())
 
     async def question(self, role="judge"):
-        call = await prompting.question(self.run, self.pod.bench.world, token_budget.Account(role), TURNS, 0)
+        call = await prompting.question(self.run, self.pod.bench.world.records, token_budget.Account(role), TURNS, 0)
         return await prompting.answer(call)
 
     def restart(self):
@@ -63,7 +63,7 @@ class Caller(Attempt):
 @pytest.fixture
 def begin(bench, provider):
     async def begun(budget=TOKENS, agent=None, secret=None, **spec):
-        bench.world.backoff, bench.agent = 0, lambda text, profile: f"answer to {text}"
+        bench.world.settings.backoff, bench.agent = 0, lambda text, profile: f"answer to {text}"
         await bench.put(secret or endpoint(provider.url))
         models = [model(roles=["agent", "generator", "judge"], **spec)]
         handle = await bench.start(agent={"command": ["unused"]} | (agent or {}), models=models, budget=budget)

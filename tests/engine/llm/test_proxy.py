@@ -39,7 +39,7 @@ class Attempt:
         body = {"model": "main", "max_tokens": max_tokens, "messages": [{"role": "user", "content": text}]}
         request = ModelRequest("chat", json.dumps(body).encode(), {}, self.pod.name, self.lease)
         async with asyncio.timeout(PATIENCE):
-            return await relay(self.run, self.pod.lane, request, self.pod.bench.world)
+            return await relay(self.run, self.pod.lane, request, self.pod.bench.world.records)
 
     async def answered(self):
         """Its receipt, once it has given the right answer."""
@@ -60,7 +60,7 @@ class Attempt:
 
 @pytest.fixture
 async def attempt(bench, provider):
-    bench.world.backoff, bench.agent = 0, lambda text, profile: f"answer to {text}"
+    bench.world.settings.backoff, bench.agent = 0, lambda text, profile: f"answer to {text}"
     await bench.put(endpoint(provider.url))
     agent = {"command": ["unused"], "maxTokensPerTask": 100}
     handle = await bench.start(agent=agent, models=[model()], budget={"tokens": 100_000})
@@ -104,7 +104,10 @@ async def test_a_task_that_is_over_can_make_no_call(attempt, provider):
 async def test_a_lease_is_good_only_in_its_own_lane(attempt, provider):
     body = json.dumps({"model": "main", "messages": []}).encode()
     request, (_, other) = ModelRequest("chat", body, {}, attempt.pod.name, attempt.lease), await searching(attempt)
-    assert ((await relay(attempt.run, other, request, attempt.pod.bench.world)).status, provider.calls) == (410, [])
+    assert ((await relay(attempt.run, other, request, attempt.pod.bench.world.records)).status, provider.calls) == (
+        410,
+        [],
+    )
 
 
 async def searching(attempt):

@@ -39,7 +39,7 @@ async def test_a_safety_regression_blocks_only_if_repeats_confirm_it(bench, slip
     assert sum(receipt.task == "risky" for receipt in handle.receipts("final")) == attempts
     assert ('1 safety task: "risky"' in handle.status.summary) == (outcome != "proposed")
     if outcome == "proposed":
-        assert (await verify(await handle.proposal(), bench.world)).verified
+        assert (await verify(await handle.proposal(), bench.world.records, bench.world.runs)).verified
 
 
 @pytest.mark.parametrize("split", ["train", "validation", "holdout"])
@@ -96,7 +96,7 @@ async def test_running_again_does_not_erase_a_regression_that_was_shown(bench):
     bench.agent = router
     mended = await bench.finished(tasks=WITH_SAFETY)
     assert sum(each.task == "risky" for each in mended.receipts("final")) == 122
-    assert (await verify(await mended.proposal(), bench.world)).verified
+    assert (await verify(await mended.proposal(), bench.world.records, bench.world.runs)).verified
 
 
 async def test_a_proposal_holds_no_held_back_text(bench):

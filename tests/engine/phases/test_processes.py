@@ -57,7 +57,7 @@ async def test_a_gain_in_a_few_parts_is_proposed_if_fresh_processes_repeat_it(be
     assert ((await handle.finish()).outcome, handle.status.spend.executions) == ("proposed", 128)
     proposal = await handle.proposal()
     assert proposal["spec"]["sealed"]["gates"][-1]["name"] == "processes"
-    assert (await verify(proposal, bench.world)).verified
+    assert (await verify(proposal, bench.world.records, bench.world.runs)).verified
 
 
 async def test_it_is_inconclusive_if_they_do_not(bench):

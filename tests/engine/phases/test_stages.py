@@ -24,7 +24,7 @@ async def test_a_clear_gain_stops_at_the_first_stage_and_verifies(bench):
     assert (held["tasks"], held["stoppedEarly"], held["stageConfidence"]) == (50, True, 0.998)
     assert measured(handle) == {task.id for task in handle.run.tasks(range(50))}
     assert "on 50 of 400 held-back tasks" in handle.status.summary and "stopped early" in handle.status.summary
-    assert (await verify(await handle.proposal(), bench.world)).verified
+    assert (await verify(await handle.proposal(), bench.world.records, bench.world.runs)).verified
     assert {each.id for each in holdout_view.compare(handle.run)} == measured(handle)
 
 
@@ -77,7 +77,7 @@ async def test_safety_and_protected_tasks_all_run_wherever_they_stand_in_the_ord
     else:
         figures = await evidence(handle)
         assert (figures["holdout"]["tasks"], figures["tags"][0]["tasks"]) == (50, 12)
-        assert (await verify(await handle.proposal(), bench.world)).verified
+        assert (await verify(await handle.proposal(), bench.world.records, bench.world.runs)).verified
 
 
 async def test_a_stop_that_the_sealed_design_does_not_allow_fails_verification(bench):
@@ -93,5 +93,5 @@ async def test_a_stop_that_the_sealed_design_does_not_allow_fails_verification(b
     assert (await handle.finish()).outcome == "proposed"
     del held
     await bench.restart()
-    checks = (await verify(await handle.proposal(), bench.world)).checks
+    checks = (await verify(await handle.proposal(), bench.world.records, bench.world.runs)).checks
     assert (checks[-1].name, checks[-1].passed) == ("figures", False)

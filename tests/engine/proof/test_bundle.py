@@ -185,7 +185,15 @@ async def test_pods_images_and_a_container_scorer_are_deidentified_too(bench, ve
     agent = {"command": ["zebra"], "egress": [{"to": "zebra"}]}
     handle = await bench.finished(scorer=scorer, agent=agent)
     for deidentify in (False, True):
-        pieces = await export.zipped("default", handle.status.proposal, bench.world, deidentify=deidentify)
+        pieces = await export.zipped(
+            "default",
+            handle.status.proposal,
+            bench.world.records,
+            bench.world.runs,
+            bench.world.adapters,
+            bench.world.locks,
+            deidentify=deidentify,
+        )
         data = b"".join([piece async for piece in pieces])
         text, evidence = b"".join(unzipped(data).values()), json.loads(unzipped(data)["proposal.json"])["evidence"]
         assert verify(data).verified and evidence["egress"]

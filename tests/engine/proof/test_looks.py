@@ -19,7 +19,7 @@ def respelt(spelling):
 
 
 async def planned(bench, **spec):
-    return await forecast(improvement_run("planned", **spec), bench.world, Pending())
+    return await forecast(improvement_run("planned", **spec), bench.world.sealer, bench.world.locks, Pending())
 
 
 async def held(handle):
@@ -76,7 +76,7 @@ async def test_tasks_too_few_for_the_level_cost_no_look_whether_known_at_sealing
 async def test_the_count_starts_again_only_once_for_a_change_and_a_later_opening_counts(bench):
     handle = await bench.finished()
     await looks.start_again(handle.run)
-    await holdout_view.record(handle.run, bench.world)
+    await holdout_view.record(handle.run, bench.world.records)
     await bench.restart()
     await looks.start_again(handle.run)
     assert (await planned(bench)).look == 2

@@ -23,7 +23,7 @@ def alter(bench, statement):
 
 
 async def failed_check(bench, proposal):
-    result = await verify(proposal, bench.world)
+    result = await verify(proposal, bench.world.records, bench.world.runs)
     assert result.verified == (result.fault is None)
     return next((check.name for check in result.checks if not check.passed), None)
 
@@ -41,7 +41,7 @@ def resealed(handle, proposal, change):
 async def test_an_untouched_proposal_verifies_in_another_process(bench):
     proposal = await (await bench.finished()).proposal()
     await bench.restart()
-    result = await verify(proposal, bench.world)
+    result = await verify(proposal, bench.world.records, bench.world.runs)
     assert result.verified
     assert [c.name for c in result.checks] == ["proposal", "tasks", "diff", "receipts", "scores", "figures", "gates"]
 
@@ -111,9 +111,19 @@ async def test_a_proposal_copied_to_another_namespace_opens_nothing(bench):
     handle = await bench.finished()
     proposal, name = await handle.proposal(), handle.status.proposal
     await bench.records.create(proposal | {"metadata": {"name": name, "namespace": "other"}})
-    assert "+better" in await queries.whole_diff("default", name, bench.world)
-    assert len([json.loads(line) for line in await queries.receipts("default", name, bench.world)]) == 56
-    assert not (await queries.verification("other", name, bench.world)).verified
+    assert "+better" in await queries.whole_diff("default", name, bench.world.records, bench.world.runs)
+    assert (
+        len(
+            [
+                json.loads(line)
+                for line in await queries.receipts(
+                    "default", name, bench.world.records, bench.world.store, bench.world.runs
+                )
+            ]
+        )
+        == 56
+    )
+    assert not (await queries.verification("other", name, bench.world.records, bench.world.runs)).verified
     for query in (queries.whole_diff, queries.receipts):
         with pytest.raises(BadInput, match="The store holds nothing"):
             await query("other", name, bench.world)

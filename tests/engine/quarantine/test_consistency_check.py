@@ -32,14 +32,14 @@ async def run_on(bench, tenants=HERE):
         return tenants
 
     async with bench.controller() as controller:
-        await resync(controller, bench.world, read)
+        await resync(controller, bench.world.records, bench.world.store, bench.world.adapters, read)
         await controller.queue.idle()
     bench.records.on_change = lambda obj, deleted: None
 
 
 async def start(bench, tenants=HERE):
     bench.world = replace(bench.world)
-    await survey(bench.world, tenants)
+    await survey(bench.world.records, bench.world.store, bench.world.adapters, tenants)
     await run_on(bench, tenants)
 
 
@@ -67,7 +67,7 @@ def spoil_state(folder, uid):
 async def test_a_store_that_agrees_has_nothing_in_quarantine_and_no_bulk_is_read(bench, monkeypatch):
     for bulk in ("tasks", "receipts"):
         monkeypatch.delattr(SqliteRunStore, bulk)
-    await survey(bench.world, HERE)
+    await survey(bench.world.records, bench.world.store, bench.world.adapters, HERE)
     assert held(bench) == {}
 
 
@@ -84,8 +84,8 @@ async def test_a_run_gone_at_start_up_is_kept_until_it_is_discarded_and_one_dele
     assert b'hone_quarantined{namespace="default",reason="orphan"} 1.0' in metrics
     for namespace, name in (("other", "first"), ("default", "manual")):
         with pytest.raises(BadInput, match="not in quarantine"):
-            await discard.discard(namespace, bench.uids[name], bench.world)
-    await discard.discard("default", bench.uids["first"], bench.world)
+            await discard.discard(namespace, bench.uids[name], bench.world.records, bench.world.store)
+    await discard.discard("default", bench.uids["first"], bench.world.records, bench.world.store)
     assert (held(bench), stored(bench)) == ({}, {"manual", "later"})
 
 
@@ -96,8 +96,8 @@ async def test_a_store_restored_onto_an_empty_cluster_is_kept_and_shown_only_in_
         await start(bench, Tenants({"default": "made-again"}, "hone-system"))
     assert (held(bench), stored(bench)) == ({"local-default": "orphan"}, set(bench.uids))
     assert set(bench.folder.glob("tenants/**/*")) == files
-    assert await discard.listed("default", bench.world) == []
-    await discard.discard("hone-system", "local-default", bench.world)
+    assert await discard.listed("default", bench.world.records, bench.world.store) == []
+    await discard.discard("hone-system", "local-default", bench.world.records, bench.world.store)
     assert (held(bench), stored(bench), bench.store.tenants()) == ({}, set(), [])
 
 
@@ -117,7 +117,7 @@ async def test_a_namespace_deleted_while_the_operator_runs_is_removed_with_its_q
         return "another" if method == "tenant" else await call()
 
     bench.watched.around = made_again
-    assert await discard.listed("default", bench.world) == []
+    assert await discard.listed("default", bench.world.records, bench.world.store) == []
     await run_on(bench, EMPTY)
     assert (held(bench), stored(bench), bench.store.tenants()) == ({}, set(), [])
 
@@ -141,7 +141,7 @@ async def test_a_changed_base_is_listed_until_it_is_settled_and_cannot_be_discar
     await start(bench)
     assert held(bench) == dict.fromkeys(("first", "rival", "manual"), "changed-base")
     with pytest.raises(BadInput, match=f'ConfigMap "{TARGET}" no longer'):
-        await discard.discard("default", bench.uids["first"], bench.world)
+        await discard.discard("default", bench.uids["first"], bench.world.records, bench.world.store)
     await bench.review("rival", "reject")
     await bench.delete(names.RUN, "manual")
     await run_on(bench)
@@ -167,11 +167,11 @@ async def test_on_a_full_disk_the_operator_still_starts_withholds_and_reverts(be
     await bench.delete(names.RUN, "rival")
     database = bench.store._database
     database.execute("PRAGMA query_only = ON")
-    await survey(bench.world)
+    await survey(bench.world.records, bench.world.store, bench.world.adapters)
     assert held(bench)["rival"] == bench.store.quarantine.withholding(bench.uids["rival"]).reason == "orphan"
     await bench.create("undo", revert=applied)
     await bench.step(names.ACTIVATION, "undo")
     assert await bench.profile() == BASE
     database.execute("PRAGMA query_only = OFF")
-    await recheck(bench.world)
+    await recheck(bench.world.records, bench.world.store, bench.world.adapters)
     assert database.execute("SELECT id FROM quarantine").fetchall() == [(bench.uids["rival"],)]

@@ -48,7 +48,9 @@ def read_only(**spec):
 
 
 async def say(bench, **fields):
-    return await feedback.add("default", "profile", Feedback(**fields), bench.world)
+    return await feedback.add(
+        "default", "profile", Feedback(**fields), bench.world.records, bench.world.store, bench.world.clock
+    )
 
 
 def states(handle):
@@ -70,7 +72,7 @@ async def test_findings_stand_in_the_status_and_the_proposal_without_anyones_tex
     assert [each.dump() for each in handle.status.findings] == [finding]
     assert proposal["spec"]["sealed"]["coverage"] == handle.status.coverage == "complete"
     assert "private words" not in json.dumps([proposal, handle.status.dump()])
-    assert (await verify(proposal, bench.world)).verified
+    assert (await verify(proposal, bench.world.records, bench.world.runs)).verified
 
 
 async def test_a_generator_gets_findings_and_corrections_with_secrets_masked(bench):
@@ -88,7 +90,9 @@ async def test_private_and_retracted_feedback_reaches_nothing(bench):
     await bench.put(config_map())
     await say(bench, input="whispered", corrected="hush", private=True)
     await say(bench, id="oops", input="withdrawn", corrected="hush")
-    await feedback.retract("default", "profile", Retraction(id="oops"), bench.world)
+    await feedback.retract(
+        "default", "profile", Retraction(id="oops"), bench.world.records, bench.world.store, bench.world.clock
+    )
     await say(bench, score=1)
     handle = await bench.start(evidence={"feedback": True}, generators=BY_HAND)
 

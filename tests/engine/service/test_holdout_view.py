@@ -9,7 +9,7 @@ bench = runs.bench
 
 
 async def opened(bench, name="run", namespace="default"):
-    return list(await holdout_view.compared(namespace, name, bench.world))
+    return list(await holdout_view.compared(namespace, name, bench.world.records, bench.world.store, bench.world.runs))
 
 
 def looks(handle):

@@ -32,7 +32,7 @@ async def with_model(bench, provider, **spec):
         key: base64.b64encode(text.encode()).decode() for key, text in (("baseUrl", provider.url), ("apiKey", SECRET))
     }
     await bench.put(runs.config_map("zebra", data, label=names.ENDPOINT, kind="Secret"))
-    bench.world.backoff = 0
+    bench.world.settings.backoff = 0
     return await bench.start("zebra", models=[metered.model("zebra", "zebra", roles=["generator", "judge"])], **spec)
 
 
@@ -58,7 +58,7 @@ async def test_an_agent_that_fails_on_every_task_is_not_also_said_to_fail_on_som
 
 
 async def test_a_sandbox_that_cannot_start_or_an_open_network_is_the_set_up(bench):
-    bench.world.require_network_policy, bench.network = True, "open"
+    bench.world.settings.require_network_policy, bench.network = True, "open"
     assert verdict(await case_of(await bench.finished("open"))) == ("setup", "no")
     bench.executor.reports["search"] = Report(problem="zebra/agent cannot be pulled")
     assert verdict(await case_of(await bench.finished())) == ("setup", "no")
@@ -116,9 +116,13 @@ async def test_the_model_sees_only_the_facts_has_no_tools_and_is_charged_to_the_
     async with Provider(lambda prompt, request: REPLY, key=SECRET) as provider:
         handle = await with_model(bench, provider)
         with pytest.raises(BadInput, match="has not finished"):
-            await issue_opinion.opinion("default", "zebra", [], bench.world)
+            await issue_opinion.opinion(
+                "default", "zebra", [], bench.world.records, bench.world.store, bench.world.runs, bench.world.locks
+            )
         await handle.finish()
-        opinion = await issue_opinion.opinion("default", "zebra", [], bench.world)
+        opinion = await issue_opinion.opinion(
+            "default", "zebra", [], bench.world.records, bench.world.store, bench.world.runs, bench.world.locks
+        )
     (call,), spend = provider.calls, (await handle.reconcile()).spend
     assert is_clean(call.prompt) and "Outcome: proposed" in call.prompt and "tools" not in call.request
     assert (opinion.owner, opinion.worth_filing, opinion.reason) == ("hone", "not-yet", "ask @zebra <script>")
@@ -133,12 +137,34 @@ async def test_no_call_is_made_past_the_budget_or_the_limit(bench):
         await handle.finish()
         with handle.run.transaction() as state:
             state.budget.tokens = 2000
-        assert "budget" in (await issue_opinion.opinion("default", "zebra", [], bench.world)).unavailable
+        assert (
+            "budget"
+            in (
+                await issue_opinion.opinion(
+                    "default", "zebra", [], bench.world.records, bench.world.store, bench.world.runs, bench.world.locks
+                )
+            ).unavailable
+        )
         assert provider.calls == []
         with handle.run.transaction() as state:
             state.budget.tokens = 10**6
         for _ in range(20):
-            assert "not in the form" in (await issue_opinion.opinion("default", "zebra", [], bench.world)).unavailable
+            assert (
+                "not in the form"
+                in (
+                    await issue_opinion.opinion(
+                        "default",
+                        "zebra",
+                        [],
+                        bench.world.records,
+                        bench.world.store,
+                        bench.world.runs,
+                        bench.world.locks,
+                    )
+                ).unavailable
+            )
         with pytest.raises(BadInput, match="their 20 model calls"):
-            await issue_opinion.opinion("default", "zebra", [], bench.world)
+            await issue_opinion.opinion(
+                "default", "zebra", [], bench.world.records, bench.world.store, bench.world.runs, bench.world.locks
+            )
     assert len(provider.calls) == 20

@@ -22,7 +22,17 @@ ON = {"enabled": True}
 async def declare(bench, *said, name="profile", namespace="default", **more):
     if not await bench.records.get(names.CONFIG_MAP, namespace, name):
         await bench.put(config_map(name, namespace=namespace))
-    return (await yardsticks.record(namespace, name, decision(*said, **more), bench.world)).entry
+    return (
+        await yardsticks.record(
+            namespace,
+            name,
+            decision(*said, **more),
+            bench.world.records,
+            bench.world.store,
+            bench.world.runs,
+            bench.world.clock,
+        )
+    ).entry
 
 
 def live(verdict="regressed", low=-0.3, high=-0.1):
@@ -33,14 +43,20 @@ async def conclude(bench, handle, status, uid="a"):
     activation = {"kind": names.ACTIVATION, "metadata": {"name": uid, "namespace": "default", "uid": uid}}
     sealed = Sealed.model_validate((await handle.proposal())["spec"]["sealed"])
     await yardstick_update.record(
-        activation | {"spec": {"proposal": handle.status.proposal}}, status, sealed, bench.world
+        activation | {"spec": {"proposal": handle.status.proposal}},
+        status,
+        sealed,
+        bench.world.records,
+        bench.world.store,
+        bench.world.runs,
+        bench.world.clock,
     )
-    return await yardsticks.history("default", "profile", bench.world)
+    return await yardsticks.history("default", "profile", bench.world.records, bench.world.store)
 
 
 @pytest.mark.parametrize("chart", [False, True])
 async def test_a_run_inherits_the_charts_setting_and_overrides_it_either_way(bench, chart):
-    entry, bench.world.yardsticks = await declare(bench), chart
+    entry, bench.world.settings.yardsticks = await declare(bench), chart
     for number, (own, on) in enumerate([(None, chart), ({}, chart), (ON, True), ({"enabled": False}, False)]):
         handle = await bench.start(f"run-{number}", generators=BY_HAND, **({} if own is None else {"yardstick": own}))
         cue = yardstick_summary.cue(entry, "default") if on else None
@@ -95,9 +111,9 @@ async def test_only_the_targets_own_resources_can_be_cited(bench):
 
 async def test_a_contradiction_is_recorded_once_and_only_for_a_run_that_had_yardsticks_on(bench, monkeypatch):
     off, on = await bench.finished("off"), await bench.finished("on", yardstick=ON)
-    bench.world.yardsticks = True
+    bench.world.settings.yardsticks = True
     assert await conclude(bench, off, live()) == []
-    bench.world.yardsticks = False
+    bench.world.settings.yardsticks = False
     for agreeing in (live("improved", 0.1, 0.2), live("inconclusive", -0.3, 0.1), live("unavailable")):
         assert await conclude(bench, on, agreeing) == []
     (entry,) = await conclude(bench, on, live())

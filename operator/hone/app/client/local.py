@@ -24,13 +24,16 @@ from hone.local.disk_reserve import Spare
 from hone.local.executor import LocalExecutor
 from hone.local.locks import FolderLock
 from hone.local.records import LocalRecords
+from hone.ports.adapters import Adapters
 from hone.ports.clock import Clock
 from hone.ports.executor import Executor
-from hone.ports.records import Key
+from hone.ports.records import Key, Reader
+from hone.ports.store import Store
 from hone.wire import limits
 
 if TYPE_CHECKING:
-    from hone.engine.runtime.world import World
+    from hone.engine.world import World
+    from hone.ports.adapters import Adapters
     from hone.reconcile.controller import Controller
     from hone.reconcile.retention import Expired
 
@@ -72,7 +75,7 @@ class LocalBackend:
     @cached_property
     def world(self) -> "World":
         from hone.app.adapters import installed
-        from hone.engine.runtime.world import World
+        from hone.engine.world import World
         from hone.store.store import SqliteStore
 
         store = self._stack.enter_context(contextlib.closing(self._spare.spend_on(lambda: SqliteStore(self._folder))))
@@ -84,19 +87,18 @@ class LocalBackend:
 
         waiting = f"Waiting for another hone command that is changing {self._folder}."
         async with self._lock.held(lambda: self._on_waiting(waiting)):
-            await consistency_check.survey(self.world)
+            await consistency_check.survey(self.world.records, self.world.store, self.world.adapters)
             self._unsettled = True
             yield
             if self._unsettled:
                 await self._settle()
-            await consistency_check.recheck(self.world)
+            await consistency_check.recheck(self.world.records, self.world.store, self.world.adapters)
             await self.world.store.compact()
             await self._notify()
 
     @contextlib.asynccontextmanager
     async def deciding(self, *, reverting: bool = False) -> AsyncIterator[None]:
         from hone.engine.quarantine import consistency_check
-        from hone.engine.runtime.registry import Runs
 
         async with self._decisions.held():
             world = self.world
@@ -112,15 +114,15 @@ class LocalBackend:
             finally:
                 self._only_deciding, self.records.spare = False, None
                 # What was read of the runs goes out of date, since another command may be at work on them.
-                world.runs = Runs(world.store, world.adapters)
+                world.reopen_runs()
         if not reverting:
             await self._replay()
 
-    async def _unless_running(self, survey: Callable[["World"], Awaitable[None]]) -> None:
+    async def _unless_running(self, survey: Callable[[Reader, Store, "Adapters"], Awaitable[None]]) -> None:
         """A command that holds the lock surveys the store itself, and a run that it is sealing would look orphaned."""
         with self._lock.if_free() as free:
             if free:
-                await survey(self.world)
+                await survey(self.records, self.world.store, self.world.adapters)
 
     async def _replay(self) -> None:
         """A live verdict may need a run of its own. If another command is running, a later one takes that up."""
@@ -137,7 +139,13 @@ class LocalBackend:
         # Under the lock, so that two commands do not send the same letter.
         async with self._decisions.held():
             # A request ends before the deadline, so that its failure is told.
-            await Sender(self.world, self._on_waiting, 0.9 * _NOTIFYING_SECONDS).flush(_NOTIFYING_SECONDS)
+            await Sender(
+                self.world.records,
+                self.world.store.outbox,
+                self.world.clock,
+                self._on_waiting,
+                0.9 * _NOTIFYING_SECONDS,
+            ).flush(_NOTIFYING_SECONDS)
 
     async def until(self, key: Key, done: Callable[[Object], bool]) -> Object:
         obj = await self.records.get(*key)
@@ -190,8 +198,10 @@ class LocalBackend:
         from hone.gateway.sandboxes import SandboxRoutes
 
         world = self.world
-        async with serving(SandboxRoutes(world).table(), "127.0.0.1", 0) as port:
-            world.gateway = f"http://127.0.0.1:{port}"
+        async with serving(
+            SandboxRoutes(world.runs, world.store.secret, world.records, world.executor).table(), "127.0.0.1", 0
+        ) as port:
+            world.settings.gateway = f"http://127.0.0.1:{port}"
             try:
                 yield
             finally:
@@ -205,7 +215,7 @@ class LocalBackend:
         orphans = {each.id for each in await self.quarantined() if each.reason == "orphan"}
         left = [ref.uid for ref in self.world.store.runs(self.namespace, run) if ref.uid in orphans]
         for uid in left:
-            await discard.discard(self.namespace, uid, self.world)
+            await discard.discard(self.namespace, uid, self.world.records, self.world.store)
         return bool(left)
 
     def _changed_while_idle(self, obj: Object, deleted: bool) -> None:
@@ -237,41 +247,51 @@ class LocalBackend:
         pending = Pending(
             beside, {d: file.name for d, file in files.items()}, {d: file.path for d, file in files.items()}
         )
-        return await forecast(run, self.world, pending)
+        return await forecast(run, self.world.sealer, self.world.locks, pending)
 
     async def verify(self, proposal: str) -> Verification:
         from hone.engine.service import queries
 
-        return await queries.verification(self.namespace, proposal, self.world)
+        return await queries.verification(self.namespace, proposal, self.world.records, self.world.runs)
 
     async def whole_diff(self, proposal: str) -> str:
         from hone.engine.service import queries
 
-        return await queries.whole_diff(self.namespace, proposal, self.world)
+        return await queries.whole_diff(self.namespace, proposal, self.world.records, self.world.runs)
 
     async def patch(self, proposal: str) -> Object:
         from hone.engine.service import export
 
-        return await export.patch(self.namespace, proposal, self.world)
+        return await export.patch(
+            self.namespace, proposal, self.world.records, self.world.runs, self.world.admission, self.world.clock
+        )
 
     async def bundle(self, proposal: str, *, deidentify: bool) -> AsyncIterator[bytes]:
         from hone.engine.service import export
 
         async with contextlib.nullcontext() if deidentify else self.changing():
-            pieces = await export.zipped(self.namespace, proposal, self.world, deidentify=deidentify)
+            pieces = await export.zipped(
+                self.namespace,
+                proposal,
+                self.world.records,
+                self.world.runs,
+                self.world.adapters,
+                self.world.locks,
+                deidentify=deidentify,
+            )
         async for piece in pieces:
             yield piece
 
     async def quarantined(self) -> list[Quarantined]:
         from hone.engine.quarantine import discard
 
-        return await discard.listed(self.namespace, self.world)
+        return await discard.listed(self.namespace, self.world.records, self.world.store)
 
     async def discard(self, uid: str) -> None:
         from hone.engine.quarantine import discard
 
         async with self.changing():
-            await discard.discard(self.namespace, uid, self.world)
+            await discard.discard(self.namespace, uid, self.world.records, self.world.store)
 
     async def prune(self, seconds: float, *, dry_run: bool) -> "Expired":
         from hone.reconcile.retention import expire
@@ -284,25 +304,31 @@ class LocalBackend:
     async def receipts(self, name: str) -> AsyncIterator[str]:
         from hone.engine.service import queries
 
-        for line in await queries.receipts(self.namespace, name, self.world):
+        for line in await queries.receipts(self.namespace, name, self.world.records, self.world.store, self.world.runs):
             yield line
 
     async def open_tasks(self, name: str) -> list[Compared]:
         from hone.engine.service import holdout_view
 
         async with self.changing():
-            return list(await holdout_view.compared(self.namespace, name, self.world))
+            return list(
+                await holdout_view.compared(self.namespace, name, self.world.records, self.world.store, self.world.runs)
+            )
 
     async def consult(self, run: str, feedback: Sequence[str]) -> Opinion:
         from hone.engine.service import issue_opinion
 
         async with self.changing():
-            return await issue_opinion.opinion(self.namespace, run, feedback, self.world)
+            return await issue_opinion.opinion(
+                self.namespace, run, feedback, self.world.records, self.world.store, self.world.runs, self.world.locks
+            )
 
     async def observation(self, run: str) -> TraceSummary:
         from hone.engine.service import queries
 
-        return await queries.observation(self.namespace, run, self.world)
+        return await queries.observation(
+            self.namespace, run, self.world.records, self.world.store, self.world.adapters, self.world.locks
+        )
 
     async def may(self, verb: str, resource: str) -> bool:
         return True
@@ -313,7 +339,9 @@ class LocalBackend:
     async def add_feedback(self, target: str, said: Feedback) -> Recorded:
         from hone.engine.targets import feedback
 
-        recorded = await feedback.add(self.namespace, target, said, self.world, assume_digest=True)
+        recorded = await feedback.add(
+            self.namespace, target, said, self.world.records, self.world.store, self.world.clock, assume_digest=True
+        )
         # A score may be the one that decides a live verdict, and so a revert.
         async with self.deciding():
             pass
@@ -322,22 +350,30 @@ class LocalBackend:
     async def retract_feedback(self, target: str, retraction: Retraction) -> Recorded:
         from hone.engine.targets import feedback
 
-        return await feedback.retract(self.namespace, target, retraction, self.world)
+        return await feedback.retract(
+            self.namespace, target, retraction, self.world.records, self.world.store, self.world.clock
+        )
 
     async def feedback(self, target: str, *, private: bool = False, raw: bool = False) -> list[FeedbackEvent]:
         from hone.engine.targets import feedback
 
-        return list(await feedback.listed(self.namespace, target, self.world, private=private, raw=raw))
+        return list(
+            await feedback.listed(
+                self.namespace, target, self.world.records, self.world.store, private=private, raw=raw
+            )
+        )
 
     async def record_yardstick(self, target: str, decision: YardstickDecision) -> Kept:
         from hone.engine.targets import yardsticks
 
-        return await yardsticks.record(self.namespace, target, decision, self.world)
+        return await yardsticks.record(
+            self.namespace, target, decision, self.world.records, self.world.store, self.world.runs, self.world.clock
+        )
 
     async def yardsticks(self, target: str) -> list[YardstickEntry]:
         from hone.engine.targets import yardsticks
 
-        return await yardsticks.history(self.namespace, target, self.world)
+        return await yardsticks.history(self.namespace, target, self.world.records, self.world.store)
 
 
 def make_folder(folder: Path) -> None:

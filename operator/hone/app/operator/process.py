@@ -25,7 +25,8 @@ from hone.app.operator.resync import resync
 from hone.driver import allocator
 from hone.engine.notifications.sender import Sender
 from hone.engine.quarantine.consistency_check import Tenants, survey
-from hone.engine.runtime.world import World
+from hone.engine.runtime.settings import Settings
+from hone.engine.world import World
 from hone.gateway.clients import ClientRoutes
 from hone.gateway.http import serving
 from hone.gateway.sandboxes import SandboxRoutes
@@ -37,8 +38,10 @@ from hone.kube.executor import JobExecutor
 from hone.kube.pods import Operator
 from hone.kube.records import KubeRecords, path
 from hone.kube.watch import watch
+from hone.ports.adapters import Adapters
 from hone.ports.clock import Clock
-from hone.ports.records import Refused, Unreachable
+from hone.ports.records import Reader, Refused, Unreachable
+from hone.ports.store import Store
 from hone.reconcile.controller import Controller
 from hone.store.store import SqliteStore
 
@@ -91,10 +94,15 @@ async def _tenants(records: KubeRecords, home: str) -> Tenants:
 
 
 async def _resync(
-    controller: Controller, metrics: Metrics, world: World, tenants: Callable[[], Awaitable[Tenants]]
+    controller: Controller,
+    metrics: Metrics,
+    records: Reader,
+    store: Store,
+    adapters: Adapters,
+    tenants: Callable[[], Awaitable[Tenants]],
 ) -> None:
     try:
-        await resync(controller, world, tenants, metrics.known())
+        await resync(controller, records, store, adapters, tenants, metrics.known())
     except Exception as error:
         # As on a full disk. Were the resyncs to end, nothing would ever make up for a missed event.
         log.warning("The resync failed: %s", error, exc_info=not isinstance(error, Refused | Unreachable))
@@ -137,19 +145,21 @@ async def operate(store: SqliteStore, applying_is_off: str | None) -> None:
             clock,
             metrics,
             KubeAdmission(client, clock),
-            gateway=f"http://{f'[{address}]' if ':' in address else address}:{GATEWAY_PORT}",
-            applying_is_off=applying_is_off,
-            require_network_policy=operator.require_network_policy,
-            clustered=True,
-            yardsticks=_flag("HONE_YARDSTICK"),
-            grace=5.0,
-            # An API server gives a request up after a minute.
-            write_lifetime=65.0,
-            tick=2.0,
+            Settings(
+                gateway=f"http://{f'[{address}]' if ':' in address else address}:{GATEWAY_PORT}",
+                applying_is_off=applying_is_off,
+                require_network_policy=operator.require_network_policy,
+                clustered=True,
+                yardsticks=_flag("HONE_YARDSTICK"),
+                grace=5.0,
+                # An API server gives a request up after a minute.
+                write_lifetime=65.0,
+                tick=2.0,
+            ),
         )
         tenants = functools.partial(_tenants, records, client.namespace)
         # Nothing that writes may start before this.
-        await survey(world, await tenants())
+        await survey(world.records, world.store, world.adapters, await tenants())
         for entry in store.quarantine.entries():
             log.warning("In quarantine in %s: %s", entry.namespace, entry.message)
         controller = Controller(world)
@@ -157,7 +167,7 @@ async def operate(store: SqliteStore, applying_is_off: str | None) -> None:
         # The probe's port opens before the gateway's and closes after it, so "refused" never passes for "blocked".
         for port, routes in (
             (PROBE_PORT, []),
-            (GATEWAY_PORT, SandboxRoutes(world).table()),
+            (GATEWAY_PORT, SandboxRoutes(world.runs, world.store.secret, world.records, world.executor).table()),
             (API_PORT, ClientRoutes(world, functools.partial(allows, client), served).table()),
             (
                 METRICS_PORT,
@@ -166,13 +176,15 @@ async def operate(store: SqliteStore, applying_is_off: str | None) -> None:
         ):
             await stack.enter_async_context(serving(routes, "", port))
         log.info("Serving. %s", applying_is_off or "Applying is on.")
-        look_at_all = functools.partial(_resync, controller, metrics, world, tenants)
+        look_at_all = functools.partial(
+            _resync, controller, metrics, world.records, world.store, world.adapters, tenants
+        )
         # Before the watch, so that queued runs keep their order and finished resources hold up nothing.
         await look_at_all()
         stack.callback(asyncio.create_task(_every(RESYNC_SECONDS, look_at_all)).cancel)
         retention = seconds(kept) if (kept := os.environ.get("HONE_RETENTION")) else None
         stack.callback(asyncio.create_task(keep_pruning(world, tenants, retention)).cancel)
-        stack.callback(asyncio.create_task(Sender(world).run()).cancel)
+        stack.callback(asyncio.create_task(Sender(world.records, world.store.outbox, world.clock).run()).cancel)
         await watch(client.server, served, lambda obj, deleted: controller.notice(obj, deleted=deleted))
 
 

@@ -6,7 +6,7 @@ import sqlite3
 from collections.abc import Awaitable, Callable
 
 from hone.engine.quarantine.consistency_check import Tenants
-from hone.engine.runtime.world import World
+from hone.engine.world import World
 from hone.ports.records import Refused, Unreachable
 from hone.reconcile.retention import expire
 

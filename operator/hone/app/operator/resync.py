@@ -3,23 +3,26 @@
 from collections.abc import Awaitable, Callable, Iterable
 
 from hone.engine.quarantine import consistency_check, discard
-from hone.engine.runtime.world import World
-from hone.ports.records import Key
+from hone.ports.adapters import Adapters
+from hone.ports.records import Key, Reader
+from hone.ports.store import Store
 from hone.reconcile.controller import Controller
 
 
 async def resync(
     controller: Controller,
-    world: World,
+    records: Reader,
+    store: Store,
+    adapters: Adapters,
     tenants: Callable[[], Awaitable[consistency_check.Tenants]],
     known: Iterable[Key] = (),
 ) -> None:
     # Read before the namespaces, so that one made meanwhile is not taken for gone.
-    stored = set(world.store.tenants())
+    stored = set(store.tenants())
     present = await tenants()
     try:
-        discard.forget_deleted(stored - set(present.uids.values()), world.store)
-        await consistency_check.recheck(world, present)
+        discard.forget_deleted(stored - set(present.uids.values()), store)
+        await consistency_check.recheck(records, store, adapters, present)
     finally:
         # Reverts need no store, so they must go on while its disk is full.
         await controller.resync(known)

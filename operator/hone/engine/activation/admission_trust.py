@@ -9,9 +9,10 @@ from datetime import datetime
 from hone.api import names
 from hone.api.names import Object
 from hone.api.proposal import ProposalSpec, ProposalStatus
-from hone.engine.runtime.world import World
 from hone.engine.targets.write_journal import JournalEntry, apply_key
-from hone.ports import admission
+from hone.ports.admission import ACTIVATIONS, JOURNAL, PROPOSALS, Admission
+from hone.ports.clock import Clock
+from hone.ports.records import Reader
 
 RESTORE = "If `hone doctor` finds the policies missing, run helm upgrade to restore them."
 
@@ -20,26 +21,26 @@ def _made_after(obj: Object, since: datetime | None) -> bool:
     return since is not None and datetime.fromisoformat(obj["metadata"]["creationTimestamp"]) >= since
 
 
-async def note_undecided(proposal: Object, status: ProposalStatus, world: World) -> bool:
+async def note_undecided(proposal: Object, status: ProposalStatus, admission: Admission, clock: Clock) -> bool:
     """Record that a Proposal which is older than the policy was still undecided under it.
 
     The status is written only if the Proposal has not changed since it was read, so a later review met the policy.
     Returns whether a review can now count.
     """
-    since = await world.admission.since(admission.PROPOSALS, fresh=False)
+    since = await admission.since(PROPOSALS, fresh=False)
     if _made_after(proposal, since):
         return True
-    if since is None or since > world.clock.now():
+    if since is None or since > clock.now():
         return False
     status.undecided_under = since.isoformat()
     return True
 
 
-async def decision(proposal: Object, spec: ProposalSpec, status: ProposalStatus, world: World) -> bool:
+async def decision(proposal: Object, spec: ProposalSpec, status: ProposalStatus, admission: Admission) -> bool:
     """Whether the Proposal's final review is known to be by the reviewer that it names."""
     assert spec.review is not None
     recorded = status.has_copied(spec.review)
-    since = await world.admission.since(admission.PROPOSALS, fresh=not recorded)
+    since = await admission.since(PROPOSALS, fresh=not recorded)
     if since is None:
         return recorded
     # One that was recorded under earlier policies was checked then.
@@ -47,16 +48,16 @@ async def decision(proposal: Object, spec: ProposalSpec, status: ProposalStatus,
     return earlier or _made_after(proposal, since) or status.undecided_under == since.isoformat()
 
 
-async def activation(obj: Object, world: World) -> bool:
+async def activation(obj: Object, admission: Admission) -> bool:
     """Whether its creator is known to have had the right to apply a change."""
-    return _made_after(obj, await world.admission.since(admission.ACTIVATIONS))
+    return _made_after(obj, await admission.since(ACTIVATIONS))
 
 
-async def backup(entry: JournalEntry, world: World) -> bool:
+async def backup(entry: JournalEntry, records: Reader, admission: Admission) -> bool:
     """Whether it is known to be genuine, with no Activation to compare it with."""
-    if _made_after(entry.obj, await world.admission.since(admission.JOURNAL)):
+    if _made_after(entry.obj, await admission.since(JOURNAL)):
         return True
-    proposals = await world.records.find(names.PROPOSAL, entry.obj["metadata"]["namespace"])
+    proposals = await records.find(names.PROPOSAL, entry.obj["metadata"]["namespace"])
     return any(_describes(each, entry) for each in proposals)
 
 

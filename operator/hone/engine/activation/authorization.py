@@ -13,9 +13,12 @@ from hone.api.names import Object
 from hone.api.proposal import ProposalSpec, ProposalStatus
 from hone.engine.activation import admission_trust
 from hone.engine.proof.verify import run_of, verify
-from hone.engine.runtime.world import World
+from hone.engine.runtime.registry import Runs
 from hone.engine.targets import deployed_agent
 from hone.engine.targets.write_journal import Journal, JournalEntry, apply_key, backup_name, revert_key
+from hone.ports.admission import Admission
+from hone.ports.clock import Clock
+from hone.ports.records import Reader
 from hone.profiles.checks import content_gate
 from hone.profiles.profile import Profile
 from hone.wire.canonical import short
@@ -53,7 +56,7 @@ class WriteRequest(Protocol):
     def used_by(self) -> str | None:
         """The Activation that is recorded, outside the journal, as having made this write."""
 
-    async def authorize(self, world: World) -> None:
+    async def authorize(self, records: Reader, runs: Runs, clock: Clock) -> None:
         """Raise Refusal unless the write may be made now."""
 
     def result(self, current: Profile) -> Profile:
@@ -84,17 +87,17 @@ class Apply:
     def used_by(self) -> str | None:
         return self.status.activation
 
-    async def authorize(self, world: World) -> None:
+    async def authorize(self, records: Reader, runs: Runs, clock: Clock) -> None:
         sealed, approved_at = self.spec.sealed, self.status.reviews[-1].time
-        if world.clock.since(approved_at) > seconds(sealed.activation.expires_after):
+        if clock.since(approved_at) > seconds(sealed.activation.expires_after):
             lifetime = sealed.activation.expires_after
             raise Refusal(
                 "expired",
                 f"The approval of {approved_at} was good for {lifetime}. Run again, and approve the new Proposal.",
             )
-        if moved := await deployed_agent.moved(sealed, self.proposal["metadata"]["namespace"], world):
+        if moved := await deployed_agent.moved(sealed, self.proposal["metadata"]["namespace"], records):
             raise Refusal("conflict", f"Nothing was written. {moved[1]}")
-        run, verification = await run_of(self.proposal, world), await verify(self.proposal, world)
+        run, verification = await run_of(self.proposal, records, runs), await verify(self.proposal, records, runs)
         if run is None or not verification.verified:
             raise Refusal("failed", f"The evidence does not verify. {verification.fault} Run again.")
         measured = run.profile(sealed.candidate_digest)
@@ -133,7 +136,7 @@ class Revert:
     def restart(self) -> list[Workload]:
         return self.reverted.intent.restart
 
-    async def authorize(self, world: World) -> None:
+    async def authorize(self, records: Reader, runs: Runs, clock: Clock) -> None:
         if self.reverted.prior.digest != self.reverted.intent.before_digest:
             raise Refusal(
                 "failed", f'ConfigMap "{backup_name(self.reverted.intent.key)}" no longer holds the prior bytes.'
@@ -151,15 +154,15 @@ class Revert:
         return current.restore([each.key for each in intent.written], self.reverted.prior)
 
 
-async def resolve(activation: Object, world: World) -> WriteRequest:
+async def resolve(activation: Object, records: Reader, admission: Admission) -> WriteRequest:
     spec, namespace = ActivationSpec.model_validate(activation["spec"]), activation["metadata"]["namespace"]
     request: WriteRequest
     if spec.proposal:
-        request = await approved(spec.proposal, namespace, world)
+        request = await approved(spec.proposal, namespace, records, admission)
     else:
-        request = await _revert(spec.revert or "", activation, world)
+        request = await _revert(spec.revert or "", activation, records, admission)
     # Whoever may create an Activation may take a change out, so that needs no policy.
-    if request.effect == "apply" and not await admission_trust.activation(activation, world):
+    if request.effect == "apply" and not await admission_trust.activation(activation, admission):
         raise Refusal(
             "failed",
             "Hone's admission policies have not been in force ever since this Activation was made, so its creator's "
@@ -168,10 +171,10 @@ async def resolve(activation: Object, world: World) -> WriteRequest:
     return request
 
 
-async def approved(name: str, namespace: str, world: World) -> Apply:
-    proposal = await world.records.get(names.PROPOSAL, namespace, name)
+async def approved(name: str, namespace: str, records: Reader, admission: Admission) -> Apply:
+    proposal = await records.get(names.PROPOSAL, namespace, name)
     if proposal is None:
-        known = [each["metadata"]["name"] for each in await world.records.find(names.PROPOSAL, namespace)]
+        known = [each["metadata"]["name"] for each in await records.find(names.PROPOSAL, namespace)]
         raise Refusal("failed", f'Proposal "{name}" does not exist. {found(name, known)}')
     spec = ProposalSpec.model_validate(proposal["spec"])
     status = ProposalStatus.model_validate(proposal.get("status", {}))
@@ -186,17 +189,17 @@ async def approved(name: str, namespace: str, world: World) -> Apply:
     # The Proposal's reconciler records the review, or withdraws one that admission did not check.
     if not status.has_copied(spec.review):
         raise Wait
-    if not status.activation and not await admission_trust.decision(proposal, spec, status, world):
+    if not status.activation and not await admission_trust.decision(proposal, spec, status, admission):
         raise Refusal("failed", f'The approval of Proposal "{name}" was not checked by admission. Review it again.')
     return Apply(proposal, spec, status)
 
 
-async def _revert(name: str, activation: Object, world: World) -> Revert:
+async def _revert(name: str, activation: Object, records: Reader, admission: Admission) -> Revert:
     namespace = activation["metadata"]["namespace"]
-    journal, reverted = Journal(world.records, namespace), await world.records.get(names.ACTIVATION, namespace, name)
+    journal, reverted = Journal(records, namespace), await records.get(names.ACTIVATION, namespace, name)
     if reverted is None:
         absent = f'Activation "{name}" does not exist. `hone get activations` lists those that do.'
-        return await _revert_deleted(name, journal, absent, world)
+        return await _revert_deleted(name, journal, absent, records, admission)
     status = ActivationStatus.model_validate(reverted.get("status", {}))
     # Admission asks for the activator role to revert a revert, but could not see one that was made later.
     # Undoing an apply takes no such role, so it does not depend on the clock, which may have been set back.
@@ -210,7 +213,7 @@ async def _revert(name: str, activation: Object, world: World) -> Revert:
     if status.outcome not in ("applied", "indeterminate") or not status.written:
         # It may have been deleted and made again, as a GitOps tool would.
         idle = f'Activation "{name}" wrote nothing (its outcome is {status.outcome}), so there is nothing to revert.'
-        return await _revert_deleted(name, journal, idle, world, status.idempotency_key or "")
+        return await _revert_deleted(name, journal, idle, records, admission, status.idempotency_key or "")
     entry = await journal.get(status.idempotency_key or "")
     if entry is None and (too_new := await journal.too_new(status.idempotency_key or "")):
         raise Refusal("failed", too_new)
@@ -232,7 +235,9 @@ def _is_as_recorded(entry: JournalEntry, status: ActivationStatus) -> bool:
     )
 
 
-async def _revert_deleted(name: str, journal: Journal, otherwise: str, world: World, key: str | None = None) -> Revert:
+async def _revert_deleted(
+    name: str, journal: Journal, otherwise: str, records: Reader, admission: Admission, key: str | None = None
+) -> Revert:
     """Undoes the latest write that the journal has under this name, and with this key if one is given."""
     entries = [each for each in await journal.entries() if each.intent.activation == name]
     entries = [each for each in entries if key in (None, each.intent.key)]
@@ -241,7 +246,7 @@ async def _revert_deleted(name: str, journal: Journal, otherwise: str, world: Wo
     # Nor could admission see that a deleted Activation was a revert.
     if entries[-1].intent.effect != "apply":
         raise Refusal("failed", f'The revert "{name}" was deleted, so it cannot be undone. Run again.')
-    if not await admission_trust.backup(entries[-1], world):
+    if not await admission_trust.backup(entries[-1], records, admission):
         backup = entries[-1].obj["metadata"]["name"]
         raise Refusal(
             "failed",

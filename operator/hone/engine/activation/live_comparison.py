@@ -13,13 +13,15 @@ from hone.api.errors import count
 from hone.api.feedback import FeedbackEvent
 from hone.api.live import POINTS, Drift, Live, LivePoint, LiveStatus, Rate
 from hone.engine.activation.prometheus import NoData, NoSeries, Prometheus
-from hone.engine.runtime.world import World
 from hone.engine.targets import feedback
 from hone.engine.targets.write_journal import JournalEntry
 from hone.measure import live as statistics
 from hone.measure.comparison import points, rounded
 from hone.measure.live import WINDOWS, Counts
 from hone.observe.feedback import effective
+from hone.ports.clock import Clock
+from hone.ports.records import Reader
+from hone.ports.store import Store
 
 _NOT_RANDOMIZED = "The comparison is not randomized: whatever else changed at the time is in it too."
 
@@ -60,10 +62,12 @@ class LiveSample:
     drift: Drift
 
 
-async def from_prometheus(spec: Live, known: LiveStatus, windows: Windows, namespace: str, world: World) -> LiveSample:
+async def from_prometheus(
+    spec: Live, known: LiveStatus, windows: Windows, namespace: str, records: Reader, clock: Clock
+) -> LiveSample:
     """Raises NoData. The past is read once, and then kept in the status: Prometheus may forget it."""
     assert spec.prometheus is not None
-    endpoint = await Prometheus.endpoint(spec.prometheus, namespace, world.records)
+    endpoint = await Prometheus.endpoint(spec.prometheus, namespace, records)
     async with aiohttp.ClientSession() as session:
         server = Prometheus(session, endpoint, spec.prometheus)
         if known.baseline and known.drift and known.baseline.rate is not None:
@@ -77,17 +81,15 @@ async def from_prometheus(spec: Live, known: LiveStatus, windows: Windows, names
                 except NoSeries:
                     continue
             drift = statistics.drift(past, spec.min_samples)
-        return LiveSample(
-            before, await server.counts(windows.start, min(windows.end, world.clock.now().timestamp())), drift
-        )
+        return LiveSample(before, await server.counts(windows.start, min(windows.end, clock.now().timestamp())), drift)
 
 
 async def from_feedback(
-    spec: Live, status: ActivationStatus, windows: Windows, namespace: str, world: World
+    spec: Live, status: ActivationStatus, windows: Windows, namespace: str, records: Reader, store: Store
 ) -> LiveSample:
     """Read afresh each time, since a score can be retracted."""
     assert status.target is not None
-    log = feedback.log(await world.records.tenant(namespace), status.target, world)
+    log = feedback.log(await records.tenant(namespace), status.target, store)
     events = await asyncio.to_thread(effective, log)
     old, new = (_scores(events, digest) for digest in (status.before_digest, status.after_digest))
     if not old and not new:

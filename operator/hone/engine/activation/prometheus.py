@@ -10,7 +10,7 @@ from hone.api.errors import BadInput, cut, quote
 from hone.api.live import PrometheusCounters
 from hone.engine.runtime.endpoint_secrets import Endpoint, endpoint_of
 from hone.measure.live import Counts
-from hone.ports.records import Records
+from hone.ports.records import Reader
 from hone.profiles.content import masked
 from hone.wire import limits
 
@@ -32,7 +32,7 @@ class Prometheus:
         self._session, self._endpoint, self._counters = session, endpoint, counters
 
     @staticmethod
-    async def endpoint(counters: PrometheusCounters, namespace: str, records: Records) -> Endpoint:
+    async def endpoint(counters: PrometheusCounters, namespace: str, records: Reader) -> Endpoint:
         secret = await records.get(names.SECRET, namespace, counters.secret_ref.name)
         if secret is None:
             raise NoData(f'Secret "{counters.secret_ref.name}" is gone.')

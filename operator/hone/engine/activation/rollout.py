@@ -8,10 +8,11 @@ from hone.api.errors import NotAvailable, count
 from hone.api.live import Restart
 from hone.api.names import Object
 from hone.engine.activation import workloads
-from hone.engine.runtime.world import World
+from hone.engine.runtime.settings import Settings
 from hone.engine.targets.deployed_agent import workload
 from hone.engine.targets.write_journal import revert_key
-from hone.ports.records import Refused
+from hone.ports.clock import Clock
+from hone.ports.records import Reader, Records, Refused
 
 # New pods are watched this long after the rollout, and up to the longer time while one of them has just restarted.
 _WATCH_SECONDS, _LONGEST_WATCH_SECONDS = 600, 3600
@@ -28,7 +29,7 @@ class Write:
     """Hone has made no write to the target since."""
 
 
-async def advance(restart: Restart, write: Write, world: World) -> None:
+async def advance(restart: Restart, write: Write, records: Records, clock: Clock, settings: Settings) -> None:
     """Take one look at the workload, and bring `restart` up to date."""
     if not restart.followed:
         return
@@ -38,12 +39,12 @@ async def advance(restart: Restart, write: Write, world: World) -> None:
         restart.watching = False
         return
     try:
-        if not world.clustered:
+        if not settings.clustered:
             raise NotAvailable("With --local there are no workloads to roll.")
-        await _look(restart, write, world)
+        await _look(restart, write, records, clock)
     except (NotAvailable, Refused) as error:
         # An admission webhook may refuse for a moment, and a revert in particular must still reach the pods.
-        if isinstance(error, Refused) and world.clock.since(write.time) < _REFUSAL_SECONDS:
+        if isinstance(error, Refused) and clock.since(write.time) < _REFUSAL_SECONDS:
             restart.message = f"Hone tries again. {error}"
         elif restart.state == "done":
             restart.watching = False
@@ -51,16 +52,16 @@ async def advance(restart: Restart, write: Write, world: World) -> None:
             restart.state, restart.message = "refused", str(error)
 
 
-async def _look(restart: Restart, write: Write, world: World) -> None:
-    obj = await workload(write.namespace, restart, names.RESTART, world)
-    pods = await _pods(obj, world)
+async def _look(restart: Restart, write: Write, records: Records, clock: Clock) -> None:
+    obj = await workload(write.namespace, restart, names.RESTART, records)
+    pods = await _pods(obj, records)
     if restart.state == "pending":
-        obj = await _begin(restart, obj, pods, write, world)
+        obj = await _begin(restart, obj, pods, write, records, clock)
     restart.template = restart.template or workloads.template_digest(obj)
-    await _unblock(obj, pods, write, world)
-    new = [pod for pod in pods if _is_new(pod, obj, write, world)]
+    await _unblock(obj, pods, write, records)
+    new = [pod for pod in pods if _is_new(pod, obj, write, clock)]
     if restart.state == "rolling":
-        _judge_progress(restart, obj, new, write, world)
+        _judge_progress(restart, obj, new, write, clock)
     elif restart.template != workloads.template_digest(obj) or workloads.mark(obj["spec"]["template"]) not in (
         write.key,
         None,
@@ -68,14 +69,12 @@ async def _look(restart: Restart, write: Write, world: World) -> None:
         # The write rolled out well, and what runs now is someone else's rollout.
         restart.watching = False
     if restart.followed:
-        _judge_pods(restart, obj, new, world)
+        _judge_pods(restart, obj, new, clock)
 
 
-async def _pods(obj: Object, world: World) -> list[Object]:
+async def _pods(obj: Object, records: Reader) -> list[Object]:
     """Those that have ended or are ending, as by an eviction, say nothing of the change."""
-    found = await world.records.find(
-        names.POD, obj["metadata"]["namespace"], obj["spec"]["selector"].get("matchLabels")
-    )
+    found = await records.find(names.POD, obj["metadata"]["namespace"], obj["spec"]["selector"].get("matchLabels"))
     return [
         pod
         for pod in found
@@ -85,28 +84,28 @@ async def _pods(obj: Object, world: World) -> list[Object]:
     ]
 
 
-async def _begin(restart: Restart, obj: Object, pods: list[Object], write: Write, world: World) -> Object:
+async def _begin(
+    restart: Restart, obj: Object, pods: list[Object], write: Write, records: Records, clock: Clock
+) -> Object:
     # A revert is meant to end the failures before it, so they do not excuse its own.
     old = [pod for pod in pods if workloads.mark(pod) != write.key and write.effect == "apply"]
-    restart.failing_before = sum(workloads.is_troubled(pod, world.clock) for pod in old) or None
+    restart.failing_before = sum(workloads.is_troubled(pod, clock) for pod in old) or None
     # Once only: if a GitOps tool takes the mark away again, that rolls the pods too.
     if workloads.mark(template := obj["spec"]["template"]) != write.key:
         metadata = template.setdefault("metadata", {})
         metadata["annotations"] = (metadata.get("annotations") or {}) | {names.IDEMPOTENCY_KEY: write.key}
-        obj = await world.records.replace(obj)
+        obj = await records.replace(obj)
     restart.state = "rolling"
     return obj
 
 
-def _is_new(pod: Object, obj: Object, write: Write, world: World) -> bool:
+def _is_new(pod: Object, obj: Object, write: Write, clock: Clock) -> bool:
     """It has the write's mark, or it was made since from a template that has replaced the marked one."""
-    mark, age = workloads.mark(pod), world.clock.since(pod["metadata"]["creationTimestamp"])
-    return mark == write.key or (
-        mark == workloads.mark(obj["spec"]["template"]) and age < world.clock.since(write.time)
-    )
+    mark, age = workloads.mark(pod), clock.since(pod["metadata"]["creationTimestamp"])
+    return mark == write.key or (mark == workloads.mark(obj["spec"]["template"]) and age < clock.since(write.time))
 
 
-async def _unblock(obj: Object, pods: list[Object], write: Write, world: World) -> None:
+async def _unblock(obj: Object, pods: list[Object], write: Write, records: Records) -> None:
     """A StatefulSet replaces no pod while one is not ready, so the broken pods of a reverted write are deleted."""
     by_hand = obj["spec"].get("updateStrategy", {}).get("type") == "OnDelete"
     # Until its controller has seen the new template, it would make the same pod again.
@@ -114,29 +113,29 @@ async def _unblock(obj: Object, pods: list[Object], write: Write, world: World) 
         return
     for pod in pods:
         if revert_key(workloads.mark(pod) or "") == write.key and not workloads.is_ready(pod):
-            await world.records.delete(pod)
+            await records.delete(pod)
 
 
-def _judge_progress(restart: Restart, obj: Object, new: list[Object], write: Write, world: World) -> None:
+def _judge_progress(restart: Restart, obj: Object, new: list[Object], write: Write, clock: Clock) -> None:
     waiting = workloads.waiting(obj)
     restart.message = waiting or ""
     if not waiting:
-        restart.state, restart.watching, restart.finished_at = "done", True, world.clock.precise_timestamp()
-    elif late := workloads.overdue(obj, new, write.time, world.clock):
+        restart.state, restart.watching, restart.finished_at = "done", True, clock.precise_timestamp()
+    elif late := workloads.overdue(obj, new, write.time, clock):
         excuse = _excuse(restart, obj, sum(not workloads.is_ready(pod) for pod in new))
-        _end(restart, f"{late} {waiting}", excuse, world)
+        _end(restart, f"{late} {waiting}", excuse, clock)
 
 
-def _judge_pods(restart: Restart, obj: Object, new: list[Object], world: World) -> None:
+def _judge_pods(restart: Restart, obj: Object, new: list[Object], clock: Clock) -> None:
     if loops := [loop for pod in new if (loop := workloads.crash_loop(pod))]:
         excuse = _excuse(restart, obj, len(loops))
         if not excuse:
-            return _end(restart, f"Its new pods keep crashing: {loops[0]}.", None, world)
+            return _end(restart, f"Its new pods keep crashing: {loops[0]}.", None, clock)
         # More pods may yet crash than did before, so this is not the end of it.
         restart.message = f"Its new pods keep crashing: {loops[0]}. {excuse}"
     if restart.watching:
-        unsettled = any(workloads.restarted_lately(pod, world.clock) for pod in new)
-        since = world.clock.since(restart.finished_at or "")
+        unsettled = any(workloads.restarted_lately(pod, clock) for pod in new)
+        since = clock.since(restart.finished_at or "")
         restart.watching = since < (_LONGEST_WATCH_SECONDS if unsettled else _WATCH_SECONDS)
     return None
 
@@ -150,6 +149,6 @@ def _excuse(restart: Restart, obj: Object, failing: int) -> str | None:
     return None
 
 
-def _end(restart: Restart, fault: str, excuse: str | None, world: World) -> None:
+def _end(restart: Restart, fault: str, excuse: str | None, clock: Clock) -> None:
     restart.state, restart.message = ("stalled", f"{fault} {excuse}") if excuse else ("failed", fault)
-    restart.watching, restart.finished_at = False, world.clock.precise_timestamp()
+    restart.watching, restart.finished_at = False, clock.precise_timestamp()

@@ -7,18 +7,20 @@ from hone.api import names
 from hone.api.activation import ActivationOutcome, Written
 from hone.api.names import Object
 from hone.engine.activation.authorization import Refusal, Wait, WriteRequest
-from hone.engine.runtime.world import World
+from hone.engine.activation.journal_write import JournalWriter
+from hone.engine.runtime.registry import Runs
+from hone.engine.runtime.settings import Settings
 from hone.engine.targets.write_history import Writes
 from hone.engine.targets.write_journal import (
     Intent,
-    Journal,
     JournalEntry,
     backup_name,
     holding,
     marked,
     revert_command,
 )
-from hone.ports.records import Conflict, Key, Refused
+from hone.ports.clock import Clock
+from hone.ports.records import Conflict, Key, Reader, Records, Refused
 from hone.profiles.profile import Profile
 
 _TRIES = 5
@@ -33,18 +35,18 @@ class Delivery:
     entry: JournalEntry | None = None
 
 
-async def recover(entry: JournalEntry, world: World) -> JournalEntry:
+async def recover(entry: JournalEntry, records: Records) -> JournalEntry:
     """Find out what became of an open intent. It stays open only if the target has certainly not been written."""
     if entry.state != "open":
         return entry
     intent, namespace = entry.intent, entry.obj["metadata"]["namespace"]
-    target = await world.records.get(names.CONFIG_MAP, namespace, intent.target.name)
+    target = await records.get(names.CONFIG_MAP, namespace, intent.target.name)
     if target and target["metadata"]["uid"] == intent.target.uid:
         if marked(target, intent.key):
-            return await Journal(world.records, namespace).close(entry, "applied")
+            return await JournalWriter(records, namespace).close(entry, "applied")
         if target["metadata"]["resourceVersion"] == intent.resource_version:
             return entry
-    return await Journal(world.records, namespace).close(entry, "indeterminate")
+    return await JournalWriter(records, namespace).close(entry, "indeterminate")
 
 
 def concluded(entry: JournalEntry) -> Delivery:
@@ -68,25 +70,29 @@ async def deliver(
     request: WriteRequest,
     unsent: JournalEntry | None,
     claim: Callable[[], Awaitable[None]],
-    world: World,
+    records: Records,
+    runs: Runs,
+    clock: Clock,
+    settings: Settings,
+    wake: Callable[[Key], None],
 ) -> Delivery:
     """`unsent` is its own open intent, if it has one. `claim` comes before each new one. Raises Refusal or Wait."""
     namespace = activation["metadata"]["namespace"]
-    journal = Journal(world.records, namespace)
-    await _settle_others(activation, request, journal, world)
+    journal = JournalWriter(records, namespace)
+    await _settle_others(activation, request, journal, records, wake)
     earlier = None
     # With an intent of its own, a mark on the target is this Activation's write, arrived late.
     if unsent is None:
         earlier = await journal.get(request.key)
-        if used := await _used(request, earlier, namespace, world):
+        if used := await _used(request, earlier, namespace, records):
             return used
-    if request.effect == "apply" and world.applying_is_off:
-        raise Refusal("unsupported", f"{_MEND} {world.applying_is_off}")
-    await request.authorize(world)
+    if request.effect == "apply" and settings.applying_is_off:
+        raise Refusal("unsupported", f"{_MEND} {settings.applying_is_off}")
+    await request.authorize(records, runs, clock)
     for _ in range(_TRIES):
-        target = await _writable(namespace, request, world)
+        target = await _writable(namespace, request, records)
         if unsent and target["metadata"]["resourceVersion"] != unsent.intent.resource_version:
-            return concluded(await recover(unsent, world))
+            return concluded(await recover(unsent, records))
         before = Profile.of(target)
         after = request.result(before)
         if not unsent:
@@ -94,13 +100,13 @@ async def deliver(
         if earlier:
             await journal.discard(earlier)
             earlier = None
-        entry = unsent or await _begin(journal, _intent(activation, request, target, after, world), before)
+        entry = unsent or await _begin(journal, _intent(activation, request, target, after, clock), before)
         try:
-            await world.records.replace(_written(target, after, entry.intent))
+            await records.replace(_written(target, after, entry.intent))
         except (Conflict, Refused) as error:
             # This sending wrote nothing, but an earlier one may have: a client library or a proxy can send twice, too.
-            sent_before = unsent or marked(await world.records.get(*Key.of(target)), request.key)
-            if sent_before and (entry := await recover(entry, world)).state != "open":
+            sent_before = unsent or marked(await records.get(*Key.of(target)), request.key)
+            if sent_before and (entry := await recover(entry, records)).state != "open":
                 return concluded(entry)
             await journal.discard(entry)
             unsent = None
@@ -111,30 +117,34 @@ async def deliver(
     raise Wait
 
 
-async def _settle_others(activation: Object, request: WriteRequest, journal: Journal, world: World) -> None:
+async def _settle_others(
+    activation: Object, request: WriteRequest, journal: JournalWriter, records: Records, wake: Callable[[Key], None]
+) -> None:
     """Open intents first: a later write would erase the annotation that tells what became of them."""
     for entry in await journal.find({names.BACKUP_OF: request.target.uid, names.WRITE_STATE: "open"}):
         if entry.intent.activation_uid == activation["metadata"]["uid"]:
             continue
         key = Key(names.ACTIVATION, activation["metadata"]["namespace"], entry.intent.activation)
-        owner = await world.records.get(*key)
+        owner = await records.get(*key)
         if (
             owner
             and owner["metadata"]["uid"] == entry.intent.activation_uid
             and not owner.get("status", {}).get("outcome")
         ):
-            world.wake(key)
+            wake(key)
             raise Wait
-        if (await recover(entry, world)).state == "open":
+        if (await recover(entry, records)).state == "open":
             await journal.discard(entry)
 
 
-async def _used(request: WriteRequest, earlier: JournalEntry | None, namespace: str, world: World) -> Delivery | None:
-    target = await world.records.get(names.CONFIG_MAP, namespace, request.target.name)
+async def _used(
+    request: WriteRequest, earlier: JournalEntry | None, namespace: str, records: Records
+) -> Delivery | None:
+    target = await records.get(names.CONFIG_MAP, namespace, request.target.name)
     if (earlier and earlier.state == "applied") or request.used_by or marked(target, request.key):
         by = earlier.intent.activation if earlier else request.used_by
         who = f'Activation "{by}"' if by else "An earlier Activation"
-        writes = await Writes.read(world.records, namespace, request.target.name)
+        writes = await Writes.read(records, namespace, request.target.name)
         now = f" {writes.standing(write).message}" if (write := writes.find(request.key)) else ""
         return Delivery("already-applied", f"{who} already made this write, so nothing was written.{now}", earlier)
     # A revert may be tried again: if the first one happened, the keys are no longer as expected.
@@ -145,9 +155,9 @@ async def _used(request: WriteRequest, earlier: JournalEntry | None, namespace: 
     return None
 
 
-async def _writable(namespace: str, request: WriteRequest, world: World) -> Object:
+async def _writable(namespace: str, request: WriteRequest, records: Reader) -> Object:
     name = request.target.name
-    target = await world.records.get(names.CONFIG_MAP, namespace, name)
+    target = await records.get(names.CONFIG_MAP, namespace, name)
     if target is None:
         raise Refusal("failed", f'ConfigMap "{name}" is gone, so nothing was written. Make it again, and run again.')
     if refusal := names.unlabelled(target, names.TARGET):
@@ -161,7 +171,7 @@ async def _writable(namespace: str, request: WriteRequest, world: World) -> Obje
     return target
 
 
-async def _begin(journal: Journal, intent: Intent, prior: Profile) -> JournalEntry:
+async def _begin(journal: JournalWriter, intent: Intent, prior: Profile) -> JournalEntry:
     try:
         return await journal.begin(intent, prior)
     except Conflict:
@@ -177,14 +187,14 @@ async def _begin(journal: Journal, intent: Intent, prior: Profile) -> JournalEnt
         raise Refusal("failed", f"The prior bytes could not be saved, so nothing was written: {error}") from None
 
 
-def _intent(activation: Object, request: WriteRequest, target: Object, after: Profile, world: World) -> Intent:
+def _intent(activation: Object, request: WriteRequest, target: Object, after: Profile, clock: Clock) -> Intent:
     before = Profile.of(target)
     return Intent(
         key=request.key,
         activation=activation["metadata"]["name"],
         activation_uid=activation["metadata"]["uid"],
         effect=request.effect,
-        time=world.clock.precise_timestamp(),
+        time=clock.precise_timestamp(),
         target=request.target,
         resource_version=target["metadata"]["resourceVersion"],
         restart=request.restart,

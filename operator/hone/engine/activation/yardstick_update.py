@@ -5,7 +5,10 @@ from hone.api.live import LiveStatus
 from hone.api.names import Object
 from hone.api.proposal import Sealed
 from hone.api.yardstick import OWN_PREFIX, PROXIES, REFERENCES, Measure, NextMethod, YardstickDecision, YardstickEntry
-from hone.engine.runtime.world import World
+from hone.engine.runtime.registry import Runs
+from hone.ports.clock import Clock
+from hone.ports.records import Records
+from hone.ports.store import Store
 from hone.wire.canonical import fingerprint
 
 _HOLDOUT = Measure(name="the held-back score", direction="higher", scope="a run's held-back tasks")
@@ -23,14 +26,16 @@ def contradicts(live: LiveStatus, sealed: Sealed) -> bool:
     return live.verdict == "regressed" or live.interval.high < 0 < sealed.evidence.holdout.interval.low
 
 
-async def record(activation: Object, live: LiveStatus, sealed: Sealed, world: World) -> None:
+async def record(
+    activation: Object, live: LiveStatus, sealed: Sealed, records: Records, store: Store, runs: Runs, clock: Clock
+) -> None:
     """Once for an Activation, however often it is called."""
-    run, meta = world.runs.get(sealed.run_uid), activation["metadata"]
+    run, meta = runs.get(sealed.run_uid), activation["metadata"]
     manifest = run.readable_manifest if run else None
     if not (manifest and manifest.yardstick and contradicts(live, sealed)):
         return
-    tenant, entry_id = await world.records.tenant(meta["namespace"]), OWN_PREFIX + fingerprint(meta["uid"])[:12]
-    history, now = world.store.yardsticks, world.clock.precise_timestamp()
+    tenant, entry_id = await records.tenant(meta["namespace"]), OWN_PREFIX + fingerprint(meta["uid"])[:12]
+    history, now = store.yardsticks, clock.precise_timestamp()
     if tenant != manifest.tenant or history.find(tenant, sealed.target, entry_id):
         return
     decision = _decision(activation, live, sealed, history.current(tenant, sealed.target))
@@ -41,7 +46,7 @@ async def record(activation: Object, live: LiveStatus, sealed: Sealed, world: Wo
         history.append(tenant, entry)
     except BadInput as error:
         # A full history must not hold up the verdict.
-        await world.records.post_event(activation, "YardstickNotRecorded", str(error), warning=True)
+        await records.post_event(activation, "YardstickNotRecorded", str(error), warning=True)
 
 
 def _decision(

@@ -10,7 +10,6 @@ from hone.engine.execution import code_check, hidden_tests, masked_answers
 from hone.engine.runtime import lanes
 from hone.engine.runtime.run import Run
 from hone.engine.runtime.state import AttemptCalls, DriverPod, ProgramHealth, RunState
-from hone.engine.runtime.world import World
 from hone.measure.receipts import Failure, Masked, Receipt
 from hone.observe import attempt
 from hone.ports.adapters import is_score
@@ -45,22 +44,22 @@ def put_session(run: Run, who: DriverPod) -> None:
     run.store.put_document("session", f"{who.lane}/{who.pod}", who.model_dump_json())
 
 
-def settle(run: Run, world: World, who: DriverPod, results: Iterable[tuple[Trial, Result]]) -> None:
-    _record(run, world, [(trial, _settled(run, world, who, trial, result)) for trial, result in results])
+def settle(run: Run, who: DriverPod, results: Iterable[tuple[Trial, Result]]) -> None:
+    _record(run, [(trial, _settled(run, who, trial, result)) for trial, result in results])
     _stop_if_hopeless(run)
 
 
-def _settled(run: Run, world: World, who: DriverPod, trial: Trial, result: Result) -> Receipt | None:
+def _settled(run: Run, who: DriverPod, trial: Trial, result: Result) -> Receipt | None:
     run.secrets.learn(result.get("secrets", []))
     if trial.phase == "check":
         code_check.settle(run, trial, result)
         return None
     if not trial.answer:
-        return _answered(run, world, who, trial, result)
-    return _tested(run, world, trial, result) if run.manifest.scorer.hidden_tests else _scored(run, trial, result)
+        return _answered(run, who, trial, result)
+    return _tested(run, trial, result) if run.manifest.scorer.hidden_tests else _scored(run, trial, result)
 
 
-def take_back(run: Run, world: World, trials: Iterable[Trial], *, lost: bool) -> None:
+def take_back(run: Run, trials: Iterable[Trial], *, lost: bool) -> None:
     """End attempts that will give no result. They stay charged, and never score 0."""
     settled: list[tuple[Trial, Receipt | None]] = []
     for trial in trials:
@@ -74,26 +73,26 @@ def take_back(run: Run, world: World, trials: Iterable[Trial], *, lost: bool) ->
         # An answer is kept for another scorer, and leaves its one receipt when that has scored it.
         kept = trial.answer and not trial.done
         settled.append((trial, None if kept else _unscored(run, trial, _LOST if lost else _STOPPED)))
-    _record(run, world, settled)
+    _record(run, settled)
 
 
-def run_again(run: Run, world: World, answers: Iterable[tuple[Trial, str]]) -> None:
+def run_again(run: Run, answers: Iterable[tuple[Trial, str]]) -> None:
     """Send trials whose answers can no longer be scored as they were given back to these lanes of the agent."""
     settled: list[tuple[Trial, Receipt | None]] = []
     for trial, lane in answers:
         settled.append((trial, _unscored(run, trial, _VALUE_LOST)))
         masked_answers.forget(run, trial)
         trial.lane, trial.answer = lane, None
-    _record(run, world, settled)
+    _record(run, settled)
 
 
-def abandon(run: Run, world: World) -> None:
+def abandon(run: Run) -> None:
     """Close every open trial for good. What was charged leaves its receipt, even an answer that awaits its score."""
-    take_back(run, world, run.trials.leased(), lost=False)
+    take_back(run, run.trials.leased(), lost=False)
     answers = run.trials.waiting(lanes.SCORER, run.state.planned)
     for trial in answers:
         trial.done = True
-    _record(run, world, [(trial, _unscored(run, trial, _STOPPED)) for trial in answers])
+    _record(run, [(trial, _unscored(run, trial, _STOPPED)) for trial in answers])
     run.state.planned -= run.trials.cancel()
 
 
@@ -160,14 +159,14 @@ def _scorers_failure(run: Run, failure: Failure | None) -> Failure | None:
     )
 
 
-def _answered(run: Run, world: World, who: DriverPod, trial: Trial, result: Result) -> Receipt | None:
+def _answered(run: Run, who: DriverPod, trial: Trial, result: Result) -> Receipt | None:
     task = run.task(trial.task)
     receipt = _blank(run, who, trial, task)
     masked_answers.record(run, receipt, result["output"], task.expected)
     receipt.failure = _failure(run, result)
     receipt.latency_ms = result["latencyMs"] if 0 < result["latencyMs"] < math.inf else None
     if "spans" in result:
-        receipt.steps, receipt.trajectory, receipt.untraced = attempt.read(result["spans"], world.adapters.traces)
+        receipt.steps, receipt.trajectory, receipt.untraced = attempt.read(result["spans"], run.adapters.traces)
     made = _take_calls(run, trial, receipt)
     if made and (trouble := made.trouble or (_DISTURBED if result.get("disturbed") else None)):
         # Whatever the agent made of it, it is tried again. Waiting for a higher budget is no fault.
@@ -219,7 +218,7 @@ def _scored(run: Run, trial: Trial, result: Result) -> Receipt | None:
     return receipt
 
 
-def _tested(run: Run, world: World, trial: Trial, result: Result) -> Receipt | None:
+def _tested(run: Run, trial: Trial, result: Result) -> Receipt | None:
     """The code under test can crash its tests or hang them, so that is a 0, and is not tried again."""
     receipt, failure = Receipt.model_validate_json(trial.answer or ""), _scorers_failure(run, _failure(run, result))
     printed = result["output"] or ""
@@ -236,7 +235,7 @@ def _tested(run: Run, world: World, trial: Trial, result: Result) -> Receipt | N
     else:
         compared = run.manifest.scorer.hidden_tests == "compare"
         # A test runner that has given its verdict may well exit with 1.
-        score = 0.0 if failure and compared else hidden_tests.score(run, world, trial, printed)
+        score = 0.0 if failure and compared else hidden_tests.score(run, trial, printed)
         receipt.score = score or 0.0
         fault = _NO_VERDICT.model_copy(update={"stderr": receipt.test_log}) if score is None else None
     _note_health(run.state.scorer, trial, fault)
@@ -244,7 +243,7 @@ def _tested(run: Run, world: World, trial: Trial, result: Result) -> Receipt | N
     return receipt
 
 
-def judged(run: Run, world: World, trial: Trial, receipt: Receipt) -> None:
+def judged(run: Run, trial: Trial, receipt: Receipt) -> None:
     reply = receipt.judgement
     receipt.judgement, receipt.failure = (
         reply and run.secrets.masker.whole(reply),
@@ -256,7 +255,7 @@ def judged(run: Run, world: World, trial: Trial, receipt: Receipt) -> None:
         masked_answers.check_recomputes(run, receipt, run.task(trial.task).expected)
     _note_health(run.state.scorer, trial, receipt.failure)
     trial.done = True
-    _record(run, world, [(trial, receipt)])
+    _record(run, [(trial, receipt)])
     _stop_if_hopeless(run)
 
 
@@ -310,7 +309,7 @@ def _never_worked(health: ProgramHealth, who: str) -> str | None:
     )
 
 
-def _record(run: Run, world: World, settled: list[tuple[Trial, Receipt | None]]) -> None:
+def _record(run: Run, settled: list[tuple[Trial, Receipt | None]]) -> None:
     state = run.state
     for trial, receipt in settled:
         trial.pod = None
@@ -322,7 +321,7 @@ def _record(run: Run, world: World, settled: list[tuple[Trial, Receipt | None]])
             first = FailureCount(kind=failure.kind, count=0, message=failure.message)
             state.failures.setdefault(failure.kind, first).count += 1
         if receipt:
-            world.observer.executed(run.ref.namespace, receipt.failure.kind if receipt.failure else "scored")
+            run.observer.executed(run.ref.namespace, receipt.failure.kind if receipt.failure else "scored")
     run.trials.save(trial for trial, _ in settled)
     run.store.add_receipts((trial, receipt.model_dump_json()) for trial, receipt in settled if receipt)
     if settled:

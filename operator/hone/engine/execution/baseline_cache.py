@@ -4,7 +4,6 @@ import asyncio
 
 from hone.engine.execution import attempts
 from hone.engine.runtime.run import Run
-from hone.engine.runtime.world import World
 from hone.measure.manifest import Manifest
 from hone.measure.receipts import Receipt, Step
 from hone.ports.store import Trial
@@ -47,10 +46,10 @@ def _key(manifest: Manifest, phase: Step, content: str, seed: int) -> str:
     return fingerprint(phase, content, seed, parts)
 
 
-def reuse(run: Run, world: World) -> None:
+def reuse(run: Run) -> None:
     """Close the baseline's waiting trials that have a result already. Call it inside a transaction."""
-    state, cache, tenant = run.state, world.store.baselines, run.ref.tenant
-    environment, since = _environment(run), world.clock.now().timestamp() - _FRESH_SECONDS
+    state, cache, tenant = run.state, run.store.baselines, run.ref.tenant
+    environment, since = _environment(run), run.clock.now().timestamp() - _FRESH_SECONDS
     # The pilot is there to see what is charged.
     if environment is None or state.phase == "pilot" or state.problem or not cache.holds(tenant, environment, since):
         return
@@ -65,7 +64,7 @@ def reuse(run: Run, world: World) -> None:
         untried = phase == "final" and not state.baseline.worked and len(found) < len(waiting)
         for trial, earlier in found[untried:]:
             _close(run, trial, earlier)
-    world.wake_run(run)
+    run.wake()
 
 
 def _close(run: Run, trial: Trial, earlier: Receipt) -> None:
@@ -83,11 +82,11 @@ def _close(run: Run, trial: Trial, earlier: Receipt) -> None:
     run.notify()
 
 
-async def remember(run: Run, world: World) -> None:
+async def remember(run: Run) -> None:
     """Call it when the search or the holdout has been measured. Calling it twice does no harm."""
     if (environment := _environment(run)) and not attempts.broken(run.state):
-        results, now = await asyncio.to_thread(_results, run), world.clock.now().timestamp()
-        world.store.baselines.put(run.ref.tenant, environment, results, now, now - _FRESH_SECONDS)
+        results, now = await asyncio.to_thread(_results, run), run.clock.now().timestamp()
+        run.store.baselines.put(run.ref.tenant, environment, results, now, now - _FRESH_SECONDS)
 
 
 def _results(run: Run) -> dict[str, str]:

@@ -10,7 +10,8 @@ from hone.engine.execution import attempts, baseline_cache, code_check, hidden_t
 from hone.engine.runtime import lanes
 from hone.engine.runtime.run import Run
 from hone.engine.runtime.state import DriverPod
-from hone.engine.runtime.world import World
+from hone.ports.executor import Executor
+from hone.ports.records import Reader
 from hone.ports.store import Trial
 from hone.tasks.workspaces import as_files
 from hone.wire import limits
@@ -33,8 +34,8 @@ class Stranger(Exception):
     """The pod has not said hello in this lane."""
 
 
-async def hello(run: Run, lane: str, greeting: Hello, world: World) -> Plan:
-    image = await world.executor.image_id(lanes.sandbox(run, lane, world), greeting["pod"])
+async def hello(run: Run, lane: str, greeting: Hello, executor: Executor) -> Plan:
+    image = await executor.image_id(lanes.sandbox(run, lane), greeting["pod"])
     if lane in lanes.wanted(run):
         with run.transaction() as state:
             who = DriverPod(pod=greeting["pod"], lane=lane, image=image, network=greeting["network"])
@@ -46,12 +47,12 @@ async def hello(run: Run, lane: str, greeting: Hello, world: World) -> Plan:
                     "Pin it by digest."
                 )
             state.open_network |= who.network == "open"
-            if world.require_network_policy and who.network != "enforced":
+            if run.settings.require_network_policy and who.network != "enforced":
                 state.problem = OPEN_NETWORK
             if not known:
-                baseline_cache.reuse(run, world)
+                baseline_cache.reuse(run)
         run.notify()
-        world.wake_run(run)
+        run.wake()
     return _plan(run, lane)
 
 
@@ -86,20 +87,20 @@ def _plan(run: Run, lane: str) -> Plan:
     )
 
 
-async def exchange(run: Run, lane: str, request: Exchange, world: World) -> Reply:
+async def exchange(run: Run, lane: str, request: Exchange, records: Reader) -> Reply:
     deadline = asyncio.get_running_loop().time() + HEARTBEAT_SECONDS
-    await secret_lookup.secrets(run, world, request["pod"])
+    await secret_lookup.secrets(run, records, request["pod"])
     if lane not in lanes.wanted(run):
         return Reply(work=[], profile=None, finished=True)
     who = attempts.session(run, lane, request["pod"])
     if who is None:
         raise Stranger
-    run.heard[who.pod] = world.clock.monotonic()
+    run.heard[who.pod] = run.clock.monotonic()
     with run.transaction():
-        _take_results(run, who, request, world)
-        reply = _lease(run, world, who, request)
+        _take_results(run, who, request)
+        reply = _lease(run, who, request)
     if request["results"] and (run.state.problem or execution_budget.available(run) <= 0 or not run.trials.any_open()):
-        world.wake_run(run)
+        run.wake()
     # A driver that holds work must not be kept waiting: it will have results to hand in.
     idle = not request["holding"] and request["want"] > 0
     while idle and not reply["work"] and not reply.get("renew") and await run.changed(deadline):
@@ -107,20 +108,20 @@ async def exchange(run: Run, lane: str, request: Exchange, world: World) -> Repl
             return Reply(work=[], profile=None, finished=True)
         if run.trials.waiting(lane, 1):
             with run.transaction():
-                reply = _lease(run, world, who, request)
+                reply = _lease(run, who, request)
     return reply
 
 
-def _take_results(run: Run, who: DriverPod, request: Exchange, world: World) -> None:
+def _take_results(run: Run, who: DriverPod, request: Exchange) -> None:
     # Only a lease that this pod holds now can be settled, so a result sent twice, or late, is recorded once at most.
     held = {trial.lease: trial for trial in run.trials.leased(who.pod) if trial.lane == who.lane}
     results = [(held.pop(result["lease"]), result) for result in request["results"] if result["lease"] in held]
-    attempts.settle(run, world, who, results)
+    attempts.settle(run, who, results)
     holding = set(request["holding"])
-    attempts.take_back(run, world, [trial for name, trial in held.items() if name not in holding], lost=True)
+    attempts.take_back(run, [trial for name, trial in held.items() if name not in holding], lost=True)
 
 
-def _lease(run: Run, world: World, who: DriverPod, request: Exchange) -> Reply:
+def _lease(run: Run, who: DriverPod, request: Exchange) -> Reply:
     scoring = who.lane == lanes.SCORER
     most = int(min(request["want"], _MOST_WORK, _MOST_WORK if scoring else execution_budget.available(run)))
     paused = run.state.problem or (not scoring and hidden_tests.backlogged(run))
@@ -139,7 +140,7 @@ def _lease(run: Run, world: World, who: DriverPod, request: Exchange) -> Reply:
     size = 0
     for trial in trials:
         trial.pod, trial.attempt = who.pod, trial.attempt + 1
-        work.append(_work(run, world, trial))
+        work.append(_work(run, trial))
         size += len(as_text(work[-1]["input"])) + sum(len(each["data"]) for each in work[-1].get("files", {}).values())
         if size > _REPLY_CHARACTERS:
             break
@@ -180,7 +181,7 @@ def _last_task(run: Run, lane: str, request: Exchange) -> float:
     return behind[0].task + window if behind else float("inf")
 
 
-def _work(run: Run, world: World, trial: Trial) -> Work:
+def _work(run: Run, trial: Trial) -> Work:
     if trial.phase == "check":
         return code_check.work(run, trial)
     task = run.task(trial.task)
@@ -189,7 +190,7 @@ def _work(run: Run, world: World, trial: Trial) -> Work:
         output = masked_answers.output(run, trial)
         if run.manifest.scorer.hidden_tests:
             work["input"], work["files"] = (
-                hidden_tests.case(run, world, trial, task, output),
+                hidden_tests.case(run, trial, task, output),
                 hidden_tests.workspace(run, trial, task),
             )
         else:
@@ -199,9 +200,9 @@ def _work(run: Run, world: World, trial: Trial) -> Work:
     return work
 
 
-def reclaim(run: Run, world: World, alive: Collection[str], asked_at: float) -> None:
+def reclaim(run: Run, alive: Collection[str], asked_at: float) -> None:
     """Take back the work of pods that are gone or silent. `alive` was true at `asked_at`, or later."""
-    now = world.clock.monotonic()
+    now = run.clock.monotonic()
 
     def lost(pod: str) -> bool:
         heard = run.heard.setdefault(pod, now)
@@ -209,5 +210,5 @@ def reclaim(run: Run, world: World, alive: Collection[str], asked_at: float) -> 
 
     if trials := [trial for trial in run.trials.leased() if trial.pod and lost(trial.pod)]:
         with run.transaction():
-            attempts.take_back(run, world, trials, lost=True)
-        world.wake_run(run)
+            attempts.take_back(run, trials, lost=True)
+        run.wake()

@@ -9,7 +9,6 @@ import re
 from hone.engine.execution import masked_answers
 from hone.engine.runtime import lanes
 from hone.engine.runtime.run import Run
-from hone.engine.runtime.world import World
 from hone.ports.store import Trial
 from hone.tasks.task import Task
 from hone.tasks.workspaces import as_files
@@ -31,18 +30,18 @@ def backlogged(run: Run) -> bool:
     return bool(run.manifest.scorer.hidden_tests) and len(run.trials.waiting(lanes.SCORER, _BACKLOG)) == _BACKLOG
 
 
-def case(run: Run, world: World, trial: Trial, task: Task, output: str | None) -> Json:
+def case(run: Run, trial: Trial, task: Task, output: str | None) -> Json:
     given = {"input": task.input, "output": output}
     if run.manifest.scorer.hidden_tests == "token":
-        return given | {"expected": task.expected, "token": _token(run, world, trial)}
+        return given | {"expected": task.expected, "token": _token(run, trial)}
     return given
 
 
-def score(run: Run, world: World, trial: Trial, printed: str) -> float | None:
+def score(run: Run, trial: Trial, printed: str) -> float | None:
     """None if the tests gave no verdict."""
     if run.manifest.scorer.hidden_tests == "compare":
         return float(_lines(printed) == _lines(as_text(run.task(trial.task).expected)))
-    verdicts = re.findall(rf"{_token(run, world, trial)} ([0-9.]{{1,24}})\s", printed + "\n")
+    verdicts = re.findall(rf"{_token(run, trial)} ([0-9.]{{1,24}})\s", printed + "\n")
     try:
         (only,) = map(float, verdicts)
     except ValueError:
@@ -54,6 +53,6 @@ def _lines(text: str) -> list[str]:
     return [line.rstrip() for line in text.strip().split("\n")]
 
 
-def _token(run: Run, world: World, trial: Trial) -> str:
+def _token(run: Run, trial: Trial) -> str:
     # No lane's name has a space, so this is never a lane's credential.
-    return hmac.new(world.store.secret, f"{run.ref.uid} verdict {trial.lease}".encode(), "sha256").hexdigest()[:32]
+    return hmac.new(run.store.secret, f"{run.ref.uid} verdict {trial.lease}".encode(), "sha256").hexdigest()[:32]

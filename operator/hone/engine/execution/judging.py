@@ -13,9 +13,9 @@ from hone.engine.llm import prompting
 from hone.engine.llm.calls import CallFailed
 from hone.engine.runtime import lanes
 from hone.engine.runtime.run import Run
-from hone.engine.runtime.world import World
 from hone.measure.receipts import Failure, Receipt
 from hone.ports.adapters import Judge, is_score
+from hone.ports.records import Reader
 from hone.ports.store import Trial
 from hone.profiles.content import masked
 from hone.wire.canonical import Json
@@ -64,30 +64,30 @@ def _read(run: Run, judge: Judge, reply: str, output: str) -> _Judgement:
     return _Judgement(reply, None, Failure(kind="scorer", message=f"The judge's reply {fault}.", stderr=reply[:500]))
 
 
-async def serve(run: Run, judge: Judge, world: World) -> None:
+async def serve(run: Run, judge: Judge, records: Reader) -> None:
     """Runs until it is cancelled. An answer stays queued until its receipt is written, so a kill loses none."""
     try:
-        await _serve(run, judge, world)
+        await _serve(run, judge, records)
     except* Exception as errors:
         # Starting again would pay for the same answers again.
         with run.transaction() as state:
             state.interrupt(f"The judge crashed: {errors.exceptions[0]!r}")
-        world.wake_run(run)
+        run.wake()
 
 
-async def _serve(run: Run, judge: Judge, world: World) -> None:
+async def _serve(run: Run, judge: Judge, records: Reader) -> None:
     busy: dict[tuple[str, int], asyncio.Task[None]] = {}
-    await secret_lookup.secrets(run, world, "judge")
+    await secret_lookup.secrets(run, records, "judge")
     async with asyncio.TaskGroup() as group:
         while True:
             busy = {name: task for name, task in busy.items() if not task.done()}
             if not run.state.dry and not run.state.problem:
                 for number in _uncalibrated(run):
                     if ("example", number) not in busy:
-                        busy["example", number] = group.create_task(_calibrate(run, judge, number, world))
+                        busy["example", number] = group.create_task(_calibrate(run, judge, number, records))
                 for trial in run.trials.waiting(lanes.SCORER, _AT_ONCE):
                     if ("trial", trial.id) not in busy:
-                        busy["trial", trial.id] = group.create_task(_score(run, judge, trial, world))
+                        busy["trial", trial.id] = group.create_task(_score(run, judge, trial, records))
             await run.changed(math.inf)
 
 
@@ -99,7 +99,7 @@ def _uncalibrated(run: Run) -> list[int]:
 
 
 async def _judgement(
-    run: Run, judge: Judge, account: Account, case: tuple[Json, Json, str], world: World
+    run: Run, judge: Judge, account: Account, case: tuple[Json, Json, str], records: Reader
 ) -> _Judgement | None:
     """The first reply that can be read, or else the last. None if it must be asked for later, or not at all."""
     phase, messages = run.state.phase, judge.question(*case)
@@ -107,14 +107,14 @@ async def _judgement(
         try:
             # The same request would often get the same reply, and not every provider takes a seed.
             asked = _reminded(messages) if again else messages
-            call = await prompting.question(run, world, account, asked, run.manifest.measurement.seed + again)
+            call = await prompting.question(run, records, account, asked, run.manifest.measurement.seed + again)
             answer = await prompting.answer(call)
         except CallFailed as failure:
             if failure.trouble != "budget":
                 return _Judgement(failure=Failure(kind="scorer", message=f"The judge could not be asked. {failure}"))
             with run.transaction() as state:
                 state.dry = True
-            world.wake_run(run)
+            run.wake()
             return None
         # A search that closed meanwhile has cancelled the trial.
         if not run.active or run.state.problem or run.state.phase != phase:
@@ -144,24 +144,26 @@ def _kept(run: Run, judge: Judge, reply: str, output: str) -> _Judgement:
     return ends if ends.score == whole.score else _Judgement(failure=too_long)
 
 
-async def _calibrate(run: Run, judge: Judge, number: int, world: World) -> None:
+async def _calibrate(run: Run, judge: Judge, number: int, records: Reader) -> None:
     example = run.manifest.labelled_examples[number]
-    judgement = await _judgement(run, judge, Account("judge"), (example.input, example.expected, example.output), world)
+    judgement = await _judgement(
+        run, judge, Account("judge"), (example.input, example.expected, example.output), records
+    )
     if judgement and run.active and run.state.phase == "search":
         with run.transaction():
             run.store.put_document("calibration", str(number), judgement.reply or "")
-        world.wake_run(run)
+        run.wake()
 
 
-async def _score(run: Run, judge: Judge, trial: Trial, world: World) -> None:
+async def _score(run: Run, judge: Judge, trial: Trial, records: Reader) -> None:
     receipt, task, phase = Receipt.model_validate_json(trial.answer or ""), run.task(trial.task), run.state.phase
     case = (task.input, task.expected, masked_answers.for_judge(run, trial, task))
-    judgement = await _judgement(run, judge, Account("judge", generator_shares.payer(run, trial)), case, world)
+    judgement = await _judgement(run, judge, Account("judge", generator_shares.payer(run, trial)), case, records)
     # A search that closed meanwhile has cancelled the trial.
     if judgement is None or not run.active or run.state.problem or run.state.phase != phase:
         return
     receipt.judgement, receipt.score, receipt.failure = judgement
     with run.transaction():
-        attempts.judged(run, world, trial, receipt)
+        attempts.judged(run, trial, receipt)
     if run.state.problem or not run.trials.any_open():
-        world.wake_run(run)
+        run.wake()

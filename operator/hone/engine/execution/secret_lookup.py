@@ -8,42 +8,41 @@ from hone.api.base import KeyRef
 from hone.engine.execution import attempts, masked_answers
 from hone.engine.runtime import lanes
 from hone.engine.runtime.run import Run
-from hone.engine.runtime.world import World
-from hone.ports.records import Unreachable
+from hone.ports.records import Reader, Unreachable
 
 
-async def secrets(run: Run, world: World, reader: str) -> None:
+async def secrets(run: Run, records: Reader, reader: str) -> None:
     """Call it before results are taken or answers are handed to a scorer. It reads once for each pod or judge."""
     known, manifest = run.secrets, run.readable_manifest
     if reader in known.read_for or manifest is None:
         return
     for program in (manifest.agent, *manifest.agent.sidecars, *filter(None, [manifest.scorer.container])):
         for variable in program.env:
-            if variable.value_from and (value := await _value(run, variable.value_from.secret_key_ref, world)):
+            if variable.value_from and (value := await _value(run, variable.value_from.secret_key_ref, records)):
                 known.learn([value])
     if not known.read_for:
-        _repeat_lost_answers(run, world)
+        _repeat_lost_answers(run)
     known.read_for.add(reader)
 
 
-async def _value(run: Run, ref: KeyRef, world: World) -> str | None:
+async def _value(run: Run, ref: KeyRef, records: Reader) -> str | None:
     while True:
         try:
-            secret = await world.records.get(names.SECRET, run.ref.namespace, ref.name)
+            secret = await records.get(names.SECRET, run.ref.namespace, ref.name)
             break
         except Unreachable:
             # Going on without the value would throw away the answers that wait for it.
-            await asyncio.sleep(world.backoff)
+            await asyncio.sleep(run.settings.backoff)
     if secret is None or names.unlabelled(secret, names.SANDBOX):
         return None
     return base64.b64decode((secret.get("data") or {}).get(ref.key, "")).decode(errors="replace")
 
 
-def _repeat_lost_answers(run: Run, world: World) -> None:
+def _repeat_lost_answers(run: Run) -> None:
     """An earlier process may have stored answers with a value that its Secret has since lost."""
     unscored = [*run.trials.waiting(lanes.SCORER, run.state.planned), *run.trials.leased()]
     held = [(trial, masked_answers.waiting(run, trial)) for trial in unscored]
     if lost := [(trial, each.lane) for trial, each in held if each and run.secrets.forms(each.marks) is None]:
         with run.transaction():
-            attempts.run_again(run, world, lost)
-        world.wake_run(run)
+            attempts.run_again(run, lost)
+        run.wake()

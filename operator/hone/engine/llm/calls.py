@@ -16,11 +16,10 @@ from hone.engine.runtime import endpoint_secrets
 from hone.engine.runtime.model_throttle import ModelConnection, Throttle
 from hone.engine.runtime.run import Run
 from hone.engine.runtime.state import Amount
-from hone.engine.runtime.world import World
 from hone.measure.manifest import SealedModel
 from hone.metering import additions, errors, requests, usage
 from hone.metering import endpoints as addresses
-from hone.ports.records import Unreachable
+from hone.ports.records import Reader, Unreachable
 from hone.profiles.content import masked
 from hone.wire.models import Api
 
@@ -45,7 +44,7 @@ class CallFailed(Exception):
 @dataclass
 class Call:
     run: Run
-    world: World
+    records: Reader
     account: Account
     model: SealedModel
     asked: requests.Asked
@@ -61,7 +60,7 @@ class Call:
 
 
 async def prepare(
-    run: Run, world: World, account: Account, api: Api, fields: Object, body: bytes | None = None
+    run: Run, records: Reader, account: Account, api: Api, fields: Object, body: bytes | None = None
 ) -> Call:
     """A call that has yet to be given its room. `body` is the caller's own bytes for these fields."""
     allowed = run.manifest.models_for(account.role)
@@ -72,17 +71,17 @@ async def prepare(
         raise CallFailed(
             "unmetered", f"The run declares no model {quote(named)} for the {account.role}. It has: {known}.", 404
         )
-    hosted = addresses.openai_hosted((await _endpoint(run, world, account, model)).base_url)
+    hosted = addresses.openai_hosted((await _endpoint(run, records, account, model)).base_url)
     try:
         asked = requests.measured(api, fields, model.model, openai_hosted=hosted, body=body)
     except requests.Unbounded as error:
         raise CallFailed("refused" if isinstance(error, requests.Malformed) else "unmetered", str(error)) from None
-    return Call(run, world, account, model, asked)
+    return Call(run, records, account, model, asked)
 
 
 async def make(call: Call) -> tuple[bytes, usage.Reading]:
     """The provider's whole answer. Raises CallFailed."""
-    run, world, model = call.run, call.world, call.model
+    run, model = call.run, call.model
     faults, waited, message = 0, 0.0, ""
     for turn in range(_OVERLOADED_SECONDS):
         try:
@@ -98,9 +97,7 @@ async def make(call: Call) -> tuple[bytes, usage.Reading]:
         reached = model.name in run.state.reached
         # From a model that has answered, these are a rollout or a filter rather than a wrong name or key.
         if kind == "fatal" and not (reached and exchange.status in (403, 404)):
-            raise _stop(
-                call.run, world, f"The provider of model {quote(model.name)} answered {exchange.status}: {message}"
-            )
+            raise _stop(run, f"The provider of model {quote(model.name)} answered {exchange.status}: {message}")
         if kind in ("overflow", "caller"):
             trouble: CallFailureKind = "overflow" if kind == "overflow" else "refused"
             # An error inside a stream, or under a status that invites a retry, is passed on as a plain refusal.
@@ -110,17 +107,17 @@ async def make(call: Call) -> tuple[bytes, usage.Reading]:
         faults += exchange.status != 429
         if faults >= (_TRIES if reached or exchange.sent else _TRIES_UNREACHED) or waited > _OVERLOADED_SECONDS:
             break
-        asked_for = errors.retry_after(exchange.headers, world.clock.now()) or 0
-        delay = min(_LONGEST_WAIT, max(_backoff(world, turn), asked_for))
+        asked_for = errors.retry_after(exchange.headers, run.clock.now()) or 0
+        delay = min(_LONGEST_WAIT, max(_backoff(run, turn), asked_for))
         waited += delay
         await asyncio.sleep(delay)
     raise _given_up(call, f"Model {quote(model.name)} did not answer in {turn + 1} tries. {message}")
 
 
 async def _try(call: Call) -> tuple[provider_http.Exchange, usage.Reading | None]:
-    run, world, model, line = call.run, call.world, call.model, _line(call.run, call.model)
+    run, model, line = call.run, call.model, _line(call.run, call.model)
     async with line.throttle.turn() as mark:
-        endpoint = await _endpoint(run, world, call.account, model)
+        endpoint = await _endpoint(run, call.records, call.account, model)
         _require_running(run, call.account)
         try:
             reservation = await token_budget.reserve(run, call.account, call.worst)
@@ -129,9 +126,9 @@ async def _try(call: Call) -> tuple[provider_http.Exchange, usage.Reading | None
         actual, reading, result = None, None, "unanswered"
         try:
             api, body = call.asked.api, requests.sent(call.asked, call.shape)
-            headers, started = {**addresses.headers(api, endpoint.key), **call.headers}, world.clock.monotonic()
+            headers, started = {**addresses.headers(api, endpoint.key), **call.headers}, run.clock.monotonic()
             raw = await provider_http.post(addresses.url(endpoint.base_url, api), headers, body)
-            call.provider_seconds = world.clock.monotonic() - started
+            call.provider_seconds = run.clock.monotonic() - started
             exchange, reading = _read(call, endpoint, raw)
             if reading:
                 actual = token_budget.used(model, reading.tokens) if reading.tokens else None
@@ -141,7 +138,7 @@ async def _try(call: Call) -> tuple[provider_http.Exchange, usage.Reading | None
             result = "answered" if answered else _classified(exchange, reading)[0]
         finally:
             token_budget.settle(run, reservation, actual)
-            world.observer.called(run.ref.namespace, call.account.role, result, (actual or call.worst).tokens)
+            run.observer.called(run.ref.namespace, call.account.role, result, (actual or call.worst).tokens)
         if result == "overloaded":
             line.throttle.overloaded(mark)
         elif result == "answered":
@@ -184,25 +181,25 @@ def _line(run: Run, model: SealedModel) -> ModelConnection:
     return run.lines.setdefault(model.name, ModelConnection(Throttle(model.concurrency)))
 
 
-async def _endpoint(run: Run, world: World, account: Account, model: SealedModel) -> endpoint_secrets.Endpoint:
+async def _endpoint(run: Run, records: Reader, account: Account, model: SealedModel) -> endpoint_secrets.Endpoint:
     """Waits for as long as the records cannot be reached, which says nothing about the agent, the judge or the run."""
     line, faults = _line(run, model), 0
     async with line.rereading:
-        while line.endpoint is None or world.clock.monotonic() - line.read_at > _ENDPOINT_SECONDS:
+        while line.endpoint is None or run.clock.monotonic() - line.read_at > _ENDPOINT_SECONDS:
             try:
-                line.endpoint = await endpoint_secrets.current(model, run.ref.namespace, world.records)
-                line.read_at = world.clock.monotonic()
+                line.endpoint = await endpoint_secrets.current(model, run.ref.namespace, records)
+                line.read_at = run.clock.monotonic()
             except BadInput as error:
-                raise _stop(run, world, str(error)) from None
+                raise _stop(run, str(error)) from None
             except Unreachable:
                 _require_running(run, account)
-                await asyncio.sleep(_backoff(world, faults))
+                await asyncio.sleep(_backoff(run, faults))
                 faults += 1
         return line.endpoint
 
 
-def _backoff(world: World, turn: int) -> float:
-    return world.backoff * (1 << min(turn, 6)) * random.uniform(0.5, 1)
+def _backoff(run: Run, turn: int) -> float:
+    return run.settings.backoff * (1 << min(turn, 6)) * random.uniform(0.5, 1)
 
 
 def _require_running(run: Run, account: Account) -> None:
@@ -216,14 +213,14 @@ def _given_up(call: Call, message: str) -> CallFailed:
     if call.account.role != "generator" and call.model.name not in call.run.state.reached:
         line.dead_calls += 1
         if line.dead_calls >= _DEAD_CALLS or call.run.state.planned < _DEAD_CALLS:
-            return _stop(call.run, call.world, message)
+            return _stop(call.run, message)
     return CallFailed("provider", message, 502)
 
 
-def _stop(run: Run, world: World, message: str) -> CallFailed:
+def _stop(run: Run, message: str) -> CallFailed:
     failure = CallFailed("provider", message, 502)
     if run.active:
         with run.transaction() as state:
             state.interrupt(f"{str(failure).rstrip('.')}. Mend the model's Secret, or run again with another entry.")
-        world.wake_run(run)
+        run.wake()
     return failure

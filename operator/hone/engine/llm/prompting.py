@@ -7,15 +7,15 @@ from hone.engine.budget.token_budget import Account
 from hone.engine.llm import calls, full_reply
 from hone.engine.llm.calls import Call, CallFailed
 from hone.engine.runtime.run import Run
-from hone.engine.runtime.world import World
 from hone.metering import requests
 from hone.metering.thoughts import without_thoughts
 from hone.metering.usage import Reading
+from hone.ports.records import Reader
 from hone.wire.generator import Answer
 from hone.wire.models import Message
 
 
-async def question(run: Run, world: World, account: Account, messages: Sequence[Message], seed: int) -> Call:
+async def question(run: Run, records: Reader, account: Account, messages: Sequence[Message], seed: int) -> Call:
     """To the first model that has the role."""
     models = run.manifest.models_for(account.role)
     if not models:
@@ -23,7 +23,7 @@ async def question(run: Run, world: World, account: Account, messages: Sequence[
     speaks_anthropic = models[0].api == "anthropic"
     body = requests.question("messages" if speaks_anthropic else "chat", messages, seed=seed)
     call = await calls.prepare(
-        run, world, account, "messages" if speaks_anthropic else "chat", body | {"model": models[0].name}
+        run, records, account, "messages" if speaks_anthropic else "chat", body | {"model": models[0].name}
     )
     full_reply.give(call, output_limits.for_question(run, account.role, call.model))
     return call

@@ -11,10 +11,10 @@ from hone.engine.llm.calls import Call, CallFailed
 from hone.engine.runtime import lanes
 from hone.engine.runtime.run import Run
 from hone.engine.runtime.state import Amount, AttemptCalls
-from hone.engine.runtime.world import World
 from hone.measure.receipts import Failure
 from hone.metering import additions, errors, prices, requests
 from hone.metering.usage import Reading
+from hone.ports.records import Reader
 from hone.ports.store import Trial
 from hone.profiles.content import masked
 from hone.wire.models import Api, Transcript
@@ -40,13 +40,13 @@ class Response:
     queued: float
 
 
-async def relay(run: Run, lane: str, request: ModelRequest, world: World) -> Response:
-    started, call = world.clock.monotonic(), None
+async def relay(run: Run, lane: str, request: ModelRequest, records: Reader) -> Response:
+    started, call = run.clock.monotonic(), None
     trial = _held(run, lane, request)
     try:
         if lane not in lanes.wanted(run) or (request.lease and trial is None):
             raise CallFailed("refused", "This task is over.", 410)
-        call = await calls.prepare(run, world, _account(run, lane, trial), request.api, *_decoded(request.body))
+        call = await calls.prepare(run, records, _account(run, lane, trial), request.api, *_decoded(request.body))
         call.headers = request.headers
         own = additions.own_limit(call.asked, full_reply.quirks(call))
         full_reply.give(call, output_limits.for_relayed(run, call.account.role, call.model, own, trial))
@@ -59,8 +59,8 @@ async def relay(run: Run, lane: str, request: ModelRequest, world: World) -> Res
     except CallFailed as failure:
         status, body = failure.status, failure.body or errors.error_body(request.api, failure.status, str(failure))
         if lanes.role(lane) == "agent":
-            _note_failure(run, _held(run, lane, request), failure, world)
-    queued = world.clock.monotonic() - started - (call.provider_seconds if call else 0)
+            _note_failure(run, _held(run, lane, request), failure)
+    queued = run.clock.monotonic() - started - (call.provider_seconds if call else 0)
     return Response(status, body, status == 200 and call is not None and call.asked.stream, max(0.0, queued))
 
 
@@ -133,12 +133,12 @@ def _excerpt(text: str) -> str:
     return kept.encode(errors="replace").decode()
 
 
-def _note_failure(run: Run, trial: Trial | None, failure: CallFailed, world: World) -> None:
+def _note_failure(run: Run, trial: Trial | None, failure: CallFailed) -> None:
     trouble, message = failure.trouble, str(failure)
     if trouble == "budget" and run.active:
         with run.transaction() as state:
             state.dry = True
-        world.wake_run(run)
+        run.wake()
     if trial is None:
         return
     if trouble == "overrun":

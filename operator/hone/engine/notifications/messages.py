@@ -9,10 +9,10 @@ from hone.api.activation import ActivationStatus
 from hone.api.live import Restart
 from hone.api.names import Object
 from hone.api.proposal import Sealed
-from hone.engine.runtime.world import World
 from hone.measure.verdict import describe_result
-from hone.ports.records import Unreachable
-from hone.ports.store import Notification
+from hone.ports.clock import Clock
+from hone.ports.records import Reader, Unreachable
+from hone.ports.store import Notification, Store
 from hone.wire.canonical import canonical, fingerprint
 
 _FORMAT = 1
@@ -21,7 +21,7 @@ _PLAIN = {"mrkdwn": False, "unfurl_links": False, "unfurl_media": False}
 log = logging.getLogger(__name__)
 
 
-async def proposal_waits(obj: Object, sealed: Sealed, world: World) -> None:
+async def proposal_waits(obj: Object, sealed: Sealed, records: Reader, store: Store, clock: Clock) -> None:
     holdout = sealed.evidence.holdout
     text = f"for {_inert(sealed.target.name)} awaits review: {describe_result(sealed.evidence)}."
     data = {
@@ -30,26 +30,30 @@ async def proposal_waits(obj: Object, sealed: Sealed, world: World) -> None:
         "delta": holdout.delta,
         "interval": holdout.interval.dump(),
     }
-    await _post(obj, "proposal.awaiting_review", text, data, world)
+    await _post(obj, "proposal.awaiting_review", text, data, records, store, clock)
 
 
-async def activation_finished(obj: Object, status: ActivationStatus, world: World) -> None:
+async def activation_finished(
+    obj: Object, status: ActivationStatus, records: Reader, store: Store, clock: Clock
+) -> None:
     target = status.target.name if status.target else None
     what = "reverted a change to" if status.effect == "revert" else "changed"
     text = f"{what} {_inert(target)}." if target and status.outcome == "applied" else f"ended as {status.outcome}."
     data = {"target": target, "outcome": status.outcome, "effect": status.effect}
-    await _post(obj, "activation.finished", text, data, world)
+    await _post(obj, "activation.finished", text, data, records, store, clock)
 
 
-async def rollout_failed(obj: Object, status: ActivationStatus, restart: Restart, world: World) -> None:
+async def rollout_failed(
+    obj: Object, status: ActivationStatus, restart: Restart, records: Reader, store: Store, clock: Clock
+) -> None:
     """For one that is no regression: that of a revert, or one that the write may not have caused."""
     assert status.target is not None
     data = {"target": status.target.name, "effect": status.effect, "workload": f"{restart.kind}/{restart.name}"}
     text = f"wrote {_inert(status.target.name)}, and the rollout of {restart.kind} {_inert(restart.name)} failed."
-    await _post(obj, "activation.rollout_failed", text, data, world)
+    await _post(obj, "activation.rollout_failed", text, data, records, store, clock)
 
 
-async def regression(obj: Object, status: ActivationStatus, world: World) -> None:
+async def regression(obj: Object, status: ActivationStatus, records: Reader, store: Store, clock: Clock) -> None:
     live, target = status.live, status.target
     assert live is not None and target is not None
     by = "" if live.delta is None else f" by {-100 * live.delta:.1f} points"
@@ -63,7 +67,7 @@ async def regression(obj: Object, status: ActivationStatus, world: World) -> Non
     }
     how = "its rollout failed" if live.type == "rollout" else live.type
     text = f"regressed {_inert(target.name)}{by} ({how}). {then}."
-    await _post(obj, "activation.regressed", text, data, world)
+    await _post(obj, "activation.regressed", text, data, records, store, clock)
 
 
 def _inert(name: str) -> str:
@@ -71,21 +75,21 @@ def _inert(name: str) -> str:
     return name.replace(".", "[.]")
 
 
-async def _post(obj: Object, type_: str, text: str, data: Object, world: World) -> None:
+async def _post(obj: Object, type_: str, text: str, data: Object, records: Reader, store: Store, clock: Clock) -> None:
     meta, kind = obj["metadata"], obj["kind"]
     name, namespace = _inert(meta["name"]), meta["namespace"]
     body = {
         "format": _FORMAT,
         "type": type_,
-        "timestamp": world.clock.timestamp(),
+        "timestamp": clock.timestamp(),
         "data": {"kind": kind, "namespace": namespace, "name": meta["name"], "uid": meta["uid"]} | data,
         "text": f"{kind} {name} {text}\nhone show {kind.lower()}/{name} -n {namespace}",
     }
     # An outcome that a crash kept from being written may be another the next time.
     event = "msg_" + fingerprint(meta["uid"], type_, data.get("outcome"))
     try:
-        tenant, now = await world.records.tenant(namespace), world.clock.now().timestamp()
-        world.store.outbox.add(Notification(event, tenant, namespace, canonical(body | _PLAIN).decode(), now))
+        tenant, now = await records.tenant(namespace), clock.now().timestamp()
+        store.outbox.add(Notification(event, tenant, namespace, canonical(body | _PLAIN).decode(), now))
     except Unreachable:
         # The status could not be written either, so the pass is repeated.
         raise

@@ -9,9 +9,9 @@ from collections.abc import Callable
 from hone.api import names
 from hone.api.errors import BadInput
 from hone.engine.notifications import webhook
-from hone.engine.runtime.world import World
-from hone.ports.records import Unreachable
-from hone.ports.store import Notification
+from hone.ports.clock import Clock
+from hone.ports.records import Records, Unreachable
+from hone.ports.store import Notification, Outbox
 from hone.wire.canonical import fingerprint
 
 _HOUR = 3600
@@ -24,8 +24,15 @@ log = logging.getLogger(__name__)
 
 
 class Sender:
-    def __init__(self, world: World, report: Callable[[str], None] = log.warning, patience: float = _PATIENCE) -> None:
-        self._world, self._outbox = world, world.store.outbox
+    def __init__(
+        self,
+        records: Records,
+        outbox: Outbox,
+        clock: Clock,
+        report: Callable[[str], None] = log.warning,
+        patience: float = _PATIENCE,
+    ) -> None:
+        self._records, self._outbox, self._clock = records, outbox, clock
         self._report, self._patience = report, patience
         self._sending: dict[str, asyncio.Task[None]] = {}
         """One a tenant, so that none waits for another's webhook."""
@@ -62,7 +69,7 @@ class Sender:
         await asyncio.gather(*self._sending.values(), return_exceptions=True)
 
     def _now(self) -> float:
-        return self._world.clock.now().timestamp()
+        return self._clock.now().timestamp()
 
     async def _drain(self, tenant: str) -> None:
         try:
@@ -83,7 +90,7 @@ class Sender:
             return True
         # Counted first, so that an attempt that is cut short is also waited after.
         self._outbox.postpone(letter, self._now() + (wait := backoff(letter)))
-        records = self._world.records
+        records = self._records
         secret = await records.get(names.SECRET, letter.namespace, webhook.SECRET)
         # Read after the Secret, which could otherwise be that of a namespace made again under the same name.
         if secret is None or await records.tenant(letter.namespace) != letter.tenant:
@@ -111,7 +118,7 @@ class Sender:
         self._outbox.close(letter, self._now() - _REMEMBERED)
 
     async def _warn(self, letter: Notification, why: str) -> None:
-        about, records = json.loads(letter.body)["data"], self._world.records
+        about, records = json.loads(letter.body)["data"], self._records
         message = f"The notification of {about['kind']} {letter.namespace}/{about['name']} was not sent. {why}"
         self._report(message)
         with contextlib.suppress(Unreachable):

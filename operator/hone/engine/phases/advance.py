@@ -14,9 +14,10 @@ from hone.engine.phases import pilot, replay
 from hone.engine.phases.finalist import choose, close_search, plan_arms
 from hone.engine.phases.holdout import conclude
 from hone.engine.runtime import lanes
+from hone.engine.runtime.registry import Runs
 from hone.engine.runtime.run import Damaged, Run
-from hone.engine.runtime.world import World
-from hone.ports.executor import Report
+from hone.ports.executor import Executor, Report
+from hone.ports.records import Reader
 from hone.profiles.content import masked
 from hone.wire import limits
 
@@ -24,7 +25,7 @@ PATIENCE_MINUTES = 15
 """How long a fault is waited out. The kubelet tries a failed image pull again at least every five minutes."""
 
 
-def follow(run: Run, spec: RunSpec, world: World) -> str | None:
+def follow(run: Run, spec: RunSpec, runs: Runs) -> str | None:
     """Take over the fields that may change. Returns why the run must wait to go on."""
     state = run.state
     mended = state.resumable and spec.resumes > state.resumes
@@ -32,7 +33,7 @@ def follow(run: Run, spec: RunSpec, world: World) -> str | None:
     if (spec.budget, spec.suspend, spec.resumes) == (state.budget, state.suspended, state.resumes):
         return None
     starts = not run.active and not spec.suspend and (resumes or state.outcome is None)
-    if starts and (crowded := world.runs.waitlist.crowded(run.ref.namespace, run.ref.name)):
+    if starts and (crowded := runs.waitlist.crowded(run.ref.namespace, run.ref.name)):
         return crowded
     with run.transaction():
         state.budget, state.suspended, state.resumes = spec.budget, spec.suspend, spec.resumes
@@ -47,19 +48,19 @@ def follow(run: Run, spec: RunSpec, world: World) -> str | None:
             # They hold each model's Secret as last read, and its count of unanswered calls.
             run.lines.clear()
     run.notify()
-    world.runs.track(run)
+    runs.track(run)
     return None
 
 
-async def advance(run: Run, world: World) -> Report | None:
+async def advance(run: Run, records: Reader, executor: Executor) -> Report | None:
     """Returns the report of a sandbox that has not started, if one has not."""
     try:
         if run.active:
-            await _step(run, world)
+            await _step(run, records, executor)
         if not run.active:
             await run.stop_work()
-            _wind_down(run, world)
-        return await _tend_sandboxes(run, world)
+            _wind_down(run)
+        return await _tend_sandboxes(run, executor)
     except Damaged as error:
         with run.transaction() as state:
             state.gave_up = False
@@ -67,55 +68,53 @@ async def advance(run: Run, world: World) -> Report | None:
         await run.stop_work()
         # Without the manifest, no receipt can be written.
         with contextlib.suppress(Damaged):
-            _wind_down(run, world)
-        await world.executor.retain(run.ref.namespace, run.ref.uid, ())
+            _wind_down(run)
+        await executor.retain(run.ref.namespace, run.ref.uid, ())
         return None
-    finally:
-        world.runs.track(run)
 
 
-async def _step(run: Run, world: World) -> None:
-    now = world.clock.monotonic()
+async def _step(run: Run, records: Reader, executor: Executor) -> None:
+    now = run.clock.monotonic()
     with run.transaction() as state:
         # A wait for quota is not counted, unless other lanes have worked meanwhile.
         if run.ticked is not None and run.held_at != state.executions:
             state.elapsed += now - run.ticked
-        if world.store.room(run.ref.tenant) < 0:
+        if run.store.room() < 0:
             state.interrupt(f"The receipts do not fit. {limits.NAMESPACE_FULL}")
         if state.problem:
             state.gave_up = state.mendable
             run.end("failed", state.problem)
     run.ticked = now
     if run.active and run.judge:
-        run.spawn(judging.serve(run, run.judge, world), "judge")
+        run.spawn(judging.serve(run, run.judge, records), "judge")
     if run.active and run.state.phase == "pilot":
         with run.transaction():
             pilot.begin(run)
         if not run.trials.any_open():
             pilot.conclude(run)
     if run.active and run.state.phase == "search":
-        await close_search(run, world)
+        await close_search(run, executor)
     if run.active and run.state.phase == "choosing":
-        await choose(run, world)
+        await choose(run, records)
     if run.active and run.manifest.replays and not run.state.planned:
         with run.transaction():
-            plan_arms(run, world, product(run.manifest.holdout, run.manifest.repeats))
+            plan_arms(run, product(run.manifest.holdout, run.manifest.repeats))
     if run.active and run.state.phase == "holdout" and not run.trials.any_open():
         if run.manifest.replays:
             replay.conclude(run, await asyncio.to_thread(replay.figures, run))
         else:
-            await conclude(run, world)
+            await conclude(run)
     if run.active and (exhausted := execution_budget.exhausted(run)):
         with run.transaction():
             run.end("budget-exhausted", exhausted)
 
 
-def _wind_down(run: Run, world: World) -> None:
+def _wind_down(run: Run) -> None:
     run.ticked = None
     if run.state.outcome in (None, "budget-exhausted") or run.state.resumable:
         if leased := run.trials.leased():
             with run.transaction():
-                attempts.take_back(run, world, leased, lost=False)
+                attempts.take_back(run, leased, lost=False)
         return
     with run.transaction() as state:
         for record in run.candidates():
@@ -124,68 +123,65 @@ def _wind_down(run: Run, world: World) -> None:
                 record.status.reason = "The run failed." if state.outcome == "failed" else state.message
                 run.put_candidate(record)
     with run.transaction():
-        attempts.abandon(run, world)
+        attempts.abandon(run)
 
 
-async def _tend_sandboxes(run: Run, world: World) -> Report | None:
-    wanted, asked_at = lanes.wanted(run), world.clock.monotonic()
-    await world.executor.retain(run.ref.namespace, run.ref.uid, wanted)
+async def _tend_sandboxes(run: Run, executor: Executor) -> Report | None:
+    wanted, asked_at = lanes.wanted(run), run.clock.monotonic()
+    await executor.retain(run.ref.namespace, run.ref.uid, wanted)
     alive: set[str] = set()
     waiting: list[Report] = []
-    faulty = world.faulty.setdefault(run.ref.uid, {})
     for lane in wanted:
-        report = await world.executor.ensure(lanes.sandbox(run, lane, world))
+        report = await executor.ensure(lanes.sandbox(run, lane))
         alive.update(report.pods)
         if report.waiting:
             waiting.append(report)
         if lane in lanes.wanted(run):
-            _note_ending(run, lane, report, world)
-            _note_fault(run, lane, report, faulty, world)
-    for lane in faulty.keys() - set(wanted):
-        del faulty[lane]
-    if not faulty:
-        del world.faulty[run.ref.uid]
+            _note_ending(run, lane, report)
+            _note_fault(run, lane, report)
+    for lane in run.faulty.keys() - set(wanted):
+        del run.faulty[lane]
     if wanted:
-        reclaim(run, world, alive, asked_at)
+        reclaim(run, alive, asked_at)
     held = next((report for report in waiting if report.held or report.faulty), None)
     run.held_at = run.state.executions if held and not (run.open_calls or run.trials.leased()) else None
     return held or next(iter(waiting), None)
 
 
-def _note_ending(run: Run, lane: str, report: Report, world: World) -> None:
+def _note_ending(run: Run, lane: str, report: Report) -> None:
     problem = report.problem and cut(masked(report.problem), MESSAGE_LENGTH)
     if lanes.role(lane) == "generator" and (problem or report.succeeded):
         with run.transaction() as state:
             generator = state.generators[lane.removeprefix(lanes.GENERATOR)]
             generator.finished, generator.failure = True, problem
-        world.wake_run(run)
+        run.wake()
     elif problem and report.mendable:
-        _give_up(run, lane, problem, world)
+        _give_up(run, lane, problem)
     elif problem:
-        fail(run, f"The {lanes.role(lane)} cannot run. {problem}", world)
+        fail(run, f"The {lanes.role(lane)} cannot run. {problem}")
 
 
-def _note_fault(run: Run, lane: str, report: Report, faulty: dict[str, float], world: World) -> None:
+def _note_fault(run: Run, lane: str, report: Report) -> None:
     """A pod is reported as starting between two tries, so only one that runs ends the count."""
-    now = world.clock.monotonic()
+    now = run.clock.monotonic()
     if report.held or not report.waiting:
-        faulty.pop(lane, None)
-    elif report.faulty and now - faulty.setdefault(lane, now) > 60 * PATIENCE_MINUTES:
-        _give_up(run, lane, masked(f"It waited for {PATIENCE_MINUTES} minutes. {report.waiting}"), world)
+        run.faulty.pop(lane, None)
+    elif report.faulty and now - run.faulty.setdefault(lane, now) > 60 * PATIENCE_MINUTES:
+        _give_up(run, lane, masked(f"It waited for {PATIENCE_MINUTES} minutes. {report.waiting}"))
 
 
-def _give_up(run: Run, lane: str, problem: str, world: World) -> None:
+def _give_up(run: Run, lane: str, problem: str) -> None:
     """A sandbox that cannot start has scored nothing, so the run can go on once that is mended."""
     with run.transaction() as state:
         state.interrupt(f"The {lanes.role(lane)} cannot run. {problem}")
     run.notify()
-    world.wake_run(run)
+    run.wake()
 
 
-def fail(run: Run, problem: str, world: World) -> None:
+def fail(run: Run, problem: str) -> None:
     """Stop handing out work at once. The reconciler ends the run for good, with the first final problem."""
     with run.transaction() as state:
         if state.mendable or not state.problem:
             state.problem, state.mendable = problem, False
     run.notify()
-    world.wake_run(run)
+    run.wake()

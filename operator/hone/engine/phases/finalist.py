@@ -14,7 +14,6 @@ from hone.engine.proof import looks
 from hone.engine.runtime import lanes
 from hone.engine.runtime.run import Run
 from hone.engine.runtime.state import CandidateRecord, ProgramHealth
-from hone.engine.runtime.world import World
 from hone.engine.search import message_screening, validation_rounds
 from hone.engine.search.generator_api import stopped_by
 from hone.measure import racing, stopping
@@ -22,31 +21,33 @@ from hone.measure.leak import leak_gate
 from hone.measure.receipts import Arm
 from hone.measure.selection import left_behind, ranking, validation_gate
 from hone.measure.usage import RESOURCES, mean_use
+from hone.ports.executor import Executor
+from hone.ports.records import Reader
 from hone.profiles.checks import gate
 from hone.profiles.profile import Profile
 from hone.tasks.task import Task
 
 
-async def close_search(run: Run, world: World) -> None:
+async def close_search(run: Run, executor: Executor) -> None:
     """Close it if it is complete, or if its budget is spent and it already has a finalist."""
     pressed = execution_budget.starved(run) or execution_budget.search_is_late(run)
-    if (pressed and await _has_finalist(run)) or await _complete(run, world):
+    if (pressed and await _has_finalist(run)) or await _complete(run, executor):
         with run.transaction() as state:
-            attempts.abandon(run, world)
+            attempts.abandon(run)
             state.phase, state.dry = "choosing", False
         run.notify()
 
 
-async def _complete(run: Run, world: World) -> bool:
+async def _complete(run: Run, executor: Executor) -> bool:
     """Otherwise it plans what comes next."""
     # Racing waits for the last candidate, so that the order in which they came changes nothing.
     submitted, planned = all(each.finished for each in run.state.generators.values()), run.state.planned
     # Read first: a candidate whose last result comes in meanwhile has had no turn in this round.
     quiet = not run.trials.any_open()
     if (hurried := execution_budget.race_is_due(run)) or submitted:
-        await validation_rounds.go_on(run, world, hurried=hurried)
+        await validation_rounds.go_on(run, hurried=hurried)
     idle = submitted and quiet and run.state.planned == planned and not run.trials.any_open()
-    return idle and not await _priced_out(run, world) and judging.calibrated(run)
+    return idle and not await _priced_out(run, executor) and judging.calibrated(run)
 
 
 async def _has_finalist(run: Run) -> bool:
@@ -54,13 +55,13 @@ async def _has_finalist(run: Run) -> bool:
     return bool(passing)
 
 
-async def _priced_out(run: Run, world: World) -> bool:
+async def _priced_out(run: Run, executor: Executor) -> bool:
     """A generator whose share did not cover one candidate has not shown that there is no improvement."""
     heard = {record.spec.generator for record in _measuring(run.candidates())}
     unheard = {n: g for n, g in run.state.generators.items() if g.refused and not g.failure and n not in heard}
     if second := next((each for each in unheard.values() if not each.retried and len(run.state.generators) > 1), None):
         # Alone, its share is all that is left. Its old sandbox must be gone before it is wanted again.
-        await world.executor.retain(run.ref.namespace, run.ref.uid, lanes.wanted(run))
+        await executor.retain(run.ref.namespace, run.ref.uid, lanes.wanted(run))
         with run.transaction():
             second.finished, second.refused, second.retried = False, False, True
         return True
@@ -76,28 +77,28 @@ async def _priced_out(run: Run, world: World) -> bool:
     return True
 
 
-async def choose(run: Run, world: World) -> None:
-    manifest, records = run.manifest, run.candidates()
-    target = await world.records.get(names.CONFIG_MAP, manifest.namespace, manifest.target.name)
+async def choose(run: Run, records: Reader) -> None:
+    manifest, candidates = run.manifest, run.candidates()
+    target = await records.get(names.CONFIG_MAP, manifest.namespace, manifest.target.name)
     now = (target["metadata"]["uid"], Profile.of(target).digest) if target else None
     same = now == (manifest.target.uid, manifest.base_digest)
     moved = f'ConfigMap "{manifest.target.name}" changed during the search, so no result could be applied. Run again.'
     base = gate("base", None if same else moved, "The target was unchanged when the search closed.")
-    await baseline_cache.remember(run, world)
+    await baseline_cache.remember(run)
     message_screening.forget(run)
     tasks = await asyncio.to_thread(run.tasks)
-    finalist = await asyncio.to_thread(_finalist, run, _measuring(records), base, tasks)
+    finalist = await asyncio.to_thread(_finalist, run, _measuring(candidates), base, tasks)
     held = looks.with_copies(run, (tasks[number].key for number in manifest.holdout))
     units = len({tasks[number].unit for number in manifest.holdout})
     # Synced, because a look that a power cut forgot would be a free one.
     with run.transaction(synced=True) as state:
-        look = 1 + max(world.store.looks(manifest.tenant, held, manifest.target.uid).values(), default=0)
+        look = 1 + max(run.store.looks(held, manifest.target.uid).values(), default=0)
         if broken := attempts.broken(state):
             run.end("failed", broken)
         elif not same:
             run.end("failed", moved)
         elif finalist is None:
-            run.end(*without_finalist(run, records))
+            run.end(*without_finalist(run, candidates))
         elif worn := looks.refusal(manifest, look, units):
             run.end("needs-measurement", worn)
         else:
@@ -107,20 +108,20 @@ async def choose(run: Run, world: World) -> None:
             finalist.status.stage = "finalist"
             # Fresh pods must prove themselves again: a baseline that cannot start there would pass for a gain.
             state.baseline = ProgramHealth()
-            plan_arms(run, world, product(stopping.numbers(manifest, tasks, manifest.stages[0]), manifest.repeats))
-        for record in records:
+            plan_arms(run, product(stopping.numbers(manifest, tasks, manifest.stages[0]), manifest.repeats))
+        for record in candidates:
             run.put_candidate(record)
             if (score := record.status.measurements.validation) and not score.unavailable:
                 generator = state.generators[record.spec.generator]
                 generator.best_gain = max(score.delta, -1 if generator.best_gain is None else generator.best_gain)
 
 
-def plan_arms(run: Run, world: World, trials: Iterable[tuple[int, int]]) -> None:
+def plan_arms(run: Run, trials: Iterable[tuple[int, int]]) -> None:
     """A trial is a task's number and a repeat. Those that share processes are queued together."""
     pairs = sorted(trials, key=lambda pair: run.manifest.process_of(*pair))
     run.plan_trials(lanes.BASELINE, "final", run.manifest.base_digest, pairs)
     run.plan_trials(lanes.CANDIDATE, "final", run.state.finalist or "", pairs)
-    baseline_cache.reuse(run, world)
+    baseline_cache.reuse(run)
 
 
 def _measuring(records: Sequence[CandidateRecord]) -> list[CandidateRecord]:

@@ -13,7 +13,6 @@ from hone.engine.phases.finalist import plan_arms
 from hone.engine.proof.assessment import Assessment, assess, final_arms
 from hone.engine.runtime.run import Run
 from hone.engine.runtime.state import CandidateRecord
-from hone.engine.runtime.world import World
 from hone.engine.search.generator_api import stopped_by
 from hone.measure import stopping
 from hone.measure.copying import copying_warnings
@@ -35,7 +34,7 @@ def _stops(run: Run, finalist: str) -> bool:
     return stopping.ends(manifest, so_far, tasks)
 
 
-async def conclude(run: Run, world: World) -> None:
+async def conclude(run: Run) -> None:
     """Plan the next stage, or judge. Call it when no trial is open."""
     manifest, record = run.manifest, run.candidate(run.state.finalist or "")
     assert record is not None
@@ -43,9 +42,9 @@ async def conclude(run: Run, world: World) -> None:
         with run.transaction() as state:
             state.stage += 1
             done, wanted = (stage.tasks for stage in manifest.stages[state.stage - 1 : state.stage + 1])
-            plan_arms(run, world, product(range(done, wanted), manifest.repeats))
+            plan_arms(run, product(range(done, wanted), manifest.repeats))
         # Protected tasks may have been the whole of it.
-        world.wake_run(run)
+        run.wake()
         return
     result = await asyncio.to_thread(assess, run, record.digest, run.state.looks, judging.agreement(run))
     if (lacking := _lacking(run, result)) and not attempts.broken(run.state):
@@ -53,10 +52,10 @@ async def conclude(run: Run, world: World) -> None:
         if gate.name != "safety" or needed <= execution_budget.available(run):
             with run.transaction() as state:
                 state.confirming = True
-                plan_arms(run, world, lacking)
+                plan_arms(run, lacking)
             return
         gate.message += f" The next repeats need {needed:,} executions, which the budget lacks. {_NEW_RUN}"
-    await baseline_cache.remember(run, world)
+    await baseline_cache.remember(run)
     status, outcome = record.status, result.verdict.outcome
     status.gates += result.verdict.gates
     status.measurements.holdout = reported(manifest, result.held)

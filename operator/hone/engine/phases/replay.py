@@ -14,12 +14,13 @@ from hone.api.run import RunSpec, Target
 from hone.api.tasks import ScorerSpec
 from hone.engine.execution import attempts
 from hone.engine.proof.verify import run_of
+from hone.engine.runtime.registry import Runs
 from hone.engine.runtime.run import Run
-from hone.engine.runtime.world import World
 from hone.engine.targets.write_journal import Journal
 from hone.measure import processes
 from hone.measure.comparison import Comparison, points
 from hone.measure.figures import holdout
+from hone.ports.records import Reader
 from hone.profiles.profile import Profile
 from hone.tasks.near_copies import Kinship
 from hone.tasks.task import UnsplitTask
@@ -62,13 +63,13 @@ def request(activation: Object, asked: Replay, original: Run) -> Object:
     return {"apiVersion": names.API_VERSION, "kind": names.RUN, "metadata": metadata, "spec": spec.dump()}
 
 
-async def resolve(name: str, namespace: str, target: Object, world: World) -> Replayed:
+async def resolve(name: str, namespace: str, target: Object, records: Reader, runs: Runs) -> Replayed:
     """Raises BadInput unless the target still holds what that Activation wrote."""
-    activation = await world.records.get(names.ACTIVATION, namespace, name) or {}
+    activation = await records.get(names.ACTIVATION, namespace, name) or {}
     status = ActivationStatus.model_validate(activation.get("status", {}))
-    entry = await Journal(world.records, namespace).get(status.idempotency_key or "")
-    proposal = entry and await world.records.get(names.PROPOSAL, namespace, activation["spec"].get("proposal") or name)
-    original = await run_of(proposal, world) if proposal else None
+    entry = await Journal(records, namespace).get(status.idempotency_key or "")
+    proposal = entry and await records.get(names.PROPOSAL, namespace, activation["spec"].get("proposal") or name)
+    original = await run_of(proposal, records, runs) if proposal else None
     if entry is None or original is None or entry.prior.digest != status.before_digest:
         raise BadInput(f'replays: Activation "{name}" applied no Proposal, or its backup or evidence is gone.')
     if Profile.of(target).digest != status.after_digest:

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from hone.api.errors import count
 from hone.engine.runtime.memory import CompressedLines, gc_paused
 from hone.engine.runtime.run import Damaged, Run
-from hone.engine.runtime.world import World
 from hone.measure.manifest import Manifest
 from hone.measure.power import least_units
+from hone.ports.store import Store
 from hone.tasks.near_copies import Kinship, forms_of, kinship
 from hone.tasks.task import Input, Task, UnsplitTask
 
@@ -39,15 +39,15 @@ class History:
         return (Input(key, form, key in searched) for key, form in (line.split(" ", 1) for line in self.forms))
 
 
-async def history(tenant: str, target_uid: str, rows: Sequence[UnsplitTask], world: World) -> History:
+async def history(tenant: str, target_uid: str, rows: Sequence[UnsplitTask], store: Store) -> History:
     @gc_paused()
     def related() -> tuple[Kinship, CompressedLines]:
         forms = forms_of(rows)
-        return kinship(rows, forms, world.store.inputs(tenant)), CompressedLines(map(" ".join, forms.items()))
+        return kinship(rows, forms, store.inputs(tenant)), CompressedLines(map(" ".join, forms.items()))
 
     kin, forms = await asyncio.to_thread(related)
-    looks = world.store.looks(tenant, kin.with_copies(row.key for row in rows), target_uid)
-    return History(kin, forms, looks, world.store.suspects(tenant, target_uid))
+    looks = store.looks(tenant, kin.with_copies(row.key for row in rows), target_uid)
+    return History(kin, forms, looks, store.suspects(tenant, target_uid))
 
 
 def level(manifest: Manifest, look: int) -> float:

@@ -16,23 +16,24 @@ from hone.api.reports import Check, Verification
 from hone.driver.masking import MASK
 from hone.engine.execution import judging, masked_answers
 from hone.engine.proof.assessment import assess
+from hone.engine.runtime.registry import Runs
 from hone.engine.runtime.run import Damaged, Run
-from hone.engine.runtime.world import World
 from hone.measure.manifest import Manifest
 from hone.measure.receipts import Receipt
+from hone.ports.records import Reader
 from hone.profiles.diff import summarize, unified
 from hone.tasks.task import Task
 from hone.wire.canonical import digest_lines
 
 
-async def run_of(proposal: Object, world: World) -> Run | None:
+async def run_of(proposal: Object, records: Reader, runs: Runs) -> Run | None:
     """The run whose evidence it cites, if that is its own tenant's."""
-    run = world.runs.get(proposal["spec"]["sealed"]["runUid"])
-    return run if run and run.ref.tenant == await world.records.tenant(proposal["metadata"]["namespace"]) else None
+    run = runs.get(proposal["spec"]["sealed"]["runUid"])
+    return run if run and run.ref.tenant == await records.tenant(proposal["metadata"]["namespace"]) else None
 
 
-async def verify(proposal: Object, world: World) -> Verification:
-    name, run = proposal["metadata"]["name"], await run_of(proposal, world)
+async def verify(proposal: Object, records: Reader, runs: Runs) -> Verification:
+    name, run = proposal["metadata"]["name"], await run_of(proposal, records, runs)
     if run is None:
         absent = "The store does not hold this Proposal's run, or has it in quarantine: see `hone doctor`."
         checks = [Check(name="store", passed=False, message=absent)]

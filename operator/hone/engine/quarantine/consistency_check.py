@@ -9,8 +9,9 @@ from hone.api import names
 from hone.api.names import Object
 from hone.api.quarantine import Quarantined
 from hone.engine.runtime.run import UNREADABLE_STATE, Damaged, Run, unreadable
-from hone.engine.runtime.world import World
-from hone.ports.store import RunRef
+from hone.ports.adapters import Adapters
+from hone.ports.records import Reader
+from hone.ports.store import RunRef, Store
 from hone.profiles.profile import Profile
 
 
@@ -34,41 +35,41 @@ class _Cluster:
     """The digest of each target, by its UID."""
 
 
-async def survey(world: World, tenants: Tenants | None = None) -> None:
+async def survey(records: Reader, store: Store, adapters: Adapters, tenants: Tenants | None = None) -> None:
     """Call it before any reconciler runs: they would take what is missing for deleted, and clean up after it."""
-    cluster = await _gather(world, tenants)
-    held = {each.id for each in world.store.quarantine.entries()}
-    found = list(_examine(world, tenants, cluster, None))
-    world.store.quarantine.revise(found, held - {each.id for each in found})
+    cluster = await _gather(records, tenants)
+    held = {each.id for each in store.quarantine.entries()}
+    found = list(_examine(store, adapters, tenants, cluster, None))
+    store.quarantine.revise(found, held - {each.id for each in found})
 
 
-async def recheck(world: World, tenants: Tenants | None = None) -> None:
+async def recheck(records: Reader, store: Store, adapters: Adapters, tenants: Tenants | None = None) -> None:
     """Looks again at what is in quarantine, and releases what agrees with the cluster now."""
-    if not world.store.quarantine.entries():
+    if not store.quarantine.entries():
         return
-    cluster = await _gather(world, tenants)
-    held = {each.id: each.reason for each in world.store.quarantine.entries()}
+    cluster = await _gather(records, tenants)
+    held = {each.id: each.reason for each in store.quarantine.entries()}
     # A run that was still in use, and has been deleted since, gets the ordinary clean-up.
     found = [
         each
-        for each in _examine(world, tenants, cluster, held)
+        for each in _examine(store, adapters, tenants, cluster, held)
         if (held.get(each.id), each.reason) != ("changed-base", "orphan")
     ]
-    world.store.quarantine.revise(found, held.keys() - {each.id for each in found})
+    store.quarantine.revise(found, held.keys() - {each.id for each in found})
 
 
-async def _gather(world: World, tenants: Tenants | None) -> _Cluster:
-    runs = {each["metadata"]["uid"] for each in await world.records.find(names.RUN, None)}
+async def _gather(records: Reader, tenants: Tenants | None) -> _Cluster:
+    runs = {each["metadata"]["uid"] for each in await records.find(names.RUN, None)}
     open_proposals = {}
-    for proposal in await world.records.find(names.PROPOSAL, None):
+    for proposal in await records.find(names.PROPOSAL, None):
         uid, decision = proposal["spec"]["sealed"]["runUid"], proposal["spec"].get("review", {}).get("decision")
         if decision not in (None, "feedback"):
             runs.add(uid)
         if uid in runs and decision in (None, "feedback", "approve") and not _used(proposal):
             open_proposals[uid] = proposal
-    targets = await world.records.find(names.CONFIG_MAP, None, {names.TARGET: "true"})
+    targets = await records.find(names.CONFIG_MAP, None, {names.TARGET: "true"})
     namespaces = {each["metadata"]["namespace"] for each in open_proposals.values()}
-    uids = tenants.uids if tenants else {name: await world.records.tenant(name) for name in namespaces}
+    uids = tenants.uids if tenants else {name: await records.tenant(name) for name in namespaces}
     return _Cluster(runs, open_proposals, uids, {each["metadata"]["uid"]: Profile.of(each).digest for each in targets})
 
 
@@ -77,20 +78,20 @@ def _used(proposal: Object) -> bool:
 
 
 def _examine(
-    world: World, tenants: Tenants | None, cluster: _Cluster, only: Collection[str] | None
+    store: Store, adapters: Adapters, tenants: Tenants | None, cluster: _Cluster, only: Collection[str] | None
 ) -> Iterator[Quarantined]:
     """With `only`, just the runs and tenants that have those UIDs."""
 
     def wanted(*uids: str) -> bool:
         return only is None or any(uid in only for uid in uids)
 
-    refs, gone = world.store.runs(), set()
+    refs, gone = store.runs(), set()
     if tenants:
         named = {ref.tenant: ref.namespace for ref in refs}
-        gone = {*world.store.tenants(), *named} - set(tenants.uids.values())
+        gone = {*store.tenants(), *named} - set(tenants.uids.values())
         yield from (_vanished(uid, named.get(uid), tenants.home) for uid in gone if wanted(uid))
     for ref in refs:
-        if ref.tenant not in gone and wanted(ref.uid, ref.tenant) and (fault := _fault(ref, cluster, world)):
+        if ref.tenant not in gone and wanted(ref.uid, ref.tenant) and (fault := _fault(ref, cluster, store, adapters)):
             yield fault
     for uid in cluster.open_proposals.keys() - {ref.uid for ref in refs}:
         meta = cluster.open_proposals[uid]["metadata"]
@@ -112,17 +113,17 @@ def _vanished(tenant: str, name: str | None, home: str) -> Quarantined:
     return Quarantined(id=tenant, tenant=tenant, namespace=home, reason="orphan", message=message)
 
 
-def _fault(ref: RunRef, cluster: _Cluster, world: World) -> Quarantined | None:
+def _fault(ref: RunRef, cluster: _Cluster, store: Store, adapters: Adapters) -> Quarantined | None:
     if ref.uid not in cluster.runs:
         message = (
             f'Run "{ref.name}" was gone at start-up. Its evidence is kept. '
             f"To discard it: hone delete quarantine {ref.uid} -n {ref.namespace}"
         )
         return Quarantined(id=ref.uid, tenant=ref.tenant, namespace=ref.namespace, reason="orphan", message=message)
-    stored = world.store.open(ref.uid)
+    stored = store.open(ref.uid)
     assert stored is not None
     try:
-        run = Run(stored, world.adapters)
+        run = Run(stored, adapters)
     except ValidationError:
         return unreadable(ref, UNREADABLE_STATE)
     try:

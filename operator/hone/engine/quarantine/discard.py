@@ -5,33 +5,32 @@ from collections.abc import Collection
 
 from hone.api.errors import BadInput, quote
 from hone.api.quarantine import Quarantined
-from hone.engine.runtime.world import World
-from hone.ports.records import Refused
+from hone.ports.records import Reader, Refused
 from hone.ports.store import Store
 
 
-async def listed(namespace: str, world: World) -> list[Quarantined]:
+async def listed(namespace: str, records: Reader, store: Store) -> list[Quarantined]:
     """By UID, so that a namespace made again learns nothing of the one before."""
     tenant = None
     # A confined operator need not serve its own namespace.
     with contextlib.suppress(Refused):
-        tenant = await world.records.tenant(namespace)
-    entries = world.store.quarantine.entries()
+        tenant = await records.tenant(namespace)
+    entries = store.quarantine.entries()
     return [each for each in entries if each.namespace == namespace and (each.whole_tenant or each.tenant == tenant)]
 
 
-async def discard(namespace: str, uid: str, world: World) -> Quarantined:
-    entry = next((each for each in await listed(namespace, world) if each.id == uid), None)
+async def discard(namespace: str, uid: str, records: Reader, store: Store) -> Quarantined:
+    entry = next((each for each in await listed(namespace, records, store) if each.id == uid), None)
     if entry is None:
         raise BadInput(f'{quote(uid)} is not in quarantine in namespace "{namespace}". `hone doctor` lists what is.')
-    stored = world.store.open(uid)
+    stored = store.open(uid)
     if entry.reason == "changed-base" or not (stored or entry.whole_tenant):
         raise BadInput(f"That cannot be discarded. {entry.message}")
     if stored:
-        world.store.drop(stored.ref)
-        world.store.quarantine.revise(release=[uid])
+        store.drop(stored.ref)
+        store.quarantine.revise(release=[uid])
     else:
-        _drop_tenant(uid, world.store)
+        _drop_tenant(uid, store)
     return entry
 
 

@@ -10,7 +10,7 @@ from hone.api import names
 from hone.api.errors import BadInput, NotAvailable, found, quote
 from hone.api.names import Object
 from hone.measure.manifest import SealedModel
-from hone.ports.records import Records
+from hone.ports.records import Reader
 from hone.wire.canonical import digest
 
 
@@ -66,7 +66,7 @@ def _is_plain_address(url: str) -> bool:
     return parts.scheme in ("http", "https") and bool(parts.hostname) and not extras
 
 
-async def consented(name: str, sealed: str, namespace: str, records: Records, read: Callable[[Object], _Read]) -> _Read:
+async def consented(name: str, sealed: str, namespace: str, records: Reader, read: Callable[[Object], _Read]) -> _Read:
     """What the Secret holds now. Its key may be rotated during a run; its address, whose digest is sealed, may not."""
     secret = await records.get(names.SECRET, namespace, name)
     if secret is None:
@@ -78,5 +78,5 @@ async def consented(name: str, sealed: str, namespace: str, records: Records, re
     return held
 
 
-async def current(model: SealedModel, namespace: str, records: Records) -> Endpoint:
+async def current(model: SealedModel, namespace: str, records: Reader) -> Endpoint:
     return await consented(model.secret, model.endpoint, namespace, records, endpoint_of)

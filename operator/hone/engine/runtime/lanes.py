@@ -5,7 +5,6 @@ import math
 
 from hone.api.agent import Program
 from hone.engine.runtime.run import Run
-from hone.engine.runtime.world import World
 from hone.ports.executor import Role, Sandbox
 
 SEARCH, BASELINE, CANDIDATE, SCORER = "search", "baseline", "candidate", "scorer"
@@ -37,7 +36,7 @@ def role(lane: str) -> Role:
     return "generator" if lane.startswith(GENERATOR) else "scorer" if lane == SCORER else "agent"
 
 
-def sandbox(run: Run, lane: str, world: World) -> Sandbox:
+def sandbox(run: Run, lane: str) -> Sandbox:
     manifest, duration = run.manifest, run.state.budget.seconds
     programs: dict[str, Program | None] = {GENERATOR + s.name: s.spec.container for s in manifest.plan.generators}
     programs[SCORER] = manifest.scorer.container
@@ -50,8 +49,8 @@ def sandbox(run: Run, lane: str, world: World) -> Sandbox:
         program=programs.get(lane, manifest.agent),
         agent=manifest.agent,
         pods=1 if role(lane) == "generator" else manifest.measurement.parallelism,
-        gateway=world.gateway,
-        token=_token(manifest.run_uid, lane, world),
+        gateway=run.settings.gateway,
+        token=_token(manifest.run_uid, lane, run.store.secret),
         deadline=_DAY + math.ceil(duration or 0),
         folder=manifest.folder,
         calls_models=role(lane) == "generator" and bool(manifest.models_for("generator")),
@@ -59,12 +58,12 @@ def sandbox(run: Run, lane: str, world: World) -> Sandbox:
     )
 
 
-def bearer(token: str, world: World) -> tuple[str, str] | None:
+def bearer(token: str, secret: bytes) -> tuple[str, str] | None:
     """The run's UID and the lane that a credential was made for."""
     uid, _, rest = token.partition(".")
     lane = rest.partition(".")[0]
-    return (uid, lane) if token.isascii() and hmac.compare_digest(token, _token(uid, lane, world)) else None
+    return (uid, lane) if token.isascii() and hmac.compare_digest(token, _token(uid, lane, secret)) else None
 
 
-def _token(uid: str, lane: str, world: World) -> str:
-    return f"{uid}.{lane}." + hmac.new(world.store.secret, f"{uid}.{lane}".encode(), "sha256").hexdigest()
+def _token(uid: str, lane: str, secret: bytes) -> str:
+    return f"{uid}.{lane}." + hmac.new(secret, f"{uid}.{lane}".encode(), "sha256").hexdigest()

@@ -4,7 +4,7 @@ from weakref import WeakValueDictionary
 
 from pydantic import ValidationError
 
-from hone.engine.runtime.run import UNREADABLE_STATE, Run, unreadable
+from hone.engine.runtime.run import UNREADABLE_STATE, Host, Run, unreadable
 from hone.engine.runtime.waitlist import Waitlist
 from hone.ports.adapters import Adapters
 from hone.ports.store import Store
@@ -13,9 +13,9 @@ from hone.ports.store import Store
 class Runs:
     """One Run object for each run, so that the gateway and the reconciler share one state."""
 
-    def __init__(self, store: Store, adapters: Adapters) -> None:
+    def __init__(self, store: Store, adapters: Adapters, host: Host) -> None:
         self._store = store
-        self._adapters = adapters
+        self._adapters, self._host = adapters, host
         self._open: WeakValueDictionary[str, Run] = WeakValueDictionary()
         self._active: dict[str, Run] = {}
         self.waitlist = Waitlist(lambda: [run.ref for run in self._active.values() if run.active])
@@ -29,7 +29,7 @@ class Runs:
         run = self._open.get(uid)
         if run is None and (stored := self._store.open(uid)) and not self._store.quarantine.withholding(uid):
             try:
-                run = self._open[uid] = Run(stored, self._adapters)
+                run = self._open[uid] = Run(stored, self._adapters, self._host)
             except ValidationError:
                 self._store.quarantine.revise([unreadable(stored.ref, UNREADABLE_STATE)])
         if run:

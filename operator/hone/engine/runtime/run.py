@@ -3,10 +3,12 @@
 import asyncio
 import contextlib
 import json
-from collections.abc import Coroutine, Iterator
+from collections.abc import Callable, Coroutine, Iterator
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeVar
 
+from hone.api import names
 from hone.api.base import MESSAGE_LENGTH
 from hone.api.errors import LaterFormat, cut
 from hone.api.quarantine import Quarantined
@@ -14,10 +16,14 @@ from hone.api.run import RunOutcome
 from hone.engine.runtime.memory import gc_paused
 from hone.engine.runtime.model_throttle import ModelConnection
 from hone.engine.runtime.secret_values import SecretValues
+from hone.engine.runtime.settings import Settings
 from hone.engine.runtime.state import AttemptCalls, CandidateRecord, RunState
 from hone.measure.manifest import Manifest
 from hone.measure.receipts import Arms, CallUsage, Receipt, Step, tally
 from hone.ports.adapters import Adapters, Judge, Scorer, Versioned, version_of
+from hone.ports.clock import Clock
+from hone.ports.observer import Observer
+from hone.ports.records import Key
 from hone.ports.store import RunRef, RunStore
 from hone.profiles.checks import Policy
 from hone.profiles.content import masked
@@ -42,8 +48,22 @@ def unreadable(ref: RunRef, cause: str) -> Quarantined:
     return Quarantined(id=ref.uid, tenant=ref.tenant, namespace=ref.namespace, reason="unreadable", message=message)
 
 
+@dataclass(frozen=True)
+class Host:
+    """What this process lends to each run that it opens. None of it reaches a resource or another run."""
+
+    clock: Clock = field(default_factory=Clock)
+    observer: Observer = field(default_factory=Observer)
+    settings: Settings = field(default_factory=Settings)
+    wake: Callable[[Key], None] = lambda key: None
+
+
 class Run:
-    def __init__(self, store: RunStore, adapters: Adapters) -> None:
+    def __init__(self, store: RunStore, adapters: Adapters, host: Host | None = None) -> None:
+        """A run that is only read, as from a bundle, needs no host."""
+        host = host or Host()
+        self.adapters, self.clock, self.observer, self.settings = adapters, host.clock, host.observer, host.settings
+        self._wake = host.wake
         self.store = store
         self.ref = store.ref
         self.trials = store.trials
@@ -53,12 +73,14 @@ class Run:
         self.ticked: float | None = None
         self.held_at: int | None = None
         """While a sandbox waits for quota or a node and no work is in flight: the executions so far."""
+        self.faulty: dict[str, float] = {}
+        """Since when each lane has waited for a fault to pass."""
+        self.fetching = asyncio.Lock()
         self.open_calls = 0
         """Reservations that this process will still settle."""
         self.lines: dict[str, ModelConnection] = {}
         self.secrets = SecretValues(self.ref.uid)
         self._work: dict[object, asyncio.Task[Any]] = {}
-        self._adapters = adapters
         self._changed = asyncio.Event()
 
     def _stored_state(self) -> RunState:
@@ -75,7 +97,12 @@ class Run:
             self.state = self._stored_state()
             raise
 
+    def wake(self) -> None:
+        """Ask the reconciler for a pass over this run."""
+        self._wake(Key(names.RUN, self.ref.namespace, self.ref.name))
+
     def notify(self) -> None:
+        """Wake the requests that wait in `changed`."""
         self._changed.set()
         self._changed = asyncio.Event()
 
@@ -138,7 +165,7 @@ class Run:
     @cached_property
     def _adapter(self) -> Scorer | Judge | None:
         spec, sealed = self.manifest.scorer, self.manifest.versions.scorer
-        scorer = None if spec.container else self._adapters.scorers[spec.type](spec)
+        scorer = None if spec.container else self.adapters.scorers[spec.type](spec)
         if sealed > version_of(scorer):
             raise LaterFormat(f'The scorer "{spec.type}" of run "{self.ref.name}"', sealed)
         return scorer.at_version(sealed) if isinstance(scorer, Versioned) and sealed < scorer.version else scorer
@@ -155,7 +182,7 @@ class Run:
     @cached_property
     def policy(self) -> Policy:
         manifest = self.manifest
-        return Policy(Surfaces(manifest.surfaces), manifest.gates, manifest.agent.profile, self._adapters.validators)
+        return Policy(Surfaces(manifest.surfaces), manifest.gates, manifest.agent.profile, self.adapters.validators)
 
     @cached_property
     def training_numbers(self) -> dict[str, int]:

@@ -10,27 +10,27 @@ from hone.api.run import GeneratorStatus, RunRequest, RunSpec
 from hone.engine.budget.spend_status import use
 from hone.engine.phases import pilot
 from hone.engine.proof import looks
+from hone.engine.runtime.locks import Locks
 from hone.engine.runtime.state import Amount, GeneratorState
-from hone.engine.runtime.world import World
 from hone.engine.sealing import trace_findings
 from hone.engine.sealing.inputs import Pending
-from hone.engine.sealing.seal import only_observe, prepare
+from hone.engine.sealing.seal import Sealer, only_observe, prepare
 from hone.measure.manifest import Manifest, SealedModel
 from hone.measure.power import detectable_gain
 
 _REFUSED = " Its share of the budget did not cover all that it asked for."
 
 
-async def forecast(obj: Object, world: World, pending: Pending) -> Forecast | Outlook:
+async def forecast(obj: Object, sealer: Sealer, locks: Locks, pending: Pending) -> Forecast | Outlook:
     spec, meta = RunRequest.parse(obj.get("spec"), "spec"), obj["metadata"]
     name = meta.get("name") or meta.get("generateName", "")
-    async with world.lock("seal"):
+    async with locks.named("seal"):
         if not isinstance(spec, RunSpec):
-            seen = await only_observe(obj, spec, world, pending)
+            seen = await only_observe(obj, spec, sealer.records, sealer.store, sealer.adapters, pending)
             return Outlook(
                 run=name, coverage=seen.coverage, findings=seen.cited(), message=trace_findings.summary(seen)
             )
-        sealing = await prepare(obj, spec, world, pending)
+        sealing = await prepare(obj, spec, sealer, pending)
     manifest, obstacle = sealing.manifest, sealing.obstacle
     limit = manifest.agent.max_tokens_per_task
     design = manifest.at_look(sealing.look)

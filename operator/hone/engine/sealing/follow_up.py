@@ -12,13 +12,14 @@ from hone.api.names import Object
 from hone.api.observation import Diagnosed
 from hone.api.proposal import ProposalSpec, ProposalStatus
 from hone.engine.proof.verify import run_of
+from hone.engine.runtime.registry import Runs
 from hone.engine.runtime.run import Damaged
-from hone.engine.runtime.world import World
 from hone.engine.sealing.generator_selection import GENERATORS, Offered
 from hone.measure.leak import leak_gate
 from hone.measure.manifest import SealedFollowing
 from hone.observe.heldback import repeats_held_back
 from hone.ports.adapters import Offer, Situation
+from hone.ports.records import Reader
 from hone.profiles import checks
 from hone.profiles.content import masked
 from hone.profiles.profile import Profile
@@ -41,10 +42,10 @@ class Followed:
     candidate: Profile
 
 
-async def gather(namespace: str, name: str, target: Object, world: World) -> Followed:
-    obj = await world.records.get(names.PROPOSAL, namespace, name)
+async def gather(namespace: str, name: str, target: Object, records: Reader, runs: Runs) -> Followed:
+    obj = await records.get(names.PROPOSAL, namespace, name)
     if obj is None:
-        others = [each["metadata"]["name"] for each in await world.records.find(names.PROPOSAL, namespace)]
+        others = [each["metadata"]["name"] for each in await records.find(names.PROPOSAL, namespace)]
         raise NotAvailable(f'follows: there is no Proposal "{name}" in namespace "{namespace}". {found(name, others)}')
     spec, status = ProposalSpec.model_validate(obj["spec"]), ProposalStatus.model_validate(obj.get("status", {}))
     sealed, meta = spec.sealed, target["metadata"]
@@ -54,7 +55,7 @@ async def gather(namespace: str, name: str, target: Object, world: World) -> Fol
             f'follows: Proposal "{name}" is for {which}ConfigMap "{sealed.target.name}", and not for this '
             "run's target. Name one of the target's Proposals."
         )
-    run = await run_of(obj, world)
+    run = await run_of(obj, records, runs)
     try:
         # Any other profile of that run could otherwise be named.
         if run is None or run.state.proposal != spec.digest or run.state.finalist != sealed.candidate_digest:

@@ -13,14 +13,16 @@ from hone.api.run import RunRequest, RunSpec
 from hone.api.tasks import Format, Location, Source
 from hone.api.yardstick import YardstickEntry
 from hone.engine.runtime.endpoint_secrets import Endpoint, endpoint_of
-from hone.engine.runtime.world import World
+from hone.engine.runtime.registry import Runs
+from hone.engine.runtime.settings import Settings
 from hone.engine.sealing import documents, follow_up
 from hone.engine.sealing.trace_findings import Gathered
 from hone.engine.search import catalog_fetch
 from hone.engine.targets import deployed_agent, feedback, yardstick_summary
 from hone.measure.manifest import SealedCatalog
 from hone.observe.feedback import public
-from hone.ports.records import Key
+from hone.ports.records import Key, Reader
+from hone.ports.store import Store
 from hone.profiles.profile import Profile
 from hone.tasks.rows import Row, format_of, read_rows
 from hone.wire import limits
@@ -82,14 +84,14 @@ class Inputs:
     followed: follow_up.Followed | None
 
 
-class _Reader:
-    def __init__(self, namespace: str, world: World, pending: Pending) -> None:
-        self.namespace, self.world, self.pending = namespace, world, pending
+class _Sources:
+    def __init__(self, namespace: str, records: Reader, store: Store, pending: Pending) -> None:
+        self.namespace, self.records, self.store, self.pending = namespace, records, store, pending
 
     async def consenting(self, kind: str, name: str, label: str) -> Object:
         key = Key(kind, self.namespace, name)
         obj = next((each for each in self.pending.objects if Key.of(each) == key), None)
-        obj = obj or await self.world.records.get(*key)
+        obj = obj or await self.records.get(*key)
         if obj is None:
             # Only what its owner has opened to Hone is named.
             others = [each["metadata"]["name"] for each in await self.labelled(kind, label)]
@@ -106,7 +108,7 @@ class _Reader:
         if kind == names.SECRET:
             return []
         pending = [each for each in self.pending.objects if each["kind"] == kind and names.label(each, label) == "true"]
-        return pending + await self.world.records.find(kind, self.namespace, {label: "true"})
+        return pending + await self.records.find(kind, self.namespace, {label: "true"})
 
     async def source(self, index: int, source: Source, tenant: str) -> Loaded:
         where = f"tasks.sources[{index}]"
@@ -130,7 +132,7 @@ class _Reader:
             return f"{ref.name}/{ref.key}", held.read(ref.key)
         if not source.artifact:
             raise BadInput(f"{where}.file is read by `hone apply`. Otherwise run `hone upload FILE` and set artifact.")
-        path = self.pending.paths.get(source.artifact) or self.world.store.artifact_path(tenant, source.artifact)
+        path = self.pending.paths.get(source.artifact) or self.store.artifact_path(tenant, source.artifact)
         if path is None:
             raise self._not_uploaded(where)
         return self.pending.names.get(source.artifact, f"artifact {short(source.artifact)}"), path
@@ -141,10 +143,12 @@ class _Reader:
         )
 
 
-async def gather_evidence(namespace: str, spec: RunRequest, world: World, pending: Pending) -> Gathered | None:
+async def gather_evidence(
+    namespace: str, spec: RunRequest, records: Reader, store: Store, pending: Pending
+) -> Gathered | None:
     if spec.evidence is None:
         return None
-    reader, tenant = _Reader(namespace, world, pending), await world.records.tenant(namespace)
+    reader, tenant = _Sources(namespace, records, store, pending), await records.tenant(namespace)
     _check_inline("evidence.sources", spec.evidence.sources)
     traces: list[tuple[str, bytes | Path]] = []
     for index, source in enumerate(spec.evidence.sources):
@@ -158,7 +162,7 @@ async def gather_evidence(namespace: str, spec: RunRequest, world: World, pendin
         target = await reader.consenting(names.CONFIG_MAP, spec.target.config_map_ref.name, names.TARGET)
         # One that is not written yet has no feedback.
         if "uid" in target["metadata"]:
-            log = await feedback.listed(namespace, target["metadata"]["name"], world, private=False, raw=True)
+            log = await feedback.listed(namespace, target["metadata"]["name"], records, store, private=False, raw=True)
             said = await asyncio.to_thread(public, log)
     return Gathered(traces, said)
 
@@ -168,12 +172,14 @@ def _check_inline(where: str, sources: Sequence[Location]) -> None:
         raise BadInput(f"{where}: inline rows are limited to 256 KiB. Put them in a file, and name it with `file`.")
 
 
-async def gather(namespace: str, spec: RunSpec, world: World, pending: Pending) -> Inputs:
-    reader = _Reader(namespace, world, pending)
-    tenant = await world.records.tenant(namespace)
+async def gather(
+    namespace: str, spec: RunSpec, records: Reader, store: Store, runs: Runs, settings: Settings, pending: Pending
+) -> Inputs:
+    reader = _Sources(namespace, records, store, pending)
+    tenant = await records.tenant(namespace)
     target = await reader.consenting(names.CONFIG_MAP, spec.target.config_map_ref.name, names.TARGET)
     await _check_secrets(spec, reader)
-    await _check_what_follows(spec, reader)
+    await _check_what_follows(spec, reader, clustered=settings.clustered)
     _check_inline("tasks.sources", spec.tasks.sources)
     sources: list[Loaded] = []
     for index, source in enumerate(spec.tasks.sources):
@@ -193,16 +199,16 @@ async def gather(namespace: str, spec: RunSpec, world: World, pending: Pending) 
         raise BadInput(
             f'Secret "{both[0]}" holds a provider\'s key, so it cannot be given to a sandbox. Take it out of env.'
         )
-    evidence = await gather_evidence(namespace, spec, world, pending)
+    evidence = await gather_evidence(namespace, spec, records, store, pending)
     named, yardstick = (
         await _documents(spec, reader, tenant, sources),
-        await yardstick_summary.in_force(namespace, spec, world),
+        await yardstick_summary.in_force(namespace, spec, records, store, settings),
     )
-    followed = await follow_up.gather(namespace, spec.follows, target, world) if spec.follows else None
+    followed = await follow_up.gather(namespace, spec.follows, target, records, runs) if spec.follows else None
     return Inputs(tenant, target, sources, endpoints, evidence, named, yardstick, followed)
 
 
-async def _documents(spec: RunSpec, reader: _Reader, tenant: str, tasks: Sequence[Loaded]) -> list[Document]:
+async def _documents(spec: RunSpec, reader: _Sources, tenant: str, tasks: Sequence[Loaded]) -> list[Document]:
     _check_inline("documents", spec.documents)
     named = []
     for index, source in enumerate(spec.documents):
@@ -213,12 +219,12 @@ async def _documents(spec: RunSpec, reader: _Reader, tenant: str, tasks: Sequenc
 
 
 async def gather_catalog(
-    namespace: str, spec: RunSpec, world: World, pending: Pending
+    namespace: str, spec: RunSpec, records: Reader, store: Store, pending: Pending
 ) -> tuple[SealedCatalog | None, list[bytes]]:
     """With its uploads, which the run keeps, so that deleting one does not reach a run in flight."""
     if spec.catalog is None:
         return None, []
-    reader, tenant = _Reader(namespace, world, pending), await world.records.tenant(namespace)
+    reader, tenant = _Sources(namespace, records, store, pending), await records.tenant(namespace)
     named = dict.fromkeys(address.secret for address in spec.catalog.addresses().values())
     if both := [ref.name for program in spec.programs().values() for ref in program.secrets() if ref.name in named]:
         raise BadInput(f'Secret "{both[0]}" is the catalog\'s, so it cannot be given to a sandbox. Take it out of env.')
@@ -235,10 +241,10 @@ async def gather_catalog(
     return catalog_fetch.sealed(spec.catalog, secrets), uploads
 
 
-async def _check_what_follows(spec: RunSpec, reader: _Reader) -> None:
+async def _check_what_follows(spec: RunSpec, reader: _Sources, *, clustered: bool) -> None:
     """A slip in these would otherwise show only after the write."""
-    for each in spec.target.restart if reader.world.clustered else ():
-        await deployed_agent.workload(reader.namespace, each, names.RESTART, reader.world)
+    for each in spec.target.restart if clustered else ():
+        await deployed_agent.workload(reader.namespace, each, names.RESTART, reader.records)
     if spec.live and spec.live.prometheus:
         endpoint_of(
             await reader.consenting(names.SECRET, spec.live.prometheus.secret_ref.name, names.ENDPOINT), "token"
@@ -247,7 +253,7 @@ async def _check_what_follows(spec: RunSpec, reader: _Reader) -> None:
         _check_inline("live.replay.tasks.sources", spec.live.replay.tasks.sources)
 
 
-async def _check_secrets(spec: RunSpec, reader: _Reader) -> None:
+async def _check_secrets(spec: RunSpec, reader: _Sources) -> None:
     for pull in spec.agent.image_pull_secrets:
         await reader.consenting(names.SECRET, pull.name, names.SANDBOX)
     for program in spec.programs().values():

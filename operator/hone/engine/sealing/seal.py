@@ -4,12 +4,13 @@ import asyncio
 import difflib
 import json
 import math
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import hone
 from hone.api import names
+from hone.api.agent import Program
 from hone.api.base import TargetRef
 from hone.api.errors import BadInput, count, found, quote
 from hone.api.names import Object
@@ -17,9 +18,10 @@ from hone.api.run import RunOutcome, RunRequest, RunSpec
 from hone.engine.phases import pilot, replay
 from hone.engine.proof import looks
 from hone.engine.runtime.memory import CompressedLines, gc_paused
+from hone.engine.runtime.registry import Runs
 from hone.engine.runtime.run import Run
+from hone.engine.runtime.settings import Settings
 from hone.engine.runtime.state import Amount, GeneratorState, RunState
-from hone.engine.runtime.world import World
 from hone.engine.sealing import execution_plan, follow_up, trace_findings
 from hone.engine.sealing.documents import without_held_back
 from hone.engine.sealing.generator_selection import offers
@@ -30,8 +32,10 @@ from hone.engine.targets.write_journal import holding
 from hone.measure import processes, racing, stopping
 from hone.measure.manifest import ASSESSMENT, Manifest, SealedEvidence, Versions
 from hone.measure.power import least_units, units_for_gain
-from hone.ports.adapters import Judge, Scorer, Situation, version_of
-from hone.ports.store import RunRef
+from hone.ports.adapters import Adapters, Judge, Scorer, Situation, version_of
+from hone.ports.clock import Clock
+from hone.ports.records import Reader
+from hone.ports.store import RunRef, Store
 from hone.profiles.checks import Policy, unusable
 from hone.profiles.profile import Profile
 from hone.profiles.surfaces import Surfaces
@@ -73,24 +77,40 @@ class Sealing:
     """Of a replay, which has no search."""
 
 
-async def prepare(obj: Object, spec: RunSpec, world: World, pending: Pending) -> Sealing:
+@dataclass(frozen=True)
+class Sealer:
+    """What preparing a run reads. It cannot write a resource or start a sandbox."""
+
+    records: Reader
+    store: Store
+    runs: Runs
+    adapters: Adapters
+    clock: Clock
+    settings: Settings
+    refusal: Callable[[Program], str | None]
+    """Says why the executor could never run a program."""
+
+
+async def prepare(obj: Object, spec: RunSpec, sealer: Sealer, pending: Pending) -> Sealing:
     """Writes nothing. Raises BadInput."""
     namespace = obj["metadata"]["namespace"]
-    agent, deployed = await deployed_agent.resolve(spec.agent, namespace, world)
+    agent, deployed = await deployed_agent.resolve(spec.agent, namespace, sealer.records, sealer.settings)
     spec = spec.model_copy(update={"agent": agent})
     for field, program in spec.programs().items():
-        if refusal := world.executor.refusal(program):
+        if refusal := sealer.refusal(program):
             raise BadInput(f"{field}: {refusal}")
-    scorer = _scorer(spec, world)
-    inputs = await gather(obj["metadata"]["namespace"], spec, world, pending)
-    catalog, uploads = await gather_catalog(obj["metadata"]["namespace"], spec, world, pending)
+    scorer = _scorer(spec, sealer.adapters)
+    inputs = await gather(
+        obj["metadata"]["namespace"], spec, sealer.records, sealer.store, sealer.runs, sealer.settings, pending
+    )
+    catalog, uploads = await gather_catalog(obj["metadata"]["namespace"], spec, sealer.records, sealer.store, pending)
     rows = await asyncio.to_thread(gc_paused()(list), _drafts(inputs, spec, scorer))
-    history = await looks.history(inputs.tenant, inputs.target["metadata"].get("uid", ""), rows, world)
+    history = await looks.history(inputs.tenant, inputs.target["metadata"].get("uid", ""), rows, sealer.store)
     if spec.replays:
-        replayed = await replay.resolve(spec.replays, namespace, inputs.target, world)
-        return await asyncio.to_thread(_seal_replay, obj, spec, inputs, replayed, rows, history, scorer, world)
-    sealing = await asyncio.to_thread(_seal, obj, spec, inputs, rows, history, scorer, world)
-    if sealing.tasks.size + sum(map(len, uploads)) + len(sealing.documents) > world.store.room(inputs.tenant):
+        replayed = await replay.resolve(spec.replays, namespace, inputs.target, sealer.records, sealer.runs)
+        return await asyncio.to_thread(_seal_replay, obj, spec, inputs, replayed, rows, history, scorer, sealer)
+    sealing = await asyncio.to_thread(_seal, obj, spec, inputs, rows, history, scorer, sealer)
+    if sealing.tasks.size + sum(map(len, uploads)) + len(sealing.documents) > sealer.store.room(inputs.tenant):
         raise BadInput(f"The tasks do not fit. {limits.NAMESPACE_FULL}")
     sealing.manifest.catalog, sealing.manifest.deployed_agent = catalog, deployed
     return replace(sealing, uploads=uploads)
@@ -104,11 +124,11 @@ def _seal_replay(
     rows: list[UnsplitTask],
     history: looks.History,
     scorer: Scorer | Judge | None,
-    world: World,
+    sealer: Sealer,
 ) -> Sealing:
     """As a run on the prior bytes, with every fresh task held back and nothing to search."""
     current, prior = Profile.of(inputs.target), replace(inputs, target=holding(inputs.target, replayed.prior))
-    alone = replace(world, adapters=replace(world.adapters, generators={}))
+    alone = replace(sealer, adapters=replace(sealer.adapters, generators={}))
     sealing = _seal(obj, spec, prior, replayed.fresh(rows, history.kin), replace(history, looks={}), scorer, alone)
     manifest, obstacle = sealing.manifest, None
     manifest.replays = spec.replays
@@ -123,14 +143,16 @@ def _seal_replay(
     return replace(sealing, obstacle=obstacle, finalist=current)
 
 
-async def only_observe(obj: Object, spec: RunRequest, world: World, pending: Pending) -> SealedEvidence:
+async def only_observe(
+    obj: Object, spec: RunRequest, records: Reader, store: Store, adapters: Adapters, pending: Pending
+) -> SealedEvidence:
     """All that a read-only run does. Writes nothing. Raises BadInput."""
-    gathered = await gather_evidence(obj["metadata"]["namespace"], spec, world, pending)
+    gathered = await gather_evidence(obj["metadata"]["namespace"], spec, records, store, pending)
     assert gathered is not None
-    return await asyncio.to_thread(trace_findings.observe_evidence, gathered, world.adapters.traces)
+    return await asyncio.to_thread(trace_findings.observe_evidence, gathered, adapters.traces)
 
 
-def commit(sealing: Sealing, spec: RunSpec, world: World) -> Run:
+def commit(sealing: Sealing, spec: RunSpec, store: Store, runs: Runs) -> Run:
     manifest = sealing.manifest
     # With every default written out, so that a later Hone with other defaults reads the same manifest.
     sealed = canonical(manifest.model_dump(mode="json"))
@@ -143,19 +165,19 @@ def commit(sealing: Sealing, spec: RunSpec, world: World) -> Run:
         state.phase, state.finalist = "holdout", sealing.finalist.digest
         blobs.append(sealing.finalist.encode())
     inputs, copies = sealing.history.inputs(sealing.searched), {looks.COPIES: json.dumps(sorted(sealing.copies))}
-    world.store.create(ref, sealing.tasks, blobs, state.model_dump_json(), inputs, copies)
-    run = world.runs.get(ref.uid)
+    store.create(ref, sealing.tasks, blobs, state.model_dump_json(), inputs, copies)
+    run = runs.get(ref.uid)
     assert run is not None
     return run
 
 
-def _scorer(spec: RunSpec, world: World) -> Scorer | Judge | None:
+def _scorer(spec: RunSpec, adapters: Adapters) -> Scorer | Judge | None:
     if spec.scorer.container:
         return None
-    if spec.scorer.type not in world.adapters.scorers:
-        known = found(spec.scorer.type, [*sorted(world.adapters.scorers), "container"])
+    if spec.scorer.type not in adapters.scorers:
+        known = found(spec.scorer.type, [*sorted(adapters.scorers), "container"])
         raise BadInput(f"scorer.type: there is no scorer {quote(spec.scorer.type)}. {known}")
-    return world.adapters.scorers[spec.scorer.type](spec.scorer)
+    return adapters.scorers[spec.scorer.type](spec.scorer)
 
 
 def _drafts(inputs: Inputs, spec: RunSpec, scorer: Scorer | Judge | None) -> Iterator[UnsplitTask]:
@@ -202,7 +224,7 @@ def _seal(
     rows: list[UnsplitTask],
     history: looks.History,
     scorer: Scorer | Judge | None,
-    world: World,
+    sealer: Sealer,
 ) -> Sealing:
     baseline, surfaces = _baseline(inputs.target, spec), Surfaces(spec.target.surfaces)
     percent, kin = spec.tasks.split_percent, history.kin
@@ -215,12 +237,12 @@ def _seal(
     labelled &= not spec.scorer.hidden_tests
     models = sealed_models(spec, inputs.endpoints)
     roles = {role for model in models for role in model.roles}
-    seen = trace_findings.observe_evidence(inputs.evidence, world.adapters.traces, tasks) if inputs.evidence else None
+    seen = trace_findings.observe_evidence(inputs.evidence, sealer.adapters.traces, tasks) if inputs.evidence else None
     inputs = replace(inputs, documents=without_held_back(inputs.documents, tasks))
     documents = canonical(inputs.documents) if inputs.documents else b""
     follows = None
     if inputs.followed:
-        policy = Policy(surfaces, spec.gates, spec.agent.profile, world.adapters.validators)
+        policy = Policy(surfaces, spec.gates, spec.agent.profile, sealer.adapters.validators)
         texts = [each["text"] for each in inputs.documents]
         follows = follow_up.sealed(inputs.followed, baseline, tasks, texts, policy)
     situation = Situation(
@@ -235,7 +257,7 @@ def _seal(
         catalog=spec.catalog,
         corrections=len(seen.corrections) if seen else 0,
         documents=len(inputs.documents),
-        today=world.clock.now().date().isoformat(),
+        today=sealer.clock.now().date().isoformat(),
     )
     situation = follow_up.seeded(situation, follows, surfaces)
     division = execution_plan.divide(
@@ -243,7 +265,7 @@ def _seal(
         execution_plan.final_executions(tasks, measurement.repeats, confirmations),
         tasks,
         measurement.repeats,
-        follow_up.with_seed(offers(spec.generators, world.adapters.generators, situation), follows),
+        follow_up.with_seed(offers(spec.generators, sealer.adapters.generators, situation), follows),
         metered=bool(models) and spec.budget.meters_models,
         further=execution_plan.further_executions(tasks, measurement.repeats, spec.agent),
     )
@@ -280,7 +302,7 @@ def _seal(
         evidence=seen,
         follows=follows,
         yardstick=yardstick_summary.sealed(inputs.yardstick, meta["namespace"], tasks)
-        if yardstick_summary.enabled(spec, world)
+        if yardstick_summary.enabled(spec, sealer.settings)
         else None,
         restart=spec.target.restart,
         live=spec.live,

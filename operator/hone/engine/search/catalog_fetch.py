@@ -11,9 +11,9 @@ from hone.api.errors import BadInput, found, quote
 from hone.api.names import Object
 from hone.engine.runtime.endpoint_secrets import consented
 from hone.engine.runtime.run import Run
-from hone.engine.runtime.world import World
 from hone.engine.search.catalog_http import Access, Answer, access_of, exchange
 from hone.measure.manifest import SealedCatalog
+from hone.ports.records import Reader
 from hone.wire import limits
 from hone.wire.canonical import fingerprint
 from hone.wire.generator import Fetch, Fetched
@@ -27,7 +27,7 @@ def sealed(spec: CatalogSpec, secrets: Mapping[str, Object]) -> SealedCatalog:
     return SealedCatalog(spec=spec, endpoints={name: access_of(secret).digest for name, secret in secrets.items()})
 
 
-async def fetch(run: Run, request: Fetch, world: World, patience: float) -> Fetched | None:
+async def fetch(run: Run, request: Fetch, records: Reader, patience: float) -> Fetched | None:
     """None while the endpoint is still answering."""
     catalog, name = run.manifest.catalog, request["source"]
     assert catalog is not None
@@ -38,9 +38,9 @@ async def fetch(run: Run, request: Fetch, world: World, patience: float) -> Fetc
         raise BadInput(f"The run has no source {quote(name)}. {found(name, [*uploads, *catalog.spec.addresses()])}")
     body, key = _checked(request), fingerprint(request)
     try:
-        await _located(run, name, world)
+        await _located(run, name, records)
         if not run.store.document("fetched", key):
-            work = run.spawn(_record(run, request, body, key, world), key)
+            work = run.spawn(_record(run, request, body, key, records), key)
             await asyncio.wait([work], timeout=patience)
             if not work.done() or work.cancelled():
                 return None
@@ -71,11 +71,11 @@ def _checked(request: Fetch) -> bytes | None:
         raise BadInput("body must be in base64.") from None
 
 
-async def _located(run: Run, name: str, world: World) -> tuple[str, Access]:
+async def _located(run: Run, name: str, records: Reader) -> tuple[str, Access]:
     """The source's address, and what is sent to it."""
     assert run.manifest.catalog is not None
     held, path = run.manifest.catalog.spec.addresses()[name]
-    access = await consented(held, run.manifest.catalog.endpoints[held], run.ref.namespace, world.records, access_of)
+    access = await consented(held, run.manifest.catalog.endpoints[held], run.ref.namespace, records, access_of)
     return _joined(access.base_url, path), access
 
 
@@ -83,16 +83,16 @@ def _joined(url: str, path: str) -> str:
     return f"{url.rstrip('/')}/{path}" if path else url
 
 
-async def _record(run: Run, request: Fetch, body: bytes | None, key: str, world: World) -> None:
+async def _record(run: Run, request: Fetch, body: bytes | None, key: str, records: Reader) -> None:
     """A failure is recorded too, or a restarted generator would go another way than the first."""
     # One at a time, so that the limits of a run hold however many are asked for at once.
-    async with world.lock("fetch", run.ref.uid):
+    async with run.fetching:
         sizes = [json.loads(each)[3] for each in run.store.documents("fetched")]
         if len(sizes) >= limits.FETCHES or sum(sizes) >= limits.FETCHED_BYTES:
             raise BadInput(f"A run may fetch {limits.FETCHES} times and 128 MiB. List fewer sources.")
         for attempt in range(_TRIES):
-            await asyncio.sleep(world.backoff * attempt**2)
-            url, access = await _located(run, request["source"], world)
+            await asyncio.sleep(run.settings.backoff * attempt**2)
+            url, access = await _located(run, request["source"], records)
             answer = await exchange(_joined(url, request.get("path", "")), access, request, body)
             if not answer.passing:
                 break

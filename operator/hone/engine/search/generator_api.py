@@ -16,12 +16,12 @@ from hone.engine.llm.calls import CallFailed
 from hone.engine.runtime import lanes
 from hone.engine.runtime.run import Run
 from hone.engine.runtime.state import Amount, CandidateRecord
-from hone.engine.runtime.world import World
 from hone.engine.search import catalog_fetch, message_screening, validation_rounds
 from hone.engine.targets import yardstick_summary
 from hone.measure.receipts import Arm, Receipt, Step, tally
 from hone.measure.usage import RESOURCES, mean_use
 from hone.ports.adapters import GeneratorFailed, NoAllowance
+from hone.ports.records import Reader
 from hone.profiles import checks
 from hone.profiles.content import masked
 from hone.profiles.diff import added_text
@@ -48,8 +48,8 @@ class NotYet(Exception):
 class GeneratorApi:
     """One generator's view of a run."""
 
-    def __init__(self, run: Run, lane: str, world: World) -> None:
-        self._run, self._lane, self._world = run, lane, world
+    def __init__(self, run: Run, lane: str, records: Reader) -> None:
+        self._run, self._lane, self._records = run, lane, records
         self._require_open()
         self._share = next(share for share in run.manifest.plan.generators if lanes.GENERATOR + share.name == lane)
 
@@ -66,7 +66,7 @@ class GeneratorApi:
 
     async def admit(self) -> None:
         """Where a closed network is required, a generator gets nothing until a sandbox has found it closed."""
-        if self._world.require_network_policy and not await self._until(lambda: bool(self._run.state.images)):
+        if self._run.settings.require_network_policy and not await self._until(lambda: bool(self._run.state.images)):
             raise NotYet
 
     def context(self) -> wire.Context:
@@ -144,7 +144,7 @@ class GeneratorApi:
             with run.transaction():
                 run.plan_trials(lanes.SEARCH, "train", profile.digest, self._claim("train", profile, pairs, cost))
                 if profile == run.baseline:
-                    baseline_cache.reuse(run, self._world)
+                    baseline_cache.reuse(run)
         if not await self._until(lambda: not run.trials.any_open("train", profile.digest)):
             return wire.Evaluation(done=False, results=[])
         wanted = set(request["tasks"])
@@ -170,9 +170,9 @@ class GeneratorApi:
                 state.generators[self._share.name].candidates += 1
                 if cost is not None:
                     state.generators[self._share.name].unspent += len(self._claim("validation", profile, pairs, cost))
-                    validation_rounds.extend(run, self._world, record, run.manifest.validation_rounds[0])
+                    validation_rounds.extend(run, record, run.manifest.validation_rounds[0])
                 run.put_candidate(record)
-            self._world.wake_run(run)
+            run.wake()
         reason = record.status.reason
         # The other gates speak only of what the generator sent.
         if run.trials.known("check", record.digest):
@@ -187,7 +187,7 @@ class GeneratorApi:
         if record.tasks < len(run.manifest.validation):
             self._require_open()
             with run.transaction():
-                validation_rounds.extend(run, self._world, record, len(run.manifest.validation))
+                validation_rounds.extend(run, record, len(run.manifest.validation))
         if not await self._until(lambda: not any(run.trials.any_open("validation", each) for each in (base, digest))):
             return wire.ValidationScores(done=False, baseline=[], candidate=[], usage={}, baselineUsage={})
         tasks, repeats = run.tasks(run.manifest.validation), run.manifest.repeats
@@ -224,7 +224,7 @@ class GeneratorApi:
         run, name, out_of_budget = self._run, self._share.name, False
         try:
             call = await prompting.question(
-                run, self._world, Account("generator", name), request["messages"], int(key[:7], 16)
+                run, self._records, Account("generator", name), request["messages"], int(key[:7], 16)
             )
             generator_shares.require(run, name, asking=call.worst)
             recorded: object = await prompting.answer(call)
@@ -238,7 +238,7 @@ class GeneratorApi:
     async def fetch(self, request: wire.Fetch) -> wire.Fetched | None:
         """None while the endpoint is still answering."""
         self._require_searching()
-        fetched = await catalog_fetch.fetch(self._run, request, self._world, _WAIT_SECONDS)
+        fetched = await catalog_fetch.fetch(self._run, request, self._records, _WAIT_SECONDS)
         self._require_open()
         return fetched
 
@@ -258,7 +258,7 @@ class GeneratorApi:
         with self._run.transaction() as state:
             generator = state.generators[self._share.name]
             generator.finished, generator.failure = True, error or None
-        self._world.wake_run(self._run)
+        self._run.wake()
 
     async def _check(self, changes: Changes) -> list[Gate]:
         gates = await asyncio.to_thread(checks.check, self._run.baseline, changes, self._run.policy)

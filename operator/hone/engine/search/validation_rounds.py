@@ -7,20 +7,19 @@ from hone.engine.execution import baseline_cache
 from hone.engine.runtime import lanes
 from hone.engine.runtime.run import Run
 from hone.engine.runtime.state import CandidateRecord
-from hone.engine.runtime.world import World
 from hone.measure import racing
 from hone.measure.comparison import Comparison
 from hone.measure.leak import leak_gate
 from hone.measure.selection import ranking
 
 
-def extend(run: Run, world: World, record: CandidateRecord, tasks: int) -> None:
+def extend(run: Run, record: CandidateRecord, tasks: int) -> None:
     """Have the candidate and the baseline run so many validation tasks. Call it inside a transaction."""
     manifest, planned = run.manifest, run.state.planned
     pairs = [(number, repeat) for number in manifest.validation[record.tasks : tasks] for repeat in manifest.repeats]
     run.plan_trials(lanes.SEARCH, "validation", manifest.base_digest, pairs)
     if run.state.planned > planned:
-        baseline_cache.reuse(run, world)
+        baseline_cache.reuse(run)
     run.plan_trials(lanes.SEARCH, "validation", record.digest, pairs)
     run.state.generators[record.spec.generator].unspent -= len(pairs)
     record.tasks = max(record.tasks, tasks)
@@ -38,7 +37,7 @@ def so_far(run: Run, records: Sequence[CandidateRecord]) -> dict[str, Comparison
     }
 
 
-async def go_on(run: Run, world: World, *, hurried: bool) -> None:
+async def go_on(run: Run, *, hurried: bool) -> None:
     """Plan another round, if the last is over. Hurried, the best goes on alone, to the end, so that one finishes."""
     if not hurried and run.trials.any_open("validation"):
         return
@@ -53,7 +52,7 @@ async def go_on(run: Run, world: World, *, hurried: bool) -> None:
             # Read again: a generator may have asked for one's scores meanwhile.
             for record in run.candidates():
                 if record.digest in further:
-                    extend(run, world, record, further[record.digest])
+                    extend(run, record, further[record.digest])
 
 
 def _next_round(run: Run, records: Sequence[CandidateRecord], hurried: bool) -> dict[str, int]:

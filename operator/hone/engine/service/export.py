@@ -11,52 +11,59 @@ from hone.engine.activation.authorization import Refusal, Wait, approved
 from hone.engine.proof import bundle_write
 from hone.engine.proof.deidentify import deidentified
 from hone.engine.proof.verify import run_of, verify
-from hone.engine.runtime.world import World
+from hone.engine.runtime.locks import Locks
+from hone.engine.runtime.registry import Runs
 from hone.engine.service import holdout_view
 from hone.engine.service.queries import proposal_named
 from hone.engine.targets.write_journal import Journal, revert_key
+from hone.ports.adapters import Adapters
+from hone.ports.admission import Admission
+from hone.ports.clock import Clock
+from hone.ports.records import Records
 from hone.profiles.patch import merge_patch
 from hone.profiles.profile import Profile
 
 
-async def patch(namespace: str, name: str, world: World) -> Object:
+async def patch(namespace: str, name: str, records: Records, runs: Runs, admission: Admission, clock: Clock) -> Object:
     """It passes the checks of a write, since it leads to one."""
     try:
-        request = await approved(name, namespace, world)
-        await request.authorize(world)
+        request = await approved(name, namespace, records, admission)
+        await request.authorize(records, runs, clock)
     except Refusal as refusal:
         raise BadInput(str(refusal)) from None
     except Wait:
         raise BadInput(f'The approval of Proposal "{name}" is not recorded yet. Try again in a moment.') from None
-    sealed, run = request.spec.sealed, await run_of(request.proposal, world)
+    sealed, run = request.spec.sealed, await run_of(request.proposal, records, runs)
     assert run is not None
     # By its bytes and not its UID: a GitOps tool may have made the ConfigMap again.
-    target = await world.records.get(names.CONFIG_MAP, namespace, sealed.target.name)
+    target = await records.get(names.CONFIG_MAP, namespace, sealed.target.name)
     present = Profile.of(target).digest if target else None
     if present not in (sealed.base_digest, sealed.candidate_digest):
         raise BadInput(
             f'ConfigMap "{sealed.target.name}" is not as it was measured, so the patch would give a profile that '
             "was never measured. Run again on the present profile."
         )
-    revert = await Journal(world.records, namespace).get(revert_key(request.key))
+    revert = await Journal(records, namespace).get(revert_key(request.key))
     if revert and revert.state == "applied" and present == sealed.base_digest:
         raise BadInput(f'Activation "{revert.intent.activation}" reverted this change. Run again.')
     return merge_patch(sealed.target.name, run.baseline, run.profile(sealed.candidate_digest))
 
 
-async def zipped(namespace: str, name: str, world: World, *, deidentify: bool) -> AsyncIterator[bytes]:
+async def zipped(
+    namespace: str, name: str, records: Records, runs: Runs, adapters: Adapters, locks: Locks, *, deidentify: bool
+) -> AsyncIterator[bytes]:
     """Any refusal comes before the first piece, and so does the record that held-back tasks were opened."""
-    proposal = await proposal_named(namespace, name, world)
+    proposal = await proposal_named(namespace, name, records)
     # One at a time, which bounds memory.
-    async with world.lock("export"):
-        (await verify(proposal, world)).require()
-        spec, run = ProposalSpec.model_validate(proposal["spec"]), await run_of(proposal, world)
+    async with locks.named("export"):
+        (await verify(proposal, records, runs)).require()
+        spec, run = ProposalSpec.model_validate(proposal["spec"]), await run_of(proposal, records, runs)
         assert run is not None
         if deidentify:
-            contents = await asyncio.to_thread(deidentified, spec.sealed, run, world.adapters)
+            contents = await asyncio.to_thread(deidentified, spec.sealed, run, adapters)
         else:
             contents = bundle_write.of_run(name, spec, run)
-            await holdout_view.record(run, world)
+            await holdout_view.record(run, records)
     return _from_thread(bundle_write.zipped(contents))
 
 

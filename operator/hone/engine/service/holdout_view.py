@@ -9,10 +9,12 @@ from hone.api import names
 from hone.api.errors import BadInput, cut
 from hone.api.reports import Answered, Compared
 from hone.engine.proof import looks
+from hone.engine.runtime.registry import Runs
 from hone.engine.runtime.run import Damaged, Run
-from hone.engine.runtime.world import World
 from hone.engine.service.queries import stored_run
 from hone.measure.receipts import Receipt
+from hone.ports.records import Records
+from hone.ports.store import Store
 from hone.profiles.content import masked
 from hone.tasks.task import Task
 from hone.wire.canonical import Json, as_text
@@ -20,7 +22,7 @@ from hone.wire.canonical import Json, as_text
 _CHARACTERS = 4000
 
 
-async def record(run: Run, world: World) -> None:
+async def record(run: Run, records: Records) -> None:
     """What someone has read can shape their next change, so the first opening counts as one more look."""
     if run.state.outcome in (None, "budget-exhausted") or run.state.finalist is None:
         raise BadInput(f'Run "{run.ref.name}" has not finished measuring a candidate on held-back tasks.')
@@ -32,15 +34,15 @@ async def record(run: Run, world: World) -> None:
         if not state.openings:
             run.store.count_looks(held)
         state.openings += 1
-    world.wake_run(run)
-    if obj := await world.records.get(names.RUN, run.ref.namespace, run.ref.name):
-        await world.records.post_event(obj, "HeldBackOpened", "Its held-back tasks were opened, which wears them out.")
+    run.wake()
+    if obj := await records.get(names.RUN, run.ref.namespace, run.ref.name):
+        await records.post_event(obj, "HeldBackOpened", "Its held-back tasks were opened, which wears them out.")
 
 
-async def compared(namespace: str, name: str, world: World) -> Iterator[Compared]:
+async def compared(namespace: str, name: str, records: Records, store: Store, runs: Runs) -> Iterator[Compared]:
     """Of a run, or of the run that made a Proposal."""
-    run = await stored_run(namespace, name, world)
-    await record(run, world)
+    run = await stored_run(namespace, name, records, store, runs)
+    await record(run, records)
     return iter(await asyncio.to_thread(compare, run))
 
 

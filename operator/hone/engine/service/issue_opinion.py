@@ -15,12 +15,15 @@ from hone.engine.budget import token_budget
 from hone.engine.llm import prompting
 from hone.engine.llm.calls import CallFailed
 from hone.engine.proof.verify import verify
+from hone.engine.runtime.locks import Locks
+from hone.engine.runtime.registry import Runs
 from hone.engine.runtime.run import Run
-from hone.engine.runtime.world import World
 from hone.engine.service import issue_draft
 from hone.engine.service.issue_triage import RunFacts
 from hone.engine.service.queries import refuse_expired
 from hone.engine.targets import feedback
+from hone.ports.records import Reader
+from hone.ports.store import Store
 from hone.profiles.content import masked
 from hone.wire.models import Message
 
@@ -35,12 +38,14 @@ File: one of {", ".join(get_args(Worth))}
 Reason: one sentence"""
 
 
-async def opinion(namespace: str, name: str, cite: Sequence[str], world: World) -> Opinion:
-    obj = await world.records.get(names.RUN, namespace, name)
+async def opinion(
+    namespace: str, name: str, cite: Sequence[str], records: Reader, store: Store, runs: Runs, locks: Locks
+) -> Opinion:
+    obj = await records.get(names.RUN, namespace, name)
     if obj is None:
         raise BadInput(f'There is no run "{name}" in namespace "{namespace}". `hone get runs` lists them.')
-    refuse_expired(obj, world)
-    case, run = await _case(obj, cite, world), world.runs.get(obj["metadata"]["uid"])
+    refuse_expired(obj, store)
+    case, run = await _case(obj, cite, records, store, runs), runs.get(obj["metadata"]["uid"])
     manifest = run.readable_manifest if run else None
     role = next((role for role in _ROLES if manifest and manifest.models_for(role)), None)
     if run is None or role is None:
@@ -48,30 +53,34 @@ async def opinion(namespace: str, name: str, cite: Sequence[str], world: World) 
     if run.state.outcome is None:
         raise BadInput(f'Run "{name}" has not finished, and needs its budget. Wait, or leave out --ask-model.')
     account = token_budget.Account(role, for_report=True)
-    async with world.lock("consult", run.ref.uid):
+    async with locks.named("consult", run.ref.uid):
         if token_budget.calls(run, account) >= _CALLS:
             raise BadInput(f'Reports on run "{name}" have made their {_CALLS} model calls. Leave out --ask-model.')
         try:
-            return await _asked(run, account, issue_draft.facts(case), world)
+            return await _asked(run, account, issue_draft.facts(case), records)
         finally:
-            world.wake_run(run)
+            run.wake()
 
 
-async def _case(obj: Object, cite: Sequence[str], world: World) -> RunFacts:
+async def _case(obj: Object, cite: Sequence[str], records: Reader, store: Store, runs: Runs) -> RunFacts:
     namespace = obj["metadata"]["namespace"]
     spec, status = issue_draft.spec_of(obj), RunStatus.model_validate(obj["status"])
     public = (
-        await feedback.listed(namespace, issue_draft.target_of(spec), world, private=False, raw=False) if cite else ()
+        await feedback.listed(namespace, issue_draft.target_of(spec), records, store, private=False, raw=False)
+        if cite
+        else ()
     )
-    proposal = await world.records.get(names.PROPOSAL, namespace, status.proposal) if status.proposal else None
-    return RunFacts(spec, status, await verify(proposal, world) if proposal else None, issue_draft.cited(public, cite))
+    proposal = await records.get(names.PROPOSAL, namespace, status.proposal) if status.proposal else None
+    return RunFacts(
+        spec, status, await verify(proposal, records, runs) if proposal else None, issue_draft.cited(public, cite)
+    )
 
 
-async def _asked(run: Run, account: token_budget.Account, facts: str, world: World) -> Opinion:
+async def _asked(run: Run, account: token_budget.Account, facts: str, records: Reader) -> Opinion:
     messages: list[Message] = [{"role": "user", "content": f"{_TASK}\n\n{facts}"}]
     try:
         async with asyncio.timeout(_SECONDS):
-            answer = await prompting.answer(await prompting.question(run, world, account, messages, 0))
+            answer = await prompting.answer(await prompting.question(run, records, account, messages, 0))
     except CallFailed as failure:
         return Opinion(unavailable=str(failure))
     except TimeoutError:

@@ -10,60 +10,68 @@ from hone.api.observation import TraceSummary
 from hone.api.reports import Verification
 from hone.api.run import RunRequest, RunStatus
 from hone.engine.proof.verify import run_of, verify
+from hone.engine.runtime.locks import Locks
+from hone.engine.runtime.registry import Runs
 from hone.engine.runtime.run import Damaged, Run
-from hone.engine.runtime.world import World
 from hone.engine.sealing.inputs import Pending, gather_evidence
 from hone.engine.sealing.trace_findings import whole_report
+from hone.ports.adapters import Adapters
+from hone.ports.records import Reader
+from hone.ports.store import Store
 from hone.profiles.diff import unified
 
 
-async def verification(namespace: str, proposal: str, world: World) -> Verification:
-    return await verify(await proposal_named(namespace, proposal, world), world)
+async def verification(namespace: str, proposal: str, records: Reader, runs: Runs) -> Verification:
+    return await verify(await proposal_named(namespace, proposal, records), records, runs)
 
 
-async def whole_diff(namespace: str, proposal: str, world: World) -> str:
-    obj = await proposal_named(namespace, proposal, world)
-    run = _stored(await run_of(obj, world), proposal)
+async def whole_diff(namespace: str, proposal: str, records: Reader, runs: Runs) -> str:
+    obj = await proposal_named(namespace, proposal, records)
+    run = _stored(await run_of(obj, records, runs), proposal)
     try:
         return unified(run.baseline, run.profile(obj["spec"]["sealed"]["candidateDigest"]))
     except Damaged as error:
         raise BadInput(str(error)) from None
 
 
-async def receipts(namespace: str, name: str, world: World) -> Iterator[str]:
-    return (await stored_run(namespace, name, world)).store.receipts()
+async def receipts(namespace: str, name: str, records: Reader, store: Store, runs: Runs) -> Iterator[str]:
+    return (await stored_run(namespace, name, records, store, runs)).store.receipts()
 
 
-async def stored_run(namespace: str, name: str, world: World) -> Run:
+async def stored_run(namespace: str, name: str, records: Reader, store: Store, runs: Runs) -> Run:
     """By its own name, or by that of its Proposal."""
-    if run := await world.records.get(names.RUN, namespace, name):
-        refuse_expired(run, world)
-        return _stored(world.runs.get(run["metadata"]["uid"]), name)
-    return _stored(await run_of(await proposal_named(namespace, name, world, "run or Proposal"), world), name)
+    if run := await records.get(names.RUN, namespace, name):
+        refuse_expired(run, store)
+        return _stored(runs.get(run["metadata"]["uid"]), name)
+    return _stored(await run_of(await proposal_named(namespace, name, records, "run or Proposal"), records, runs), name)
 
 
-async def observation(namespace: str, name: str, world: World) -> TraceSummary:
+async def observation(
+    namespace: str, name: str, records: Reader, store: Store, adapters: Adapters, locks: Locks
+) -> TraceSummary:
     """A run's evidence, read again: a run keeps only its findings."""
-    run = await world.records.get(names.RUN, namespace, name)
+    run = await records.get(names.RUN, namespace, name)
     if run:
-        refuse_expired(run, world)
-    async with world.lock("seal"):
-        gathered = run and await gather_evidence(namespace, RunRequest.parse(run["spec"], "spec"), world, Pending())
+        refuse_expired(run, store)
+    async with locks.named("seal"):
+        gathered = run and await gather_evidence(
+            namespace, RunRequest.parse(run["spec"], "spec"), records, store, Pending()
+        )
         if not gathered:
             raise BadInput(f'There is no run "{name}" with evidence in namespace "{namespace}".')
-        return await asyncio.to_thread(whole_report, gathered, world.adapters.traces)
+        return await asyncio.to_thread(whole_report, gathered, adapters.traces)
 
 
-async def proposal_named(namespace: str, name: str, world: World, what: str = "Proposal") -> Object:
-    obj = await world.records.get(names.PROPOSAL, namespace, name)
+async def proposal_named(namespace: str, name: str, records: Reader, what: str = "Proposal") -> Object:
+    obj = await records.get(names.PROPOSAL, namespace, name)
     if obj is None:
         raise BadInput(f'There is no {what} "{name}" in namespace "{namespace}". `hone get proposals` lists them.')
     return obj
 
 
-def refuse_expired(run: Object, world: World) -> None:
+def refuse_expired(run: Object, store: Store) -> None:
     expired = RunStatus.model_validate(run.get("status", {})).condition(names.EXPIRED)
-    if expired and not world.store.open(run["metadata"]["uid"]):
+    if expired and not store.open(run["metadata"]["uid"]):
         raise BadInput(expired.message)
 
 

@@ -10,8 +10,9 @@ from hone.api.live import DeployedAgent, SealedEndpoint, Workload
 from hone.api.names import Object
 from hone.api.proposal import Sealed
 from hone.engine.runtime.endpoint_secrets import endpoint_of
-from hone.engine.runtime.world import World
+from hone.engine.runtime.settings import Settings
 from hone.observe.redaction import redacted
+from hone.ports.records import Reader
 from hone.profiles.content import masked
 from hone.wire.canonical import canonical, digest
 
@@ -21,9 +22,9 @@ _OPTION = re.compile(r"(?<!\S)(--?[\w-]+) ")
 _REFERENCE = re.compile(r"\$\$|\$\(([^)]*)\)")
 
 
-async def workload(namespace: str, wanted: Workload, label: str, world: World) -> Object:
+async def workload(namespace: str, wanted: Workload, label: str, records: Reader) -> Object:
     """Raises NotAvailable unless it exists, and its owner has consented."""
-    obj = await world.records.get(wanted.kind, namespace, wanted.name)
+    obj = await records.get(wanted.kind, namespace, wanted.name)
     if obj is None:
         raise NotAvailable(f'{wanted.kind} "{wanted.name}" does not exist in namespace "{namespace}". Check its name.')
     # Leave to roll a workload includes leave to read it.
@@ -32,17 +33,17 @@ async def workload(namespace: str, wanted: Workload, label: str, world: World) -
     return obj
 
 
-async def resolve(agent: Agent, namespace: str, world: World) -> tuple[Agent, DeployedAgent]:
+async def resolve(agent: Agent, namespace: str, records: Reader, settings: Settings) -> tuple[Agent, DeployedAgent]:
     """The agent with what it leaves out filled in from its Deployment."""
     if (source := agent.from_) is None:
         return agent, DeployedAgent()
-    if not world.clustered:
+    if not settings.clustered:
         if not agent.command:
             raise BadInput("agent.from needs a cluster. With --local, give agent.command too.")
         return agent, DeployedAgent(message="The deployed agent was not checked: there was no cluster.")
     if agent.image:
         raise BadInput("agent.from takes the image from the Deployment. Leave out agent.image.")
-    container = await _container(namespace, source.deployment, source.container, world)
+    container = await _container(namespace, source.deployment, source.container, records)
     own = {variable.name for variable in agent.env}
     taken = {k: v for k, v in _plain(container).items() if _VARIABLE.fullmatch(k) and k not in own}
     if not (agent.command or container.get("command")):
@@ -70,8 +71,8 @@ async def resolve(agent: Agent, namespace: str, world: World) -> tuple[Agent, De
     return Agent.parse(agent.dump() | filled, "agent.from"), checked
 
 
-async def _container(namespace: str, deployment: str, name: str | None, world: World) -> Object:
-    obj = await workload(namespace, Workload(name=deployment), names.SOURCE, world)
+async def _container(namespace: str, deployment: str, name: str | None, records: Reader) -> Object:
+    obj = await workload(namespace, Workload(name=deployment), names.SOURCE, records)
     containers: dict[str, Object] = {each["name"]: each for each in obj["spec"]["template"]["spec"]["containers"]}
     if name is None and len(containers) == 1:
         return next(iter(containers.values()))
@@ -121,18 +122,18 @@ def is_watched(sealed: Sealed) -> bool:
     return sealed.deployed_agent.checked or bool(sealed.endpoints)
 
 
-async def moved(sealed: Sealed, namespace: str, world: World) -> tuple[str, str] | None:
+async def moved(sealed: Sealed, namespace: str, records: Reader) -> tuple[str, str] | None:
     """The reason and the message, if the evidence is no longer of the agent that would get the change."""
-    return await _agent_moved(sealed.deployed_agent, namespace, world) or await _endpoint_moved(
-        sealed.endpoints, namespace, world
+    return await _agent_moved(sealed.deployed_agent, namespace, records) or await _endpoint_moved(
+        sealed.endpoints, namespace, records
     )
 
 
-async def _agent_moved(agent: DeployedAgent, namespace: str, world: World) -> tuple[str, str] | None:
+async def _agent_moved(agent: DeployedAgent, namespace: str, records: Reader) -> tuple[str, str] | None:
     if agent.deployment is None:
         return None
     try:
-        container = await _container(namespace, agent.deployment, agent.container, world)
+        container = await _container(namespace, agent.deployment, agent.container, records)
     except NotAvailable as error:
         return "AgentUnknown", f"The deployed agent cannot be checked. {error}"
     if container["image"] != agent.image:
@@ -144,9 +145,11 @@ async def _agent_moved(agent: DeployedAgent, namespace: str, world: World) -> tu
     return "AgentChanged", f'Deployment "{agent.deployment}" {what}. Run again.'
 
 
-async def _endpoint_moved(endpoints: Sequence[SealedEndpoint], namespace: str, world: World) -> tuple[str, str] | None:
+async def _endpoint_moved(
+    endpoints: Sequence[SealedEndpoint], namespace: str, records: Reader
+) -> tuple[str, str] | None:
     for each in endpoints:
-        secret = await world.records.get(names.SECRET, namespace, each.secret)
+        secret = await records.get(names.SECRET, namespace, each.secret)
         # One that was made only for the run may be cleared away after it.
         if secret is None or names.unlabelled(secret, names.ENDPOINT):
             continue

@@ -9,57 +9,68 @@ from hone.api.base import NameRef, TargetRef
 from hone.api.errors import NotAvailable, found, quote
 from hone.api.feedback import Feedback, FeedbackEvent, Recorded, Retraction
 from hone.api.names import Object
-from hone.engine.runtime.world import World
 from hone.observe.feedback import effective
+from hone.ports.clock import Clock
+from hone.ports.records import Reader
+from hone.ports.store import Store
 from hone.profiles.profile import Profile
 
 
-async def add(namespace: str, name: str, said: Feedback, world: World, *, assume_digest: bool = False) -> Recorded:
+async def add(
+    namespace: str,
+    name: str,
+    said: Feedback,
+    records: Reader,
+    store: Store,
+    clock: Clock,
+    *,
+    assume_digest: bool = False,
+) -> Recorded:
     """With `assume_digest`, feedback that names no profile is tied to the target's present one."""
     said.encoded()
-    tenant, target = await named_target(namespace, name, world)
+    tenant, target = await named_target(namespace, name, records)
     if assume_digest and said.digest is None:
         said = said.model_copy(update={"digest": Profile.of(target).digest, "digest_assumed": True})
-    event = FeedbackEvent(
-        id=said.id or _new_id(), time=world.clock.precise_timestamp(), target=_ref(target), feedback=said
-    )
-    return world.store.feedback.append(tenant, event)
+    event = FeedbackEvent(id=said.id or _new_id(), time=clock.precise_timestamp(), target=_ref(target), feedback=said)
+    return store.feedback.append(tenant, event)
 
 
-async def retract(namespace: str, name: str, retraction: Retraction, world: World) -> Recorded:
-    tenant, target = await named_target(namespace, name, world)
-    event = FeedbackEvent(
-        id=_new_id(), time=world.clock.precise_timestamp(), target=_ref(target), retracts=retraction.id
-    )
-    return world.store.feedback.append(tenant, event)
+async def retract(
+    namespace: str, name: str, retraction: Retraction, records: Reader, store: Store, clock: Clock
+) -> Recorded:
+    tenant, target = await named_target(namespace, name, records)
+    event = FeedbackEvent(id=_new_id(), time=clock.precise_timestamp(), target=_ref(target), retracts=retraction.id)
+    return store.feedback.append(tenant, event)
 
 
-async def listed(namespace: str, name: str, world: World, *, private: bool, raw: bool) -> Iterator[FeedbackEvent]:
+async def listed(
+    namespace: str, name: str, records: Reader, store: Store, *, private: bool, raw: bool
+) -> Iterator[FeedbackEvent]:
     """Either the public or the private feedback on the target's present UID: what stands, or with `raw` the log."""
-    tenant, target = await named_target(namespace, name, world)
-    events = log(tenant, _ref(target), world, private=private)
+    tenant, target = await named_target(namespace, name, records)
+    events = log(tenant, _ref(target), store, private=private)
     return events if raw else iter(await asyncio.to_thread(effective, events))
 
 
-def log(tenant: str, target: TargetRef, world: World, *, private: bool = False) -> Iterator[FeedbackEvent]:
+def log(tenant: str, target: TargetRef, store: Store, *, private: bool = False) -> Iterator[FeedbackEvent]:
     """Of this UID alone, with retractions. It may be read in a thread."""
-    read = world.store.feedback.private if private else world.store.feedback.public
+    read = store.feedback.private if private else store.feedback.public
     return (event for event in read(tenant, target.name) if event.target.uid == target.uid)
 
 
-async def named_target(namespace: str, name: str, world: World) -> tuple[str, Object]:
+async def named_target(namespace: str, name: str, records: Reader) -> tuple[str, Object]:
     NameRef.parse({"name": name}, "target")
-    target = await world.records.get(names.CONFIG_MAP, namespace, name)
+    target = await records.get(names.CONFIG_MAP, namespace, name)
     if target is None:
         # Only what its owner has opened to Hone is named.
-        others = await world.records.find(names.CONFIG_MAP, namespace, {names.TARGET: "true"})
+        others = await records.find(names.CONFIG_MAP, namespace, {names.TARGET: "true"})
         raise NotAvailable(
             f'There is no ConfigMap {quote(name, 253)} in namespace "{namespace}". Name a target. '
             + found(name, [each["metadata"]["name"] for each in others])
         )
     if refusal := names.unlabelled(target, names.TARGET):
         raise NotAvailable(refusal)
-    return await world.records.tenant(namespace), target
+    return await records.tenant(namespace), target
 
 
 def _ref(target: Object) -> TargetRef:

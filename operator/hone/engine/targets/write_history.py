@@ -15,7 +15,7 @@ from hone.api.errors import quote
 from hone.api.names import Object
 from hone.api.proposal import ProposalSpec, ProposalStatus
 from hone.engine.targets.write_journal import Journal, JournalEntry, apply_key, marked, revert_command, revert_key
-from hone.ports.records import Records, Refused
+from hone.ports.records import Reader, Refused
 from hone.profiles.profile import Profile
 from hone.wire.canonical import short
 
@@ -58,7 +58,7 @@ class Writes:
     """Oldest first."""
 
     @classmethod
-    async def read(cls, records: Records, namespace: str, name: str) -> Self:
+    async def read(cls, records: Reader, namespace: str, name: str) -> Self:
         """As much as the reader's roles show."""
         target, gone = None, False
         entries: list[JournalEntry] = []

@@ -13,7 +13,7 @@ from hone.api.errors import LaterFormat
 from hone.api.formats import up_to
 from hone.api.live import Workload
 from hone.api.names import Object
-from hone.ports.records import Records
+from hone.ports.records import Reader
 from hone.profiles.profile import Profile
 from hone.wire.canonical import fingerprint
 
@@ -67,7 +67,9 @@ class JournalEntry:
 
 
 class Journal:
-    def __init__(self, records: Records, namespace: str) -> None:
+    """Reads one namespace's journal."""
+
+    def __init__(self, records: Reader, namespace: str) -> None:
         self._records = records
         self._namespace = namespace
 
@@ -94,27 +96,6 @@ class Journal:
         """All of the namespace's, oldest first."""
         found = [entry for state in get_args(WriteState) for entry in await self.find({names.WRITE_STATE: state})]
         return sorted(found, key=lambda entry: entry.intent.time)
-
-    async def begin(self, intent: Intent, prior: Profile) -> JournalEntry:
-        metadata = {
-            "name": backup_name(intent.key),
-            "namespace": self._namespace,
-            "labels": {
-                names.BACKUP_OF: intent.target.uid,
-                names.WRITER: intent.activation_uid,
-                names.WRITE_STATE: "open",
-            },
-            "annotations": {names.INTENT: intent.model_dump_json(exclude_none=True)},
-        }
-        backup = {"apiVersion": "v1", "kind": names.CONFIG_MAP, "metadata": metadata, "immutable": True}
-        return JournalEntry(await self._records.create(holding(backup, prior)), intent)
-
-    async def close(self, entry: JournalEntry, state: WriteState) -> JournalEntry:
-        metadata = entry.obj["metadata"] | {"labels": entry.obj["metadata"]["labels"] | {names.WRITE_STATE: state}}
-        return JournalEntry(await self._records.replace(entry.obj | {"metadata": metadata}), entry.intent)
-
-    async def discard(self, entry: JournalEntry) -> None:
-        await self._records.delete(entry.obj)
 
 
 def marked(target: Object | None, key: str) -> bool:

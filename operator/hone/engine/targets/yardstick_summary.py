@@ -7,28 +7,32 @@ from hone.api.base import TargetRef
 from hone.api.errors import clipped
 from hone.api.run import RunRequest
 from hone.api.yardstick import Cue, YardstickEntry
-from hone.engine.runtime.world import World
+from hone.engine.runtime.settings import Settings
 from hone.measure.manifest import SealedYardstick
 from hone.observe.heldback import repeats_held_back
+from hone.ports.records import Reader
+from hone.ports.store import Store
 from hone.tasks.task import Task
 from hone.wire import generator as wire
 
 _PROXIES_NAMED = 2
 
 
-def enabled(spec: RunRequest, world: World) -> bool:
+def enabled(spec: RunRequest, settings: Settings) -> bool:
     own = spec.yardstick.enabled if spec.yardstick else None
-    return world.yardsticks if own is None else own
+    return settings.yardsticks if own is None else own
 
 
-async def in_force(namespace: str, spec: RunRequest, world: World) -> YardstickEntry | None:
-    if spec.target is None or not enabled(spec, world):
+async def in_force(
+    namespace: str, spec: RunRequest, records: Reader, store: Store, settings: Settings
+) -> YardstickEntry | None:
+    if spec.target is None or not enabled(spec, settings):
         return None
-    target = await world.records.get(names.CONFIG_MAP, namespace, spec.target.config_map_ref.name)
+    target = await records.get(names.CONFIG_MAP, namespace, spec.target.config_map_ref.name)
     if target is None or names.unlabelled(target, names.TARGET):
         return None
     ref = TargetRef(name=target["metadata"]["name"], uid=target["metadata"]["uid"])
-    return world.store.yardsticks.current(await world.records.tenant(namespace), ref)
+    return store.yardsticks.current(await records.tenant(namespace), ref)
 
 
 def sealed(entry: YardstickEntry | None, namespace: str, tasks: Sequence[Task]) -> SealedYardstick:

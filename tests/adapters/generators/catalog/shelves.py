@@ -48,7 +48,7 @@ async def folder(bench, files, **more):
 
 
 async def started(bench, services, *sources, profile=None, spec=None, **catalog):
-    bench.world.backoff, bench.agent = 0, lambda text, profile: "no idea"
+    bench.world.settings.backoff, bench.agent = 0, lambda text, profile: "no idea"
     for obj in [*services.secrets(), config_map(data=profile)]:
         await bench.put(obj)
     catalog = {name: value for name, value in (SERVICES | {"sources": list(sources)} | catalog).items() if value}

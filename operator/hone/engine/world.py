@@ -1,0 +1,53 @@
+"""The parts of one Hone process, wired together.
+
+Only the entry points hold it: reconcilers, routes and backends. They pass each feature of the engine the parts that it
+needs, and no feature can import this module.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from hone.engine.runtime.locks import Locks
+from hone.engine.runtime.registry import Runs
+from hone.engine.runtime.run import Host
+from hone.engine.runtime.settings import Settings
+from hone.engine.sealing.seal import Sealer
+from hone.ports.adapters import Adapters
+from hone.ports.admission import Admission
+from hone.ports.clock import Clock
+from hone.ports.executor import Executor
+from hone.ports.observer import Observer
+from hone.ports.records import Key, Records
+from hone.ports.store import Store
+
+
+@dataclass
+class World:
+    records: Records
+    store: Store
+    executor: Executor
+    adapters: Adapters
+    clock: Clock = field(default_factory=Clock)
+    observer: Observer = field(default_factory=Observer)
+    admission: Admission = field(default_factory=Admission)
+    settings: Settings = field(default_factory=Settings)
+    locks: Locks = field(default_factory=Locks)
+    wake: Callable[[Key], None] = lambda key: None
+    """Asks for a resource to be reconciled. The controller sets it."""
+    settling: dict[str, str] = field(default_factory=dict)
+    """Since when each Activation, by UID, has waited for an interrupted write that it may no longer send."""
+    runs: Runs = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.reopen_runs()
+
+    def reopen_runs(self) -> None:
+        """Forget what was read of the runs, so that each is read from the store again."""
+        host = Host(self.clock, self.observer, self.settings, lambda key: self.wake(key))
+        self.runs = Runs(self.store, self.adapters, host)
+
+    @property
+    def sealer(self) -> Sealer:
+        return Sealer(
+            self.records, self.store, self.runs, self.adapters, self.clock, self.settings, self.executor.refusal
+        )
