@@ -12,15 +12,19 @@ _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud
 
 
 class BadInput(Exception):
-    """The message names the thing, the cause and the way out."""
+    """Input that Hone refuses. The message names the thing, the cause and the way out.
 
-    reason = "BadInput"
+    Code branches on `reason`, which is the name of the class. Where the way out is a command, the message ends with
+    `command`, which is also kept apart so that a client can show it with its own --local, --context and -n.
+    """
+
+    def __init__(self, message: object, command: str | None = None, *, reason: str | None = None) -> None:
+        super().__init__(f"{message} {command}" if command else message)
+        self.message, self.command, self.reason = str(message), command, reason or type(self).__name__
 
 
 class NotAvailable(BadInput):
     """Something that the input names is absent or unlabelled; its owner can mend that without a new run."""
-
-    reason = "NotAvailable"
 
 
 class LaterFormat(BadInput):

@@ -115,7 +115,7 @@ def _at_rest(obj: Object, status: RunStatus, run: Run) -> bool:
 async def _start(obj: Object, status: RunStatus, world: World) -> Next:
     meta = obj["metadata"]
     age, ready = world.clock.since(meta["creationTimestamp"]), status.condition("Ready")
-    mendable = ready is not None and ready.reason == NotAvailable.reason and age < MENDING_SECONDS
+    mendable = ready is not None and ready.reason == "NotAvailable" and age < MENDING_SECONDS
     # A run that was never sealed has measured nothing, so trying again cannot draw another result.
     resumed = status.outcome == "failed" and not status.manifest and obj["spec"].get("resumes")
     raised = (resumed or status.outcome == "budget-exhausted") and status.observed_generation != meta["generation"]
@@ -144,7 +144,7 @@ async def _start(obj: Object, status: RunStatus, world: World) -> Next:
         # The API server's refusal of a read, as while a role is being bound, is no fault of the spec.
         if isinstance(error, Refused) and world.settings.clustered and age < 60 * advance.PATIENCE_MINUTES:
             raise
-        return await _end(obj, RunStatus(), "failed", str(error), world.records, world.runs, world.clock, error.reason)
+        return await _end(obj, RunStatus(), "failed", str(error), world.records, world.runs, world.clock, "BadInput")
 
 
 async def _seal(obj: Object, world: World) -> Next:
