@@ -1,14 +1,13 @@
 """A folder of files named by their digest."""
 
 import hashlib
-import os
 import re
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
+from hone.io import atomic
 from hone.wire.canonical import digest
 
 
@@ -45,26 +44,15 @@ class Files:
     def incoming(self) -> Iterator[Incoming]:
         """The file gets its name only when it is whole and on disk."""
         self.folder.mkdir(parents=True, exist_ok=True)
-        handle, partial = tempfile.mkstemp(dir=self.folder, suffix=".partial")
-        try:
-            with os.fdopen(handle, "wb") as file:
-                incoming = Incoming(file)
-                yield incoming
-                file.flush()
-                os.fsync(handle)
-            Path(partial).replace(self.folder / incoming.digest.removeprefix("sha256:"))
-        finally:
-            Path(partial).unlink(missing_ok=True)
-        folder = os.open(self.folder, os.O_RDONLY)
-        try:
-            os.fsync(folder)
-        finally:
-            os.close(folder)
+        with atomic.writing(self.folder, lambda: self.folder / incoming.digest.removeprefix("sha256:")) as file:
+            incoming: Incoming = Incoming(file)
+            yield incoming
+        atomic.sync(self.folder)
 
     def written_before(self, time: float) -> list[str]:
-        whole = (path for path in self.folder.glob("*") if path.suffix != ".partial")
+        whole = (path for path in self.folder.glob("*") if path.suffix != atomic.PARTIAL)
         return [f"sha256:{path.name}" for path in whole if path.stat().st_mtime <= time]
 
     def size(self) -> int:
         """Of the whole files."""
-        return sum(path.stat().st_size for path in self.folder.glob("*") if path.suffix != ".partial")
+        return sum(path.stat().st_size for path in self.folder.glob("*") if path.suffix != atomic.PARTIAL)

@@ -2,12 +2,12 @@
 
 import contextlib
 import itertools
-import os
 import shutil
 import sqlite3
 from pathlib import Path
 
 from hone.api.errors import BadInput
+from hone.io import atomic
 from hone.store.database import RESTORING, Database
 from hone.store.store import DATABASES, RECORDS, TENANTS
 
@@ -78,7 +78,7 @@ def carry_over(old: Path, new: Path) -> list[str]:
 def replace(folder: Path, new: Path) -> Path | None:
     """`new` is inside `folder`. Returns where the old store now is, if there was one."""
     for path in (*new.rglob("*"), new):
-        _sync(path)
+        atomic.sync(path)
     # From here on, nothing opens the folder until all of it has moved.
     new.rename(folder / RESTORING)
     return finish(folder)
@@ -92,7 +92,7 @@ def finish(folder: Path) -> Path | None:
         (new / _OLD).mkdir(exist_ok=True, mode=0o700)
         _move(folder, new / _OLD)
         (new / _CLEARED).touch()
-        _sync(new)
+        atomic.sync(new)
     _move(new, folder)
     kept = None
     if any((new / _OLD).glob("*")):
@@ -101,7 +101,7 @@ def finish(folder: Path) -> Path | None:
     # Renamed first: without its mark, what is left would pass for a store that has still to move in.
     shutil.rmtree(done := folder / f"{RESTORING}.done", ignore_errors=True)
     new.rename(done)
-    _sync(folder)
+    atomic.sync(folder)
     shutil.rmtree(done)
     return kept
 
@@ -110,13 +110,5 @@ def _move(source: Path, target: Path) -> None:
     for name in _PARTS:
         if (source / name).exists():
             (source / name).rename(target / name)
-    _sync(source)
-    _sync(target)
-
-
-def _sync(path: Path) -> None:
-    handle = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(handle)
-    finally:
-        os.close(handle)
+    atomic.sync(source)
+    atomic.sync(target)

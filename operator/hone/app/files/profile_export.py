@@ -3,7 +3,6 @@
 import contextlib
 import os
 import stat
-import tempfile
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,6 +10,7 @@ from pathlib import Path
 from hone.api.agent import ProfileMount
 from hone.api.errors import BadInput
 from hone.app.files.profile_import import refuse_obstacle
+from hone.io import atomic
 from hone.profiles.checks import unusable
 from hone.profiles.profile import Profile
 from hone.wire import files, layout
@@ -119,11 +119,8 @@ def _mode(path: Path, file: files.File) -> int | None:
 def _write(path: Path, file: files.File) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     # By a rename, so that a kill leaves no half of a file, and a hard link elsewhere is not written through.
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix="..hone-") as scratch:
-        new = Path(scratch) / "new"
-        new.write_bytes(files.content(file))
+    mode = 0o600 if path.exists() else 0o777 if file["executable"] else 0o666
+    with atomic.writing(path.parent, lambda: path, mode) as new:
+        new.write(files.content(file))
         if path.exists():
-            new.chmod(stat.S_IMODE(path.stat().st_mode))
-        if (mode := _mode(new, file)) is not None:
-            new.chmod(mode)
-        new.replace(path)
+            os.fchmod(new.fileno(), _mode(path, file) or stat.S_IMODE(path.stat().st_mode))

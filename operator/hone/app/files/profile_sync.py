@@ -8,6 +8,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from hone.api.errors import BadInput
+from hone.io import atomic
 from hone.ports.clock import Clock
 from hone.profiles.profile import Profile
 from hone.wire import files
@@ -70,10 +71,8 @@ class Snapshots:
         for name, file in laid.items():
             path = self._work / name
             path.parent.mkdir(parents=True, exist_ok=True)
-            with path.open("wb") as opened:
-                opened.write(files.content(file))
-                opened.flush()
-                os.fsync(opened.fileno())
+            path.write_bytes(files.content(file))
+            atomic.sync(path)
             path.chmod(0o555 if file["executable"] else 0o444)
         for folder, _, _ in os.walk(self._work):
             Path(folder).chmod(0o555)
