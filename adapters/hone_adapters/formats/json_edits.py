@@ -18,7 +18,7 @@ def edited(text: str, changes: Changes) -> str:
 
 
 def edited_lines(text: str, changes: Changes) -> str:
-    """JSON Lines, as a list of the lines that are not blank."""
+    """Apply the changes to JSON Lines, taken as a list of the lines that are not blank."""
     groups, splices = edits.by_step(changes), []
     rows = (row for row in re.finditer(r"[^\n]+\n?", text.replace(BOM, "\n", text.startswith(BOM))) if row[0].strip())
     for index, row in enumerate(rows):
@@ -46,7 +46,7 @@ def _splices(text: str, parent: Extent, changes: Changes) -> Iterator[Splice]:
     spread = unit and members and "\n" in text[members[-1].start : members[-1].end]
 
     def written(step: Step, space: str) -> str:
-        """Over several lines if its neighbour is."""
+        """Write a new member, over several lines if its neighbour is written so."""
         name = "" if isinstance(step, int) else f"{json_text.one_line(step)}: "
         if not (unit and spread and "\n" in space):
             return name + json_text.one_line(new[step])

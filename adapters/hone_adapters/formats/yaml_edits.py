@@ -21,7 +21,7 @@ _MERGE = "<<"
 
 
 def edited(text: str, held: object, changes: Changes) -> str:
-    """`held` is the value of the text. The result is read back, so no layout can hide a second change."""
+    """Apply the changes to YAML whose value is `held`. The result is read back, to prove that nothing else changed."""
     as_read = {path: v if v is DROP else yaml_text.read(yaml_text.one_line(v)).value for path, v in changes.items()}
     for start in _starts(text):
         with contextlib.suppress(Unreadable, YAMLError):
@@ -64,7 +64,7 @@ def _is_disturbed(alias: Path, source: Path, changes: Changes) -> bool:
 
 
 def _places(held: Value | None, path: Path, value: object) -> Iterator[Path]:
-    """Where in the text the path leads, which may be into a merged mapping. A drop must reach each of them."""
+    """Yield the places in the text that the path leads to, including merged mappings. A drop must reach them all."""
     if not held or not path:
         yield path
         return
@@ -139,7 +139,7 @@ class _Editor:
             yield Splice(held.start, held.end, before + written)
 
     def _dropped(self, member: Value) -> Splice:
-        """With the comment at the end of its last line. Those on lines of their own may be about something else."""
+        """Remove a member with its trailing comment. Comments on their own lines stay, as they may be about others."""
         start, end = self._line_start(member.head), self._line_end(member.end)
         if before := self._text[start : member.head].rstrip():
             # It shares its line with the dash of a list, which stays.

@@ -21,13 +21,13 @@ class Value:
     event: Any
     path: Path
     lead: int
-    """Just after the colon or dash before it."""
+    """The offset just after the colon or dash before it."""
     head: int
     """Where its name or dash starts."""
     start: int
-    """With any anchor or tag."""
+    """Where it starts, including any anchor or tag."""
     content: int
-    """Just after any anchor or tag."""
+    """The offset just after any anchor or tag."""
     end: int
     name: Any = None
     members: list["Value"] = field(default_factory=list)
@@ -67,7 +67,7 @@ class Value:
 
 
 def read(text: str) -> Value | None:
-    """None if there is no document. The text must be valid YAML."""
+    """Return the layout of valid YAML, or None if it holds no document."""
     # This parser takes no tab between tokens, though YAML does. A space in its place moves nothing.
     stream = YAML(typ="safe", pure=True).parse(re.sub(r"(?<=\S)[ \t]+", lambda gap: " " * len(gap[0]), text))
     first = next((event for event in stream if isinstance(event, events.NodeEvent)), None)
@@ -78,7 +78,7 @@ def read(text: str) -> Value | None:
 
 
 def written_out(value: Value) -> str:
-    """On one line, to stand in place of an alias. Each scalar keeps its spelling, and so its meaning to any reader."""
+    """Write a value on one line, to replace an alias. Each scalar keeps its spelling, and so its meaning."""
     if value.source:
         return written_out(value.source)
     if value.is_list:
@@ -89,7 +89,7 @@ def written_out(value: Value) -> str:
 
 
 def skip(text: str, position: int) -> int:
-    """Past spaces and comments."""
+    """Return the first position from here on that is past spaces and comments."""
     return _past(_SPACE, text, position)
 
 

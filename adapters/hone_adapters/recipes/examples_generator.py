@@ -94,7 +94,7 @@ class RecipeExamples:
 
 
 async def _combine(search: Search, lessons: Sequence[_Lesson], best: Standing) -> None:
-    """Each helped alone. One joins the best only if it still helps beside them."""
+    """Combine lessons that each helped alone. One joins the best only if it still helps beside them."""
     adopted = list(lessons[:1])
     for lesson in lessons[1:]:
         together = [*adopted, lesson]
@@ -115,7 +115,7 @@ def _steps(recipe: Recipe, name: str) -> list[Step]:
 
 
 def _from_tasks(recipe: Recipe, name: str, tasks: Iterable[TrainingTask]) -> Iterator[Example]:
-    """A task labels a step that needs only the recipe's inputs, and that makes a field named as its output is."""
+    """Yield examples from tasks, for a step that needs only the recipe's inputs and makes its output's field."""
     specialist, answer = recipe.specialists[name], recipe.output.rpartition(".")[2]
     made = {part for each in recipe.specialists.values() for part in each.outputs}
     own = {f"{INPUTS}.{part}": part for part in recipe.inputs} | {p: p for p in recipe.inputs if p not in made}
@@ -139,7 +139,7 @@ async def _successes(search: Search, tasks: Sequence[TrainingTask], candidates: 
 
 
 def _from_attempts(recipe: Recipe, name: str, attempts: Iterable[Observation]) -> Iterator[Example]:
-    """What it did last in attempts that ended right. It wrote these itself, and they say so."""
+    """Yield examples from what the specialist last did in successful attempts, marked as written by itself."""
     for attempt, step in itertools.product(attempts, _steps(recipe, name)):
         records = [each.get("record", "") for each in attempt.get("steps", ()) if each["name"] == step.name]
         # One that was clipped does not parse.

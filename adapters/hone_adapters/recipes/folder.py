@@ -20,7 +20,7 @@ _FILE_BYTES = 16 * limits.MIB
 
 @dataclass(frozen=True)
 class Folder(Contents):
-    """Its profile has only what a recipe reads: its own files, and those that commands name."""
+    """A recipe's folder. Its profile has only what a recipe reads: its own files, and those that commands name."""
 
     path: Path
 

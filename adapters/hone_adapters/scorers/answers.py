@@ -32,24 +32,24 @@ _MOST_JSON_VALUES = 64
 
 
 def composed(text: str) -> str:
-    """An accent is the same whether it is one character or two, and so is a line break."""
+    """Normalise the text's accents (NFC) and line breaks, and strip the space around it."""
     return nfc(text).replace("\r\n", "\n").strip()
 
 
 def plain(text: str) -> str:
-    """With typographic quotes, dashes and spaces, and full-width forms, as they are typed on a keyboard."""
+    """Replace typographic quotes, dashes and spaces, and full-width forms, with what a keyboard types."""
     if not text.isascii():
         text = _VARIANT.sub(lambda found: unicodedata.normalize("NFKC", found[0]), text).translate(_TYPOGRAPHY)
     return composed(text)
 
 
 def spaced(text: str) -> str:
-    """Plain, with one space between words."""
+    """Return the `plain` text, with one space between words."""
     return " ".join(plain(text).split())
 
 
 def answer(output: str, wanted: str = "") -> str:
-    """What follows the thoughts; empty if they never end. They stay if what is `wanted` names their tag."""
+    """Return what follows the model's thoughts, or "" if they never end. They stay if `wanted` names their tag."""
     return composed(output if "<" not in output or _THOUGHT_TAG.search(wanted) else without_thoughts(output) or "")
 
 
@@ -89,7 +89,7 @@ def json_value(output: str) -> Json:
 
 
 def same_json(given: Json, right: Json, *, subset: bool = False) -> bool:
-    """With `subset`, an object may have members that the right one lacks."""
+    """Whether two JSON values are equal. With `subset`, an object may have members that the right one lacks."""
     if isinstance(given, dict) and isinstance(right, dict):
         ours, theirs = ({nfc(name): value for name, value in each.items()} for each in (given, right))
         fit = theirs.keys() <= ours.keys() if subset else theirs.keys() == ours.keys()
@@ -128,7 +128,7 @@ def _fenced(text: str) -> list[str]:
 
 
 def _among_prose(text: str) -> list[Json]:
-    """The objects, or if there are none the lists: beside an object, [1] is a citation."""
+    """Return the JSON objects in prose, or if there are none the lists: beside an object, [1] is a citation."""
     decoder, position = json.JSONDecoder(), 0
     values: list[Json] = []
     while (start := _JSON_START.search(text, position)) and len(values) < _MOST_JSON_VALUES:

@@ -1,1 +1,1 @@
-"""Records and Executor on SQLite and subprocesses."""
+"""Implements the Records and Executor ports for local mode, on SQLite and subprocesses."""

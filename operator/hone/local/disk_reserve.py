@@ -29,13 +29,13 @@ class Spare:
         self.refill()
 
     def refill(self) -> None:
-        """On a full disk it takes what is left. The bytes are random, since a file system may compress them."""
+        """Grow the reserve to its size, as far as the disk allows. The bytes are random, so they cannot compress."""
         if self._size:
             with contextlib.suppress(OSError), self._path.open("ab") as file:
                 file.write(os.urandom(max(0, self._size - file.tell())))
 
     def leave_room(self) -> None:
-        """For a small write that cannot be tried again, such as that of a notification."""
+        """Free a piece if the disk is nearly full, for a small write that cannot be retried, such as a notification."""
         if shutil.disk_usage(self._path.parent).free < _PIECE:
             self._release()
 
@@ -50,7 +50,7 @@ class Spare:
         return size > 0
 
     def spend_on(self, attempt: Callable[[], T]) -> T:
-        """Try again with more room for as long as room is what the attempt lacks. A failure must change nothing."""
+        """Run `attempt`, freeing more room each time that it finds the disk full. A failure must change nothing."""
         while True:
             try:
                 return attempt()

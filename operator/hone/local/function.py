@@ -25,7 +25,7 @@ AgentFunction = Callable[[Json, Mapping[str, str]], Json | Awaitable[Json]]
 
 
 def _in_thread(function: AgentFunction, given: Json, profile: Mapping[str, str]) -> Awaitable[Json]:
-    """A thread cannot be stopped, so each call has one of its own: a call that hangs holds up nothing else."""
+    """Call the function in a thread of its own. A thread cannot be stopped, so one that hangs must block no other."""
     future: Future[Json] = Future()
 
     def call() -> None:
@@ -79,7 +79,7 @@ class _FunctionRunner:
         return answered(work, latency, output, b"")
 
     async def close(self) -> None:
-        """It holds nothing."""
+        """Do nothing, since it holds no resources."""
 
 
 class _FunctionHost:
@@ -90,10 +90,10 @@ class _FunctionHost:
         return _FunctionRunner(self._function, plan, MappingProxyType(profile["data"] if profile else {}))
 
     async def ready(self) -> None:
-        """It always is."""
+        """Return at once: a function is always ready."""
 
     async def renew(self) -> None:
-        """A function has no sidecars."""
+        """Do nothing, since a function has no sidecars."""
 
 
 class FunctionExecutor:

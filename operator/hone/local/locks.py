@@ -11,7 +11,7 @@ _POLL_SECONDS = 0.05
 
 
 class FolderLock:
-    """It shuts out other sessions only: any number of one session's tasks may hold it together."""
+    """A lock on a folder that shuts out other commands only: any number of one command's tasks may hold it."""
 
     def __init__(self, path: Path) -> None:
         self._lock = FileLock(path)
@@ -29,7 +29,7 @@ class FolderLock:
 
     @contextlib.contextmanager
     def if_free(self) -> Iterator[bool]:
-        """Yields whether it is held. It never waits."""
+        """Take the lock if it is free, without waiting, and yield whether it was."""
         acquired = self._acquired()
         try:
             yield acquired

@@ -42,7 +42,7 @@ class LocalRecords:
         self._clock = clock
         self.on_change: Callable[[Object, bool], None] = lambda obj, deleted: None
         self.spare: Spare | None = None
-        """While it is set, a write that finds the disk full takes room from it."""
+        """The disk reserve. While it is set, a write that finds the disk full takes room from it."""
 
     def close(self) -> None:
         self._database.close()

@@ -1,1 +1,1 @@
-"""What really happened: spans, coverage, trajectory, feedback and diagnosis."""
+"""Reads traces and feedback into spans, a trace summary and findings."""

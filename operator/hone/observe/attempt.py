@@ -63,7 +63,7 @@ def _read(given: Spans, formats: Formats) -> Account:
 
 
 def _telling(spans: list[Span]) -> list[Span]:
-    """As many as a receipt holds, in order. Failures are kept first, and spans of no known kind last."""
+    """Choose the spans that a receipt keeps, in order. Failures are preferred, and spans of no known kind go first."""
     kept = sorted(range(len(spans)), key=lambda n: (not spans[n].failed, spans[n].kind == "step"))[: limits.STEPS]
     return [spans[n] for n in sorted(kept)]
 
@@ -91,7 +91,7 @@ def _step(span: Span, lines: list[str]) -> Step:
 
 
 def _retrieved(values: Object) -> list[str] | None:
-    """By the GenAI conventions, or else OpenInference's. None if the span does not say which documents it found."""
+    """Return the ids of retrieved documents, by the GenAI or OpenInference conventions, or None if not recorded."""
     listed = values.get("gen_ai.retrieval.documents")
     if isinstance(listed, str):
         with contextlib.suppress(ValueError):

@@ -26,5 +26,5 @@ def plain(wrapped: Json) -> Json:
 
 
 def whole(number: Json) -> Json:
-    """An integer of 64 bits is written as text."""
+    """Convert a 64-bit integer that OTLP's JSON writes as text. Any other value is returned as it is."""
     return int(number) if isinstance(number, str) and _WHOLE.fullmatch(number) and abs(int(number)) < 2**63 else number

@@ -1,4 +1,4 @@
-"""Why a call failed, from its message. Patterns look at the start of it, since output can quote anything."""
+"""Classifies why a call failed. Patterns match the start of its message, since output can quote anything."""
 
 import re
 

@@ -39,7 +39,7 @@ def _bzip2(stream: io.BufferedReader) -> Iterator[bytes]:
 
 
 def _xz(stream: io.BufferedReader) -> Iterator[bytes]:
-    """LZMAFile takes no limit on memory."""
+    """Decompress xz within a memory limit, which LZMAFile does not offer."""
     rest = b""
     while rest := rest or stream.read(_PIECE_BYTES):
         # Zeros may pad the gap between two streams.
@@ -52,7 +52,7 @@ def _xz(stream: io.BufferedReader) -> Iterator[bytes]:
 
 
 def _zstd(stream: io.BufferedReader) -> Iterator[bytes]:
-    """The library's stream reader ends in silence when a frame is cut off, so frames are followed here."""
+    """Decompress zstd frame by frame, since the library's stream reader does not report a frame that is cut off."""
     decompressor, rest = zstandard.ZstdDecompressor(max_window_size=_WINDOW_BYTES), b""
     while rest := rest or stream.read(_ZSTD_STEP):
         frame = decompressor.decompressobj()

@@ -1,4 +1,4 @@
-"""Says of each field of a report whether it can be trusted, and why not."""
+"""Says of each field of a trace summary whether it can be trusted, and if not, why."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -20,7 +20,7 @@ def too_corrupt(unreadable: int, rows: int) -> bool:
 
 
 def assess(report: TraceSummary, counts: Counter[str], ledger: Ledger) -> None:
-    """Fills in the report's coverage, unavailable, lowerBounds and advice."""
+    """Fill in the summary's coverage, unavailable, lowerBounds and advice."""
     unreadable, impossibles = ledger.lost, ledger.impossibles
     corrupt, captured = too_corrupt(unreadable, report.rows), counts["traces"] > 0
     report.unavailable = dict(_unavailable(report, captured))

@@ -32,7 +32,7 @@ _PATTERNS = [(rule, re.compile(pattern, re.IGNORECASE)) for rule, pattern in _CO
 
 
 def effective(events: Iterable[FeedbackEvent]) -> list[FeedbackEvent]:
-    """The feedback that stands, oldest first. It depends on neither the order of the events nor their repeats."""
+    """Return the feedback that is not retracted, oldest first, however the events are ordered or repeated."""
     log = sorted(events, key=lambda event: (event.time, event.id))
     retracted = {event.retracts for event in log}
     standing: dict[str, FeedbackEvent] = {}
@@ -43,7 +43,7 @@ def effective(events: Iterable[FeedbackEvent]) -> list[FeedbackEvent]:
 
 
 def public(events: Iterable[FeedbackEvent]) -> dict[str, Feedback]:
-    """By id. Everything that diagnoses, makes tasks or asks a model takes its feedback from here."""
+    """Return public feedback by id. All that diagnoses, makes tasks or asks a model takes its feedback from here."""
     return {each.id: each.feedback for each in effective(events) if each.feedback and not each.feedback.private}
 
 

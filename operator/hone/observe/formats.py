@@ -11,7 +11,7 @@ Doubt = Literal["tokens", "calls"]
 
 
 class Sink(Protocol):
-    """Nothing that a row gives it is kept if reading that row then fails."""
+    """Receives what a format reads from a row. Nothing that a row gives it is kept if reading that row then fails."""
 
     @property
     def place(self) -> Place:
@@ -23,13 +23,13 @@ class Sink(Protocol):
     def session(self, name: str) -> None: ...
 
     def moment(self, value: object) -> float | None:
-        """Seconds since 1970, from those or from ISO 8601, and noted in the time range.
+        """Parse a time, in seconds since 1970 or ISO 8601, into seconds, and note it in the time range.
 
-        None if it is absent, or impossible, which is reported.
+        Return None if it is absent, or impossible, which is reported.
         """
 
     def impossible(self, field: str, reason: str, place: Place | None = None) -> None:
-        """Reports a value that is left out. `field` is the report's field that it would have gone into."""
+        """Reports a value that is left out. `field` is the trace summary's field that it would have gone into."""
 
     def left_out(self, what: str) -> None:
         """Counts something that a format repeats by design, or that only looks like a call."""
@@ -39,17 +39,17 @@ class Sink(Protocol):
 
 
 class TraceFormat(Protocol):
-    """One is made for each observation, and is given the rows of one file after another."""
+    """A reader of one trace format. One is made for each observation, and is given the rows of each file in turn."""
 
     def recognises(self, row: Object) -> bool: ...
 
     def pieces(self, head: bytes) -> str | None:
-        """For a document that starts so: the ijson prefix of its parts, which are then read as rows one by one."""
+        """Given a document's first bytes, return the ijson prefix of the parts to read as rows, or None."""
 
     def read(self, row: Object) -> Iterable[Object] | None:
-        """A ValueError, TypeError, LookupError or AttributeError makes the row a corruption receipt.
+        """Read a row into the sink. For a row that only holds others, return those, and each is read as a row.
 
-        For a row that only holds others, it returns those, and each is then read as a row.
+        A ValueError, TypeError, LookupError or AttributeError makes the row a corruption receipt.
         """
 
     def end_file(self) -> None: ...

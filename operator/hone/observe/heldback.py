@@ -13,7 +13,7 @@ _WRAPPED_LINES = 8
 def repeats_held_back(
     tasks: Sequence[Task], sides: Collection[Side] = ("holdout", "retired"), *, answers: bool = True
 ) -> Withhold:
-    """A text does if it quotes such a task's input or a near copy, however short, or a long piece of any part of it."""
+    """Build the test for a text that quotes a held-back input or a near copy, or a long piece of any part of a task."""
     tasks = [with_members(task) for task in tasks]
     held, labels = [task for task in tasks if task.split in sides], quoting.labels(tasks)
     passages = (passage for task in held for passage in quoting.passages(task, labels))
@@ -51,5 +51,5 @@ def without_repeats(text: str, repeats: Withhold) -> str:
 
 
 def _bare(lines: Sequence[str]) -> str:
-    """Headings, list marks and a "Q:" are not part of a question."""
+    """Join the lines without their heading marks, list marks and "Q:", which are not part of a question."""
     return " ".join(line.lstrip("#*-> ").removeprefix("Q:").strip() for line in lines)

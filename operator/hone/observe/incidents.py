@@ -1,4 +1,4 @@
-"""One thing that went wrong, once."""
+"""An incident: one occurrence of something that went wrong, which the diagnosis counts."""
 
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ class Incident(NamedTuple):
     subject: str
     citation: str
     session: str
-    """Empty for feedback that names none."""
+    """The session that it happened in. It is empty for feedback that names none."""
     text: str = ""
     """Its message. Like `request` and `corrected`, it is not masked yet."""
     request: Json = None

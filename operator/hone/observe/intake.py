@@ -14,11 +14,11 @@ from hone.observe.spans import EARLIEST, LATEST, Place, Span
 class Intake:
     def __init__(self, pool: Pool) -> None:
         self.names: list[str] = []
-        """Of every file, in the order read. A span's `file` counts these."""
+        """The name of every file, in the order read. A span's `file` is an index into these."""
         self.sessions: set[str] = set()
         self.start, self.end = math.inf, -math.inf
         self.page = Ledger()
-        """Of the file being read."""
+        """The ledger of the file being read."""
         self.line = self._file = 0
         self._now = 0.0
         self._keep = pool.add

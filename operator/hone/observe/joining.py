@@ -10,7 +10,7 @@ _REACH = 10_000
 
 
 def joined(spans: Iterable[Span]) -> Iterator[Span]:
-    """`spans` are those of one trace, by time."""
+    """Yield one trace's spans, which come in order of time, with the parts of each call joined."""
     waiting: deque[Span] = deque()
     latest: dict[tuple[str, str, str], tuple[Span, int]] = {}
     turn = 0

@@ -11,20 +11,20 @@ from hone.observe.spans import MAIN, Span
 class Settled(NamedTuple):
     spans: list[Span]
     unresolved: int
-    """Spans whose parent is not in the trace."""
+    """The number of spans whose parent is not in the trace."""
     wrappers: int
-    """Spans that repeat the usage of a call below them."""
+    """The number of spans that repeat the usage of a call below them."""
 
 
 class _Setting(NamedTuple):
-    """What a span inherits."""
+    """What a span inherits from those above it."""
 
     agent: str = ""
     agent_name: str | None = None
     in_call: bool = False
-    """Below a span with usage."""
+    """Whether it is below a span with usage."""
     answered_for: bool = False
-    """Below a call of a model or a tool, whose own status says whether it failed."""
+    """Whether it is below a call of a model or a tool, whose own status says whether it failed."""
 
 
 def settle(spans: list[Span]) -> Settled:
@@ -97,7 +97,7 @@ def _parents_first(spans: list[Span], by_id: dict[str, Span]) -> list[Span]:
 
 
 def _unwrap_workflows(ordered: list[Span]) -> None:
-    """A nameless agent that holds other agents, and makes no call of its own, is no agent."""
+    """Turn into a step each nameless agent that only holds other agents and makes no call of its own."""
     if not any(span.role == "workflow" for span in ordered):
         return
     over_agent: set[str | None] = set()
@@ -112,7 +112,7 @@ def _unwrap_workflows(ordered: list[Span]) -> None:
 
 
 def _take_details(span: Span, above: Span) -> None:
-    """Of two records of one call, only the outer may say what was cached or what it cost."""
+    """Copy the cache counts and cost from the outer record of the same call, which alone may have them."""
     inner, outer = duplicate_calls.call_of(span), duplicate_calls.call_of(above)
     if span.tokens and inner and outer and inner[:2] == outer[:2]:
         span.cost = span.cost or above.cost
@@ -135,7 +135,7 @@ def _drop_twins(calls: list[Span]) -> int:
 
 
 def _enter(span: Span, setting: _Setting) -> _Setting:
-    """The outermost agent is the main one. A server and a framework may each wrap it, under nearly one name."""
+    """Enter an agent's span. The outermost agent is the main one, and so is one inside it with nearly its name."""
     name = re.sub(r"[\W_]", "", span.name.casefold())
     if setting.agent_name in (None, name):
         span.kind = "step"

@@ -1,4 +1,4 @@
-"""One look at traces and feedback, from the first byte to the report."""
+"""Runs one observation: reads traces and feedback, and builds their trace summary."""
 
 import contextlib
 import math
@@ -37,7 +37,7 @@ def observe(
     meter: Callable[[bytes], bytes] = bytes,
     timed: bool = False,
 ) -> TraceSummary:
-    """`said` is public feedback, by id. `listener` hears each incident that the diagnosis counts."""
+    """Summarise the traces and the public feedback in `said`. `listener` hears each incident that is counted."""
     diagnosis = Diagnosis(withhold, listener)
     said = {name: each for name, each in (said or {}).items() if not each.private}
     for each in said.values():
@@ -123,7 +123,7 @@ def _report(reading: Reading, tally: Tally, diagnosis: Diagnosis, said: list[Fee
 
 
 def _uses(tally: Tally, wanted: str) -> dict[str, ToolUse]:
-    """The most used first."""
+    """Count the calls and errors of one group by name, the most used first."""
     uses: dict[str, ToolUse] = {}
     for (group, name, failed), number in tally.calls.items():
         if group == wanted:

@@ -15,18 +15,18 @@ DOUBTS = 100
 
 
 def shown(value: object) -> str:
-    """A value from a trace, for a message. It is masked before it is cut, or half a secret would pass."""
+    """Quote a value from a trace for a message. It is masked before it is cut, or half a secret would pass."""
     return quote(masked(str(value)[:1000]))
 
 
 @dataclass
 class Ledger:
     rows: Counter[str] = field(default_factory=Counter)
-    """Those that could be read, by format."""
+    """The number of rows that could be read, by format."""
     lost: int = 0
-    """Those that could not."""
+    """The number of rows that could not be read."""
     impossibles: Counter[str] = field(default_factory=Counter)
-    """By field."""
+    """The number of impossible values, by field."""
     left_out: Counter[str] = field(default_factory=Counter)
     doubts: Counter[tuple[Doubt, str]] = field(default_factory=Counter)
     """What was not understood, and how often."""

@@ -34,7 +34,7 @@ class Reading:
         self._damaged: set[tuple[tuple[int, int], str]] = set()
 
     def read(self, name: str, source: IO[bytes], meter: Callable[[bytes], bytes] = bytes) -> None:
-        """A file, compressed or not, or an archive of files."""
+        """Read a file, compressed or not, or an archive of files."""
         damage: dict[str, str] = {}
         ends: dict[str, tuple[int, tuple[int, int]]] = {}
         content = (0, 0)
@@ -59,7 +59,7 @@ class Reading:
                 self.ledger.unreadable(Place(_shown_name(damaged), line + 1), reason)
 
     def spans(self) -> Iterator[Span]:
-        """Once everything is read: by trace and then by time, without those that only repeat others."""
+        """Yield the spans by trace and then by time, without repeats. Call it once everything is read."""
         repeats = {name for each in self._formats.values() if isinstance(each, Repeating) for name in each.repeats()}
         if not repeats:
             return self._pool.in_order()
@@ -85,7 +85,7 @@ class Reading:
         self.ledger.doubt("calls", f"the link {_shown_name(name)} (it leads out of the archive; name its target too)")
 
     def _read_file(self, stream: io.BufferedReader) -> bool:
-        """Returns whether it is a trace."""
+        """Read a file's rows, and return whether it is a trace."""
         intake, name = self.intake, ""
         current: TraceFormat | None = None
         counted: dict[str, int] = {}
@@ -117,7 +117,7 @@ class Reading:
         return True
 
     def _read_row(self, name: str, reader: TraceFormat, row: Any) -> int:
-        """Returns how many rows were read: it, or those of its parts that are well formed."""
+        """Read a row, or the rows that it holds, and return how many were well formed."""
         try:
             parts: Iterable[Object] | None = reader.read(row)
         except _MALFORMED as error:
@@ -134,7 +134,7 @@ class Reading:
         return next((n for n, each in self._formats.items() if isinstance(row, dict) and each.recognises(row)), None)
 
     def _suspect(self, row: object, *, typed_only: bool) -> None:
-        """Clients often add types of row. Only one that mentions usage or spans puts the counts in doubt."""
+        """Put the counts in doubt if an unknown row mentions usage or spans. Clients often add harmless rows."""
         if isinstance(row, dict) and (isinstance(row.get("type"), str) or not typed_only):
             with contextlib.suppress(orjson.JSONEncodeError):
                 if unrecognised.CALLS.search(orjson.dumps(row)):
@@ -149,12 +149,12 @@ class Reading:
 
 
 def _shown_name(name: str) -> str:
-    """A file's name need not be UTF-8."""
+    """Make a file's name safe to show: masked, and valid UTF-8, which it need not be."""
     return masked(name.encode(errors="replace").decode())
 
 
 def _outline(row: object) -> object:
-    """All that `_stray` needs of it."""
+    """Reduce a row to what `_stray` needs of it."""
     if isinstance(row, dict):
         return {"type": "" if isinstance(row.get("type"), str) else None}
     return row if isinstance(row, Unreadable) else None

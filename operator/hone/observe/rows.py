@@ -30,7 +30,7 @@ class Unreadable(NamedTuple):
 
 
 def rows(stream: io.BufferedReader, pieces: Pieces) -> Iterator[tuple[int, object]]:
-    """Each value, or an Unreadable, with its line. A part of a document has the line on which it ends."""
+    """Yield each JSON value, or an Unreadable, with its line. A part of a document has the line on which it ends."""
     head = stream.peek()[:HEAD_BYTES]
     if _DOCUMENT.match(head) and not _is_json(head.lstrip().partition(b"\n")[0]):
         prefix = pieces(head) or ("item" if head.lstrip().startswith(b"[") else "")
@@ -83,7 +83,7 @@ def _rest_of_line(stream: io.BufferedReader) -> Iterator[bytes]:
 
 
 def _leniently(line: bytearray) -> object:
-    """JavaScript cuts text between the halves of an emoji, and orjson refuses the half that is left."""
+    """Parse a line that orjson may refuse, as when JavaScript has cut text between the halves of an emoji."""
     with contextlib.suppress(orjson.JSONDecodeError):
         return orjson.loads(line)
     try:

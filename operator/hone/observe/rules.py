@@ -6,7 +6,7 @@ from typing import NamedTuple
 class Rule(NamedTuple):
     least: int
     weight: int
-    """Findings are ranked by count times weight: 3 stops the work, 2 spoils it, 1 slows it."""
+    """How much it matters: 3 stops the work, 2 spoils it, 1 slows it. Findings are ranked by count times weight."""
     surfaces: tuple[str, ...]
     pattern: str
     advice: str

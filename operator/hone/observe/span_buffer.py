@@ -33,7 +33,7 @@ class Pool:
             self._file.close()
 
     def in_order(self) -> Iterator[Span]:
-        """By trace, then by time, then by line."""
+        """Yield the spans by trace, then by time, then by line."""
         if self._file is None:
             yield from sorted(self._window.values(), key=_position)
             return

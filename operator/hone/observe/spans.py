@@ -4,19 +4,22 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 Kind = Literal["turn", "agent", "model", "tool", "retrieval", "step", "mark"]
-"""A `mark` is something that happened at one moment. Its name is completed, failed, interrupted, provider-error,
-hook-error, command or missing-examples."""
+"""The kinds of span.
+
+A `mark` is something that happened at one moment. Its name is completed, failed, interrupted, provider-error,
+hook-error, command or missing-examples.
+"""
 MISSING_EXAMPLES = "hone.missing_examples"
 """The attribute by which a span says whose examples were lacking."""
 RECORD = "hone.record"
 """The attribute that holds what a span has to tell generators."""
 MAIN = "main"
-"""The agent that is no subagent."""
+"""The id of the main agent, as opposed to a subagent."""
 EARLIEST, LATEST = 978_307_200, 4_102_444_800
-"""2001 and 2100. A time outside them is a clock that was never set, or a count in the wrong unit."""
+"""The range of plausible times, 2001 to 2100. Any other is a clock that was never set, or is in the wrong unit."""
 
 Usage = tuple[int | None, int | None, int | None, int | None]
-"""Uncached input, output, cache reads and cache writes. None is not recorded."""
+"""The tokens of uncached input, output, cache reads and cache writes. None means not recorded."""
 Lines = tuple[tuple[int, int], ...]
 """The hash and the size in bytes of each line."""
 Edit = tuple[str, Lines, Lines | None]
@@ -30,13 +33,13 @@ class Place(NamedTuple):
 
 @dataclass(slots=True)
 class Span:
-    """Several rows may each give a part of one span. It holds only what `marshal` can write."""
+    """One operation in a trace. Several rows may each give a part of it. It holds only what `marshal` can write."""
 
     kind: Kind
     id: str
-    """The same wherever the span is repeated, and for no other."""
+    """An id that is the same wherever the span is repeated, and that no other span has."""
     trace: str
-    """Spans are put in order, and related to each other, within one trace."""
+    """The trace's id. Spans are put in order, and related to each other, within one trace."""
     start: float | None = None
     end: float | None = None
     name: str = ""
@@ -47,15 +50,15 @@ class Span:
     final: bool = True
     """False if the output count is only a lower bound."""
     failed: bool | None = None
-    """None if no result is recorded."""
+    """Whether it failed, or None if no result is recorded."""
     text: str = ""
     """A turn's request, or a failure's message."""
     arguments: int | None = None
-    """A hash. For a subagent, of its instructions."""
+    """A hash of the arguments or, for a subagent, of its instructions."""
     output: int | None = None
-    """A hash."""
+    """A hash of the output."""
     output_bytes: int | None = None
-    """For a retrieval, 0 if it found nothing."""
+    """The size of the output. For a retrieval, it is 0 if nothing was found."""
     subject: str = ""
     """A shell's command, a skill's name or a subagent's type."""
     target: str = ""
@@ -70,20 +73,20 @@ class Span:
     applied: tuple[Edit, ...] = ()
     """The edits as the result reports them, which is more exact than what was asked for."""
     created: bool = False
-    """The result says that the file is new."""
+    """Whether the result says that the file is new."""
     payload: int = 0
     """The bytes of an edit's arguments."""
     cost: str | None = None
     session: str = ""
-    """Where one session has several traces."""
+    """The session's id, where one session has several traces."""
     parent: str | None = None
     """The enclosing span, in formats that nest them; empty for a root. For a subagent, the agent above it."""
     request: str = ""
     """What a root or an agent was asked."""
     nested: bool = False
-    """Its meaning depends on the spans above and below it."""
+    """Whether its meaning depends on the spans above and below it."""
     replayed: bool = False
-    """It is known only from a fork's copy of its parent's history, whose times are those of the copying."""
+    """Whether it is known only from a fork's copy of its parent's history, whose times are those of the copying."""
     after: float = 0.0
     """For a span with no time, the last time before it in its file. It only puts the span in order."""
     part_of: str = ""
@@ -123,7 +126,7 @@ class Span:
 
 
 def _further(span: Span, than: Span) -> bool:
-    """A message's rows count its output so far, so the last row is the one that has come furthest."""
+    """Whether the span's usage is later than the other's. A message's rows each count its output so far."""
     if not span.tokens or not than.tokens:
         return bool(span.tokens)
     progress, other = (span.final, span.tokens[1] or 0), (than.final, than.tokens[1] or 0)

@@ -1,4 +1,4 @@
-"""The tree of subagents. A link is recorded or unique, never guessed."""
+"""Builds the tree of subagents. A link is made only if it is recorded or is the only one possible."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -10,7 +10,7 @@ from hone.profiles.content import masked
 
 
 def outline(agents: Sequence[Subagent]) -> Iterator[tuple[int, Subagent]]:
-    """Each after its parent, with its depth from 1."""
+    """Yield each subagent after its parent, with its depth, which starts at 1."""
     known, below = {agent.id for agent in agents}, defaultdict(list)
     for agent in agents:
         below[agent.parent if agent.parent in known else MAIN].append(agent)
@@ -28,7 +28,7 @@ class Subagents:
         self._unlinked: dict[tuple[str, int | None], list[Span]] = defaultdict(list)
         """Calls whose result names no subagent, by their trace and instructions."""
         self.calls: Counter[tuple[str, str]] = Counter()
-        """By subagent and kind."""
+        """The number of calls, by subagent and kind."""
 
     def agent(self, span: Span) -> None:
         known = self._own.setdefault(span.agent, span)

@@ -19,13 +19,13 @@ class Symptoms:
     def __init__(self, diagnosis: Diagnosis, files: Sequence[str]) -> None:
         self._diagnosis, self._files = diagnosis, files
         self.failures: Counter[str] = Counter()
-        """By cause."""
+        """The number of failures, by cause."""
         self.new_trace()
 
     def new_trace(self) -> None:
         self._request, self._refused = "", False
         self.types: dict[str, str] = {}
-        """Of the subagents so far."""
+        """The type of each subagent seen so far."""
         self._failing: dict[tuple[str, str, int], list[Span]] = {}
         self._streaks: dict[str, list[Span]] = {}
 
@@ -44,7 +44,7 @@ class Symptoms:
             self._succeeded(span)
 
     def other(self, span: Span) -> None:
-        """A span that is no turn or tool call, and failed or found nothing."""
+        """Note a span that is not a turn or a tool call, and that failed or found nothing."""
         if span.kind == "mark" and span.name == "command":
             # What follows a slash command does not answer the request before it.
             self._request = ""
@@ -86,7 +86,7 @@ class Symptoms:
             self._extend("loop", streak, span)
 
     def _extend(self, rule: str, alike: list[Span], span: Span) -> None:
-        """Calls count only once there are enough of them together."""
+        """Add a call to a run of like ones, which become incidents only once there are enough of them."""
         if len(alike) >= RULES[rule].least:
             self._note(rule, span.name, span)
             return

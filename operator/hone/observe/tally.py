@@ -51,7 +51,7 @@ class Tally:
         self.steps, self.subagents = Steps(), Subagents()
         self.models: dict[str, TokenSums] = defaultdict(TokenSums)
         self.calls: Counter[tuple[str, str, bool]] = Counter()
-        """By group (tools, mcpServers or skills), name and whether it failed."""
+        """The number of calls, by group (tools, mcpServers or skills), name and whether they failed."""
         self.counts: Counter[str] = Counter()
         self.cost = self.estimate = Decimal(0)
         self.unpriced: Counter[str] = Counter()
@@ -59,7 +59,7 @@ class Tally:
         self._durations = {kind: array("d") for kind in ("turn", "model", "tool")}
 
     def take(self, spans: Iterable[Span], watch: Callable[[Span], None] | None = None) -> None:
-        """They come by trace, and then by time."""
+        """Add up the spans, which must come by trace and then by time."""
         handlers = {"model": self._model, "tool": self._tool, "turn": self._turn, "mark": self._mark}
         for trace in map(itemgetter(1), itertools.groupby(spans, attrgetter("trace"))):
             self.steps.new_trace()

@@ -11,7 +11,7 @@ _REMEMBERED = 500_000
 
 
 class Steps:
-    """Takes the turns and tool calls of one trace after another, each in order."""
+    """Measures a trajectory from the turns and tool calls of one trace after another, each in order."""
 
     def __init__(self) -> None:
         self._calls = self._repeats = self._output = self._edits = self._payload = self._added = self._removed = 0
@@ -31,7 +31,7 @@ class Steps:
         self._step = self._last_turn = self._step + 1
 
     def call(self, span: Span) -> list[str]:
-        """Returns the files in which it redid the agent's own edit, with nothing learnt in between."""
+        """Count a tool call, and return the files in which it redid the agent's own edit with nothing learnt since."""
         self._calls, self._step = self._calls + 1, self._step + 1
         if span.arguments is not None:
             self._saw_arguments, known = True, len(self._seen)

@@ -41,7 +41,7 @@ def _bounded() -> Meter:
 
 
 class _Chunks(io.RawIOBase):
-    """Damage ends the stream instead of raising, so that no buffer above it loses what came before."""
+    """A stream over chunks. Damage ends it instead of raising, so that no buffer above it loses what came before."""
 
     def __init__(self, chunks: Iterator[bytes], on_damage: Callable[[str], object]) -> None:
         self._chunks, self._on_damage, self._rest = chunks, on_damage, memoryview(b"")
@@ -86,7 +86,7 @@ def members(
     meter: Meter | None = None,
     on_link: Callable[[str], object] = str,
 ) -> Iterator[Member]:
-    """Each file in `source`. One must be read before the next is asked for.
+    """Yield each file in `source`. One must be read before the next is asked for.
 
     `meter` is handed each layer's bytes, and stops a bomb by raising; the default one allows 4 GiB.
     `on_link` is told of each symbolic link that leads out of an archive.

@@ -31,7 +31,7 @@ _DATA = frozenset({".jsonl", ".ndjson", ".json", ".log", ".pb", ".binpb", ".otlp
 
 
 def is_data(name: str, head: bytes) -> bool:
-    """Prose and source code may quote a trace without being one."""
+    """Whether a file looks like data, as opposed to prose or source code, which may quote a trace without being one."""
     return head.lstrip()[:1] in (b"{", b"[") or not _DATA.isdisjoint(PurePosixPath(name.lower()).suffixes)
 
 

@@ -1,1 +1,1 @@
-"""SQLite and content-addressed files."""
+"""Implements the Store port on SQLite and content-addressed files."""

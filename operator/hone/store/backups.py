@@ -32,13 +32,13 @@ class Index(Model):
     hone: str
     time: str
     local: bool
-    """Of a --local folder, so with its objects."""
+    """Whether it is of a --local folder, and so holds that folder's objects too."""
     runs: int
     files: int
 
 
 def write(folder: Path, out: IO[bytes], time: str) -> Index:
-    """The store as of one moment. A --local folder must be locked, so that its objects are of that moment too."""
+    """Back up the store as of one moment. A --local folder must be locked, so that its objects match that moment."""
     local = (folder / RECORDS).exists()
     with contextlib.ExitStack() as stack:
         live = stack.enter_context(contextlib.closing(SqliteStore(folder)))
@@ -67,7 +67,7 @@ def write(folder: Path, out: IO[bytes], time: str) -> Index:
 
 
 def _listed(folder: Path, name: str) -> Iterator[str]:
-    """Path.rglob would pass over a folder that it may not read, and fail at one that was just deleted."""
+    """List a folder's files. Path.rglob would skip a folder that it may not read, and fail at one just deleted."""
     with contextlib.suppress(FileNotFoundError):
         for path in sorted((folder / name).iterdir()):
             yield from _listed(folder, f"{name}/{path.name}") if path.is_dir() else [f"{name}/{path.name}"]
@@ -84,7 +84,7 @@ def _copy(source: Path, copy: Path) -> None:
 
 
 def unpack(file: IO[bytes], shown: str, folder: Path) -> Index:
-    """Into an empty folder. Raises BadInput unless it is a whole backup."""
+    """Unpack a backup into an empty folder. Raises BadInput unless it is whole."""
     try:
         archive = zipfile.ZipFile(file)
     except (*_UNZIPPING, OSError):
@@ -128,7 +128,7 @@ def _check_names(archive: zipfile.ZipFile, index: Index, shown: str) -> None:
 
 
 def _extract(archive: zipfile.ZipFile, name: str, path: Path) -> None:
-    """zipfile checks each member's CRC at its end."""
+    """Extract one member, readable by its owner alone. zipfile checks its CRC at the end."""
     path.parent.mkdir(parents=True, exist_ok=True)
     path.touch(mode=0o600)
     with archive.open(name) as member, path.open("wb") as file:

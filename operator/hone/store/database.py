@@ -11,7 +11,7 @@ from typing import Any
 from hone.api.errors import BadInput, LaterFormat
 
 RESTORING = "restoring"
-"""While a folder has this entry, its files are partly of one store and partly of another."""
+"""The entry that marks a restore in progress, while a folder's files are partly of one store and partly of another."""
 _PAGES_AT_ONCE = 2048
 
 # Part of a migration of both files, so never edited. `subject` is the event's id, or the id that it retracts.
@@ -89,14 +89,14 @@ PRIVATE_MIGRATIONS = (_FEEDBACK,)
 
 
 def explained(error: sqlite3.Error) -> str:
-    """The cause and the way out. A file that is only busy must not be taken for a damaged one."""
+    """Give an error's cause and the way out. A file that is only busy must not be taken for a damaged one."""
     if isinstance(error, sqlite3.OperationalError):
         return f"{error}. Check that its disk is writable and has room, and that no other program holds it."
     return f"{error}. Restore it from a backup, or use another folder."
 
 
 def _form_of(stored: str) -> str | None:
-    """None for a damaged task, which must not keep the whole store from opening."""
+    """Return a stored task's form, or None if it is damaged, which must not keep the whole store from opening."""
     # Imported here, because it loads NumPy, which would slow the start of every command.
     from hone.tasks.similarity import form
 
@@ -148,11 +148,11 @@ class Database:
         return self.connection.execute(sql, parameters)
 
     def stream(self, sql: str, *parameters: Any) -> Iterator[str]:
-        """One column of `rows`."""
+        """Yield the first column of `rows`."""
         return (row[0] for row in self.rows(sql, *parameters))
 
     def rows(self, sql: str, *parameters: Any) -> Iterator[tuple[Any, ...]]:
-        """Committed rows, through a connection of its own, so that any thread may read them."""
+        """Yield a query's committed rows, through a connection of its own, so that any thread may read them."""
         with closing(sqlite3.connect(self.path, check_same_thread=False)) as reader:
             yield from reader.execute(sql, parameters)
 
@@ -172,7 +172,7 @@ class Database:
                 self.execute("PRAGMA synchronous = NORMAL")
 
     async def compact(self) -> None:
-        """In steps, between which others may write. It waits for no reader: what one holds up is freed next time."""
+        """Free unused pages in steps, between which others may write. What a reader holds up is freed next time."""
         for _ in range(0, self.execute("PRAGMA freelist_count").fetchall()[0][0], _PAGES_AT_ONCE):
             # `execute` would take only the statement's first step, which frees one page.
             self.connection.executescript(f"PRAGMA incremental_vacuum({_PAGES_AT_ONCE})")

@@ -34,7 +34,7 @@ class SqliteFeedbackLog:
         return _insert(self._private if event.feedback and event.feedback.private else self._public, tenant, event)
 
     def _retract(self, tenant: str, event: FeedbackEvent) -> Recorded:
-        """Needs no room: taking words back must always work, and each event is retracted at most once."""
+        """Record a retraction, even with no room left: it must always work, and happens at most once an event."""
         subject, name = event.retracts or "", event.target.name
         for database in self._both:
             if _find(database, tenant, event.target, subject):
@@ -66,7 +66,7 @@ class SqliteFeedbackLog:
 
 
 def _content(event: FeedbackEvent) -> bytes:
-    """An assumed digest is left out: the profile may have changed before the same words were sent again."""
+    """Return what identifies an event's content. An assumed digest is left out, as it may change before a resend."""
     said = event.feedback.dump() if event.feedback else {}
     return canonical(said | {"id": None} | ({"digest": None} if said.get("digestAssumed") else {}))
 

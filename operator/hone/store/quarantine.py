@@ -1,4 +1,4 @@
-"""The report of what is in quarantine."""
+"""Stores the list of what is in quarantine."""
 
 import logging
 import sqlite3

@@ -42,7 +42,7 @@ def forms_of(tasks: Iterable[UnsplitTask | Task]) -> dict[str, str]:
 
 
 def kinship(rows: Sequence[UnsplitTask], forms: Mapping[str, str], earlier: Iterable[Input] = ()) -> Kinship:
-    """`forms` are those of the rows."""
+    """Find the near copies among the rows, whose `forms` are given, and the inputs of earlier runs."""
     every, frames = dict(forms), {each[:FRAME] for each in forms.values()}
     searched, formless = set(), set()
     for each in earlier:
@@ -60,7 +60,7 @@ def kinship(rows: Sequence[UnsplitTask], forms: Mapping[str, str], earlier: Iter
 
 
 def _likely_keys(row: UnsplitTask) -> Iterator[str]:
-    """A key is a hash, so of a task known only by that, just the copies that can be guessed are recognised."""
+    """Guess the keys of a row's near copies, to match earlier tasks that are known only by their hashed key."""
     if isinstance(row.input, str):
         for text in {row.input, body(plain(row.input))}:
             yield from (key_of(text.strip().rstrip(".?! ") + ending, row.workspace) for ending in _ENDINGS)

@@ -93,7 +93,7 @@ _COURTESIES = 4
 
 
 def plain(text: str) -> str:
-    """With one spelling of each character, and no accents or invisible characters."""
+    """Normalise a text to one spelling of each character, with no accents or invisible characters."""
     if text.isascii():
         return text
     text = unicodedata.normalize("NFC", _INVISIBLE.sub("", unicodedata.normalize("NFKD", text)))
@@ -126,7 +126,7 @@ def tokens(text: str) -> list[str]:
 
 
 def without_thousands_commas(text: str) -> str:
-    """Only for an input by itself: in a text that quotes one, such a comma may stand between it and its answer."""
+    """Strip thousands commas. Use it only on a lone input: in a quotation, a comma may part it from its answer."""
     return _THOUSANDS.sub(lambda number: number[0].replace(",", ""), text) if "," in text else text
 
 
@@ -140,7 +140,7 @@ def identifiers(text: str) -> set[str]:
 
 
 def body(text: str) -> str:
-    """A plain text without its greeting, signature and ornaments, unless those are all that it says."""
+    """Strip a plain text's greeting, signature and ornaments, unless those are all that it says."""
     text = text.replace("\r\n", "\n")
     for _ in range(_COURTESIES):
         text = _unadorned(text)
@@ -158,7 +158,7 @@ def _signed_at(text: str, least: int) -> int | None:
 
 
 def _unadorned(text: str) -> str:
-    """Without emoji at either end, or brackets or emphasis around several words that are all of it."""
+    """Strip emoji from either end, and brackets or emphasis that enclose a whole text of several words."""
     if not text.isascii() or ":" in text or ";" in text:
         start = first.end() if (first := _FIRST_EMOJI.match(text)) else 0
         last = _LAST_EMOJI.match(text, max(start, len(text) - _SIGNATURE_CHARACTERS))

@@ -57,7 +57,7 @@ def format_of(name: str) -> Format | None:
 
 
 def read_rows(data: bytes, name: str, format_: Format | None, columns: Sequence[str]) -> Iterator[Row]:
-    """`columns` are the names looked for, the input's first. They tell the header from a title above it."""
+    """Read a file's rows. `columns` are the names wanted, the input's first; they tell the header from a title."""
     text = text_of(data, name)
     start = _after_space(text, 0)
     if format_ in ("json", "jsonl") or (format_ is None and re.match(r'\[\s*[{\]]|\{\s*"', text[start : start + 200])):
@@ -208,7 +208,7 @@ def _yaml_table(document: yaml.Node, input_column: str) -> list[yaml.Node]:
 
 
 class _CellBuilder(yaml_text.Builder):
-    """As in a CSV file, a cell is kept as typed: YAML would read `no` as false and `007` as 7."""
+    """Builds cells as they were typed, as in a CSV file: YAML would read `no` as false and `007` as 7."""
 
     def cell(self, node: yaml.Node) -> Json:
         if isinstance(node, yaml.ScalarNode):

@@ -1,4 +1,4 @@
-"""When two inputs are the same task. Splits, looks, the leak gate and the withholding of evidence all ask here.
+"""Decides when two inputs are the same task, for splits, looks, the leak gate and the withholding of evidence.
 
 Near copies have the same numbers, operators and identifiers, and the same words but for a few typos. Taking two tasks
 for one costs a little power, while missing a copy can prove a false gain, so a doubtful pair counts as one task.
@@ -18,7 +18,7 @@ from hone.tasks.task import normalized
 from hone.wire.canonical import Json, canonical
 
 FRAME = 16
-"""A form starts with so many characters of a digest, which all near copies share."""
+"""The length of the digest that starts a form, and that all near copies share."""
 _LONGEST_WORD = 40
 _WORDS_A_TYPO = 5
 # So few are compared pair by pair.
@@ -110,7 +110,7 @@ def _shortenings(word: str) -> list[int]:
 
 
 class Unions:
-    """Sets that merge. Each is named for its least member."""
+    """A union-find structure, in which each set is named for its least member."""
 
     def __init__(self) -> None:
         self._lesser: dict[str, str] = {}
@@ -153,7 +153,7 @@ _Member = TypeVar("_Member")
 
 
 def _parted(members: Iterable[_Member], by: Callable[[_Member], Hashable]) -> list[list[_Member]]:
-    """The parts that have more than one member."""
+    """Group the members by a key, and return the groups that have more than one."""
     firsts: dict[Hashable, _Member] = {}
     parts: dict[Hashable, list[_Member]] = {}
     for member in members:
@@ -163,7 +163,7 @@ def _parted(members: Iterable[_Member], by: Callable[[_Member], Hashable]) -> li
 
 
 def _typo_pairs(texts: list[_Words]) -> Iterator[tuple[_Words, _Words]]:
-    """Of texts with as many words. They are parted by one word after another, so a template costs only its length."""
+    """Yield the pairs of equally long texts that differ by typos. They are partitioned word by word, for speed."""
     length = len(texts[0])
     # Each with the place to try next, and the number of places that have not parted it.
     waiting = [(texts, 0, 0)]

@@ -69,20 +69,20 @@ class _Rules:
     kin: Kinship
 
     def side(self, unit: str, members: list[UnsplitTask]) -> tuple[Side, list[UnsplitTask]]:
-        """What the rows name, or else the unit's hash gives, and the rows that do not name another side."""
+        """Return a unit's split, as its rows name it or else by its hash, and the rows that name no other split."""
         given = [_given(draft.split, unit, self.percent, self.feeds_validation) for draft in members]
         # What a user holds back in one row is held back for the whole unit.
         side = min([side for side in given if side] or [_hashed(unit, self.percent)], key=_ORDER.index)
         return side, [draft for draft, own in zip(members, given, strict=True) if own in (side, None)]
 
     def was_searched(self, members: list[UnsplitTask], related: set[str]) -> bool:
-        """A new copy, group or percentage must not make proof of what was trained on. A split that is named wins."""
+        """Whether an earlier search had the unit, which then cannot be proof, unless a row names its split."""
         return any(key in self.kin.searched for key in related) and not any(draft.split for draft in members)
 
     def fit_to_hold_back(
         self, parts: Mapping[str, list[UnsplitTask]], kept: list[UnsplitTask], related: set[str]
     ) -> list[UnsplitTask]:
-        """Without the rows that may have been trained on, which never follow their unit into the holdout.
+        """Drop the rows that may have been trained on, which never follow their unit into the holdout.
 
         A look is counted for every near copy, also for one that was left out, so it never chooses among them.
         """

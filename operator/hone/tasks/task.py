@@ -30,7 +30,7 @@ _NO_FILES: dict[str, str] = {}
 _NO_TAGS: frozenset[str] = frozenset()
 
 Side = Split | Literal["retired"]
-"""A retired task is worn out as a held-back one, and runs only because it is tagged safety."""
+"""A task's split. A retired task has had all its looks as a held-back one, and runs only if it is tagged safety."""
 
 _SPLITS: dict[str, Split] = {
     **dict.fromkeys(("train", "training"), "train"),
@@ -51,7 +51,7 @@ class UnsplitTask:
     tags: frozenset[str]
     split: Split | None
     key: str
-    """The same for inputs that differ only in letter case or spacing, and have the same workspace."""
+    """A hash of the input and the workspace, which ignores the input's letter case and spacing."""
     workspace: dict[str, str] = field(default_factory=lambda: _NO_FILES)
     tests: dict[str, str] = field(default_factory=lambda: _NO_FILES)
 
@@ -67,7 +67,7 @@ class Task:
     key: str
     workspace: dict[str, str] = field(default_factory=lambda: _NO_FILES)
     tests: dict[str, str] = field(default_factory=lambda: _NO_FILES)
-    """Hidden: only a scorer's sandbox gets them."""
+    """The hidden tests, which only a scorer's sandbox gets."""
 
     def encode(self) -> str:
         fields = {name: value for name in self.__slots__ if (value := getattr(self, name)) or name not in _FILES}
@@ -83,9 +83,9 @@ class Input(NamedTuple):
 
     key: str
     form: str
-    """Empty if only its key is known."""
+    """What near copies are compared by. It is empty if only the key is known."""
     searched: bool
-    """It has been a training or validation task."""
+    """Whether it has been a training or validation task."""
 
 
 def unit_ends(tasks: Sequence[Task]) -> list[int]:
@@ -94,7 +94,7 @@ def unit_ends(tasks: Sequence[Task]) -> list[int]:
 
 
 def with_members(task: Task) -> Task:
-    """For finding quotations. A table's cell spells a list as JSON or as Python prints it, and each member counts."""
+    """Add the members of an expected list that is written as text, so that a quotation of any of them is found."""
     if not isinstance(cell := task.expected, str) or not (
         cell.lstrip().startswith("[") and cell.rstrip().endswith("]")
     ):
@@ -110,7 +110,7 @@ def normalized(text: str) -> str:
 
 
 def key_of(text: str, workspace: dict[str, str]) -> str:
-    """Stores count looks by it, and splits come from its hash, so it never changes."""
+    """Return a task's key. Stores count looks by it, and splits come from its hash, so it must never change."""
     return fingerprint(normalized(text), workspace) if workspace else fingerprint(normalized(text))
 
 
@@ -127,7 +127,7 @@ def drafts(
     *,
     hidden_tests: bool = False,
 ) -> Iterator[UnsplitTask]:
-    """`check_expected` raises ValueError for a value that the scorer cannot use; None if it needs no value."""
+    """Turn rows into tasks. `check_expected` raises ValueError for an unusable value; None means none is needed."""
     wanted = dict(zip(ROLES, column_names(columns), strict=True))
     present: dict[str, None] = {}
     shape: tuple[str, ...] = ()
@@ -168,7 +168,7 @@ def _columns_by_role(columns: tuple[str, ...], wanted: dict[str, str]) -> dict[s
 
 
 def _refuse_near_misses(name: str, wanted: dict[str, str], present: list[str]) -> None:
-    """These columns are optional, so a misspelt one would quietly undo a user's splits, groups or safety tags."""
+    """Refuse a misspelt optional column, which would quietly undo a user's splits, groups or safety tags."""
     unclaimed = {fold(column): column for column in present if fold(column) not in map(fold, wanted.values())}
     for role in ("group", "tags", "split"):
         if fold(wanted[role]) not in map(fold, present):

@@ -8,7 +8,7 @@ from hone.wire.canonical import Json
 
 
 def file_texts(role: str, cell: Json) -> dict[str, str]:
-    """Raises ValueError. A table holds the mapping as JSON text."""
+    """Read a cell that maps paths to texts, which in a table is JSON text. Raises ValueError."""
     if cell is None or (isinstance(cell, str) and not cell.strip()):
         return {}
     try:

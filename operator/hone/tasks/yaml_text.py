@@ -17,7 +17,7 @@ TAG = "tag:yaml.org,2002:"
 
 
 class _Reader(Composer, CParser, Resolver):
-    """libyaml's parser for speed, under Python's composer: libyaml's own overflows the stack on deep nesting."""
+    """Reads with libyaml's fast parser under Python's composer, since libyaml's own overflows on deep nesting."""
 
     def __init__(self, text: str) -> None:
         CParser.__init__(self, text)

@@ -37,12 +37,12 @@ def short(full: str, length: int = 12) -> str:
 
 
 def fingerprint(*parts: Json) -> str:
-    """32 hexadecimal characters that depend on the parts alone."""
+    """Hash JSON values into 32 hexadecimal characters."""
     # The canonical list of them, spelt part by part, since the encoder is quick for a string alone.
     spelt = ",".join([str(part) if type(part) is int else _ENCODER.encode(part) for part in parts])
     return hashlib.sha256(f"[{spelt}]".encode()).hexdigest()[:32]
 
 
 def as_text(value: Json) -> str:
-    """Text as it is, anything else as JSON."""
+    """Return text as it is, and anything else as JSON."""
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -49,4 +49,4 @@ class OperatorStatus(TypedDict):
     applyingIsOff: str | None
     requireNetworkPolicy: bool
     namespaces: list[str]
-    """Those that it is confined to; empty if it serves all."""
+    """The namespaces that it is confined to; empty if it serves all."""

@@ -13,7 +13,7 @@ _NAME_BYTES = 255
 
 class File(TypedDict):
     data: str
-    """In base64."""
+    """The content, in base64."""
     executable: bool
 
 
@@ -25,7 +25,7 @@ def file(content: bytes, executable: bool | None = None) -> File:
 
 
 def runs(content: bytes) -> bool:
-    """The run bit of a file that has none recorded."""
+    """Whether a file that has no recorded mode is executable, which it is if it starts with #!."""
     return content.startswith(b"#!")
 
 
@@ -74,6 +74,6 @@ def clash(paths: Iterable[str]) -> str | None:
 
 
 def overlay(under: Files, over: Files) -> Files:
-    """Whatever is in the way of `over` goes, be it a file or a folder."""
+    """Lay `over` on top of `under`, dropping any file or folder that is in its way."""
     taken = {folder for path in over for folder in folders(path)}
     return {p: f for p, f in under.items() if p not in taken and over.keys().isdisjoint(folders(p))} | over

@@ -14,7 +14,7 @@ class Place(NamedTuple):
     path: str
     executable: bool
     digest: str = ""
-    """Of the file when it was imported."""
+    """The digest of the file when it was imported."""
 
 
 def record(places: dict[str, Place]) -> str:
@@ -24,7 +24,7 @@ def record(places: dict[str, Place]) -> str:
 
 
 def recorded(profile: ProfileData) -> dict[str, Place]:
-    """Raises ValueError."""
+    """Read the places that the reserved key records. Raises ValueError if it is malformed."""
     try:
         places = {key: Place(**fields) for key, fields in json.loads(profile["data"].get(RESERVED, "{}")).items()}
     except (ValueError, TypeError, AttributeError, RecursionError):
@@ -42,7 +42,7 @@ def path_of(key: str, places: dict[str, Place]) -> str:
 
 
 def laid_out(profile: ProfileData, *, tree: bool) -> files.Files:
-    """Flat, it is what a mounted ConfigMap would hold. Raises ValueError for a tree that cannot be written."""
+    """Lay a profile out as files: a tree, or flat as a mounted ConfigMap is. Raises ValueError for a bad tree."""
     places = recorded(profile)
     contents = {key: text.encode() for key, text in profile["data"].items()}
     contents |= {key: base64.b64decode(text) for key, text in profile["binaryData"].items()}

@@ -12,15 +12,15 @@ ROUTES: dict[str, Api] = {
     "messages": "messages",
     "embeddings": "embeddings",
 }
-"""By their path after /v1/."""
+"""The API of each route, by its path after /v1/."""
 
 ROOT = "/models"
 PREFIX = f"{ROOT}/v1"
 POD_HEADER, LEASE_HEADER = "Hone-Pod", "Hone-Lease"
 QUEUED_HEADER = "Hone-Queued-Seconds"
-"""On every answer of the gateway's own: how long the call waited or was retried, which is not the agent's time."""
+"""The gateway's header for how long a call waited or was retried, which does not count as the agent's time."""
 PASSED_HEADERS = ("anthropic-version", "anthropic-beta", "openai-beta", "user-agent")
-"""Only these reach the provider: some proxies let a header choose where a call goes, and the key would go with it."""
+"""The only headers that reach the provider: with some proxies, another could redirect a call, and the key with it."""
 
 
 class Message(TypedDict):

@@ -52,14 +52,14 @@ class Plan(TypedDict):
     profileInEnv: bool
     sidecarPorts: list[int]
     models: NotRequired[list[str]]
-    """Those that the program may call through the driver."""
+    """The models that the program may call through the driver."""
     telemetry: NotRequired[bool]
-    """Offer the program an endpoint for its spans."""
+    """Whether to offer the program an endpoint for its spans."""
     profileInto: NotRequired[Literal["workspace", "home"] | None]
     collect: NotRequired[bool]
-    """Hand in the files that the program leaves in its folder."""
+    """Whether to send back the files that the program leaves in its folder."""
     hiddenTests: NotRequired[bool]
-    """The program runs what an agent left, so no other task may be within its reach."""
+    """Whether the program runs code that an agent left, so that no other task may be within its reach."""
 
 
 class Check(TypedDict):
@@ -99,11 +99,11 @@ class Result(TypedDict):
     latencyMs: float
     failure: NotRequired[Failure]
     disturbed: NotRequired[bool]
-    """A model call was lost, or held up until the agent gave up on it, so the result says nothing of the agent."""
+    """Whether a model call was lost, or held up until the agent gave up, so the result says nothing of the agent."""
     spans: NotRequired[Spans]
     files: NotRequired[Files]
     stderr: NotRequired[str]
-    """Of hidden tests that exited with status 0."""
+    """The stderr of hidden tests that exited with status 0."""
     secrets: NotRequired[list[str]]
     """The values of Secrets that occur in `output` or `files`. Those are scored as they are, and stored masked."""
 
@@ -114,7 +114,7 @@ class Exchange(TypedDict):
     holding: list[str]
     profile: str | None
     process: NotRequired[int]
-    """As the last reply that had work gave it."""
+    """The process number that the last reply with work gave."""
     want: int
 
 
@@ -123,6 +123,6 @@ class Reply(TypedDict):
     profile: str | None
     finished: bool
     process: NotRequired[int]
-    """Whenever this or the profile changes, the program is started anew before the work is run."""
+    """The process number. Whenever it or the profile changes, the program is started anew before the work is run."""
     renew: NotRequired[bool]
-    """The pod's sidecars have served their turn. It gets no more work until it has fresh ones, and names no profile."""
+    """Whether the pod's sidecars are used up. It gets no more work until it has fresh ones, and names no profile."""

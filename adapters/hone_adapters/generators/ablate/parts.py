@@ -37,7 +37,7 @@ class Part(NamedTuple):
 
 
 def find(profile: Profile, surfaces: Mapping[str, str]) -> Iterator[Part]:
-    """Those that lie wholly in keys that may change."""
+    """Yield the removable parts that lie wholly in keys that may change."""
     yield from _skills(profile, surfaces)
     for key, text in sorted(profile.data.items()):
         surface = surfaces.get(key)
