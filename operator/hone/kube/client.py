@@ -135,4 +135,5 @@ def _error(status: int, text: str) -> Exception:
         return Unreachable(f"The API server answered {status}: {message}")
     if "denied request: failed to configure" in message and any(each in message for each in _UNPREPARED):
         return _Unprepared(f"The API server cannot apply its admission policies yet, so try again: {message}")
-    return {401: Forbidden, 403: Forbidden, 404: NotFound, 409: Conflict}.get(status, Refused)(message)
+    kinds: dict[int, type[Exception]] = {401: Forbidden, 403: Forbidden, 404: NotFound, 409: Conflict}
+    return kinds.get(status, Refused)(message)

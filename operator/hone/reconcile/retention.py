@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from hone.api import names
-from hone.api.errors import NotAvailable
 from hone.api.names import Object
 from hone.api.run import RunStatus
 from hone.engine.runtime.registry import Runs
@@ -72,7 +71,7 @@ def _is_over(obj: Object, status: RunStatus, seconds: float, store: Store, runs:
     # A replay is the evidence of its Activation's verdict, and is deleted with it.
     if status.outcome in (None, "budget-exhausted") or obj["spec"].get("replays"):
         return False
-    if any(each.reason == NotAvailable.reason for each in status.conditions):
+    if any(each.reason == "NotAvailable" for each in status.conditions):
         seconds = max(seconds, MENDING_SECONDS)
     times = [each.last_transition_time for each in status.conditions if each.type != names.EXPIRED]
     if not times or min(map(clock.since, times)) < seconds:

@@ -138,7 +138,7 @@ async def _start(obj: Object, status: RunStatus, world: World) -> Next:
         if age < world.settings.grace:
             await _wait(obj, str(error), world)
             return world.settings.tick
-        await _end(obj, RunStatus(), "failed", str(error), world.records, world.runs, world.clock, error.reason)
+        await _end(obj, RunStatus(), "failed", str(error), world.records, world.runs, world.clock, "NotAvailable")
         return world.settings.grace or None
     except BadInput as error:
         # The API server's refusal of a read, as while a role is being bound, is no fault of the spec.
