@@ -40,7 +40,7 @@ class ProfileMount:
             laid = laid_out(profile, tree=plan["tree"])
             self._write(laid)
             env = (profile["data"] if plan["profileInEnv"] else {}) | {"HONE_PROFILE": self._seen_at}
-        furnisher = WorkspaceBuilder(self._launcher, laid, plan.get("profileInto"))
+        workspaces = WorkspaceBuilder(self._launcher, laid, plan.get("profileInto"))
 
         def checker(check: Check) -> Runner:
             own = plan | {"command": check["command"], "timeout": check["timeout"], "collect": False}
@@ -50,7 +50,7 @@ class ProfileMount:
             if http := plan["http"]:
                 http = http | {"port": http["port"] + number}
                 return ServerRunner(plan, http, self._launcher, {**env, **more}, timer, self.collector)
-            return CommandRunner(plan, self._launcher, {**env, **more}, furnisher, timer, self.collector)
+            return CommandRunner(plan, self._launcher, {**env, **more}, workspaces, timer, self.collector)
 
         whole = self.endpoint.runner(plan, runner) if self.endpoint else runner(0, {}, asyncio.timeout)
         if plan.get("hiddenTests"):

@@ -74,11 +74,11 @@ class CommandRunner:
         plan: Plan,
         launcher: Launcher,
         env: Mapping[str, str],
-        furnisher: WorkspaceBuilder,
+        workspaces: WorkspaceBuilder,
         timer: Timer = asyncio.timeout,
         collector: Collector | None = None,
     ) -> None:
-        self._plan, self._launcher, self._env, self._furnisher = plan, launcher, env, furnisher
+        self._plan, self._launcher, self._env, self._workspaces = plan, launcher, env, workspaces
         self._timer, self._collector = timer, collector
 
     async def run(self, work: Work) -> Result:
@@ -87,9 +87,9 @@ class CommandRunner:
             env |= collector.environment(collector.watch(work["lease"], collector.source(server=False)).source)
         await self._launcher.ready()
         collect = self._plan.get("collect")
-        if "files" not in work and not collect and not self._furnisher.always:
+        if "files" not in work and not collect and not self._workspaces.always:
             return await self._execute(work, env, None)
-        async with self._furnisher.workspace(work.get("files", {})) as workspace:
+        async with self._workspaces.workspace(work.get("files", {})) as workspace:
             result = await self._execute(work, env | {"HOME": str(workspace.home)}, workspace.folder)
             if collect and "failure" not in result:
                 try:

@@ -63,7 +63,7 @@ def _read(given: Spans, formats: Formats) -> Account:
 
 
 def _telling(spans: list[Span]) -> list[Span]:
-    """Choose the spans that a receipt keeps, in order. Failures are preferred, and spans of no known kind go first."""
+    """Choose the spans that a receipt keeps, in order, preferring failures and then spans of a known kind."""
     kept = sorted(range(len(spans)), key=lambda n: (not spans[n].failed, spans[n].kind == "step"))[: limits.STEPS]
     return [spans[n] for n in sorted(kept)]
 

@@ -26,27 +26,27 @@ class Attribute(Rewriter[RewriteOptions]):
     def options(self, spec: GeneratorSpec) -> RewriteOptions:
         return spec.attribute or RewriteOptions()
 
-    async def rewrite(self, options: RewriteOptions, bench: TextSearch) -> None:
-        climb = Climb(bench)
+    async def rewrite(self, options: RewriteOptions, text_search: TextSearch) -> None:
+        climb = Climb(text_search)
         tries: Counter[Blame] = Counter()
         for _ in range(options.steps):
             observed = await climb.observe(options.batch)
             groups = defaultdict(list)
-            for case in wordiest(observed) if bench.shorten else failures(observed):
-                groups[by_length(case) if bench.shorten else by_rule(case)].append(case)
+            for case in wordiest(observed) if text_search.shorten else failures(observed):
+                groups[by_length(case) if text_search.shorten else by_rule(case)].append(case)
             if not groups:
                 continue
             # A cause that resists must not take every step.
             blame, cases = min(groups.items(), key=lambda group: (tries[group[0]], -len(group[1])))
             tries[blame] += 1
             if blame.cause == "unknown":
-                blame = await _analysed(bench, blame, cases[:_SHOWN])
-            await _mend(bench, climb, blame, cases)
+                blame = await _analysed(text_search, blame, cases[:_SHOWN])
+            await _mend(text_search, climb, blame, cases)
 
 
-async def _analysed(bench: TextSearch, blame: Blame, cases: Sequence[TrainingCase]) -> Blame:
+async def _analysed(text_search: TextSearch, blame: Blame, cases: Sequence[TrainingCase]) -> Blame:
     """Ask the model for the step and cause of failures that no rule explains. By default the last step is blamed."""
-    answer = await bench.search.ask(
+    answer = await text_search.search.ask(
         prompts.request(
             prompts.section("Failures", (quoted(case, calls=True) for case in cases)),
             prompts.section("Causes", (f"{cause}: {CAUSES[cause]}" for cause in _JUDGED)),
@@ -60,15 +60,15 @@ async def _analysed(bench: TextSearch, blame: Blame, cases: Sequence[TrainingCas
     return Blame(step, next((cause for cause in _JUDGED if re.search(rf"cause\W{{0,6}}{cause}", reply)), blame.cause))
 
 
-async def _mend(bench: TextSearch, climb: Climb, blame: Blame, cases: Sequence[TrainingCase]) -> None:
+async def _mend(text_search: TextSearch, climb: Climb, blame: Blame, cases: Sequence[TrainingCase]) -> None:
     key = source(cases[0], blame.step, climb.texts) or climb.next_key()
     place = "the answer" if blame.step is None else f"step {blame.step + 1}"
     finding = f"{count(len(cases), 'training task')} traced to {place}: {CAUSES[blame.cause]}."
     messages = prompts.request(
         prompts.numbered(key, climb.texts[key]),
         prompts.section("Records", (quoted(case, calls=True, around=blame.step) for case in cases[:_SHOWN])),
-        f"{finding} {prompts.SHORTEN if bench.shorten else _GOAL}",
-        prompts.edit_form(1, shorten=bench.shorten),
+        f"{finding} {prompts.SHORTEN if text_search.shorten else _GOAL}",
+        prompts.edit_form(1, shorten=text_search.shorten),
     )
-    if edits := await bench.ask(messages, partial(read_edits, text=climb.texts[key], most=1)):
+    if edits := await text_search.ask(messages, partial(read_edits, text=climb.texts[key], most=1)):
         await climb.attempt(key, edits, f"{finding} In {key}, {described(edits)}.")

@@ -35,8 +35,8 @@ class CodeEdit(Rewriter[EditOptions]):
         code = [key for key in sorted(baseline.data) if surfaces.get(key) == self.surface and not _TEST.search(key)]
         return list(dict.fromkeys(options.keys or code))
 
-    async def rewrite(self, options: EditOptions, bench: TextSearch) -> None:
-        climb, rejected = Climb(bench), list[str]()
+    async def rewrite(self, options: EditOptions, text_search: TextSearch) -> None:
+        climb, rejected = Climb(text_search), list[str]()
         for _ in range(options.steps):
             cases = await climb.observe(options.batch)
             if not (failed := _varied(failures(cases))[:_FAILURES]):
@@ -52,7 +52,7 @@ class CodeEdit(Rewriter[EditOptions]):
             )
             request = "\n\n".join(filter(None, parts))
             messages = [Message(role="system", content=_SYSTEM), Message(role="user", content=request)]
-            if not (patch := await bench.ask(messages, partial(_read, shown, options.edits, rejected))):
+            if not (patch := await text_search.ask(messages, partial(_read, shown, options.edits, rejected))):
                 continue
             reply, changed = patch
             rationale = f"It patches {', '.join(changed)}, for the failures of {', '.join(each.id for each in failed)}."

@@ -25,34 +25,34 @@ _SHOWN = 4
 _WORST = -1.0
 
 
-def evolve(options: GepaOptions, bench: TextSearch, wait: Wait) -> None:
+def evolve(options: GepaOptions, text_search: TextSearch, wait: Wait) -> None:
     async def batch_size() -> int:
-        return bench.affordable(options.batch, passes=2)
+        return text_search.affordable(options.batch, passes=2)
 
     size = wait(batch_size)
-    adapter: Any = _Adapter(bench, wait, options.steps, size)
+    adapter: Any = _Adapter(text_search, wait, options.steps, size)
     # No run_dir, which resumes from a pickle; no cache, which mixes up the splits; no limit on calls, which is overrun.
     optimize(
-        seed_candidate=dict(bench.baseline),
-        trainset=list[str | int](bench.tasks),
+        seed_candidate=dict(text_search.baseline),
+        trainset=list[str | int](text_search.tasks),
         # A multiple of the number of validation tasks, so each gets as many positions.
-        valset=list[str | int](range(max(1, bench.context["allowance"]["executionsPerCandidate"]))),
+        valset=list[str | int](range(max(1, text_search.context["allowance"]["executionsPerCandidate"]))),
         adapter=adapter,
         acceptance_criterion=adapter,
         stop_callbacks=adapter.finished,
         logger=adapter,
         reflection_minibatch_size=size,
-        skip_perfect_score=not bench.shorten,
+        skip_perfect_score=not text_search.shorten,
         track_best_outputs=False,
         cache_evaluation=False,
-        seed=bench.context["seed"],
+        seed=text_search.context["seed"],
     )
 
 
 class _Adapter:
-    def __init__(self, bench: TextSearch, wait: Wait, steps: int, size: int) -> None:
-        self._bench, self._wait, self._steps, self._size = bench, wait, steps, size
-        self._digests: dict[str, str | None] = {fingerprint(bench.baseline): None}
+    def __init__(self, text_search: TextSearch, wait: Wait, steps: int, size: int) -> None:
+        self._text_search, self._wait, self._steps, self._size = text_search, wait, steps, size
+        self._digests: dict[str, str | None] = {fingerprint(text_search.baseline): None}
         """The digest of each submitted candidate by its fingerprint. The baseline's is None."""
         self._parent: str | None = None
         self._rationale = ""
@@ -70,7 +70,7 @@ class _Adapter:
         if isinstance(batch[0], int):
             scores = self._wait(partial(self._validate, candidate))
             return EvaluationBatch([None] * len(batch), [scores[position % len(scores)] for position in batch])
-        cases = self._wait(partial(self._bench.run, batch, candidate))
+        cases = self._wait(partial(self._text_search.run, batch, candidate))
         return EvaluationBatch([None] * len(cases), [case.seen["score"] or 0.0 for case in cases], cases)
 
     def make_reflective_dataset(
@@ -93,27 +93,27 @@ class _Adapter:
 
     def should_accept(self, proposal: Any, state: Any) -> bool:
         gain = float(sum(proposal.subsample_scores_after) - sum(proposal.subsample_scores_before)) / self._size
-        return within_margin(gain, self._bench.context) if self._bench.shorten else gain > 0
+        return within_margin(gain, self._text_search.context) if self._text_search.shorten else gain > 0
 
     async def _affords_a_step(self) -> bool:
-        return self._bench.affordable(self._size, passes=2) == self._size
+        return self._text_search.affordable(self._size, passes=2) == self._size
 
     async def _reflect(self, parent: Texts, key: str, cases: list[TrainingCase]) -> dict[str, str]:
-        bench = self._bench
-        shown = (failures(cases) + (successes(cases) if bench.shorten or failures(cases) else []))[:_SHOWN]
+        text_search = self._text_search
+        shown = (failures(cases) + (successes(cases) if text_search.shorten or failures(cases) else []))[:_SHOWN]
         if not shown:
             return {}
         # With one call, the input and the output already tell what it would.
         records = (quoted(case, calls=len(case.seen["calls"]) > 1) for case in shown)
-        messages = rewrite_request(key, parent[key], records, shorten=bench.shorten)
-        text = await bench.ask(messages, partial(read_rewrite, old=parent[key]))
+        messages = rewrite_request(key, parent[key], records, shorten=text_search.shorten)
+        text = await text_search.ask(messages, partial(read_rewrite, old=parent[key]))
         if text is None or fingerprint(child := {**parent, key: text}) in self._digests:
             return {}
         self._parent = self._digests[fingerprint(parent)]
         self._rationale = f"Rewrites {key}, after reflecting on {count(len(shown), 'training task')}."
         try:
             # The library asks for the same next, which is free.
-            await bench.run([case.id for case in cases], child)
+            await text_search.run([case.id for case in cases], child)
         except BadInput:
             # Submitted, so that it is on record with the gate's reason.
             await self._submit(child)
@@ -121,19 +121,19 @@ class _Adapter:
         return {key: text}
 
     async def _submit(self, texts: Texts) -> str | None:
-        submitted = await self._bench.submit(texts, self._rationale, self._parent)
+        submitted = await self._text_search.submit(texts, self._rationale, self._parent)
         self._digests[fingerprint(texts)] = submitted["digest"]
         return submitted["digest"] if submitted["accepted"] else None
 
     async def _validate(self, texts: Texts) -> list[float]:
-        bench = self._bench
-        if texts == bench.baseline:
+        text_search = self._text_search
+        if texts == text_search.baseline:
             return [0.0]
         if (digest := await self._submit(texts)) is None:
             return [_WORST]
-        baseline, candidate = standings(await bench.search.validation_scores(digest))
-        if not bench.shorten:
+        baseline, candidate = standings(await text_search.search.validation_scores(digest))
+        if not text_search.shorten:
             return gains(candidate, baseline) or [0.0]
         # Usage is known only as a mean, so the front is the cheapest candidate within the margin.
-        good_enough = within_margin(mean_gain(candidate, baseline), bench.context)
-        return [saving(candidate, baseline, bench.context) if good_enough else _WORST]
+        good_enough = within_margin(mean_gain(candidate, baseline), text_search.context)
+        return [saving(candidate, baseline, text_search.context) if good_enough else _WORST]

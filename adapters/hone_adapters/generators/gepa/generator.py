@@ -15,8 +15,8 @@ class Gepa(Rewriter[GepaOptions]):
     def options(self, spec: GeneratorSpec) -> GepaOptions:
         return spec.gepa or GepaOptions()
 
-    async def rewrite(self, options: GepaOptions, bench: TextSearch) -> None:
+    async def rewrite(self, options: GepaOptions, text_search: TextSearch) -> None:
         # The operator loads every adapter, and has no use for the library.
         from hone_adapters.generators.gepa.adapter import evolve
 
-        await in_thread(partial(evolve, options, bench))
+        await in_thread(partial(evolve, options, text_search))

@@ -17,7 +17,7 @@ from hone.wire.generator import Context, TrainingTask
 from hone_adapters.formats.knowledge import Passage
 from hone_adapters.generators.knowledge import passage_files, retrieval
 from hone_adapters.generators.knowledge.chunking import Cut, comparable, cut, lies_in
-from hone_adapters.generators.knowledge.passage_files import Shelf
+from hone_adapters.generators.knowledge.passage_files import PassageFiles
 from hone_adapters.generators.knowledge.retrieval import Sources
 from hone_adapters.generators.knowledge.retrieval_notes import RetrievalNotes
 from hone_adapters.generators.support.keys import require_changeable
@@ -43,26 +43,26 @@ class Knowledge:
         options = spec.knowledge or KnowledgeOptions()
         if options.key:
             require_changeable(options.key, situation.baseline, situation.surfaces, "knowledge.key")
-        shelf = _shelf(options, situation.baseline.data, situation.surfaces, situation.globs)
-        if options.key and shelf is None:
+        files = _passage_files(options, situation.baseline.data, situation.surfaces, situation.globs)
+        if options.key and files is None:
             raise BadInput(f"knowledge.key: {options.key} is not {_FORMS}. Mend it, or name another key.")
         if not situation.documents:
             return Offer(0, "The run names no documents. List some in documents.")
-        if shelf is None:
+        if files is None:
             return Offer(0, f'No key of the knowledge surface is {_FORMS}. Add knowledge.jsonl: "" to the target.')
         pointed = situation.corrections or any("knowledge" in each.surfaces for each in situation.findings)
         if not situation.training_tasks and not pointed:
             return Offer(0, "No training task or finding shows what the agent lacks. Add training tasks.")
         batch = min(options.batch, situation.training_tasks)
-        reason = f"It can add passages of {count(situation.documents, 'document')} to {shelf.name}."
+        reason = f"It can add passages of {count(situation.documents, 'document')} to {files.name}."
         # The batch is run again with each candidate, to measure the agent's own retrieval.
         return Offer(_CANDIDATES, reason, batch * (1 + _CANDIDATES), least_executions=min(batch, 8))
 
     async def generate(self, spec: GeneratorSpec, search: Search) -> None:
         options, context = spec.knowledge or KnowledgeOptions(), search.context
         baseline = Profile.of(context["baseline"])
-        shelf = _shelf(options, baseline.data, context["surfaces"], context.get("globs", {}))
-        assert shelf is not None
+        files = _passage_files(options, baseline.data, context["surfaces"], context.get("globs", {}))
+        assert files is not None
         cuts = cut([each async for each in search.documents()], options.passage_length, context.get("today", ""))
         tasks, spare = await _batch(options, search)
         observed = await search.evaluate([task["id"] for task in tasks]) if tasks else []
@@ -74,7 +74,7 @@ class Knowledge:
             raise GeneratorFailed(
                 f"No passage of the documents bears on what {count(len(needs), 'failure')} lacked. Name others."
             )
-        report = RetrievalNotes(search, tasks, observed, shelf.held, sources, options.top, spare)
+        report = RetrievalNotes(search, tasks, observed, files.held, sources, options.top, spare)
         why = (
             f"{count(len(failed), 'failing training task')} and {count(len(needs) - len(failed), 'piece')} of evidence"
         )
@@ -82,21 +82,21 @@ class Knowledge:
         whole = [*found, *(passage for each in touched for passage in each.passages)]
         offered: list[dict[str, str]] = []
         for wanted, what in ((found, f"what {why} lacked"), (whole, f"the whole documents that {why} needed")):
-            stale = _stale(shelf.held, touched, None if wanted is whole else found)
-            kept = [each for each in shelf.held if each not in stale]
-            added = _fitting(_lacking(wanted, kept), stale, shelf, baseline, context)
-            if (added or stale) and (texts := shelf.written(added, stale)) not in offered:
+            stale = _stale(files.held, touched, None if wanted is whole else found)
+            kept = [each for each in files.held if each not in stale]
+            added = _fitting(_lacking(wanted, kept), stale, files, baseline, context)
+            if (added or stale) and (texts := files.written(added, stale)) not in offered:
                 offered.append(texts)
-                figures = await report.on({"set": texts}, [*kept, *shelf.placed(added)])
+                figures = await report.on({"set": texts}, [*kept, *files.placed(added)])
                 # A rationale is cut at its end, and a list of sources can be long.
                 rationale = " ".join(filter(None, [_summary(added, stale, what), figures, _cited(added)]))
                 with contextlib.suppress(NoAllowance):
                     await search.submit({"set": texts}, rationale)
 
 
-def _shelf(
+def _passage_files(
     options: KnowledgeOptions, data: Mapping[str, str], surfaces: Mapping[str, str], globs: Mapping[str, Sequence[str]]
-) -> Shelf | None:
+) -> PassageFiles | None:
     if options.key:
         return passage_files.find({options.key: data[options.key]}, ())
     texts = {key: text for key, text in data.items() if surfaces.get(key) == "knowledge"}
@@ -161,12 +161,12 @@ def _lacking(wanted: Iterable[Passage], held: Iterable[Passage]) -> list[Passage
 
 
 def _fitting(
-    added: list[Passage], stale: set[Passage], shelf: Shelf, baseline: Profile, context: Context
+    added: list[Passage], stale: set[Passage], files: PassageFiles, baseline: Profile, context: Context
 ) -> list[Passage]:
     """Return the longest prefix of the passages that the profile has room for."""
 
     def size(number: int) -> int:
-        return Profile(baseline.data | shelf.written(added[:number], stale), baseline.binary_data).size
+        return Profile(baseline.data | files.written(added[:number], stale), baseline.binary_data).size
 
     return added[: bisect.bisect(range(1, len(added) + 1), context["allowance"]["profileBytes"], key=size)]
 

@@ -17,7 +17,7 @@ from hone_adapters.formats.text import clean, saved_like
 _CITATION = re.compile(r"\n\(Source: (.+), (\d{4}[^\s,]*)\)$")
 
 
-class Shelf(Protocol):
+class PassageFiles(Protocol):
     @property
     def name(self) -> str: ...
 
@@ -31,7 +31,7 @@ class Shelf(Protocol):
         """The new text of each key that changes."""
 
 
-def find(texts: Mapping[str, str], globs: Sequence[str]) -> Shelf | None:
+def find(texts: Mapping[str, str], globs: Sequence[str]) -> PassageFiles | None:
     """Find the first list of passages among the keys, or else the pages. `globs` say what a new key may be called."""
     for key in sorted(texts, key=lambda key: (not documents.ends(key, documents.JSON_LINES), key)):
         if documents.ends(key, documents.WRITABLE) and (rows := _rows(key, texts[key])) is not None:

@@ -28,12 +28,12 @@ class PolicyEdit(Rewriter[RewriteOptions]):
     def options(self, spec: GeneratorSpec) -> RewriteOptions:
         return spec.policy_edit or RewriteOptions()
 
-    async def rewrite(self, options: RewriteOptions, bench: TextSearch) -> None:
-        climb = Climb(bench)
+    async def rewrite(self, options: RewriteOptions, text_search: TextSearch) -> None:
+        climb = Climb(text_search)
         tried: set[frozenset[str]] = set()
         for _ in range(options.steps):
-            if bench.shorten:
-                await _condense(bench, climb)
+            if text_search.shorten:
+                await _condense(text_search, climb)
                 continue
             groups = _repeated(failures(await climb.observe(options.batch)))
             if not (fresh := [(what, cases) for what, cases in groups if _ids(cases) not in tried]):
@@ -46,20 +46,20 @@ class PolicyEdit(Rewriter[RewriteOptions]):
                 _GOAL,
                 "Reply in this form:\nRULE: <rule>",
             )
-            if rule := await bench.ask(messages, partial(_read_rule, text=climb.texts[key])):
+            if rule := await text_search.ask(messages, partial(_read_rule, text=climb.texts[key])):
                 await climb.attempt(key, [rule], f"{count(len(cases), 'training task')} {what}. In {key}, {rule}.")
 
 
-async def _condense(bench: TextSearch, climb: Climb) -> None:
+async def _condense(text_search: TextSearch, climb: Climb) -> None:
     """Shorten the text by restating a wordy line as a rule, since one more rule would only lengthen it."""
-    bench.affordable(1)
+    text_search.affordable(1)
     key = climb.next_key()
     messages = prompts.request(
         prompts.numbered(key, climb.texts[key]),
         prompts.SHORTEN + " Restate one wordy line as one short rule.",
         prompts.edit_form(1, shorten=True),
     )
-    if edits := await bench.ask(messages, partial(read_edits, text=climb.texts[key], most=1)):
+    if edits := await text_search.ask(messages, partial(read_edits, text=climb.texts[key], most=1)):
         await climb.attempt(key, edits, f"In {key}, {described(edits)}.")
 
 

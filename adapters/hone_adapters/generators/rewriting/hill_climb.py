@@ -12,24 +12,26 @@ from hone_adapters.generators.support.validation_scores import Standing, improve
 
 
 class Climb:
-    def __init__(self, bench: TextSearch) -> None:
-        self._bench = bench
-        self.texts = dict(bench.baseline)
+    def __init__(self, text_search: TextSearch) -> None:
+        self._text_search = text_search
+        self.texts = dict(text_search.baseline)
         self._digest: str | None = None
         self._standing: Standing | None = None
         self._cases: dict[str, TrainingCase] = {}
         self._tried = {fingerprint(self.texts)}
-        self._keys = itertools.cycle(bench.baseline)
+        self._keys = itertools.cycle(text_search.baseline)
         # Every generator takes the same order, so the baseline's results are paid for once.
-        self._order = itertools.cycle(random.Random(bench.context["seed"]).sample(list(bench.tasks), len(bench.tasks)))
+        self._order = itertools.cycle(
+            random.Random(text_search.context["seed"]).sample(list(text_search.tasks), len(text_search.tasks))
+        )
 
     def next_key(self) -> str:
         return next(self._keys)
 
     async def observe(self, batch: int) -> list[TrainingCase]:
         """Run the next training tasks. Returns all that is known of the best texts, the newest first."""
-        tasks = list(itertools.islice(self._order, self._bench.affordable(batch)))
-        self._cases = {case.id: case for case in await self._bench.run(tasks, self.texts)} | self._cases
+        tasks = list(itertools.islice(self._order, self._text_search.affordable(batch)))
+        self._cases = {case.id: case for case in await self._text_search.run(tasks, self.texts)} | self._cases
         return list(self._cases.values())
 
     async def attempt(self, key: str, edits: Sequence[Edit], rationale: str) -> str | None:
@@ -41,11 +43,11 @@ class Climb:
         if (mark := fingerprint(texts)) in self._tried:
             return "It was tried before."
         self._tried.add(mark)
-        submitted = await self._bench.submit(texts, rationale, self._digest)
+        submitted = await self._text_search.submit(texts, rationale, self._digest)
         if not submitted["accepted"]:
             return submitted["reason"]
-        result = await self._bench.search.validation_scores(submitted["digest"])
-        if not improves(result, self._standing, self._bench.context):
+        result = await self._text_search.search.validation_scores(submitted["digest"])
+        if not improves(result, self._standing, self._text_search.context):
             return "It did no better."
         self.texts, self._digest, self._standing, self._cases = texts, submitted["digest"], standings(result)[1], {}
         return None

@@ -31,7 +31,7 @@ class Rewriter(ABC, Generic[Options]):
     def options(self, spec: GeneratorSpec) -> Options: ...
 
     @abstractmethod
-    async def rewrite(self, options: Options, bench: TextSearch) -> None: ...
+    async def rewrite(self, options: Options, text_search: TextSearch) -> None: ...
 
     def wanted(self, options: Options, baseline: Profile, surfaces: Mapping[str, str]) -> list[str]:
         return wanted_keys(options, baseline, surfaces)
@@ -68,7 +68,7 @@ class Rewriter(ABC, Generic[Options]):
         search = from_seed(search, spec)
         options, context = self.options(spec), search.context
         keys = self.suitable(options, Profile.of(context["baseline"]), context["surfaces"])
-        bench = TextSearch(search, keys, [task async for task in search.training_tasks()])
+        text_search = TextSearch(search, keys, [task async for task in search.training_tasks()])
         with contextlib.suppress(NoAllowance):
-            await self.rewrite(options, bench)
-        bench.require_a_usable_reply()
+            await self.rewrite(options, text_search)
+        text_search.require_a_usable_reply()

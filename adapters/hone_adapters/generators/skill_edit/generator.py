@@ -23,13 +23,13 @@ class SkillEdit(Rewriter[EditOptions]):
     def options(self, spec: GeneratorSpec) -> EditOptions:
         return spec.skill_edit or EditOptions()
 
-    async def rewrite(self, options: EditOptions, bench: TextSearch) -> None:
-        climb = Climb(bench)
+    async def rewrite(self, options: EditOptions, text_search: TextSearch) -> None:
+        climb = Climb(text_search)
         rejected: defaultdict[str, list[str]] = defaultdict(list)
         for step in range(options.steps):
             cases = await climb.observe(options.batch)
             failed, passed = failures(cases)[:_FAILURES], successes(cases)[:_SUCCESSES]
-            if not failed and not (bench.shorten and passed):
+            if not failed and not (text_search.shorten and passed):
                 continue
             key = climb.next_key()
             # Later steps are smaller, so that they disturb less of what was gained.
@@ -39,10 +39,10 @@ class SkillEdit(Rewriter[EditOptions]):
                 prompts.section("Failures", map(quoted, failed)),
                 prompts.section("Successes", map(quoted, passed)),
                 prompts.section("Rejected edits, not to be repeated", rejected[key][-_REJECTIONS:]),
-                prompts.SHORTEN if bench.shorten else _GOAL,
-                prompts.edit_form(most, shorten=bench.shorten),
+                prompts.SHORTEN if text_search.shorten else _GOAL,
+                prompts.edit_form(most, shorten=text_search.shorten),
             )
-            edits = await bench.ask(messages, partial(read_edits, text=climb.texts[key], most=most))
+            edits = await text_search.ask(messages, partial(read_edits, text=climb.texts[key], most=most))
             if edits and (why := await climb.attempt(key, edits, f"In {key}, {described(edits)}.")):
                 record = {"edits": clipped(described(edits)), "why": clipped(why)}
                 rejected[key].append(json.dumps(record, ensure_ascii=False))

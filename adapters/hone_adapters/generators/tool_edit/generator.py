@@ -38,9 +38,9 @@ class ToolEdit(Rewriter[EditOptions]):
         """Return every wanted key, however long, since the model is shown single tools."""
         return self.wanted(options, baseline, surfaces)
 
-    async def rewrite(self, options: EditOptions, bench: TextSearch) -> None:
-        climb, rejected = Climb(bench), list[str]()
-        findings = bench.context.get("findings", [])
+    async def rewrite(self, options: EditOptions, text_search: TextSearch) -> None:
+        climb, rejected = Climb(text_search), list[str]()
+        findings = text_search.context.get("findings", [])
         for _ in range(options.steps):
             cases, listed = await climb.observe(options.batch), descriptions.read(climb.texts)
             definitions = {
@@ -59,7 +59,7 @@ class ToolEdit(Rewriter[EditOptions]):
                 prompts.section(f"Reply with at most {options.edits} lines, each in one of these forms", _FORMS),
             )
             shown = [listed[name] for name in names]
-            if not (edits := await bench.ask(messages, partial(descriptions.rewritten, shown, options.edits))):
+            if not (edits := await text_search.ask(messages, partial(descriptions.rewritten, shown, options.edits))):
                 continue
             texts = dict(climb.texts)
             for key, path, text in edits.values():

@@ -23,11 +23,11 @@ class TraceAnalyst(Rewriter[EditOptions]):
     def options(self, spec: GeneratorSpec) -> EditOptions:
         return spec.trace_analyst or EditOptions()
 
-    async def rewrite(self, options: EditOptions, bench: TextSearch) -> None:
-        climb = Climb(bench)
+    async def rewrite(self, options: EditOptions, text_search: TextSearch) -> None:
+        climb = Climb(text_search)
         read: set[str] = set()
         for _ in range(options.steps):
-            cases = (wordiest if bench.shorten else failures)(await climb.observe(options.batch))
+            cases = (wordiest if text_search.shorten else failures)(await climb.observe(options.batch))
             if not (shown := sorted(cases, key=lambda case: case.id in read)[:_SHOWN]):
                 continue
             read.update(case.id for case in shown)
@@ -36,10 +36,11 @@ class TraceAnalyst(Rewriter[EditOptions]):
                 prompts.numbered(key, climb.texts[key]),
                 # A model copies a short label more reliably than a task's id.
                 prompts.section("Receipts", (f"R{n} {quoted(case, calls=True)}" for n, case in enumerate(shown, 1))),
-                (prompts.SHORTEN if bench.shorten else _GOAL) + " End each edit with the receipts that call for it.",
-                prompts.edit_form(options.edits, shorten=bench.shorten, suffix=" [R1]"),
+                (prompts.SHORTEN if text_search.shorten else _GOAL)
+                + " End each edit with the receipts that call for it.",
+                prompts.edit_form(options.edits, shorten=text_search.shorten, suffix=" [R1]"),
             )
-            if cited := await bench.ask(messages, partial(_cited, climb.texts[key], shown, options.edits)):
+            if cited := await text_search.ask(messages, partial(_cited, climb.texts[key], shown, options.edits)):
                 reasons = "; ".join(f"{edit} (receipts of {', '.join(tasks)})" for edit, tasks in cited.items())
                 await climb.attempt(key, list(cited), f"In {key}, {reasons}.")
 
