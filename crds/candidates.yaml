@@ -192,11 +192,11 @@ spec:
                         description: Mean latency, in milliseconds.
                         type: number
                       tokens:
-                        description: Mean tokens an execution.
+                        description: Mean tokens per execution.
                         type: number
                     type: object
                   holdout:
-                    description: On held-back tasks, for the finalist alone.
+                    description: Scores on held-back tasks, for the finalist alone.
                     properties:
                       baseline:
                         description: The baseline's mean score.
@@ -212,8 +212,8 @@ spec:
                         minimum: 0
                         type: integer
                       unavailable:
-                        description: Those of the tasks that lack a score. The means leave them out, and gates count them
-                          against the candidate.
+                        description: How many of the tasks lack a score. The means leave them out, and gates count them against
+                          the candidate.
                         minimum: 0
                         type: integer
                     required:
@@ -224,7 +224,7 @@ spec:
                     - unavailable
                     type: object
                   interval:
-                    description: Where the finalist's true gain lies.
+                    description: The confidence interval of the finalist's gain.
                     properties:
                       high:
                         description: The upper bound.
@@ -246,11 +246,12 @@ spec:
                         description: Mean latency, in milliseconds.
                         type: number
                       tokens:
-                        description: Mean tokens an execution.
+                        description: Mean tokens per execution.
                         type: number
                     type: object
                   validation:
-                    description: On validation tasks. The best of many flatters itself here; only the holdout gives a verdict.
+                    description: Scores on validation tasks. The best of many is biased upwards here; only the holdout gives
+                      a verdict.
                     properties:
                       baseline:
                         description: The baseline's mean score.
@@ -266,8 +267,8 @@ spec:
                         minimum: 0
                         type: integer
                       unavailable:
-                        description: Those of the tasks that lack a score. The means leave them out, and gates count them
-                          against the candidate.
+                        description: How many of the tasks lack a score. The means leave them out, and gates count them against
+                          the candidate.
                         minimum: 0
                         type: integer
                     required:

@@ -73,7 +73,7 @@ spec:
                 description: The agent under test.
                 properties:
                   affinity:
-                    description: As in a pod.
+                    description: The affinity for the run's pods, as in a pod.
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                   command:
@@ -85,13 +85,13 @@ spec:
                     maxItems: 128
                     type: array
                   concurrency:
-                    description: 'Tasks at once in each pod. Unless given: 4 for a command, 1 for a server.'
+                    description: 'How many tasks run at once in each pod. Unless given: 4 for a command, 1 for a server.'
                     maximum: 256
                     minimum: 1
                     type: integer
                   deterministic:
-                    description: 'The same input and profile always give the same output, so nothing is repeated. Default:
-                      false.'
+                    description: 'Declares that the same input and profile always give the same output, so that nothing is
+                      repeated. Default: false.'
                     type: boolean
                   egress:
                     description: 'NetworkPolicy egress rules: what else the agent may reach. Unmetered, and noted in the Proposal.'
@@ -151,7 +151,7 @@ spec:
                       once they change.
                     properties:
                       container:
-                        description: Required if it has several.
+                        description: The name of the container to use. Required if the Deployment has several.
                         maxLength: 253
                         type: string
                       deployment:
@@ -186,7 +186,8 @@ spec:
                         minimum: 1
                         type: integer
                       readyPath:
-                        description: Polled until it answers 2xx. Unless given, the server is ready when it accepts connections.
+                        description: A path to poll until it answers 2xx. Unless given, the server is ready when it accepts
+                          connections.
                         maxLength: 1024
                         pattern: ^/[!-~]*$
                         type: string
@@ -196,7 +197,7 @@ spec:
                     maxLength: 1024
                     type: string
                   imagePullPolicy:
-                    description: As in a pod.
+                    description: When to pull the image, as in a pod.
                     enum:
                     - Always
                     - IfNotPresent
@@ -225,8 +226,8 @@ spec:
                     maxProperties: 32
                     type: object
                   maxTokensPerTask:
-                    description: A task that uses more scores 0. Unless given, a task is stopped only if the budget cannot
-                      give it what it needs, and then has no score.
+                    description: The most tokens that one task may use. A task that uses more scores 0. Unless given, a task
+                      is stopped only if the budget cannot give it what it needs, and then has no score.
                     maximum: 1000000000
                     minimum: 1
                     type: integer
@@ -234,11 +235,11 @@ spec:
                     additionalProperties:
                       maxLength: 253
                       type: string
-                    description: As in a pod.
+                    description: The node selector for the run's pods, as in a pod.
                     maxProperties: 32
                     type: object
                   priorityClassName:
-                    description: As in a pod.
+                    description: The PriorityClass for the run's pods.
                     maxLength: 253
                     type: string
                   profile:
@@ -255,7 +256,7 @@ spec:
                         - home
                         type: string
                       layout:
-                        description: 'With tree, each key lies at the path that its import recorded, or else -- in it separates
+                        description: 'How keys become files. With tree, each lies at its imported path, or else -- in it separates
                           folders. Default: flat.'
                         enum:
                         - flat
@@ -273,18 +274,19 @@ spec:
                       limits:
                         additionalProperties:
                           x-kubernetes-int-or-string: true
-                        description: 'As in a pod. Unless given: 2 CPUs and 1Gi of memory, or the request if that is more.'
+                        description: 'Resource limits, as in a pod. Unless given: 2 CPUs and 1Gi of memory, or the request
+                          if that is more.'
                         maxProperties: 16
                         type: object
                       requests:
                         additionalProperties:
                           x-kubernetes-int-or-string: true
-                        description: 'As in a pod. Unless given: 100m CPU and 128Mi of memory, or the limit.'
+                        description: 'Resource requests, as in a pod. Unless given: 100m CPU and 128Mi of memory, or the limit.'
                         maxProperties: 16
                         type: object
                     type: object
                   runtimeClassName:
-                    description: As in a pod; for example a gVisor class.
+                    description: The RuntimeClass for the run's pods; for example a gVisor class.
                     maxLength: 253
                     type: string
                   sidecars:
@@ -350,7 +352,7 @@ spec:
                           maxLength: 1024
                           type: string
                         imagePullPolicy:
-                          description: As in a pod.
+                          description: When to pull the image, as in a pod.
                           enum:
                           - Always
                           - IfNotPresent
@@ -372,14 +374,15 @@ spec:
                             limits:
                               additionalProperties:
                                 x-kubernetes-int-or-string: true
-                              description: 'As in a pod. Unless given: 2 CPUs and 1Gi of memory, or the request if that is
-                                more.'
+                              description: 'Resource limits, as in a pod. Unless given: 2 CPUs and 1Gi of memory, or the request
+                                if that is more.'
                               maxProperties: 16
                               type: object
                             requests:
                               additionalProperties:
                                 x-kubernetes-int-or-string: true
-                              description: 'As in a pod. Unless given: 100m CPU and 128Mi of memory, or the limit.'
+                              description: 'Resource requests, as in a pod. Unless given: 100m CPU and 128Mi of memory, or
+                                the limit.'
                               maxProperties: 16
                               type: object
                           type: object
@@ -389,8 +392,8 @@ spec:
                     maxItems: 8
                     type: array
                   telemetry:
-                    description: 'Take the agent''s OpenTelemetry spans as evidence, unless `env` names an OTLP endpoint of
-                      its own. Default: true.'
+                    description: 'Collect the agent''s OpenTelemetry spans, unless `env` names an OTLP endpoint of its own.
+                      Default: true.'
                     type: boolean
                   timeout:
                     description: 'How long one task may take. Default: 60s.'
@@ -398,7 +401,7 @@ spec:
                     pattern: ^([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+$
                     type: string
                   tolerations:
-                    description: As in a pod.
+                    description: The tolerations for the run's pods, as in a pod.
                     items:
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
@@ -469,7 +472,7 @@ spec:
                         maxItems: 256
                         type: array
                       packages:
-                        description: Packages.
+                        description: The npm and PyPI packages that are installed.
                         items:
                           properties:
                             command:
@@ -562,7 +565,7 @@ spec:
                     - secretRef
                     type: object
                   pypi:
-                    description: A server with PyPI's JSON API, for the same.
+                    description: A server with PyPI's JSON API, for the licences of servers published there.
                     properties:
                       secretRef:
                         description: A Secret labelled hone.dev/endpoint, with baseUrl and optionally token and username.
@@ -798,8 +801,8 @@ spec:
                       the static gate.
                     properties:
                       command:
-                        description: Run in the agent's sandbox, in a copy of the candidate. It passes if it exits with status
-                          0.
+                        description: The command to run in the agent's sandbox, in a copy of the candidate. It passes if it
+                          exits with status 0.
                         items:
                           maxLength: 65536
                           pattern: ^[^\x00]*$
@@ -1539,7 +1542,7 @@ spec:
                           maxLength: 1024
                           type: string
                         imagePullPolicy:
-                          description: As in a pod.
+                          description: When to pull the image, as in a pod.
                           enum:
                           - Always
                           - IfNotPresent
@@ -1551,14 +1554,15 @@ spec:
                             limits:
                               additionalProperties:
                                 x-kubernetes-int-or-string: true
-                              description: 'As in a pod. Unless given: 2 CPUs and 1Gi of memory, or the request if that is
-                                more.'
+                              description: 'Resource limits, as in a pod. Unless given: 2 CPUs and 1Gi of memory, or the request
+                                if that is more.'
                               maxProperties: 16
                               type: object
                             requests:
                               additionalProperties:
                                 x-kubernetes-int-or-string: true
-                              description: 'As in a pod. Unless given: 100m CPU and 128Mi of memory, or the limit.'
+                              description: 'Resource requests, as in a pod. Unless given: 100m CPU and 128Mi of memory, or
+                                the limit.'
                               maxProperties: 16
                               type: object
                           type: object
@@ -2037,7 +2041,7 @@ spec:
                                 maxLength: 253
                                 type: string
                               group:
-                                description: Tasks of one group stay in one split and count as one unit.
+                                description: The task's group. Tasks of one group stay in one split and count as one unit.
                                 maxLength: 253
                                 type: string
                               id:
@@ -2049,15 +2053,16 @@ spec:
                                 maxLength: 253
                                 type: string
                               split:
-                                description: train, validation or holdout.
+                                description: 'The task''s split: train, validation or holdout.'
                                 maxLength: 253
                                 type: string
                               tags:
-                                description: A list, or words separated by spaces, commas or semicolons.
+                                description: 'The task''s tags: a list, or words separated by spaces, commas or semicolons.'
                                 maxLength: 253
                                 type: string
                               tests:
-                                description: Files like those, which only a container scorer with hiddenTests gets.
+                                description: Hidden test files, in the same form as workspace. Only a container scorer with
+                                  hiddenTests gets them.
                                 maxLength: 253
                                 type: string
                               workspace:
@@ -2067,7 +2072,7 @@ spec:
                                 type: string
                             type: object
                           sources:
-                            description: CSV, TSV, JSON Lines, JSON or YAML.
+                            description: The files of tasks, in CSV, TSV, JSON Lines, JSON or YAML.
                             items:
                               properties:
                                 artifact:
@@ -2098,7 +2103,7 @@ spec:
                                   maxLength: 1024
                                   type: string
                                 format:
-                                  description: Unless given, the file's extension or else its content decides.
+                                  description: The file's format. Unless given, its extension or else its content decides.
                                   enum:
                                   - csv
                                   - tsv
@@ -2253,7 +2258,8 @@ spec:
                       minLength: 1
                       type: string
                     price:
-                      description: Unless given, it is looked up in genai-prices. With none, cost is unavailable.
+                      description: What its tokens cost. Unless given, it is looked up in genai-prices. With none, cost is
+                        unavailable.
                       properties:
                         cacheRead:
                           description: For input read from the provider's cache. Unless given, as input.
@@ -2261,7 +2267,7 @@ spec:
                           pattern: ^[0-9]{1,9}(\.[0-9]{1,18})?$
                           type: string
                         cacheWrite:
-                          description: For input written to it. Unless given, as input.
+                          description: For input written to the provider's cache. Unless given, as input.
                           maxLength: 32
                           pattern: ^[0-9]{1,9}(\.[0-9]{1,18})?$
                           type: string
@@ -2289,7 +2295,7 @@ spec:
                                 pattern: ^[0-9]{1,9}(\.[0-9]{1,18})?$
                                 type: string
                               cacheWrite:
-                                description: For input written to it. Unless given, as input.
+                                description: For input written to the provider's cache. Unless given, as input.
                                 maxLength: 32
                                 pattern: ^[0-9]{1,9}(\.[0-9]{1,18})?$
                                 type: string
@@ -2454,14 +2460,15 @@ spec:
                         maxLength: 1024
                         type: string
                       imagePullPolicy:
-                        description: As in a pod.
+                        description: When to pull the image, as in a pod.
                         enum:
                         - Always
                         - IfNotPresent
                         - Never
                         type: string
                       passFail:
-                        description: 'It prints only 0 or 1, so the exact test for pass and fail applies. Default: false.'
+                        description: 'Declares that it prints only 0 or 1, so that the exact test for pass and fail applies.
+                          Default: false.'
                         type: boolean
                       resources:
                         description: CPU and memory.
@@ -2469,13 +2476,15 @@ spec:
                           limits:
                             additionalProperties:
                               x-kubernetes-int-or-string: true
-                            description: 'As in a pod. Unless given: 2 CPUs and 1Gi of memory, or the request if that is more.'
+                            description: 'Resource limits, as in a pod. Unless given: 2 CPUs and 1Gi of memory, or the request
+                              if that is more.'
                             maxProperties: 16
                             type: object
                           requests:
                             additionalProperties:
                               x-kubernetes-int-or-string: true
-                            description: 'As in a pod. Unless given: 100m CPU and 128Mi of memory, or the limit.'
+                            description: 'Resource requests, as in a pod. Unless given: 100m CPU and 128Mi of memory, or the
+                              limit.'
                             maxProperties: 16
                             type: object
                         type: object
@@ -2492,7 +2501,7 @@ spec:
                     description: The answer contains the expected value, or each of a list of them.
                     properties:
                       ignoreCase:
-                        description: 'Compare whatever the letter case. Default: false.'
+                        description: 'Ignore letter case when comparing. Default: false.'
                         type: boolean
                       match:
                         description: 'How many members of an expected list the answer must contain. Unless given: all.'
@@ -2505,7 +2514,7 @@ spec:
                     description: The answer equals the expected value, or any of a list of them.
                     properties:
                       ignoreCase:
-                        description: 'Compare whatever the letter case. Default: false.'
+                        description: 'Ignore letter case when comparing. Default: false.'
                         type: boolean
                     type: object
                   json:
@@ -2524,8 +2533,8 @@ spec:
                     description: A model with the role judge scores by a rubric.
                     properties:
                       examples:
-                        description: The judge scores these too, without seeing your scores, and its agreement with you is
-                          reported.
+                        description: Answers that you scored. The judge scores them too, without your scores, and its agreement
+                          is reported.
                         items:
                           properties:
                             expected:
@@ -2551,7 +2560,7 @@ spec:
                         maxItems: 200
                         type: array
                       passFail:
-                        description: 'It gives 0 or 1, which models do more reliably than degrees. Default: true.'
+                        description: 'Ask the judge for 0 or 1, which models give more reliably than degrees. Default: true.'
                         type: boolean
                       rubric:
                         description: 'What a good answer is. Unless given: correct, complete, and in agreement with any expected
@@ -2575,11 +2584,11 @@ spec:
                     description: The answer matches a regular expression.
                     properties:
                       ignoreCase:
-                        description: 'Compare whatever the letter case. Default: false.'
+                        description: 'Ignore letter case when comparing. Default: false.'
                         type: boolean
                       pattern:
-                        description: Searched for in the output; its first group, if it has one, must equal the expected value.
-                          Unless given, each task's expected value is the pattern.
+                        description: The regular expression to search for in the output. Its first group, if it has one, must
+                          equal the expected value. Unless given, each task's expected value is the pattern.
                         maxLength: 4096
                         type: string
                     type: object
@@ -2669,7 +2678,7 @@ spec:
                         maxLength: 253
                         type: string
                       group:
-                        description: Tasks of one group stay in one split and count as one unit.
+                        description: The task's group. Tasks of one group stay in one split and count as one unit.
                         maxLength: 253
                         type: string
                       id:
@@ -2681,15 +2690,16 @@ spec:
                         maxLength: 253
                         type: string
                       split:
-                        description: train, validation or holdout.
+                        description: 'The task''s split: train, validation or holdout.'
                         maxLength: 253
                         type: string
                       tags:
-                        description: A list, or words separated by spaces, commas or semicolons.
+                        description: 'The task''s tags: a list, or words separated by spaces, commas or semicolons.'
                         maxLength: 253
                         type: string
                       tests:
-                        description: Files like those, which only a container scorer with hiddenTests gets.
+                        description: Hidden test files, in the same form as workspace. Only a container scorer with hiddenTests
+                          gets them.
                         maxLength: 253
                         type: string
                       workspace:
@@ -2699,7 +2709,7 @@ spec:
                         type: string
                     type: object
                   sources:
-                    description: CSV, TSV, JSON Lines, JSON or YAML.
+                    description: The files of tasks, in CSV, TSV, JSON Lines, JSON or YAML.
                     items:
                       properties:
                         artifact:
@@ -2729,7 +2739,7 @@ spec:
                           maxLength: 1024
                           type: string
                         format:
-                          description: Unless given, the file's extension or else its content decides.
+                          description: The file's format. Unless given, its extension or else its content decides.
                           enum:
                           - csv
                           - tsv
@@ -2941,12 +2951,12 @@ spec:
                     pattern: ^([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+$
                     type: string
                   end:
-                    description: The last.
+                    description: The time at which the traces end.
                     format: date-time
                     maxLength: 40
                     type: string
                   feedback:
-                    description: 'Public feedback events in force. Default: 0.'
+                    description: 'Public feedback events that have not been retracted. Default: 0.'
                     minimum: 0
                     type: integer
                   gaps:
@@ -2957,7 +2967,7 @@ spec:
                     maxItems: 10
                     type: array
                   modelCalls:
-                    description: 'Model calls in them. Default: 0.'
+                    description: 'Model calls in the traces. Default: 0.'
                     minimum: 0
                     type: integer
                   sessions:
@@ -2965,16 +2975,16 @@ spec:
                     minimum: 0
                     type: integer
                   start:
-                    description: The first moment in them.
+                    description: The time at which the traces begin.
                     format: date-time
                     maxLength: 40
                     type: string
                   toolCalls:
-                    description: 'Tool calls in them. Default: 0.'
+                    description: 'Tool calls in the traces. Default: 0.'
                     minimum: 0
                     type: integer
                   toolErrors:
-                    description: 'Those that failed. Default: 0.'
+                    description: 'Tool calls that failed. Default: 0.'
                     minimum: 0
                     type: integer
                   withheld:
@@ -3008,7 +3018,8 @@ spec:
               findings:
                 description: What it suggests, the weightiest first.
                 items:
-                  description: A hypothesis. Only a measurement can show that a change to its surface helps.
+                  description: A recurring problem diagnosed from evidence. Only a measurement can show that a change to its
+                    surface helps.
                   properties:
                     advice:
                       description: Why that surface, and what to try.
@@ -3026,7 +3037,7 @@ spec:
                       minimum: 0
                       type: integer
                     evidence:
-                      description: The first few spans or feedback events.
+                      description: Citations of the first few spans or feedback events that show it.
                       items:
                         maxLength: 1024
                         type: string
@@ -3129,7 +3140,7 @@ spec:
                 description: How the judge compares with the run's labelled examples.
                 properties:
                   agreed:
-                    description: Those on which it was on the same side of a half as the label.
+                    description: Examples for which its score and the label were on the same side of 0.5.
                     minimum: 0
                     type: integer
                   examples:
@@ -3137,7 +3148,7 @@ spec:
                     minimum: 0
                     type: integer
                   unreadable:
-                    description: Those for which it gave no score. They count as disagreement.
+                    description: Examples for which it gave no score. They count as disagreement.
                     minimum: 0
                     type: integer
                 required:
@@ -3224,7 +3235,7 @@ spec:
                     description: The candidate's mean minus the baseline's.
                     type: number
                   interval:
-                    description: Where the true gain lies.
+                    description: The confidence interval of the gain.
                     properties:
                       high:
                         description: The upper bound.
@@ -3251,8 +3262,8 @@ spec:
                     - betting
                     type: string
                   reused:
-                    description: 'Results of the baseline that come from an earlier run. Only for an agent declared deterministic.
-                      Default: 0.'
+                    description: 'How many of the baseline''s results come from an earlier run. Only for an agent declared
+                      deterministic. Default: 0.'
                     minimum: 0
                     type: integer
                   stageConfidence:
@@ -3271,7 +3282,7 @@ spec:
                     minimum: 0
                     type: integer
                   unavailable:
-                    description: Those of the tasks that lack a score. The means leave them out, and gates count them against
+                    description: How many of the tasks lack a score. The means leave them out, and gates count them against
                       the candidate.
                     minimum: 0
                     type: integer
@@ -3416,7 +3427,7 @@ spec:
                     maxLength: 1024
                     type: string
                   cue:
-                    description: It, in short.
+                    description: A short summary of that decision.
                     maxLength: 1024
                     type: string
                   id:

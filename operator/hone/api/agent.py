@@ -56,9 +56,9 @@ class EnvVar(Model):
 
 class Resources(Model):
     requests: Quantities = {}
-    """As in a pod. Unless given: 100m CPU and 128Mi of memory, or the limit."""
+    """Resource requests, as in a pod. Unless given: 100m CPU and 128Mi of memory, or the limit."""
     limits: Quantities = {}
-    """As in a pod. Unless given: 2 CPUs and 1Gi of memory, or the request if that is more."""
+    """Resource limits, as in a pod. Unless given: 2 CPUs and 1Gi of memory, or the request if that is more."""
 
 
 class Program(Model):
@@ -67,7 +67,7 @@ class Program(Model):
     image: Line | None = None
     """The image. Required on a cluster, and ignored with --local."""
     image_pull_policy: Literal["Always", "IfNotPresent", "Never"] | None = None
-    """As in a pod."""
+    """When to pull the image, as in a pod."""
     command: Annotated[list[Argument], Field(max_length=128)] = []
     """The program and its arguments. No shell reads them."""
     env: Annotated[list[EnvVar], Field(max_length=64)] = []
@@ -99,7 +99,7 @@ class TimedProgram(Program):
 
 class CodeCheck(Model):
     command: Annotated[list[Argument], Field(min_length=1, max_length=128)]
-    """Run in the agent's sandbox, in a copy of the candidate. It passes if it exits with status 0."""
+    """The command to run in the agent's sandbox, in a copy of the candidate. It passes if it exits with status 0."""
     timeout: Duration = "60s"
     """How long it may take."""
 
@@ -128,7 +128,7 @@ class Http(Model):
     answer: Pointer = "/output"
     """A JSON Pointer to the answer in the response."""
     ready_path: UrlPath | None = None
-    """Polled until it answers 2xx. Unless given, the server is ready when it accepts connections."""
+    """A path to poll until it answers 2xx. Unless given, the server is ready when it accepts connections."""
 
     @field_validator("body")
     @classmethod
@@ -142,7 +142,7 @@ class ProfileMount(Model):
     mount_path: Annotated[str, Field(max_length=253, pattern=r"^(/[-._a-zA-Z0-9]+)+/?$")] = "/profile"
     """The read-only folder that holds the profile, also in $HONE_PROFILE."""
     layout: Literal["flat", "tree"] = "flat"
-    """With tree, each key lies at the path that its import recorded, or else -- in it separates folders."""
+    """How keys become files. With tree, each lies at its imported path, or else -- in it separates folders."""
     env: bool = False
     """Also give each key as an environment variable."""
     into: Literal["workspace", "home"] | None = None
@@ -158,7 +158,7 @@ class DeployedContainer(Model):
     deployment: Name
     """A Deployment labelled hone.dev/source or hone.dev/restart."""
     container: Word | None = None
-    """Required if it has several."""
+    """The name of the container to use. Required if the Deployment has several."""
 
 
 class Agent(TimedProgram):
@@ -167,16 +167,19 @@ class Agent(TimedProgram):
     http: Http | None = None
     """Makes the command a server, called on localhost. Without it, the command runs once a task."""
     concurrency: Annotated[int, Field(ge=1, le=256)] | None = None
-    """Tasks at once in each pod. Unless given: 4 for a command, 1 for a server."""
+    """How many tasks run at once in each pod. Unless given: 4 for a command, 1 for a server."""
     profile: ProfileMount = ProfileMount()
     """How the agent gets its profile."""
     telemetry: bool = True
-    """Take the agent's OpenTelemetry spans as evidence, unless `env` names an OTLP endpoint of its own."""
+    """Collect the agent's OpenTelemetry spans, unless `env` names an OTLP endpoint of its own."""
     deterministic: bool = False
-    """The same input and profile always give the same output, so nothing is repeated."""
+    """Declares that the same input and profile always give the same output, so that nothing is repeated."""
     max_tokens_per_task: Annotated[int, Field(ge=1, le=10**9)] | None = None
-    """A task that uses more scores 0. Unless given, a task is stopped only if the budget cannot give it what it
-    needs, and then has no score."""
+    """The most tokens that one task may use.
+
+    A task that uses more scores 0. Unless given, a task is stopped only if the budget cannot give it what it needs, and
+    then has no score.
+    """
     egress: Annotated[list[dict[str, Any]], Field(max_length=32)] = []
     """NetworkPolicy egress rules: what else the agent may reach. Unmetered, and noted in the Proposal."""
     sidecars: Annotated[list[Sidecar], Field(max_length=8)] = []
@@ -186,15 +189,15 @@ class Agent(TimedProgram):
     labels: Annotated[dict[str, LabelValue], Field(max_length=32)] | None = None
     """Labels for every Job of the run and its pods, such as kueue.x-k8s.io/queue-name."""
     node_selector: Annotated[dict[str, Word], Field(max_length=32)] = {}
-    """As in a pod."""
+    """The node selector for the run's pods, as in a pod."""
     tolerations: Annotated[list[dict[str, Any]], Field(max_length=32)] = []
-    """As in a pod."""
+    """The tolerations for the run's pods, as in a pod."""
     affinity: dict[str, Any] | None = None
-    """As in a pod."""
+    """The affinity for the run's pods, as in a pod."""
     runtime_class_name: Word | None = None
-    """As in a pod; for example a gVisor class."""
+    """The RuntimeClass for the run's pods; for example a gVisor class."""
     priority_class_name: Word | None = None
-    """As in a pod."""
+    """The PriorityClass for the run's pods."""
 
     rules = (
         _TAKES_TIME,

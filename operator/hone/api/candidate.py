@@ -37,12 +37,12 @@ class Score(Model):
     delta: float
     """The candidate's mean minus the baseline's."""
     unavailable: Count
-    """Those of the tasks that lack a score. The means leave them out, and gates count them against the candidate."""
+    """How many of the tasks lack a score. The means leave them out, and gates count them against the candidate."""
 
 
 class MeanUse(Model):
     tokens: float | None = None
-    """Mean tokens an execution."""
+    """Mean tokens per execution."""
     cost: float | None = None
     """Mean cost, in US dollars."""
     latency: float | None = None
@@ -51,11 +51,11 @@ class MeanUse(Model):
 
 class Measurements(Model):
     validation: Score | None = None
-    """On validation tasks. The best of many flatters itself here; only the holdout gives a verdict."""
+    """Scores on validation tasks. The best of many is biased upwards here; only the holdout gives a verdict."""
     holdout: Score | None = None
-    """On held-back tasks, for the finalist alone."""
+    """Scores on held-back tasks, for the finalist alone."""
     interval: Interval | None = None
-    """Where the finalist's true gain lies."""
+    """The confidence interval of the finalist's gain."""
     use: MeanUse | None = None
     """What it used on validation tasks."""
     baseline_use: MeanUse | None = None

@@ -17,7 +17,7 @@ _PERMISSIVE = ["MIT", "Apache-2.0", "BSD-2-Clause", "BSD-3-Clause", "ISC", "0BSD
 
 
 def stays_below(path: str) -> bool:
-    """With no %, ; or backslash, no server can read it as another path than it seems."""
+    """Whether a path stays below its base URL. It has no %, ; or backslash, which a server could read otherwise."""
     return not path or all(_SEGMENT.fullmatch(part) and part.strip(".") for part in path.split("/"))
 
 
@@ -82,7 +82,7 @@ class Installed(Model):
     commands: Words = []
     """Programs, such as node. The agent's own program need not be listed."""
     packages: Annotated[list[InstalledPackage], Field(max_length=256)] = []
-    """Packages."""
+    """The npm and PyPI packages that are installed."""
     tools: Words = []
     """Tools that the agent can carry out once its profile defines them."""
 
@@ -105,7 +105,7 @@ class CatalogSpec(Model):
     npm: Service | None = None
     """An npm registry, for the licences of servers published there."""
     pypi: Service | None = None
-    """A server with PyPI's JSON API, for the same."""
+    """A server with PyPI's JSON API, for the licences of servers published there."""
     installed: Installed = Installed()
     """What the agent's image has. A find that needs more is skipped."""
     candidates: Annotated[int, Field(ge=1, le=16)] = 4

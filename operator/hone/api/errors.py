@@ -33,17 +33,17 @@ class LaterFormat(BadInput):
 
 
 def escaped(text: str) -> str:
-    """An agent's output or a diff must not be able to move the cursor or hide a line."""
+    """Escape control characters, so that an agent's output or a diff cannot move the cursor or hide a line."""
     return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def printable(text: str) -> str:
-    """What every view makes of a text: it holds no secret and no control character."""
+    """Make a text safe for any view: mask its secrets and escape its control characters."""
     return escaped(shown(text))
 
 
 def clipped(line: str, limit: int) -> str:
-    """Secrets are masked first, since half of one would not be found later."""
+    """Shorten a line to the limit. Secrets are masked first, since half of one would not be found later."""
     # A line can be very long, and a pattern needs only the start of a secret.
     read = shown(line[: limit + _LOOKAHEAD])
     return read if len(read) <= limit and len(line) <= limit + _LOOKAHEAD else read[: limit - 1] + "…"

@@ -19,16 +19,16 @@ _DEPTH = 64
 
 
 class Feedback(Model):
-    """What a caller sends."""
+    """One piece of feedback, as a caller sends it."""
 
     id: EventId | None = None
-    """The same id sent again adds nothing. Unless given, Hone makes one."""
+    """An id that makes resending safe: the same one again adds nothing. Unless given, Hone makes one."""
     digest: Digest | None = None
     """The profile that served the answer."""
     digest_assumed: bool = False
-    """The digest is the target's at the time of the feedback, not one that the agent reported."""
+    """Whether the digest is the target's at the time of the feedback, and not one that the agent reported."""
     score: Annotated[float, Field(ge=0, le=1)] | None = None
-    """From 0 to 1. Thumbs down is 0, and up is 1."""
+    """The answer's score, from 0 to 1. Thumbs down is 0, and up is 1."""
     comment: Message | None = None
     input: JsonValue = None
     """What the agent was asked."""
@@ -38,7 +38,7 @@ class Feedback(Model):
     """What it should have answered."""
     session: Word | None = None
     private: bool = False
-    """Stored apart. It reaches no finding, task, model or export."""
+    """Whether to store it apart, where it reaches no finding, task, model or export."""
 
     @model_validator(mode="after")
     def _says_something(self) -> Self:
@@ -49,7 +49,7 @@ class Feedback(Model):
         return self
 
     def encoded(self) -> bytes:
-        """As it is sent. Raises BadInput for what the log could not hold."""
+        """Encode it for sending. Raises BadInput for what the log could not hold."""
         if _deeper([self.input, self.output, self.corrected], _DEPTH + 1):
             raise BadInput(f"The feedback is past the limit of {_DEPTH} levels of nesting. Send such a value as text.")
         try:
@@ -90,4 +90,4 @@ class Recorded(Model):
 
     event: FeedbackEvent
     added: bool
-    """False if the log held it already. The event is then the earlier one."""
+    """Whether the event is new. If the log held it already, `event` is the earlier one."""

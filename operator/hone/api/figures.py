@@ -1,4 +1,4 @@
-"""The figures in a Proposal. Each one recomputes from the receipts and the manifest."""
+"""The figures in a Proposal. Each one recomputes from the receipts and the sealed manifest."""
 
 from collections.abc import Sequence
 from typing import Annotated, Literal
@@ -16,7 +16,7 @@ _NO_SAFETY_DROP = "No regression is confirmed on "
 
 
 def percent(confidence: float) -> str:
-    """As the gates' messages give it, but never rounded up to certainty."""
+    """Format a confidence as a percentage, as the gates' messages do, but never rounded up to 100%."""
     return f"{100 * confidence:.{4 if confidence < 0.9999 else 10}g}%"
 
 
@@ -30,7 +30,7 @@ def scored(score: Score, noun: str) -> str:
 
 
 def describe_unscored(score: Score) -> str:
-    """It is also true of the first version of the assessment, whose means count these tasks as losses."""
+    """Say how many tasks had no score, in words that also hold for version 1, which counted them as losses."""
     return (
         f"{count(score.unavailable, 'task')} had no score. Any gain shown comes from the others, "
         "and the interval allows for the worst."
@@ -38,12 +38,12 @@ def describe_unscored(score: Score) -> str:
 
 
 class Holdout(Score):
-    """Means, wins and losses are over units: a unit is a task, or its group."""
+    """The comparison on held-back tasks. Means, wins and losses are over units: a unit is a task, or its group."""
 
     units: Count
     """How many independent units the tasks make."""
     interval: Interval
-    """Where the true gain lies."""
+    """The confidence interval of the gain."""
     confidence: float
     """The interval's confidence."""
     task_delta: float
@@ -63,11 +63,11 @@ class Holdout(Score):
     stage_confidence: float | None = None
     """The stricter confidence used where the test ended, so that `confidence` holds wherever it might have."""
     reused: Count = 0
-    """Results of the baseline that come from an earlier run. Only for an agent declared deterministic."""
+    """How many of the baseline's results come from an earlier run. Only for an agent declared deterministic."""
 
     @property
     def early_stop(self) -> str:
-        """In words, for a reviewer. Empty if every task ran."""
+        """A sentence that tells a reviewer of the early stop. It is empty if every task ran."""
         if not self.stopped_early:
             return ""
         return (
@@ -78,7 +78,7 @@ class Holdout(Score):
 
 class Summary(Model):
     mean: float
-    """The mean of an execution."""
+    """The mean per execution."""
     p95: float
     """The 95th percentile."""
     max: float
@@ -86,7 +86,7 @@ class Summary(Model):
 
 
 class Usage(Model):
-    """Something that executions use. Either it is unavailable, or the other fields are set."""
+    """Both arms' use of tokens, money or time. Either it is unavailable, or the other fields are set."""
 
     unavailable: Message | None = None
     """Why it was not measured."""
@@ -99,13 +99,13 @@ class Usage(Model):
     change: float | None = None
     """The relative change of the mean; 0.2 is 20% more."""
     interval: Interval | None = None
-    """Where the relative change lies."""
+    """The confidence interval of the relative change."""
     method: Word | None = None
     """How the interval was found."""
 
 
 class TrajectoryMeans(Model):
-    """The means of an execution. A figure that any compared execution did not record is left out."""
+    """Mean work per execution. A figure that any compared execution did not record is left out."""
 
     tool_calls: float | None = None
     """Calls of tools."""
@@ -126,23 +126,23 @@ class TrajectoryMeans(Model):
 
 
 class Trajectories(Model):
-    """By the agent's own spans, so no gate reads it. Either it is unavailable, or the other fields are set."""
+    """The work that the arms did, by the agent's own spans. No gate reads it. If unavailable, no other field is set."""
 
     unavailable: Message | None = None
     """Why the arms could not be compared."""
     tasks: Count | None = None
     """Held-back tasks that both arms got fully right, and for which both have spans."""
     baseline: TrajectoryMeans | None = None
-    """The baseline's work on them."""
+    """The baseline's work on those tasks."""
     candidate: TrajectoryMeans | None = None
-    """The candidate's."""
+    """The candidate's work on those tasks."""
 
 
 class Failures(Model):
     baseline: Annotated[dict[str, Count], Field(max_length=16)]
     """The baseline's failed attempts on held-back tasks, by kind."""
     candidate: Annotated[dict[str, Count], Field(max_length=16)]
-    """The candidate's."""
+    """The candidate's failed attempts on held-back tasks, by kind."""
 
 
 class Slice(Score):
@@ -161,9 +161,9 @@ class Agreement(Model):
     examples: Count
     """Labelled examples that the judge scored."""
     agreed: Count
-    """Those on which it was on the same side of a half as the label."""
+    """Examples for which its score and the label were on the same side of 0.5."""
     unreadable: Count
-    """Those for which it gave no score. They count as disagreement."""
+    """Examples for which it gave no score. They count as disagreement."""
 
 
 class FrontPoint(Model):
@@ -172,7 +172,7 @@ class FrontPoint(Model):
     quality: float
     """Its mean score on validation."""
     tokens: float | None = None
-    """Its mean tokens an execution."""
+    """Its mean tokens per execution."""
     cost: float | None = None
     """Its mean cost, in US dollars."""
     latency: float | None = None
@@ -181,15 +181,15 @@ class FrontPoint(Model):
 
 class Figures(Model):
     holdout: Holdout
-    """The verdict."""
+    """The comparison on held-back tasks, which gives the verdict."""
     validation: Score | None = None
-    """What chose this candidate."""
+    """The validation scores by which this candidate was chosen."""
     tokens: Usage
-    """Tokens an execution."""
+    """Tokens per execution."""
     cost: Usage
-    """Money an execution."""
+    """Cost per execution."""
     latency: Usage
-    """Time an execution."""
+    """Time per execution."""
     failures: Failures
     """Executions that failed."""
     trajectory: Trajectories | None = None
@@ -207,11 +207,11 @@ class Figures(Model):
     network_isolation: Literal["enforced", "open", "none"]
     """enforced: each pod found the network closed. open: one did not. none: there was no sandbox."""
     egress: bool = False
-    """The agent could reach addresses that the run named, unmetered."""
+    """Whether the agent could reach addresses that the run named, unmetered."""
     image: Message | None = None
     """The image IDs that both arms ran."""
     receipts: Receipts
-    """What these figures come from."""
+    """The receipts that these figures come from."""
 
 
 def safety_cautions(gates: Sequence[Gate], evidence: Figures) -> list[str]:

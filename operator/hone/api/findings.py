@@ -13,7 +13,7 @@ Coverage = Literal["complete", "degraded", "corrupt", "uncaptured"]
 FINDINGS = 20
 CITATIONS = 5
 REVIEW_RULE = "review"
-"""Of the finding whose examples are the comments on the Proposal that a run follows."""
+"""The rule of the finding whose examples are the comments on the Proposal that a run follows."""
 
 
 class TraceSource(Location):
@@ -42,7 +42,7 @@ class EvidenceSpec(Model):
 
 
 class Finding(Model):
-    """A hypothesis. Only a measurement can show that a change to its surface helps."""
+    """A recurring problem diagnosed from evidence. Only a measurement can show that a change to its surface helps."""
 
     rule: Word
     """The rule that found it."""
@@ -59,7 +59,7 @@ class Finding(Model):
     sessions: Count
     """In how many sessions."""
     evidence: Annotated[list[Line], Field(max_length=CITATIONS)]
-    """The first few spans or feedback events."""
+    """Citations of the first few spans or feedback events that show it."""
     advice: Message
     """Why that surface, and what to try."""
 
@@ -78,19 +78,19 @@ class Observed(Model):
     sessions: Count = 0
     """Sessions in the traces."""
     start: Time | None = None
-    """The first moment in them."""
+    """The time at which the traces begin."""
     end: Time | None = None
-    """The last."""
+    """The time at which the traces end."""
     model_calls: Count = 0
-    """Model calls in them."""
+    """Model calls in the traces."""
     tool_calls: Count = 0
-    """Tool calls in them."""
+    """Tool calls in the traces."""
     tool_errors: Count = 0
-    """Those that failed."""
+    """Tool calls that failed."""
     corrupt: Count = 0
     """Rows and values that could not be used."""
     feedback: Count = 0
-    """Public feedback events in force."""
+    """Public feedback events that have not been retracted."""
     withheld: Count = 0
     """Incidents kept from the search, because they repeat a held-back task."""
     duration: Duration = "0s"

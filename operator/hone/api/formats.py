@@ -6,7 +6,7 @@ from hone.api.errors import LaterFormat
 
 
 def up_to(latest: int, what: str) -> BeforeValidator:
-    """For the field `format`. A later one is no ValidationError, which would have the record taken for damaged."""
+    """Build a validator for `format` that refuses a later version, as LaterFormat, so it is not taken for damage."""
 
     def known(number: object) -> object:
         if isinstance(number, int) and number > latest:

@@ -13,13 +13,13 @@ CITED = 20
 
 
 class Consultation(Model):
-    """What a caller sends. It has no prompt: the operator writes that itself."""
+    """A request for a model's opinion on an issue. It has no prompt: the operator writes that itself."""
 
     feedback: Annotated[list[EventId], Field(max_length=CITED)] = []
 
 
 class Opinion(Model):
-    """Either it is unavailable, or the other fields are set."""
+    """A model's opinion on an issue. Either it is unavailable, or the other fields are set."""
 
     unavailable: str | None = None
     owner: Owner | None = None

@@ -64,7 +64,7 @@ def shown(text: str) -> str:
 
 
 def shown_json(value: Json, field: str = "") -> Json:
-    """The value with each text in it as `shown` gives it. Masking the JSON's own text could break its quotes."""
+    """Mask each text in a JSON value as `shown` does. Masking the serialised JSON could break its quotes."""
     match value:
         case dict():
             members: dict[str, Json] = {}

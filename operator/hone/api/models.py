@@ -19,7 +19,7 @@ class Rates(Model):
     cache_read: Money | None = None
     """For input read from the provider's cache. Unless given, as input."""
     cache_write: Money | None = None
-    """For input written to it. Unless given, as input."""
+    """For input written to the provider's cache. Unless given, as input."""
 
 
 class Tier(Rates):
@@ -40,7 +40,7 @@ class ModelSpec(Model):
     model: Word | None = None
     """The provider's name for it. Unless given: the Secret's key `model`, or else `name`."""
     price: Price | None = None
-    """Unless given, it is looked up in genai-prices. With none, cost is unavailable."""
+    """What its tokens cost. Unless given, it is looked up in genai-prices. With none, cost is unavailable."""
     roles: Annotated[list[ModelRole], Field(min_length=1, max_length=3)] = ["agent", "generator"]
     """Who may call it."""
     api: Literal["openai", "anthropic"] | None = None

@@ -1,4 +1,4 @@
-"""What `hone observe` answers. None is unavailable, and `unavailable` has the reason."""
+"""The trace summary that `hone observe` prints. A field that is None is unavailable, and `unavailable` says why."""
 
 from typing import Literal
 
@@ -16,13 +16,13 @@ class Corruption(Model):
     file: str
     line: int
     kind: Literal["unreadable", "impossible"]
-    """A whole row is lost, or one value."""
+    """What is lost: a whole row if unreadable, or one value if impossible."""
     reason: str
 
 
 class TokenCounts(Model):
     input: int | None
-    """Without cached tokens."""
+    """Input tokens, without cached ones."""
     output: int | None
     cache_read: int | None
     cache_write: int | None
@@ -67,7 +67,7 @@ class Subagent(Model):
     call: str | None
     """The tool call that started it."""
     possible_calls: list[str]
-    """Set if more than one call claims it."""
+    """The calls that may have started it, if more than one claims it."""
     model_calls: int | None
     tool_calls: int | None
 
@@ -82,7 +82,7 @@ class Call(Model):
 
 class Diagnosed(Finding):
     calls: list[Call] = []
-    """The most frequent of those that were refused. They stay out of resources."""
+    """The most frequent of the calls that were refused. They stay out of resources."""
     examples: list[str] = []
     """Text from the evidence, with secrets masked. It stays out of resources."""
 
@@ -101,7 +101,7 @@ class Diagnosed(Finding):
 
     @classmethod
     def received(cls, sent: wire.Finding) -> "Diagnosed":
-        """Generators are not told in how many sessions."""
+        """Rebuild a finding from what a generator is sent, which lacks the number of sessions."""
         fields = {name: value for name, value in sent.items() if name != "surfaces"}
         surface, also = next(iter(sent["surfaces"]), None), sent["surfaces"][1:]
         return cls.model_validate(fields | {"surface": surface, "also": also, "sessions": 0})
@@ -111,7 +111,7 @@ class Diagnosed(Finding):
 
 
 class Lane(Model):
-    """An agent's model and tool calls, in equal slots from the report's start to its end."""
+    """An agent's model and tool calls, in equal slots from the trace summary's start to its end."""
 
     agent: str
     calls: list[int]
@@ -138,7 +138,7 @@ class TraceSummary(Model):
     latency: dict[str, Summary | None] | None
     """Milliseconds, of a `turn`, a `model` call and a `tool` call."""
     failures: dict[str, int]
-    """By cause."""
+    """The number of failures, by cause."""
     turns: Turns | None
     outcomes: Outcomes | None
     feedback: int
@@ -149,7 +149,7 @@ class TraceSummary(Model):
     subagent_tree: list[Subagent]
     trajectory: Trajectory | None
     timeline: list[Lane] = Field([], exclude_if=lambda lanes: not lanes)
-    """Only for the pages."""
+    """When each agent was at work. Only the web pages use it."""
     unresolved_parents: int
     formats: dict[str, Object]
     """Each format found, with its rows and what only it records."""

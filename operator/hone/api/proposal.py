@@ -1,4 +1,4 @@
-"""Proposal: a candidate that passed every gate, with its evidence, awaiting a person."""
+"""Proposal: a candidate that passed every gate, with its figures, awaiting a person."""
 
 from typing import Annotated, Literal
 
@@ -44,7 +44,7 @@ class Sealed(Model):
     run_uid: Word
     """That run's UID."""
     manifest: Digest
-    """The digest of the run's manifest."""
+    """The digest of the run's sealed manifest."""
     candidate: Name
     """The Candidate."""
     generator: Word
@@ -54,7 +54,7 @@ class Sealed(Model):
     findings: Annotated[list[Finding], Field(max_length=FINDINGS)] = []
     """What the run's traces and feedback suggested. Only `evidence` shows that the change helps."""
     coverage: Coverage = "uncaptured"
-    """How much of what happened they show; uncaptured if the run named none."""
+    """How much of what happened the traces and feedback show; uncaptured if the run named none."""
     yardstick: Cue | None = None
     """What counted as better for the target when the run was sealed. It gates nothing."""
     target: TargetRef
@@ -72,7 +72,7 @@ class Sealed(Model):
     warnings: Annotated[list[Message], Field(max_length=10)] = []
     """What passed the gates, but a reviewer should know."""
     evidence: Figures
-    """What was measured."""
+    """The figures that were measured."""
     activation: ActivationPolicy
     """What follows approval."""
     restart: Annotated[list[Workload], Field(max_length=WORKLOADS)] = []
@@ -87,13 +87,13 @@ class Sealed(Model):
 
 class Review(Model):
     decision: Decision
-    """All but feedback are final."""
+    """The reviewer's decision. All but feedback are final."""
     reviewer: Annotated[str, Field(min_length=1, max_length=512)]
     """Your user name, as `kubectl auth whoami` prints it."""
     comment: Message | None = None
     """Free text."""
     digest: Digest | None = None
-    """If given, it must be spec.digest."""
+    """The digest of what was reviewed. If given, it must be spec.digest."""
 
     @property
     def final(self) -> bool:
@@ -133,7 +133,7 @@ class ProposalStatus(Status):
     undecided_under: Word | None = None
     """For a Proposal older than the admission policy: the start of the policy under which it was seen undecided."""
     activation_requested: bool = False
-    """The automatic Activation was created. It is not created twice."""
+    """Whether the automatic Activation was created. It is not created twice."""
     activation: Name | None = None
     """The Activation that used the approval."""
 

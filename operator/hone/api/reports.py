@@ -29,14 +29,14 @@ class Forecast(Model):
     """The most that it spends if nothing is retried."""
     budget: int | None = None
     final_tokens: int | None = None
-    """Set aside for the final measurement. Unknown before the pilot, unless agent.maxTokensPerTask is given."""
+    """Tokens set aside for the final measurement. Unknown before the pilot, unless agent.maxTokensPerTask is given."""
     models: list[str] = []
-    """Each with its roles and price."""
+    """The run's models, each with its roles and price."""
     coverage: Coverage | None = None
     findings: list[Finding] = []
     generators: list[GeneratorStatus]
     outcome: RunOutcome | None = None
-    """Set if the run would end before it spends."""
+    """How the run would end, if that would be before it spends anything."""
     message: str | None = None
 
 
@@ -57,7 +57,7 @@ def read_forecast(answer: Object) -> Forecast | Outlook:
 
 class Answered(Model):
     score: float | None = None
-    """None is unavailable."""
+    """The answer's score, or None if it is unavailable."""
     output: str | None = None
     failure: str | None = None
 
@@ -103,7 +103,7 @@ class Verification(Model):
 
 class BundleVerification(Verification):
     digest: str | None = None
-    """The Proposal's, which covers all that its figures rest on."""
+    """The Proposal's digest, which covers all that its figures rest on."""
     deidentified: bool = False
     caveat: str | None = None
     """What verifying it does not show."""

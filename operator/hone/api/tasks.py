@@ -56,13 +56,13 @@ class Location(Model):
 
 class Source(Location):
     format: Format | None = None
-    """Unless given, the file's extension or else its content decides."""
+    """The file's format. Unless given, its extension or else its content decides."""
     split: Split | None = None
     """The split of each row that names none itself."""
 
 
 class Columns(Model):
-    """Names are matched whatever their letter case. Each defaults to the field's own name."""
+    """The names of the columns, matched in any letter case. Each defaults to the field's own name."""
 
     input: Word | None = None
     """What the agent is given."""
@@ -71,15 +71,15 @@ class Columns(Model):
     id: Word | None = None
     """The task's name in receipts. Without it, a hash of the input."""
     group: Word | None = None
-    """Tasks of one group stay in one split and count as one unit."""
+    """The task's group. Tasks of one group stay in one split and count as one unit."""
     tags: Word | None = None
-    """A list, or words separated by spaces, commas or semicolons."""
+    """The task's tags: a list, or words separated by spaces, commas or semicolons."""
     split: Word | None = None
-    """train, validation or holdout."""
+    """The task's split: train, validation or holdout."""
     workspace: Word | None = None
     """Files, as a mapping of relative path to text, that are copied into the command's folder for each attempt."""
     tests: Word | None = None
-    """Files like those, which only a container scorer with hiddenTests gets."""
+    """Hidden test files, in the same form as workspace. Only a container scorer with hiddenTests gets them."""
 
 
 class SplitPercent(Model):
@@ -101,7 +101,7 @@ class SplitPercent(Model):
 
 class Tasks(Model):
     sources: Annotated[list[Source], Field(min_length=1, max_length=32)]
-    """CSV, TSV, JSON Lines, JSON or YAML."""
+    """The files of tasks, in CSV, TSV, JSON Lines, JSON or YAML."""
     columns: Columns = Columns()
     """Which column holds what."""
     split_percent: SplitPercent = SplitPercent(train=40, validation=20, holdout=40)
@@ -110,7 +110,7 @@ class Tasks(Model):
 
 class TextMatch(Model):
     ignore_case: bool = False
-    """Compare whatever the letter case."""
+    """Ignore letter case when comparing."""
 
 
 class ContainsMatch(TextMatch):
@@ -120,8 +120,11 @@ class ContainsMatch(TextMatch):
 
 class RegexMatch(TextMatch):
     pattern: Message | None = None
-    """Searched for in the output; its first group, if it has one, must equal the expected value.
-    Unless given, each task's expected value is the pattern."""
+    """The regular expression to search for in the output.
+
+    Its first group, if it has one, must equal the expected value. Unless given, each task's expected value is the
+    pattern.
+    """
 
 
 class NumericMatch(Model):
@@ -140,7 +143,7 @@ class JsonMatch(Model):
 
 class ScorerProgram(TimedProgram):
     pass_fail: bool = False
-    """It prints only 0 or 1, so the exact test for pass and fail applies."""
+    """Declares that it prints only 0 or 1, so that the exact test for pass and fail applies."""
     hidden_tests: Literal["compare", "token"] | None = None
     """Run it in a copy of what the agent left, with the task's tests laid over. With compare, it passes if it prints
     the expected value, which it is not given. With token, it prints the token from its stdin and then the score."""
@@ -161,9 +164,9 @@ class JudgeOptions(Model):
     rubric: Annotated[str, Field(max_length=16384)] | None = None
     """What a good answer is. Unless given: correct, complete, and in agreement with any expected value."""
     pass_fail: bool = True
-    """It gives 0 or 1, which models do more reliably than degrees."""
+    """Ask the judge for 0 or 1, which models give more reliably than degrees."""
     examples: Annotated[list[LabelledAnswer], Field(max_length=200)] = []
-    """The judge scores these too, without seeing your scores, and its agreement with you is reported."""
+    """Answers that you scored. The judge scores them too, without your scores, and its agreement is reported."""
 
 
 _SCORER = TypedUnion(("exact", "contains", "regex", "numeric", "json", "container", "judge"), needed=("container",))

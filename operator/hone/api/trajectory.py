@@ -6,7 +6,7 @@ from hone.api.base import Count, Model
 
 
 class Trajectory(Model):
-    """None is not recorded."""
+    """Counts of the work that an agent did. None means not recorded."""
 
     tool_calls: Count = 0
     repeated_calls: Count | None = None
@@ -22,7 +22,7 @@ class Trajectory(Model):
     net_mutation_bytes: int | None = None
     """Bytes added minus bytes removed."""
     amplification: float | None = None
-    """Gross over the size of net."""
+    """Gross mutation bytes divided by the absolute value of net mutation bytes."""
     amplification_state: Literal["finite", "zero-net", "no-mutation"] | None = None
     revisits: dict[str, Count] = {}
     """Edits that changed lines which the session had itself written, by what came between."""

@@ -34,7 +34,7 @@ class Cue(Model):
     id: EventId
     """The decision that was current when the run was sealed."""
     cue: Line
-    """It, in short."""
+    """A short summary of that decision."""
     command: Line
     """The command that prints its whole basis."""
 
@@ -54,26 +54,26 @@ class NextMethod(Model):
 
 
 class YardstickDecision(Model):
-    """What a caller sends."""
+    """A decision on what counts as better for a target, as a caller sends it."""
 
     id: EventId | None = None
-    """Unless given it derives from the rest, so the same decision sent again adds nothing."""
+    """The decision's id. Unless given it derives from the rest, so the same decision sent again adds nothing."""
     predecessor: EventId | None = None
     """The entry that was current when this was decided; absent if there was none."""
     decided_at: Time | None = None
-    """Unless given, when it is recorded."""
+    """When it was decided. Unless given, when it is recorded."""
     goal: Sentence
     measure: Measure
-    """The authoritative one."""
+    """The authoritative measure of the goal."""
     proxies: Annotated[list[Measure], Field(max_length=PROXIES)] = []
     counterevidence: Annotated[list[Annotated[str, Field(max_length=300)]], Field(max_length=REFERENCES)] = []
-    """The target's own records, each as KIND/NAME."""
+    """The target's own records that speak against the decision, each as KIND/NAME."""
     next: NextMethod
 
     @field_validator("decided_at")
     @classmethod
     def _in_utc(cls, given: str | None) -> str | None:
-        """Of fixed width, so that the order of the texts is the order of the times."""
+        """Convert a time to UTC at a fixed width, so that timestamps sort in the order of time."""
         if given is None:
             return None
         try:
@@ -107,7 +107,7 @@ class YardstickDecision(Model):
 
     @property
     def content(self) -> str:
-        """Equal for a decision and its replay."""
+        """A fingerprint of all but the id, which is equal for a decision that is sent again."""
         return fingerprint(self.dump() | {"id": None})
 
     @property
@@ -126,7 +126,7 @@ class YardstickEntry(Model):
     decided_at: Time
     recorded_at: Time
     late: bool = False
-    """It was decided before the entry that was current when it arrived, so it never became current."""
+    """Whether it was decided before the entry that was current when it arrived, and so never became current."""
     decision: YardstickDecision
 
 
@@ -135,7 +135,7 @@ class Kept(Model):
 
     entry: YardstickEntry
     added: bool
-    """False if the history held it already."""
+    """Whether the entry is new to the history."""
     current: EventId
 
 

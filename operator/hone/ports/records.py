@@ -33,7 +33,7 @@ class Reader(Protocol):
     """Reads resources. Code that is given only this cannot change one."""
 
     async def get(self, kind: str, namespace: str, name: str) -> Object | None:
-        """Read afresh, never from a cache."""
+        """Return the object, or None if it does not exist. It is never read from a cache."""
 
     async def find(self, kind: str, namespace: str | None, labels: Mapping[str, str] | None = None) -> list[Object]:
         """The objects with these labels, in one namespace or in all."""
@@ -49,10 +49,10 @@ class Records(Reader, Protocol):
         """Write all but status, only if metadata.resourceVersion is still the stored one."""
 
     async def replace_status(self, obj: Object) -> Object:
-        """Write status alone, guarded in the same way."""
+        """Write status alone, only if metadata.resourceVersion is still the stored one."""
 
     async def delete(self, obj: Object) -> None:
-        """Delete it and what it owns, guarded in the same way. An object that is gone is no error."""
+        """Delete the object and what it owns, unless it has changed. An object that is gone is no error."""
 
     async def post_event(self, obj: Object, reason: str, message: str, *, warning: bool = False) -> None:
-        """Best effort: it never raises."""
+        """Record an Event on the object. It is best effort, and never raises."""

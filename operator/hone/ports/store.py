@@ -51,10 +51,10 @@ class Trials(Protocol):
     def known(self, phase: Step, profile: str) -> set[tuple[int, int]]: ...
 
     def waiting(self, lane: str, limit: int) -> list[Trial]:
-        """Those that no pod holds, oldest first."""
+        """Return the lane's open trials that no pod holds, oldest first."""
 
     def unstarted(self, phase: Step, profile: str) -> list[Trial]:
-        """Open ones that have had no attempt."""
+        """Return the open trials that have had no attempt."""
 
     def leased(self, pod: str | None = None) -> list[Trial]: ...
 
@@ -67,7 +67,7 @@ class Trials(Protocol):
 
 
 class RunStore(Protocol):
-    """Everything of one run. `tasks` and `receipts` read what is committed, and may be used from any thread."""
+    """The stored data of one run. `tasks` and `receipts` read what is committed, and may be used from any thread."""
 
     @property
     def ref(self) -> RunRef: ...
@@ -89,7 +89,7 @@ class RunStore(Protocol):
         """As `Store.looks`, for the run's tenant."""
 
     def transaction(self, *, synced: bool = False) -> AbstractContextManager[None]:
-        """All or nothing. A commit outlives the process; a synced one outlives the machine."""
+        """Make the writes inside atomic. A commit survives the process's death; a synced one, the machine's too."""
 
     def put_document(self, kind: str, key: str, body: str) -> None: ...
 
@@ -98,12 +98,12 @@ class RunStore(Protocol):
     def delete_document(self, kind: str, key: str) -> None: ...
 
     def documents(self, kind: str) -> list[str]:
-        """In the order first put."""
+        """Return the documents of a kind, in the order in which they were first put."""
 
     def put_blob(self, data: bytes) -> str: ...
 
     def blob(self, digest: str) -> bytes | None:
-        """None if it is absent, or no longer has that digest."""
+        """Return the blob, or None if it is absent or no longer has that digest."""
 
     def task(self, number: int) -> str: ...
 
@@ -112,7 +112,7 @@ class RunStore(Protocol):
     def add_receipts(self, receipts: Iterable[tuple[Trial, str]]) -> None: ...
 
     def receipts(self, phase: Step | None = None, profile: str | None = None) -> Iterator[str]:
-        """In the order recorded."""
+        """Yield the receipts in the order in which they were recorded."""
 
     def count_looks(self, keys: Collection[str]) -> None: ...
 
@@ -120,30 +120,30 @@ class RunStore(Protocol):
         """Remember safety tasks on which a change to that target was not shown to be safe."""
 
     def settle_looks(self, keys: Collection[str], target_uid: str) -> None:
-        """From now on, the looks so far at these tasks do not count for that target."""
+        """Stop counting the looks made so far at these tasks, for that target."""
 
 
 class FeedbackLog(Protocol):
-    """Only ever appended to. `public` and `private` read what is committed, and may be used from any thread."""
+    """An append-only log of feedback. `public` and `private` read what is committed, and are thread-safe."""
 
     def append(self, tenant: str, event: FeedbackEvent) -> Recorded:
-        """Synced. A repeat adds nothing. Refuses an id with other content, and the retraction of an unknown one."""
+        """Record an event durably, once. Refuses a known id with other content, or the retraction of an unknown one."""
 
     def public(self, tenant: str, target_name: str) -> Iterator[FeedbackEvent]:
-        """In the order recorded, with retractions, for every UID that has had the name. Ids are unique within a UID."""
+        """Yield public events and retractions in order, for every UID that had the name. Ids are unique per UID."""
 
     def private(self, tenant: str, target_name: str) -> Iterator[FeedbackEvent]:
-        """The same of private feedback. Only for listing it to someone who may read it."""
+        """Yield private feedback as `public` does. Use it only to list it to someone who may read it."""
 
 
 class Yardsticks(Protocol):
-    """Only ever appended to."""
+    """An append-only history of each target's yardsticks."""
 
     def append(self, tenant: str, entry: YardstickEntry) -> Kept:
-        """Synced. A replay adds nothing, and an older decision is kept as late. Any other must follow the current."""
+        """Record an entry durably, once. An older decision is kept as late; any other must follow the current one."""
 
     def history(self, tenant: str, target: TargetRef) -> list[YardstickEntry]:
-        """In the order recorded."""
+        """Return the target's entries in the order in which they were recorded."""
 
     def current(self, tenant: str, target: TargetRef) -> YardstickEntry | None: ...
 
@@ -152,13 +152,13 @@ class Yardsticks(Protocol):
 
 class Quarantine(Protocol):
     def entries(self) -> list[Quarantined]:
-        """Oldest first."""
+        """Return everything that is quarantined, oldest first."""
 
     def withholding(self, run_uid: str) -> Quarantined | None:
-        """The entry, its own or its tenant's, for which the run is neither opened nor dropped."""
+        """Return the entry, the run's own or its tenant's, that keeps the run from being opened or dropped."""
 
     def revise(self, put: Collection[Quarantined] = (), release: Collection[str] = ()) -> None:
-        """Synced, and all or nothing. An entry that is put again keeps its time."""
+        """Put and release entries, durably and atomically. An entry that is put again keeps its time."""
 
 
 class Notification(NamedTuple):
@@ -173,30 +173,30 @@ class Notification(NamedTuple):
 
 
 class Outbox(Protocol):
-    """Times are seconds since the epoch."""
+    """The durable queue of notifications to send. Times are seconds since the epoch."""
 
     def add(self, letter: Notification) -> None:
-        """Synced. An id that is known adds nothing. Past the tenant's limit, its oldest is closed."""
+        """Queue a notification durably, unless its id is known. Past the tenant's limit, its oldest is closed."""
 
     def due(self, now: float) -> list[Notification]:
-        """Of each tenant, the oldest that is due."""
+        """Return each tenant's oldest notification that is due."""
 
     def postpone(self, letter: Notification, due: float) -> None:
-        """Record that it had one attempt more than `letter` says."""
+        """Count one more failed attempt, and set when the notification is due again."""
 
     def close(self, letter: Notification, forget_before: float) -> None:
-        """It was sent or given up. The ids of closed ones from before that time are forgotten."""
+        """Mark a notification as sent or given up, and forget the ids of closed ones from before `forget_before`."""
 
 
 class Baselines(Protocol):
-    """Receipts that later runs may reuse. Times are seconds since the epoch, and what is older than `since` is gone."""
+    """A cache of receipts for later runs. Times are seconds since the epoch; what is older than `since` has expired."""
 
     def holds(self, tenant: str, environment: str, since: float) -> bool: ...
 
     def get(self, tenant: str, environment: str, key: str, since: float) -> str | None: ...
 
     def put(self, tenant: str, environment: str, results: Mapping[str, str], now: float, since: float) -> None:
-        """Past the tenant's limit, its oldest go."""
+        """Cache the results. Past the tenant's limit, its oldest are evicted."""
 
 
 class Store(Protocol):
@@ -217,7 +217,7 @@ class Store(Protocol):
 
     @property
     def secret(self) -> bytes:
-        """Signs the credentials of lanes."""
+        """The key that signs the credentials of lanes."""
 
     def create(
         self,
@@ -228,7 +228,7 @@ class Store(Protocol):
         inputs: Iterable[Input] = (),
         documents: Mapping[str, str] | None = None,
     ) -> RunStore:
-        """All or nothing. `state` becomes the document ("state", ""), and `documents` are others by their kind."""
+        """Create a run atomically. `state` becomes the document ("state", ""); `documents` are others by kind."""
 
     def open(self, uid: str) -> RunStore | None: ...
 
@@ -240,15 +240,15 @@ class Store(Protocol):
     def tenants(self) -> list[str]: ...
 
     def drop_tenant(self, tenant: str) -> None:
-        """Forget all of it but its runs."""
+        """Delete everything of the tenant except its runs."""
 
     def looks(self, tenant: str, keys: Collection[str], target_uid: str = "") -> dict[str, int]:
-        """For each key that has ever had a look: how many count for that target, which may be none."""
+        """Return, for each key that has ever had a look, how many count for that target, which may be 0."""
 
     def suspects(self, tenant: str, target_uid: str) -> set[str]: ...
 
     def inputs(self, tenant: str) -> Iterator[Input]:
-        """Of every run that the tenant has had. It reads what is committed, and may be used from any thread."""
+        """Yield the inputs of every run that the tenant has had. It reads what is committed, and is thread-safe."""
 
     def room(self, tenant: str) -> int:
         """Bytes that the tenant may still store."""
@@ -258,12 +258,12 @@ class Store(Protocol):
     def artifact(self, tenant: str, digest: str) -> bytes | None: ...
 
     def artifact_path(self, tenant: str, digest: str) -> Path | None:
-        """To stream an upload. Unlike `artifact`, it does not check that the bytes still have that digest."""
+        """Return an upload's path, to stream it. Unlike `artifact`, it does not check the bytes against the digest."""
 
     def delete_artifact(self, tenant: str, digest: str) -> bool: ...
 
     def uploaded_before(self, tenant: str, time: float) -> list[str]:
-        """The digests of those last uploaded at or before that time, in seconds since the epoch."""
+        """Return the digests of the artifacts last uploaded at or before that time, in seconds since the epoch."""
 
     async def compact(self) -> None:
         """Give the disk back the space of what was deleted."""

@@ -42,7 +42,7 @@ class Files:
 
     @contextmanager
     def incoming(self) -> Iterator[Incoming]:
-        """The file gets its name only when it is whole and on disk."""
+        """Write a new file, which gets its name only when it is whole and on disk."""
         self.folder.mkdir(parents=True, exist_ok=True)
         with atomic.writing(self.folder, lambda: self.folder / incoming.digest.removeprefix("sha256:")) as file:
             incoming: Incoming = Incoming(file)
@@ -54,5 +54,5 @@ class Files:
         return [f"sha256:{path.name}" for path in whole if path.stat().st_mtime <= time]
 
     def size(self) -> int:
-        """Of the whole files."""
+        """Return the total bytes of the files, leaving out partial ones."""
         return sum(path.stat().st_size for path in self.folder.glob("*") if path.suffix != atomic.PARTIAL)

@@ -22,7 +22,7 @@ from hone.wire import limits
 DATABASES = ("store.db", "private-feedback.db")
 TENANTS, LOCK = "tenants", "lock"
 RECORDS = "records.db"
-"""Only a --local folder has it."""
+"""The database of resources, which only a --local folder has."""
 
 
 class SqliteStore:
@@ -91,7 +91,7 @@ class SqliteStore:
             self._database.execute("DELETE FROM runs WHERE uid = ?", ref.uid)
 
     def whole_runs(self) -> list[RunRef]:
-        """Unlike `runs`, it waits for another process that has begun to drop one."""
+        """List the runs. Unlike `runs`, it waits for another process that has begun to drop one."""
         with self._database.transaction():
             return self.runs()
 
@@ -100,7 +100,7 @@ class SqliteStore:
         return sorted({folder.name for folder in self._tenants.iterdir()} | logged)
 
     def drop_tenant(self, tenant: str) -> None:
-        """Forget all of a namespace that is gone but its runs, which are dropped one by one."""
+        """Delete everything of a namespace that is gone, except its runs, which are dropped one by one."""
         self._looks.drop_tenant(tenant)
         self.feedback.drop_tenant(tenant)
         self.yardsticks.drop_tenant(tenant)

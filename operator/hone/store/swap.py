@@ -57,7 +57,7 @@ def is_open(folder: Path) -> bool:
 
 
 def carry_over(old: Path, new: Path) -> list[str]:
-    """Add what must never go back in time. Returns the names of what the old store no longer has."""
+    """Copy looks, feedback and yardsticks, which must never go back in time. Return the names of any that are lost."""
     lost = []
     # The old store may not have been opened since an upgrade. If it cannot be, that shows below.
     with contextlib.suppress(BadInput):
@@ -76,7 +76,7 @@ def carry_over(old: Path, new: Path) -> list[str]:
 
 
 def replace(folder: Path, new: Path) -> Path | None:
-    """`new` is inside `folder`. Returns where the old store now is, if there was one."""
+    """Swap in `new`, which is inside `folder`, and return where the old store now is, if there was one."""
     for path in (*new.rglob("*"), new):
         atomic.sync(path)
     # From here on, nothing opens the folder until all of it has moved.

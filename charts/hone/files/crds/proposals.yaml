@@ -66,7 +66,7 @@ spec:
                     maxLength: 4096
                     type: string
                   decision:
-                    description: All but feedback are final.
+                    description: The reviewer's decision. All but feedback are final.
                     enum:
                     - approve
                     - reject
@@ -74,7 +74,7 @@ spec:
                     - feedback
                     type: string
                   digest:
-                    description: If given, it must be spec.digest.
+                    description: The digest of what was reviewed. If given, it must be spec.digest.
                     maxLength: 71
                     pattern: ^sha256:[0-9a-f]{64}$
                     type: string
@@ -158,7 +158,8 @@ spec:
                     maxItems: 500
                     type: array
                   coverage:
-                    description: 'How much of what happened they show; uncaptured if the run named none. Default: uncaptured.'
+                    description: 'How much of what happened the traces and feedback show; uncaptured if the run named none.
+                      Default: uncaptured.'
                     enum:
                     - complete
                     - degraded
@@ -220,10 +221,10 @@ spec:
                     maxItems: 16
                     type: array
                   evidence:
-                    description: What was measured.
+                    description: The figures that were measured.
                     properties:
                       cost:
-                        description: Money an execution.
+                        description: Cost per execution.
                         properties:
                           baseline:
                             description: The baseline's use.
@@ -232,7 +233,7 @@ spec:
                                 description: The largest.
                                 type: number
                               mean:
-                                description: The mean of an execution.
+                                description: The mean per execution.
                                 type: number
                               p95:
                                 description: The 95th percentile.
@@ -249,7 +250,7 @@ spec:
                                 description: The largest.
                                 type: number
                               mean:
-                                description: The mean of an execution.
+                                description: The mean per execution.
                                 type: number
                               p95:
                                 description: The 95th percentile.
@@ -263,7 +264,7 @@ spec:
                             description: The relative change of the mean; 0.2 is 20% more.
                             type: number
                           interval:
-                            description: Where the relative change lies.
+                            description: The confidence interval of the relative change.
                             properties:
                               high:
                                 description: The upper bound.
@@ -289,7 +290,7 @@ spec:
                             type: string
                         type: object
                       egress:
-                        description: 'The agent could reach addresses that the run named, unmetered. Default: false.'
+                        description: 'Whether the agent could reach addresses that the run named, unmetered. Default: false.'
                         type: boolean
                       failures:
                         description: Executions that failed.
@@ -305,7 +306,7 @@ spec:
                             additionalProperties:
                               minimum: 0
                               type: integer
-                            description: The candidate's.
+                            description: The candidate's failed attempts on held-back tasks, by kind.
                             maxProperties: 16
                             type: object
                         required:
@@ -330,7 +331,7 @@ spec:
                               description: Its mean score on validation.
                               type: number
                             tokens:
-                              description: Its mean tokens an execution.
+                              description: Its mean tokens per execution.
                               type: number
                           required:
                           - name
@@ -339,7 +340,7 @@ spec:
                         maxItems: 20
                         type: array
                       holdout:
-                        description: The verdict.
+                        description: The comparison on held-back tasks, which gives the verdict.
                         properties:
                           allTasks:
                             description: After an early stop, how many tasks were held back, whether they ran or not.
@@ -358,7 +359,7 @@ spec:
                             description: The candidate's mean minus the baseline's.
                             type: number
                           interval:
-                            description: Where the true gain lies.
+                            description: The confidence interval of the gain.
                             properties:
                               high:
                                 description: The upper bound.
@@ -385,8 +386,8 @@ spec:
                             - betting
                             type: string
                           reused:
-                            description: 'Results of the baseline that come from an earlier run. Only for an agent declared
-                              deterministic. Default: 0.'
+                            description: 'How many of the baseline''s results come from an earlier run. Only for an agent
+                              declared deterministic. Default: 0.'
                             minimum: 0
                             type: integer
                           stageConfidence:
@@ -405,7 +406,7 @@ spec:
                             minimum: 0
                             type: integer
                           unavailable:
-                            description: Those of the tasks that lack a score. The means leave them out, and gates count them
+                            description: How many of the tasks lack a score. The means leave them out, and gates count them
                               against the candidate.
                             minimum: 0
                             type: integer
@@ -440,7 +441,7 @@ spec:
                         description: How the judge compares with the run's labelled examples.
                         properties:
                           agreed:
-                            description: Those on which it was on the same side of a half as the label.
+                            description: Examples for which its score and the label were on the same side of 0.5.
                             minimum: 0
                             type: integer
                           examples:
@@ -448,7 +449,7 @@ spec:
                             minimum: 0
                             type: integer
                           unreadable:
-                            description: Those for which it gave no score. They count as disagreement.
+                            description: Examples for which it gave no score. They count as disagreement.
                             minimum: 0
                             type: integer
                         required:
@@ -457,7 +458,7 @@ spec:
                         - unreadable
                         type: object
                       latency:
-                        description: Time an execution.
+                        description: Time per execution.
                         properties:
                           baseline:
                             description: The baseline's use.
@@ -466,7 +467,7 @@ spec:
                                 description: The largest.
                                 type: number
                               mean:
-                                description: The mean of an execution.
+                                description: The mean per execution.
                                 type: number
                               p95:
                                 description: The 95th percentile.
@@ -483,7 +484,7 @@ spec:
                                 description: The largest.
                                 type: number
                               mean:
-                                description: The mean of an execution.
+                                description: The mean per execution.
                                 type: number
                               p95:
                                 description: The 95th percentile.
@@ -497,7 +498,7 @@ spec:
                             description: The relative change of the mean; 0.2 is 20% more.
                             type: number
                           interval:
-                            description: Where the relative change lies.
+                            description: The confidence interval of the relative change.
                             properties:
                               high:
                                 description: The upper bound.
@@ -534,7 +535,7 @@ spec:
                         maxLength: 253
                         type: string
                       receipts:
-                        description: What these figures come from.
+                        description: The receipts that these figures come from.
                         properties:
                           count:
                             description: How many there are.
@@ -571,8 +572,8 @@ spec:
                               minimum: 0
                               type: integer
                             unavailable:
-                              description: Those of the tasks that lack a score. The means leave them out, and gates count
-                                them against the candidate.
+                              description: How many of the tasks lack a score. The means leave them out, and gates count them
+                                against the candidate.
                               minimum: 0
                               type: integer
                           required:
@@ -586,7 +587,7 @@ spec:
                         maxItems: 50
                         type: array
                       tokens:
-                        description: Tokens an execution.
+                        description: Tokens per execution.
                         properties:
                           baseline:
                             description: The baseline's use.
@@ -595,7 +596,7 @@ spec:
                                 description: The largest.
                                 type: number
                               mean:
-                                description: The mean of an execution.
+                                description: The mean per execution.
                                 type: number
                               p95:
                                 description: The 95th percentile.
@@ -612,7 +613,7 @@ spec:
                                 description: The largest.
                                 type: number
                               mean:
-                                description: The mean of an execution.
+                                description: The mean per execution.
                                 type: number
                               p95:
                                 description: The 95th percentile.
@@ -626,7 +627,7 @@ spec:
                             description: The relative change of the mean; 0.2 is 20% more.
                             type: number
                           interval:
-                            description: Where the relative change lies.
+                            description: The confidence interval of the relative change.
                             properties:
                               high:
                                 description: The upper bound.
@@ -655,7 +656,7 @@ spec:
                         description: How much work the arms did on the way to a right answer.
                         properties:
                           baseline:
-                            description: The baseline's work on them.
+                            description: The baseline's work on those tasks.
                             properties:
                               editPayloadBytes:
                                 description: Bytes in the arguments of editing tools.
@@ -683,7 +684,7 @@ spec:
                                 type: number
                             type: object
                           candidate:
-                            description: The candidate's.
+                            description: The candidate's work on those tasks.
                             properties:
                               editPayloadBytes:
                                 description: Bytes in the arguments of editing tools.
@@ -720,7 +721,7 @@ spec:
                             type: string
                         type: object
                       validation:
-                        description: What chose this candidate.
+                        description: The validation scores by which this candidate was chosen.
                         properties:
                           baseline:
                             description: The baseline's mean score.
@@ -736,7 +737,7 @@ spec:
                             minimum: 0
                             type: integer
                           unavailable:
-                            description: Those of the tasks that lack a score. The means leave them out, and gates count them
+                            description: How many of the tasks lack a score. The means leave them out, and gates count them
                               against the candidate.
                             minimum: 0
                             type: integer
@@ -770,8 +771,8 @@ spec:
                               minimum: 0
                               type: integer
                             unavailable:
-                              description: Those of the tasks that lack a score. The means leave them out, and gates count
-                                them against the candidate.
+                              description: How many of the tasks lack a score. The means leave them out, and gates count them
+                                against the candidate.
                               minimum: 0
                               type: integer
                           required:
@@ -796,7 +797,8 @@ spec:
                   findings:
                     description: What the run's traces and feedback suggested. Only `evidence` shows that the change helps.
                     items:
-                      description: A hypothesis. Only a measurement can show that a change to its surface helps.
+                      description: A recurring problem diagnosed from evidence. Only a measurement can show that a change
+                        to its surface helps.
                       properties:
                         advice:
                           description: Why that surface, and what to try.
@@ -814,7 +816,7 @@ spec:
                           minimum: 0
                           type: integer
                         evidence:
-                          description: The first few spans or feedback events.
+                          description: Citations of the first few spans or feedback events that show it.
                           items:
                             maxLength: 1024
                             type: string
@@ -990,7 +992,7 @@ spec:
                                     maxLength: 253
                                     type: string
                                   group:
-                                    description: Tasks of one group stay in one split and count as one unit.
+                                    description: The task's group. Tasks of one group stay in one split and count as one unit.
                                     maxLength: 253
                                     type: string
                                   id:
@@ -1002,15 +1004,16 @@ spec:
                                     maxLength: 253
                                     type: string
                                   split:
-                                    description: train, validation or holdout.
+                                    description: 'The task''s split: train, validation or holdout.'
                                     maxLength: 253
                                     type: string
                                   tags:
-                                    description: A list, or words separated by spaces, commas or semicolons.
+                                    description: 'The task''s tags: a list, or words separated by spaces, commas or semicolons.'
                                     maxLength: 253
                                     type: string
                                   tests:
-                                    description: Files like those, which only a container scorer with hiddenTests gets.
+                                    description: Hidden test files, in the same form as workspace. Only a container scorer
+                                      with hiddenTests gets them.
                                     maxLength: 253
                                     type: string
                                   workspace:
@@ -1020,7 +1023,7 @@ spec:
                                     type: string
                                 type: object
                               sources:
-                                description: CSV, TSV, JSON Lines, JSON or YAML.
+                                description: The files of tasks, in CSV, TSV, JSON Lines, JSON or YAML.
                                 items:
                                   properties:
                                     artifact:
@@ -1051,7 +1054,7 @@ spec:
                                       maxLength: 1024
                                       type: string
                                     format:
-                                      description: Unless given, the file's extension or else its content decides.
+                                      description: The file's format. Unless given, its extension or else its content decides.
                                       enum:
                                       - csv
                                       - tsv
@@ -1144,7 +1147,7 @@ spec:
                     - message: window must be 1s or more
                       rule: '!has(self.window) || duration(self.window) >= duration(''1s'')'
                   manifest:
-                    description: The digest of the run's manifest.
+                    description: The digest of the run's sealed manifest.
                     maxLength: 71
                     pattern: ^sha256:[0-9a-f]{64}$
                     type: string
@@ -1213,7 +1216,7 @@ spec:
                         maxLength: 1024
                         type: string
                       cue:
-                        description: It, in short.
+                        description: A short summary of that decision.
                         maxLength: 1024
                         type: string
                       id:
@@ -1265,7 +1268,7 @@ spec:
                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                 type: string
               activationRequested:
-                description: 'The automatic Activation was created. It is not created twice. Default: false.'
+                description: 'Whether the automatic Activation was created. It is not created twice. Default: false.'
                 type: boolean
               conditions:
                 description: Conditions, as kstatus reads them.
@@ -1324,7 +1327,7 @@ spec:
                       maxLength: 4096
                       type: string
                     decision:
-                      description: All but feedback are final.
+                      description: The reviewer's decision. All but feedback are final.
                       enum:
                       - approve
                       - reject
@@ -1332,7 +1335,7 @@ spec:
                       - feedback
                       type: string
                     digest:
-                      description: If given, it must be spec.digest.
+                      description: The digest of what was reviewed. If given, it must be spec.digest.
                       maxLength: 71
                       pattern: ^sha256:[0-9a-f]{64}$
                       type: string

@@ -13,7 +13,7 @@ from hone.io import atomic
 
 @contextlib.contextmanager
 def new_file(path: Path, *, force: bool) -> Iterator[IO[bytes]]:
-    """Refuses on entry, before any work is done for the file, and again if one has appeared meanwhile."""
+    """Write a file atomically. An existing one is refused on entry, before any work is done, and again at the end."""
     _vacant(path, force).parent.mkdir(parents=True, exist_ok=True)
     with contextlib.ExitStack() as stack:
         try:

@@ -69,7 +69,7 @@ def _versions(imported: dict[str, str], earlier: Sequence[Profile], *, tree: boo
 
 
 def _within(folder: Path, path: str) -> Path:
-    """Where the file really is."""
+    """Resolve a path's links, and refuse one that leads out of the folder or into git's own."""
     real, root = Path(os.path.realpath(folder / path)), Path(os.path.realpath(folder))
     # The folder that holds a link counts too, since removing the file removes the link.
     if not real.is_relative_to(root) or not Path(os.path.realpath((folder / path).parent)).is_relative_to(root):
@@ -109,7 +109,7 @@ def _refuse_changes(
 
 
 def _mode(path: Path, file: files.File) -> int | None:
-    """What its mode must become; None if it is right, or the file is new."""
+    """Return the mode that the file must be given, or None if its mode is right or it is new."""
     mode = stat.S_IMODE(path.stat().st_mode) if path.exists() else None
     if mode is None or bool(mode & stat.S_IXUSR) == file["executable"]:
         return None

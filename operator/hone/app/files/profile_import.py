@@ -1,4 +1,4 @@
-"""A folder of files as a profile."""
+"""Imports a folder of files as a profile."""
 
 import re
 import stat
@@ -18,7 +18,7 @@ _KEY_LENGTH = 253
 
 
 def read_folder(folder: Path, include: Sequence[Path] = (), note: Callable[[str], None] = lambda text: None) -> Profile:
-    """`note` hears of everything that is left out, and of each secret that is taken."""
+    """Read a folder as a profile. `note` is told of everything that is left out, and of each secret that is taken."""
     if not folder.is_dir():
         raise BadInput(f"{folder} is not a folder. Name the one that holds the agent's prompt and other files.")
     reader = _Reader(folder, include, note)
@@ -63,7 +63,7 @@ class _Reader:
         return path
 
     def read(self) -> tuple[dict[str, bytes], set[str]]:
-        """The content of each path, and those that have the run bit."""
+        """Return the content of each path, and the paths that are executable."""
         contents: dict[str, bytes] = {}
         executables, size = set(), 0
         for path in self._walk(Path(), (self._root,)):
@@ -88,7 +88,7 @@ class _Reader:
         return contents, executables
 
     def _is_chosen(self, path: Path) -> bool:
-        """Whether it is for Hone to say if this is taken."""
+        """Whether Hone decides if this path is taken, as it does in a project unless --include names it."""
         return self.project and not any(path.is_relative_to(each) for each in self._included)
 
     def _leave(self, path: Path, why: str) -> None:
@@ -127,7 +127,7 @@ def _resolved(path: Path) -> Path:
 
 
 def _keys(paths: Iterable[str]) -> dict[str, str]:
-    """The key of each path. It stays as like the path as it can, since surfaces match keys."""
+    """Return each path's key, which stays as like the path as it can, since surfaces match keys."""
     keys: dict[str, str] = {}
     taken = {layout.RESERVED}
     # A path that its key spells exactly has the first claim to that key.
@@ -147,7 +147,7 @@ def _spelt(path: str) -> str:
 
 
 def write_files(contents: dict[Path, bytes], *, force: bool) -> None:
-    """All of them, or none if one would replace other content."""
+    """Write all the files, or none if one would replace other content."""
     for path, content in contents.items():
         refuse_obstacle(path)
         if path.exists() and not force and path.read_bytes() != content:

@@ -33,7 +33,7 @@ class Snapshots:
         return self._folder / profile.digest.removeprefix("sha256:")
 
     def publish(self, profile: Profile) -> None:
-        """A reader finds the old snapshot or the new one, whole, wherever this is killed."""
+        """Make the profile current. Even if this is killed, a reader finds the old snapshot or the new one, whole."""
         try:
             laid = laid_out(profile.fields(), tree=self._tree)
         except ValueError as error:

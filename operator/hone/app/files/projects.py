@@ -16,7 +16,7 @@ def is_project(folder: Path) -> bool:
 
 
 def private(path: str) -> str | None:
-    """Why a file or folder among the parts is still no part of the profile."""
+    """Return why a path within the configuration is left out of the profile, or None if it is not."""
     if any(fnmatchcase(part, pattern) for part in path.lower().split("/") for pattern in _PERSONAL):
         return "is personal, or a place for secrets"
     return "is not configuration" if any(fnmatchcase(f"{path}/", f"{each}/*") for each in _STATE) else None

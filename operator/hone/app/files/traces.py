@@ -19,7 +19,7 @@ _NOT_ENTERED = {".git", "node_modules", "__pycache__"}
 
 
 def files(paths: Sequence[Path]) -> list[Path]:
-    """Each file once, however often and by whatever link it is named."""
+    """List the files under the paths, each once, however often and by whatever link it is named."""
     found: dict[Path, Path] = {}
     for path in paths:
         for file in [path] if str(path) == "-" else _under(path) if path.is_dir() else [existing(path)]:
@@ -66,7 +66,7 @@ def _is_linked_folder(path: Path) -> bool:
 
 
 def _under(folder: Path) -> list[Path]:
-    """Its files, and also what may hide some: folders that cannot be listed, and links that are not followed."""
+    """List a folder's files, and what may hide some: folders that cannot be listed, and links that are not followed."""
     found: list[Path] = []
     refusals: list[OSError] = []
     for parent, folders, names in os.walk(folder, onerror=refusals.append):
@@ -80,7 +80,7 @@ def _under(folder: Path) -> list[Path]:
 
 
 def pack(folder: Path, archive: Path) -> None:
-    """The same files give the same bytes, so applying a run again changes nothing."""
+    """Pack a folder as a tar. The same files give the same bytes, so applying a run again changes nothing."""
     found = _under(folder)
     if sum(path.stat().st_size for path in found if path.is_file()) > limits.TASK_BYTES:
         raise BadInput(f"{folder} is past the limit of 1 GiB of evidence a run. Name some of its sessions.")

@@ -6,7 +6,7 @@ from hone.api.masking import shown
 
 
 class MaskingFormatter(logging.Formatter):
-    """An error's message or traceback may quote anyone's text, so whole records are masked."""
+    """Masks whole log records, since an error's message or traceback may quote anyone's text."""
 
     def format(self, record: logging.LogRecord) -> str:
         return shown(super().format(record))

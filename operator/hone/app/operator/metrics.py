@@ -59,7 +59,7 @@ class _Proposal(NamedTuple):
 
 
 class Metrics(Observer):
-    """Gauges describe the objects as last read, so they are right again after a restart."""
+    """The operator's metrics. Gauges describe the objects as last read, so they are right again after a restart."""
 
     def __init__(self, clock: Clock, quarantined: Callable[[], list[Quarantined]] = list) -> None:
         self._clock, self._quarantined = clock, quarantined

@@ -77,7 +77,7 @@ def store_folder(configured: Path, *, persistent: bool, enabled: bool) -> tuple[
 
 
 def open_store(folder: Path) -> SqliteStore:
-    """Opening takes a little room, and reverts must work on a full disk, so a file keeps that room between starts."""
+    """Open the store. That takes a little disk space, which a file keeps in reserve, so reverts work on a full disk."""
     spare = folder / "spare"
     # Only a part, so that a kill just now leaves some for the next start.
     with contextlib.suppress(FileNotFoundError):
