@@ -8,7 +8,7 @@ HERE = Path(__file__).parent
 # The first row that matches decides.
 ROWS = (
     (("tests/test_*", "tests/*/test_*", "benchmarks/*", "docs/*", "README.md", "CONTRIBUTING.md", "SECURITY.md"), ()),
-    (("operator/hone/web/*", "operator/hone/cli/ui.py", "e2e/browser.py"), ("ui",)),
+    (("operator/hone/web/*", "operator/hone/cli/commands/ui.py", "e2e/browser.py"), ("ui",)),
     (("adapters/hone_adapters/recipes/*", "examples/recipe/*"), ("recipes",)),
     (("adapters/hone_adapters/traces/*",), ("evidence", "hooks", "recipes", "surfaces", "ui")),
     (("operator/hone/metering/*", "examples/llm/*"), ("models", "real_model")),

@@ -9,9 +9,9 @@ import pytest
 from hone.api.errors import BadInput
 from hone.app.adapters import installed
 from hone.app.client.local import LocalBackend
-from hone.cli.export import Format, export
+from hone.cli.commands.export import Format, export
+from hone.cli.commands.report import report
 from hone.cli.options import Options
-from hone.cli.problem import report
 from hone.engine.proof.bundle_read import verified
 from hone.ports.records import Unreachable
 from hone.wire import client as wire

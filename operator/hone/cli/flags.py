@@ -64,3 +64,10 @@ def group(function: Callable[..., None]) -> Callable[..., None]:
         function(Flags(**gathered(arguments)), **arguments)
 
     return declared(function, wrapper)  # type: ignore[no-any-return]
+
+
+def subcommands(description: str, **settings: Any) -> typer.Typer:
+    """Make a group of commands, such as `hone store`, that takes the flags before a subcommand's name too."""
+    app = typer.Typer(help=description, no_args_is_help=True, **PLAIN, **settings)
+    app.callback()(group(lambda flags: None))
+    return app

@@ -14,30 +14,30 @@ from hone.cli.flags import PLAIN, Flags, group
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
 
-# Each with its place in this package, which is a command's function or a group's Typer, and its line in the help.
+# Each command's line in the help. Its code is in the module of its name in hone.cli.commands.
 COMMANDS = {
-    "demo": ("start:demo", "Improve a ticket router, with no cluster, key or model."),
-    "init": ("start:init", "Write a complete example to start from."),
-    "observe": ("observe:observe", "Say what went wrong in an agent's traces."),
-    "apply": ("change:apply", "Create or update ConfigMaps, Secrets, runs and Activations."),
-    "get": ("read:get", "List objects, or print the receipts of a run."),
-    "show": ("read:show", "Explain an object in plain words."),
-    "ui": ("ui:ui", "Serve the pages on which to read a change and decide."),
-    "resume": ("resume:resume", "Go on with a run that gave up on a fault."),
-    "review": ("change:review", "Decide on a Proposal."),
-    "revert": ("change:revert", "Restore the exact bytes that an Activation replaced."),
-    "live": ("change:live", "Show what each change did in production."),
-    "verify": ("verify:verify", "Compute every figure of a Proposal or a bundle again."),
-    "upload": ("change:upload", "Store a file, and print its digest."),
-    "delete": ("change:delete", "Delete an object."),
-    "export": ("export:export", "Write a Proposal out as a bundle, a summary or a patch."),
-    "report": ("problem:report", "Say who likely owns a run's problem, and draft an issue."),
-    "sync": ("sync:sync", "Publish each profile of a ConfigMap as an immutable folder."),
-    "doctor": ("doctor:doctor", "Check the set-up, and say how to mend what is wrong."),
-    "profile": ("change:profile", "Copy a profile between a folder and a ConfigMap."),
-    "feedback": ("feedback:app", "Record what people said of a target's answers."),
-    "yardstick": ("yardstick:app", "Record what counts as better for a target, and why."),
-    "store": ("store:app", "Back up, restore or prune the store."),
+    "demo": "Improve a ticket router, with no cluster, key or model.",
+    "init": "Write a complete example to start from.",
+    "observe": "Say what went wrong in an agent's traces.",
+    "apply": "Create or update ConfigMaps, Secrets, runs and Activations.",
+    "get": "List objects, or print the receipts of a run.",
+    "show": "Explain an object in plain words.",
+    "ui": "Serve the pages on which to read a change and decide.",
+    "resume": "Go on with a run that gave up on a fault.",
+    "review": "Decide on a Proposal.",
+    "revert": "Restore the exact bytes that an Activation replaced.",
+    "live": "Show what each change did in production.",
+    "verify": "Compute every figure of a Proposal or a bundle again.",
+    "upload": "Store a file, and print its digest.",
+    "delete": "Delete an object.",
+    "export": "Write a Proposal out as a bundle, a summary or a patch.",
+    "report": "Say who likely owns a run's problem, and draft an issue.",
+    "sync": "Publish each profile of a ConfigMap as an immutable folder.",
+    "doctor": "Check the set-up, and say how to mend what is wrong.",
+    "profile": "Copy a profile between a folder and a ConfigMap.",
+    "feedback": "Record what people said of a target's answers.",
+    "yardstick": "Record what counts as better for a target, and why.",
+    "store": "Back up, restore or prune the store.",
 }
 
 
@@ -59,15 +59,14 @@ class _Commands(TyperGroup):
         return None
 
     def format_commands(self, ctx: Any, formatter: Any) -> None:
-        own = [(name, line) for name, (_, line) in COMMANDS.items()]
         with formatter.section("Commands"):
-            formatter.write_dl([*own, *((name, _line(point)) for name, point in _added().items())])
+            formatter.write_dl([*COMMANDS.items(), *((name, _line(point)) for name, point in _added().items())])
 
 
 def _own(name: str) -> Any:
     from hone.cli.options import command
 
-    found, holder = pkgutil.resolve_name(f"{__package__}.{COMMANDS[name][0]}"), typer.Typer(**PLAIN)
+    found, holder = pkgutil.resolve_name(f"hone.cli.commands.{name}:{name}"), typer.Typer(**PLAIN)
     if isinstance(found, typer.Typer):
         holder.add_typer(found, name=name)
     else:

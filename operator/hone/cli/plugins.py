@@ -13,7 +13,7 @@ from hone.api import names
 from hone.api.errors import BadInput, quote
 from hone.api.proposal import ProposalSpec, ProposalStatus
 from hone.app.client import decisions
-from hone.cli.flags import PLAIN, group
+from hone.cli.flags import PLAIN, subcommands
 from hone.cli.options import Options, command
 from hone.ports.commands import Approval, CommandGroup
 from hone.profiles.profile import Profile
@@ -74,9 +74,7 @@ def _group(name: str, table: CommandGroup) -> Any:
             except Exception as error:
                 return _broken(cmd_name, error)
 
-    app = typer.Typer(name=name, cls=Lazy, help=table.help, no_args_is_help=True, **PLAIN)
-    app.callback()(group(lambda flags: None))
-    return typer.main.get_command(app)
+    return typer.main.get_command(subcommands(table.help, name=name, cls=Lazy))
 
 
 def _command(name: str, where: str) -> Any:

@@ -50,6 +50,18 @@ def outcome(obj: Object, options: Options) -> str:
     return f"{obj['kind']} {obj['metadata']['name']}: {state}\n{wrapped(options.localized(summary))}".rstrip()
 
 
+def attempt(activation: Object, options: Options) -> str:
+    """Say what an Activation that a command just made or found has done.
+
+    If it wrote nothing, its message already says what became of the earlier write, so that is not repeated.
+    """
+    status = activation["status"]
+    if status.get("outcome") != "applied":
+        conditions = [each for each in status.get("conditions", []) if each["type"] != "Drifted"]
+        status = status | {"revertedBy": None, "conditions": conditions}
+    return outcome(activation | {"status": status}, options)
+
+
 def _splits(splits: SplitCounts) -> str:
     text = f"{splits.train:,} train, {splits.validation:,} validation, {splits.holdout:,} holdout."
     for name, (noun, fate) in _LEFT_OUT.items():

@@ -1,4 +1,4 @@
-"""`hone ui`: the pages, on loopback."""
+"""`hone ui`: serves the pages on loopback."""
 
 import asyncio
 import contextlib

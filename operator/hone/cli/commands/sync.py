@@ -14,8 +14,7 @@ from hone.api.base import NameRef, seconds
 from hone.api.errors import BadInput, quote
 from hone.app.client.backend import Backend
 from hone.app.files.profile_sync import Snapshots
-from hone.cli.change import Layout
-from hone.cli.feedback import target_name
+from hone.cli.arguments import Layout, target_name
 from hone.cli.options import DONE, EXPECTED, FAILED, Options
 from hone.ports.clock import Clock
 from hone.ports.records import Refused

@@ -1,4 +1,4 @@
-"""The commands that add, retract and list feedback on a target."""
+"""`hone feedback`: adds, retracts and lists feedback on a target."""
 
 import contextlib
 import re
@@ -7,15 +7,15 @@ from typing import Annotated
 import typer
 
 from hone.api import names
-from hone.api.errors import BadInput, quote
+from hone.api.errors import BadInput
 from hone.api.feedback import Feedback, Recorded, Retraction
 from hone.api.masking import shown_json
 from hone.api.names import Object
 from hone.app.client.backend import Backend
 from hone.app.client.decisions import named
-from hone.cli.flags import Flags, Output, group
+from hone.cli.arguments import Target, target_name
+from hone.cli.flags import Output, subcommands
 from hone.cli.options import DONE, Options, command
-from hone.cli.read import kind_of
 from hone.cli.terminal import one_line
 from hone.ports.records import Refused, Unreachable
 from hone.profiles.profile import Profile
@@ -24,17 +24,10 @@ from hone.wire.canonical import as_text, short
 _TEXTS = {"session": "Session", "input": "Input", "output": "Answer", "corrected": "Corrected", "comment": "Comment"}
 _DIGEST = re.compile(r"(?:sha256:)?([0-9a-f]{12,64})")
 
-Target = Annotated[str, typer.Argument(help="The ConfigMap's name, or configmap/NAME.")]
-app = typer.Typer(no_args_is_help=True)
+feedback = subcommands("Record what people said of a target's answers.")
 
 
-@app.callback()
-@group
-def _feedback(flags: Flags) -> None:
-    """Record what people said of a target's answers."""
-
-
-@app.command("add")
+@feedback.command("add")
 @command
 async def add(
     options: Options,
@@ -92,7 +85,7 @@ async def add(
     return _report(recorded, f"{'private ' if private else ''}feedback/{recorded.event.id} {outcome}", options)
 
 
-@app.command("retract")
+@feedback.command("retract")
 @command
 async def retract(
     options: Options, target: Target, event_id: Annotated[str, typer.Argument(metavar="ID", help="The feedback's id.")]
@@ -106,7 +99,7 @@ async def retract(
     return _report(recorded, f"feedback/{retraction.id} {outcome}", options)
 
 
-@app.command("list")
+@feedback.command("list")
 @command
 async def list_(
     options: Options,
@@ -152,13 +145,6 @@ async def _is_measured(backend: Backend, name: str) -> bool:
         lives = (each.get("live", {}) for each in await _activations(backend, name))
         return any((each.get("type"), each.get("verdict")) == ("feedback", "measuring") for each in lives)
     return False
-
-
-def target_name(target: str) -> str:
-    kind, slash, name = target.rpartition("/")
-    if slash and kind_of(kind) != names.CONFIG_MAP:
-        raise BadInput(f"{quote(target)} is not a target. Give a ConfigMap's name, or configmap/NAME.")
-    return name
 
 
 def _report(recorded: Recorded, text: str, options: Options) -> int:

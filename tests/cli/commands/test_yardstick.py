@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from hone.cli.yardstick import _measure
+from hone.cli.commands.yardstick import _measure
 from tests.runs import config_map, improvement_run, inline, rows
 from tests.yardsticks import fields
 

@@ -1,4 +1,4 @@
-"""The command that resumes a run."""
+"""`hone resume`: lets a run go on that gave up on a fault."""
 
 from typing import Annotated
 
@@ -6,7 +6,7 @@ import typer
 
 from hone.app.client import run_resume
 from hone.cli import views
-from hone.cli.change import Wait
+from hone.cli.arguments import Wait
 from hone.cli.options import DONE, FAILED, Options
 
 

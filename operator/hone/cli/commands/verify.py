@@ -1,4 +1,4 @@
-"""`hone verify`: of a Proposal in a store, or of a bundle with none."""
+"""`hone verify`: recomputes the figures of a Proposal, from the store or from a bundle."""
 
 import os
 import re

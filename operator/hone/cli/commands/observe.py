@@ -1,4 +1,4 @@
-"""The command that reads traces and feedback. It needs no cluster, and changes nothing."""
+"""`hone observe`: reads traces and feedback, and prints a trace summary. It needs no cluster, and changes nothing."""
 
 import contextlib
 import functools

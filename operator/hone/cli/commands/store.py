@@ -15,27 +15,21 @@ from pydantic import Field
 from hone.api.base import Duration, Model, seconds
 from hone.api.errors import BadInput, count
 from hone.app.files.atomic import new_file
-from hone.cli.flags import Flags, Output, group
+from hone.cli.flags import Output, subcommands
 from hone.cli.options import DONE, Options, command
 from hone.ports.clock import Clock
 
 _EXEC = "kubectl -n hone-system exec"
 _PIPE = Path("-")
 
-app = typer.Typer(no_args_is_help=True)
+store = subcommands("Back up, restore or prune the store.")
 
 
 class _Age(Model):
     older_than: Duration = Field(alias="--older-than")
 
 
-@app.callback()
-@group
-def _store(flags: Flags) -> None:
-    """Back up, restore or prune the store."""
-
-
-@app.command("backup")
+@store.command("backup")
 @command
 async def backup(
     options: Options,
@@ -69,7 +63,7 @@ async def backup(
     return DONE
 
 
-@app.command("restore")
+@store.command("restore")
 @command
 async def restore(
     options: Options,
@@ -107,7 +101,7 @@ async def restore(
     return DONE
 
 
-@app.command("prune")
+@store.command("prune")
 @command
 async def prune(
     options: Options,

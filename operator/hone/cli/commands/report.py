@@ -18,9 +18,6 @@ from hone.cli.terminal import one_line, row
 from hone.ports.records import Unreachable
 
 if TYPE_CHECKING:
-    pass
-
-if TYPE_CHECKING:
     from hone.engine.service.issue_triage import RunFacts
 
 

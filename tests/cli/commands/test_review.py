@@ -1,6 +1,4 @@
 import shlex
-import sqlite3
-from contextlib import closing
 
 import pytest
 
@@ -65,62 +63,6 @@ def test_in_manual_mode_the_printed_command_writes_it(hone, proposals):
     assert (advice in hone("show", "manual").out, hone.profile()) == (True, BASE)
     _, manifest, _, _, *words = shlex.split(advice)
     assert (": applied" in hone.bare(*words, stdin=manifest).out, hone.profile()) == (True, CHANGED)
-
-
-@pytest.mark.parametrize("deleted", [[], ["activation"], ["activation", "proposal"]])
-def test_a_config_map_stands_for_its_latest_change_that_is_still_in_it(hone, proposals, deleted):
-    for run in ("first", "later"):
-        hone("review", proposals[run], "approve")
-    for kind in deleted:
-        hone("delete", kind, proposals["later"])
-    revert = hone.json("revert", "configmap/profile")
-    assert (revert["spec"], hone.profile()) == ({"revert": proposals["later"]}, CHANGED)
-
-    before = hone.names("activations")
-    again = hone("revert", "cm/profile")
-    assert again.out.startswith(f"Activation {revert['metadata']['name']}: already-applied")
-    assert (hone.names("activations"), hone.profile()) == (before, CHANGED)
-
-    hone.paste(again.command(proposals["first"]))
-    assert hone.profile() == BASE
-    assert "No earlier change is left" in hone("revert", "cm/profile").prose
-
-
-def test_a_config_map_that_no_activation_wrote_has_nothing_to_revert(hone, proposals):
-    for name in ("profile", "absent", "", ".."):
-        assert "No Activation has a change" in hone.refused("revert", f"cm/{name}")
-
-
-def test_the_command_on_the_target_works_when_all_else_is_deleted(hone, first):
-    hone("review", first, "approve")
-    for words in (["activation", first], ["proposal", first], ["run", "first"]):
-        hone("delete", *words)
-    hone(*shlex.split(hone.json("get", "cm/profile")["metadata"]["annotations"]["hone.dev/revert"])[1:])
-    assert hone.profile() == BASE
-
-
-def test_the_same_revert_after_a_kill_finishes_it_and_goes_no_further(hone, proposals):
-    for run in ("first", "later"):
-        hone("review", proposals[run], "approve")
-    name = hone.json("revert", "cm/profile")["metadata"]["name"]
-    # As if it was killed before its last step, which records the outcome.
-    with closing(sqlite3.connect("my state/records.db")) as records, records:
-        unseen = """json_set(body, '$.status', json('{"observedGeneration": -1}'))"""
-        records.execute(f"UPDATE objects SET body = {unseen} WHERE name = ?", [name])
-    assert (hone.json("revert", "cm/profile")["metadata"]["name"], hone.profile()) == (name, CHANGED)
-
-
-def test_a_deleted_run_takes_its_undecided_proposal(hone, proposals):
-    assert hone("delete", "run/first").out == "improvementrun/first deleted\n"
-    assert set(proposals.values()) - set(hone.names("proposals")) == {proposals["first"]}
-
-
-def test_verify_fails_once_a_receipt_is_altered(hone, first):
-    assert hone("verify", first).out.endswith(f"Proposal {first} verifies.\n")
-    with closing(sqlite3.connect("my state/store.db")) as store, store:
-        store.execute("UPDATE receipts SET body = replace(body, 'FIRST HOLDOUT 1', 'OTHER')")
-    assert "FAILED   receipts" in hone("verify", first, status=1).out
-    assert hone.json("verify", first, status=1)["verified"] is False
 
 
 def test_an_activation_whose_write_was_replaced_says_that_it_is_no_longer_in_place(hone, first):

@@ -1,4 +1,4 @@
-"""The commands that record and read what counts as better for a target."""
+"""`hone yardstick`: records and reads what counts as better for a target."""
 
 from pathlib import Path
 from typing import Annotated
@@ -10,23 +10,17 @@ from hone.api.names import Object
 from hone.api.yardstick import Measure, YardstickDecision, YardstickEntry, current
 from hone.app.client import manifests
 from hone.app.files.paths import existing
-from hone.cli.feedback import Target, target_name
-from hone.cli.flags import Flags, Output, group
+from hone.cli.arguments import Target, target_name
+from hone.cli.flags import Output, subcommands
 from hone.cli.options import DONE, Options, command
 from hone.cli.terminal import one_line, row, table
 
 _MEASURE = "NAME:higher|lower:SCOPE"
 
-app = typer.Typer(no_args_is_help=True)
+yardstick = subcommands("Record what counts as better for a target, and why.")
 
 
-@app.callback()
-@group
-def _yardstick(flags: Flags) -> None:
-    """Record what counts as better for a target, and why."""
-
-
-@app.command("record")
+@yardstick.command("record")
 @command
 async def record(
     options: Options,
@@ -83,7 +77,7 @@ async def record(
     return DONE
 
 
-@app.command("show")
+@yardstick.command("show")
 @command
 async def show(
     options: Options,
@@ -101,7 +95,7 @@ async def show(
     return DONE
 
 
-@app.command("history")
+@yardstick.command("history")
 @command
 async def history(options: Options, target: Target) -> int:
     """List the decisions, in the order recorded."""

@@ -1,0 +1,48 @@
+"""The arguments and options that several commands take, and how the names in them are read."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from hone.api import names
+from hone.api.errors import BadInput, quote
+from hone.api.kinds import KINDS
+
+_WORDS = {"run": names.RUN, "cm": names.CONFIG_MAP, **{kind.lower(): kind for kind in (*KINDS, names.CONFIG_MAP)}}
+
+Target = Annotated[str, typer.Argument(help="The ConfigMap's name, or configmap/NAME.")]
+Expect = Annotated[str | None, typer.Option("--expect", metavar="OUTCOME", help="Exit with 1 on any other outcome.")]
+Wait = Annotated[bool, typer.Option("--wait/--no-wait", help="Wait for the outcome. With --local, it always does.")]
+Force = Annotated[bool, typer.Option("--force", help="Write a key even if that puts back what an Activation replaced.")]
+Include = Annotated[
+    list[Path] | None,
+    typer.Option("--include", metavar="PATH", help="Take this file or folder of a project too, whatever it holds."),
+]
+
+
+class Layout(StrEnum):
+    TREE = "tree"
+    FLAT = "flat"
+
+
+def kind_of(word: str, **more: str) -> str:
+    words = _WORDS | more
+    kind = words.get(word.lower().partition(".")[0].removesuffix("s"))
+    if kind is None:
+        listed = ["runs", "candidates", "proposals", "activations", "configmaps", *(each + "s" for each in more)]
+        raise BadInput(f"{quote(word)} is not a kind. Kinds: {', '.join(listed)}.")
+    return kind
+
+
+def kind_and_name(first: str, second: str | None, **more: str) -> tuple[str, str | None]:
+    word, _, name = first.partition("/")
+    return kind_of(word, **more), second or name or None
+
+
+def target_name(target: str) -> str:
+    kind, slash, name = target.rpartition("/")
+    if slash and kind_of(kind) != names.CONFIG_MAP:
+        raise BadInput(f"{quote(target)} is not a target. Give a ConfigMap's name, or configmap/NAME.")
+    return name

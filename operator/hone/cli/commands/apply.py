@@ -1,0 +1,100 @@
+"""`hone apply`: creates or updates objects from manifests, or forecasts what their runs would do."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from hone.api import names
+from hone.api.errors import count
+from hone.api.names import Object
+from hone.api.run import RunStatus
+from hone.app.client import apply as applying
+from hone.app.client import manifests
+from hone.cli import views
+from hone.cli.arguments import Expect, Force, Wait
+from hone.cli.options import Options
+from hone.cli.outcomes import check_expectation, exit_status
+
+_DEAD_ENDS = ("failed", "no-improvement", "inconclusive", "needs-measurement")
+
+
+async def apply(
+    options: Options,
+    filename: Annotated[
+        list[Path], typer.Option("--filename", "-f", metavar="FILE|DIR", help="Manifests; - reads stdin.")
+    ],
+    wait: Wait = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Print the splits, the smallest detectable gain and the spend.")
+    ] = False,
+    force: Force = False,
+    expect: Expect = None,
+) -> int:
+    """Create or update ConfigMaps, Secrets, runs and Activations. Task files are uploaded."""
+    check_expectation(expect)
+    given = list(manifests.read(filename))
+    async with options.backend(create=True) as backend:
+        documents = [
+            manifests.document(value, folder, backend.namespace, insist=bool(options.namespace))
+            for value, folder in given
+        ]
+        if dry_run:
+            plans = await applying.forecasts(backend, documents, _warn(options), force=force)
+            text = (
+                "\n\n".join(map(views.forecast, plans))
+                or f"{count(len(documents), 'object')} would be applied, and none is a run."
+            )
+            options.say(text, _one_or_list([plan.dump() for plan in plans]))
+            return exit_status([plan.outcome for plan in plans], expect)
+        applied = await applying.apply(backend, documents, _warn(options), wait=wait or bool(expect), force=force)
+    for each in applied:
+        if (
+            each.action == "unchanged"
+            and each.obj["kind"] == names.RUN
+            and each.obj["status"].get("outcome") in _DEAD_ENDS
+        ):
+            options.note(f"note: {_way_on(each.obj, _beside(each.obj, backend.namespace, options))}")
+    settled = [each.obj for each in applied if "spec" in each.obj and (wait or expect or backend.local)]
+    lines = [f"{each.obj['kind'].lower()}/{each.obj['metadata']['name']} {each.action}" for each in applied]
+    options.say(
+        "\n\n".join(
+            ["\n".join(lines), *(views.outcome(obj, _beside(obj, backend.namespace, options)) for obj in settled)]
+        ),
+        _one_or_list([_shown(a.obj) for a in applied]),
+    )
+    return exit_status([obj["status"].get("outcome") for obj in settled], expect)
+
+
+def _one_or_list(values: list[Object]) -> Object:
+    return values[0] if len(values) == 1 else {"apiVersion": "v1", "kind": "List", "items": values}
+
+
+def _beside(obj: Object, usual: str, options: Options) -> Options:
+    """Commands about an object need the namespace that its manifest gave it."""
+    namespace = obj["metadata"]["namespace"]
+    return options if namespace == usual else replace(options, namespace=namespace)
+
+
+def _shown(obj: Object) -> Object:
+    if obj["kind"] != names.SECRET:
+        return obj
+    return {
+        "apiVersion": "v1",
+        "kind": names.SECRET,
+        "metadata": {name: obj["metadata"][name] for name in ("name", "namespace")},
+    }
+
+
+def _way_on(run: Object, options: Options) -> str:
+    """For a run that was applied again after it had ended with nothing to review."""
+    name, status = run["metadata"]["name"], RunStatus.model_validate(run["status"])
+    if (ready := status.condition("Ready")) and ready.reason == names.GAVE_UP and not status.condition(names.EXPIRED):
+        return f"applying a run that gave up does not resume it. To go on: {options.command('resume', name)}"
+    return f"a run that has ended is not started again. To run it anew, first: {options.command('delete', 'run', name)}"
+
+
+def _warn(options: Options) -> Callable[[str], None]:
+    return lambda text: options.note(f"warning: {text}")

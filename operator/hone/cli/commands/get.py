@@ -1,0 +1,97 @@
+"""`hone get`: lists objects as a table, or prints the receipts of a run."""
+
+import json
+import re
+from typing import Annotated
+
+import typer
+
+from hone.api import names
+from hone.api.errors import BadInput, quote
+from hone.api.kinds import KINDS, Column
+from hone.api.masking import shown_json
+from hone.api.names import Object
+from hone.app.client.backend import Backend
+from hone.app.client.decisions import lookup, named
+from hone.cli.arguments import kind_and_name
+from hone.cli.flags import Output
+from hone.cli.options import DONE, Options
+from hone.cli.terminal import table
+from hone.profiles.profile import Profile
+from hone.wire.canonical import short
+
+
+async def get(
+    options: Options,
+    kind: Annotated[str, typer.Argument(help="runs, candidates, proposals, activations, configmaps, or receipts.")],
+    name: Annotated[str | None, typer.Argument(help="One object; for receipts, a run or a Proposal.")] = None,
+) -> int:
+    """List objects, or print the receipts of a run."""
+    kind, name = kind_and_name(kind, name, receipt="receipts")
+    if options.local and not options.local.exists() and not name and kind != "receipts":
+        # An empty list, as from a new cluster; but a misspelt folder is not made.
+        options.note(f"{options.local} does not exist, so it holds no {kind}s.")
+        options.say("", {"apiVersion": "v1", "kind": "List", "items": []})
+        return DONE
+    async with options.backend() as backend:
+        if kind == "receipts":
+            return await _receipts(backend, name, options)
+        objects = [await named(backend, kind, name)] if name else await backend.records.find(kind, backend.namespace)
+    if not objects and options.output != Output.JSON:
+        options.note(f'There are no {kind}s in namespace "{backend.namespace}".')
+    # A target's bytes must be exact: their digest is its identity, and they may be applied again.
+    say = options.say_exactly if kind == names.CONFIG_MAP else options.say
+    say(
+        _table(kind, objects) if objects else "",
+        objects[0] if name else {"apiVersion": "v1", "kind": "List", "items": objects},
+    )
+    return DONE
+
+
+async def _receipts(backend: Backend, name: str | None, options: Options) -> int:
+    if name is None:
+        raise BadInput("Name a run or a Proposal: hone get receipts NAME")
+    run = await lookup(backend, names.RUN, name)
+    if run and run["spec"].get("readOnly"):
+        raise BadInput(f'"{name}" is read-only, so it ran nothing and has no receipts. Its findings: hone show {name}')
+    if not run and not await lookup(backend, names.PROPOSAL, name):
+        raise BadInput(f'There is no run or Proposal {quote(name, 253)} in namespace "{backend.namespace}".')
+    # Written as they come, since there can be more than fit in memory; in ASCII, so with no control character.
+    lines = (json.dumps(shown_json(json.loads(line))) async for line in backend.receipts(name))
+    if options.output != Output.JSON:
+        async for line in lines:
+            print(line)
+        return DONE
+    first = await anext(lines, "")
+    print('{"items": [\n' + first, end="")
+    async for line in lines:
+        print(",\n" + line, end="")
+    print("\n]}")
+    return DONE
+
+
+def _table(kind: str, objects: list[Object]) -> str:
+    if kind == names.CONFIG_MAP:
+        return table([["NAME", "TARGET", "KEYS", "DIGEST"], *map(_config_map_row, objects)])
+    columns = [column for column in KINDS[kind].columns if not column.wide]
+    rows = ([obj["metadata"]["name"], *(_cell(obj, column) for column in columns)] for obj in objects)
+    return table([["NAME", *(column.name.upper() for column in columns)], *rows])
+
+
+def _config_map_row(obj: Object) -> list[str]:
+    profile = Profile.of(obj)
+    return [
+        obj["metadata"]["name"],
+        names.label(obj, names.TARGET) or "",
+        str(len(profile.keys)),
+        short(profile.digest),
+    ]
+
+
+def _cell(obj: Object, column: Column) -> str:
+    value: object = obj
+    for field, condition in re.findall(r'\.(\w+)(?:\[\?\(@\.type=="(\w+)"\)\])?', column.path):
+        value = value.get(field) if isinstance(value, dict) else None
+        if condition and isinstance(value, list):
+            value = next((each for each in value if each["type"] == condition), None)
+    return "" if value is None else f"{value:+.3f}" if column.type == "number" else str(value)

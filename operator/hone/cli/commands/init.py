@@ -1,0 +1,64 @@
+"""`hone init`: writes an example agent, profile, tasks and run to start from."""
+
+from dataclasses import replace
+from importlib import resources
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from hone.api.errors import BadInput
+from hone.app.files import profile_import, project_starter, projects
+from hone.cli.arguments import Include
+from hone.cli.options import DONE, Options
+from hone.cli.terminal import place
+
+_STARTER = ("run.yaml", "profile.yaml", "tasks.csv", "router.py", "Dockerfile")
+
+
+def write_starter(folder: Path, *, force: bool = False) -> None:
+    starter = resources.files("hone_starter")
+    profile_import.write_files({folder / name: starter.joinpath(name).read_bytes() for name in _STARTER}, force=force)
+
+
+async def init(
+    options: Options,
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to write it.")] = Path(),
+    force: Annotated[bool, typer.Option("--force", help="Replace files that have other content.")] = False,
+    include: Include = None,
+) -> int:
+    """Write a complete example to start from: an agent, its profile, its tasks and a run.
+
+    In a project for Claude Code or Codex, the profile is the project's own.
+    """
+    local = replace(options, local=options.local or Path(".hone"))
+    if projects.is_project(folder):
+        return _init_project(options, local, folder, include or [], force=force)
+    if include:
+        raise BadInput(
+            f"--include is for a project with a CLAUDE.md or the like, and there is none in {place(folder)}."
+        )
+    write_starter(folder, force=force)
+    text = (
+        f"Wrote {', '.join(_STARTER)} to {place(folder)}.\n"
+        f"See what it would do:  {local.command('apply', '-f', str(folder), '--dry-run')}\n"
+        f"Run it:                {local.command('apply', '-f', str(folder))}\n"
+        "Then put your own agent, profile and tasks in their place; run.yaml says where."
+    )
+    options.say(text, {"folder": str(folder), "files": _STARTER})
+    return DONE
+
+
+def _init_project(options: Options, local: Options, folder: Path, include: list[Path], *, force: bool) -> int:
+    profile = profile_import.read_folder(folder, include, lambda text: options.note(f"note: {text}"))
+    starter = project_starter.starter(profile, include)
+    profile_import.write_files({folder / name: text.encode() for name, text in starter.items()}, force=force)
+    apply_it = ("apply", "-f", str(folder / project_starter.PROFILE), "-f", str(folder / project_starter.RUN))
+    text = (
+        f"Wrote {', '.join(starter)} to {place(folder)}.\n"
+        f"See what it would do:  {local.command(*apply_it, '--dry-run')}\n"
+        f"Run it:                {local.command(*apply_it)}\n"
+        f"Its agent and tasks are stand-ins that need no model. {project_starter.RUN} says how to put in your own."
+    )
+    options.say(text, {"folder": str(folder), "files": list(starter)})
+    return DONE

@@ -1,0 +1,47 @@
+"""`hone review`: records a decision on a Proposal."""
+
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from hone.app.client import decisions
+from hone.cli import proposal_view, views
+from hone.cli.arguments import Expect, Wait
+from hone.cli.options import Options
+from hone.cli.outcomes import check_expectation, exit_status
+
+
+class Decision(StrEnum):
+    APPROVE = "approve"
+    REJECT = "reject"
+    REQUEST_CHANGES = "request-changes"
+    FEEDBACK = "feedback"
+
+
+async def review(
+    options: Options,
+    proposal: Annotated[str, typer.Argument(help="The Proposal's name.")],
+    decision: Annotated[Decision, typer.Argument(help="All but feedback are final.", case_sensitive=False)],
+    message: Annotated[str | None, typer.Option("--message", "-m", metavar="TEXT", help="A comment.")] = None,
+    wait: Wait = True,
+    expect: Expect = None,
+) -> int:
+    """Decide on a Proposal under your own name. An approval is written at once, unless the run's mode is manual."""
+    check_expectation(expect)
+    async with options.backend() as backend:
+        reviewed, activation = await decisions.review(
+            backend, proposal.rpartition("/")[2], decision.value, message, wait=wait or bool(expect)
+        )
+    name, spec = reviewed["metadata"]["name"], reviewed["spec"]
+    lines = [f"Proposal {name}: {decision.value}, by {spec['review']['reviewer']}"]
+    outcomes = [activation["status"].get("outcome")] if activation else []
+    if activation:
+        lines.append(views.attempt(activation, options))
+    elif decision == Decision.APPROVE and spec["sealed"]["activation"]["mode"] == "manual":
+        lines.append(proposal_view.activation_advice(name, options))
+    elif decision == Decision.APPROVE and (wait or expect or backend.local):
+        lines += ["Its Activation was deleted, and wrote nothing.", proposal_view.activation_advice(name, options)]
+        outcomes = ["failed"]
+    options.say("\n".join(lines), reviewed | ({"activation": activation} if activation else {}))
+    return exit_status(outcomes, expect)
