@@ -1,3 +1,4 @@
+import importlib
 import re
 import runpy
 import subprocess
@@ -47,3 +48,26 @@ def test_the_librarys_example_runs(tmp_path):
     (example,) = blocks(ROOT / "docs/reference/library.md", "python")
     done = subprocess.run([sys.executable, "-c", example], cwd=tmp_path, capture_output=True, text=True)
     assert (done.stdout, done.stderr) == ("applied\n", "")
+
+
+def public_names():
+    """Return each module in the tables of the library's "Public modules", with the names that its row promises."""
+    section = (ROOT / "docs/reference/library.md").read_text().split("## Public modules")[1].split("\n## ")[0]
+    rows = [line.strip("| ").split(" | ") for line in section.splitlines() if line.startswith("| `")]
+    return {module.strip("`"): set(re.findall(r"`(\w+)`", names)) for module, _, names in rows}
+
+
+@pytest.mark.parametrize(("module", "names"), public_names().items(), ids=list(public_names()))
+def test_every_public_name_imports(module, names):
+    assert names <= set(dir(importlib.import_module(module)))
+
+
+def test_names_that_earlier_manuals_taught_stay_public():
+    taught = {
+        "hone.profiles.checks": {"Change", "Fault", "Widening", "Note"},
+        "hone.observe.formats": {"Sink", "TraceFormat"},
+        "hone.observe.spans": {"Span"},
+        "hone_adapters.formats.in_place": {"put", "drop"},
+    }
+    listed = public_names()
+    assert {module: names & listed[module] for module, names in taught.items()} == taught

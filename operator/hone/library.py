@@ -1,6 +1,6 @@
 """Hone without a cluster or a command line.
 
-docs/reference/library.md describes it; nothing else in the package is public.
+docs/reference/library.md describes it, and lists the other public modules.
 """
 
 import asyncio

@@ -1,7 +1,7 @@
 """Decides whether a candidate is less safe on a task on which it scored lower once.
 
 Such a task is repeated in both arms, round by round, until a difference is shown or ruled out. Both tests are
-anytime-valid betting tests, so stopping when one succeeds adds no error. docs/concepts/statistics.md has the rates.
+anytime-valid betting tests, so stopping when one succeeds adds no error. docs/measurements/verdicts.md has the rates.
 """
 
 import math

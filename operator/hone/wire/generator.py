@@ -1,4 +1,4 @@
-"""The generator API. docs/reference/generators.md describes it for authors of generator images."""
+"""The generator API. docs/reference/generator-api.md describes it for authors of generator images."""
 
 from typing import NotRequired
 

@@ -1,4 +1,4 @@
-"""Other people's files as profiles. Run as a module, it prints the figures of docs/concepts/surfaces.md.
+"""Other people's files as profiles. Run as a module, it prints the figures of docs/measurements/public-files.md.
 
 HONE_PUBLIC_FILES names a folder that holds one checkout of each repository.
 """
