@@ -67,7 +67,7 @@ class YardstickDecision(Model):
     """The authoritative measure of the goal."""
     proxies: Annotated[list[Measure], Field(max_length=PROXIES)] = []
     counterevidence: Annotated[list[Annotated[str, Field(max_length=300)]], Field(max_length=REFERENCES)] = []
-    """The target's own records that speak against the decision, each as KIND/NAME."""
+    """The target's own records that are cited as counterevidence, each as KIND/NAME."""
     next: NextMethod
 
     @field_validator("decided_at")
