@@ -395,8 +395,8 @@ spec:
                               it might have.
                             type: number
                           stoppedEarly:
-                            description: 'The verdict was clear before all held-back tasks had run. The interval allows for
-                              that, and delta does not. Default: false.'
+                            description: 'Whether the verdict was clear before all held-back tasks ran. The interval allows
+                              for that; delta does not. Default: false.'
                             type: boolean
                           taskDelta:
                             description: The gain with each task weighted equally, whatever its group.

@@ -57,7 +57,7 @@ class Holdout(Score):
     looks: Count
     """How many runs, this one included, have measured the most used of these tasks."""
     stopped_early: bool = False
-    """The verdict was clear before all held-back tasks had run. The interval allows for that, and delta does not."""
+    """Whether the verdict was clear before all held-back tasks ran. The interval allows for that; delta does not."""
     all_tasks: Count | None = None
     """After an early stop, how many tasks were held back, whether they ran or not."""
     stage_confidence: float | None = None

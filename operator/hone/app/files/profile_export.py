@@ -23,7 +23,7 @@ _Versions = dict[str, set[str | None]]
 def write_folder(
     profile: Profile, folder: Path, *, tree: bool, force: bool, earlier: Sequence[Profile] = ()
 ) -> tuple[list[str], list[str]]:
-    """All of it, or nothing. `earlier` is what Activations replaced. Returns the paths written and those removed."""
+    """Write the whole profile or nothing, and return the paths written and removed. `earlier` is its past versions."""
     if fault := unusable(profile, ProfileMount(layout="tree" if tree else "flat")):
         raise BadInput(f"{fault} Or export it with --layout flat.")
     wanted = layout.laid_out(profile.fields(), tree=tree)
