@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 from pydantic.alias_generators import to_camel
 
 from hone.api.errors import BadInput, found, quote
+from hone.api.field_docs import describe_fields
 from hone.api.names import Object
 
 MESSAGE_LENGTH = 4096
@@ -64,7 +65,7 @@ class Model(BaseModel):
         serialize_by_alias=True,
         extra="forbid",
         allow_inf_nan=False,
-        use_attribute_docstrings=True,
+        json_schema_extra=describe_fields,
         defer_build=True,
     )
     rules: ClassVar[tuple[Rule, ...]] = ()
@@ -86,7 +87,7 @@ class Model(BaseModel):
     def _as_the_api_server_reads(cls, value: Any, info: Any) -> Any:
         if info.context is not _USER or not isinstance(value, dict):
             return value
-        known = [field.alias or name for name, field in cls.model_fields.items()]
+        known = _spellings(cls)
         for name in value:
             if name not in known:
                 raise ValueError(
@@ -96,6 +97,11 @@ class Model(BaseModel):
 
 
 _USER = object()
+
+
+@cache
+def _spellings(model: type[Model]) -> list[str]:
+    return [field.alias or name for name, field in model.model_fields.items()]
 
 
 def _describe(fault: Any, where: str) -> str:

@@ -1,14 +1,21 @@
 """Finds the installed adapters. Hone's own are found as a third party's are."""
 
-from importlib.metadata import entry_points
+from functools import cache
+from importlib.metadata import EntryPoints, entry_points
 from typing import Any
 
 from hone.observe.formats import Formats
 from hone.ports.adapters import Adapters
 
 
+@cache
+def _points(group: str) -> EntryPoints:
+    # Each search reads the metadata of every installed package.
+    return entry_points(group=group)
+
+
 def _group(name: str) -> dict[str, Any]:
-    return {point.name: point.load() for point in entry_points(group=name)}
+    return {point.name: point.load() for point in _points(name)}
 
 
 def trace_formats() -> Formats:
@@ -18,5 +25,5 @@ def trace_formats() -> Formats:
 def installed() -> Adapters:
     generators = {name: make() for name, make in _group("hone.generators").items()}
     # Packages may give the same name, and none may take another's place.
-    validators = {f"{point.name}.{point.value}": point.load() for point in entry_points(group="hone.validators")}
+    validators = {f"{point.name}.{point.value}": point.load() for point in _points("hone.validators")}
     return Adapters(generators, _group("hone.scorers"), validators, trace_formats())

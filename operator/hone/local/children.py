@@ -17,6 +17,9 @@ from hone.driver.direct import kill_abandoned
 from hone.driver.masking import Masker
 
 _STOP_SECONDS = 10
+# aiohttp reads the system's certificates as it is imported, which is slow. A child speaks only plain HTTP to localhost,
+# and the programs that it starts do not inherit its environment.
+_NO_CERTIFICATES = {"SSL_CERT_FILE": os.devnull}
 
 
 def inherited(*names: str) -> dict[str, str]:
@@ -49,7 +52,7 @@ class Child:
                 stdin=asyncio.subprocess.PIPE,
                 stdout=asyncio.subprocess.DEVNULL,
                 stderr=asyncio.subprocess.PIPE,
-                env=python_env(),
+                env=python_env() | _NO_CERTIFICATES,
                 start_new_session=True,
             )
         except (OSError, RuntimeError) as error:

@@ -6,6 +6,7 @@ import shutil
 import sys
 from pathlib import Path
 
+from hone.driver import allocator
 from hone.driver.direct import DirectLauncher
 
 
@@ -29,4 +30,5 @@ async def main() -> int:
 
 
 if __name__ == "__main__":
+    allocator.skip_last_collection()
     sys.exit(asyncio.run(main()))
