@@ -27,6 +27,11 @@ def describe_score(score: Score | None, tasks: str) -> str:
     return f"{points(score.delta)} points on {tasks}" + f", {score.unavailable:,} unscored" * bool(score.unavailable)
 
 
+def _means(pairs: Sequence[tuple[float, float]]) -> tuple[float, float]:
+    baseline, candidate = zip(*pairs, strict=True)
+    return fmean(baseline), fmean(candidate)
+
+
 @dataclass(frozen=True)
 class Comparison:
     tasks: Sequence[Task]
@@ -60,7 +65,7 @@ class Comparison:
         units = defaultdict(list)
         for task, pair in zip(self.tasks, self.by_task, strict=True):
             units[task.unit].append(pair)
-        return [(fmean(b for b, _ in pairs), fmean(c for _, c in pairs)) for pairs in units.values()]
+        return [pairs[0] if len(pairs) == 1 else _means(pairs) for pairs in units.values()]
 
     @cached_property
     def differences(self) -> list[float]:
@@ -80,8 +85,8 @@ class Comparison:
     @cached_property
     def scored(self) -> "Comparison":
         """The comparison on only the tasks that have every score in both arms."""
-        arms = (self.baseline, self.candidate)
-        return self.on([task for task in self.tasks if all(arm.complete(task.id, self.repeats) for arm in arms)])
+        baseline, candidate = self.baseline.complete, self.candidate.complete
+        return self.on([t for t in self.tasks if baseline(t.id, self.repeats) and candidate(t.id, self.repeats)])
 
     @property
     def unavailable(self) -> int:
@@ -90,10 +95,11 @@ class Comparison:
     @cached_property
     def counted(self) -> Score:
         """The score with a stand-in for each missing one. Gates decide by it, but it is not a figure to report."""
+        baseline, candidate = _means(self.by_unit)
         return Score(
             tasks=len(self.tasks),
-            baseline=rounded(fmean(baseline for baseline, _ in self.by_unit)),
-            candidate=rounded(fmean(candidate for _, candidate in self.by_unit)),
+            baseline=rounded(baseline),
+            candidate=rounded(candidate),
             delta=rounded(fmean(self.differences)),
             unavailable=self.unavailable,
         )

@@ -8,8 +8,7 @@ import statistics
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from scipy.optimize import brentq
-from scipy.special import betaincinv, betaln, stdtrit
+import scipy
 
 from hone.api.base import Interval
 from hone.api.live import Drift, LiveVerdict
@@ -50,9 +49,9 @@ def drift(windows: Sequence[Counts], least: int) -> Drift:
 
 def change(before: Counts, after: Counts, moving: Drift) -> Interval:
     # Both windows drift, hence the root of two.
-    widening = (
-        float(stdtrit(moving.windows - 1, _DRIFT_QUANTILE)) * math.sqrt(2) * moving.spread if moving.spread else 0
-    )
+    widening = 0.0
+    if moving.spread:
+        widening = float(scipy.special.stdtrit(moving.windows - 1, _DRIFT_QUANTILE)) * math.sqrt(2) * moving.spread
     flipped_before, flipped_after = (Counts(each.total - each.successes, each.total) for each in (before, after))
 
     def fall(old: Counts, new: Counts) -> float:
@@ -71,7 +70,7 @@ def verdict(interval: Interval, margin: float) -> LiveVerdict:
 
 def _clopper_pearson_high(counts: Counts) -> float:
     failures = counts.total - counts.successes
-    return float(betaincinv(counts.successes + 1, failures, 1 - _TAIL)) if failures > 0 else 1.0
+    return float(scipy.special.betaincinv(counts.successes + 1, failures, 1 - _TAIL)) if failures > 0 else 1.0
 
 
 def _anytime_low(counts: Counts) -> float:
@@ -80,10 +79,10 @@ def _anytime_low(counts: Counts) -> float:
 
     def excess(mean: float) -> float:
         a, b = _PRIOR * mean, _PRIOR * (1 - mean)
-        mixed = float(betaln(successes + a, failures + b) - betaln(a, b))
+        mixed = float(scipy.special.betaln(successes + a, failures + b) - scipy.special.betaln(a, b))
         return mixed - successes * math.log(mean) - failures * math.log1p(-mean) + math.log(_TAIL)
 
     highest = min(counts.rate, 1 - _EDGE)
     if highest <= _EDGE or excess(_EDGE) <= 0:
         return 0.0
-    return float(brentq(excess, _EDGE, highest, xtol=1e-10))
+    return float(scipy.optimize.brentq(excess, _EDGE, highest, xtol=1e-10))

@@ -7,9 +7,8 @@ import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
+import scipy  # It loads its subpackages, which are slow to import, when they are first used.
 from numpy.typing import NDArray
-from scipy.optimize import brentq
-from scipy.special import bdtrc, ndtri
 
 from hone.api.figures import Method
 
@@ -17,6 +16,7 @@ Floats = NDArray[np.float64]
 
 _TRUNCATION = 0.99
 _RESAMPLES = 2000
+_DRAWS_AT_ONCE = 2**15
 _EDGE = 1e-9
 # Figures are rounded to six places, and a bound above zero must stay so.
 _LEAST_SHOWN = 1e-6
@@ -40,12 +40,12 @@ def interval(method: Method, differences: Sequence[float], confidence: float) ->
 
 def mcnemar_p(wins: int, losses: int) -> float:
     """The exact one-sided chance of so many wins, were wins and losses equally likely."""
-    return float(bdtrc(wins - 1, wins + losses, 0.5)) if wins else 1.0
+    return float(scipy.special.bdtrc(wins - 1, wins + losses, 0.5)) if wins else 1.0
 
 
 def tango_interval(wins: int, losses: int, pairs: int, confidence: float) -> tuple[float, float]:
     """Tango's score interval for a difference of paired proportions."""
-    critical = float(ndtri(0.5 + confidence / 2))
+    critical = float(scipy.special.ndtri(0.5 + confidence / 2))
 
     def low(ahead: int, behind: int) -> float:
         def excess(delta: float) -> float:
@@ -84,16 +84,17 @@ def _crossing(excess: Callable[[float], float], floor: float, estimate: float) -
     lowest, highest = floor + _EDGE, estimate - _EDGE
     if highest <= lowest or excess(lowest) <= 0:
         return floor
-    return estimate if excess(highest) >= 0 else float(brentq(excess, lowest, highest, xtol=1e-12))
+    return estimate if excess(highest) >= 0 else float(scipy.optimize.brentq(excess, lowest, highest, xtol=1e-12))
 
 
 def relative_change_interval(baseline: Floats, candidate: Floats, confidence: float, seed: int) -> tuple[float, float]:
     """A paired percentile bootstrap of the ratio of sums, minus one. Approximate. The baseline must be positive."""
     # A bit generator's raw stream is frozen, so a later numpy recomputes the same interval.
     bits, units = np.random.PCG64(seed), len(baseline)
-    ratios = []
-    for _ in range(_RESAMPLES):
-        picked = ((bits.random_raw(units) >> 32) * units >> 32).view(np.int64)
-        ratios.append(candidate[picked].sum() / baseline[picked].sum() - 1)
+    ratios, batch = np.empty(_RESAMPLES), max(1, _DRAWS_AT_ONCE // units)
+    for start in range(0, _RESAMPLES, batch):
+        draws = bits.random_raw((min(batch, _RESAMPLES - start), units))
+        picked = ((draws >> 32) * units >> 32).view(np.int64)
+        ratios[start : start + batch] = candidate[picked].sum(axis=1) / baseline[picked].sum(axis=1) - 1
     low, high = np.quantile(ratios, [(1 - confidence) / 2, (1 + confidence) / 2])
     return float(low), float(high)

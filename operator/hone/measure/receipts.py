@@ -1,6 +1,6 @@
 """A receipt records one attempt. Scores are read from receipts and from nowhere else."""
 
-import statistics
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Annotated, Literal, NamedTuple
@@ -119,10 +119,14 @@ class Arm:
         return [self.attempts.get((task, repeat), _MISSING) for repeat in repeats]
 
     def complete(self, task: str, repeats: Sequence[int]) -> bool:
-        return all(attempt.score is not None for attempt in self.of(task, repeats))
+        return None not in [self.attempts.get((task, repeat), _MISSING).score for repeat in repeats]
 
     def mean(self, task: str, repeats: Sequence[int], missing: float) -> float:
-        return statistics.fmean([missing if each.score is None else each.score for each in self.of(task, repeats)])
+        scores = []
+        for repeat in repeats:
+            score = self.attempts.get((task, repeat), _MISSING).score
+            scores.append(missing if score is None else score)
+        return math.fsum(scores) / len(scores)
 
 
 Arms = defaultdict[tuple[Step, str], Arm]
