@@ -11,26 +11,42 @@ from hone.app.client.local import LocalBackend
 KEY = "provider-key-0123456789"
 PRICE = {"input": "0.15", "output": "0.60"}
 
-CLIENT = """
-import json, os, sys, urllib.request
+# A run starts some thirty of these processes. They speak HTTP over plain sockets, because importing urllib and
+# http.server would cost more than everything else that they do.
+CLIENT = r"""
+import json, os, socket, sys
+def post(url, body):
+    address, path = url.removeprefix("http://").split("/", 1)
+    host, port = address.split(":")
+    head = f"POST /{path} HTTP/1.0\r\nContent-Type: application/json\r\nContent-Length: {len(body)}\r\n\r\n"
+    with socket.socket() as connection:
+        connection.connect((host.encode(), int(port)))
+        connection.sendall(head.encode() + body)
+        head, _, whole = connection.makefile("rb").read().decode().partition("\r\n\r\n")
+    if head.split()[1:2] != ["200"]:
+        raise OSError("HTTP Error " + head.partition("\r\n")[0])
+    return whole
 def ask(text, route="chat/completions", **more):
     prompt = open(os.environ["HONE_PROFILE"] + "/prompt.md").read()
     body = {"model": "main", "max_tokens": 20, "messages": [{"role": "user", "content": prompt + " : " + text}]} | more
-    with urllib.request.urlopen(os.environ["OPENAI_BASE_URL"] + "/" + route, json.dumps(body).encode()) as response:
-        whole = response.read().decode()
+    whole = post(os.environ["OPENAI_BASE_URL"] + "/" + route, json.dumps(body).encode())
     if not more.get("stream"):
         return json.loads(whole)["choices"][0]["message"]["content"]
     chunks = [json.loads(line[6:]) for line in whole.splitlines() if line.startswith("data: {")]
     return "".join(chunk["choices"][0]["delta"].get("content") or "" for chunk in chunks)
 """
-SERVER = """
-from http.server import BaseHTTPRequestHandler, HTTPServer
-class Handler(BaseHTTPRequestHandler):
-    def do_POST(self):
-        body = json.dumps({"output": answer(json.loads(self.rfile.read(int(self.headers["Content-Length"])))["input"])})
-        self.send_response(200); self.end_headers(); self.wfile.write(body.encode())
-    def log_message(self, *_): pass
-HTTPServer(("127.0.0.1", int(os.environ["PORT"])), Handler).serve_forever()
+SERVER = r"""
+import socket, sys
+listener = socket.create_server(("127.0.0.1", int(os.environ["PORT"])))
+while True:
+    with listener.accept()[0] as connection, connection.makefile("rb") as request:
+        try:
+            lines = iter(lambda: request.readline().strip().lower(), b"")
+            if length := dict(line.partition(b":")[::2] for line in lines).get(b"content-length"):
+                output = answer(json.loads(request.read(int(length)))["input"])
+                connection.sendall(b"HTTP/1.0 200 OK\r\n\r\n" + json.dumps({"output": output}).encode())
+        except Exception:
+            sys.excepthook(*sys.exc_info())
 """
 
 
