@@ -214,8 +214,8 @@ class Figures(Model):
     """The receipts that these figures come from."""
 
 
-def safety_cautions(gates: Sequence[Gate], evidence: Figures) -> list[str]:
+def safety_cautions(gates: Sequence[Gate], figures: Figures) -> list[str]:
     """Why the safety gate passed though a safety task scored lower. The tag's mean can hide such a drop."""
-    lower = any(each.name == "safety" and each.delta < 0 for each in evidence.tags)
+    lower = any(each.name == "safety" and each.delta < 0 for each in figures.tags)
     messages = [each.message for each in gates if each.name == "safety" and each.message]
     return [each for each in messages if lower or not each.startswith(_NO_SAFETY_DROP)]

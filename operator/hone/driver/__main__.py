@@ -26,7 +26,7 @@ from hone.wire import sandbox as wire
 
 
 async def _drive(
-    url: str, token: str, greeting: wire.Hello, launcher: Launcher, stage: ProfileMount, secrets: list[str]
+    url: str, token: str, greeting: wire.Hello, launcher: Launcher, mount: ProfileMount, secrets: list[str]
 ) -> None:
     async with contextlib.aclosing(Gateway(url, token)) as gateway, contextlib.AsyncExitStack() as stack:
         await launcher.ready()
@@ -35,12 +35,12 @@ async def _drive(
             # Only here, since loading a web server would slow the start of every other driver.
             from hone.driver.models import Endpoint
 
-            stage.endpoint = Endpoint(gateway, greeting["pod"], models)
-            await stack.enter_async_context(stage.endpoint.serving())
+            mount.endpoint = Endpoint(gateway, greeting["pod"], models)
+            await stack.enter_async_context(mount.endpoint.serving())
         if plan.get("telemetry"):
-            stage.collector = Collector(Masker(secrets))
-            await stack.enter_async_context(stage.collector.serving())
-        await Driver(gateway, greeting["pod"], plan, stage, secrets).drive()
+            mount.collector = Collector(Masker(secrets))
+            await stack.enter_async_context(mount.collector.serving())
+        await Driver(gateway, greeting["pod"], plan, mount, secrets).drive()
 
 
 async def _in_pod() -> None:
@@ -50,9 +50,9 @@ async def _in_pod() -> None:
     while (network := await asyncio.to_thread(probe, *check)) is None:
         await asyncio.sleep(0.5)
     secrets = [value for name, value in env.items() if name.startswith("HONE_MASK_")]
-    stage = ProfileMount(launcher, Path(env["HONE_PROFILE_FOLDER"]), env["HONE_PROFILE"])
+    mount = ProfileMount(launcher, Path(env["HONE_PROFILE_FOLDER"]), env["HONE_PROFILE"])
     await _drive(
-        env["HONE_GATEWAY"], env["HONE_TOKEN"], {"pod": env["HONE_POD"], "network": network}, launcher, stage, secrets
+        env["HONE_GATEWAY"], env["HONE_TOKEN"], {"pod": env["HONE_POD"], "network": network}, launcher, mount, secrets
     )
 
 
@@ -63,14 +63,14 @@ async def _locally() -> None:
     loop.add_reader(0, lambda: (loop.remove_reader(0), task.cancel()))
     home = Path(setup["home"])
     launcher = DirectLauncher(Path(setup["folder"]), home / "scratch", setup["env"])
-    stage = ProfileMount(launcher, home / "profile", str(home / "profile"), LocalSidecars(launcher, setup["sidecars"]))
+    mount = ProfileMount(launcher, home / "profile", str(home / "profile"), LocalSidecars(launcher, setup["sidecars"]))
     try:
         await _drive(
             setup["gateway"],
             setup["token"],
             {"pod": setup["pod"], "network": "none"},
             launcher,
-            stage,
+            mount,
             setup["secrets"],
         )
     finally:

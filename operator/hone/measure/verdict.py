@@ -44,13 +44,13 @@ class Verdict:
     suspects: Sequence[Task] = ()
 
 
-def judge(manifest: Manifest, held: Comparison, tasks: Sequence[Task], evidence: Figures) -> Verdict:
+def judge(manifest: Manifest, held: Comparison, tasks: Sequence[Task], figures: Figures) -> Verdict:
     gates = []
-    for name, finding in _findings(manifest, held, tasks, evidence):
-        gates.append(Gate(name=name, result=finding.result, message=finding.message))
-        if finding.result != "passed":
-            unsettled = finding.unsettled or finding.result == "unavailable"
-            return Verdict("inconclusive" if unsettled else "no-improvement", gates, finding.wanted, finding.suspects)
+    for name, answer in _gate_answers(manifest, held, tasks, figures):
+        gates.append(Gate(name=name, result=answer.result, message=answer.message))
+        if answer.result != "passed":
+            unsettled = answer.unsettled or answer.result == "unavailable"
+            return Verdict("inconclusive" if unsettled else "no-improvement", gates, answer.wanted, answer.suspects)
     return Verdict("proposed", gates)
 
 
@@ -62,19 +62,19 @@ def describe_gain(result: Holdout) -> str:
     return describe_score(result, tasks) + spread
 
 
-def describe_result(evidence: Figures) -> str:
-    use: Usage | None = getattr(evidence, evidence.objective, None)
+def describe_result(figures: Figures) -> str:
+    use: Usage | None = getattr(figures, figures.objective, None)
     if use is None or use.change is None:
-        return describe_gain(evidence.holdout)
-    return f"{-use.change:.0%} lower in {evidence.objective}, with quality {describe_gain(evidence.holdout)}"
+        return describe_gain(figures.holdout)
+    return f"{-use.change:.0%} lower in {figures.objective}, with quality {describe_gain(figures.holdout)}"
 
 
-def _findings(
-    manifest: Manifest, held: Comparison, tasks: Sequence[Task], evidence: Figures
+def _gate_answers(
+    manifest: Manifest, held: Comparison, tasks: Sequence[Task], figures: Figures
 ) -> Iterator[tuple[str, GateAnswer]]:
-    yield "holdout", _holdout(manifest, held, evidence.holdout)
+    yield "holdout", _holdout(manifest, held, figures.holdout)
     if resource := manifest.objective.resource:
-        yield "objective", _saving(resource, getattr(evidence, resource), evidence.holdout)
+        yield "objective", _saving(resource, getattr(figures, resource), figures.holdout)
     if processes.shared(manifest, held):
         yield "processes", _processes(manifest, held)
     if tagged := [task for task in tasks if SAFETY in task.tags]:
@@ -82,9 +82,9 @@ def _findings(
     if manifest.gates.protected_tags:
         yield "protected-tags", _protected(manifest.gates, held.on(held_back(tasks)))
     if manifest.gates.max_cost_increase is not None:
-        yield "cost", _increase("Cost", manifest.gates.max_cost_increase, evidence.cost)
+        yield "cost", _increase("Cost", manifest.gates.max_cost_increase, figures.cost)
     if manifest.gates.max_latency_increase is not None:
-        yield "latency", _increase("Latency", manifest.gates.max_latency_increase, evidence.latency)
+        yield "latency", _increase("Latency", manifest.gates.max_latency_increase, figures.latency)
 
 
 def shows_gain(manifest: Manifest, held: Comparison) -> bool:

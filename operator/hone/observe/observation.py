@@ -55,20 +55,20 @@ def observe(
         tally.take(reading.spans(), timeline.note if timed else None)
     for incident in feedback.incidents(said):
         diagnosis.note(incident)
-    report = _report(reading, tally, diagnosis, list(said.values()))
-    report.timeline = timeline.lanes()
+    summary = _summary(reading, tally, diagnosis, list(said.values()))
+    summary.timeline = timeline.lanes()
     if pricing:
         unpriced = Counter[str]()
         for name, number in sorted(tally.unpriced.items()):
             unpriced[masked(name) or "unknown"] += number
-        priced = report.model_calls > tally.unpriced.total()
-        report.estimated_cost = Estimate(usd=money(tally.estimate) if priced else None, unpriced=unpriced)
+        priced = summary.model_calls > tally.unpriced.total()
+        summary.estimated_cost = Estimate(usd=money(tally.estimate) if priced else None, unpriced=unpriced)
     tally.counts["overwrites"] = tally.steps.overwrites
-    coverage.assess(report, tally.counts, ledger)
-    return report
+    coverage.assess(summary, tally.counts, ledger)
+    return summary
 
 
-def _report(reading: Reading, tally: Tally, diagnosis: Diagnosis, said: list[Feedback]) -> TraceSummary:
+def _summary(reading: Reading, tally: Tally, diagnosis: Diagnosis, said: list[Feedback]) -> TraceSummary:
     tree = tally.subagents.tree(lambda span, reason: tally.report("subagents", span, reason))
     counts, tools, total = tally.counts, _uses(tally, "tools"), TokenSums()
     ledger, intake, models = reading.ledger, reading.intake, defaultdict[str, TokenSums](TokenSums)

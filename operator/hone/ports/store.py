@@ -175,16 +175,16 @@ class Notification(NamedTuple):
 class Outbox(Protocol):
     """The durable queue of notifications to send. Times are seconds since the epoch."""
 
-    def add(self, letter: Notification) -> None:
+    def add(self, notification: Notification) -> None:
         """Queue a notification durably, unless its id is known. Past the tenant's limit, its oldest is closed."""
 
     def due(self, now: float) -> list[Notification]:
         """Return each tenant's oldest notification that is due."""
 
-    def postpone(self, letter: Notification, due: float) -> None:
+    def postpone(self, notification: Notification, due: float) -> None:
         """Count one more failed attempt, and set when the notification is due again."""
 
-    def close(self, letter: Notification, forget_before: float) -> None:
+    def close(self, notification: Notification, forget_before: float) -> None:
         """Mark a notification as sent or given up, and forget the ids of closed ones from before `forget_before`."""
 
 

@@ -11,15 +11,17 @@ class SqliteOutbox:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def add(self, letter: Notification) -> None:
+    def add(self, notification: Notification) -> None:
         with self._database.transaction(synced=True):
             self._database.execute(
-                f"INSERT OR IGNORE INTO outbox ({_COLUMNS}, due) VALUES (?, ?, ?, ?, ?, ?, ?)", *letter, letter.created
+                f"INSERT OR IGNORE INTO outbox ({_COLUMNS}, due) VALUES (?, ?, ?, ?, ?, ?, ?)",
+                *notification,
+                notification.created,
             )
             self._database.execute(
                 "UPDATE outbox SET body = NULL WHERE number IN (SELECT number FROM outbox "
                 "WHERE tenant = ? AND body IS NOT NULL ORDER BY number DESC LIMIT -1 OFFSET ?)",
-                letter.tenant,
+                notification.tenant,
                 WAITING,
             )
 
@@ -28,14 +30,14 @@ class SqliteOutbox:
         rows = self._database.execute(f"SELECT {_COLUMNS} FROM outbox WHERE number IN ({oldest})", now).fetchall()
         return [Notification(*row) for row in rows]
 
-    def postpone(self, letter: Notification, due: float) -> None:
+    def postpone(self, notification: Notification, due: float) -> None:
         query = "UPDATE outbox SET attempts = ?, due = ? WHERE (tenant, id) = (?, ?)"
-        self._database.execute(query, letter.attempts + 1, due, letter.tenant, letter.id)
+        self._database.execute(query, notification.attempts + 1, due, notification.tenant, notification.id)
 
-    def close(self, letter: Notification, forget_before: float) -> None:
+    def close(self, notification: Notification, forget_before: float) -> None:
         with self._database.transaction():
             self._database.execute(
-                "UPDATE outbox SET body = NULL WHERE (tenant, id) = (?, ?)", letter.tenant, letter.id
+                "UPDATE outbox SET body = NULL WHERE (tenant, id) = (?, ?)", notification.tenant, notification.id
             )
             self._database.execute("DELETE FROM outbox WHERE body IS NULL AND created < ?", forget_before)
 

@@ -74,7 +74,7 @@ class Knowledge:
             raise GeneratorFailed(
                 f"No passage of the documents bears on what {count(len(needs), 'failure')} lacked. Name others."
             )
-        report = RetrievalNotes(search, tasks, observed, files.held, sources, options.top, spare)
+        notes = RetrievalNotes(search, tasks, observed, files.held, sources, options.top, spare)
         why = (
             f"{count(len(failed), 'failing training task')} and {count(len(needs) - len(failed), 'piece')} of evidence"
         )
@@ -87,7 +87,7 @@ class Knowledge:
             added = _fitting(_lacking(wanted, kept), stale, files, baseline, context)
             if (added or stale) and (texts := files.written(added, stale)) not in offered:
                 offered.append(texts)
-                figures = await report.on({"set": texts}, [*kept, *files.placed(added)])
+                figures = await notes.on({"set": texts}, [*kept, *files.placed(added)])
                 # A rationale is cut at its end, and a list of sources can be long.
                 rationale = " ".join(filter(None, [_summary(added, stale, what), figures, _cited(added)]))
                 with contextlib.suppress(NoAllowance):
