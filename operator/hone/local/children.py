@@ -68,7 +68,7 @@ class Child:
         return self._process.returncode
 
     async def stop(self) -> str:
-        """Returns the end of its stderr."""
+        """Stop the child, remove its folder, and return the end of its stderr."""
         assert self._process.stdin is not None
         self._process.stdin.close()
         try:

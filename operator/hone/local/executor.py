@@ -25,7 +25,7 @@ class _Lane:
     children: dict[str, Child] = field(default_factory=dict)
     failures: int = 0
     report: Report | None = None
-    """Set once it has ended for good."""
+    """The lane's final Report, set once it has ended for good."""
 
 
 class LocalExecutor:
