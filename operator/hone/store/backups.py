@@ -1,13 +1,12 @@
 """A backup: a zip of the databases and files, taken while the store is in use."""
 
 import contextlib
-import json
+import math
 import re
 import shutil
 import sqlite3
 import tempfile
 import zipfile
-import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Literal
@@ -16,14 +15,18 @@ from pydantic import ValidationError
 
 import hone
 from hone.api.base import Model
-from hone.api.errors import BadInput, LaterFormat, quote
+from hone.api.errors import BadInput, quote
+from hone.io import zips
 from hone.store.store import DATABASES, RECORDS, TENANTS, SqliteStore
+from hone.wire import limits
 from hone.wire.canonical import canonical
 
-_INDEX, _KIND = "hone-backup.json", "HoneBackup"
+_INDEX = "hone-backup.json"
 _FILE = re.compile(rf"{TENANTS}/[-\w]+/(uploads|runs/[-\w]+)/[0-9a-f]{{64}}", re.ASCII)
-_UNZIPPING = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, ValueError)
-_AGAIN = "Copy it again, or use another backup."
+# The other files are bounded by the room on the disk.
+_ZIP = zips.Format(
+    "backup", _INDEX, "HoneBackup", "hone store backup", lambda name: 64 * limits.KIB if name == _INDEX else math.inf
+)
 
 
 class Index(Model):
@@ -85,46 +88,28 @@ def _copy(source: Path, copy: Path) -> None:
 
 def unpack(file: IO[bytes], shown: str, folder: Path) -> Index:
     """Unpack a backup into an empty folder. Raises BadInput unless it is whole."""
-    try:
-        archive = zipfile.ZipFile(file)
-    except (*_UNZIPPING, OSError):
-        raise BadInput(f"{shown} is not a backup, or is cut short. {_AGAIN}") from None
-    with archive:
+    with zips.opened(file, shown, _ZIP) as (archive, said):
         try:
-            index = _index(archive, shown)
-            _check_names(archive, index, shown)
-            if (size := sum(each.file_size for each in archive.infolist())) > shutil.disk_usage(folder).free:
-                raise BadInput(f"{shown} unpacks to {size:,} bytes, more than {folder.parent} has free. Make room.")
+            index = Index.model_validate(said)
+        except ValidationError:
+            raise BadInput(f"{shown} is damaged: {_INDEX} was altered. {_ZIP.remedy}") from None
+        _check_names(archive, index, shown)
+        if (size := sum(each.file_size for each in archive.infolist())) > shutil.disk_usage(folder).free:
+            raise BadInput(f"{shown} unpacks to {size:,} bytes, more than {folder.parent} has free. Make room.")
+        try:
             for name in set(archive.namelist()) - {_INDEX}:
                 _extract(archive, name, folder / name)
-        except _UNZIPPING as error:
-            raise BadInput(f"{shown} is damaged: {error}. {_AGAIN}") from None
+        except zips.DAMAGE as error:
+            raise BadInput(f"{shown} is damaged: {error}. {_ZIP.remedy}") from None
     return index
-
-
-def _index(archive: zipfile.ZipFile, shown: str) -> Index:
-    said = None
-    if any(each.header_offset < 0 or each.compress_type != zipfile.ZIP_DEFLATED for each in archive.infolist()):
-        raise BadInput(f"{shown} is damaged, or is not a backup. Name one that `hone store backup` wrote.")
-    if _INDEX in archive.namelist():
-        with archive.open(_INDEX) as member:
-            said = json.loads(member.read(65536))
-    if not isinstance(said, dict) or said.get("kind") != _KIND:
-        raise BadInput(f"{shown} is not a backup, or not a finished one. Name one that `hone store backup` wrote.")
-    if isinstance(said.get("format"), int) and said["format"] > 1:
-        raise LaterFormat(shown, said["format"])
-    try:
-        return Index.model_validate(said)
-    except ValidationError:
-        raise BadInput(f"{shown} is damaged: {_INDEX} was altered. {_AGAIN}") from None
 
 
 def _check_names(archive: zipfile.ZipFile, index: Index, shown: str) -> None:
     present, fixed = set(archive.namelist()), {_INDEX, *DATABASES, *([RECORDS] if index.local else [])}
     if strange := [name for name in present - fixed if not _FILE.fullmatch(name)]:
-        raise BadInput(f"{shown} holds {quote(min(strange))}, which is no part of a store. {_AGAIN}")
+        raise BadInput(f"{shown} holds {quote(min(strange))}, which is no part of a store. {_ZIP.remedy}")
     if not fixed <= present or len(present) != index.files + 1:
-        raise BadInput(f"{shown} is damaged: its files are not those of its index. {_AGAIN}")
+        raise BadInput(f"{shown} is damaged: its files are not those of its index. {_ZIP.remedy}")
 
 
 def _extract(archive: zipfile.ZipFile, name: str, path: Path) -> None:
