@@ -11,11 +11,15 @@ from typing import NamedTuple, Protocol
 import aiohttp
 
 from hone.api.errors import BadInput
+from hone.io import http
 from hone.metering.thoughts import without_thoughts
+from hone.wire import limits
 from hone.wire.canonical import Json
 from hone.wire.models import Message
 from hone_adapters.recipes.contracts import Values
 from hone_adapters.validators.fields import shown
+
+_TIMEOUT = aiohttp.ClientTimeout(sock_connect=30, sock_read=1800)
 
 
 @dataclass(frozen=True)
@@ -60,8 +64,8 @@ def json_in(reply: str) -> Json:
 
 
 class Endpoint:
-    def __init__(self, session: aiohttp.ClientSession, url: str, key: str, model: str | None, more: Values) -> None:
-        self._session, self._url, self._key, self._model, self._more = session, url.rstrip("/"), key, model, more
+    def __init__(self, pool: aiohttp.BaseConnector, url: str, key: str, model: str | None, more: Values) -> None:
+        self._pool, self._url, self._key, self._model, self._more = pool, url.rstrip("/"), key, model, more
         self._naming = asyncio.Lock()
 
     async def ask(self, messages: Sequence[Message], schema: Values, model: str | None = None) -> Reply:
@@ -87,17 +91,19 @@ class Endpoint:
         raise ModelDown("The endpoint does not offer just one model. Name one with --model.")
 
     async def _call(self, route: str, body: Json) -> Json:
-        method, headers = "POST" if body else "GET", {"Authorization": f"Bearer {self._key}"} if self._key else {}
+        url, headers = f"{self._url}/{route}", {"Authorization": f"Bearer {self._key}"} if self._key else {}
+        headers |= {"Content-Type": "application/json"} if body else {}
         try:
-            async with self._session.request(
-                method, f"{self._url}/{route}", json=body, headers=headers, allow_redirects=False
-            ) as response:
-                said = (await response.read()).decode(errors="replace")
+            sent = json.dumps(body).encode() if body else None
+            response = await http.send(
+                url, headers, sent, timeout=_TIMEOUT, limit=limits.MODEL_CALL_BYTES, pool=self._pool
+            )
+            said = response.body.decode(errors="replace")
             if response.status == 200:
                 return json.loads(said)
-        except (aiohttp.ClientError, TimeoutError, ValueError, RecursionError) as error:
-            # Its text may hold the address, and that a password.
-            raise ModelDown(f"The model gave no answer ({type(error).__name__}). Check $OPENAI_BASE_URL.") from None
+        except (http.NoAnswer, http.TooLarge, ValueError, RecursionError) as error:
+            cause = error if isinstance(error, http.NoAnswer) else type(error).__name__
+            raise ModelDown(f"The model gave no answer ({cause}). Check $OPENAI_BASE_URL.") from None
         # Providers quote a refused key, in part.
         if response.status in (401, 403):
             raise ModelDown(f"The model's endpoint answered {response.status}. Check $OPENAI_API_KEY.")
@@ -115,9 +121,7 @@ async def connected(
             "This needs a model. Set OPENAI_BASE_URL to its http(s) address, and OPENAI_API_KEY; "
             "or, in a run, list one under models."
         )
-    # With no limit on connections, no item queues behind another.
-    connector, patience = aiohttp.TCPConnector(limit=0), aiohttp.ClientTimeout(sock_connect=30, sock_read=1800)
-    async with aiohttp.ClientSession(connector=connector, timeout=patience) as session:
+    async with http.new_pool() as pool:
         # Some models refuse any temperature.
         warmth = {} if temperature is None else {"temperature": temperature}
-        yield Endpoint(session, url, key, model, {"max_completion_tokens": max_tokens, **warmth})
+        yield Endpoint(pool, url, key, model, {"max_completion_tokens": max_tokens, **warmth})
