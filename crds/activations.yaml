@@ -97,6 +97,13 @@ spec:
                 maxLength: 71
                 pattern: ^sha256:[0-9a-f]{64}$
                 type: string
+              commands:
+                description: The commands that the Ready condition's message suggests, each by itself.
+                items:
+                  maxLength: 4096
+                  type: string
+                maxItems: 2
+                type: array
               conditions:
                 description: Conditions, as kstatus reads them.
                 items:
@@ -254,6 +261,10 @@ spec:
                     description: The verdict in words, with what it cannot show.
                     maxLength: 4096
                     type: string
+                  reasonCode:
+                    description: Why measuring ended, as a code in PascalCase.
+                    maxLength: 253
+                    type: string
                   revert:
                     description: The Activation that the regression led to.
                     maxLength: 253
@@ -305,6 +316,10 @@ spec:
                 - unsupported
                 - failed
                 - indeterminate
+                type: string
+              reasonCode:
+                description: Why it ended so, as a code in PascalCase.
+                maxLength: 253
                 type: string
               restarts:
                 description: The workloads that it rolls.

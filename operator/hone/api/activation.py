@@ -38,6 +38,8 @@ class Written(Model):
 class ActivationStatus(Status):
     outcome: ActivationOutcome | None = None
     """What became of it. It never changes once set."""
+    reason_code: Word | None = None
+    """Why it ended so, as a code in PascalCase."""
     effect: Effect | None = None
     """Whether it puts a change in or takes one out. Reverting a revert is an apply."""
     target: TargetRef | None = None

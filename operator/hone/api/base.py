@@ -222,6 +222,8 @@ class Status(Model):
         [], json_schema_extra={"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["type"]}
     )
     """Conditions, as kstatus reads them."""
+    commands: Annotated[list[Message], Field(max_length=2)] = []
+    """The commands that the Ready condition's message suggests, each by itself."""
 
     def condition(self, type_: str) -> Condition | None:
         return next((c for c in self.conditions if c.type == type_), None)

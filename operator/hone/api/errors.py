@@ -27,6 +27,10 @@ class NotAvailable(BadInput):
     """Something that the input names is absent or unlabelled; its owner can mend that without a new run."""
 
 
+class NotLabelled(NotAvailable):
+    """The object's owner has not labelled it for this use."""
+
+
 class LaterFormat(BadInput):
     def __init__(self, what: object, number: int) -> None:
         super().__init__(f"{what} has format {number}, which a later Hone wrote. Upgrade Hone.")

@@ -108,6 +108,8 @@ class LiveStatus(Model):
     """Where the scores come from. Only a replay compares both profiles on the same tasks. rollout: one failed."""
     verdict: LiveVerdict = "measuring"
     """Any but measuring is final, unless the rollout then fails."""
+    reason_code: Word | None = None
+    """Why measuring ended, as a code in PascalCase."""
     message: Message = ""
     """The verdict in words, with what it cannot show."""
     baseline: Rate | None = None

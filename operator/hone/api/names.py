@@ -2,6 +2,7 @@
 
 from typing import Any, TypeAlias
 
+from hone.api.errors import NotLabelled
 from hone.wire.canonical import short
 
 Object: TypeAlias = dict[str, Any]
@@ -59,7 +60,7 @@ def annotation(obj: Object, name: str) -> str | None:
     return (obj["metadata"].get("annotations") or {}).get(name)
 
 
-def unlabelled(obj: Object, name: str) -> str | None:
+def unlabelled(obj: Object, name: str) -> NotLabelled | None:
     """Why Hone may not use the object in this way, or None if its owner has consented."""
     if label(obj, name) == "true":
         return None
@@ -73,10 +74,8 @@ def unlabelled(obj: Object, name: str) -> str | None:
     }[name]
     where = "" if meta["namespace"] == "default" else f" -n {meta['namespace']}"
     overwrite = "" if label(obj, name) is None else " --overwrite"
-    return (
-        f'{kind} "{meta["name"]}" is not {use}. To allow it: '
-        f"kubectl label {kind.lower()} {meta['name']} {name}=true{where}{overwrite}"
-    )
+    command = f"kubectl label {kind.lower()} {meta['name']} {name}=true{where}{overwrite}"
+    return NotLabelled(f'{kind} "{meta["name"]}" is not {use}. To allow it:', command)
 
 
 def activation(metadata: Object, **spec: str) -> Object:

@@ -141,18 +141,19 @@ def _row_of_surrogate(obj: Object) -> str:
 
 def validate_update(old: Object, new: Object) -> None:
     """Raise BadInput for a change that the resource's rules forbid."""
-    if fault := _forbidden(old, new):
+    if old["kind"] == names.RUN:
+        before, after = RunRequest.parse(old["spec"], "spec"), RunRequest.parse(new["spec"], "spec")
+        if changed := [f for f in FIXED_FIELDS if getattr(before, to_snake(f)) != getattr(after, to_snake(f))]:
+            delete = f"hone delete run {old['metadata']['name']} -n {old['metadata']['namespace']}"
+            raise BadInput(f"{describe(old)}: {changed[0]} {FIXED}, or first:", delete)
+        raised = after.budget.covers(before.budget) if after.budget and before.budget else after.budget == before.budget
+        if not raised:
+            raise BadInput(f"{describe(old)}: {RAISE_ONLY}.")
+    elif fault := _forbidden(old, new):
         raise BadInput(f"{describe(old)}: {fault}")
 
 
 def _forbidden(old: Object, new: Object) -> str | None:
-    if old["kind"] == names.RUN:
-        before, after = RunRequest.parse(old["spec"], "spec"), RunRequest.parse(new["spec"], "spec")
-        if changed := [f for f in FIXED_FIELDS if getattr(before, to_snake(f)) != getattr(after, to_snake(f))]:
-            meta = old["metadata"]
-            return f"{changed[0]} {FIXED}, or first: hone delete run {meta['name']} -n {meta['namespace']}"
-        raised = after.budget.covers(before.budget) if after.budget and before.budget else after.budget == before.budget
-        return None if raised else f"{RAISE_ONLY}."
     if old["kind"] == names.PROPOSAL:
         return _forbidden_review(ProposalSpec.model_validate(old["spec"]), ProposalSpec.model_validate(new["spec"]))
     if old["kind"] in KINDS:

@@ -8,6 +8,10 @@ from hone.api.formats import up_to
 Reason = Literal["orphan", "unreadable", "changed-base"]
 
 
+def discard_command(uid: str, namespace: str) -> str:
+    return f"hone delete quarantine {uid} -n {namespace}"
+
+
 class Quarantined(Model):
     format: Annotated[Literal[1], up_to(1, "An entry in quarantine")] = 1
     id: str
@@ -19,6 +23,10 @@ class Quarantined(Model):
     message: str
     since: str = ""
     """Set by the store."""
+
+    @property
+    def command(self) -> str:
+        return discard_command(self.id, self.namespace)
 
     @property
     def whole_tenant(self) -> bool:

@@ -98,7 +98,7 @@ class Verification(Model):
     def require(self) -> None:
         if self.fault:
             name = self.proposal
-            raise BadInput(f'Proposal "{name}" does not verify. {self.fault} For each check: hone verify {name}')
+            raise BadInput(f'Proposal "{name}" does not verify. {self.fault} For each check:', f"hone verify {name}")
 
 
 class BundleVerification(Verification):

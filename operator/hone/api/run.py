@@ -295,6 +295,8 @@ class GeneratorStatus(Model):
     """Whether it takes part."""
     reason: Message
     """Why."""
+    reason_code: Word | None = None
+    """Why it failed, as a code in PascalCase."""
     notes: Annotated[list[Line], Field(max_length=limits.NOTES)] = []
     """What a search of the catalog found, and what became of each find."""
     candidates: Count = 0
@@ -319,6 +321,8 @@ class RunStatus(Status):
     """Where the run is."""
     outcome: RunOutcome | None = None
     """How it ended. The Ready condition says what to do next."""
+    reason_code: Word | None = None
+    """Why it ended so, as a code in PascalCase."""
     manifest: Digest | None = None
     """The digest of everything sealed before the first execution."""
     splits: SplitCounts | None = None

@@ -7,7 +7,6 @@ from aiohttp.typedefs import Handler
 
 from hone.api.errors import BadInput
 from hone.engine.execution import dispatch
-from hone.engine.phases import advance
 from hone.engine.runtime import lanes
 from hone.engine.runtime.registry import Runs
 from hone.engine.runtime.run import Damaged, Run
@@ -64,7 +63,7 @@ class SandboxRoutes:
                 return await handler(request, run, lane)
             except Damaged as error:
                 # Asking again would not help, and the sandbox would ask for a long time.
-                advance.fail(run, f"{error} Run again.")
+                run.fail(error.why)
                 raise Denied(410, str(error)) from None
 
         return guarded

@@ -84,7 +84,8 @@ class JobExecutor:
             if isinstance(error, Refused) and not health.is_invalid(str(error)):
                 waiting = f'Job "{name}" cannot be created yet: {error}'
                 return health.over_quota(name, str(error)) or Report(waiting=waiting, faulty=True)
-            return Report(problem=f"Its Job cannot be created: {error}", mendable=True)
+            command = error.command if isinstance(error, NotAvailable) else None
+            return Report(problem=f"Its Job cannot be created: {error}", mendable=True, command=command)
         return health.report(name, [])
 
     async def _create(self, sandbox: Sandbox) -> None:
@@ -105,8 +106,10 @@ class JobExecutor:
         refs = [*sandbox.agent.image_pull_secrets, *(ref for program in programs for ref in program.secrets())]
         for name in {ref.name for ref in refs}:
             secret = await self._records.get(names.SECRET, sandbox.namespace, name)
-            if refusal := names.unlabelled(secret, names.SANDBOX) if secret else f'Secret "{name}" is gone.':
-                raise NotAvailable(refusal)
+            if secret is None:
+                raise NotAvailable(f'Secret "{name}" is gone.')
+            if refusal := names.unlabelled(secret, names.SANDBOX):
+                raise refusal
 
     async def _delete_beside(self, namespace: str, job: str, run_uid: str) -> None:
         for kind in (names.SECRET, NETWORK_POLICY):

@@ -133,7 +133,8 @@ def _crashes(pod: Object) -> Iterator[str]:
 
 def _waiting(job: str, alive: Sequence[Object]) -> Report:
     if not alive:
-        return Report(waiting=f"Waiting for a pod. If none comes, see: kubectl describe job {job}")
+        command = f"kubectl describe job {job}"
+        return Report(waiting=f"Waiting for a pod. If none comes, see: {command}", command=command)
     if any(pod["status"]["phase"] == "Running" and not _stuck(pod) for pod in alive):
         return Report()
     if stuck := next(filter(None, map(_stuck, alive)), None):

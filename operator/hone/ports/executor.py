@@ -54,6 +54,8 @@ class Report:
     """Whether the problem kept it from starting, so that it cannot have spoiled a score, as a crashed sidecar can."""
     succeeded: bool = False
     """Whether a generator has exited with status 0."""
+    command: str | None = None
+    """The command with which `waiting` or `problem` ends, if it suggests one."""
 
 
 class NotStarted(Exception):

@@ -105,7 +105,7 @@ async def _carry_out(
             if (left := await recover(left, world.records)).state != "open":
                 return concluded(left)
             await journal.discard(left)
-        return Delivery(refusal.outcome, str(refusal))
+        return Delivery(refusal.why)
 
 
 async def _plan_what_follows(
@@ -136,7 +136,8 @@ async def _finish(obj: Object, status: ActivationStatus, delivery: Delivery, wor
         elif entry.state == "applied":
             await drift.mark_reverted(namespace, spec["revert"], intent, world.records, world.clock)
     status.outcome, status.finished_at = delivery.outcome, world.clock.precise_timestamp()
-    ready = delivery.outcome in ("applied", "already-applied")
-    set_health(status, "ready" if ready else "stalled", reason_for(delivery.outcome), delivery.message)
+    ready, why = delivery.outcome in ("applied", "already-applied"), delivery.why
+    status.reason_code = why.reason
+    set_health(status, "ready" if ready else "stalled", reason_for(delivery.outcome), str(why), why.command)
     await messages.activation_finished(obj, status, world.records, world.store, world.clock)
     await write_status(obj, status, world.records, world.clock)

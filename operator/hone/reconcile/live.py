@@ -9,6 +9,7 @@ from hone.api.errors import cut
 from hone.api.live import Live, LiveStatus, LiveVerdict, Rate, Restart
 from hone.api.names import Object
 from hone.api.proposal import ProposalSpec, Sealed
+from hone.api.reasons import LiveReason
 from hone.api.run import RunSpec, RunStatus
 from hone.engine.activation import live_comparison as looking
 from hone.engine.activation import rollout, yardstick_update
@@ -36,8 +37,9 @@ _WATCHING_TICKS = 3
 
 
 class _Ended(Exception):
-    def __init__(self, verdict: LiveVerdict, message: str) -> None:
+    def __init__(self, reason: LiveReason, message: str, verdict: LiveVerdict = "unavailable") -> None:
         super().__init__(message)
+        self.reason = reason
         self.verdict: LiveVerdict = verdict
 
 
@@ -99,10 +101,18 @@ async def _regress_on_rollout(
     assert failed is not None
     proposal = await records.get(names.PROPOSAL, obj["metadata"]["namespace"], name) if name else None
     spec = ProposalSpec.model_validate(proposal["spec"]).sealed.live if proposal else None
-    live = LiveStatus(type="rollout", verdict="regressed", run=status.live.run if status.live else None)
+    live = LiveStatus(
+        type="rollout", verdict="regressed", reason_code="RolloutFailed", run=status.live.run if status.live else None
+    )
     then = await _undo(obj, status, live, spec, records, clock)
     status.live, live.message = live, cut(f"{_failure(failed)} {then}", MESSAGE_LENGTH)
-    set_health(status, "stalled", "RolloutFailed", live.message)
+    set_health(
+        status,
+        "stalled",
+        "RolloutFailed",
+        live.message,
+        revert_command(obj["metadata"]["name"], obj["metadata"]["namespace"]),
+    )
     await messages.regression(obj, status, records, store, clock)
     obj = await write_status(obj, status, records, clock)
     await records.post_event(obj, "LiveRegressed", live.message, warning=True)
@@ -115,10 +125,10 @@ async def _measure(obj: Object, status: ActivationStatus, live: LiveStatus, worl
     pause = None
     try:
         if not (proposal and sealed and sealed.live):
-            raise _Ended("unavailable", "Its Proposal was deleted, and with it what to measure.")
+            raise _Ended("NotFound", "Its Proposal was deleted, and with it what to measure.")
         pause = await _step(obj, status, live, sealed.live, proposal, world)
     except _Ended as ended:
-        live.verdict, live.message = ended.verdict, str(ended)
+        live.verdict, live.reason_code, live.message = ended.verdict, ended.reason, str(ended)
         if sealed:
             await _concluded(obj, status, sealed, world)
     live.message = cut(live.message, MESSAGE_LENGTH)
@@ -149,9 +159,9 @@ async def _step(
         and _regressed(live, spec)
     ):
         live.revert = made
-        raise _Ended("regressed", f'{looking.describe(live, spec)} Activation "{made}" reverts it.')
+        raise _Ended("Measured", f'{looking.describe(live, spec)} Activation "{made}" reverts it.', "regressed")
     if not await _in_place(obj, status, world.records):
-        raise _final(live, spec, "Measuring ended early, since the target changed again.")
+        raise _final(live, spec, "TargetChanged", "Measuring ended early, since the target changed again.")
     if (start := _start(status, live, spec, now)) is None:
         return world.settings.tick
     if now <= start:
@@ -166,10 +176,8 @@ async def _step(
             return pause - since
         over = await _looked(obj, status, live, spec, start, world.records, world.store, world.clock)
     if _regressed(live, spec):
-        raise _Ended(
-            "regressed",
-            f"{looking.describe(live, spec)} {await _undo(obj, status, live, spec, world.records, world.clock)}",
-        )
+        figures, then = looking.describe(live, spec), await _undo(obj, status, live, spec, world.records, world.clock)
+        raise _Ended("Measured", f"{figures} {then}", "regressed")
     if over:
         raise _final(live, spec)
     return pause
@@ -191,7 +199,7 @@ def _start(status: ActivationStatus, live: LiveStatus, spec: Live, now: float) -
     if late := min(unrolled, key=lambda each: each.followed, default=None):
         why = f'{late.kind} "{late.name}" has not rolled, so the agent may not have the change. {late.message}'
         if not late.followed or now > written + max(seconds(spec.window), _LONGEST_GRACE):
-            raise _Ended("unavailable", why)
+            raise _Ended("NotRolledOut", why)
         live.message = f'Waiting for {late.kind} "{late.name}" to roll.'
         return None
     start = max([written, *(epoch(each.finished_at or "") for each in restarts)]) + seconds(spec.initial_delay)
@@ -224,7 +232,7 @@ async def _looked(
     except NoData as error:
         live.current = live.delta = live.interval = None
         if now >= windows.end + (min(windows.length / 2, _LONGEST_GRACE) if spec.prometheus else 0):
-            raise _Ended("unavailable", str(error)) from None
+            raise _Ended("NoData", str(error)) from None
         live.message = f"No data so far. {error}"
         return False
     looking.record(live, look, spec)
@@ -243,21 +251,21 @@ async def _replayed(obj: Object, live: LiveStatus, spec: Live, proposal: Object,
         name = wanted["metadata"]["name"]
         run = await records.get(names.RUN, obj["metadata"]["namespace"], name)
         if run is None and live.run:
-            raise _Ended("unavailable", f'ImprovementRun "{name}", which made the replay, was deleted.')
+            raise _Ended("ReplayFailed", f'ImprovementRun "{name}", which made the replay, was deleted.')
         run, live.run = run or await records.create(wanted), name
     except (Damaged, Refused) as error:
-        raise _Ended("unavailable", f"The replay cannot start. {error}") from None
+        raise _Ended("ReplayFailed", f"The replay cannot start. {error}") from None
     # Anyone who may start runs could have taken its name, to choose the verdict.
     editable = dict.fromkeys(("budget", "suspend", "resumes"))
     expected, actual = (RunSpec.model_validate(each["spec"]).dump() | editable for each in (wanted, run))
     if expected != actual:
-        raise _Ended("unavailable", f'ImprovementRun "{name}" is not the replay that was approved.')
+        raise _Ended("ReplayFailed", f'ImprovementRun "{name}" is not the replay that was approved.')
     status = RunStatus.model_validate(run.get("status", {}))
     live.message = f'ImprovementRun "{name}" is replaying fresh tasks.'
     if status.outcome is None:
         return False
     if (result := status.replayed) is None:
-        raise _Ended("unavailable", f"The replay ended {status.outcome}. {status.summary}")
+        raise _Ended("ReplayFailed", f"The replay ended {status.outcome}. {status.summary}")
     live.baseline, live.current = (
         Rate(rate=each, samples=result.units) for each in (result.baseline, result.candidate)
     )
@@ -270,10 +278,10 @@ def _regressed(live: LiveStatus, spec: Live) -> bool:
     return live.interval is not None and verdict(live.interval, spec.margin) == "regressed"
 
 
-def _final(live: LiveStatus, spec: Live, note: str = "") -> _Ended:
+def _final(live: LiveStatus, spec: Live, reason: LiveReason = "Measured", note: str = "") -> _Ended:
     some = bool(live.baseline and live.current and live.baseline.samples and live.current.samples)
     result = verdict(live.interval, spec.margin) if live.interval else "inconclusive" if some else "unavailable"
-    return _Ended(result, f"{note} {looking.describe(live, spec)}".strip())
+    return _Ended(reason, f"{note} {looking.describe(live, spec)}".strip(), result)
 
 
 def _revert_name(status: ActivationStatus) -> str:

@@ -81,7 +81,7 @@ async def _withdraw(obj: Object, spec: ProposalSpec, world: World) -> None:
     message = (
         f'The decision "{spec.review.decision}" in the name of {quote(spec.review.reviewer)} on Proposal '
         f'"{obj["metadata"]["name"]}" is void, since Hone\'s admission policies may have been absent when it was made. '
-        f"Review it again. {admission_trust.RESTORE}"
+        f"Review it again. {admission_trust.RESTORE} hone doctor"
     )
     log.warning("In %s: %s", namespace, message)
     # The flag goes first, so that no crash leaves the run without its Proposal. The lock keeps it down until then.
@@ -124,17 +124,18 @@ async def _look_at_target(key: Key, spec: ProposalSpec, status: ProposalStatus, 
 
 async def _write(obj: Object, spec: ProposalSpec, status: ProposalStatus, records: Records, clock: Clock) -> Object:
     name, review = obj["metadata"]["name"], spec.review
+    show = f"hone show {name}"
     status.state = status.state_after(review)
     if status.activation:
         message = f'Activation "{status.activation}" used the approval.'
         set_condition(status, "Stale", False, "Activated", message)
     elif review is None or not review.final:
-        message = f"{describe_result(spec.sealed.evidence)}. To review it: hone show {name}"
+        message = f"{describe_result(spec.sealed.evidence)}. To review it: {show}"
     elif status.state != "approved":
         message = f"{review.reviewer} {'rejected it' if status.state == 'rejected' else 'asked for changes'}."
     elif spec.sealed.activation.mode == "manual":
         message = f"{review.reviewer} approved it. To write it, create an Activation with spec.proposal: {name}"
     else:
         message = f'{review.reviewer} approved it. Activation "{name}" says whether it was written.'
-    set_health(status, "ready", reason_for(status.state), message)
+    set_health(status, "ready", reason_for(status.state), message, show)
     return await write_status(obj, status, records, clock)

@@ -9,6 +9,7 @@ from hone.api.base import MESSAGE_LENGTH
 from hone.api.errors import BadInput, NotAvailable, cut
 from hone.api.names import Object
 from hone.api.proposal import ProposalSpec
+from hone.api.reasons import Why
 from hone.api.run import Progress, RunOutcome, RunRequest, RunSpec, RunStatus, Spend
 from hone.engine.budget import spend_status
 from hone.engine.execution import judging
@@ -28,13 +29,18 @@ from hone.ports.records import Conflict, Key, Records, Refused, Unreachable
 from hone.profiles.content import masked
 from hone.reconcile import candidate
 from hone.reconcile.queue import Next
-from hone.reconcile.status import reason_for, set_health, write_status
+from hone.reconcile.status import Health, reason_for, set_health, write_status
 
 # A run that lacked an object or a label starts by itself if that is mended soon, but not days later.
 MENDING_SECONDS = 3600
 # Whatever matters wakes a run, so its timer only refreshes progress. These keep the API server's load flat.
 _PASSES_A_TICK = 10
 _WAITING_TICKS = 5
+_DOING = {
+    "pilot": ("Piloting", "Finding out how many tokens a task takes."),
+    "search": ("Searching", "Generating candidates and comparing them on validation tasks."),
+    "holdout": ("Measuring", "Measuring the finalist and the baseline on held-back tasks."),
+}
 
 
 async def reconcile(key: Key, obj: Object | None, world: World) -> Next:
@@ -127,24 +133,33 @@ async def _start(obj: Object, status: RunStatus, world: World) -> Next:
             # It could not be seen at start-up. The next resync releases it.
             return None
         await world.executor.retain(meta["namespace"], meta["uid"], ())
-        return await _end(obj, status, "failed", held.message, world.records, world.runs, world.clock, "Quarantined")
+        return await _end(
+            obj,
+            _ended(
+                status,
+                "failed",
+                Why("Quarantined", held.message.removesuffix(f" {held.command}"), held.command),
+                "Quarantined",
+            ),
+            world,
+        )
     if status.manifest:
         await world.executor.retain(meta["namespace"], meta["uid"], ())
         lost = "The store no longer holds this run. Give it a persistent volume, and run again."
-        return await _end(obj, status, "failed", lost, world.records, world.runs, world.clock)
+        return await _end(obj, _ended(status, "failed", Why("StoreDamaged", lost)), world)
     try:
         return await _seal(obj, world)
     except NotAvailable as error:
         if age < world.settings.grace:
-            await _wait(obj, str(error), world)
+            await _wait(obj, str(error), world, error.command)
             return world.settings.tick
-        await _end(obj, RunStatus(), "failed", str(error), world.records, world.runs, world.clock, "NotAvailable")
+        await _end(obj, _ended(RunStatus(), "failed", error, "NotAvailable"), world)
         return world.settings.grace or None
     except BadInput as error:
         # The API server's refusal of a read, as while a role is being bound, is no fault of the spec.
         if isinstance(error, Refused) and world.settings.clustered and age < 60 * advance.PATIENCE_MINUTES:
             raise
-        return await _end(obj, RunStatus(), "failed", str(error), world.records, world.runs, world.clock, "BadInput")
+        return await _end(obj, _ended(RunStatus(), "failed", error, "BadInput"), world)
 
 
 async def _seal(obj: Object, world: World) -> Next:
@@ -165,7 +180,7 @@ async def _seal(obj: Object, world: World) -> Next:
         if sealing.obstacle:
             status = RunStatus(splits=sealing.manifest.splits, generators=generator_statuses(sealing.manifest, {}))
             _set_grounds(status, sealing.manifest)
-            return await _end(obj, status, *sealing.obstacle, world.records, world.runs, world.clock)
+            return await _end(obj, _ended(status, sealing.obstacle.outcome, Why(*sealing.obstacle)), world)
         # A run that is sealed anew was not on the waitlist, so another may have taken the last place meanwhile.
         if waiting := crowded():
             return await _wait(obj, waiting, world)
@@ -188,7 +203,7 @@ async def _observe(obj: Object, spec: RunRequest, world: World) -> Next:
     ):
         status.yardstick = yardstick_summary.cue(entry, obj["metadata"]["namespace"])
     status.spend = Spend(duration=seen.observed.duration)
-    return await _end(obj, status, "observed", trace_findings.summary(seen), world.records, world.runs, world.clock)
+    return await _end(obj, _ended(status, "observed", Why("Observed", trace_findings.summary(seen))), world)
 
 
 def _set_grounds(status: RunStatus, manifest: Manifest) -> None:
@@ -201,31 +216,24 @@ def _set_evidence(status: RunStatus, seen: SealedEvidence | None) -> None:
         status.coverage, status.evidence, status.findings = seen.coverage, seen.observed, seen.cited()
 
 
-async def _wait(obj: Object, why: str, world: World) -> Next:
+async def _wait(obj: Object, why: str, world: World, command: str | None = None) -> Next:
     status = RunStatus(phase="queued")
-    set_health(status, "working", "Queued", why)
+    set_health(status, "working", "Queued", why, command)
     await _write(obj, status, world.records, world.runs, world.clock)
     return _WAITING_TICKS * world.settings.tick
 
 
-async def _end(
-    obj: Object,
-    status: RunStatus,
-    outcome: RunOutcome,
-    message: str,
-    records: Records,
-    runs: Runs,
-    clock: Clock,
-    reason: str | None = None,
-) -> Next:
-    _set_outcome(status, outcome, message, reason)
-    await _write(obj, status, records, runs, clock)
+async def _end(obj: Object, status: RunStatus, world: World) -> Next:
+    await _write(obj, status, world.records, world.runs, world.clock)
     return None
 
 
-def _set_outcome(status: RunStatus, outcome: RunOutcome, message: str, reason: str | None = None) -> None:
-    status.phase, status.outcome = "finished", outcome
-    set_health(status, "stalled" if outcome == "failed" else "ready", reason or reason_for(outcome), masked(message))
+def _ended(status: RunStatus, outcome: RunOutcome, why: Why | BadInput, ready: str | None = None) -> RunStatus:
+    """Set the outcome and its reason code. `ready` is the Ready condition's reason, if that is not the outcome."""
+    status.phase, status.outcome, status.reason_code = "finished", outcome, why.reason
+    health: Health = "stalled" if outcome == "failed" else "ready"
+    set_health(status, health, ready or reason_for(outcome), masked(str(why)), why.command)
+    return status
 
 
 def _status(run: Run, queued: str | None, unstarted: Report | None) -> RunStatus:
@@ -251,11 +259,13 @@ def _status(run: Run, queued: str | None, unstarted: Report | None) -> RunStatus
     if queued:
         set_health(status, "working", "Queued", queued)
     elif state.resumable:
-        way_out = f"Recorded work is kept. Once that is mended: hone resume {run.ref.name} -n {run.ref.namespace}"
-        message = f"{cut(state.message, MESSAGE_LENGTH - len(way_out) - 1)}\n{way_out}"
-        _set_outcome(status, "failed", message, names.GAVE_UP)
+        resume = f"hone resume {run.ref.name} -n {run.ref.namespace}"
+        way_out = f"Recorded work is kept. Once that is mended: {resume}"
+        message = f"{cut(str(state.why), MESSAGE_LENGTH - len(way_out) - 1)}\n{way_out}"
+        status.phase, status.outcome, status.reason_code = "finished", "failed", state.reason
+        set_health(status, "stalled", names.GAVE_UP, masked(message), state.command, resume)
     elif state.outcome:
-        _set_outcome(status, state.outcome, state.message)
+        _ended(status, state.outcome, state.why)
     elif state.suspended:
         set_health(status, "paused", "Suspended", "Recorded work is kept. To go on, set spec.suspend to false.")
     elif unstarted and unstarted.faulty:
@@ -263,16 +273,9 @@ def _status(run: Run, queued: str | None, unstarted: Report | None) -> RunStatus
         set_health(status, "working", "Retrying", masked(f"{patience} {waiting}"))
     elif unstarted and unstarted.held:
         set_health(status, "working", "WaitingForCapacity", f"{waiting} The run does not time out while it waits.")
-    elif state.phase == "pilot":
-        set_health(status, "working", "Piloting", waiting or "Finding out how many tokens a task takes.")
-    elif state.phase == "holdout":
-        set_health(
-            status, "working", "Measuring", waiting or "Measuring the finalist and the baseline on held-back tasks."
-        )
     else:
-        set_health(
-            status, "working", "Searching", waiting or "Generating candidates and comparing them on validation tasks."
-        )
+        reason, doing = _DOING.get(state.phase, _DOING["search"])
+        set_health(status, "working", reason, waiting or doing, unstarted.command if unstarted else None)
     return status
 
 
@@ -285,7 +288,7 @@ async def _publish_proposal(run: Run, author: str | None, records: Records, lock
     except Damaged as error:
         with run.transaction() as state:
             state.proposal = None
-            run.end("failed", f"{error} Run again.")
+            run.end("failed", error.why)
         return
     proposal = candidate.child(names.PROPOSAL, run, digest, spec)
     if author:

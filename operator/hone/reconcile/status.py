@@ -31,8 +31,9 @@ def set_condition(status: Status, type_: str, holds: bool, reason: str, message:
     status.conditions = sorted([each for each in status.conditions if each.type != type_] + [new], key=lambda c: c.type)
 
 
-def set_health(status: Status, health: Health, reason: str, message: str) -> None:
+def set_health(status: Status, health: Health, reason: str, message: str, *commands: str | None) -> None:
     """As kstatus reads it: Reconciling and Stalled are present only while they are true."""
+    status.commands = [each for each in commands if each and each in message]
     status.conditions = [each for each in status.conditions if each.type not in ("Reconciling", "Stalled")]
     set_condition(status, "Ready", health == "ready", reason, message)
     if abnormal := {"working": "Reconciling", "stalled": "Stalled"}.get(health):

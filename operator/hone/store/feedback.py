@@ -30,7 +30,7 @@ class SqliteFeedbackLog:
                     )
                 return Recorded(event=earlier, added=False)
         if len(canonical(event.dump())) > self._room(tenant):
-            raise BadInput(f"The feedback does not fit. {limits.NAMESPACE_FULL}")
+            raise BadInput(f"The feedback does not fit. {limits.NAMESPACE_FULL}", limits.FREE_ROOM)
         return _insert(self._private if event.feedback and event.feedback.private else self._public, tenant, event)
 
     def _retract(self, tenant: str, event: FeedbackEvent) -> Recorded:

@@ -167,4 +167,4 @@ def _check_size(size: int, room: int) -> None:
     if size > limits.TASK_BYTES:
         raise BadInput("The file is past the limit of 1 GiB of tasks a run. Use a sample of it.")
     if size > room:
-        raise BadInput(f"The file does not fit. {limits.NAMESPACE_FULL}")
+        raise BadInput(f"The file does not fit. {limits.NAMESPACE_FULL}", limits.FREE_ROOM)

@@ -35,8 +35,8 @@ class SqliteYardsticks:
         name, predecessor = entry.target.name, entry.decision.predecessor
         if predecessor and not self.find(tenant, entry.target, predecessor):
             raise BadInput(
-                f'ConfigMap "{name}" has no yardstick {quote(predecessor, 64)} to follow. '
-                f"To list them: hone yardstick history {name}"
+                f'ConfigMap "{name}" has no yardstick {quote(predecessor, 64)} to follow. To list them:',
+                f"hone yardstick history {name}",
             )
         if current is None:
             return entry
@@ -45,7 +45,8 @@ class SqliteYardsticks:
         if predecessor != current.id:
             raise BadInput(
                 f'The current yardstick of ConfigMap "{name}" is {current.id}, and this decision does not follow it. '
-                f"Read it, then name it as the predecessor (--after {current.id}): hone yardstick show {name}"
+                f"Read it, then name it as the predecessor (--after {current.id}):",
+                f"hone yardstick show {name}",
             )
         # A clock that was set back must not let a decision from before the current one in later.
         return entry.model_copy(update={"decided_at": max(entry.decided_at, current.decided_at)})
@@ -58,7 +59,7 @@ class SqliteYardsticks:
                 "A ConfigMap that is made again starts with none."
             )
         if len(body) > self._room(tenant):
-            raise BadInput(f"The decision does not fit. {limits.NAMESPACE_FULL}")
+            raise BadInput(f"The decision does not fit. {limits.NAMESPACE_FULL}", limits.FREE_ROOM)
         row = (*key, entry.id, entry.late, len(body), body.decode())
         self._database.execute("INSERT INTO yardsticks VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", *row)
 

@@ -35,6 +35,5 @@ LEFT_BYTES = 4 * MIB
 LEFT_ENTRIES = 5_000
 MODEL_CALL_BYTES = REQUEST_BYTES = TRACE_ROW_BYTES = 32 * MIB
 
-NAMESPACE_FULL = (
-    "A namespace may store 20 GiB. Delete old runs, their Proposals, or uploads (hone delete artifact DIGEST)."
-)
+NAMESPACE_FULL = "A namespace may store 20 GiB. Delete old runs, their Proposals, or uploads:"
+FREE_ROOM = "hone delete artifact DIGEST"

@@ -156,7 +156,8 @@ async def test_the_key_is_not_sent_to_an_address_that_changed_during_the_run(ben
     async with Provider() as other:
         await bench.put(endpoint(other.url))
         assert ((await attempt.ask()).status, provider.calls, other.calls) == (502, [], [])
-    assert "changed during the run" in attempt.run.state.problem
+    assert attempt.run.state.problem.reason == "EndpointChanged"
+    assert "baseUrl" in attempt.run.state.problem.message
 
 
 async def test_a_secret_that_loses_its_label_is_used_no_more(bench, attempt, provider):
@@ -164,4 +165,5 @@ async def test_a_secret_that_loses_its_label_is_used_no_more(bench, attempt, pro
     await bench.put(endpoint(provider.url, label=None))
     bench.clock.seconds += 60
     assert ((await attempt.ask()).status, len(provider.calls)) == (502, 1)
-    assert "is not an endpoint" in attempt.run.state.problem
+    assert attempt.run.state.problem.reason == "EndpointChanged"
+    assert attempt.run.state.problem.command.startswith("kubectl label secret")

@@ -72,8 +72,8 @@ async def test_an_outage_is_the_providers_and_a_wrong_key_is_not(bench, status, 
     assert verdict(await case_of(handle)) == expected
 
 
-def generator(kind, reason):
-    return {"generators": [GeneratorStatus(name="zebra", type=kind, state="failed", reason=reason)]}
+def generator(kind, code, message="zebra"):
+    return {"generators": [GeneratorStatus(name="zebra", type=kind, state="failed", reason=message, reason_code=code)]}
 
 
 def failures(kind, count):
@@ -88,10 +88,11 @@ def finding(rule, surface):
 @pytest.mark.parametrize(
     ("fields", "expected"),
     [
-        (generator("gepa", 'It exited.\n  File "/zebra.py", line 3\nKeyError'), ("hone", "yes")),
-        (generator("zebra", 'It exited.\n  File "/zebra.py", line 3\nKeyError'), ("setup", "no")),
-        (generator("catalog", "zebra is not there"), ("setup", "not-yet")),
-        (generator("gepa", 'Model "zebra" did not answer in 8 tries.'), ("provider", "yes")),
+        (generator("gepa", "GeneratorCrashed"), ("hone", "yes")),
+        (generator("zebra", "GeneratorCrashed"), ("setup", "no")),
+        (generator("catalog", "GeneratorFailed"), ("setup", "not-yet")),
+        (generator("gepa", "ProviderUnavailable"), ("provider", "yes")),
+        (generator("gepa", "GeneratorFailed", 'Model "zebra" did not answer in 8 tries.'), ("setup", "not-yet")),
         (failures("provider", 5), ("provider", "yes")),
         (failures("timeout", 4), ("agent", "not-yet")),
         (failures("zebra", 50) | finding("crash", "code") | {"outcome": "failed"}, ("unknown", "not-yet")),

@@ -104,6 +104,13 @@ spec:
             default: {}
             description: What the operator found.
             properties:
+              commands:
+                description: The commands that the Ready condition's message suggests, each by itself.
+                items:
+                  maxLength: 4096
+                  type: string
+                maxItems: 2
+                type: array
               conditions:
                 description: Conditions, as kstatus reads them.
                 items:

@@ -2886,6 +2886,13 @@ spec:
             default: {}
             description: What the operator found.
             properties:
+              commands:
+                description: The commands that the Ready condition's message suggests, each by itself.
+                items:
+                  maxLength: 4096
+                  type: string
+                maxItems: 2
+                type: array
               conditions:
                 description: Conditions, as kstatus reads them.
                 items:
@@ -3100,6 +3107,10 @@ spec:
                       description: Why.
                       maxLength: 4096
                       type: string
+                    reasonCode:
+                      description: Why it failed, as a code in PascalCase.
+                      maxLength: 253
+                      type: string
                     spend:
                       description: Its own calls, and what measuring for it took.
                       properties:
@@ -3214,6 +3225,10 @@ spec:
                 description: The Proposal, if the outcome is proposed.
                 maxLength: 253
                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                type: string
+              reasonCode:
+                description: Why it ended so, as a code in PascalCase.
+                maxLength: 253
                 type: string
               replayed:
                 description: What a replay measured.

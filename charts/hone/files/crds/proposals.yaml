@@ -1270,6 +1270,13 @@ spec:
               activationRequested:
                 description: 'Whether the automatic Activation was created. It is not created twice. Default: false.'
                 type: boolean
+              commands:
+                description: The commands that the Ready condition's message suggests, each by itself.
+                items:
+                  maxLength: 4096
+                  type: string
+                maxItems: 2
+                type: array
               conditions:
                 description: Conditions, as kstatus reads them.
                 items:

@@ -34,7 +34,8 @@ async def of_approval(backend: Backend, proposal: Object) -> Object:
     if await backend.records.get(names.RUN, backend.namespace, sealed["run"]):
         anew += f" To let the same manifest run again, first: hone delete run {sealed['run']} -n {backend.namespace}"
     if write := writes.find(apply_key(proposal["spec"]["digest"])):
-        in_place, now = writes.standing(write, anew)
+        standing = writes.standing(write, anew)
+        in_place, now = standing.in_place, str(standing)
     else:
         in_place, now = False, f'ConfigMap "{writes.name}" has since been made again. To get the change back, {anew}'
     message = f'Activation "{name}" used this approval before, so nothing was written. {now}'

@@ -81,7 +81,7 @@ async def _reported(backend: Backend, revert: Write, writes: Writes) -> Object:
     of = f' of "{undone.activation}"' if undone else ""
     standing = writes.standing(revert)
     lead = f'The latest write to ConfigMap "{writes.name}" is this revert{of}, so nothing was written.'
-    message = "\n".join([lead, *([] if standing.in_place else [standing.message]), _further_back(writes)])
+    message = "\n".join([lead, *([] if standing.in_place else [str(standing)]), _further_back(writes)])
     spec = {"revert": undone.activation} if undone else {}
     return await repeated_requests.report(backend, revert.activation, spec, in_place=standing.in_place, message=message)
 

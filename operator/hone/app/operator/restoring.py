@@ -12,6 +12,7 @@ from filelock import FileLock, Timeout
 from pydantic import ValidationError
 
 from hone.api.errors import BadInput
+from hone.api.reasons import Why
 from hone.engine.runtime.state import RunState
 from hone.local.records import LocalRecords
 from hone.ports.clock import Clock
@@ -90,8 +91,9 @@ def _stop_unfinished(folder: Path, time: str) -> list[str]:
                     state.outcome = None if state.gave_up else state.outcome
                     final = None if state.mendable else state.problem
                     state.mendable = state.gave_up = False
-                    state.problem = final or (
-                        f"The store was restored to {time}, so what this run spent after that is not known. Run again."
+                    state.problem = final or Why(
+                        "StoreRestored",
+                        f"The store was restored to {time}, so what this run spent after that is not known. Run again.",
                     )
                     run.put_document("state", "", state.model_dump_json())
                     stopped.append(f"{run.ref.namespace}/{run.ref.name}")

@@ -14,7 +14,7 @@ from hone.ports.admission import ACTIVATIONS, JOURNAL, PROPOSALS, Admission
 from hone.ports.clock import Clock
 from hone.ports.records import Reader
 
-RESTORE = "If `hone doctor` finds the policies missing, run helm upgrade to restore them."
+RESTORE = "If the policies are missing, run helm upgrade to restore them. To check them:"
 
 
 def _made_after(obj: Object, since: datetime | None) -> bool:

@@ -11,6 +11,7 @@ from hone.api.errors import found, quote
 from hone.api.live import Workload
 from hone.api.names import Object
 from hone.api.proposal import ProposalSpec, ProposalStatus
+from hone.api.reasons import ActivationReason, Reason, Why
 from hone.engine.activation import admission_trust
 from hone.engine.proof.verify import run_of, verify
 from hone.engine.runtime.registry import Runs
@@ -23,13 +24,27 @@ from hone.profiles.checks import content_gate
 from hone.profiles.profile import Profile
 from hone.wire.canonical import short
 
+OUTCOMES: dict[Reason, ActivationOutcome] = {
+    "Written": "applied",
+    "Restored": "applied",
+    "AlreadyWritten": "already-applied",
+    "WriteInterrupted": "indeterminate",
+    "ApprovalExpired": "expired",
+    "TargetChanged": "conflict",
+    "AgentChanged": "conflict",
+    "ApplyingOff": "unsupported",
+    "NotLabelled": "unsupported",
+    "TargetImmutable": "unsupported",
+}
+"""The outcome that each reason gives. Any other reason gives "failed"."""
+
 
 class Refusal(Exception):
-    """Nothing is written, and the Activation ends with this outcome."""
+    """Nothing is written, and the Activation ends with the outcome that goes with this reason."""
 
-    def __init__(self, outcome: ActivationOutcome, message: str) -> None:
-        super().__init__(message)
-        self.outcome: ActivationOutcome = outcome
+    def __init__(self, reason: ActivationReason, message: str, command: str | None = None) -> None:
+        self.why, self.outcome = Why(reason, message, command), OUTCOMES.get(reason, "failed")
+        super().__init__(str(self.why))
 
 
 class Wait(Exception):
@@ -92,25 +107,25 @@ class Apply:
         if clock.since(approved_at) > seconds(sealed.activation.expires_after):
             lifetime = sealed.activation.expires_after
             raise Refusal(
-                "expired",
+                "ApprovalExpired",
                 f"The approval of {approved_at} was good for {lifetime}. Run again, and approve the new Proposal.",
             )
         if moved := await deployed_agent.moved(sealed, self.proposal["metadata"]["namespace"], records):
-            raise Refusal("conflict", f"Nothing was written. {moved[1]}")
+            raise Refusal("AgentChanged", f"Nothing was written. {moved[1]}")
         run, verification = await run_of(self.proposal, records, runs), await verify(self.proposal, records, runs)
         if run is None or not verification.verified:
-            raise Refusal("failed", f"The evidence does not verify. {verification.fault} Run again.")
+            raise Refusal("Unverified", f"The evidence does not verify. {verification.fault} Run again.")
         measured = run.profile(sealed.candidate_digest)
         content = await asyncio.to_thread(content_gate, run.baseline, measured)
         if content.result != "passed":
-            raise Refusal("failed", f"The content policy refuses it. {content.message}")
+            raise Refusal("ContentRefused", f"The content policy refuses it. {content.message}")
         self.measured = measured
 
     def result(self, current: Profile) -> Profile:
         base = self.spec.sealed.base_digest
         if current.digest != base:
             raise Refusal(
-                "conflict",
+                "TargetChanged",
                 f'ConfigMap "{self.target.name}" has changed since it was measured ({short(base)}, now '
                 f"{short(current.digest)}), so nothing was written. Run again on the present profile.",
             )
@@ -139,14 +154,15 @@ class Revert:
     async def authorize(self, records: Reader, runs: Runs, clock: Clock) -> None:
         if self.reverted.prior.digest != self.reverted.intent.before_digest:
             raise Refusal(
-                "failed", f'ConfigMap "{backup_name(self.reverted.intent.key)}" no longer holds the prior bytes.'
+                "BackupUnusable",
+                f'ConfigMap "{backup_name(self.reverted.intent.key)}" no longer holds the prior bytes.',
             )
 
     def result(self, current: Profile) -> Profile:
         intent = self.reverted.intent
         if moved := [each.key for each in intent.written if current.key_digest(each.key) != each.digest]:
             raise Refusal(
-                "conflict",
+                "TargetChanged",
                 f'{quote(moved[0])} in ConfigMap "{self.target.name}" is no longer as "{intent.activation}" left it, '
                 "so nothing was written. Revert later Activations first, "
                 f'or copy the prior bytes from ConfigMap "{backup_name(intent.key)}".',
@@ -164,9 +180,10 @@ async def resolve(activation: Object, records: Reader, admission: Admission) -> 
     # Whoever may create an Activation may take a change out, so that needs no policy.
     if request.effect == "apply" and not await admission_trust.activation(activation, admission):
         raise Refusal(
-            "failed",
+            "AdmissionAbsent",
             "Hone's admission policies have not been in force ever since this Activation was made, so its creator's "
             f"right to apply is not known, and nothing was written. Create another. {admission_trust.RESTORE}",
+            "hone doctor",
         )
     return request
 
@@ -175,22 +192,26 @@ async def approved(name: str, namespace: str, records: Reader, admission: Admiss
     proposal = await records.get(names.PROPOSAL, namespace, name)
     if proposal is None:
         known = [each["metadata"]["name"] for each in await records.find(names.PROPOSAL, namespace)]
-        raise Refusal("failed", f'Proposal "{name}" does not exist. {found(name, known)}')
+        raise Refusal("NotFound", f'Proposal "{name}" does not exist. {found(name, known)}')
     spec = ProposalSpec.model_validate(proposal["spec"])
     status = ProposalStatus.model_validate(proposal.get("status", {}))
     if spec.review is None or not spec.review.final:
         raise Refusal(
-            "failed",
-            f'Proposal "{name}" is not approved. Approve it, then create another Activation. '
-            f"To review it: hone show {name}",
+            "NotApproved",
+            f'Proposal "{name}" is not approved. Approve it, then create another Activation. To review it:',
+            f"hone show {name}",
         )
     if spec.review.decision != "approve":
-        raise Refusal("failed", f'Proposal "{name}" is not approved: its final decision is {spec.review.decision}.')
+        raise Refusal(
+            "NotApproved", f'Proposal "{name}" is not approved: its final decision is {spec.review.decision}.'
+        )
     # The Proposal's reconciler records the review, or withdraws one that admission did not check.
     if not status.has_copied(spec.review):
         raise Wait
     if not status.activation and not await admission_trust.decision(proposal, spec, status, admission):
-        raise Refusal("failed", f'The approval of Proposal "{name}" was not checked by admission. Review it again.')
+        raise Refusal(
+            "AdmissionAbsent", f'The approval of Proposal "{name}" was not checked by admission. Review it again.'
+        )
     return Apply(proposal, spec, status)
 
 
@@ -198,7 +219,7 @@ async def _revert(name: str, activation: Object, records: Reader, admission: Adm
     namespace = activation["metadata"]["namespace"]
     journal, reverted = Journal(records, namespace), await records.get(names.ACTIVATION, namespace, name)
     if reverted is None:
-        absent = f'Activation "{name}" does not exist. `hone get activations` lists those that do.'
+        absent = f'Activation "{name}" does not exist.'
         return await _revert_deleted(name, journal, absent, records, admission)
     status = ActivationStatus.model_validate(reverted.get("status", {}))
     # Admission asks for the activator role to revert a revert, but could not see one that was made later.
@@ -206,7 +227,7 @@ async def _revert(name: str, activation: Object, records: Reader, admission: Adm
     later = reverted["metadata"]["creationTimestamp"] > activation["metadata"]["creationTimestamp"]
     if reverted["spec"].get("revert") and (later or status.outcome is None):
         raise Refusal(
-            "failed", f'Activation "{name}" had not finished when this one was made. Create the revert again.'
+            "NothingToRevert", f'Activation "{name}" had not finished when this one was made. Create the revert again.'
         )
     if status.outcome is None:
         raise Wait
@@ -216,10 +237,10 @@ async def _revert(name: str, activation: Object, records: Reader, admission: Adm
         return await _revert_deleted(name, journal, idle, records, admission, status.idempotency_key or "")
     entry = await journal.get(status.idempotency_key or "")
     if entry is None and (too_new := await journal.too_new(status.idempotency_key or "")):
-        raise Refusal("failed", too_new)
+        raise Refusal("BackupUnusable", too_new)
     if entry is None or not _is_as_recorded(entry, status):
         raise Refusal(
-            "failed",
+            "BackupUnusable",
             f'ConfigMap "{status.backup}", which held the prior bytes, is gone or was replaced. Restore it first.',
         )
     return Revert(entry, "apply" if status.effect == "revert" else "revert", status.reverted_by)
@@ -242,14 +263,14 @@ async def _revert_deleted(
     entries = [each for each in await journal.entries() if each.intent.activation == name]
     entries = [each for each in entries if key in (None, each.intent.key)]
     if not entries:
-        raise Refusal("failed", otherwise)
+        raise Refusal("NothingToRevert", f"{otherwise} To list the Activations:", "hone get activations")
     # Nor could admission see that a deleted Activation was a revert.
     if entries[-1].intent.effect != "apply":
-        raise Refusal("failed", f'The revert "{name}" was deleted, so it cannot be undone. Run again.')
+        raise Refusal("NothingToRevert", f'The revert "{name}" was deleted, so it cannot be undone. Run again.')
     if not await admission_trust.backup(entries[-1], records, admission):
         backup = entries[-1].obj["metadata"]["name"]
         raise Refusal(
-            "failed",
+            "AdmissionAbsent",
             f'Hone\'s admission policies have not been in force ever since ConfigMap "{backup}" '
             "was made, and no Activation or Proposal vouches for it. If you trust it, copy the prior bytes from it.",
         )

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from hone.api import names
 from hone.api.activation import ActivationOutcome, Written
 from hone.api.names import Object
-from hone.engine.activation.authorization import Refusal, Wait, WriteRequest
+from hone.api.reasons import Why
+from hone.engine.activation.authorization import OUTCOMES, Refusal, Wait, WriteRequest
 from hone.engine.activation.journal_write import JournalWriter
 from hone.engine.runtime.registry import Runs
 from hone.engine.runtime.settings import Settings
-from hone.engine.targets.write_history import Writes
+from hone.engine.targets.write_history import Standing, Writes
 from hone.engine.targets.write_journal import (
     Intent,
     JournalEntry,
@@ -30,9 +31,12 @@ _MEND = "Nothing was written. Mend this, then create another Activation."
 
 @dataclass(frozen=True)
 class Delivery:
-    outcome: ActivationOutcome
-    message: str
+    why: Why
     entry: JournalEntry | None = None
+
+    @property
+    def outcome(self) -> ActivationOutcome:
+        return OUTCOMES.get(self.why.reason, "failed")
 
 
 async def recover(entry: JournalEntry, records: Records) -> JournalEntry:
@@ -55,14 +59,13 @@ def concluded(entry: JournalEntry) -> Delivery:
         wrote = ", ".join(each.key for each in intent.written[:5]) + (", …" if len(intent.written) > 5 else "")
         undo = revert_command(intent.activation, entry.obj["metadata"]["namespace"])
         if intent.effect == "revert":
-            return Delivery("applied", f'Restored {wrote} in ConfigMap "{intent.target.name}".', entry)
-        return Delivery("applied", f'Wrote {wrote} to ConfigMap "{intent.target.name}". To undo it: {undo}', entry)
-    return Delivery(
-        "indeterminate",
+            return Delivery(Why("Restored", f'Restored {wrote} in ConfigMap "{intent.target.name}".'), entry)
+        return Delivery(Why("Written", f'Wrote {wrote} to ConfigMap "{intent.target.name}". To undo it:', undo), entry)
+    unknown = (
         f'The write was interrupted, and ConfigMap "{intent.target.name}" has changed since, so it cannot be known '
-        f'whether it happened. Compare it with the prior bytes in ConfigMap "{entry.obj["metadata"]["name"]}".',
-        entry,
+        f'whether it happened. Compare it with the prior bytes in ConfigMap "{entry.obj["metadata"]["name"]}".'
     )
+    return Delivery(Why("WriteInterrupted", unknown), entry)
 
 
 async def deliver(
@@ -87,7 +90,7 @@ async def deliver(
         if used := await _used(request, earlier, namespace, records):
             return used
     if request.effect == "apply" and settings.applying_is_off:
-        raise Refusal("unsupported", f"{_MEND} {settings.applying_is_off}")
+        raise Refusal("ApplyingOff", f"{_MEND} {settings.applying_is_off}")
     await request.authorize(records, runs, clock)
     for _ in range(_TRIES):
         target = await _writable(namespace, request, records)
@@ -111,7 +114,7 @@ async def deliver(
             await journal.discard(entry)
             unsent = None
             if isinstance(error, Refused):
-                raise Refusal("failed", f"{_MEND} The API server refused the write: {error}") from None
+                raise Refusal("WriteRefused", f"{_MEND} The API server refused the write: {error}") from None
         else:
             return concluded(await journal.close(entry, "applied"))
     raise Wait
@@ -145,13 +148,13 @@ async def _used(
         by = earlier.intent.activation if earlier else request.used_by
         who = f'Activation "{by}"' if by else "An earlier Activation"
         writes = await Writes.read(records, namespace, request.target.name)
-        now = f" {writes.standing(write).message}" if (write := writes.find(request.key)) else ""
-        return Delivery("already-applied", f"{who} already made this write, so nothing was written.{now}", earlier)
+        now = writes.standing(write) if (write := writes.find(request.key)) else Standing(False, "")
+        made = f"{who} already made this write, so nothing was written. {now.message}".rstrip()
+        return Delivery(Why("AlreadyWritten", made, now.command), earlier)
     # A revert may be tried again: if the first one happened, the keys are no longer as expected.
     if earlier and request.effect == "apply":
-        return Delivery(
-            "indeterminate", f'Activation "{earlier.intent.activation}" may have used this approval. Run again.'
-        )
+        used = f'Activation "{earlier.intent.activation}" may have used this approval. Run again.'
+        return Delivery(Why("WriteInterrupted", used))
     return None
 
 
@@ -159,14 +162,16 @@ async def _writable(namespace: str, request: WriteRequest, records: Reader) -> O
     name = request.target.name
     target = await records.get(names.CONFIG_MAP, namespace, name)
     if target is None:
-        raise Refusal("failed", f'ConfigMap "{name}" is gone, so nothing was written. Make it again, and run again.')
+        raise Refusal(
+            "TargetGone", f'ConfigMap "{name}" is gone, so nothing was written. Make it again, and run again.'
+        )
     if refusal := names.unlabelled(target, names.TARGET):
-        raise Refusal("unsupported", f"{_MEND} {refusal}")
+        raise Refusal("NotLabelled", f"{_MEND} {refusal.message}", refusal.command)
     if target.get("immutable"):
-        raise Refusal("unsupported", f'ConfigMap "{name}" is immutable. Use one that is not as the target.')
+        raise Refusal("TargetImmutable", f'ConfigMap "{name}" is immutable. Use one that is not as the target.')
     if target["metadata"]["uid"] != request.target.uid:
         raise Refusal(
-            "conflict", f'ConfigMap "{name}" was deleted and made again, so it is another target. Run again on it.'
+            "TargetChanged", f'ConfigMap "{name}" was deleted and made again, so it is another target. Run again on it.'
         )
     return target
 
@@ -179,12 +184,12 @@ async def _begin(journal: JournalWriter, intent: Intent, prior: Profile) -> Jour
         if await journal.get(intent.key):
             raise
         raise Refusal(
-            "failed",
+            "BackupUnusable",
             f'ConfigMap "{backup_name(intent.key)}" should record this write, but its annotation {names.INTENT} is '
             "missing or altered, so nothing was written. Restore the annotation, or run again.",
         ) from None
     except Refused as error:
-        raise Refusal("failed", f"The prior bytes could not be saved, so nothing was written: {error}") from None
+        raise Refusal("WriteRefused", f"The prior bytes could not be saved, so nothing was written: {error}") from None
 
 
 def _intent(activation: Object, request: WriteRequest, target: Object, after: Profile, clock: Clock) -> Intent:

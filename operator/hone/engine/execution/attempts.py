@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterable
 
 from hone.api.errors import quote
+from hone.api.reasons import Why
 from hone.api.run import FailureCount
 from hone.engine.execution import code_check, hidden_tests, masked_answers
 from hone.engine.runtime import lanes
@@ -279,7 +280,7 @@ def _note_health(health: ProgramHealth, trial: Trial, crash: Failure | None) -> 
 
 
 def _programs(state: RunState) -> dict[str, ProgramHealth]:
-    return {"The baseline": state.baseline, "The scorer": state.scorer}
+    return {"baseline": state.baseline, "scorer": state.scorer}
 
 
 def _stop_if_hopeless(run: Run) -> None:
@@ -289,23 +290,27 @@ def _stop_if_hopeless(run: Run) -> None:
             run.state.problem = run.state.problem or _never_worked(health, who)
 
 
-def broken(state: RunState) -> str | None:
+def broken(state: RunState) -> Why | None:
     """Why the scores so far say nothing about any profile."""
     faults = [state.problem, *(_never_worked(health, who) for who, health in _programs(state).items())]
     return next(filter(None, faults), None)
 
 
-def mute(state: RunState) -> str | None:
+def mute(state: RunState) -> Why | None:
     if state.answered or "empty" not in state.failures:
         return None
-    return f"The agent never gave an answer, so every task scored 0. {state.failures['empty'].message}"
+    return Why(
+        "AgentSilent", f"The agent never gave an answer, so every task scored 0. {state.failures['empty'].message}"
+    )
 
 
-def _never_worked(health: ProgramHealth, who: str) -> str | None:
+def _never_worked(health: ProgramHealth, who: str) -> Why | None:
     if health.worked or not health.crashes:
         return None
-    return (
-        f"{who} failed on every task that it was given ({health.crashes}). Mend it and run again. {health.last_crash}"
+    return Why(
+        health.reason or ("ScorerFailed" if who == "scorer" else "AgentFailed"),
+        f"The {who} failed on every task that it was given ({health.crashes}). Mend it and run again. "
+        f"{health.last_crash}",
     )
 
 

@@ -5,6 +5,7 @@ import itertools
 from collections.abc import Collection
 
 from hone.api.base import seconds
+from hone.api.reasons import Why
 from hone.engine.budget import execution_budget, token_budget
 from hone.engine.execution import attempts, baseline_cache, code_check, hidden_tests, masked_answers, secret_lookup
 from hone.engine.runtime import lanes
@@ -42,13 +43,14 @@ async def hello(run: Run, lane: str, greeting: Hello, executor: Executor) -> Pla
             attempts.put_session(run, who)
             known = lanes.role(lane) in state.images
             if (first := state.images.setdefault(lanes.role(lane), image)) != image:
-                state.problem = (
+                state.problem = Why(
+                    "ImageChanged",
                     f"The image changed during the run, from {first} to {image}, so the arms cannot be compared. "
-                    "Pin it by digest."
+                    "Pin it by digest.",
                 )
             state.open_network |= who.network == "open"
             if run.settings.require_network_policy and who.network != "enforced":
-                state.problem = OPEN_NETWORK
+                state.problem = Why("NetworkOpen", OPEN_NETWORK)
             if not known:
                 baseline_cache.reuse(run)
         run.notify()

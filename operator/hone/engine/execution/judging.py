@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from hone.api.errors import quote
 from hone.api.figures import Agreement
+from hone.api.reasons import Reason, Why
 from hone.engine.budget import generator_shares
 from hone.engine.budget.token_budget import Account
 from hone.engine.execution import attempts, masked_answers, secret_lookup
@@ -31,6 +32,8 @@ class _Judgement(NamedTuple):
     reply: str | None = None
     score: float | None = None
     failure: Failure | None = None
+    reason: Reason | None = None
+    """The reason code, if the failure was the provider's."""
 
 
 def calibrated(run: Run) -> bool:
@@ -70,9 +73,7 @@ async def serve(run: Run, judge: Judge, records: Reader) -> None:
         await _serve(run, judge, records)
     except* Exception as errors:
         # Starting again would pay for the same answers again.
-        with run.transaction() as state:
-            state.interrupt(f"The judge crashed: {errors.exceptions[0]!r}")
-        run.wake()
+        run.interrupt(Why("JudgeCrashed", f"The judge crashed: {errors.exceptions[0]!r}"))
 
 
 async def _serve(run: Run, judge: Judge, records: Reader) -> None:
@@ -111,7 +112,8 @@ async def _judgement(
             answer = await prompting.answer(call)
         except CallFailed as failure:
             if failure.trouble != "budget":
-                return _Judgement(failure=Failure(kind="scorer", message=f"The judge could not be asked. {failure}"))
+                unasked = Failure(kind="scorer", message=f"The judge could not be asked. {failure}")
+                return _Judgement(failure=unasked, reason=failure.reason)
             with run.transaction() as state:
                 state.dry = True
             run.wake()
@@ -162,8 +164,8 @@ async def _score(run: Run, judge: Judge, trial: Trial, records: Reader) -> None:
     # A search that closed meanwhile has cancelled the trial.
     if judgement is None or not run.active or run.state.problem or run.state.phase != phase:
         return
-    receipt.judgement, receipt.score, receipt.failure = judgement
-    with run.transaction():
+    with run.transaction() as state:
+        receipt.judgement, receipt.score, receipt.failure, state.scorer.reason = judgement
         attempts.judged(run, trial, receipt)
     if run.state.problem or not run.trials.any_open():
         run.wake()

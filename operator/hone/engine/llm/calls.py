@@ -8,6 +8,7 @@ from typing import Literal
 
 from hone.api.errors import BadInput, quote
 from hone.api.names import Object
+from hone.api.reasons import Reason, Why
 from hone.engine.budget import token_budget
 from hone.engine.budget.output_limits import Room
 from hone.engine.budget.token_budget import Account
@@ -39,6 +40,8 @@ class CallFailed(Exception):
         super().__init__(masked(message)[:1024])
         self.trouble: CallFailureKind = trouble
         self.status, self.body = status, body
+        self.reason: Reason | None = None
+        """The reason code, if the provider or its Secret is at fault."""
 
 
 @dataclass
@@ -97,7 +100,13 @@ async def make(call: Call) -> tuple[bytes, usage.Reading]:
         reached = model.name in run.state.reached
         # From a model that has answered, these are a rollout or a filter rather than a wrong name or key.
         if kind == "fatal" and not (reached and exchange.status in (403, 404)):
-            raise _stop(run, f"The provider of model {quote(model.name)} answered {exchange.status}: {message}")
+            raise _stop(
+                run,
+                Why(
+                    "ProviderRefused",
+                    f"The provider of model {quote(model.name)} answered {exchange.status}: {message}",
+                ),
+            )
         if kind in ("overflow", "caller"):
             trouble: CallFailureKind = "overflow" if kind == "overflow" else "refused"
             # An error inside a stream, or under a status that invites a retry, is passed on as a plain refusal.
@@ -190,7 +199,7 @@ async def _endpoint(run: Run, records: Reader, account: Account, model: SealedMo
                 line.endpoint = await endpoint_secrets.current(model, run.ref.namespace, records)
                 line.read_at = run.clock.monotonic()
             except BadInput as error:
-                raise _stop(run, str(error)) from None
+                raise _stop(run, Why("EndpointChanged", error.message, error.command)) from None
             except Unreachable:
                 _require_running(run, account)
                 await asyncio.sleep(_backoff(run, faults))
@@ -209,18 +218,23 @@ def _require_running(run: Run, account: Account) -> None:
 
 def _given_up(call: Call, message: str) -> CallFailed:
     """A generator fails alone. Without the agent's model, or the judge's, nothing can be measured."""
-    line = _line(call.run, call.model)
+    line, why = _line(call.run, call.model), Why("ProviderUnavailable", message)
     if call.account.role != "generator" and call.model.name not in call.run.state.reached:
         line.dead_calls += 1
         if line.dead_calls >= _DEAD_CALLS or call.run.state.planned < _DEAD_CALLS:
-            return _stop(call.run, message)
-    return CallFailed("provider", message, 502)
+            return _stop(call.run, why)
+    return _at_the_provider(why)
 
 
-def _stop(run: Run, message: str) -> CallFailed:
-    failure = CallFailed("provider", message, 502)
+def _at_the_provider(why: Why) -> CallFailed:
+    failure = CallFailed("provider", str(why), 502)
+    failure.reason = why.reason
+    return failure
+
+
+def _stop(run: Run, why: Why) -> CallFailed:
+    failure = _at_the_provider(why)
     if run.active:
-        with run.transaction() as state:
-            state.interrupt(f"{str(failure).rstrip('.')}. Mend the model's Secret, or run again with another entry.")
-        run.wake()
+        mend = f"{str(failure).rstrip('.')}. Mend the model's Secret, or run again with another entry."
+        run.interrupt(why if why.command else Why(why.reason, mend))
     return failure

@@ -98,7 +98,7 @@ class Sender:
             return True
         if refusal := names.unlabelled(secret, names.ENDPOINT):
             self._close(letter)
-            await self._warn(letter, refusal)
+            await self._warn(letter, str(refusal))
             return True
         try:
             endpoint = webhook.webhook_of(secret)

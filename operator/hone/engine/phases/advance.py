@@ -6,6 +6,7 @@ from itertools import product
 
 from hone.api.base import MESSAGE_LENGTH
 from hone.api.errors import cut
+from hone.api.reasons import Why
 from hone.api.run import RunSpec
 from hone.engine.budget import execution_budget
 from hone.engine.execution import attempts, judging
@@ -64,7 +65,7 @@ async def advance(run: Run, records: Reader, executor: Executor) -> Report | Non
     except Damaged as error:
         with run.transaction() as state:
             state.gave_up = False
-            run.end("failed", f"{error} Run again.")
+            run.end("failed", error.why)
         await run.stop_work()
         # Without the manifest, no receipt can be written.
         with contextlib.suppress(Damaged):
@@ -80,7 +81,7 @@ async def _step(run: Run, records: Reader, executor: Executor) -> None:
         if run.ticked is not None and run.held_at != state.executions:
             state.elapsed += now - run.ticked
         if run.store.room() < 0:
-            state.interrupt(f"The receipts do not fit. {limits.NAMESPACE_FULL}")
+            state.interrupt(Why("StorageFull", f"The receipts do not fit. {limits.NAMESPACE_FULL}", limits.FREE_ROOM))
         if state.problem:
             state.gave_up = state.mendable
             run.end("failed", state.problem)
@@ -106,7 +107,7 @@ async def _step(run: Run, records: Reader, executor: Executor) -> None:
             await conclude(run)
     if run.active and (exhausted := execution_budget.exhausted(run)):
         with run.transaction():
-            run.end("budget-exhausted", exhausted)
+            run.end("budget-exhausted", Why("BudgetSpent", exhausted))
 
 
 def _wind_down(run: Run) -> None:
@@ -154,11 +155,13 @@ def _note_ending(run: Run, lane: str, report: Report) -> None:
         with run.transaction() as state:
             generator = state.generators[lane.removeprefix(lanes.GENERATOR)]
             generator.finished, generator.failure = True, problem
+            generator.reason = problem and ("SandboxFailed" if report.mendable else "GeneratorCrashed")
         run.wake()
     elif problem and report.mendable:
-        _give_up(run, lane, problem)
+        # A sandbox that cannot start has scored nothing, so the run can go on once that is mended.
+        run.interrupt(_cannot_run(lane, problem, report))
     elif problem:
-        fail(run, f"The {lanes.role(lane)} cannot run. {problem}")
+        run.fail(_cannot_run(lane, problem, report))
 
 
 def _note_fault(run: Run, lane: str, report: Report) -> None:
@@ -167,21 +170,9 @@ def _note_fault(run: Run, lane: str, report: Report) -> None:
     if report.held or not report.waiting:
         run.faulty.pop(lane, None)
     elif report.faulty and now - run.faulty.setdefault(lane, now) > 60 * PATIENCE_MINUTES:
-        _give_up(run, lane, masked(f"It waited for {PATIENCE_MINUTES} minutes. {report.waiting}"))
+        run.interrupt(_cannot_run(lane, masked(f"It waited for {PATIENCE_MINUTES} minutes. {report.waiting}"), report))
 
 
-def _give_up(run: Run, lane: str, problem: str) -> None:
-    """A sandbox that cannot start has scored nothing, so the run can go on once that is mended."""
-    with run.transaction() as state:
-        state.interrupt(f"The {lanes.role(lane)} cannot run. {problem}")
-    run.notify()
-    run.wake()
-
-
-def fail(run: Run, problem: str) -> None:
-    """Stop handing out work at once. The reconciler ends the run for good, with the first final problem."""
-    with run.transaction() as state:
-        if state.mendable or not state.problem:
-            state.problem, state.mendable = problem, False
-    run.notify()
-    run.wake()
+def _cannot_run(lane: str, problem: str, report: Report) -> Why:
+    words = problem.removesuffix(f" {report.command}")
+    return Why("SandboxFailed", f"The {lanes.role(lane)} cannot run. {words}", report.command)

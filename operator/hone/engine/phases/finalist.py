@@ -7,6 +7,7 @@ from itertools import product
 from hone.api import names
 from hone.api.base import Gate
 from hone.api.candidate import MeanUse
+from hone.api.reasons import Why
 from hone.engine.budget import execution_budget
 from hone.engine.execution import attempts, baseline_cache, judging
 from hone.engine.phases.no_finalist import without_finalist
@@ -72,7 +73,10 @@ async def _priced_out(run: Run, executor: Executor) -> bool:
             each.finished = each.refused = each.retried = False
         run.end(
             "budget-exhausted",
-            f'The budget did not cover a candidate from "{min(unheard)}". {execution_budget.raise_models(run)}',
+            Why(
+                "BudgetSpent",
+                f'The budget did not cover a candidate from "{min(unheard)}". {execution_budget.raise_models(run)}',
+            ),
         )
     return True
 
@@ -96,11 +100,11 @@ async def choose(run: Run, records: Reader) -> None:
         if broken := attempts.broken(state):
             run.end("failed", broken)
         elif not same:
-            run.end("failed", moved)
+            run.end("failed", Why("TargetChanged", moved))
         elif finalist is None:
             run.end(*without_finalist(run, candidates))
         elif worn := looks.refusal(manifest, look, units):
-            run.end("needs-measurement", worn)
+            run.end("needs-measurement", Why("TasksWornOut", worn))
         else:
             run.store.count_looks(held)
             state.dry = False

@@ -7,6 +7,7 @@ from hone.api import names
 from hone.api.errors import count, cut
 from hone.api.live import SealedEndpoint
 from hone.api.proposal import DIFF_LENGTH, Sealed
+from hone.api.reasons import Why
 from hone.engine.budget import execution_budget
 from hone.engine.execution import attempts, baseline_cache, judging
 from hone.engine.phases.finalist import plan_arms
@@ -69,11 +70,12 @@ async def conclude(run: Run) -> None:
             status.stage = "proposed"
             state.proposal = run.store.put_blob(canonical(sealed.dump()))
             # The message outlasts the review, so it does not ask for one.
-            where = f"To see its Proposal: hone show {names.child_name(run.ref.name, state.proposal)}"
-            run.end("proposed", f"{describe_result(result.figures)}. {where}")
+            show = f"hone show {names.child_name(run.ref.name, state.proposal)}"
+            run.end("proposed", Why("Proposed", f"{describe_result(result.figures)}. To see its Proposal:", show))
         else:
-            status.stage, status.reason = "stopped", stopped_by(status.gates[-1])
-            run.end(outcome, f"The finalist did not pass the {status.gates[-1].name} gate. {status.gates[-1].message}")
+            last = status.gates[-1]
+            status.stage, status.reason = "stopped", stopped_by(last)
+            run.end(outcome, Why("GateNotPassed", f"The finalist did not pass the {last.name} gate. {last.message}"))
         run.store.note_suspects([task.key for task in result.verdict.suspects], manifest.target.uid)
         run.put_candidate(record)
 

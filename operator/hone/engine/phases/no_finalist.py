@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from hone.api.errors import count, quote
+from hone.api.reasons import Why
 from hone.api.run import RunOutcome
 from hone.engine.execution import attempts
 from hone.engine.runtime.run import Run
@@ -12,32 +13,35 @@ from hone.engine.runtime.state import CandidateRecord
 from hone.wire.canonical import as_text
 
 
-def without_finalist(run: Run, records: Sequence[CandidateRecord]) -> tuple[RunOutcome, str]:
+def without_finalist(run: Run, records: Sequence[CandidateRecord]) -> tuple[RunOutcome, Why]:
     state = run.state
     for name, generator in state.generators.items():
         if generator.failure:
-            return "failed", f'Generator "{name}" failed. {generator.failure}'
-    if not records and (noted := [(name, each.notes) for name, each in state.generators.items() if each.notes]):
-        name, notes = noted[0]
-        return "no-improvement", f'Generator "{name}" submitted nothing. {notes[0]} status.generators has its notes.'
+            return "failed", Why("GeneratorFailed", f'Generator "{name}" failed. {generator.failure}')
     if not records:
-        return (
-            "no-improvement",
-            "The generators found nothing to change. Add training tasks, or list another generator.",
+        noted = (
+            f'Generator "{name}" submitted nothing. {each.notes[0]} status.generators has its notes.'
+            for name, each in state.generators.items()
+            if each.notes
         )
+        nothing = "The generators found nothing to change. Add training tasks, or list another generator."
+        return "no-improvement", Why("NoCandidates", next(noted, nothing))
     if mute := attempts.mute(state):
         return "failed", mute
     for last in (record.status.gates[-1] for record in records):
         if (last.name, last.result) == ("static", "unavailable"):
-            return "inconclusive", f"A candidate could not be put to the static gate. {last.message}"
+            return "inconclusive", Why(
+                "GateNotPassed", f"A candidate could not be put to the static gate. {last.message}"
+            )
     if any(record.status.gates[-1].result == "unavailable" for record in records):
         missing = "Too many validation scores are missing to choose."
-        return "inconclusive", f"{missing} status.failures says why; mend that and run again."
+        return "inconclusive", Why("ScoresMissing", f"{missing} status.failures says why; mend that and run again.")
     closest = max(records, key=_progress)
-    return "no-improvement", (
+    return "no-improvement", Why(
+        "NoFinalist",
         f"Of {count(len(records), 'candidate')}, none reached the held-back tasks. The closest was from "
         f'"{closest.spec.generator}". {closest.status.reason} '
-        f"{_cause(run, closest) or 'Try another change or generator.'}"
+        f"{_cause(run, closest) or 'Try another change or generator.'}",
     )
 
 

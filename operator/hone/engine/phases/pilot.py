@@ -4,6 +4,7 @@ import functools
 from decimal import Decimal
 
 from hone.api.budget import Budget
+from hone.api.reasons import Why
 from hone.engine.budget import execution_budget, output_limits, token_budget
 from hone.engine.execution import attempts
 from hone.engine.runtime import lanes
@@ -65,7 +66,8 @@ def conclude(run: Run) -> None:
             return run.end("failed", broken)
         if manifest.pilot and manifest.models_for("agent") and not usages:
             causes = " ".join(each.message for each in state.failures.values())
-            return run.end("failed", f"No task of the pilot could be scored. {causes} Mend that and run again.")
+            unscored = f"No task of the pilot could be scored. {causes} Mend that and run again."
+            return run.end("failed", Why("ScoresMissing", unscored))
         if any(each.unreported for each in usages):
             # Without usage, every call costs its reservation.
             amounts = [token_budget.line(run, "agent").amount.scaled(1, tasks)]
@@ -78,7 +80,7 @@ def conclude(run: Run) -> None:
         state.typical = (sum(amounts, Amount()).scaled(1, len(amounts)) if amounts else task) + judging
         search = state.typical.scaled(2 * len(manifest.validation) * len(manifest.repeats))
         if short := shortfall(token_budget.committed(run) + search, budget, "Only the pilot was run"):
-            return run.end("budget-exhausted", short)
+            return run.end("budget-exhausted", Why("BudgetTooSmall", short))
         state.phase = "search"
     run.notify()
     return None

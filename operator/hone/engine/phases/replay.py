@@ -10,6 +10,7 @@ from hone.api.errors import BadInput, count
 from hone.api.figures import Holdout
 from hone.api.live import Replay
 from hone.api.names import Object
+from hone.api.reasons import Why
 from hone.api.run import RunSpec, Target
 from hone.api.tasks import ScorerSpec
 from hone.engine.execution import attempts
@@ -98,8 +99,8 @@ def conclude(run: Run, result: Holdout | None) -> None:
         if broken := attempts.broken(state) or attempts.mute(state):
             run.end("failed", broken)
         elif result is None:
-            run.end("inconclusive", "No task has a score in both arms. status.failures says why.")
+            run.end("inconclusive", Why("ScoresMissing", "No task has a score in both arms. status.failures says why."))
         else:
             state.replayed = result
             change = f"{points(result.delta)} points on {count(result.tasks, 'fresh task')}"
-            run.end("observed", f'{change}. Activation "{run.manifest.replays}" has the verdict.')
+            run.end("observed", Why("Observed", f'{change}. Activation "{run.manifest.replays}" has the verdict.'))

@@ -7,7 +7,7 @@ from pydantic import ValidationError
 
 from hone.api import names
 from hone.api.names import Object
-from hone.api.quarantine import Quarantined
+from hone.api.quarantine import Quarantined, discard_command
 from hone.engine.runtime.run import UNREADABLE_STATE, Damaged, Run, unreadable
 from hone.ports.adapters import Adapters
 from hone.ports.records import Reader
@@ -108,17 +108,15 @@ def _vanished(tenant: str, name: str | None, home: str) -> Quarantined:
     which = f'Namespace "{name}"' if name else "A namespace"
     message = (
         f"{which} (UID {tenant}) was gone, or no longer served, at start-up. All that the store held of it is kept. "
-        f"To discard it: hone delete quarantine {tenant} -n {home}"
+        f"To discard it: {discard_command(tenant, home)}"
     )
     return Quarantined(id=tenant, tenant=tenant, namespace=home, reason="orphan", message=message)
 
 
 def _fault(ref: RunRef, cluster: _Cluster, store: Store, adapters: Adapters) -> Quarantined | None:
     if ref.uid not in cluster.runs:
-        message = (
-            f'Run "{ref.name}" was gone at start-up. Its evidence is kept. '
-            f"To discard it: hone delete quarantine {ref.uid} -n {ref.namespace}"
-        )
+        discard = discard_command(ref.uid, ref.namespace)
+        message = f'Run "{ref.name}" was gone at start-up. Its records are kept. To discard it: {discard}'
         return Quarantined(id=ref.uid, tenant=ref.tenant, namespace=ref.namespace, reason="orphan", message=message)
     stored = store.open(ref.uid)
     assert stored is not None

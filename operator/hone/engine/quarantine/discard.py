@@ -22,7 +22,7 @@ async def listed(namespace: str, records: Reader, store: Store) -> list[Quaranti
 async def discard(namespace: str, uid: str, records: Reader, store: Store) -> Quarantined:
     entry = next((each for each in await listed(namespace, records, store) if each.id == uid), None)
     if entry is None:
-        raise BadInput(f'{quote(uid)} is not in quarantine in namespace "{namespace}". `hone doctor` lists what is.')
+        raise BadInput(f'{quote(uid)} is not in quarantine in namespace "{namespace}". To list what is:', "hone doctor")
     stored = store.open(uid)
     if entry.reason == "changed-base" or not (stored or entry.whole_tenant):
         raise BadInput(f"That cannot be discarded. {entry.message}")

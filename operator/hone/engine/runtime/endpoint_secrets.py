@@ -72,7 +72,7 @@ async def consented(name: str, sealed: str, namespace: str, records: Reader, rea
     if secret is None:
         raise BadInput(f'Secret "{name}" is gone. Create it again.')
     if refusal := names.unlabelled(secret, names.ENDPOINT):
-        raise BadInput(refusal)
+        raise refusal
     if (held := read(secret)).digest != sealed:
         raise BadInput(f'The baseUrl in Secret "{name}" changed during the run. Run again.')
     return held

@@ -11,7 +11,8 @@ from typing import Any, TypeVar
 from hone.api import names
 from hone.api.base import MESSAGE_LENGTH
 from hone.api.errors import LaterFormat, cut
-from hone.api.quarantine import Quarantined
+from hone.api.quarantine import Quarantined, discard_command
+from hone.api.reasons import Why
 from hone.api.run import RunOutcome
 from hone.engine.runtime.memory import gc_paused
 from hone.engine.runtime.model_throttle import ModelConnection
@@ -39,11 +40,15 @@ UNREADABLE_STATE = "The store's record of its state cannot be read."
 class Damaged(Exception):
     """Something that the store should hold is missing or altered."""
 
+    @property
+    def why(self) -> Why:
+        return Why("StoreDamaged", f"{self} Run again.")
+
 
 def unreadable(ref: RunRef, cause: str) -> Quarantined:
     message = (
         f'Run "{ref.name}" is in quarantine. {cause} Restore the store from a backup, '
-        f"or discard what is left and run again: hone delete quarantine {ref.uid} -n {ref.namespace}"
+        f"or discard what is left and run again: {discard_command(ref.uid, ref.namespace)}"
     )
     return Quarantined(id=ref.uid, tenant=ref.tenant, namespace=ref.namespace, reason="unreadable", message=message)
 
@@ -226,6 +231,25 @@ class Run:
         self.state.planned += self.trials.add(lane, phase, profile, pairs)
         self.notify()
 
-    def end(self, outcome: RunOutcome, message: str) -> None:
-        self.state.outcome, self.state.message = outcome, cut(masked(message), MESSAGE_LENGTH)
+    def end(self, outcome: RunOutcome, why: Why) -> None:
+        state = self.state
+        state.outcome, state.reason, state.command = outcome, why.reason, why.command
+        state.message = cut(masked(why.message), MESSAGE_LENGTH)
         self.notify()
+
+    # These open a transaction of their own.
+
+    def interrupt(self, problem: Why) -> None:
+        """Stop handing out work because of a fault that can be mended. The reconciler then ends the run, resumably."""
+        with self.transaction() as state:
+            state.interrupt(problem)
+        self.notify()
+        self.wake()
+
+    def fail(self, problem: Why) -> None:
+        """Stop handing out work. The reconciler then ends the run for good, with the first such problem."""
+        with self.transaction() as state:
+            if state.mendable or not state.problem:
+                state.problem, state.mendable = problem, False
+        self.notify()
+        self.wake()

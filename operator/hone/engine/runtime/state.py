@@ -4,11 +4,14 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Annotated, Literal
 
+from pydantic import BeforeValidator
+
 from hone.api.base import Model
 from hone.api.budget import Budget
 from hone.api.candidate import CandidateSpec, CandidateStatus
 from hone.api.figures import Holdout
 from hone.api.formats import up_to
+from hone.api.reasons import Reason, Why
 from hone.api.run import FailureCount, RunOutcome
 from hone.measure.receipts import CallUsage, Failure
 from hone.metering.additions import Quirks
@@ -73,6 +76,8 @@ class GeneratorState(Model):
     checks: int = 0
     finished: bool = False
     failure: str | None = None
+    reason: str | None = None
+    """The reason code of its failure, or until then that of its last model call, if that call failed."""
     asked: Amount = Amount()
     """By its own calls."""
     measured: Amount = Amount()
@@ -93,10 +98,17 @@ class ProgramHealth(Model):
     worked: bool = False
     crashes: int = 0
     last_crash: str = ""
+    reason: Reason | None = None
+    """The reason code of that crash, if the fault was not the program's own."""
     enough: bool = False
     """It has crashed often enough to stop the run, unless a trial older than `newest` still succeeds."""
     newest: int = 0
     """The newest trial among those crashes."""
+
+
+def _with_reason(problem: object) -> object:
+    """Hone 0.1.0 stored the message alone."""
+    return Why("Unknown", problem) if isinstance(problem, str) else problem
 
 
 class RunState(Model):
@@ -108,7 +120,9 @@ class RunState(Model):
     outcome: RunOutcome | None = None
     """An exhausted run keeps its phase, and goes on from there when its budget is raised."""
     message: str = ""
-    problem: str | None = None
+    reason: Reason = "Unknown"
+    command: str | None = None
+    problem: Annotated[Why | None, BeforeValidator(_with_reason)] = None
     """Set by the gateway; the reconciler ends the run with it."""
     mendable: bool = False
     """The problem only stopped the work, and left what is recorded valid."""
@@ -166,10 +180,15 @@ class RunState(Model):
     """The digest of the sealed Proposal, which is a blob."""
     proposal_published: bool = False
 
-    def interrupt(self, problem: str) -> None:
+    def interrupt(self, problem: Why) -> None:
         """Stop the run on a fault that can be mended. A problem that is set in any other way is final."""
         if not self.problem:
             self.problem, self.mendable = problem, True
+
+    @property
+    def why(self) -> Why:
+        """Why the run has its outcome."""
+        return Why(self.reason, self.message, self.command)
 
     @property
     def resumable(self) -> bool:

@@ -74,6 +74,7 @@ def generator_statuses(manifest: Manifest, states: Mapping[str, GeneratorState])
                 type=share.spec.type,
                 state="failed" if state.failure else "selected" if share.candidates else "skipped",
                 reason=cut(state.failure or share.reason + (_REFUSED if state.refused else ""), MESSAGE_LENGTH),
+                reason_code=state.reason if state.failure else None,
                 notes=state.notes,
                 candidates=state.candidates,
                 spend=use(manifest, state.executions - state.unspent, state.asked + state.measured),

@@ -68,7 +68,7 @@ class Loaded:
         with contextlib.suppress(FileNotFoundError):
             if digest(data := self.held.read_bytes()) == self.source.artifact:
                 return data
-        raise NotAvailable(f"{self.name} is missing or altered. Upload it again: hone upload FILE")
+        raise NotAvailable(f"{self.name} is missing or altered. Upload it again:", "hone upload FILE")
 
 
 @dataclass(frozen=True)
@@ -101,7 +101,7 @@ class _Sources:
                 f'labelled {label}: "true".'
             )
         if refusal := names.unlabelled(obj, label):
-            raise NotAvailable(refusal)
+            raise refusal
         return obj
 
     async def labelled(self, kind: str, label: str) -> list[Object]:
@@ -131,7 +131,9 @@ class _Sources:
                 raise NotAvailable(f'ConfigMap "{ref.name}" has no key {quote(ref.key)}. {found(ref.key, held.keys)}')
             return f"{ref.name}/{ref.key}", held.read(ref.key)
         if not source.artifact:
-            raise BadInput(f"{where}.file is read by `hone apply`. Otherwise run `hone upload FILE` and set artifact.")
+            raise BadInput(
+                f"{where}.file is read by `hone apply`. Otherwise set artifact to the digest from:", "hone upload FILE"
+            )
         path = self.pending.paths.get(source.artifact) or self.store.artifact_path(tenant, source.artifact)
         if path is None:
             raise self._not_uploaded(where)
@@ -139,7 +141,7 @@ class _Sources:
 
     def _not_uploaded(self, where: str) -> NotAvailable:
         return NotAvailable(
-            f"{where}: nothing with that digest was uploaded here. Run: hone upload FILE -n {self.namespace}"
+            f"{where}: nothing with that digest was uploaded here. Run:", f"hone upload FILE -n {self.namespace}"
         )
 
 

@@ -14,6 +14,7 @@ from hone.api.agent import Program
 from hone.api.base import TargetRef
 from hone.api.errors import BadInput, count, found, quote
 from hone.api.names import Object
+from hone.api.reasons import Reason
 from hone.api.run import RunOutcome, RunRequest, RunSpec
 from hone.engine.phases import pilot, replay
 from hone.engine.proof import looks
@@ -48,9 +49,18 @@ _CONFIRMATIONS = 3
 _USEFUL_GAIN = 0.10
 
 
+_OUTCOMES: dict[Reason, RunOutcome] = {"BudgetTooSmall": "budget-exhausted", "NoGeneratorApplies": "no-improvement"}
+
+
 class Obstacle(NamedTuple):
-    outcome: RunOutcome
+    """Why a run ends before it spends anything."""
+
+    reason: Reason
     message: str
+
+    @property
+    def outcome(self) -> RunOutcome:
+        return _OUTCOMES.get(self.reason, "needs-measurement")
 
 
 @dataclass(frozen=True)
@@ -111,7 +121,7 @@ async def prepare(obj: Object, spec: RunSpec, sealer: Sealer, pending: Pending) 
         return await asyncio.to_thread(_seal_replay, obj, spec, inputs, replayed, rows, history, scorer, sealer)
     sealing = await asyncio.to_thread(_seal, obj, spec, inputs, rows, history, scorer, sealer)
     if sealing.tasks.size + sum(map(len, uploads)) + len(sealing.documents) > sealer.store.room(inputs.tenant):
-        raise BadInput(f"The tasks do not fit. {limits.NAMESPACE_FULL}")
+        raise BadInput(f"The tasks do not fit. {limits.NAMESPACE_FULL}", limits.FREE_ROOM)
     sealing.manifest.catalog, sealing.manifest.deployed_agent = catalog, deployed
     return replace(sealing, uploads=uploads)
 
@@ -134,12 +144,12 @@ def _seal_replay(
     manifest.replays = spec.replays
     needed = len(manifest.holdout) * len(manifest.repeats) * 2
     if not needed:
-        obstacle = Obstacle("needs-measurement", "The Proposal's run had every one of these tasks. Give fresh ones.")
+        obstacle = Obstacle("TooFewTasks", "The Proposal's run had every one of these tasks. Give fresh ones.")
     elif len(manifest.holdout) < replayed.min_samples:
         few = f"Nothing was spent: live.minSamples is {replayed.min_samples:,}, and only {len(manifest.holdout):,}"
-        obstacle = Obstacle("needs-measurement", f"{few} of the tasks are fresh.")
+        obstacle = Obstacle("TooFewTasks", f"{few} of the tasks are fresh.")
     elif needed > (spec.budget.executions or needed):
-        obstacle = Obstacle("budget-exhausted", f"Nothing was spent: the replay needs {needed:,} executions.")
+        obstacle = Obstacle("BudgetTooSmall", f"Nothing was spent: the replay needs {needed:,} executions.")
     return replace(sealing, obstacle=obstacle, finalist=current)
 
 
@@ -361,7 +371,7 @@ def _check_protected_tags(spec: RunSpec, rows: Sequence[UnsplitTask]) -> None:
 
 def _no_evidence(manifest: Manifest) -> Obstacle | None:
     why = trace_findings.unusable(manifest.evidence) if manifest.evidence else None
-    return Obstacle("needs-measurement", why) if why else None
+    return Obstacle("EvidenceUnusable", why) if why else None
 
 
 def _too_few_tasks(manifest: Manifest, spec: RunSpec, tasks: Sequence[Task], units: int, look: int) -> Obstacle | None:
@@ -382,20 +392,18 @@ def _too_few_tasks(manifest: Manifest, spec: RunSpec, tasks: Sequence[Task], uni
         )
         if splits.worn and gates.max_looks:
             worn = f"{count(splits.worn, 'held-back task')} were already measured by {count(gates.max_looks, 'run')}"
-            return Obstacle(
-                "needs-measurement", f"{worn} (gates.maxLooks), which leaves {have}. {need}. Add fresh tasks."
-            )
+            return Obstacle("TasksWornOut", f"{worn} (gates.maxLooks), which leaves {have}. {need}. Add fresh tasks.")
         if look > 1:
             why = looks.stricter(manifest, look)
-            return Obstacle("needs-measurement", f"Too few tasks: {have}. {why}. {need}. Add tasks, or use fresh ones.")
-        return Obstacle("needs-measurement", f"Too few tasks: {have}. {need}. Add tasks.")
+            return Obstacle("TooFewTasks", f"Too few tasks: {have}. {why}. {need}. Add tasks, or use fresh ones.")
+        return Obstacle("TooFewTasks", f"Too few tasks: {have}. {need}. Add tasks.")
     held = {tag for task in tasks if task.split == "holdout" for tag in task.tags}
     if absent := [tag for tag in gates.protected_tags if tag.casefold() not in held]:
         return Obstacle(
-            "needs-measurement", f"No held-back task has the protected tag {quote(absent[0])}. Add more such tasks."
+            "ProtectedTagMissing", f"No held-back task has the protected tag {quote(absent[0])}. Add more such tasks."
         )
     if not splits.validation and sum(share.candidates for share in manifest.plan.generators) > 1:
-        return Obstacle("needs-measurement", "There are no validation tasks to choose among the candidates. Add some.")
+        return Obstacle("TooFewTasks", "There are no validation tasks to choose among the candidates. Add some.")
     return None
 
 
@@ -404,7 +412,7 @@ def _nothing_to_try(manifest: Manifest) -> Obstacle | None:
         return None
     reasons = " ".join(f"{share.name}: {share.reason}" for share in manifest.plan.generators)
     return Obstacle(
-        "no-improvement", f"No generator applies, so nothing was measured. {reasons} Or list one in generators."
+        "NoGeneratorApplies", f"No generator applies, so nothing was measured. {reasons} Or list one in generators."
     )
 
 
@@ -412,14 +420,14 @@ def _unaffordable(manifest: Manifest, division: execution_plan.Division) -> Obst
     if manifest.has_pilot and (limit := manifest.agent.max_tokens_per_task):
         needed = pilot.final_measurement(manifest, pilot.at_the_limit(manifest, limit), Amount())
         if short := pilot.shortfall(needed, manifest.budget, "Nothing was spent"):
-            return Obstacle("budget-exhausted", short)
+            return Obstacle("BudgetTooSmall", short)
     elif manifest.has_pilot and manifest.models_for("agent") and not manifest.pilot:
         raise BadInput("With only held-back tasks there can be no pilot. Set agent.maxTokensPerTask.")
     budget = manifest.budget.executions
     if budget is None or budget >= division.least:
         return None
     return Obstacle(
-        "budget-exhausted",
+        "BudgetTooSmall",
         f"Nothing was spent: the final measurement needs {manifest.plan.reserve:,} executions and the smallest search "
         f"{division.least - manifest.plan.reserve:,}, but the budget is {budget:,}. "
         f"Raise budget.executions to at least {division.least:,}.",

@@ -221,7 +221,7 @@ class GeneratorApi:
         return answer
 
     async def _ask(self, request: wire.Ask, key: str) -> None:
-        run, name, out_of_budget = self._run, self._share.name, False
+        run, name, out_of_budget, reason = self._run, self._share.name, False, None
         try:
             call = await prompting.question(
                 run, self._records, Account("generator", name), request["messages"], int(key[:7], 16)
@@ -231,8 +231,10 @@ class GeneratorApi:
         except (CallFailed, NoAllowance) as error:
             recorded = {"error": str(error), "budget": isinstance(error, NoAllowance) or error.trouble == "budget"}
             out_of_budget = isinstance(error, CallFailed) and error.trouble == "budget"
+            reason = error.reason if isinstance(error, CallFailed) else None
         with run.transaction() as state:
             state.generators[name].refused |= out_of_budget
+            state.generators[name].reason = reason
             run.store.put_document("answer", key, json.dumps(recorded))
 
     async def fetch(self, request: wire.Fetch) -> wire.Fetched | None:
@@ -258,6 +260,7 @@ class GeneratorApi:
         with self._run.transaction() as state:
             generator = state.generators[self._share.name]
             generator.finished, generator.failure = True, error or None
+            generator.reason = (generator.reason or "GeneratorFailed") if error else None
         self._run.wake()
 
     async def _check(self, changes: Changes) -> list[Gate]:

@@ -48,7 +48,8 @@ def cited(public: Iterable[FeedbackEvent], ids: Sequence[str]) -> list[Feedback]
     if absent := [each for each in ids if each not in found]:
         raise BadInput(
             f"{quote(absent[0], 64)} is not public feedback of this run's target. A report refuses private evidence, "
-            "and what was retracted. `hone feedback list TARGET` lists what it can cite."
+            "and what was retracted. To list what it can cite:",
+            "hone feedback list TARGET",
         )
     return list(found.values())
 

@@ -1,6 +1,5 @@
-"""Who likely owns a run's problem, and whether it is worth filing. Texts are matched here, and never repeated."""
+"""Who likely owns a run's problem, and whether it is worth filing. It reads reason codes, never messages."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -47,21 +46,17 @@ _UNKNOWN = Sign("unknown", "not-yet", "The run failed, for a cause that Hone doe
 _UNFINISHED = Sign("unknown", "not-yet", "The run has not finished")
 _NO_FAULT = Sign("nobody", "no", "Nothing went wrong", "What you expected of the run.")
 
-# How the engine's messages start. What follows may be an agent's stderr, which must not pass for one of them.
-_CALLER = r"(?:The scorer failed on every task [^\n]{0,100}be asked\. )?"
-_ENDINGS = {
-    _CALLER + r'(?:The provider of model|Model) "[^\n]{0,80}" (?:did not answer in|answered 5)': _UNANSWERED,
-    _CALLER + "The provider of model ": Sign("setup", "no", "The provider refused the key or the model's name", _MEND),
-    "The baseline failed on every task": Sign("agent", "yes", "The agent failed on every task", _STDERR),
-    "The agent never gave an answer": Sign("agent", "yes", "The agent never gave an answer", _STDERR),
-    r"The \w+ cannot run\.": Sign("setup", "no", "A sandbox could not start", _MEND),
-    "The store": _STORE,
-    "The cluster does not enforce|The image changed|The receipts do not fit|The baseUrl in|Secret |ConfigMap ": Sign(
-        "setup", "no", "The cluster, or an object that the run names, was not as it needs", _MEND
-    ),
+_AGENT_FAILED = Sign("agent", "yes", "The agent failed on every task", _STDERR)
+_CLUSTER = Sign("setup", "no", "The cluster, or an object that the run names, was not as it needs", _MEND)
+_BY_REASON = {
+    "ProviderUnavailable": _UNANSWERED,
+    "ProviderRefused": Sign("setup", "no", "The provider refused the key or the model's name", _MEND),
+    "AgentFailed": _AGENT_FAILED,
+    "AgentSilent": Sign("agent", "yes", "The agent never gave an answer", _STDERR),
+    "SandboxFailed": Sign("setup", "no", "A sandbox could not start", _MEND),
+    **dict.fromkeys(("StoreDamaged", "StoreRestored"), _STORE),
+    **dict.fromkeys(("NetworkOpen", "ImageChanged", "StorageFull", "EndpointChanged", "TargetChanged"), _CLUSTER),
 }
-# Only the end of a long one is kept.
-_TRACEBACK = re.compile(r'File "[^\n]+", line \d')
 
 
 def signs(case: RunFacts) -> list[Sign]:
@@ -100,11 +95,11 @@ def _of_ending(case: RunFacts) -> Iterator[Sign]:
         yield _UNSEALED
     elif ready.reason == "Quarantined":
         yield _STORE
-    elif sign := _sign_in(ready.message):
+    elif sign := _BY_REASON.get(case.status.reason_code or ""):
         yield sign
-    elif ready.message.startswith(("The scorer failed", "The judge crashed")):
+    elif case.status.reason_code in ("ScorerFailed", "JudgeCrashed"):
         # A judge's model that gives no verdict is a poor choice of model.
-        excused = {"container"} if ready.message.startswith("The judge") else {"container", "judge"}
+        excused = {"container"} if case.status.reason_code == "JudgeCrashed" else {"container", "judge"}
         yield _SCORER if case.spec and case.spec.scorer.type in built_in("scorers") - excused else _OWN_CODE
 
 
@@ -112,16 +107,12 @@ def _of_generators(case: RunFacts) -> Iterator[Sign]:
     for each in case.status.generators:
         if each.state != "failed":
             continue
-        if sign := _sign_in(each.reason):
+        if sign := _BY_REASON.get(each.reason_code or ""):
             yield sign
         elif each.type not in built_in("generators") - {"container"}:
             yield _OWN_CODE
         else:
-            yield _GENERATOR if _TRACEBACK.search(each.reason) else _GAVE_UP
-
-
-def _sign_in(message: str) -> Sign | None:
-    return next((sign for start, sign in _ENDINGS.items() if re.match(start, message)), None)
+            yield _GENERATOR if each.reason_code == "GeneratorCrashed" else _GAVE_UP
 
 
 def _of_failures(case: RunFacts) -> Iterator[Sign]:
@@ -133,7 +124,7 @@ def _of_failures(case: RunFacts) -> Iterator[Sign]:
         ("limit", "unmetered"): ("setup", "Hone could not make or afford some model calls", "status.failures."),
         ("lost",): ("setup", "Sandboxes were lost", "The pods' events, which say why."),
     }
-    if _ENDINGS["The baseline failed on every task"] in _of_ending(case):
+    if _AGENT_FAILED in _of_ending(case):
         del kinds[AGENT_FAILURES]
     for named, (owner, title, gap) in kinds.items():
         if number := sum(each.count for each in case.status.failures if each.kind in named):

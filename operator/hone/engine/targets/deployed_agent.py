@@ -29,7 +29,7 @@ async def workload(namespace: str, wanted: Workload, label: str, records: Reader
         raise NotAvailable(f'{wanted.kind} "{wanted.name}" does not exist in namespace "{namespace}". Check its name.')
     # Leave to roll a workload includes leave to read it.
     if names.label(obj, names.RESTART) != "true" and (refusal := names.unlabelled(obj, label)):
-        raise NotAvailable(refusal)
+        raise refusal
     return obj
 
 

@@ -69,7 +69,7 @@ async def named_target(namespace: str, name: str, records: Reader) -> tuple[str,
             + found(name, [each["metadata"]["name"] for each in others])
         )
     if refusal := names.unlabelled(target, names.TARGET):
-        raise NotAvailable(refusal)
+        raise refusal
     return await records.tenant(namespace), target
 
 

@@ -45,6 +45,11 @@ class Standing(NamedTuple):
     in_place: bool
     message: str
     """What the target holds now and, if that is not the write, how to get the write back."""
+    command: str | None = None
+    """The command that follows the message, if one gets the write back."""
+
+    def __str__(self) -> str:
+        return f"{self.message} {self.command}" if self.command else self.message
 
 
 @dataclass(frozen=True)
@@ -116,15 +121,16 @@ class Writes:
             cause = f'Activation "{later.activation}" has since reverted it.'
         else:
             cause = f'Activation "{later.activation}" has since replaced {quote(moved[0])}.'
+        command = None
         # Admission cannot see what a deleted revert was, so such a revert cannot be undone.
         if later and self.holds(later) and (later.effect == "apply" or later.status):
             step = "To get it back" if later in self._undoings(write) else "To go back a step"
-            advice = f"{step}: {revert_command(later.activation, self.namespace)}"
+            advice, command = f"{step}:", revert_command(later.activation, self.namespace)
         elif write.effect == "apply":
             advice = f"To get it back, {way_back}"
         else:
             advice = "To get it back, restore the ConfigMap's data yourself."
-        return Standing(False, f"That write is no longer in place. {cause} {self._now(write)}{advice}")
+        return Standing(False, f"That write is no longer in place. {cause} {self._now(write)}{advice}", command)
 
     def _now(self, write: Write) -> str:
         if self.target is None:

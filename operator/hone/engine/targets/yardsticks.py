@@ -75,8 +75,8 @@ async def _check_references(
             own, listing = obj is not None and _is_about(obj, target, runs), f"hone get {kind}s"
         if not own:
             raise BadInput(
-                f'counterevidence: {quote(reference, 300)} is not a record of ConfigMap "{target.name}". '
-                f"To list them: {listing}"
+                f'counterevidence: {quote(reference, 300)} is not a record of ConfigMap "{target.name}". To list them:',
+                listing,
             )
 
 

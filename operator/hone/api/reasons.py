@@ -1,0 +1,35 @@
+"""Reason codes: why a run, a generator, an Activation or a live measurement ended as it did.
+
+Code and tests branch on the code, and only people read the message. docs/reference/reasons.md explains each code.
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+RunReason = Literal[
+    "Proposed", "Observed", "GateNotPassed", "NoFinalist", "NoCandidates", "NoGeneratorApplies", "ScoresMissing",
+    "TooFewTasks", "TasksWornOut", "ProtectedTagMissing", "EvidenceUnusable", "BudgetTooSmall", "BudgetSpent",
+    "AgentFailed", "AgentSilent", "ScorerFailed", "JudgeCrashed", "GeneratorFailed", "GeneratorCrashed",
+    "ProviderUnavailable", "ProviderRefused", "EndpointChanged", "SandboxFailed", "ImageChanged", "NetworkOpen",
+    "TargetChanged", "StorageFull", "StoreDamaged", "StoreRestored", "Quarantined", "Unknown",
+]  # fmt: skip
+ActivationReason = Literal[
+    "Written", "Restored", "AlreadyWritten", "WriteInterrupted", "NotFound", "NotApproved", "ApprovalExpired",
+    "AdmissionAbsent", "Unverified", "ContentRefused", "TargetChanged", "TargetGone", "TargetImmutable", "NotLabelled",
+    "AgentChanged", "ApplyingOff", "WriteRefused", "NothingToRevert", "BackupUnusable",
+]  # fmt: skip
+LiveReason = Literal[
+    "Measured", "TargetChanged", "NotFound", "NoData", "NotRolledOut", "RolloutFailed", "ReplayFailed",
+]  # fmt: skip
+Reason = RunReason | ActivationReason | LiveReason
+
+
+@dataclass(frozen=True)
+class Why:
+    reason: Reason
+    message: str
+    command: str | None = None
+    """The command that is the way out. It follows the message, and a client shows it with its own options."""
+
+    def __str__(self) -> str:
+        return f"{self.message} {self.command}" if self.command else self.message
