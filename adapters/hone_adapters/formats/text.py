@@ -8,7 +8,7 @@ def clean(text: str) -> str:
 
 
 def saved_like(text: str, original: str) -> str:
-    """Clean text with the byte order mark and line ends of the file that it replaces, so that the diff stays small."""
+    """Give clean text the byte order mark and line ends of the file that it replaces, to keep the diff small."""
     return BOM * original.startswith(BOM) + text.replace("\n", line_end(original))
 
 

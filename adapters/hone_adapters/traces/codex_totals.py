@@ -27,7 +27,7 @@ class Total(NamedTuple):
         return self.time, (self.counts[0] or 0) + (self.counts[1] or 0)
 
     def before(self) -> tuple[int, int]:
-        """Input and output without the latest call."""
+        """Return the input and output totals without the latest call."""
         last = self.last or _NOTHING
         return (self.counts[0] or 0) - (last[0] or 0), (self.counts[1] or 0) - (last[1] or 0)
 

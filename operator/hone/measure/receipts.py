@@ -39,7 +39,7 @@ class Masked(Model):
     quotes: list[tuple[int, int, int]] = []
     """For each mask that hides a part of the expected value: its place in the output, and that part's start and end."""
     recomputes: bool = True
-    """False if the score rests on a masked value, so that verification cannot compute it again."""
+    """Whether verification can compute the score again, which it cannot if that rests on a masked value."""
 
 
 class Receipt(Model):

@@ -48,7 +48,7 @@ class Span:
     """The subagent that did it."""
     tokens: Usage | None = None
     final: bool = True
-    """False if the output count is only a lower bound."""
+    """Whether the output count is final, and not only a lower bound."""
     failed: bool | None = None
     """Whether it failed, or None if no result is recorded."""
     text: str = ""
