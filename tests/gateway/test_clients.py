@@ -1,0 +1,64 @@
+"""Every route of the operator's API asks for its own permission, and a refusal reaches the client whole."""
+
+import re
+from unittest.mock import Mock
+
+import aiohttp
+import pytest
+
+from hone.gateway.clients import ClientRoutes
+from hone.gateway.http import serving
+from hone.wire import client as wire
+
+# Written out, and not read from the table of operations: users' roles and applications depend on each line.
+PERMISSIONS = {
+    "POST artifacts": ("create", "artifacts", "author"),
+    "DELETE artifacts/x": ("delete", "artifacts", "author"),
+    "POST forecasts": ("create", "forecasts", "author"),
+    "GET proposals/x/verification": ("get", "evidence", "viewer"),
+    "GET proposals/x/diff": ("get", "evidence", "viewer"),
+    "GET proposals/x/patch": ("get", "evidence", "viewer"),
+    "POST proposals/x/bundle": ("create", "openings", "exporter"),
+    "GET proposals/x/deidentified-bundle": ("get", "receipts", "exporter"),
+    "GET quarantine": ("get", "evidence", "viewer"),
+    "DELETE quarantine/x": ("delete", "artifacts", "author"),
+    "GET receipts/x": ("get", "receipts", "exporter"),
+    "POST openings/x": ("create", "openings", "exporter"),
+    "POST consultations/x": ("create", "consultations", "exporter"),
+    "GET observations/x": ("get", "evidence", "viewer"),
+    "POST targets/x/feedback": ("create", "feedback", "reporter"),
+    "POST targets/x/retractions": ("create", "retractions", "reporter"),
+    "GET targets/x/feedback": ("get", "feedback", "exporter"),
+    "GET targets/x/private-feedback": ("get", "privatefeedback", "private-reader"),
+    "POST targets/x/yardsticks": ("create", "yardsticks", "author"),
+    "GET targets/x/yardsticks": ("get", "yardsticks", "viewer"),
+}
+
+
+def test_no_route_but_the_status_is_missing_from_the_permissions():
+    served = [f"{route.method} {re.sub(r'{.*?}', 'x', route.path)}" for route in ClientRoutes(None, None).table()]
+    listed = [each.replace(" ", f" {wire.PREFIX}/x/") for each in PERMISSIONS]
+    assert sorted(served) == sorted([*listed, f"GET {wire.STATUS}"])
+
+
+@pytest.mark.parametrize(("route", "permission"), PERMISSIONS.items(), ids=list(PERMISSIONS))
+async def test_a_route_asks_for_its_permission_before_it_reads_anything(route, permission):
+    asked = []
+
+    async def access(token, namespace, wanted):
+        asked.append((namespace, wanted))
+        return None if token == "expired" else False
+
+    async def status(token):
+        headers = {wire.TOKEN_HEADER: token} if token else {}
+        async with http.request(method, f"{wire.PREFIX}/ours/{path}?no=such", data=b"{", headers=headers) as answer:
+            return answer.status
+
+    method, path = route.split()
+    # With no real world, a route that went on would answer 500, and one that read the query or body first 422.
+    async with (
+        serving(ClientRoutes(Mock(), access).table(), "127.0.0.1", 0) as port,
+        aiohttp.ClientSession(f"http://127.0.0.1:{port}") as http,
+    ):
+        assert [await status(token) for token in (None, "expired", "no-role")] == [401, 401, 403]
+    assert asked == [("ours", permission)] * 2
