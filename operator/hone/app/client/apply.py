@@ -11,16 +11,16 @@ from hone.api.names import Object
 from hone.api.objects import describe, validate_update
 from hone.api.reports import Forecast, Outlook
 from hone.app.client.backend import Backend
+from hone.app.client.conflicts import retried
 from hone.app.client.manifests import Document
 from hone.app.client.stale_manifests import keep_activated
 from hone.local.records import folded
-from hone.ports.records import Conflict, Key
+from hone.ports.records import Key
 
 _ORDER = (names.SECRET, names.CONFIG_MAP, names.RUN, names.ACTIVATION)
 _CONTENT = ("spec", "data", "binaryData", "stringData", "immutable")
 _OWN_METADATA = ("name", "generateName", "namespace", "labels", "annotations")
 _MARKS = (names.IDEMPOTENCY_KEY, names.REVERT_COMMAND)
-_TRIES = 10
 
 
 @dataclass(frozen=True)
@@ -82,27 +82,24 @@ async def put(backend: Backend, obj: Object, warn: Callable[[str], None], *, for
 
     So is what an Activation wrote over the very bytes that the object gives, unless `force`.
     """
-    for _ in range(_TRIES):
-        old = await _stored(backend, obj)
-        # Decided anew for each try, since an Activation may be what got in between.
-        given, warnings = await keep_activated(backend.records, await _signed(backend, obj, old), old, force=force)
-        try:
-            if old is None:
-                meta = {name: value for name, value in given["metadata"].items() if name in _OWN_METADATA}
-                return Applied(await backend.records.create(given | {"metadata": meta}), "created")
-            kept = {name: value for name, value in old.items() if name not in _CONTENT}
-            new = await backend.records.replace(
-                _merged_metadata(kept, _unmarked(given["metadata"])) | {k: given[k] for k in _CONTENT if k in given}
-            )
-        except Conflict:
-            continue
-        for text in warnings:
-            warn(text)
-        return Applied(
-            new,
-            "unchanged" if new["metadata"]["resourceVersion"] == old["metadata"]["resourceVersion"] else "configured",
-        )
-    raise BadInput(f"{describe(obj)} keeps changing. Try again.")
+    return await retried(describe(obj), lambda: _write(backend, obj, warn, force=force))
+
+
+async def _write(backend: Backend, obj: Object, warn: Callable[[str], None], *, force: bool) -> Applied:
+    old = await _stored(backend, obj)
+    # Decided anew for each try, since an Activation may be what got in between.
+    given, warnings = await keep_activated(backend.records, await _signed(backend, obj, old), old, force=force)
+    if old is None:
+        meta = {name: value for name, value in given["metadata"].items() if name in _OWN_METADATA}
+        return Applied(await backend.records.create(given | {"metadata": meta}), "created")
+    kept = {name: value for name, value in old.items() if name not in _CONTENT}
+    new = await backend.records.replace(
+        _merged_metadata(kept, _unmarked(given["metadata"])) | {k: given[k] for k in _CONTENT if k in given}
+    )
+    for text in warnings:
+        warn(text)
+    same = new["metadata"]["resourceVersion"] == old["metadata"]["resourceVersion"]
+    return Applied(new, "unchanged" if same else "configured")
 
 
 async def _planned(
@@ -212,7 +209,7 @@ async def _forecast(backend: Backend, run: Document, documents: Sequence[Documen
     try:
         return await backend.forecast(run.obj, beside, run.files)
     except BadInput as error:
-        raise BadInput(f"{describe(run.obj)}: {error}") from None
+        raise BadInput(f"{describe(run.obj)}: {error.message}", error.command, reason=error.reason) from None
 
 
 def _without_values(secret: Object) -> Object:

@@ -1,7 +1,5 @@
 """Reviewing, reverting and deleting, for the command line and the library."""
 
-import contextlib
-
 from hone.api import names
 from hone.api.base import is_name
 from hone.api.errors import CUT, BadInput, found, quote
@@ -11,9 +9,8 @@ from hone.api.proposal import ProposalSpec, ProposalStatus, Review
 from hone.app.client import repeated_requests, reverts
 from hone.app.client.apply import is_settled
 from hone.app.client.backend import Backend
-from hone.ports.records import Conflict, Key
-
-_TRIES = 10
+from hone.app.client.conflicts import retried
+from hone.ports.records import Key
 
 
 async def lookup(backend: Backend, kind: str, name: str) -> Object | None:
@@ -49,7 +46,8 @@ async def review(
     """
     async with backend.deciding():
         used = await _is_used(backend, await named(backend, names.PROPOSAL, name))
-        proposal = await _record(backend, name, decision, comment, digest)
+        fields = {"decision": decision, "reviewer": await backend.whoami(), "comment": comment, "digest": digest}
+        proposal = await retried(f'Proposal "{name}"', lambda: _record(backend, name, fields))
         if not used and (wait or backend.local):
             proposal = await _acted_on(backend, proposal)
     if used:
@@ -96,26 +94,15 @@ def _repeats(wanted: Review, spec: ProposalSpec) -> bool:
     return (wanted.decision, wanted.reviewer, wanted.digest) == (made.decision, made.reviewer, spec.digest)
 
 
-async def _record(backend: Backend, name: str, decision: str, comment: str | None, digest: str | None) -> Object:
-    reviewer = await backend.whoami()
-    for _ in range(_TRIES):
-        old = await backend.until(Key.of(await named(backend, names.PROPOSAL, name)), _copied)
-        fields = {
-            "decision": decision,
-            "reviewer": reviewer,
-            "comment": comment,
-            "digest": old["spec"]["digest"] if digest is None else digest,
-        }
-        wanted = Review.parse(fields, "review")
-        if _repeats(wanted, ProposalSpec.model_validate(old["spec"])):
-            return old
-        new = old | {"spec": old["spec"] | {"review": wanted.dump()}}
-        validate_update(old, new)
-        try:
-            return await backend.records.replace(new)
-        except Conflict:
-            continue
-    raise BadInput(f'Proposal "{name}" keeps changing. Try again.')
+async def _record(backend: Backend, name: str, fields: Object) -> Object:
+    """Write the review that has these fields. Unless they give a digest, it is of the Proposal as it is now."""
+    old = await backend.until(Key.of(await named(backend, names.PROPOSAL, name)), _copied)
+    wanted = Review.parse(fields | ({"digest": old["spec"]["digest"]} if fields["digest"] is None else {}), "review")
+    if _repeats(wanted, ProposalSpec.model_validate(old["spec"])):
+        return old
+    new = old | {"spec": old["spec"] | {"review": wanted.dump()}}
+    validate_update(old, new)
+    return await backend.records.replace(new)
 
 
 async def revert(backend: Backend, what: str, *, wait: bool = True) -> Object:
@@ -132,10 +119,10 @@ async def revert(backend: Backend, what: str, *, wait: bool = True) -> Object:
 
 
 async def delete(backend: Backend, kind: str, name: str) -> None:
+    async def attempt() -> None:
+        await backend.records.delete(await named(backend, kind, name))
+
     async with backend.changing():
         if kind == names.RUN and name and not await lookup(backend, kind, name) and await backend.finish_deleting(name):
-            return None
-        for _ in range(_TRIES):
-            with contextlib.suppress(Conflict):
-                return await backend.records.delete(await named(backend, kind, name))
-        raise BadInput(f'{kind} "{name}" keeps changing. Try again.')
+            return
+        await retried(f'{kind} "{name}"', attempt)

@@ -1,38 +1,31 @@
 """Resumes a run that gave up."""
 
-import contextlib
-
 from hone.api import names
 from hone.api.errors import BadInput
 from hone.api.names import Object
 from hone.api.run import RunStatus
 from hone.app.client.apply import is_settled
 from hone.app.client.backend import Backend
+from hone.app.client.conflicts import retried
 from hone.app.client.decisions import named
-from hone.ports.records import Conflict, Key
-
-_TRIES = 10
+from hone.ports.records import Key
 
 
 async def resume(backend: Backend, name: str, *, wait: bool = False) -> Object:
     """Returns the run. One that is going on already is left as it is, so the command can be repeated."""
     async with backend.changing():
-        run = await _ask(backend, name)
+        run = await retried(f'Run "{name}"', lambda: _ask(backend, name))
         return await backend.until(Key.of(run), is_settled) if wait or backend.local else run
 
 
 async def _ask(backend: Backend, name: str) -> Object:
-    for _ in range(_TRIES):
-        run = await named(backend, names.RUN, name)
-        status = RunStatus.model_validate(run.get("status", {}))
-        if status.outcome is None or status.observed_generation != run["metadata"]["generation"]:
-            return run
-        if obstacle := _obstacle(status):
-            raise BadInput(f'Run "{name}" cannot be resumed. {obstacle}')
-        spec = run["spec"] | {"resumes": run["spec"].get("resumes", 0) + 1}
-        with contextlib.suppress(Conflict):
-            return await backend.records.replace(run | {"spec": spec})
-    raise BadInput(f'Run "{name}" keeps changing. Try again.')
+    run = await named(backend, names.RUN, name)
+    status = RunStatus.model_validate(run.get("status", {}))
+    if status.outcome is None or status.observed_generation != run["metadata"]["generation"]:
+        return run
+    if obstacle := _obstacle(status):
+        raise BadInput(f'Run "{name}" cannot be resumed. {obstacle}')
+    return await backend.records.replace(run | {"spec": run["spec"] | {"resumes": run["spec"].get("resumes", 0) + 1}})
 
 
 def _obstacle(status: RunStatus) -> str | None:
