@@ -6,9 +6,13 @@ from unittest.mock import Mock
 import aiohttp
 import pytest
 
+from hone.api.errors import BadInput
 from hone.gateway.clients import ClientRoutes
 from hone.gateway.http import serving
 from hone.wire import client as wire
+from tests.gateway.test_feedback import cluster, local  # noqa: F401
+
+# ruff: noqa: F811
 
 # Written out, and not read from the table of operations: users' roles and applications depend on each line.
 PERMISSIONS = {
@@ -62,3 +66,19 @@ async def test_a_route_asks_for_its_permission_before_it_reads_anything(route, p
     ):
         assert [await status(token) for token in (None, "expired", "no-role")] == [401, 401, 403]
     assert asked == [("ours", permission)] * 2
+
+
+@pytest.mark.parametrize(
+    ("ask", "reason", "command"),
+    [
+        (lambda backend: backend.verify("absent"), "BadInput", "hone get proposals"),
+        (lambda backend: backend.yardsticks("absent"), "NotAvailable", None),
+    ],
+)
+async def test_a_refusal_is_the_same_on_a_cluster_and_in_a_folder(cluster, local, ask, reason, command):
+    refusals = []
+    for backend in (local, cluster.backend):
+        with pytest.raises(BadInput) as refused:
+            await ask(backend)
+        refusals.append((refused.value.reason, refused.value.command, refused.value.message, str(refused.value)))
+    assert refusals[0] == refusals[1] and refusals[0][:2] == (reason, command)

@@ -49,7 +49,10 @@ async def _errors(request: web.Request, handler: Handler) -> web.StreamResponse:
         return web.json_response({"error": str(error)}, status=error.status)
     except tuple(kind for kind, _, _ in _STATUSES) as error:
         status, message = next((status, message) for kind, status, message in _STATUSES if isinstance(error, kind))
-        return web.json_response({"error": message or str(error)}, status=status)
+        answer = {"error": message or str(error)}
+        if isinstance(error, BadInput):
+            answer |= {"reasonCode": error.reason} | ({"command": error.command} if error.command else {})
+        return web.json_response(answer, status=status)
 
 
 @cache

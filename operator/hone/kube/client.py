@@ -130,7 +130,11 @@ def _error(status: int, text: str) -> Exception:
         answer = json.loads(text)
         message = answer.get("message") or answer["error"]
     except (ValueError, KeyError, AttributeError):
-        message = text.strip()[:500]
+        answer, message = {}, text.strip()[:500]
+    if reason := answer.get("reasonCode"):
+        # The operator's own refusal, which the proxy passes on. Its text ends with the command.
+        command = answer.get("command")
+        return BadInput(message.removesuffix(f" {command}") if command else message, command, reason=reason)
     if status >= 500 or status in (408, 429):
         return Unreachable(f"The API server answered {status}: {message}")
     if "denied request: failed to configure" in message and any(each in message for each in _UNPREPARED):

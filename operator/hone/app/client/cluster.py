@@ -72,7 +72,7 @@ class ClusterBackend:
                 self._on_waiting("The operator has not taken this up yet. `hone doctor` says whether it is running.")
             await asyncio.sleep(_POLL_SECONDS)
             obj = await self.records.get(*key)
-        raise BadInput(f'{key.kind} "{key.name}" was deleted. To see why: kubectl get events -n {key.namespace}')
+        raise BadInput(f'{key.kind} "{key.name}" was deleted. To see why:', f"kubectl get events -n {key.namespace}")
 
     async def whoami(self) -> str:
         return await access.whoami(self.client)

@@ -43,7 +43,7 @@ async def opinion(
 ) -> Opinion:
     obj = await records.get(names.RUN, namespace, name)
     if obj is None:
-        raise BadInput(f'There is no run "{name}" in namespace "{namespace}". `hone get runs` lists them.')
+        raise BadInput(f'There is no run "{name}" in namespace "{namespace}". To list them:', "hone get runs")
     refuse_expired(obj, store)
     case, run = await _case(obj, cite, records, store, runs), runs.get(obj["metadata"]["uid"])
     manifest = run.readable_manifest if run else None

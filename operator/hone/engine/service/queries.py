@@ -65,7 +65,7 @@ async def observation(
 async def proposal_named(namespace: str, name: str, records: Reader, what: str = "Proposal") -> Object:
     obj = await records.get(names.PROPOSAL, namespace, name)
     if obj is None:
-        raise BadInput(f'There is no {what} "{name}" in namespace "{namespace}". `hone get proposals` lists them.')
+        raise BadInput(f'There is no {what} "{name}" in namespace "{namespace}". To list them:', "hone get proposals")
     return obj
 
 
@@ -78,6 +78,7 @@ def refuse_expired(run: Object, store: Store) -> None:
 def _stored(run: Run | None, name: str) -> Run:
     if run is None:
         raise BadInput(
-            f'The store holds nothing of "{name}" outside quarantine. `hone show {name}` says whether it ever started.'
+            f'The store holds nothing of "{name}" outside quarantine. To see whether it ever started:',
+            f"hone show {name}",
         )
     return run
