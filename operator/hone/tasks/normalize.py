@@ -84,10 +84,7 @@ _SIGNATURE = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 # A signature starts with one of these. Looking for them is far quicker than trying the pattern above everywhere.
-_SIGNS = re.compile(
-    r"\s\s*+(?=-|thank|many|thx|cheers|regards|kind|warm|sincerely|best|all the|yours|please|pls|sent from|have a "
-    r"|gracias|saludos|merci|cordial|danke|mit |viele|grazie|obrigad)"
-)
+_SIGNS = re.compile(rf"\s\s*+(?=-|sent\ from|{_THANKS})", re.VERBOSE)
 _SIGNATURE_CHARACTERS = 400
 _COURTESIES = 4
 
