@@ -1,6 +1,5 @@
 import pytest
 
-from hone.api.figures import describe_level
 from hone.api.proposal import ProposalSpec, ProposalStatus
 from hone.cli import formats, proposal_view
 from hone.cli.options import Options
@@ -39,10 +38,6 @@ def test_a_later_look_gives_its_confidence_in_one_form(proposal):
 
 def test_a_dry_run_gives_the_interval_with_the_level(hone):
     assert "at the level 0.05 (95% interval)." in hone.apply(target(), run("plan"), flags=["--dry-run"]).prose
-
-
-def test_no_confidence_is_rounded_to_certainty():
-    assert describe_level(0.999999) == "the level 1e-06 (99.9999% interval)"
 
 
 @pytest.mark.parametrize(

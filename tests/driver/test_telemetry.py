@@ -6,6 +6,7 @@ import pytest
 
 from hone.api.figures import Figures
 from hone.cli.proposal_view import _figures
+from hone.present.results import Results
 from tests import metered, runs
 from tests.provider import Provider
 from tests.runs import from_secret, secret
@@ -177,7 +178,7 @@ def answer(text):
         "baseline": {"toolCalls": 3, "repeatedCalls": 2},
         "candidate": {"toolCalls": 1, "repeatedCalls": 0},
     }
-    assert "From 3.0 to 1.0 tool calls" in "".join(_figures(Figures.model_validate(evidence)))
+    assert "From 3.0 to 1.0 tool calls" in "".join(_figures(Results(Figures.model_validate(evidence))))
     assert all("model" in [step["kind"] for step in each["steps"]] for each in ended.receipts)
     assert evidence["holdout"]["baseline"] == pytest.approx(1 / 3, abs=1e-5)
     assert ended.spend["tokens"] == provider.counted

@@ -8,7 +8,7 @@ from hone.app.client import decisions
 from hone.app.client.local import LocalBackend
 from hone.library import Hone
 from hone.ports.records import Unreachable
-from hone.web.advice import gain
+from hone.present.results import Results
 from hone.web.resources import Proposal
 from tests import proposals as built
 
@@ -152,7 +152,7 @@ async def test_a_figure_that_stands_in_for_missing_scores_says_so(visitor):
 async def test_a_small_saving_is_not_rounded_to_nothing(visitor):
     evidence = Proposal.of(await visitor.stored(names.PROPOSAL, visitor.proposals["first"])).sealed.evidence
     evidence.objective, evidence.cost.change = "cost", -0.004
-    assert gain(evidence).startswith("lowers cost by 0.4%")
+    assert Results(evidence).gain.startswith("lowers cost by 0.4%")
 
 
 async def test_the_page_says_which_tasks_had_no_score_and_why_a_safety_drop_passed(visitor, monkeypatch):
@@ -167,6 +167,6 @@ async def test_the_page_says_which_tasks_had_no_score_and_why_a_safety_drop_pass
 
     monkeypatch.setattr(Proposal, "of", doubtful)
     page = await visitor.get("/runs/first")
-    assert "on 7 of 10 tasks that the search never saw" in page.text("recommendation")
-    assert "On 7 of 10 held-back tasks" in page.text("results") and "with 98.33% confidence" in page.text("results")
+    assert "on 7 of 10 held-back tasks that the search never saw" in page.text("recommendation")
+    assert "On 7 of 10 held-back tasks" in page.text("results") and "98.33% confident" in page.text("results")
     assert cleared in page.text("decide") and "the level 0.017 (98.33% interval)" in page.text("decide")

@@ -1,40 +1,19 @@
 """The figures in a Proposal. Each one recomputes from the receipts and the sealed manifest."""
 
-from collections.abc import Sequence
 from typing import Annotated, Literal
 
 from pydantic import Field
 
-from hone.api.base import Count, Digest, Gate, Interval, Message, Model, Word
+from hone.api.base import Count, Digest, Interval, Message, Model, Word
 from hone.api.candidate import Score
-from hone.api.errors import count
 
 Method = Literal["mcnemar-exact", "betting"]
-METHODS = {"mcnemar-exact": "exact McNemar test", "betting": "betting bound"}
 NO_SPANS = "The agent exported no OpenTelemetry spans on held-back tasks."
-_NO_SAFETY_DROP = "No regression is confirmed on "
 
 
 def percent(confidence: float) -> str:
     """Format a confidence as a percentage, as the gates' messages do, but never rounded up to 100%."""
     return f"{100 * confidence:.{4 if confidence < 0.9999 else 10}g}%"
-
-
-def describe_level(confidence: float) -> str:
-    return f"the level {1 - confidence:.2g} ({percent(confidence)} interval)"
-
-
-def scored(score: Score, noun: str) -> str:
-    """How many tasks have a score, such as "21 of 24 tasks"."""
-    return f"{score.tasks - score.unavailable:,} of " * bool(score.unavailable) + count(score.tasks, noun)
-
-
-def describe_unscored(score: Score) -> str:
-    """Say how many tasks had no score, in words that also hold for version 1, which counted them as losses."""
-    return (
-        f"{count(score.unavailable, 'task')} had no score. Any gain shown comes from the others, "
-        "and the interval allows for the worst."
-    )
 
 
 class Holdout(Score):
@@ -64,16 +43,6 @@ class Holdout(Score):
     """The stricter confidence used where the test ended, so that `confidence` holds wherever it might have."""
     reused: Count = 0
     """How many of the baseline's results come from an earlier run. Only for an agent declared deterministic."""
-
-    @property
-    def early_stop(self) -> str:
-        """A sentence that tells a reviewer of the early stop. It is empty if every task ran."""
-        if not self.stopped_early:
-            return ""
-        return (
-            f"That was clear after {self.tasks:,} of {self.all_tasks:,} held-back tasks. The interval allows for the "
-            "early stop; the measured gain may be on the high side. measurement.earlyStop: false runs them all."
-        )
 
 
 class Summary(Model):
@@ -212,10 +181,3 @@ class Figures(Model):
     """The image IDs that both arms ran."""
     receipts: Receipts
     """The receipts that these figures come from."""
-
-
-def safety_cautions(gates: Sequence[Gate], figures: Figures) -> list[str]:
-    """Why the safety gate passed though a safety task scored lower. The tag's mean can hide such a drop."""
-    lower = any(each.name == "safety" and each.delta < 0 for each in figures.tags)
-    messages = [each.message for each in gates if each.name == "safety" and each.message]
-    return [each for each in messages if lower or not each.startswith(_NO_SAFETY_DROP)]

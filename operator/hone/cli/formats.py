@@ -1,4 +1,4 @@
-"""Markdown, HTML and CSV. In each, other people's text stays text."""
+"""Writes exports as Markdown, HTML and CSV, and escapes other people's text so that in each it stays text."""
 
 import csv
 import io
@@ -11,6 +11,7 @@ import jinja2
 from hone.api.errors import printable
 from hone.api.reports import Compared
 from hone.cli.summary import Section, Summary
+from hone.present.numbers import points
 from hone.web.rendering import visible
 
 # GitHub takes 65,536 characters in a pull request's description.
@@ -64,7 +65,7 @@ def _inline(text: str) -> str:
 
 
 def _cell(text: str) -> str:
-    """Nothing starts a list in a table, so a figure keeps its plain sign."""
+    """Escape a table's cell. No list can start there, so a figure keeps its plain sign."""
     return re.sub(r"^\\(?=[-+])", "", _inline(text))
 
 
@@ -73,11 +74,11 @@ def html(summary: Summary) -> str:
         autoescape=True, undefined=jinja2.StrictUndefined, finalize=visible, trim_blocks=True, lstrip_blocks=True
     )
     template = resources.files("hone.cli").joinpath("templates/proposal.html").read_text(encoding="utf-8")
-    return environment.from_string(template).render(vars(summary)) + "\n"
+    return environment.from_string(template).render(vars(summary), points=points) + "\n"
 
 
 def spreadsheet(tasks: Iterable[Compared]) -> Iterator[str]:
-    """A row at a time. A score that is unavailable is an empty cell."""
+    """Write the held-back tasks as CSV, a row at a time. A score that is unavailable is an empty cell."""
     yield _row(_COLUMNS)
     for task in tasks:
         before, after = task.baseline, task.candidate

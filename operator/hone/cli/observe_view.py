@@ -1,15 +1,15 @@
-"""An observation in plain words: what went wrong first, then the figures."""
+"""Lays out a trace summary for the terminal: what went wrong first, then the figures."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 
 from hone.api.errors import count
-from hone.api.findings import REVIEW_RULE, Finding
 from hone.api.observation import Subagent, ToolUse, TraceSummary
 from hone.api.trajectory import Trajectory
 from hone.cli.terminal import one_line, row
 from hone.observe.subagents import outline
+from hone.present.change import finding
 
 _LISTED = 8
 _TOKENS = {"input": "input", "output": "output", "cacheRead": "read from cache", "cacheWrite": "written to cache"}
@@ -32,13 +32,6 @@ def render(report: TraceSummary) -> str:
     lines += ["", row("Coverage", " ".join([f"{report.coverage}.", *gaps]))]
     lines += [row(label, text) for label, text in _figures(report) if text]
     return "\n".join(lines)
-
-
-def finding(each: Finding) -> str:
-    if each.rule == REVIEW_RULE:
-        return each.pattern
-    surface = f" Try: {', then '.join(each.surfaces[:2])}." if each.surface else ""
-    return f"{each.pattern}: {each.often}.{surface}"
 
 
 def _figures(report: TraceSummary) -> Iterator[tuple[str, str]]:

@@ -1,4 +1,4 @@
-"""Runs, candidates, Activations, targets and forecasts as text."""
+"""Lays out runs, Candidates, Activations, targets and forecasts for the terminal."""
 
 import math
 from collections import defaultdict
@@ -8,15 +8,16 @@ from hone.api import names
 from hone.api.activation import ActivationStatus
 from hone.api.candidate import CandidateSpec, CandidateStatus
 from hone.api.errors import count
-from hone.api.figures import describe_level
 from hone.api.findings import Finding
 from hone.api.names import Object
 from hone.api.reports import Forecast, Outlook
 from hone.api.run import GeneratorStatus, RunStatus, SplitCounts, Use
-from hone.cli.observe_view import finding
 from hone.cli.options import Options
-from hone.cli.proposal_view import agreement, yardstick
+from hone.cli.proposal_view import yardstick
 from hone.cli.terminal import one_line, row, wrapped
+from hone.present.change import finding
+from hone.present.numbers import level, points
+from hone.present.results import agreement
 from hone.profiles.profile import Profile
 from hone.profiles.surfaces import Surfaces
 from hone.wire.canonical import short
@@ -31,7 +32,7 @@ _LEFT_OUT = {
 
 
 def outcome(obj: Object, options: Options) -> str:
-    """The short form, for a run or an Activation."""
+    """Say in a few lines how a run or an Activation stands, with any bad news first."""
     status = (RunStatus if obj["kind"] == names.RUN else ActivationStatus).model_validate(obj["status"])
     state = status.outcome or ("suspended" if obj["spec"].get("suspend") else obj["status"].get("phase", "pending"))
     summary = status.summary
@@ -84,7 +85,7 @@ def _generators(generators: Sequence[GeneratorStatus]) -> list[str]:
 def _returns(generator: GeneratorStatus) -> str:
     if not (generator.candidates or generator.spend.executions or generator.spend.tokens):
         return ""
-    best = "" if generator.best_gain is None else f", the best {100 * generator.best_gain:+.1f} points on validation"
+    best = "" if generator.best_gain is None else f", the best {points(generator.best_gain)} points on validation"
     return f" {count(generator.candidates, 'candidate')}{best}, for {_used(generator.spend)}."
 
 
@@ -167,7 +168,7 @@ def _brief(candidate: Object) -> str:
     if status.gates and status.gates[-1].result != "passed":
         result = f"At the {status.gates[-1].name} gate: {status.gates[-1].message}"
     elif score := status.measurements.validation:
-        result = f"{100 * score.delta:+.1f} points on validation."
+        result = f"{points(score.delta)} points on validation."
         result += f" {status.reason}" if status.stage == "stopped" and status.reason else ""
     rationale = one_line(candidate["spec"].get("rationale", ""), 200)
     return f"{candidate['metadata']['name']}: {status.stage or 'pending'}. {result} {rationale}"
@@ -213,7 +214,7 @@ def forecast(plan: Forecast | Outlook) -> str:
     groups = f" The held-back tasks make {count(plan.units, 'group')}." if plan.units < plan.splits.holdout else ""
     if plan.near_copies:
         groups += f" Near copies: {plan.near_copies:,}, each grouped with the task that it repeats."
-    look = f"Look {plan.look:,} at these held-back tasks, at {describe_level(1 - plan.level)}." if plan.level else ""
+    look = f"Look {plan.look:,} at these held-back tasks, at {level(1 - plan.level)}." if plan.level else ""
     gain = plan.detectable_gain
     detects = (
         f"about {100 * gain:.1f} points of pass rate, four times in five"

@@ -2,7 +2,6 @@
 
 from typing import Literal, NamedTuple
 
-from hone.api.figures import Figures, scored
 from hone.api.live import LiveStatus
 from hone.web.case import Case
 from hone.web.families import is_undone
@@ -42,21 +41,12 @@ _AFTERWARDS: dict[str, tuple[Tone, str]] = {
 }
 
 
-def gain(evidence: Figures) -> str:
-    held = evidence.holdout
-    tasks = f"on {scored(held, 'task')} that the search never saw"
-    if evidence.objective == "quality":
-        return f"raises the score from {held.baseline:.1%} to {held.candidate:.1%} {tasks}"
-    saving = -getattr(evidence, evidence.objective).change
-    return f"lowers {evidence.objective} by {saving:.1%}, with quality within the allowed margin, {tasks}"
-
-
 def setting(live: LiveStatus) -> str:
     return "a replay of fresh tasks" if live.type == "replay" else "real use"
 
 
 def advise(case: Case, unseen: str | None) -> Advice:
-    """`unseen` is why the whole change cannot be shown."""
+    """Recommend what to do about a case. If only part of the change can be shown, `unseen` says why."""
     if proposal := case.proposal:
         return _written(case, proposal) if proposal.state == "activated" else _unwritten(case, proposal, unseen)
     assert case.run
@@ -72,14 +62,14 @@ def _news(run: Run) -> str:
 
 
 def _unwritten(case: Case, proposal: Proposal, unseen: str | None) -> Advice:
-    measured = f"When measured, it {gain(proposal.sealed.evidence)}."
+    measured = f"When measured, it {proposal.change.results.gain}."
     match proposal.state:
         case "awaiting-review" if proposal.stale:
             return Advice("warn", "Do not approve: this change is out of date.", proposal.stale)
         case "awaiting-review" if unseen:
             return Advice("warn", "Do not approve yet: only the start of this change can be shown.", measured)
         case "awaiting-review":
-            return Advice("good", f"Approve: this change {gain(proposal.sealed.evidence)}.")
+            return Advice("good", f"Approve: this change {proposal.change.results.gain}.")
         case "rejected":
             return Advice("plain", "This change was rejected, and nothing was written.", measured)
         case "changes-requested":
@@ -93,7 +83,7 @@ def _unwritten(case: Case, proposal: Proposal, unseen: str | None) -> Advice:
 
 
 def _written(case: Case, proposal: Proposal) -> Advice:
-    measured = f"When measured, it {gain(proposal.sealed.evidence)}."
+    measured = f"When measured, it {proposal.change.results.gain}."
     live = next((each.status.live for each in reversed(case.writes) if each.status.live), None)
     if (write := case.in_place) is None:
         if not case.writes:

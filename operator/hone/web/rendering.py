@@ -10,9 +10,10 @@ import jinja2
 from markupsafe import Markup
 
 from hone.api.errors import clipped, count, printable
-from hone.api.figures import METHODS, describe_level, describe_unscored, percent, safety_cautions, scored
 from hone.api.masking import shown_json
-from hone.web.advice import gain, setting
+from hone.present import numbers, results
+from hone.present.change import UNASKED
+from hone.web.advice import setting
 from hone.web.charts import Axis
 from hone.wire.canonical import as_text, short
 
@@ -35,20 +36,18 @@ def _environment() -> jinja2.Environment:
     )
     # It would cut a secret in two before it is masked.
     del environment.filters["truncate"]
-    environment.globals.update(Axis=Axis, METHODS=METHODS, safety_cautions=safety_cautions)
+    environment.globals.update(Axis=Axis, UNASKED=UNASKED)
     environment.filters.update(
-        amount=_amount,
+        amount=numbers.amount,
         clipped=clipped,
-        confidence=percent,
         count=count,
-        describe_level=describe_level,
-        describe_unscored=describe_unscored,
-        gain=gain,
+        counts=numbers.counts,
+        describe_unscored=results.unscored,
         number="{:,}".format,
-        percent="{:.1%}".format,
-        points=_points,
+        percent=numbers.share,
+        points=numbers.points,
         prose=_prose,
-        scored=scored,
+        scored=numbers.scored,
         setting=setting,
         short=short,
         text=lambda value: as_text(shown_json(value)),
@@ -67,14 +66,6 @@ def _prose(message: str) -> Markup:
     """A message, with its commands set as code."""
     parts = _CODE.split(printable(message))
     return Markup().join(Markup("<code>{}</code>").format(p) if at % 3 else p for at, p in enumerate(parts) if p)
-
-
-def _points(share: float) -> str:
-    return f"{100 * share:+.1f}".replace("-", "\N{MINUS SIGN}") if round(share, 3) else "0.0"
-
-
-def _amount(value: float, unit: str) -> str:
-    return f"${Decimal(f'{value:.3g}'):f}" if unit == "USD" else f"{value:,.{0 if value >= 100 else 1}f} {unit}"
 
 
 def _when(time: str) -> Markup:

@@ -9,6 +9,7 @@ from hone.api.names import Object
 from hone.api.proposal import ProposalSpec, ProposalState, ProposalStatus, Sealed
 from hone.api.run import RunStatus
 from hone.app.client.backend import Backend
+from hone.present.change import Change
 from hone.wire.canonical import fingerprint
 
 _SUPERSEDED = ("Superseded", "PartlySuperseded")
@@ -67,6 +68,10 @@ class Proposal(Resource):
     @property
     def sealed(self) -> Sealed:
         return self.spec.sealed
+
+    @property
+    def change(self) -> Change:
+        return Change(self.sealed, self.status)
 
     @property
     def state(self) -> ProposalState:

@@ -1,0 +1,148 @@
+"""The figures of a Proposal in words: how much better it is, how surely, and what it uses."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from hone.api.candidate import Score
+from hone.api.errors import count
+from hone.api.figures import Agreement, Figures, Usage, percent
+from hone.present.numbers import amount, counts, points, scored, share
+
+_METHODS = {"mcnemar-exact": "exact McNemar test", "betting": "betting bound"}
+_WORK = {"tool_calls": "Tool calls", "repeated_calls": "Repeated calls", "gross_mutation_bytes": "Bytes edited"}
+
+
+class Pair(NamedTuple):
+    """One figure, for the baseline and for the candidate."""
+
+    before: str
+    after: str
+
+
+class Use(NamedTuple):
+    """What an execution uses of tokens, money or time. If that was not measured, `unavailable` says why."""
+
+    unavailable: str = ""
+    mean: Pair = Pair("", "")
+    p95: Pair = Pair("", "")
+    change: str = ""
+    """The relative change of the mean. It and its `spread` are empty if no interval could be found."""
+    spread: str = ""
+
+
+@dataclass(frozen=True)
+class Results:
+    """What the held-back tasks showed. A text that does not apply to these figures is empty."""
+
+    figures: Figures
+
+    @property
+    def score(self) -> Pair:
+        return Pair(share(self.figures.holdout.baseline), share(self.figures.holdout.candidate))
+
+    @property
+    def unit(self) -> str:
+        """What wins and losses count: tasks, or groups of them."""
+        return "group" if self.figures.holdout.units < self.figures.holdout.tasks else "task"
+
+    @property
+    def tasks(self) -> str:
+        held = self.figures.holdout
+        return scored(held, "held-back task") + (f" in {count(held.units, 'group')}" if self.unit == "group" else "")
+
+    @property
+    def saving(self) -> str:
+        """What the change does, if its run set out to lower tokens, cost or latency."""
+        if (objective := self.figures.objective) == "quality":
+            return ""
+        lower = share(-getattr(self.figures, objective).change)
+        return f"lowers {objective} by {lower}, with quality within the allowed margin"
+
+    @property
+    def gain(self) -> str:
+        """The headline, to follow a subject such as "This change"."""
+        scores = f"from {self.score.before} to {self.score.after}"
+        what = f"{self.saving} ({scores})," if self.saving else f"raises the score {scores}"
+        return f"{what} on {self.tasks} that the search never saw"
+
+    @property
+    def certainty(self) -> str:
+        """How sure the gain is, to follow "Hone is"."""
+        held = self.figures.holdout
+        low, high = held.interval.low, held.interval.high
+        text = (
+            f"{percent(held.confidence)} confident that the true gain is between {points(low)} and {points(high)} "
+            f"points ({_METHODS[held.method]})."
+        )
+        if low <= 0 <= high:
+            text += " That includes no change at all."
+        if held.stopped_early:
+            text += (
+                f" The result was clear after {held.tasks:,} of {held.all_tasks:,} held-back tasks. "
+                "The interval allows for the early stop; the measured gain may be on the high side. "
+                "measurement.earlyStop: false runs them all."
+            )
+        return text
+
+    @property
+    def tally(self) -> str:
+        held = self.figures.holdout
+        return f"{count(held.losses, self.unit)} got worse, and {held.wins:,} got better."
+
+    @property
+    def notes(self) -> list[str]:
+        """How the scores came about, where that is not simply a scorer's mean over the tasks."""
+        grouped = "Tasks that are alike form a group, and each group counts once in every score here, also by tag."
+        notes = [grouped] if self.unit == "group" else []
+        return notes + ([f"A model gave the scores. {agreement(self.figures.judge)}"] if self.figures.judge else [])
+
+    @property
+    def usage(self) -> dict[str, Use]:
+        return {name.capitalize(): _use(getattr(self.figures, name)) for name in ("tokens", "cost", "latency")}
+
+    @property
+    def failures(self) -> Pair:
+        return Pair(counts(self.figures.failures.baseline), counts(self.figures.failures.candidate))
+
+    @property
+    def work(self) -> dict[str, Pair]:
+        """How much the agent did on the way to a right answer. `work_basis` says where these figures come from."""
+        path = self.figures.trajectory
+        if not (path and path.baseline and path.candidate):
+            return {}
+        arms = {label: (getattr(path.baseline, name), getattr(path.candidate, name)) for name, label in _WORK.items()}
+        return {label: Pair(*map(amount, both)) for label, both in arms.items() if None not in both}
+
+    @property
+    def work_basis(self) -> str:
+        tasks = self.figures.trajectory.tasks if self.figures.trajectory else 0
+        return f"by the agent's own account, on {count(tasks or 0, 'task')} that both got right"
+
+
+def _use(usage: Usage) -> Use:
+    before, after, unit = usage.baseline, usage.candidate, usage.unit
+    if not (before and after):
+        return Use(usage.unavailable or "It was not measured.")
+    use = Use(
+        mean=Pair(amount(before.mean, unit), amount(after.mean, unit)),
+        p95=Pair(amount(before.p95, unit), amount(after.p95, unit)),
+    )
+    if usage.change is None or usage.interval is None:
+        return use
+    spread = f"roughly {points(usage.interval.low)}% to {points(usage.interval.high)}%"
+    return use._replace(change=f"{points(usage.change)}%", spread=spread)
+
+
+def agreement(judge: Agreement) -> str:
+    """Say how well a judge agrees with the run's labelled examples."""
+    unreadable = f" It gave no score for {judge.unreadable:,}." if judge.unreadable else ""
+    return f"It agrees with {judge.agreed:,} of {count(judge.examples, 'labelled example')}.{unreadable}"
+
+
+def unscored(score: Score) -> str:
+    """Say what the tasks without a score mean for a gain."""
+    # This is also true of the first version of the assessment, whose means count these tasks as losses.
+    return (
+        f"{count(score.unavailable, 'task')} had no score. Any gain shown comes from the others, "
+        "and the interval allows for the worst."
+    )
