@@ -1,6 +1,6 @@
 """How often a live verdict reverts.
 
-`python -m tests.measure.live_simulation` prints the figures in docs/guides/live.md.
+`python -m tests.measure.live_simulation` prints the figures in docs/measurements/live.md.
 """
 
 import numpy as np

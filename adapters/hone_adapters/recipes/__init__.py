@@ -1,1 +1,1 @@
-"""Recipes: checked pipelines of specialists. docs/guides/recipes.md describes them."""
+"""Recipes: checked pipelines of specialists. docs/reference/recipe-format.md describes them."""

@@ -1,4 +1,4 @@
-"""The stated limits. docs/guides/operating.md lists them for users."""
+"""The stated limits. docs/reference/limits.md lists them for users."""
 
 KIB = 1024
 MIB = 1024 * KIB

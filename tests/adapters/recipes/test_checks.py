@@ -25,7 +25,7 @@ def looping(when, loops=2):
 
 
 SOUND = {
-    "the manual's": {"recipe.yaml": blocks(ROOT / "docs/guides/recipes.md", "yml")[0]},
+    "the manual's": {"recipe.yaml": blocks(ROOT / "docs/reference/recipe-format.md", "yml")[0]},
     "a fork that covers every choice": recipe("classify respond apologise", FORK + ENDS, "text"),
     "a fan and its join": recipe(
         "classify respond rank file", [*FAN, ("respond", "file"), ("rank", "file"), ("file", "end")], "receipt"

@@ -44,7 +44,8 @@ def test_json_has_the_promised_fields(hone, trace):
 
 
 def test_the_manual_names_every_field_and_rule(hone, trace):
-    manual, report = (Path(__file__).parents[3] / "docs/guides/observe.md").read_text(), hone.json("observe", trace)
+    manual = (Path(__file__).parents[3] / "docs/reference/trace-summary.md").read_text()
+    report = hone.json("observe", trace)
     names = [*report, *report["trajectory"], *report["findings"][0], *report["subagentTree"][0]]
     assert [name for name in names if f"`{name}`" not in manual] == []
     assert [name for name, rule in RULES.items() if f"| `{name}` | {rule.least} | {rule.weight} |" not in manual] == []

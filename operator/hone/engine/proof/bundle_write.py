@@ -1,4 +1,4 @@
-"""A bundle: all that a Proposal's figures rest on, in one zip. docs/guides/export.md describes the format."""
+"""A bundle: all that a Proposal's figures rest on, in one zip. docs/reference/bundle.md describes the format."""
 
 import hashlib
 import io
