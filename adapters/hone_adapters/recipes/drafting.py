@@ -5,6 +5,7 @@ import json
 from dataclasses import replace
 from typing import NamedTuple
 
+from hone.io.text import encodable
 from hone.profiles.content import violation
 from hone.wire.canonical import Json, as_text, canonical
 from hone.wire.models import Message
@@ -49,7 +50,7 @@ async def draft(gap: Specialist, chat: Chat, repairs: int) -> SpecialistDraft:
     for attempt in range(1, repairs + 2):
         reply = (await chat.ask(messages, contracts.shape(parts))).text
         written = Node(json_in(reply))
-        instructions = written.at("instructions").text.encode(errors="replace").decode().strip()
+        instructions = encodable(written.at("instructions").text).strip()
         specialist = replace(gap, instructions=instructions)
         made = SpecialistDraft(
             specialist, await _test(specialist, _samples(gap.inputs, written), Performer(chat)), attempt

@@ -19,6 +19,7 @@ from hone.profiles.profile import Profile
 from hone.profiles.surfaces import Surfaces
 from hone.wire.generator import Observation, TrainingTask
 from hone_adapters.formats.text import saved_like
+from hone_adapters.generators.support.allowance import baseline_results
 from hone_adapters.generators.support.sequences import in_turns
 from hone_adapters.generators.support.validation_scores import Standing, improves, mean_gain, standings
 from hone_adapters.recipes import checks, keys
@@ -130,11 +131,7 @@ def _from_tasks(recipe: Recipe, name: str, tasks: Iterable[TrainingTask]) -> Ite
 
 
 async def _successes(search: Search, tasks: Sequence[TrainingTask], candidates: int) -> list[Observation]:
-    allowance = search.context["allowance"]
-    if allowance["executions"] is not None:
-        # A candidate for each specialist comes first.
-        tasks = tasks[: max(0, allowance["executions"] - candidates * allowance["executionsPerCandidate"])]
-    results = await search.evaluate([task["id"] for task in tasks]) if tasks else []
+    results = await baseline_results(search, [task["id"] for task in tasks], candidates)
     return [result for result in results if result["score"] == 1]
 
 

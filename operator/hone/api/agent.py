@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import Field, JsonValue, field_validator, model_validator
+from pydantic import AfterValidator, Field, JsonValue, field_validator, model_validator
 
 from hone.api.base import (
     Duration,
@@ -85,30 +85,23 @@ def _above_zero(timeout: str) -> str:
     return timeout
 
 
+_Timeout = Annotated[Duration, AfterValidator(_above_zero)]
+
+
 class TimedProgram(Program):
-    timeout: Duration = "60s"
+    timeout: _Timeout = "60s"
     """How long one task may take."""
 
     rules: ClassVar[tuple[Rule, ...]] = (_TAKES_TIME,)
-
-    @field_validator("timeout")
-    @classmethod
-    def _positive(cls, timeout: str) -> str:
-        return _above_zero(timeout)
 
 
 class CodeCheck(Model):
     command: Annotated[list[Argument], Field(min_length=1, max_length=128)]
     """The command to run in the agent's sandbox, in a copy of the candidate. It passes if it exits with status 0."""
-    timeout: Duration = "60s"
+    timeout: _Timeout = "60s"
     """How long it may take."""
 
     rules = (_TAKES_TIME,)
-
-    @field_validator("timeout")
-    @classmethod
-    def _positive(cls, timeout: str) -> str:
-        return _above_zero(timeout)
 
 
 class Sidecar(Program):

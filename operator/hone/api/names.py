@@ -1,5 +1,6 @@
 """The kinds, labels and annotations that Hone uses."""
 
+import base64
 from typing import Any, TypeAlias
 
 from hone.api.errors import NotLabelled
@@ -58,6 +59,11 @@ def label(obj: Object, name: str) -> str | None:
 
 def annotation(obj: Object, name: str) -> str | None:
     return (obj["metadata"].get("annotations") or {}).get(name)
+
+
+def secret_text(secret: Object, key: str) -> str:
+    """Decode one value of a Secret. It is empty if the key is absent."""
+    return base64.b64decode((secret.get("data") or {}).get(key, "")).decode(errors="replace")
 
 
 def unlabelled(obj: Object, name: str) -> NotLabelled | None:

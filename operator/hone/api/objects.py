@@ -3,7 +3,7 @@
 import base64
 from typing import Annotated, Any, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import AfterValidator, Field, model_validator
 from pydantic.alias_generators import to_snake
 
 from hone.api import names
@@ -46,15 +46,22 @@ class _Resource(_Envelope):
     status: Any = None
 
 
+def _in_base64(values: dict[str, str]) -> dict[str, str]:
+    for key, value in values.items():
+        try:
+            base64.b64decode(value.replace("\n", ""), validate=True)
+        except ValueError:
+            raise ValueError(f"the value of {quote(key)} is not base64") from None
+    return values
+
+
+_Encoded = Annotated[dict[Key, str], AfterValidator(_in_base64)]
+
+
 class _ConfigMap(_Envelope):
     data: dict[Key, str] = {}
-    binary_data: dict[Key, str] = {}
+    binary_data: _Encoded = {}
     immutable: bool = False
-
-    @field_validator("binary_data")
-    @classmethod
-    def _base64(cls, values: dict[str, str]) -> dict[str, str]:
-        return _in_base64(values)
 
     @model_validator(mode="after")
     def _usable_keys(self) -> Self:
@@ -68,26 +75,12 @@ class _ConfigMap(_Envelope):
 
 class _Secret(_Envelope):
     type: str = "Opaque"
-    data: dict[Key, str] = {}
+    data: _Encoded = {}
     string_data: dict[Key, str] = {}
     immutable: bool = False
 
-    @field_validator("data")
-    @classmethod
-    def _base64(cls, values: dict[str, str]) -> dict[str, str]:
-        return _in_base64(values)
-
 
 _SHAPES: dict[str, type[_Envelope]] = {names.CONFIG_MAP: _ConfigMap, names.SECRET: _Secret}
-
-
-def _in_base64(values: dict[str, str]) -> dict[str, str]:
-    for key, value in values.items():
-        try:
-            base64.b64decode(value.replace("\n", ""), validate=True)
-        except ValueError:
-            raise ValueError(f"the value of {quote(key)} is not base64") from None
-    return values
 
 
 def describe(obj: Object) -> str:

@@ -37,21 +37,19 @@ class HttpSearch:
             ) from None
         return answer
 
-    async def training_tasks(self) -> AsyncIterator[wire.TrainingTask]:
+    async def _paged(self, path: str, field: str) -> AsyncIterator[Any]:
         offset: int | None = 0
         while offset is not None:
-            page: wire.TaskPage = await self._call(f"{wire.TASKS}?offset={offset}")
-            for task in page["tasks"]:
-                yield task
+            page = await self._call(f"{path}?offset={offset}")
+            for each in page[field]:
+                yield each
             offset = page["next"]
 
-    async def documents(self) -> AsyncIterator[wire.Document]:
-        offset: int | None = 0
-        while offset is not None:
-            page: wire.DocumentPage = await self._call(f"{wire.DOCUMENTS}?offset={offset}")
-            for document in page["documents"]:
-                yield document
-            offset = page["next"]
+    def training_tasks(self) -> AsyncIterator[wire.TrainingTask]:
+        return self._paged(wire.TASKS, "tasks")
+
+    def documents(self) -> AsyncIterator[wire.Document]:
+        return self._paged(wire.DOCUMENTS, "documents")
 
     async def evaluate(self, tasks: Sequence[str], changes: wire.ChangeSet | None = None) -> list[wire.Observation]:
         evaluation: wire.Evaluation = await self._call(

@@ -19,3 +19,8 @@ def encoding_of(head: bytes) -> str:
 def decode(data: bytes) -> str:
     """Return a file's text, with no leading mark and with line feeds as line ends. Raises UnicodeDecodeError."""
     return io.TextIOWrapper(io.BytesIO(data), encoding_of(data)).read()
+
+
+def encodable(text: str) -> str:
+    """Replace each lone surrogate with "?". JSON and file names can hold one, but UTF-8 cannot."""
+    return text.encode(errors="replace").decode()

@@ -1,7 +1,6 @@
 """Runs sandboxes as subprocesses. The environment is scrubbed, but nothing is isolated."""
 
 import asyncio
-import base64
 import uuid
 from collections import defaultdict
 from collections.abc import Collection
@@ -99,6 +98,6 @@ class LocalExecutor:
                 secret = await self._records.get(names.SECRET, sandbox.namespace, ref.name)
                 if secret is None or names.unlabelled(secret, names.SANDBOX) or ref.key not in secret.get("data", {}):
                     raise NotAvailable(f'Secret "{ref.name}" no longer offers the key "{ref.key}" to sandboxes.')
-                env[variable.name] = base64.b64decode(secret["data"][ref.key]).decode(errors="replace")
+                env[variable.name] = names.secret_text(secret, ref.key)
                 secrets.append(env[variable.name])
         return {"folder": sandbox.folder or str(Path.cwd()), "env": env, "secrets": secrets}

@@ -3,6 +3,7 @@
 import json
 
 from hone.api.names import Object
+from hone.io.text import encodable
 
 
 def parse(data: bytes) -> object:
@@ -22,4 +23,4 @@ def mappings(value: object) -> list[Object]:
 
 def string(value: object) -> str:
     """Return the value if it is a string, else "". Lone surrogates, which could not be stored, are replaced."""
-    return value.encode(errors="replace").decode() if isinstance(value, str) else ""
+    return encodable(value) if isinstance(value, str) else ""

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from hone.api.names import Object
 from hone.api.trajectory import Trajectory
+from hone.io.text import encodable
 from hone.observe.attributes import ARGUMENTS, by_name
 from hone.observe.formats import Formats
 from hone.observe.nesting import settle
@@ -105,5 +106,5 @@ def _retrieved(values: Object) -> list[str] | None:
 
 def _shown(text: str, length: int) -> str:
     # Masked before it is clipped, so that no secret is cut in two and missed.
-    whole = masked(text[: length + limits.KIB]).encode(errors="replace").decode()
+    whole = encodable(masked(text[: length + limits.KIB]))
     return whole if len(whole) <= length else whole[: length - 1] + "…"

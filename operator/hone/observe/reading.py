@@ -8,6 +8,7 @@ from typing import IO, Any
 import orjson
 
 from hone.api.names import Object
+from hone.io.text import encodable
 from hone.observe import unrecognised
 from hone.observe.compression import pieces
 from hone.observe.formats import Formats, Repeating, TraceFormat
@@ -150,7 +151,7 @@ class Reading:
 
 def _shown_name(name: str) -> str:
     """Make a file's name safe to show: masked, and valid UTF-8, which it need not be."""
-    return masked(name.encode(errors="replace").decode())
+    return masked(encodable(name))
 
 
 def _outline(row: object) -> object:

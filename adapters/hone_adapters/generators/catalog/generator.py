@@ -3,6 +3,7 @@
 from hone.api.catalog import CatalogSpec
 from hone.api.errors import BadInput, count, quote
 from hone.api.generators import GeneratorSpec
+from hone.io.text import encodable
 from hone.ports.adapters import Fetching, GeneratorFailed, NoAllowance, Offer, Search, Situation
 from hone.wire import limits
 from hone_adapters.generators.catalog import spdx
@@ -113,7 +114,7 @@ class _Hunt:
     def _notes(self) -> list[str]:
         faults, remarks = self._sources.faults.values(), [*self._remarks, *self._sources.remarks]
         said = [*faults, *self._tried, *dict.fromkeys(self._skipped), *remarks]
-        notes = [note.encode(errors="replace").decode() for note in said]
+        notes = [encodable(note) for note in said]
         if len(notes) > limits.NOTES:
             return [*notes[: limits.NOTES - 1], f"And {len(notes) - limits.NOTES + 1} more notes."]
         return notes

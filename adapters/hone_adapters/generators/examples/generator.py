@@ -18,6 +18,7 @@ from hone.wire.canonical import Json, as_text
 from hone.wire.generator import TrainingTask
 from hone_adapters.formats import json_text
 from hone_adapters.formats.text import clean, saved_like
+from hone_adapters.generators.support.allowance import baseline_results
 from hone_adapters.generators.support.keys import require_changeable
 from hone_adapters.generators.support.sequences import in_turns
 
@@ -132,11 +133,7 @@ def _balanced(examples: Sequence[Example]) -> list[Example]:
 
 
 async def _failures(search: Search, tasks: Sequence[str]) -> list[str]:
-    allowance = search.context["allowance"]
-    if allowance["executions"] is not None:
-        # Candidates come first: looking for failures gets what they leave.
-        tasks = tasks[: max(0, allowance["executions"] - allowance["candidates"] * allowance["executionsPerCandidate"])]
-    results = await search.evaluate(tasks) if tasks else []
+    results = await baseline_results(search, tasks, search.context["allowance"]["candidates"])
     return [result["task"] for result in results if result["score"] is not None and result["score"] < 1]
 
 

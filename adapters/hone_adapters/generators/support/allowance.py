@@ -6,9 +6,9 @@ It may be more than Hone charged, since results are shared between generators. I
 import sys
 from collections.abc import Sequence
 
-from hone.ports.adapters import NoAllowance
+from hone.ports.adapters import NoAllowance, Search
 from hone.wire.canonical import fingerprint
-from hone.wire.generator import Allowance, ChangeSet
+from hone.wire.generator import Allowance, ChangeSet, Observation
 
 
 class Spending:
@@ -53,6 +53,14 @@ class Spending:
 
     def submitted(self, changes: ChangeSet, measured: bool) -> None:
         self._submitted[fingerprint(changes)] = measured
+
+
+async def baseline_results(search: Search, tasks: Sequence[str], candidates: int) -> list[Observation]:
+    """Run the baseline on as many of the tasks as still leaves enough executions to measure `candidates`."""
+    allowance = search.context["allowance"]
+    if allowance["executions"] is not None:
+        tasks = tasks[: max(0, allowance["executions"] - candidates * allowance["executionsPerCandidate"])]
+    return await search.evaluate(tasks) if tasks else []
 
 
 def _pairs(tasks: Sequence[str], changes: ChangeSet) -> set[tuple[str, str]]:
