@@ -35,13 +35,13 @@ _VALUE_LOST = Failure(kind="lost", message="It held a Secret's value, which was 
 _STOPPED = Failure(kind="stopped", message="The run stopped it.")
 
 
-def session(run: Run, lane: str, pod: str) -> DriverPod | None:
+def driver_pod(run: Run, lane: str, pod: str) -> DriverPod | None:
     """A pod names itself, so the name means something only within the lane of its credential."""
     body = run.store.document("session", f"{lane}/{pod}")
     return DriverPod.model_validate_json(body) if body else None
 
 
-def put_session(run: Run, who: DriverPod) -> None:
+def put_driver_pod(run: Run, who: DriverPod) -> None:
     run.store.put_document("session", f"{who.lane}/{who.pod}", who.model_dump_json())
 
 
@@ -101,7 +101,7 @@ def _unscored(run: Run, trial: Trial, failure: Failure) -> Receipt:
     if trial.answer:
         receipt = Receipt.model_validate_json(trial.answer)
     else:
-        who = session(run, trial.lane, trial.pod or "")
+        who = driver_pod(run, trial.lane, trial.pod or "")
         assert who is not None
         receipt = _blank(run, who, trial, run.task(trial.task))
         _take_calls(run, trial, receipt)

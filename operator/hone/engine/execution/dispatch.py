@@ -40,7 +40,7 @@ async def hello(run: Run, lane: str, greeting: Hello, executor: Executor) -> Pla
     if lane in lanes.wanted(run):
         with run.transaction() as state:
             who = DriverPod(pod=greeting["pod"], lane=lane, image=image, network=greeting["network"])
-            attempts.put_session(run, who)
+            attempts.put_driver_pod(run, who)
             known = lanes.role(lane) in state.images
             if (first := state.images.setdefault(lanes.role(lane), image)) != image:
                 state.problem = Why(
@@ -94,7 +94,7 @@ async def exchange(run: Run, lane: str, request: Exchange, records: Reader) -> R
     await secret_lookup.secrets(run, records, request["pod"])
     if lane not in lanes.wanted(run):
         return Reply(work=[], profile=None, finished=True)
-    who = attempts.session(run, lane, request["pod"])
+    who = attempts.driver_pod(run, lane, request["pod"])
     if who is None:
         raise Stranger
     run.heard[who.pod] = run.clock.monotonic()
