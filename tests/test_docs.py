@@ -9,6 +9,7 @@ import pytest
 import yaml
 
 from hone.api.objects import validate
+from tests.cli.conftest import Shell
 
 ROOT = Path(__file__).parent.parent
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/**/*.md")), *ROOT.glob("examples/*/README.md")]
@@ -48,6 +49,26 @@ def test_the_librarys_example_runs(tmp_path):
     (example,) = blocks(ROOT / "docs/reference/library.md", "python")
     done = subprocess.run([sys.executable, "-c", example], cwd=tmp_path, capture_output=True, text=True)
     assert (done.stdout, done.stderr) == ("applied\n", "")
+
+
+def test_the_tutorial_changes_the_profile_and_reverts_it(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    tutorial, manifest = ROOT / "docs/tutorial.md", Path("my-agent/run.yaml")
+    shell, proposal = Shell(), ""
+    for command in "".join(blocks(tutorial, "sh")).splitlines():
+        ran = shell.paste(command.replace("PROPOSAL", proposal))
+        if command.startswith("hone init"):
+            as_written = yaml.safe_load(manifest.read_text())
+            # Starting the agent's server 48 times in each arm would take most of this test's time.
+            manifest.write_text(manifest.read_text() + "  measurement: {processes: 8}\n")
+        if not proposal and (named := re.search(r"router-[0-9a-f]{12}", ran.out)):
+            proposal = named[0]
+
+    target = yaml.safe_load(Path("my-agent/profile.yaml").read_text())
+    assert [as_written] == list(map(yaml.safe_load, blocks(tutorial, "yaml")))
+    assert Path("improved/examples.jsonl").read_text() != target["data"]["examples.jsonl"]
+    now = shell.paste("hone --local .hone get configmap router-profile -o json")
+    assert yaml.safe_load(now.out)["data"] == target["data"]
 
 
 def public_names():
