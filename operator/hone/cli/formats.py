@@ -4,15 +4,11 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator
-from importlib import resources
-
-import jinja2
 
 from hone.api.errors import printable
 from hone.api.reports import Compared
 from hone.cli.summary import Section, Summary
-from hone.present.numbers import points
-from hone.web.rendering import visible
+from hone.web.rendering import render
 
 # GitHub takes 65,536 characters in a pull request's description.
 _DIFF_CHARACTERS = 40_000
@@ -70,11 +66,7 @@ def _cell(text: str) -> str:
 
 
 def html(summary: Summary) -> str:
-    environment = jinja2.Environment(
-        autoescape=True, undefined=jinja2.StrictUndefined, finalize=visible, trim_blocks=True, lstrip_blocks=True
-    )
-    template = resources.files("hone.cli").joinpath("templates/proposal.html").read_text(encoding="utf-8")
-    return environment.from_string(template).render(vars(summary), points=points) + "\n"
+    return render("proposal.html", vars(summary), "hone.cli") + "\n"
 
 
 def spreadsheet(tasks: Iterable[Compared]) -> Iterator[str]:

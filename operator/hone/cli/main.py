@@ -42,7 +42,7 @@ COMMANDS = {
 
 
 class _Commands(TyperGroup):
-    """Hone's own commands come first, so no package can take the place of one."""
+    """Finds a command by its name. Hone's own come first, so no package can take the place of one."""
 
     def list_commands(self, ctx: Any) -> list[str]:
         return [*COMMANDS, *_added()]

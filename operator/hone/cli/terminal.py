@@ -27,12 +27,12 @@ def one_line(text: str, limit: int = 300) -> str:
 
 
 def place(folder: Path) -> str:
-    """For the end of a sentence, where `.` would read as the folder above."""
+    """Name a folder at the end of a sentence, where `.` and the full stop would read as the folder above."""
     return str(folder.resolve() if folder.name in ("", "..") else folder)
 
 
 def wrapped(text: str, label: str = "", indent: int = 0) -> str:
-    """Wraps prose, but no command, whether it ends a line or stands in backticks, so that it can be copied."""
+    """Wrap prose to the terminal's width. A command in it is never broken, so that it can be copied."""
     lines = []
     for paragraph in _BEFORE_COMMAND.sub("\n  ", printable(text)).split("\n"):
         lines += [paragraph] if paragraph.startswith("  ") else _filled(paragraph, width() - indent)
@@ -60,7 +60,7 @@ def table(rows: Sequence[Sequence[str]]) -> str:
 
 
 class Progress:
-    """One line on stderr that is rewritten on a terminal, and repeated now and then in a log."""
+    """Shows a run's progress on stderr: one line that is rewritten on a terminal, and repeated at times in a log."""
 
     def __init__(self, *, quiet: bool) -> None:
         self._quiet, self._live = quiet, sys.stderr.isatty()

@@ -157,7 +157,7 @@ def _findings(findings: Sequence[Finding]) -> list[str]:
 
 
 def _rank(candidate: Object) -> tuple[bool, float]:
-    """The one that went furthest, then the best on validation, then those never measured."""
+    """Order candidates: the one that went furthest, then the best on validation, then those never measured."""
     status = CandidateStatus.model_validate(candidate["status"])
     score = status.measurements.validation
     return status.measurements.holdout is None, -score.delta if score else math.inf

@@ -36,7 +36,7 @@ class File:
         return sum(row.kind == kind for row in self.rows)
 
     def stretches(self) -> Iterator[tuple[list[Row], list[Row]]]:
-        """Rows of one kind: those shown, and those folded."""
+        """Yield each stretch of rows of one kind, split into those that are shown and those that are folded."""
         for _, alike in itertools.groupby(self.rows, lambda row: row.kind):
             rows = list(alike)
             shown = _UNFOLDED if len(rows) >= _FOLD_FROM else len(rows)
@@ -44,7 +44,7 @@ class File:
 
 
 def files(diff: str, *, reverse: bool = False) -> list[File]:
-    """With `reverse`, the change that undoes it."""
+    """Parse a unified diff into the rows of each file. With `reverse`, show the change that undoes it."""
     found = list(_parse(diff))
     for file in found:
         if reverse:
@@ -107,7 +107,7 @@ def _mark(rows: list[Row]) -> None:
 
 
 def _joined(parts: list[tuple[str, bool]]) -> list[tuple[str, bool]]:
-    """A space between two marked words is marked too, so that a phrase reads as one change."""
+    """Merge neighbouring words, and the spaces between marked ones, so that a phrase reads as one change."""
     marks = [
         marked or (text.isspace() and 0 < at < len(parts) - 1 and parts[at - 1][1] and parts[at + 1][1])
         for at, (text, marked) in enumerate(parts)

@@ -16,7 +16,10 @@ _PAUSES_A_LOOK = 10
 
 
 async def stream(request: web.Request, site: Site, look: Callable[[], Awaitable[str]]) -> web.StreamResponse:
-    """Each event is the whole version, never a step, so a page that was cut off has nothing to catch up on."""
+    """Send the version of what a page shows whenever it changes, until the page goes away.
+
+    Each event is the whole version, never a step, so a page that was cut off has nothing to catch up on.
+    """
     response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
     await response.prepare(request)
     last = None

@@ -7,7 +7,7 @@ from hone.web.resources import Activation, Proposal
 
 
 def families(proposals: Iterable[Proposal], activations: Sequence[Activation]) -> dict[str, list[Activation]]:
-    """By the Proposal's name, each in the order given."""
+    """Group Activations by the name of the Proposal that they go back to, keeping their order."""
     own, reverts = defaultdict(set), defaultdict(set)
     for each in activations:
         if each.spec.proposal:
@@ -28,6 +28,6 @@ def families(proposals: Iterable[Proposal], activations: Sequence[Activation]) -
 
 
 def is_undone(family: Sequence[Activation]) -> bool:
-    """A revert of a revert puts the change back, even if that Activation has since been deleted."""
+    """Tell whether a change stands reverted. A revert of a revert puts it back, even if that was since deleted."""
     last = next((each.status for each in reversed(family) if each.status.outcome == "applied"), None)
     return last is not None and (last.effect == "revert") != bool(last.reverted_by)

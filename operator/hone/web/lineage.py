@@ -39,7 +39,7 @@ class Plot(NamedTuple):
 
 
 def lineage(objects: Sequence[Object]) -> list[Candidate]:
-    """Each after its parent; among siblings, the best first."""
+    """Number a run's candidates as a tree: each after its parent, and among siblings the best first."""
     every = [
         Candidate(
             each["metadata"]["name"],
@@ -74,7 +74,10 @@ def _rank(each: Candidate) -> tuple[bool, float, str]:
 
 
 def plot(candidates: Sequence[Candidate]) -> Plot | None:
-    """Against money if it was measured, else tokens, else time. The chosen one is last, so that it is drawn on top."""
+    """Place each candidate's score against what it uses: money if that was measured, else tokens, else time.
+
+    The chosen one comes last, so that it is drawn on top.
+    """
     for resource in ("cost", "tokens", "latency"):
         gains, baseline, widest = [], None, 0
         for each in reversed(candidates):

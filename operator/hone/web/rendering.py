@@ -1,4 +1,4 @@
-"""Templates, and how figures and other people's text are written in them."""
+"""Renders templates, with the filters that write figures and keep other people's text harmless."""
 
 import re
 from collections.abc import Mapping
@@ -20,17 +20,17 @@ from hone.wire.canonical import as_text, short
 _CODE = re.compile(r"`([^`\n]+)`|(?:(?<=: )|(?<=\n  ))((?:hone|kubectl|helm) [^\n]+)")
 
 
-def render(template: str, context: Mapping[str, object]) -> str:
-    return _environment().get_template(template).render(context)
+def render(template: str, context: Mapping[str, object], package: str = "hone.web") -> str:
+    return _environment(package).get_template(template).render(context)
 
 
 @cache
-def _environment() -> jinja2.Environment:
+def _environment(package: str) -> jinja2.Environment:
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("hone.web"),
+        loader=jinja2.PackageLoader(package),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
-        finalize=visible,
+        finalize=_visible,
         trim_blocks=True,
         lstrip_blocks=True,
     )
@@ -57,13 +57,13 @@ def _environment() -> jinja2.Environment:
     return environment
 
 
-def visible(value: object) -> object:
-    """Every value in a template passes here before it is escaped. Markup is made of values that already have."""
+def _visible(value: object) -> object:
+    """Make a value safe to show, before a template escapes it. Markup is made of values that already are."""
     return value if isinstance(value, Markup | int | float) else printable(str(value))
 
 
 def _prose(message: str) -> Markup:
-    """A message, with its commands set as code."""
+    """Render a message with its commands set as code."""
     parts = _CODE.split(printable(message))
     return Markup().join(Markup("<code>{}</code>").format(p) if at % 3 else p for at, p in enumerate(parts) if p)
 

@@ -75,12 +75,12 @@ class Proposal(Resource):
 
     @property
     def state(self) -> ProposalState:
-        """From the spec, which has a decision before the operator has seen it."""
+        """Where it stands, counting a decision in the spec that the operator has not seen yet."""
         return self.status.state_after(self.spec.review)
 
     @property
     def writes_itself(self) -> bool:
-        """The operator makes one Activation for an approval, and no other if that is deleted."""
+        """Whether the operator is yet to create its Activation. It makes one, and no other if that is deleted."""
         return self.sealed.activation.mode == "automatic" and not self.status.activation_requested
 
     @property
@@ -110,7 +110,7 @@ class Activation(Resource):
 
 
 async def activations(backend: Backend) -> list[Activation]:
-    """Oldest first."""
+    """List the namespace's Activations, oldest first."""
     found = map(Activation.of, await backend.records.find(names.ACTIVATION, backend.namespace))
     return sorted(found, key=lambda each: (each.created, each.status.finished_at or "~"))
 

@@ -73,7 +73,7 @@ def _one_or_list(values: list[Object]) -> Object:
 
 
 def _beside(obj: Object, usual: str, options: Options) -> Options:
-    """Commands about an object need the namespace that its manifest gave it."""
+    """Return options whose suggested commands reach the object, in the namespace that its manifest gave it."""
     namespace = obj["metadata"]["namespace"]
     return options if namespace == usual else replace(options, namespace=namespace)
 
@@ -89,7 +89,7 @@ def _shown(obj: Object) -> Object:
 
 
 def _way_on(run: Object, options: Options) -> str:
-    """For a run that was applied again after it had ended with nothing to review."""
+    """Say how to go on with a run that was applied again after it had ended with nothing to review."""
     name, status = run["metadata"]["name"], RunStatus.model_validate(run["status"])
     if (ready := status.condition("Ready")) and ready.reason == names.GAVE_UP and not status.condition(names.EXPIRED):
         return f"applying a run that gave up does not resume it. To go on: {options.command('resume', name)}"

@@ -31,34 +31,30 @@ async def init(
 
     In a project for Claude Code or Codex, the profile is the project's own.
     """
-    local = replace(options, local=options.local or Path(".hone"))
     if projects.is_project(folder):
-        return _init_project(options, local, folder, include or [], force=force)
-    if include:
+        files, run = _write_project(options, folder, include or [], force=force), project_starter.RUN
+        manifests = ["-f", str(folder / project_starter.PROFILE), "-f", str(folder / run)]
+        then = f"Its agent and tasks are stand-ins that need no model. {run} says how to put in your own."
+    elif include:
         raise BadInput(
             f"--include is for a project with a CLAUDE.md or the like, and there is none in {place(folder)}."
         )
-    write_starter(folder, force=force)
+    else:
+        write_starter(folder, force=force)
+        files, manifests = list(_STARTER), ["-f", str(folder)]
+        then = "Then put your own agent, profile and tasks in their place; run.yaml says where."
+    apply = replace(options, local=options.local or Path(".hone")).command("apply", *manifests)
     text = (
-        f"Wrote {', '.join(_STARTER)} to {place(folder)}.\n"
-        f"See what it would do:  {local.command('apply', '-f', str(folder), '--dry-run')}\n"
-        f"Run it:                {local.command('apply', '-f', str(folder))}\n"
-        "Then put your own agent, profile and tasks in their place; run.yaml says where."
+        f"Wrote {', '.join(files)} to {place(folder)}.\n"
+        f"See what it would do:  {apply} --dry-run\n"
+        f"Run it:                {apply}\n{then}"
     )
-    options.say(text, {"folder": str(folder), "files": _STARTER})
+    options.say(text, {"folder": str(folder), "files": files})
     return DONE
 
 
-def _init_project(options: Options, local: Options, folder: Path, include: list[Path], *, force: bool) -> int:
+def _write_project(options: Options, folder: Path, include: list[Path], *, force: bool) -> list[str]:
     profile = profile_import.read_folder(folder, include, lambda text: options.note(f"note: {text}"))
     starter = project_starter.starter(profile, include)
     profile_import.write_files({folder / name: text.encode() for name, text in starter.items()}, force=force)
-    apply_it = ("apply", "-f", str(folder / project_starter.PROFILE), "-f", str(folder / project_starter.RUN))
-    text = (
-        f"Wrote {', '.join(starter)} to {place(folder)}.\n"
-        f"See what it would do:  {local.command(*apply_it, '--dry-run')}\n"
-        f"Run it:                {local.command(*apply_it)}\n"
-        f"Its agent and tasks are stand-ins that need no model. {project_starter.RUN} says how to put in your own."
-    )
-    options.say(text, {"folder": str(folder), "files": list(starter)})
-    return DONE
+    return list(starter)

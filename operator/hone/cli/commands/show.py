@@ -58,7 +58,7 @@ async def _view(backend: Backend, obj: Object, options: Options) -> str:
 
 
 async def _activation_of(backend: Backend, proposal: Object) -> Object | None:
-    """The one that used the approval, or else the latest that tried."""
+    """Find the Activation that used a Proposal's approval, or else the latest that tried to."""
     if proposal["status"].get("state") not in ("approved", "activated"):
         return None
     activations = await backend.records.find(names.ACTIVATION, backend.namespace)

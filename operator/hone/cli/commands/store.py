@@ -127,7 +127,7 @@ async def prune(
 
 
 def _folder(options: Options, on_a_cluster: str) -> Path:
-    """The chart sets HONE_STORE in the operator's pod."""
+    """Find the store's folder: that of --local, or HONE_STORE, which the chart sets in the operator's pod."""
     folder = options.local or os.environ.get("HONE_STORE")
     if not folder:
         raise BadInput(f"Name a folder with --local. For a cluster, run it in the operator's pod: {on_a_cluster}")

@@ -56,7 +56,7 @@ def _seconds(option: str, text: str) -> float:
 
 
 async def _read(backend: Backend, name: str) -> Profile:
-    """With one `get`, which is all that the sidecar's Role allows."""
+    """Read the target's profile with a single `get`, which is all that the sidecar's Role allows."""
     try:
         obj = await backend.records.get(names.CONFIG_MAP, backend.namespace, name)
     except Refused as error:

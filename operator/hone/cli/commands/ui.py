@@ -15,6 +15,8 @@ import typer
 from hone.api import names
 from hone.api.errors import BadInput
 from hone.cli.options import DONE, EXPECTED, Options
+from hone.web.server import serving
+from hone.web.site import Site
 
 
 async def ui(
@@ -23,9 +25,6 @@ async def ui(
     no_browser: Annotated[bool, typer.Option("--no-browser", help="Only print the URL.")] = False,
 ) -> int:
     """Serve the pages on which to read a change and decide, until interrupted."""
-    from hone.web.server import serving
-    from hone.web.site import Site
-
     quiet, stopped = replace(options, quiet=True), asyncio.Event()
     async with quiet.backend(create=True) as first, contextlib.AsyncExitStack() as stack:
         # A cluster that does not answer is reported here, not in the browser.
