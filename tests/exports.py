@@ -9,7 +9,7 @@ import shutil
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 
-from hone.api import names
+from hone.api import names, operations
 from hone.api.feedback import Feedback
 from hone.app.client.local import LocalBackend
 from hone.library import Hone
@@ -87,7 +87,7 @@ async def _comment(folder, name):
         await session.records.replace(proposal)
         for kind in ("public", "private"):
             said = Feedback(id=f"zebra-{kind}", score=0, comment=f"zebra {SECRET}", private=kind == "private")
-            await session.add_feedback(TARGET, said)
+            await session.call(operations.ADD_FEEDBACK, TARGET, said)
 
 
 @functools.cache
@@ -110,7 +110,8 @@ def is_clean(text):
 
 
 async def fetched(session, proposal, *, deidentify=False):
-    return b"".join([piece async for piece in session.bundle(proposal, deidentify=deidentify)])
+    bundle = operations.DEIDENTIFIED_BUNDLE if deidentify else operations.BUNDLE
+    return b"".join([piece async for piece in await session.call(bundle, proposal)])
 
 
 def unzipped(data):

@@ -6,7 +6,7 @@ import functools
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
-from hone.api import names
+from hone.api import names, operations
 from hone.api.feedback import Feedback
 from hone.app.client.local import LocalBackend
 from hone.library import Hone
@@ -77,9 +77,9 @@ async def _say(folder, name):
         for text in (TEXT, *CUTS):
             structured = {KEY: [text], "api_key": "Zq7madeUpZq7madeUp"}
             said = Feedback(score=0, comment=text, input=structured, output=text, corrected=text, session=KEY)
-            await session.add_feedback(TARGET, said)
-        await session.add_feedback(TARGET, Feedback(id=KEY[:60], comment=TEXT))
-        await session.add_feedback(TARGET, Feedback(comment=TEXT, private=True))
+            await session.call(operations.ADD_FEEDBACK, TARGET, said)
+        await session.call(operations.ADD_FEEDBACK, TARGET, Feedback(id=KEY[:60], comment=TEXT))
+        await session.call(operations.ADD_FEEDBACK, TARGET, Feedback(comment=TEXT, private=True))
 
 
 @functools.cache

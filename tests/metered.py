@@ -5,6 +5,7 @@ import json
 import sys
 from pathlib import Path
 
+from hone.api import operations
 from hone.app.client import apply, manifests
 from hone.app.client.local import LocalBackend
 
@@ -154,10 +155,12 @@ async def applied_in(session, *objects):
     name = run["status"].get("proposal")
     return Ended(
         run,
-        [json.loads(line) async for line in session.receipts("run")] if run["status"].get("manifest") else [],
+        [json.loads(line) async for line in await session.call(operations.RECEIPTS, "run")]
+        if run["status"].get("manifest")
+        else [],
         await session.records.find("Candidate", "default"),
         name and await session.records.get("Proposal", "default", name),
-        name and (await session.verify(name)).verified,
+        name and (await session.call(operations.VERIFY, name)).verified,
     )
 
 

@@ -12,6 +12,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, TypeVar
 
+from hone.api import operations
 from hone.api.errors import BadInput, found, quote
 from hone.api.kinds import KINDS
 from hone.api.names import CONFIG_MAP, SECRET, Object
@@ -80,7 +81,7 @@ class Hone:
         return self._run(lambda backend: decisions.revert(backend, activation))
 
     def verify(self, proposal: str) -> Object:
-        return self._run(lambda backend: backend.verify(proposal)).dump()
+        return self._run(lambda backend: backend.call(operations.VERIFY, proposal)).dump()
 
     def delete(self, kind: str, name: str) -> None:
         self._run(lambda backend: decisions.delete(backend, _known(kind), name))

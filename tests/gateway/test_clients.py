@@ -6,11 +6,14 @@ from unittest.mock import Mock
 import aiohttp
 import pytest
 
+from hone.api import operations
 from hone.api.errors import BadInput
+from hone.engine.service.implementations import IMPLEMENTED
 from hone.gateway.clients import ClientRoutes
 from hone.gateway.http import serving
 from hone.wire import client as wire
-from tests.gateway.test_feedback import cluster, local  # noqa: F401
+from hone.wire.canonical import digest
+from tests.gateway.test_feedback import cluster, local, target  # noqa: F401
 
 # ruff: noqa: F811
 
@@ -45,6 +48,10 @@ def test_no_route_but_the_status_is_missing_from_the_permissions():
     assert sorted(served) == sorted([*listed, f"GET {wire.STATUS}"])
 
 
+def test_every_declared_operation_is_implemented():
+    assert {each for each in vars(operations).values() if isinstance(each, operations.Operation)} == set(IMPLEMENTED)
+
+
 @pytest.mark.parametrize(("route", "permission"), PERMISSIONS.items(), ids=list(PERMISSIONS))
 async def test_a_route_asks_for_its_permission_before_it_reads_anything(route, permission):
     asked = []
@@ -71,8 +78,8 @@ async def test_a_route_asks_for_its_permission_before_it_reads_anything(route, p
 @pytest.mark.parametrize(
     ("ask", "reason", "command"),
     [
-        (lambda backend: backend.verify("absent"), "BadInput", "hone get proposals"),
-        (lambda backend: backend.yardsticks("absent"), "NotAvailable", None),
+        (lambda backend: backend.call(operations.VERIFY, "absent"), "BadInput", "hone get proposals"),
+        (lambda backend: backend.call(operations.YARDSTICKS, "absent"), "NotAvailable", None),
     ],
 )
 async def test_a_refusal_is_the_same_on_a_cluster_and_in_a_folder(cluster, local, ask, reason, command):
@@ -82,3 +89,17 @@ async def test_a_refusal_is_the_same_on_a_cluster_and_in_a_folder(cluster, local
             await ask(backend)
         refusals.append((refused.value.reason, refused.value.command, refused.value.message, str(refused.value)))
     assert refusals[0] == refusals[1] and refusals[0][:2] == (reason, command)
+
+
+async def test_an_upload_is_answered_with_its_digest_and_deleted_once(cluster, local, tmp_path):
+    (path := tmp_path / "tasks.csv").write_text("input,expected\na,A\n")
+    for backend in (local, cluster.backend):
+        artifact = await backend.upload("ours", path)
+        assert artifact == digest(path.read_bytes())
+        assert [await backend.call(operations.DELETE_ARTIFACT, artifact) for _ in range(2)] == [True, False]
+
+
+async def test_a_forecast_is_refused_for_an_object_of_another_namespace(cluster):
+    run = {"kind": "ImprovementRun", "metadata": {"namespace": "ours"}}
+    with pytest.raises(BadInput, match='be in namespace "ours"'):
+        await cluster.backend.forecast(run, [target("theirs")], {})

@@ -6,7 +6,10 @@ from pathlib import Path
 
 import pytest
 
+from hone.api import operations
+from hone.api.answers import streamed
 from hone.api.errors import BadInput
+from hone.api.issue_report import Consultation
 from hone.app.adapters import installed
 from hone.app.client.local import LocalBackend
 from hone.cli.commands.export import Format, export
@@ -71,7 +74,7 @@ async def test_a_route_is_open_to_the_exporter_of_one_namespace(cluster, local, 
     assert await status(cluster, method, route, "theirs:exporter", "theirs") == 422
     assert openings(local) == 0
     assert (await status(cluster, method, route, f"{NAMESPACE}:exporter"), openings(local)) == (allowed, opens)
-    assert grants(ROLES["exporter"], *wire.CONSULT[:2])
+    assert grants(ROLES["exporter"], *operations.CONSULT.permission[:2])
 
 
 async def test_a_parameter_that_would_be_ignored_is_refused(cluster, local, name):
@@ -88,14 +91,24 @@ async def test_a_cluster_gives_the_same_bytes_as_a_folder(remote, local, name):
     assert len(Path("out.csv").read_text().splitlines()) == 1 + exports.HELD_BACK
     assert "on a cluster" in Path("draft.md").read_text()
     with pytest.raises(BadInput, match="refuses private evidence"):
-        await remote.consult(RUN, ["zebra-private"])
+        await remote.call(operations.CONSULT, RUN, Consultation(feedback=["zebra-private"]))
+
+
+async def test_a_cluster_gives_the_same_answers_as_a_folder(remote, local, name):
+    assert await remote.call(operations.QUARANTINED) == []
+    for operation in (operations.VERIFY, operations.WHOLE_DIFF, operations.OPEN_TASKS):
+        assert await remote.call(operation, name) == await local.call(operation, name)
+    sent, stored = [[line async for line in await each.call(operations.RECEIPTS, name)] for each in (remote, local)]
+    # More than fit in one piece of the stream.
+    assert sent == stored and len(sent) > 64
 
 
 async def test_a_download_that_breaks_off_leaves_no_file(remote, local, name, monkeypatch):
-    async def half(proposal, deidentify):
-        yield (await exports.fetched(local, proposal))[:5000]
+    async def half(operation, proposal):
+        assert operation is operations.BUNDLE
+        return streamed([(await exports.fetched(local, proposal))[:5000]])
 
-    monkeypatch.setattr(remote, "bundle", half)
+    monkeypatch.setattr(remote, "call", half)
     with pytest.raises(Unreachable, match="did not arrive whole"):
         await export(Options(), name)
     assert [path.name for path in Path().iterdir()] == ["state"]
@@ -117,7 +130,7 @@ async def test_a_judged_run_with_models_exports_and_its_model_is_asked_by_the_op
             metered.rows(9, 2, 0), models=models, scorer={"type": "judge", "judge": {"examples": examples}}
         )
         ended = await metered.applied_in(local, metered.endpoint(provider.url, "zebra"), metered.target(), run)
-        assert (await remote.consult("run", [])).owner == "nobody"
+        assert (await remote.call(operations.CONSULT, "run", Consultation())).owner == "nobody"
     for deidentify in (False, True):
         data = await exports.fetched(remote, ended.status["proposal"], deidentify=deidentify)
         (path := Path("out.zip")).write_bytes(data)

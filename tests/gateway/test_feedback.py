@@ -12,7 +12,7 @@ import yaml
 from aiohttp import web
 from kubernetes.aio.client import ApiClient, Configuration
 
-from hone.api import names
+from hone.api import names, operations
 from hone.api.errors import BadInput
 from hone.api.feedback import Feedback, Retraction
 from hone.app.client.cluster import ClusterBackend
@@ -125,13 +125,14 @@ def backend(request, local, cluster):
     return local if request.param == "local" else cluster.backend
 
 
-async def ids(backend, **options):
-    return [event.retracts or event.id for event in await backend.feedback("profile", **options)]
+async def ids(backend, *, private=False, raw=False):
+    listing = operations.feedback_listing(private=private, raw=raw)
+    return [event.retracts or event.id for event in await backend.call(listing, "profile")]
 
 
 @pytest.mark.parametrize(("method", "route", "body", "role"), ROUTES)
 async def test_a_route_is_open_to_one_role_of_one_namespace(cluster, local, method, route, body, role):
-    await local.add_feedback("profile", Feedback(id="a", score=0))
+    await local.call(operations.ADD_FEEDBACK, "profile", Feedback(id="a", score=0))
     expected = {None: 401, "expired": 401, f"theirs:{role}": 403}
     expected |= {f"ours:{each}": 403 for each in API_ROLES if each != role}
     assert {token: (await cluster.call(method, route, body, token))[0] for token in expected} == expected
@@ -151,8 +152,8 @@ def test_one_role_alone_reads_private_feedback():
 
 async def test_private_feedback_comes_out_of_no_public_path(cluster, backend):
     for name in ("whispered", "whispered-and-retracted"):
-        await backend.add_feedback("profile", Feedback(id=name, comment="whispered", private=True))
-    await backend.retract_feedback("profile", Retraction(id="whispered-and-retracted"))
+        await backend.call(operations.ADD_FEEDBACK, "profile", Feedback(id=name, comment="whispered", private=True))
+    await backend.call(operations.RETRACT_FEEDBACK, "profile", Retraction(id="whispered-and-retracted"))
     assert await ids(backend) == await ids(backend, raw=True) == []
     for query in ("", "?all=true", "?private=true"):
         assert "whispered" not in str(await cluster.call("GET", f"feedback{query}", token="ours:exporter"))
@@ -162,15 +163,20 @@ async def test_private_feedback_comes_out_of_no_public_path(cluster, backend):
 
 async def test_a_backend_adds_retracts_and_lists(backend):
     given = "sha256:" + "1" * 64
-    first = await backend.add_feedback("profile", Feedback(score=0, input={"text": "é\u2028\n" * 100_000}))
-    second = await backend.add_feedback("profile", Feedback(score=1, digest=given))
-    assert await backend.feedback("profile") == [first.event, second.event]
+    first = await backend.call(
+        operations.ADD_FEEDBACK, "profile", Feedback(score=0, input={"text": "é\u2028\n" * 100_000})
+    )
+    second = await backend.call(operations.ADD_FEEDBACK, "profile", Feedback(score=1, digest=given))
+    assert await backend.call(operations.FEEDBACK, "profile") == [first.event, second.event]
     assert [(each.event.feedback.digest, each.event.feedback.digest_assumed) for each in (first, second)] == [
         (Profile.of(target()).digest, True),
         (given, False),
     ]
     retraction = Retraction(id=first.event.id)
-    assert [(await backend.retract_feedback("profile", retraction)).added for _ in range(2)] == [True, False]
+    assert [(await backend.call(operations.RETRACT_FEEDBACK, "profile", retraction)).added for _ in range(2)] == [
+        True,
+        False,
+    ]
     assert await ids(backend) == [second.event.id]
     assert await ids(backend, raw=True) == [first.event.id, second.event.id, first.event.id]
 
@@ -181,9 +187,9 @@ async def test_a_backend_adds_retracts_and_lists(backend):
 )
 async def test_only_a_target_has_feedback(backend, name, message):
     for attempt in (
-        lambda: backend.add_feedback(name, Feedback(score=0)),
-        lambda: backend.retract_feedback(name, Retraction(id="a")),
-        lambda: backend.feedback(name),
+        lambda: backend.call(operations.ADD_FEEDBACK, name, Feedback(score=0)),
+        lambda: backend.call(operations.RETRACT_FEEDBACK, name, Retraction(id="a")),
+        lambda: backend.call(operations.FEEDBACK, name),
     ):
         with pytest.raises(BadInput, match=message):
             await attempt()
@@ -191,15 +197,15 @@ async def test_only_a_target_has_feedback(backend, name, message):
 
 async def test_a_backend_names_the_limit_of_an_event(backend):
     with pytest.raises(BadInput, match="1 MiB an event"):
-        await backend.add_feedback("profile", Feedback(score=0, input="é" * (limits.MIB // 2)))
+        await backend.call(operations.ADD_FEEDBACK, "profile", Feedback(score=0, input="é" * (limits.MIB // 2)))
 
 
 async def test_a_target_made_again_starts_with_no_feedback(backend, local):
-    await backend.add_feedback("profile", Feedback(id="a", score=0))
+    await backend.call(operations.ADD_FEEDBACK, "profile", Feedback(id="a", score=0))
     await local.records.delete(await local.records.get(names.CONFIG_MAP, "ours", "profile"))
     await local.records.create(target())
     assert await ids(backend) == await ids(backend, raw=True) == []
-    assert (await backend.add_feedback("profile", Feedback(id="a", score=1))).added
+    assert (await backend.call(operations.ADD_FEEDBACK, "profile", Feedback(id="a", score=1))).added
 
 
 async def test_another_tenant_sees_and_retracts_nothing(cluster):
@@ -244,4 +250,6 @@ async def test_a_bad_request_is_named_and_stores_nothing(cluster, local, route, 
 @pytest.mark.parametrize("value", [b"-" + b"9" * 4300, b"[" * 64 + b"]" * 64], ids=["longest", "deepest"])
 async def test_what_is_accepted_can_be_read_back(cluster, value):
     assert (await cluster.call("POST", "feedback", b'{"corrected": ' + value + b"}"))[0] == 200
-    assert [event.feedback.corrected for event in await cluster.backend.feedback("profile")] == [json.loads(value)]
+    assert [event.feedback.corrected for event in await cluster.backend.call(operations.FEEDBACK, "profile")] == [
+        json.loads(value)
+    ]

@@ -3,6 +3,7 @@ import re
 
 import pytest
 
+from hone.api import operations
 from hone.api.feedback import Feedback
 from hone.api.yardstick import YardstickDecision
 from hone.app.client import decisions
@@ -82,9 +83,9 @@ async def test_other_peoples_text_stays_text_on_every_page(empty):
     measure = {"name": HOSTILE, "direction": "higher", "scope": HOSTILE}
     decision = YardstickDecision(goal=HOSTILE, measure=measure, next={"method": HOSTILE, "bound": HOSTILE})
     async with empty.backend() as backend:
-        await backend.record_yardstick(built.TARGET, decision)
-        await backend.add_feedback(built.TARGET, Feedback(comment=HOSTILE, input={HOSTILE: 1}))
-        await backend.add_feedback(built.TARGET, Feedback(comment="between us", private=True))
+        await backend.call(operations.RECORD_YARDSTICK, built.TARGET, decision)
+        await backend.call(operations.ADD_FEEDBACK, built.TARGET, Feedback(comment=HOSTILE, input={HOSTILE: 1}))
+        await backend.call(operations.ADD_FEEDBACK, built.TARGET, Feedback(comment="between us", private=True))
     await empty.press("run", "tasks", "open")
     await empty.press("run", "decide", "approve", comment=HOSTILE)
 
@@ -106,11 +107,13 @@ async def test_the_live_result_is_drawn_look_by_look(empty):
     hone = Hone(empty.folder, agent=lambda text, profile: text.upper() if "Shout" in profile["prompt.md"] else text)
     await asyncio.to_thread(hone.apply, built.target(), built.run("run", live=live))
     async with empty.backend() as backend:
-        await backend.add_feedback(built.TARGET, Feedback(score=0, digest=built.BASE.digest))
+        await backend.call(operations.ADD_FEEDBACK, built.TARGET, Feedback(score=0, digest=built.BASE.digest))
     assert "After: Not measured" in (await empty.press("run", "decide", "approve")).text("live").replace(", of 0", ": ")
     async with empty.backend() as backend:
         for score in (1, 0, 1):
-            await backend.add_feedback(built.TARGET, Feedback(score=score, digest=built.CHANGED.digest))
+            await backend.call(
+                operations.ADD_FEEDBACK, built.TARGET, Feedback(score=score, digest=built.CHANGED.digest)
+            )
     page = await empty.get("/runs/run")
     assert len(re.search(r'class="trend" points="([^"]*)"', page.html)[1].split()) == 3
     assert ("66.7%" in page.text("live"), "measuring" in (await empty.get("/")).text("targets")) == (True, True)

@@ -2,10 +2,10 @@
 
 import asyncio
 
-from hone.api import names
+from hone.api import names, operations
 from hone.api.feedback import Feedback
 from hone.app.client import decisions
-from hone.app.client.local import LocalBackend
+from hone.engine.service.implementations import IMPLEMENTED
 from hone.library import Hone
 from hone.ports.records import Unreachable
 from hone.present.results import Results
@@ -95,11 +95,11 @@ async def test_an_approval_whose_refused_activation_was_deleted_is_not_said_to_b
 
 
 async def test_a_change_cannot_be_approved_while_only_its_start_is_shown(empty, monkeypatch):
-    async def unreachable(self, name):
+    async def unreachable(service, name):
         raise Unreachable("The operator does not answer.")
 
     await apply(empty, built.run("run", {"set": {"prompt.md": "Shout.\n" + f"{'more ' * 200}\n" * 100}}))
-    monkeypatch.setattr(LocalBackend, "whole_diff", unreachable)
+    monkeypatch.setitem(IMPLEMENTED, operations.WHOLE_DIFF, unreachable)
     page = await empty.get("/runs/run")
     assert ("Only its start is shown" in page.text("change"), page.disabled) == (True, {"approve"})
     assert page.text("recommendation").startswith("Do not approve yet")
@@ -131,7 +131,7 @@ async def test_evidence_without_tool_calls_is_not_shown_as_zero_of_them(empty):
 
     await apply(empty)
     async with empty.backend() as backend:
-        await backend.add_feedback(built.TARGET, Feedback(score=0))
+        await backend.call(operations.ADD_FEEDBACK, built.TARGET, Feedback(score=0))
     idle = {"type": "session_meta", "timestamp": "2026-01-01T00:00:00Z", "payload": {"id": "s"}}
     await apply(empty, reading("said", {"feedback": True}), reading("idle", {"sources": [{"inline": [idle]}]}))
     for name in ("said", "idle"):

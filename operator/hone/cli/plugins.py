@@ -9,7 +9,7 @@ from typing import Any
 import typer
 from typer.core import TyperGroup
 
-from hone.api import names
+from hone.api import names, operations
 from hone.api.errors import BadInput, quote
 from hone.api.proposal import ProposalSpec, ProposalStatus
 from hone.app.client import decisions
@@ -41,7 +41,7 @@ class _Console:
             reviews = ProposalStatus.model_validate(found.get("status", {})).reviews
             if not reviews or reviews[-1].decision != "approve":
                 raise BadInput(f'Proposal "{name}" is not approved. To review it: hone show {name}')
-            if not (await backend.verify(name)).verified:
+            if not (await backend.call(operations.VERIFY, name)).verified:
                 raise BadInput(f'Proposal "{name}" does not verify. To see why: hone verify {name}')
             target = Profile.of(
                 await backend.records.get(names.CONFIG_MAP, backend.namespace, sealed.target.name) or {}
@@ -51,7 +51,8 @@ class _Console:
                     f'ConfigMap "{sealed.target.name}" no longer holds what "{name}" approved. Name a later one.'
                 )
             # Before the write, the bytes are only in the store.
-            data = target.data if target.digest == sealed.candidate_digest else (await backend.patch(name))["data"]
+            applied = target.digest == sealed.candidate_digest
+            data = target.data if applied else (await backend.call(operations.PATCH, name))["data"]
         texts = {each.key: data[each.key] for each in sealed.changes if each.change != "removed"}
         return Approval(reviews[-1].reviewer, reviews[-1].time, texts)
 

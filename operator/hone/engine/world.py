@@ -12,6 +12,7 @@ from hone.engine.runtime.registry import Runs
 from hone.engine.runtime.run import Host
 from hone.engine.runtime.settings import Settings
 from hone.engine.sealing.seal import Sealer
+from hone.engine.service.implementations import Service
 from hone.ports.adapters import Adapters
 from hone.ports.admission import Admission
 from hone.ports.clock import Clock
@@ -51,3 +52,7 @@ class World:
         return Sealer(
             self.records, self.store, self.runs, self.adapters, self.clock, self.settings, self.executor.refusal
         )
+
+    def service(self, namespace: str) -> Service:
+        parts = (self.records, self.store, self.runs, self.adapters, self.admission, self.clock, self.locks)
+        return Service(namespace, *parts, self.sealer)

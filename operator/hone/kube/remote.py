@@ -2,13 +2,17 @@
 
 import contextlib
 import json
-from collections.abc import AsyncIterator, Mapping
-
-import aiohttp
+import re
+from collections.abc import AsyncIterator
+from typing import Any
+from urllib.parse import quote
 
 from hone.api import names
+from hone.api.answers import Document
+from hone.api.base import NameRef
 from hone.api.errors import BadInput
 from hone.api.names import Object
+from hone.api.operations import Answer, Body, Operation
 from hone.kube.client import Client, Forbidden, NotFound
 from hone.kube.records import NOT_INSTALLED, path
 from hone.ports.records import Conflict, Records, Unreachable
@@ -35,45 +39,29 @@ class Remote:
     async def status(self) -> Object:
         return await self._client.call("GET", await self._proxy() + wire.STATUS)
 
-    @contextlib.asynccontextmanager
-    async def open(
-        self,
-        permission: wire.Permission,
-        namespace: str,
-        route: str,
-        body: Object | bytes | None = None,
-        query: Mapping[str, str] | None = None,
-    ) -> AsyncIterator[aiohttp.ClientResponse]:
-        method = {"create": "POST", "delete": "DELETE"}.get(permission.verb, "GET")
+    async def call(self, operation: Operation[..., Answer], namespace: str, *args: Any) -> Answer:
+        """Ask the operator to perform an operation. A stream that is handed back is requested when it is first read."""
+        route = re.sub(r"{(\w+)}", lambda placeholder: _segment(placeholder[1], args[0]), operation.route)
+        body = args[-1] if operation.body else None
+        if isinstance(operation.body, Body):
+            body = operation.body.write(body)
+        pieces = self._pieces(operation, namespace, route, body)
+        if isinstance(operation.answer, Document):
+            return operation.answer.read(json.loads(b"".join([piece async for piece in pieces])))
+        return await operation.answer.read(pieces)
+
+    async def _pieces(
+        self, operation: Operation[..., Any], namespace: str, route: str, body: Object | bytes | None
+    ) -> AsyncIterator[bytes]:
         url = f"{await self._proxy()}{wire.PREFIX}/{namespace}/{route}"
-        headers = {wire.TOKEN_HEADER: await self._token(namespace, permission.role)}
+        query = {operation.flag: "true"} if operation.flag else None
+        headers = {wire.TOKEN_HEADER: await self._token(namespace, operation.permission.role)}
         try:
-            async with self._client.open(method, url, body, query, headers=headers, seconds=_SECONDS) as response:
-                yield response
+            async with self._client.open(operation.method, url, body, query, headers, _SECONDS) as response:
+                async for piece in response.content.iter_any():
+                    yield piece
         except Unreachable as error:
             raise Unreachable(f"The operator did not answer. Try `hone doctor`. {error}") from None
-
-    async def call(
-        self,
-        permission: wire.Permission,
-        namespace: str,
-        route: str,
-        body: Object | bytes | None = None,
-        query: Mapping[str, str] | None = None,
-    ) -> Object:
-        async with self.open(permission, namespace, route, body, query) as response:
-            answer: Object = json.loads(await response.read())
-        return answer
-
-    async def lines(
-        self, permission: wire.Permission, namespace: str, route: str, query: Mapping[str, str] | None = None
-    ) -> AsyncIterator[str]:
-        async with self.open(permission, namespace, route, query=query) as response:
-            rest = b""
-            async for chunk in response.content.iter_any():
-                *lines, rest = (rest + chunk).split(b"\n")
-                for line in lines:
-                    yield line.decode()
 
     async def _token(self, namespace: str, role: wire.Role) -> str:
         """Get a ServiceAccount's token for the role, as the proxy strips Authorization and some users have no token."""
@@ -113,3 +101,10 @@ class Remote:
         ):
             with contextlib.suppress(Conflict):
                 await self._records.create(obj)
+
+
+def _segment(placeholder: str, name: str) -> str:
+    if placeholder in ("target", "quarantine"):
+        # The API server would read "" or ".." as another path.
+        NameRef.parse({"name": name}, placeholder)
+    return quote(name, safe=":")

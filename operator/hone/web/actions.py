@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from hone.api import names
+from hone.api import names, operations
 from hone.api.errors import BadInput
 from hone.app.client import decisions
 from hone.app.client.backend import Backend
@@ -64,7 +64,7 @@ async def perform(site: Site, backend: Backend, case: Case, form: Mapping[str, s
     """Returns the section that shows the result."""
     action, proposal = form.get("do", ""), case.proposal
     if action == "open" and form.get("run") == case.uid:
-        tasks = await backend.open_tasks(proposal.name if proposal else case.name)
+        tasks = await backend.call(operations.OPEN_TASKS, proposal.name if proposal else case.name)
         site.opened[case.uid] = tasks
         for uid in list(site.opened)[:-_OPEN_RUNS]:
             del site.opened[uid]

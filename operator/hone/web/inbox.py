@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from hone.api import names
+from hone.api import names, operations
 from hone.app.client.backend import Backend
 from hone.profiles.profile import Profile
 from hone.web.families import families, is_undone
@@ -50,7 +50,7 @@ async def gather(site: Site, backend: Backend, listed: Listing, query: Mapping[s
         "run_uids": {each.uid for each in listed.runs},
         "targets": await _targets(site, backend, listed),
         "applying": await site.ask(backend.applying_is_off()),
-        "quarantine": await site.ask(backend.quarantined()),
+        "quarantine": await site.ask(backend.call(operations.QUARANTINED)),
     }
 
 

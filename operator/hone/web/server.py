@@ -8,7 +8,7 @@ from pathlib import Path
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from hone.api import names
+from hone.api import names, operations
 from hone.api.errors import BadInput
 from hone.app.client.backend import Backend
 from hone.app.client.decisions import named
@@ -70,7 +70,7 @@ class _Pages:
         name = request.match_info["name"]
         async with self._site.backend() as backend:
             await named(backend, names.RUN, name)
-            report = await backend.observation(name)
+            report = await backend.call(operations.OBSERVATION, name)
         tree = list(outline(report.subagent_tree))
         return await self._page("evidence.html", {"name": name, "report": report, "tree": tree})
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from hone.api import names, yardstick
+from hone.api import names, operations, yardstick
 from hone.api.errors import BadInput, quote
 from hone.app.client.backend import Backend
 from hone.app.client.decisions import lookup
@@ -37,7 +37,8 @@ async def gather(
     obj = await site.ask(lookup(backend, names.CONFIG_MAP, name))
     if not (obj.value or steps or any(each.target == name for each in listed.runs)):
         raise BadInput(f'There is no target {quote(name, 253)} in namespace "{backend.namespace}". {obj.why}')
-    yardsticks, feedback = await site.ask(backend.yardsticks(name)), await site.ask(backend.feedback(name))
+    yardsticks = await site.ask(backend.call(operations.YARDSTICKS, name))
+    feedback = await site.ask(backend.call(operations.FEEDBACK, name))
     return {
         "name": name,
         "profile": Profile.of(obj.value) if obj.value else None,

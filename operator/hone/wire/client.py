@@ -23,21 +23,6 @@ class Permission(NamedTuple):
     role: Role
 
 
-UPLOAD = Permission("create", "artifacts", "author")
-DELETE_UPLOAD = Permission("delete", "artifacts", "author")
-FORECAST = Permission("create", "forecasts", "author")
-VERIFY = Permission("get", "evidence", "viewer")
-RECEIPTS = Permission("get", "receipts", "exporter")
-OPEN_TASKS = Permission("create", "openings", "exporter")
-CONSULT = Permission("create", "consultations", "exporter")
-ADD_FEEDBACK = Permission("create", "feedback", "reporter")
-RETRACT_FEEDBACK = Permission("create", "retractions", "reporter")
-READ_FEEDBACK = Permission("get", "feedback", "exporter")
-READ_PRIVATE_FEEDBACK = Permission("get", "privatefeedback", "private-reader")
-READ_YARDSTICKS = Permission("get", "yardsticks", "viewer")
-RECORD_YARDSTICK = Permission("create", "yardsticks", "author")
-
-
 class ForecastRequest(TypedDict):
     run: dict[str, Json]
     objects: list[dict[str, Json]]

@@ -2,20 +2,14 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from urllib.parse import quote
 
-from hone.api import names
-from hone.api.base import NameRef
+from hone.api import names, operations
 from hone.api.errors import BadInput
-from hone.api.feedback import Feedback, FeedbackEvent, Recorded, Retraction
-from hone.api.issue_report import Consultation, Opinion
 from hone.api.names import Object
-from hone.api.observation import TraceSummary
-from hone.api.quarantine import Quarantined
-from hone.api.reports import Compared, Forecast, Outlook, Verification, read_forecast
-from hone.api.yardstick import Kept, YardstickDecision, YardstickEntry
+from hone.api.operations import Answer, Arguments, Operation
+from hone.api.reports import Forecast, Outlook
 from hone.app.client.backend import TaskFile
 from hone.kube import access
 from hone.kube.client import Client
@@ -79,16 +73,8 @@ class ClusterBackend:
 
     async def upload(self, namespace: str, path: Path) -> str:
         if (namespace, path) not in self._uploaded:
-            answer = await self.remote.call(wire.UPLOAD, namespace, "artifacts", path.read_bytes())
-            self._uploaded[namespace, path] = answer["artifact"]
+            self._uploaded[namespace, path] = await self.remote.call(operations.UPLOAD, namespace, path.read_bytes())
         return self._uploaded[namespace, path]
-
-    async def delete_artifact(self, digest: str) -> bool:
-        return bool(
-            (await self.remote.call(wire.DELETE_UPLOAD, self.namespace, f"artifacts/{quote(digest, safe=':')}"))[
-                "deleted"
-            ]
-        )
 
     async def forecast(
         self, run: Object, beside: Sequence[Object], files: Mapping[str, TaskFile]
@@ -100,51 +86,12 @@ class ClusterBackend:
         request = wire.ForecastRequest(
             run=run, objects=list(beside), names={digest: file.name for digest, file in files.items()}
         )
-        return read_forecast(await self.remote.call(wire.FORECAST, namespace, "forecasts", dict(request)))
+        return await self.remote.call(operations.FORECAST, namespace, request)
 
-    async def verify(self, proposal: str) -> Verification:
-        answer = await self.remote.call(
-            wire.VERIFY, self.namespace, f"proposals/{quote(proposal, safe='')}/verification"
-        )
-        return Verification.model_validate(answer, extra="ignore")
-
-    async def whole_diff(self, proposal: str) -> str:
-        return str(
-            (await self.remote.call(wire.VERIFY, self.namespace, f"proposals/{quote(proposal, safe='')}/diff"))["diff"]
-        )
-
-    async def patch(self, proposal: str) -> Object:
-        return await self.remote.call(wire.VERIFY, self.namespace, f"proposals/{quote(proposal, safe='')}/patch")
-
-    async def bundle(self, proposal: str, *, deidentify: bool) -> AsyncIterator[bytes]:
-        permission, form = (wire.RECEIPTS, "deidentified-bundle") if deidentify else (wire.OPEN_TASKS, "bundle")
-        async with self.remote.open(permission, self.namespace, f"proposals/{quote(proposal, safe='')}/{form}") as sent:
-            async for piece in sent.content.iter_any():
-                yield piece
-
-    async def quarantined(self) -> list[Quarantined]:
-        answer = await self.remote.call(wire.VERIFY, self.namespace, "quarantine")
-        return [Quarantined.model_validate(each, extra="ignore") for each in answer["items"]]
-
-    async def discard(self, uid: str) -> None:
-        checked = NameRef.parse({"name": uid}, "quarantine").name
-        await self.remote.call(wire.DELETE_UPLOAD, self.namespace, f"quarantine/{checked}")
-
-    def receipts(self, name: str) -> AsyncIterator[str]:
-        return self.remote.lines(wire.RECEIPTS, self.namespace, f"receipts/{quote(name, safe='')}")
-
-    async def open_tasks(self, name: str) -> list[Compared]:
-        lines = self.remote.lines(wire.OPEN_TASKS, self.namespace, f"openings/{quote(name, safe='')}")
-        return [Compared.model_validate_json(line, extra="ignore") async for line in lines]
-
-    async def consult(self, run: str, feedback: Sequence[str]) -> Opinion:
-        asked = Consultation.parse({"feedback": list(feedback)}, "report").dump()
-        answer = await self.remote.call(wire.CONSULT, self.namespace, f"consultations/{quote(run, safe='')}", asked)
-        return Opinion.model_validate(answer, extra="ignore")
-
-    async def observation(self, run: str) -> TraceSummary:
-        answer = await self.remote.call(wire.VERIFY, self.namespace, f"observations/{quote(run, safe='')}")
-        return TraceSummary.model_validate(answer, extra="ignore")
+    async def call(
+        self, operation: Operation[Arguments, Answer], *args: Arguments.args, **kwargs: Arguments.kwargs
+    ) -> Answer:
+        return await self.remote.call(operation, self.namespace, *args)
 
     async def may(self, verb: str, resource: str) -> bool:
         return await access.can_i(self.client, self.namespace, verb, resource)
@@ -152,36 +99,3 @@ class ClusterBackend:
     async def applying_is_off(self) -> str | None:
         why: str | None = (await self.remote.status())["applyingIsOff"]
         return why
-
-    async def add_feedback(self, target: str, said: Feedback) -> Recorded:
-        """The operator supplies the digest, since a reporter need not be able to read the ConfigMap."""
-        route = f"{_target(target)}/feedback"
-        answer = await self.remote.call(
-            wire.ADD_FEEDBACK, self.namespace, route, said.encoded(), {"assumeDigest": "true"}
-        )
-        return Recorded.model_validate(answer, extra="ignore")
-
-    async def retract_feedback(self, target: str, retraction: Retraction) -> Recorded:
-        route = f"{_target(target)}/retractions"
-        answer = await self.remote.call(wire.RETRACT_FEEDBACK, self.namespace, route, retraction.dump())
-        return Recorded.model_validate(answer, extra="ignore")
-
-    async def feedback(self, target: str, *, private: bool = False, raw: bool = False) -> list[FeedbackEvent]:
-        permission = wire.READ_PRIVATE_FEEDBACK if private else wire.READ_FEEDBACK
-        route = f"{_target(target)}/{'private-feedback' if private else 'feedback'}"
-        lines = self.remote.lines(permission, self.namespace, route, {"all": "true"} if raw else None)
-        return [FeedbackEvent.model_validate_json(line, extra="ignore") async for line in lines]
-
-    async def record_yardstick(self, target: str, decision: YardstickDecision) -> Kept:
-        route = f"{_target(target)}/yardsticks"
-        answer = await self.remote.call(wire.RECORD_YARDSTICK, self.namespace, route, decision.dump())
-        return Kept.model_validate(answer, extra="ignore")
-
-    async def yardsticks(self, target: str) -> list[YardstickEntry]:
-        lines = self.remote.lines(wire.READ_YARDSTICKS, self.namespace, f"{_target(target)}/yardsticks")
-        return [YardstickEntry.model_validate_json(line, extra="ignore") async for line in lines]
-
-
-def _target(name: str) -> str:
-    # The API server would read "" or ".." as another path.
-    return f"targets/{NameRef.parse({'name': name}, 'target').name}"

@@ -1,6 +1,6 @@
 """Reviewing, reverting and deleting, for the command line and the library."""
 
-from hone.api import names
+from hone.api import names, operations
 from hone.api.base import is_name
 from hone.api.errors import CUT, BadInput, found, quote
 from hone.api.names import Object
@@ -29,7 +29,7 @@ async def named(backend: Backend, kind: str, name: str) -> Object:
 async def whole_diff(backend: Backend, proposal: Object) -> str:
     """The store is asked only for one that the Proposal holds cut."""
     diff: str = proposal["spec"]["sealed"]["diff"]
-    return await backend.whole_diff(proposal["metadata"]["name"]) if diff.endswith(CUT) else diff
+    return await backend.call(operations.WHOLE_DIFF, proposal["metadata"]["name"]) if diff.endswith(CUT) else diff
 
 
 def _copied(proposal: Object) -> bool:

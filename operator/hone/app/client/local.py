@@ -9,15 +9,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from hone.api import names
+from hone.api import names, operations
 from hone.api.errors import BadInput
-from hone.api.feedback import Feedback, FeedbackEvent, Recorded, Retraction
-from hone.api.issue_report import Opinion
 from hone.api.names import Object
-from hone.api.observation import TraceSummary
-from hone.api.quarantine import Quarantined
-from hone.api.reports import Compared, Forecast, Outlook, Verification
-from hone.api.yardstick import Kept, YardstickDecision, YardstickEntry
+from hone.api.operations import Answer, Arguments, Operation
+from hone.api.reports import Forecast, Outlook
 from hone.app.client.apply import is_settled
 from hone.app.client.backend import TaskFile
 from hone.local.disk_reserve import Spare
@@ -33,7 +29,6 @@ from hone.wire import limits
 
 if TYPE_CHECKING:
     from hone.engine.world import World
-    from hone.ports.adapters import Adapters
     from hone.reconcile.controller import Controller
     from hone.reconcile.retention import Expired
 
@@ -118,7 +113,7 @@ class LocalBackend:
         if not reverting:
             await self._replay()
 
-    async def _unless_running(self, survey: Callable[[Reader, Store, "Adapters"], Awaitable[None]]) -> None:
+    async def _unless_running(self, survey: Callable[[Reader, Store, Adapters], Awaitable[None]]) -> None:
         """A command that holds the lock surveys the store itself, and a run that it is sealing would look orphaned."""
         with self._lock.if_free() as free:
             if free:
@@ -210,12 +205,11 @@ class LocalBackend:
                     await self._executor.retain(ref.namespace, ref.uid, ())
 
     async def finish_deleting(self, run: str) -> bool:
-        from hone.engine.quarantine import discard
-
-        orphans = {each.id for each in await self.quarantined() if each.reason == "orphan"}
+        orphans = {each.id for each in await self.call(operations.QUARANTINED) if each.reason == "orphan"}
         left = [ref.uid for ref in self.world.store.runs(self.namespace, run) if ref.uid in orphans]
         for uid in left:
-            await discard.discard(self.namespace, uid, self.world.records, self.world.store)
+            # The caller holds the lock already.
+            await self.world.service(self.namespace).call(operations.DISCARD, uid)
         return bool(left)
 
     def _changed_while_idle(self, obj: Object, deleted: bool) -> None:
@@ -233,10 +227,7 @@ class LocalBackend:
                 while chunk := file.read(limits.MIB):
                     yield chunk
 
-        return await self.world.store.upload(await self.records.tenant(namespace), chunks())
-
-    async def delete_artifact(self, digest: str) -> bool:
-        return self.world.store.delete_artifact(await self.records.tenant(self.namespace), digest)
+        return await self.world.service(namespace).call(operations.UPLOAD, chunks())
 
     async def forecast(
         self, run: Object, beside: Sequence[Object], files: Mapping[str, TaskFile]
@@ -249,49 +240,15 @@ class LocalBackend:
         )
         return await forecast(run, self.world.sealer, self.world.locks, pending)
 
-    async def verify(self, proposal: str) -> Verification:
-        from hone.engine.service import queries
-
-        return await queries.verification(self.namespace, proposal, self.world.records, self.world.runs)
-
-    async def whole_diff(self, proposal: str) -> str:
-        from hone.engine.service import queries
-
-        return await queries.whole_diff(self.namespace, proposal, self.world.records, self.world.runs)
-
-    async def patch(self, proposal: str) -> Object:
-        from hone.engine.service import export
-
-        return await export.patch(
-            self.namespace, proposal, self.world.records, self.world.runs, self.world.admission, self.world.clock
-        )
-
-    async def bundle(self, proposal: str, *, deidentify: bool) -> AsyncIterator[bytes]:
-        from hone.engine.service import export
-
-        async with contextlib.nullcontext() if deidentify else self.changing():
-            pieces = await export.zipped(
-                self.namespace,
-                proposal,
-                self.world.records,
-                self.world.runs,
-                self.world.adapters,
-                self.world.locks,
-                deidentify=deidentify,
-            )
-        async for piece in pieces:
-            yield piece
-
-    async def quarantined(self) -> list[Quarantined]:
-        from hone.engine.quarantine import discard
-
-        return await discard.listed(self.namespace, self.world.records, self.world.store)
-
-    async def discard(self, uid: str) -> None:
-        from hone.engine.quarantine import discard
-
-        async with self.changing():
-            await discard.discard(self.namespace, uid, self.world.records, self.world.store)
+    async def call(
+        self, operation: Operation[Arguments, Answer], *args: Arguments.args, **kwargs: Arguments.kwargs
+    ) -> Answer:
+        async with self.changing() if operation.locally == "changing" else contextlib.nullcontext():
+            answer = await self.world.service(self.namespace).call(operation, *args, **kwargs)
+        if operation.locally == "then-deciding":
+            async with self.deciding():
+                pass
+        return answer
 
     async def prune(self, seconds: float, *, dry_run: bool) -> "Expired":
         from hone.reconcile.retention import expire
@@ -301,79 +258,11 @@ class LocalBackend:
             expired, self._unsettled = await expire(self.namespace, seconds, self.world, dry_run=dry_run), False
         return expired
 
-    async def receipts(self, name: str) -> AsyncIterator[str]:
-        from hone.engine.service import queries
-
-        for line in await queries.receipts(self.namespace, name, self.world.records, self.world.store, self.world.runs):
-            yield line
-
-    async def open_tasks(self, name: str) -> list[Compared]:
-        from hone.engine.service import holdout_view
-
-        async with self.changing():
-            return list(
-                await holdout_view.compared(self.namespace, name, self.world.records, self.world.store, self.world.runs)
-            )
-
-    async def consult(self, run: str, feedback: Sequence[str]) -> Opinion:
-        from hone.engine.service import issue_opinion
-
-        async with self.changing():
-            return await issue_opinion.opinion(
-                self.namespace, run, feedback, self.world.records, self.world.store, self.world.runs, self.world.locks
-            )
-
-    async def observation(self, run: str) -> TraceSummary:
-        from hone.engine.service import queries
-
-        return await queries.observation(
-            self.namespace, run, self.world.records, self.world.store, self.world.adapters, self.world.locks
-        )
-
     async def may(self, verb: str, resource: str) -> bool:
         return True
 
     async def applying_is_off(self) -> str | None:
         return None
-
-    async def add_feedback(self, target: str, said: Feedback) -> Recorded:
-        from hone.engine.targets import feedback
-
-        recorded = await feedback.add(
-            self.namespace, target, said, self.world.records, self.world.store, self.world.clock, assume_digest=True
-        )
-        # A score may be the one that decides a live verdict, and so a revert.
-        async with self.deciding():
-            pass
-        return recorded
-
-    async def retract_feedback(self, target: str, retraction: Retraction) -> Recorded:
-        from hone.engine.targets import feedback
-
-        return await feedback.retract(
-            self.namespace, target, retraction, self.world.records, self.world.store, self.world.clock
-        )
-
-    async def feedback(self, target: str, *, private: bool = False, raw: bool = False) -> list[FeedbackEvent]:
-        from hone.engine.targets import feedback
-
-        return list(
-            await feedback.listed(
-                self.namespace, target, self.world.records, self.world.store, private=private, raw=raw
-            )
-        )
-
-    async def record_yardstick(self, target: str, decision: YardstickDecision) -> Kept:
-        from hone.engine.targets import yardsticks
-
-        return await yardsticks.record(
-            self.namespace, target, decision, self.world.records, self.world.store, self.world.runs, self.world.clock
-        )
-
-    async def yardsticks(self, target: str) -> list[YardstickEntry]:
-        from hone.engine.targets import yardsticks
-
-        return await yardsticks.history(self.namespace, target, self.world.records, self.world.store)
 
 
 def make_folder(folder: Path) -> None:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from hone.api import names
+from hone.api import names, operations
 from hone.api.errors import BadInput, quote
 from hone.app.client import decisions
 from hone.cli.arguments import kind_and_name
@@ -24,10 +24,10 @@ async def delete(
         raise BadInput(f"Name the {kind} to delete.")
     async with options.backend() as backend:
         if kind == "quarantine":
-            await backend.discard(name)
+            await backend.call(operations.DISCARD, name)
         elif kind != "artifact":
             await decisions.delete(backend, kind, name)
-        elif not await backend.delete_artifact(name):
+        elif not await backend.call(operations.DELETE_ARTIFACT, name):
             raise BadInput(
                 f'Nothing with the digest {quote(name, 71)} was uploaded to namespace "{backend.namespace}".'
             )

@@ -5,7 +5,7 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from hone.api import names
+from hone.api import names, operations
 from hone.app.client import apply, decisions, manifests
 from hone.cli import proposal_view, views
 from hone.cli.commands.init import write_starter
@@ -51,7 +51,7 @@ async def _demo(options: Options, scratch: Path) -> int:
             return FAILED
         name = run["status"]["proposal"]
         step("The Proposal", proposal_view.render(await decisions.named(backend, names.PROPOSAL, name), options))
-        verification = await backend.verify(name)
+        verification = await backend.call(operations.VERIFY, name)
         step("Verify", verification.fault or "Every figure recomputes from the receipts.")
         proposal, applied = await decisions.review(backend, name, "approve", "Approved by the demo.")
         assert applied is not None

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 import hone
-from hone.api import names
+from hone.api import names, operations
 from hone.api.errors import BadInput, count
 from hone.app.client.backend import Backend
 from hone.app.client.gitops import ownerships
@@ -64,7 +64,7 @@ def _gitops(target: names.Object) -> Iterator[Checked]:
 
 async def _quarantine(backend: Backend, options: Options) -> list[Checked]:
     try:
-        entries = await backend.quarantined()
+        entries = await backend.call(operations.QUARANTINED)
     except BadInput as error:
         return [Checked("quarantine", "note", f"Not checked. {error}")]
     findings = [

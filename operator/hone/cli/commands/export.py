@@ -11,7 +11,7 @@ from typing import IO, TYPE_CHECKING, Annotated
 
 import typer
 
-from hone.api import names
+from hone.api import names, operations
 from hone.api.errors import BadInput
 from hone.api.names import Object
 from hone.api.proposal import ProposalSpec, ProposalStatus
@@ -95,7 +95,7 @@ async def _patch(backend: Backend, proposal: Object, file: Path | None, force: b
     # The operator decides. This only words the commonest refusal for one who wants no Activation.
     if spec.review is None or not spec.review.final:
         raise BadInput(f'Proposal "{name}" is not approved. To review it: hone show {name}')
-    patch = await backend.patch(name)
+    patch = await backend.call(operations.PATCH, name)
     for key in spoilt_by_kustomize(patch):
         options.note(f'warning: kustomize cannot carry the control characters in "{key}". Use kubectl patch.')
     heading = f"# Proposal {name}\n# from {spec.sealed.base_digest}\n# to   {spec.sealed.candidate_digest}\n"
@@ -136,7 +136,8 @@ async def _fetched(backend: Backend, proposal: Object, deidentify: bool, out: IO
     from hone.engine.proof import bundle_read
     from hone.engine.runtime.run import Damaged
 
-    async for piece in backend.bundle(proposal["metadata"]["name"], deidentify=deidentify):
+    operation = operations.DEIDENTIFIED_BUNDLE if deidentify else operations.BUNDLE
+    async for piece in await backend.call(operation, proposal["metadata"]["name"]):
         out.write(piece)
     with contextlib.ExitStack() as stack:
         try:
@@ -163,9 +164,9 @@ async def _rendered(backend: Backend, proposal: Object, form: Format, deidentify
                     return formats.spreadsheet(compare(bundle.run(Adapters({}, {}, {}, {}))))
                 summary = summarize(bundle.name, bundle.spec, None, "")
     else:
-        (await backend.verify(name)).require()
+        (await backend.call(operations.VERIFY, name)).require()
         if form == Format.CSV:
-            return formats.spreadsheet(await backend.open_tasks(name))
+            return formats.spreadsheet(await backend.call(operations.OPEN_TASKS, name))
         spec = ProposalSpec.model_validate(proposal["spec"])
         diff = await decisions.whole_diff(backend, proposal)
         summary = summarize(name, spec, ProposalStatus.model_validate(proposal["status"]), diff)

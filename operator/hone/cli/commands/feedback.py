@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from hone.api import names
+from hone.api import names, operations
 from hone.api.errors import BadInput
 from hone.api.feedback import Feedback, Recorded, Retraction
 from hone.api.masking import shown_json
@@ -75,7 +75,7 @@ async def add(
     async with options.backend() as backend:
         if digest and (start := _DIGEST.fullmatch(digest)):
             fields["digest"] = await _whole_digest(backend, name, start[1])
-        recorded = await backend.add_feedback(name, Feedback.parse(fields, "feedback"))
+        recorded = await backend.call(operations.ADD_FEEDBACK, name, Feedback.parse(fields, "feedback"))
         if score is not None and not digest and not private and await _is_measured(backend, name):
             options.note(
                 "note: this score does not count toward the live verdict, since it names no profile. "
@@ -94,7 +94,7 @@ async def retract(
     # Findings cite feedback as feedback/ID.
     name, retraction = target_name(target), Retraction.parse({"id": event_id.removeprefix("feedback/")}, "feedback")
     async with options.backend() as backend:
-        recorded = await backend.retract_feedback(name, retraction)
+        recorded = await backend.call(operations.RETRACT_FEEDBACK, name, retraction)
     outcome = "retracted" if recorded.added else "unchanged: it was retracted before"
     return _report(recorded, f"feedback/{retraction.id} {outcome}", options)
 
@@ -109,8 +109,9 @@ async def list_(
 ) -> int:
     """List the feedback that stands, oldest first, with secrets masked."""
     name = target_name(target)
+    listing = operations.feedback_listing(private=private, raw=raw)
     async with options.backend() as backend:
-        events = [event.dump() for event in await backend.feedback(name, private=private, raw=raw)]
+        events = [event.dump() for event in await backend.call(listing, name)]
     if not events and options.output != Output.JSON:
         options.note(f'ConfigMap "{name}" has no {"private" if private else "public"} feedback.')
     options.say("\n\n".join(map(_view, events)), {"items": events})

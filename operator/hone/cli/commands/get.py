@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from hone.api import names
+from hone.api import names, operations
 from hone.api.errors import BadInput, quote
 from hone.api.kinds import KINDS, Column
 from hone.api.masking import shown_json
@@ -57,7 +57,7 @@ async def _receipts(backend: Backend, name: str | None, options: Options) -> int
     if not run and not await lookup(backend, names.PROPOSAL, name):
         raise BadInput(f'There is no run or Proposal {quote(name, 253)} in namespace "{backend.namespace}".')
     # Written as they come, since there can be more than fit in memory; in ASCII, so with no control character.
-    lines = (json.dumps(shown_json(json.loads(line))) async for line in backend.receipts(name))
+    lines = (json.dumps(shown_json(json.loads(line))) async for line in await backend.call(operations.RECEIPTS, name))
     if options.output != Output.JSON:
         async for line in lines:
             print(line)

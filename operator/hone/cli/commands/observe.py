@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 import yaml
 
+from hone.api import operations
 from hone.api.errors import BadInput, count
 from hone.api.names import Object
 from hone.cli import observe_view
@@ -60,7 +61,7 @@ async def observe(
         _check_destination(tasks_out, paths or [], force=force)
     if target:
         async with options.backend() as backend:
-            events = await backend.feedback(target.rpartition("/")[2])
+            events = await backend.call(operations.FEEDBACK, target.rpartition("/")[2])
     harvest = Harvest()
     with _seldom_collected():
         report = look(

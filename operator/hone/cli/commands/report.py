@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from hone.api import names
-from hone.api.issue_report import Opinion
+from hone.api import names, operations
+from hone.api.issue_report import Consultation, Opinion
 from hone.api.names import Object
 from hone.api.run import RunStatus
 from hone.app.client.backend import Backend
@@ -43,7 +43,7 @@ async def report(
         name = obj["metadata"]["name"]
         case, file = await _case(backend, obj, cite, options), file or Path(f"{name}-report.md")
         with new_file(file, force=force) as out:
-            opinion = await backend.consult(name, cite) if ask_model else None
+            opinion = await backend.call(operations.CONSULT, name, Consultation(feedback=cite)) if ask_model else None
             out.write(issue_draft.written(case, opinion, local=backend.local).encode())
     signs = issue_triage.signs(case)
     first, missing = signs[0], [each.replace("RUN", name) for each in issue_triage.missing(case, signs)]
@@ -65,11 +65,11 @@ async def _case(backend: Backend, run: Object, cite: Sequence[str], options: Opt
     from hone.engine.service.issue_triage import RunFacts
 
     spec, status = issue_draft.spec_of(run), RunStatus.model_validate(run["status"])
-    said = issue_draft.cited(await backend.feedback(issue_draft.target_of(spec)), cite) if cite else []
+    said = issue_draft.cited(await backend.call(operations.FEEDBACK, issue_draft.target_of(spec)), cite) if cite else []
     verification = None
     if status.proposal and await lookup(backend, names.PROPOSAL, status.proposal):
         try:
-            verification = await backend.verify(status.proposal)
+            verification = await backend.call(operations.VERIFY, status.proposal)
         except Unreachable as error:
             # That may be the very problem.
             options.note(f"warning: its Proposal was not verified. {error}")

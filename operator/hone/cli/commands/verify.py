@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from hone.api import names
+from hone.api import names, operations
 from hone.api.errors import BadInput
 from hone.api.reports import Verification
 from hone.app.client.decisions import named
@@ -29,7 +29,7 @@ async def verify(
         raise BadInput(f"{what} is a folder. Name the zip that `hone export PROPOSAL` wrote, without unpacking it.")
     async with options.backend() as backend:
         name = (await named(backend, names.PROPOSAL, what.rpartition("/")[2]))["metadata"]["name"]
-        return _tell(await backend.verify(name), f"Proposal {name}", [], options)
+        return _tell(await backend.call(operations.VERIFY, name), f"Proposal {name}", [], options)
 
 
 def _bundle(path: Path, options: Options) -> int:

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from hone.api import operations
 from hone.api.errors import BadInput, found, quote
 from hone.api.names import Object
 from hone.api.yardstick import Measure, YardstickDecision, YardstickEntry, current
@@ -69,7 +70,7 @@ async def record(
         raise BadInput(f"Give {', '.join(missing)}; or a whole decision with -f FILE.")
     name, decision = target_name(target), YardstickDecision.parse(fields, "yardstick")
     async with options.backend() as backend:
-        kept = await backend.record_yardstick(name, decision)
+        kept = await backend.call(operations.RECORD_YARDSTICK, name, decision)
     text = f"yardstick/{kept.entry.id} {'recorded' if kept.added else 'unchanged: it was recorded before'}"
     if kept.current != kept.entry.id:
         text += f". {kept.current} is newer, and stays current"
@@ -115,7 +116,7 @@ async def history(options: Options, target: Target) -> int:
 async def _history(options: Options, target: str) -> tuple[str, list[YardstickEntry]]:
     name = target_name(target)
     async with options.backend() as backend:
-        entries = await backend.yardsticks(name)
+        entries = await backend.call(operations.YARDSTICKS, name)
     if not entries and options.output != Output.JSON:
         options.note(f'ConfigMap "{name}" has no yardstick. To record one: hone yardstick record --help')
     return name, entries

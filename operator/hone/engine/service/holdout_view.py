@@ -39,11 +39,11 @@ async def record(run: Run, records: Records) -> None:
         await records.post_event(obj, "HeldBackOpened", "Its held-back tasks were opened, which wears them out.")
 
 
-async def compared(namespace: str, name: str, records: Records, store: Store, runs: Runs) -> Iterator[Compared]:
+async def compared(namespace: str, name: str, records: Records, store: Store, runs: Runs) -> list[Compared]:
     """Of a run, or of the run that made a Proposal."""
     run = await stored_run(namespace, name, records, store, runs)
     await record(run, records)
-    return iter(await asyncio.to_thread(compare, run))
+    return await asyncio.to_thread(compare, run)
 
 
 def _held_back(run: Run) -> Iterator[Task]:
