@@ -37,7 +37,7 @@ async def whole_diff(site: Site, backend: Backend, proposal: Proposal) -> Asked[
 
 
 def unseen(diff: Asked[str]) -> str | None:
-    """An approval binds the whole change, so all of it must be on the page."""
+    """Say why a change cannot be approved if its diff is cut. An approval binds all of it, so all must be shown."""
     return f"Only the start of the change can be shown, so it cannot be approved here. {diff.why}" if diff.why else None
 
 
@@ -61,7 +61,7 @@ async def obstacles(backend: Backend, case: Case, diff: Asked[str]) -> Obstacles
 
 
 async def perform(site: Site, backend: Backend, case: Case, form: Mapping[str, str]) -> str:
-    """Returns the section that shows the result."""
+    """Do what a form asks, and return the id of the page's section that shows the result."""
     action, proposal = form.get("do", ""), case.proposal
     if action == "open" and form.get("run") == case.uid:
         tasks = await backend.call(operations.OPEN_TASKS, proposal.name if proposal else case.name)

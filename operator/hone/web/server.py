@@ -1,4 +1,4 @@
-"""The routes."""
+"""The web server of `hone ui`: its routes, and the page that each one renders."""
 
 import asyncio
 import contextlib
@@ -107,7 +107,7 @@ async def _case_of(request: web.Request, backend: Backend) -> case.Case:
 
 @contextlib.asynccontextmanager
 async def serving(site: Site, port: int) -> AsyncIterator[str]:
-    """Yields the URL, with its token. The system picks the port if it is 0."""
+    """Serve the pages on loopback, and yield their URL with its token. The system picks the port if it is 0."""
     pages = _Pages(site)
     app = web.Application(middlewares=[guard.guard(site.token), pages.errors])
     app.add_routes(pages.routes())

@@ -119,7 +119,7 @@ async def list_(
 
 
 async def _whole_digest(backend: Backend, name: str, start: str) -> str:
-    """Of the target's present profile, or one that an Activation wrote or replaced."""
+    """Complete a short digest, from the target's present profile and those that an Activation wrote or replaced."""
     if len(start) == 64:
         return f"sha256:{start}"
     target = await named(backend, names.CONFIG_MAP, name)
@@ -135,7 +135,7 @@ async def _whole_digest(backend: Backend, name: str, start: str) -> str:
 
 
 async def _activations(backend: Backend, name: str) -> list[Object]:
-    """The status of each of the target's."""
+    """Return the status of each Activation of the target."""
     statuses = (each.get("status", {}) for each in await backend.records.find(names.ACTIVATION, backend.namespace))
     return [each for each in statuses if each.get("target", {}).get("name") == name]
 

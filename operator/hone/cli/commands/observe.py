@@ -7,7 +7,7 @@ import json
 from collections.abc import Callable, Iterator
 from decimal import Decimal
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 import yaml
@@ -15,14 +15,16 @@ import yaml
 from hone.api import operations
 from hone.api.errors import BadInput, count
 from hone.api.names import Object
+from hone.app import adapters
+from hone.app.files import traces
 from hone.cli import observe_view
 from hone.cli.options import DONE, Options
 from hone.cli.terminal import one_line
 from hone.metering import prices
 from hone.metering.usage import Tokens
-
-if TYPE_CHECKING:
-    from hone.observe.task_export import Harvest
+from hone.observe import feedback
+from hone.observe.observation import observe as summarize
+from hone.observe.task_export import Harvest
 
 _WRITERS: dict[str, Callable[[list[Object]], str]] = {
     ".jsonl": lambda tasks: "".join(json.dumps(task, ensure_ascii=False) + "\n" for task in tasks),
@@ -48,12 +50,6 @@ async def observe(
     force: Annotated[bool, typer.Option("--force", help="Replace the file of tasks.")] = False,
 ) -> int:
     """Say what went wrong in an agent's traces, how often, and which surface to try."""
-    from hone.app import adapters
-    from hone.app.files import traces
-    from hone.observe import feedback
-    from hone.observe.observation import observe as look
-    from hone.observe.task_export import Harvest
-
     if not paths and not target:
         raise BadInput("Name the traces, as in: hone observe ~/.claude/projects")
     files, events = traces.files(paths or []), []
@@ -64,7 +60,7 @@ async def observe(
             events = await backend.call(operations.FEEDBACK, target.rpartition("/")[2])
     harvest = Harvest()
     with _seldom_collected():
-        report = look(
+        report = summarize(
             traces.opened(files),
             adapters.trace_formats(),
             feedback.public(events),
@@ -86,7 +82,7 @@ async def observe(
 
 @contextlib.contextmanager
 def _seldom_collected() -> Iterator[None]:
-    """Rows hold no cycles, and looking for some among them is a large part of the cost of reading."""
+    """Run the garbage collector less often. Rows hold no cycles, and looking for some takes much of the time."""
     usual = gc.get_threshold()
     gc.set_threshold(200_000)
     try:
@@ -115,7 +111,7 @@ def _check_destination(path: Path, read: list[Path], *, force: bool) -> None:
         )
 
 
-def _write(harvest: "Harvest", path: Path) -> str:
+def _write(harvest: Harvest, path: Path) -> str:
     tasks: list[Object] = harvest.tasks()
     path.write_text(_WRITERS[path.suffix.lower()](tasks), encoding="utf-8")
     notes = [f"Wrote {count(len(tasks), 'task')} to {path}."]

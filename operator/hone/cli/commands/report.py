@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -15,10 +15,9 @@ from hone.app.client.decisions import lookup, named
 from hone.app.files.atomic import new_file
 from hone.cli.options import DONE, Options
 from hone.cli.terminal import one_line, row
+from hone.engine.service import issue_draft, issue_triage
+from hone.engine.service.issue_triage import RunFacts
 from hone.ports.records import Unreachable
-
-if TYPE_CHECKING:
-    from hone.engine.service.issue_triage import RunFacts
 
 
 async def report(
@@ -35,8 +34,6 @@ async def report(
     force: Annotated[bool, typer.Option("--force", help="Replace a file that exists.")] = False,
 ) -> int:
     """Say who likely owns a run's problem, and write a redacted draft of an issue. Nothing is submitted."""
-    from hone.engine.service import issue_draft, issue_triage
-
     cite = feedback or []
     async with options.backend() as backend:
         obj = await named(backend, names.RUN, run.removeprefix("run/"))
@@ -60,10 +57,7 @@ async def report(
     return DONE
 
 
-async def _case(backend: Backend, run: Object, cite: Sequence[str], options: Options) -> "RunFacts":
-    from hone.engine.service import issue_draft
-    from hone.engine.service.issue_triage import RunFacts
-
+async def _case(backend: Backend, run: Object, cite: Sequence[str], options: Options) -> RunFacts:
     spec, status = issue_draft.spec_of(run), RunStatus.model_validate(run["status"])
     said = issue_draft.cited(await backend.call(operations.FEEDBACK, issue_draft.target_of(spec)), cite) if cite else []
     verification = None

@@ -130,7 +130,7 @@ def _read(file: Path) -> Object:
 
 
 def _measure(flag: str, given: str) -> Object:
-    """Split at the direction, since a metric's name and a scope may both hold colons."""
+    """Parse NAME:DIRECTION:SCOPE. It is split at the direction, since a name and a scope may both hold colons."""
     parts = given.split(":")
     for at, part in enumerate(parts[1:-1], 1):
         if (direction := part.strip().lower()) in ("higher", "lower"):
