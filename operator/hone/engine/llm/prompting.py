@@ -7,6 +7,7 @@ from hone.engine.budget.token_budget import Account
 from hone.engine.llm import calls, full_reply
 from hone.engine.llm.calls import Call, CallFailed
 from hone.engine.runtime.run import Run
+from hone.io.text import encodable
 from hone.metering import requests
 from hone.metering.thoughts import without_thoughts
 from hone.metering.usage import Reading
@@ -46,4 +47,4 @@ def usable(reading: Reading) -> Answer:
         return Answer(text=None, reason="The reply was cut off inside <think>, by the model or its provider.")
     if reading.truncated:
         return Answer(text=None, reason="The reply was cut off by the provider: by its own limit, or a filter.")
-    return Answer(text=text.encode(errors="replace").decode() or None, reason="" if text else "The reply was empty.")
+    return Answer(text=encodable(text) or None, reason="" if text else "The reply was empty.")

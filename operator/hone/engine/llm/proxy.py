@@ -11,6 +11,7 @@ from hone.engine.llm.calls import Call, CallFailed
 from hone.engine.runtime import lanes
 from hone.engine.runtime.run import Run
 from hone.engine.runtime.state import Amount, AttemptCalls
+from hone.io.text import encodable
 from hone.measure.receipts import Failure
 from hone.metering import additions, errors, prices, requests
 from hone.metering.usage import Reading
@@ -130,7 +131,7 @@ def _note_answer(call: Call, trial: Trial, reading: Reading) -> None:
 def _excerpt(text: str) -> str:
     half, text = _TRANSCRIPT_CHARACTERS // 2, masked(text)
     kept = text if len(text) <= _TRANSCRIPT_CHARACTERS else f"{text[:half]}\n[cut]\n{text[-half:]}"
-    return kept.encode(errors="replace").decode()
+    return encodable(kept)
 
 
 def _note_failure(run: Run, trial: Trial | None, failure: CallFailed) -> None:

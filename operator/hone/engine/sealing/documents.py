@@ -1,6 +1,5 @@
 """Opens the sources that a run names as documents, and holds them to their limits."""
 
-import codecs
 import io
 import json
 import re
@@ -11,6 +10,7 @@ from typing import NamedTuple
 
 from hone.api.documents import DocumentSource
 from hone.api.errors import BadInput, quote
+from hone.io.text import decode
 from hone.observe.heldback import repeats_held_back, without_repeats
 from hone.observe.unpack import members
 from hone.tasks.task import Task
@@ -89,9 +89,8 @@ def _stored(named: Named, task_files: Collection[str]) -> Iterator[Document]:
 
 
 def _is_binary(head: bytes) -> bool:
-    """Windows saves text as UTF-16, which is full of zeros too."""
-    wide = head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return head.startswith(b"%PDF-") or (b"\0" in head and not wide)
+    """UTF-16 is full of zeros too, but `members` has already turned it into UTF-8."""
+    return head.startswith(b"%PDF-") or b"\0" in head
 
 
 def _check_own_date(text: str, where: str) -> None:
@@ -105,7 +104,7 @@ def _check_own_date(text: str, where: str) -> None:
 
 def _file(name: str, data: bytes, named: Named) -> Iterator[Document]:
     try:
-        text = io.TextIOWrapper(io.BytesIO(data), encoding=json.detect_encoding(data)).read()
+        text = decode(data)
     except UnicodeDecodeError:
         raise BadInput(f"{named.where}: {quote(name)} is not valid UTF-8. Save it as that, or leave it out.") from None
     if not name.lower().endswith((".jsonl", ".ndjson")):
