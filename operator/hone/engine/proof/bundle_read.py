@@ -2,9 +2,7 @@
 
 import contextlib
 import hashlib
-import json
 import zipfile
-import zlib
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -12,12 +10,13 @@ from typing import IO
 
 from pydantic import ValidationError
 
-from hone.api.errors import BadInput, LaterFormat, count, quote
+from hone.api.errors import BadInput, count, quote
 from hone.api.reports import BundleVerification, Check
 from hone.engine.proof import bundle_write as layout
 from hone.engine.proof import verify
 from hone.engine.proof.bundle_write import Bundle, Index
 from hone.engine.runtime.run import Damaged
+from hone.io import zips
 from hone.ports.adapters import Adapters
 from hone.wire import limits
 from hone.wire.canonical import canonical, digest
@@ -27,8 +26,14 @@ _TEXTS = (layout.BASELINE, layout.CANDIDATE, layout.CALIBRATION)
 # A task's line is longer than its row, by its id, keys and escapes.
 _STREAMED = {layout.TASKS: 2 * limits.TASK_BYTES, layout.RECEIPTS: limits.NAMESPACE_BYTES}
 _HELD_BYTES = 64 * limits.MIB
-_UNZIPPING = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, ValueError, OSError)
-_AGAIN = "Copy it again, or make another with `hone export PROPOSAL`."
+_ZIP = zips.Format(
+    noun="bundle",
+    index_name=layout.INDEX,
+    kind=layout.KIND,
+    writer="hone export PROPOSAL",
+    largest=lambda name: _STREAMED.get(name, _HELD_BYTES),
+    methods=(zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED),
+)
 
 _UNSIGNED = "A bundle is not signed: this shows that its parts agree, and not that these executions took place."
 _CAVEATS = {
@@ -40,42 +45,17 @@ _CAVEATS = {
 @contextlib.contextmanager
 def opened(file: IO[bytes], path: str) -> Iterator[Bundle]:
     """Raises BadInput for what is no bundle, and Damaged for one whose files are not those of its index."""
-    try:
-        archive = zipfile.ZipFile(file)
-    except _UNZIPPING:
-        raise BadInput(f"{path} is not a zip, or is cut short. {_AGAIN}") from None
-    with archive:
-        index = _index(path, archive)
+    with zips.opened(file, path, _ZIP) as (archive, said):
+        index = _index(archive, said)
         _check_files(archive, index)
         files = {name: archive.read(name) for name in index.files if name not in _STREAMED}
         tasks, receipts = (partial(_lines, archive, name) for name in (layout.TASKS, layout.RECEIPTS))
         yield Bundle(index.proposal, files, tasks, receipts)
 
 
-def _index(path: str, archive: zipfile.ZipFile) -> Index:
-    foreign = BadInput(f"{path} is a zip, but not a bundle of Hone's. Name one that `hone export PROPOSAL` wrote.")
-    if layout.INDEX not in archive.namelist():
-        raise foreign
-    for entry in archive.infolist():
-        # zipfile reads no more than the stated size, but bounds the memory of no method except these.
-        if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) or entry.flag_bits & 1:
-            raise BadInput(f"In {path}, {quote(entry.filename)} is encrypted, or not packed by deflate. {_AGAIN}")
-        if entry.file_size > (most := _STREAMED.get(entry.filename, _HELD_BYTES)):
-            raise BadInput(
-                f"In {path}, {quote(entry.filename)} unpacks to {entry.file_size:,} bytes. The limit is "
-                f"{most // limits.MIB:,} MiB, which no run reaches. {_AGAIN}"
-            )
-    try:
-        data = archive.read(layout.INDEX)
-        said = json.loads(data)
-    except _UNZIPPING:
-        raise BadInput(f"In {path}, {layout.INDEX} cannot be read. {_AGAIN}") from None
-    if not isinstance(said, dict) or said.get("kind") != layout.KIND:
-        raise foreign
-    if isinstance(said.get("format"), int) and said["format"] > 1:
-        raise LaterFormat(path, said["format"])
+def _index(archive: zipfile.ZipFile, said: object) -> Index:
     with contextlib.suppress(ValidationError):
-        if canonical((index := Index.model_validate(said)).dump()) == data:
+        if canonical((index := Index.model_validate(said)).dump()) == archive.read(layout.INDEX):
             return index
     raise Damaged(f"{layout.INDEX} was altered.")
 
@@ -96,8 +76,8 @@ def _check_files(archive: zipfile.ZipFile, index: Index) -> None:
                 while piece := member.read(limits.MIB):
                     state.update(piece)
                     lines += piece.count(b"\n")
-        except _UNZIPPING:
-            raise Damaged(f"{name} is damaged. {_AGAIN}") from None
+        except (*zips.DAMAGE, OSError):
+            raise Damaged(f"{name} is damaged. {_ZIP.remedy}") from None
         if "sha256:" + state.hexdigest() != expected:
             raise Damaged(f"{name} was altered.")
         if name == layout.TASKS and lines > limits.TASKS:
