@@ -5,8 +5,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 
-import aiohttp
-
 from hone.api.activation import ActivationStatus
 from hone.api.base import seconds
 from hone.api.errors import count
@@ -67,21 +65,19 @@ async def from_prometheus(
 ) -> LiveSample:
     """Raises NoData. The past is read once, and then kept in the status: Prometheus may forget it."""
     assert spec.prometheus is not None
-    endpoint = await Prometheus.endpoint(spec.prometheus, namespace, records)
-    async with aiohttp.ClientSession() as session:
-        server = Prometheus(session, endpoint, spec.prometheus)
-        if known.baseline and known.drift and known.baseline.rate is not None:
-            before, drift = Counts(known.baseline.rate * known.baseline.samples, known.baseline.samples), known.drift
-        else:
-            baseline, *earlier = windows.before()
-            past = [before := await server.counts(*baseline)]
-            for each in earlier:
-                try:
-                    past.append(await server.counts(*each))
-                except NoSeries:
-                    continue
-            drift = statistics.drift(past, spec.min_samples)
-        return LiveSample(before, await server.counts(windows.start, min(windows.end, clock.now().timestamp())), drift)
+    server = Prometheus(await Prometheus.endpoint(spec.prometheus, namespace, records), spec.prometheus)
+    if known.baseline and known.drift and known.baseline.rate is not None:
+        before, drift = Counts(known.baseline.rate * known.baseline.samples, known.baseline.samples), known.drift
+    else:
+        baseline, *earlier = windows.before()
+        past = [before := await server.counts(*baseline)]
+        for each in earlier:
+            try:
+                past.append(await server.counts(*each))
+            except NoSeries:
+                continue
+        drift = statistics.drift(past, spec.min_samples)
+    return LiveSample(before, await server.counts(windows.start, min(windows.end, clock.now().timestamp())), drift)
 
 
 async def from_feedback(

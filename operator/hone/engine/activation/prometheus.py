@@ -2,6 +2,7 @@
 
 import json
 import math
+from urllib.parse import urlencode
 
 import aiohttp
 
@@ -9,12 +10,15 @@ from hone.api import names
 from hone.api.errors import BadInput, cut, quote
 from hone.api.live import PrometheusCounters
 from hone.engine.runtime.endpoint_secrets import Endpoint, endpoint_of
+from hone.io import http
 from hone.measure.live import Counts
 from hone.ports.records import Reader
 from hone.profiles.content import masked
 from hone.wire import limits
 
-_SECONDS = 30
+_TIMEOUT = aiohttp.ClientTimeout(30)
+# It explains a refused query in the body of a 400 or a 422.
+_ANSWERED = (200, 400, 422)
 # Prometheus extrapolates each series to the edges of the window, so two sums need not agree exactly.
 _SLACK = 1.05
 
@@ -28,8 +32,8 @@ class NoSeries(NoData):
 
 
 class Prometheus:
-    def __init__(self, session: aiohttp.ClientSession, endpoint: Endpoint, counters: PrometheusCounters) -> None:
-        self._session, self._endpoint, self._counters = session, endpoint, counters
+    def __init__(self, endpoint: Endpoint, counters: PrometheusCounters) -> None:
+        self._endpoint, self._counters = endpoint, counters
 
     @staticmethod
     async def endpoint(counters: PrometheusCounters, namespace: str, records: Reader) -> Endpoint:
@@ -71,22 +75,15 @@ class Prometheus:
 
     async def _ask(self, query: dict[str, str]) -> names.Object:
         endpoint = self._endpoint
+        url = f"{endpoint.base_url.rstrip('/').removesuffix('/api/v1')}/api/v1/query?{urlencode(query)}"
+        headers = {"Authorization": f"Bearer {endpoint.key}"} if endpoint.key else {}
         try:
-            async with self._session.get(
-                endpoint.base_url.rstrip("/").removesuffix("/api/v1") + "/api/v1/query",
-                params=query,
-                headers={"Authorization": f"Bearer {endpoint.key}"} if endpoint.key else {},
-                allow_redirects=False,
-                timeout=aiohttp.ClientTimeout(_SECONDS),
-            ) as response:
-                body = bytearray()
-                while len(body) < limits.MIB and (chunk := await response.content.readany()):
-                    body += chunk
-                if response.status not in (200, 400, 422):
-                    raise NoData(f"Prometheus answered with status {response.status}. Check its Secret.")
-            answer: names.Object = json.loads(endpoint.hidden(bytes(body)))
-        except (aiohttp.ClientError, TimeoutError) as error:
-            raise NoData(f"Prometheus cannot be reached ({type(error).__name__}).") from None
-        except (ValueError, RecursionError):
+            response = await http.send(url, headers, timeout=_TIMEOUT, limit=limits.MIB, read_if=_ANSWERED)
+            if response.status not in _ANSWERED:
+                raise NoData(f"Prometheus answered with status {response.status}. Check its Secret.")
+            answer: names.Object = json.loads(endpoint.hidden(response.body))
+        except http.NoAnswer as error:
+            raise NoData(f"Prometheus cannot be reached ({error}).") from None
+        except (http.TooLarge, ValueError, RecursionError):
             raise NoData("The server did not answer as Prometheus does. Check baseUrl in its Secret.") from None
         return answer

@@ -1,7 +1,6 @@
 """Reads a run's Secrets, so that their values can be masked, and put back into answers that wait for a scorer."""
 
 import asyncio
-import base64
 
 from hone.api import names
 from hone.api.base import KeyRef
@@ -35,7 +34,7 @@ async def _value(run: Run, ref: KeyRef, records: Reader) -> str | None:
             await asyncio.sleep(run.settings.backoff)
     if secret is None or names.unlabelled(secret, names.SANDBOX):
         return None
-    return base64.b64decode((secret.get("data") or {}).get(ref.key, "")).decode(errors="replace")
+    return names.secret_text(secret, ref.key)
 
 
 def _repeat_lost_answers(run: Run) -> None:

@@ -1,22 +1,19 @@
 """A namespace's webhook, and one signed request to it, as the Standard Webhooks specification has them."""
 
-import asyncio
 import base64
-import concurrent.futures
 import contextlib
 import hmac
-import socket
-import threading
+import math
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
 import aiohttp
-from aiohttp.abc import AbstractResolver, ResolveResult
 
 import hone
 from hone.api.errors import BadInput
-from hone.api.names import Object
+from hone.api.names import Object, secret_text
+from hone.io import http
 
 SECRET = "hone-notifications"
 """Its name is fixed because the operator may get Secrets, but not list them."""
@@ -42,8 +39,7 @@ class Reply(NamedTuple):
 
 
 def webhook_of(secret: Object) -> Webhook:
-    data = secret.get("data") or {}
-    url, keys = (base64.b64decode(data.get(key, "")).decode(errors="replace").strip() for key in ("url", "signingKey"))
+    url, keys = (secret_text(secret, key).strip() for key in ("url", "signingKey"))
     if not _is_address(url):
         raise BadInput(f'Secret "{SECRET}" needs the key "url", with an address that starts with https:// or http://.')
     try:
@@ -74,41 +70,14 @@ async def send(webhook: Webhook, message: str, timestamp: int, body: bytes, seco
         "webhook-timestamp": str(timestamp),
         "webhook-signature": webhook.signature(message, timestamp, body),
     }
+    # aiohttp would otherwise round the wait up to a whole second.
+    timeout = aiohttp.ClientTimeout(seconds, ceil_threshold=math.inf)
     try:
-        async with (
-            asyncio.timeout(seconds),
-            aiohttp.ClientSession(connector=aiohttp.TCPConnector(resolver=_Resolver()), trust_env=True) as session,
-            session.post(webhook.url, data=body, headers=headers, allow_redirects=False) as response,
-        ):
-            status, wait = response.status, response.headers.get("Retry-After", "")
-    except (aiohttp.ClientError, OSError, ValueError) as error:
-        return Reply(f"The webhook did not answer ({type(error).__name__}).")
+        response = await http.send(webhook.url, headers, body, timeout=timeout, limit=0, read_if=())
+    except http.NoAnswer as error:
+        return Reply(f"The webhook did not answer ({error}).")
+    status, wait = response.status, response.headers.get("Retry-After", "")
     if 200 <= status < 300:
         return Reply()
     advice = " Redirects are not followed." if 300 <= status < 400 else ""
     return Reply(f"The webhook answered {status}.{advice}", int(wait[:9]) if wait.isdecimal() else 0, status == 410)
-
-
-class _Resolver(AbstractResolver):
-    """A lookup that hangs in the loop's own threads would hold up reconcilers, and the end of a command."""
-
-    async def resolve(
-        self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_INET
-    ) -> list[ResolveResult]:
-        found: concurrent.futures.Future[list[Any]] = concurrent.futures.Future()
-
-        def look_up() -> None:
-            if found.set_running_or_notify_cancel():
-                try:
-                    found.set_result(socket.getaddrinfo(host, port, family, socket.SOCK_STREAM))
-                except (OSError, ValueError) as error:
-                    found.set_exception(error)
-
-        threading.Thread(target=look_up, daemon=True).start()
-        return [
-            ResolveResult(hostname=host, host=address[0], port=address[1], family=kind, proto=proto, flags=0)
-            for kind, _, proto, _, address in await asyncio.wrap_future(found)
-        ]
-
-    async def close(self) -> None:
-        pass

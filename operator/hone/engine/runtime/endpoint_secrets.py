@@ -1,6 +1,5 @@
 """A model's Secret, which holds its address and its key together, so that a run cannot send a key elsewhere."""
 
-import base64
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TypeVar
@@ -43,7 +42,7 @@ class Endpoint(Address):
 
 def endpoint_of(secret: Object, credential: str = "apiKey") -> Endpoint:
     name, data = secret["metadata"]["name"], secret.get("data") or {}
-    text = {key: base64.b64decode(value).decode(errors="replace").strip() for key, value in data.items()}
+    text = {key: names.secret_text(secret, key).strip() for key in data}
     if not text.get("baseUrl"):
         raise NotAvailable(f'Secret "{name}" has no key "baseUrl". {found("baseUrl", text)}')
     if credential not in text and (near := [key for key in text if "key" in key.lower()]):

@@ -1,16 +1,16 @@
 """One request to a catalog's endpoint, with a token that nothing in the answer may give away."""
 
 import base64
-import urllib.request
 from dataclasses import dataclass, field
 from typing import NamedTuple
-from urllib.parse import urlencode, urlsplit
+from urllib.parse import urlencode
 
 import aiohttp
 
 from hone.api.errors import NotAvailable, quote
-from hone.api.names import Object
+from hone.api.names import Object, secret_text
 from hone.engine.runtime.endpoint_secrets import Address, endpoint_of
+from hone.io import http
 from hone.wire import limits
 from hone.wire.generator import Fetch
 
@@ -52,45 +52,29 @@ def access_of(secret: Object) -> Access:
     name, data = secret["metadata"]["name"], secret.get("data") or {}
     if near := [key for key in data if "key" in key.lower() or key.lower() == "password"]:
         raise NotAvailable(f'Secret "{name}" has the key {quote(near[0])}. A catalog sends only one named "token".')
-    token, username = (
-        base64.b64decode(data.get(key, "")).decode(errors="replace").strip() for key in ("token", "username")
-    )
+    token, username = (secret_text(secret, key).strip() for key in ("token", "username"))
     if token and (len(token) < _SHORTEST_TOKEN or not all(" " < character <= "~" for character in token)):
         raise NotAvailable(f'Secret "{name}": token must be one word of 8 or more ASCII characters. Paste it again.')
     return Access(endpoint_of(secret).base_url, token, username)
 
 
 async def exchange(url: str, access: Access, request: Fetch, body: bytes | None) -> Answer:
-    query, parts = urlencode(request.get("query", {})), urlsplit(url)
-    # Not trust_env, which would also send whatever ~/.netrc holds.
-    proxy = None if urllib.request.proxy_bypass(parts.netloc) else urllib.request.getproxies().get(parts.scheme)
+    """Send a generator's request with the catalog's token, and mask that token in the answer."""
+    url += f"?{query}" if (query := urlencode(request.get("query", {}))) else ""
+    headers, timeout = {**request.get("headers", {}), **access.headers}, aiohttp.ClientTimeout(_SECONDS, connect=15)
     try:
-        async with (
-            aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=_SECONDS, connect=15)) as session,
-            session.request(
-                "GET" if body is None else "POST",
-                f"{url}?{query}" if query else url,
-                data=body,
-                headers={**request.get("headers", {}), **access.headers},
-                proxy=proxy,
-                allow_redirects=False,
-            ) as response,
-        ):
-            if response.status != 200:
-                # Its body is dropped: an error may repeat the token, in any encoding.
-                passing = response.status == 429 or response.status >= 500
-                return Answer(response.status, fault=_explained(response.status), passing=passing)
-            answer = bytearray()
-            async for chunk in response.content.iter_any():
-                answer += chunk
-                if len(answer) > limits.FETCH_BYTES:
-                    return Answer(fault="Its answer passed the limit of 32 MiB. Use a smaller source.")
-            kind = access.hidden(response.headers.get("Content-Type", "").encode(errors="replace")).decode()
-            return Answer(200, kind.partition(";")[0][:253], access.hidden(bytes(answer)))
-    except TimeoutError:
-        return Answer(fault=f"It did not answer in time (at most {_SECONDS} seconds). Check baseUrl.", passing=True)
-    except aiohttp.ClientError as error:
-        return Answer(fault=f"No whole answer came ({type(error).__name__}). Check baseUrl.", passing=True)
+        # The body of an error is not read: it may repeat the token, in any encoding.
+        response = await http.send(url, headers, body, timeout=timeout, limit=limits.FETCH_BYTES, read_if=(200,))
+    except http.TooLarge:
+        return Answer(fault="Its answer passed the limit of 32 MiB. Use a smaller source.")
+    except http.NoAnswer as error:
+        if error.timed_out:
+            return Answer(fault=f"It did not answer in time (at most {_SECONDS} seconds). Check baseUrl.", passing=True)
+        return Answer(fault=f"No whole answer came ({error}). Check baseUrl.", passing=True)
+    if (status := response.status) != 200:
+        return Answer(status, fault=_explained(status), passing=status == 429 or status >= 500)
+    kind = access.hidden(response.headers.get("Content-Type", "").encode(errors="replace")).decode()
+    return Answer(200, kind.partition(";")[0][:253], access.hidden(response.body))
 
 
 def _explained(status: int) -> str:
