@@ -92,3 +92,9 @@ def test_names_that_earlier_manuals_taught_stay_public():
     }
     listed = public_names()
     assert {module: names & listed[module] for module, names in taught.items()} == taught
+
+
+def test_the_index_lists_every_page():
+    index = ROOT / "docs/README.md"
+    listed = {index.parent / link for link in re.findall(r"\]\(([^)#]+)", index.read_text())}
+    assert set(ROOT.glob("docs/**/*.md")) - listed == {index}
