@@ -67,7 +67,7 @@ class ActivationStatus(Status):
 
     @property
     def bad_news(self) -> str | None:
-        """What every view of the change says first."""
+        """The failed rollout, regression or revert that every view of the change mentions first, if any."""
         if self.live and self.live.verdict == "regressed":
             harm = "its rollout failed" if self.live.type == "rollout" else "it regressed"
         else:

@@ -61,11 +61,11 @@ class Live(Model):
     window: Duration = "24h"
     """How long to measure. The baseline is as long."""
     min_samples: Annotated[int, Field(ge=1, le=10**9)] = 100
-    """With fewer before or after the change, there is no verdict."""
+    """The fewest samples needed, both before and after the change. With fewer, there is no verdict."""
     margin: Annotated[float, Field(ge=0, le=0.99)] = 0.02
     """The fall that is tolerated; 0.02 is two points."""
     on_regression: Literal["report", "revert"] = "report"
-    """With revert, approving the Proposal also approves undoing it. A rollout that fails is a regression too."""
+    """What to do on a regression or a failed rollout. With revert, approving the Proposal also approves undoing it."""
 
     rules = (
         *_SOURCE.rules,
@@ -84,7 +84,7 @@ class Rate(Model):
     rate: float | None = None
     """The share of successes, or the mean score; absent with no samples."""
     samples: Count
-    """How many requests, scores or tasks it is of."""
+    """How many requests, scores or tasks the rate is computed from."""
 
 
 class Drift(Model):
@@ -96,32 +96,32 @@ class Drift(Model):
 
 class LivePoint(Model):
     samples: Count
-    """How many samples after the change there were at this look."""
+    """How many samples after the change there were at this check."""
     delta: float
     """The change in the rate."""
     interval: Interval
-    """Where the true change lay."""
+    """The confidence interval of the change at this check."""
 
 
 class LiveStatus(Model):
     type: LiveType
     """Where the scores come from. Only a replay compares both profiles on the same tasks. rollout: one failed."""
     verdict: LiveVerdict = "measuring"
-    """Any but measuring is final, unless the rollout then fails."""
+    """The verdict so far. Any but measuring is final, unless the rollout then fails."""
     reason_code: Word | None = None
     """Why measuring ended, as a code in PascalCase."""
     message: Message = ""
     """The verdict in words, with what it cannot show."""
     baseline: Rate | None = None
-    """Before the change."""
+    """The rate before the change."""
     current: Rate | None = None
-    """After it."""
+    """The rate after the change."""
     delta: float | None = None
     """Current minus baseline."""
     interval: Interval | None = None
-    """Where the true change lies, with 95% confidence however often it is looked at."""
+    """The 95% confidence interval of the change, which holds however often it is checked."""
     history: Annotated[list[LivePoint], Field(max_length=POINTS)] = []
-    """Some of the looks so far, for a chart."""
+    """Some of the checks so far, for a chart."""
     drift: Drift | None = None
     """How much the rate moves by itself. The interval is widened by it."""
     start: Time | None = None
@@ -143,14 +143,17 @@ class Workload(Model):
 
 class Restart(Workload):
     state: Literal["pending", "rolling", "done", "failed", "stalled", "refused", "superseded"] = "pending"
-    """failed: its new pods keep crashing, or it passed its deadline. stalled: it failed, but the write may not be the
-    cause. refused: it was not rolled. superseded: a later write has taken over."""
+    """The rollout's state.
+
+    failed: its new pods keep crashing, or it passed its deadline. stalled: it failed, but the write may not be the
+    cause. refused: it was not rolled. superseded: a later write has taken over.
+    """
     message: Message = ""
     """Why, or what it waits for."""
     finished_at: Time | None = None
     """When the rollout was seen to be done, or to have failed."""
     watching: bool = False
-    """It is done, and its new pods are still watched for crashes."""
+    """Whether the rollout is done, but its new pods are still watched for crashes."""
     failing_before: Count | None = None
     """How many of its pods were failing before the write. The write is blamed only for more."""
     template: Digest | None = None
@@ -167,9 +170,9 @@ class Restart(Workload):
 
 class DeployedAgent(Model):
     checked: bool = False
-    """The run took its agent from a Deployment, and the Proposal is stale once that changes."""
+    """Whether the run took its agent from a Deployment, so that the Proposal is stale once that changes."""
     message: Message = "The deployed agent was not checked: the run has no agent.from."
-    """The same in words."""
+    """What was checked, in words."""
     deployment: Name | None = None
     """The Deployment."""
     container: Word | None = None

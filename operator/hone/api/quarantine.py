@@ -22,7 +22,7 @@ class Quarantined(Model):
     reason: Reason
     message: str
     since: str = ""
-    """Set by the store."""
+    """When it was first quarantined. The store sets it."""
 
     @property
     def command(self) -> str:

@@ -45,7 +45,7 @@ class Target(Model):
     config_map_ref: NameRef
     """The ConfigMap that holds the profile, labelled hone.dev/target."""
     surfaces: Annotated[dict[str, Annotated[list[Word], Field(max_length=32)]], Field(max_length=10)] | None = None
-    """Surface to key globs. It replaces the defaults, and a key in no surface cannot change."""
+    """The globs of each surface's keys. It replaces the defaults, and a key in no surface cannot change."""
     restart: Annotated[list[Workload], Field(max_length=WORKLOADS)] = []
     """Workloads to roll after each write, reverts included."""
 
@@ -94,7 +94,7 @@ class Measurement(Model):
     processes: Annotated[int, Field(ge=8, le=256)] = 48
     """About how often each arm starts its server and sidecars anew over the held-back tasks."""
     early_stop: bool = True
-    """Leave clearly worse candidates behind on validation, and stop the holdout once its verdict is clear."""
+    """Drop clearly worse candidates during validation, and stop the holdout once its verdict is clear."""
 
 
 class ActivationPolicy(Model):
@@ -133,7 +133,7 @@ _NEEDS_TARGET = "evidence.feedback needs target, whose feedback it reads"
 
 
 class RunRequest(Model):
-    """The spec of any run. That of one which is not read-only is a RunSpec."""
+    """The spec of any run. Unless the run is read-only, it is parsed as a RunSpec."""
 
     target: Target | None = None
     """What may change. Required unless readOnly, as are agent, tasks and budget."""
@@ -158,7 +158,7 @@ class RunRequest(Model):
     activation: ActivationPolicy = ActivationPolicy()
     """What follows approval."""
     evidence: EvidenceSpec | None = None
-    """What really happened. Its findings choose among the default generators, and stand in the Proposal."""
+    """Traces and feedback from real use. Their findings choose among the default generators, and go in the Proposal."""
     documents: Annotated[list[DocumentSource], Field(max_length=32)] = []
     """What generators may take knowledge from: Markdown, plain text, or rows of {source, text, date}.
     A file may also be a folder, a compressed file or a tar archive."""
@@ -171,8 +171,10 @@ class RunRequest(Model):
     yardstick: YardstickSpec | None = None
     """Whether the run heeds its target's yardstick. Unless given, as the chart says."""
     follows: Name | None = None
-    """A Proposal for the same target. Its change, made again to the target's present bytes, seeds the search, and its
-    reviewers' comments are a finding."""
+    """An earlier Proposal for the same target to start from.
+
+    Its change, rebased on the target's present bytes, seeds the search, and its reviewers' comments are a finding.
+    """
     read_only: bool = False
     """Only observe the evidence: no Job, model call or write to a target."""
     suspend: bool = False
@@ -244,9 +246,9 @@ class Use(Model):
 
 class SpendLine(Use):
     phase: Literal["pilot", "search", "holdout", "report"]
-    """When."""
+    """The phase in which it was spent."""
     role: ModelRole
-    """By whom."""
+    """The role that spent it."""
     calls: Count = 0
     """Requests to providers, retries included."""
 
@@ -257,7 +259,7 @@ class Spend(Use):
     unconfirmed_tokens: Count | None = None
     """The part of tokens that is the worst case of calls that are in flight, or whose usage never arrived."""
     breakdown: Annotated[list[SpendLine], Field(max_length=10)] = []
-    """By phase and role."""
+    """The spend by phase and role."""
 
 
 class Progress(Model):
@@ -266,7 +268,7 @@ class Progress(Model):
     planned: Count = 0
     """Executions asked for so far. It grows as the run goes on."""
     reused: Count | None = None
-    """Of those done, the baseline's that an earlier run had made, and that cost nothing."""
+    """How many of those done are baseline results reused from an earlier run, which cost nothing."""
 
 
 class SplitCounts(Model):
@@ -294,13 +296,13 @@ class GeneratorStatus(Model):
     state: Literal["selected", "skipped", "failed"]
     """Whether it takes part."""
     reason: Message
-    """Why."""
+    """Why it was selected or skipped, or why it failed."""
     reason_code: Word | None = None
     """Why it failed, as a code in PascalCase."""
     notes: Annotated[list[Line], Field(max_length=limits.NOTES)] = []
     """What a search of the catalog found, and what became of each find."""
     candidates: Count = 0
-    """How many it submitted."""
+    """How many candidates it submitted."""
     spend: Use = Use()
     """Its own calls, and what measuring for it took."""
     best_gain: float | None = None
@@ -332,7 +334,7 @@ class RunStatus(Status):
     evidence: Observed | None = None
     """What the evidence holds."""
     findings: Annotated[list[Finding], Field(max_length=FINDINGS)] = []
-    """What it suggests, the weightiest first."""
+    """The recurring problems diagnosed from the evidence, the weightiest first."""
     yardstick: Cue | None = None
     """What counts as better for the target, if yardsticks are on and it has one. It gates nothing."""
     spend: Spend = Spend()

@@ -167,26 +167,26 @@ spec:
                 description: What the change did in production, if its Proposal says how to measure that, or its rollout failed.
                 properties:
                   baseline:
-                    description: Before the change.
+                    description: The rate before the change.
                     properties:
                       rate:
                         description: The share of successes, or the mean score; absent with no samples.
                         type: number
                       samples:
-                        description: How many requests, scores or tasks it is of.
+                        description: How many requests, scores or tasks the rate is computed from.
                         minimum: 0
                         type: integer
                     required:
                     - samples
                     type: object
                   current:
-                    description: After it.
+                    description: The rate after the change.
                     properties:
                       rate:
                         description: The share of successes, or the mean score; absent with no samples.
                         type: number
                       samples:
-                        description: How many requests, scores or tasks it is of.
+                        description: How many requests, scores or tasks the rate is computed from.
                         minimum: 0
                         type: integer
                     required:
@@ -209,14 +209,14 @@ spec:
                     - windows
                     type: object
                   history:
-                    description: Some of the looks so far, for a chart.
+                    description: Some of the checks so far, for a chart.
                     items:
                       properties:
                         delta:
                           description: The change in the rate.
                           type: number
                         interval:
-                          description: Where the true change lay.
+                          description: The confidence interval of the change at this check.
                           properties:
                             high:
                               description: The upper bound.
@@ -229,7 +229,7 @@ spec:
                           - high
                           type: object
                         samples:
-                          description: How many samples after the change there were at this look.
+                          description: How many samples after the change there were at this check.
                           minimum: 0
                           type: integer
                       required:
@@ -240,7 +240,7 @@ spec:
                     maxItems: 40
                     type: array
                   interval:
-                    description: Where the true change lies, with 95% confidence however often it is looked at.
+                    description: The 95% confidence interval of the change, which holds however often it is checked.
                     properties:
                       high:
                         description: The upper bound.
@@ -290,7 +290,8 @@ spec:
                     - rollout
                     type: string
                   verdict:
-                    description: 'Any but measuring is final, unless the rollout then fails. Default: measuring.'
+                    description: 'The verdict so far. Any but measuring is final, unless the rollout then fails. Default:
+                      measuring.'
                     enum:
                     - measuring
                     - improved
@@ -351,9 +352,9 @@ spec:
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                       type: string
                     state:
-                      description: 'failed: its new pods keep crashing, or it passed its deadline. stalled: it failed, but
-                        the write may not be the cause. refused: it was not rolled. superseded: a later write has taken over.
-                        Default: pending.'
+                      description: 'The rollout''s state. failed: its new pods keep crashing, or it passed its deadline. stalled:
+                        it failed, but the write may not be the cause. refused: it was not rolled. superseded: a later write
+                        has taken over. Default: pending.'
                       enum:
                       - pending
                       - rolling
@@ -369,7 +370,8 @@ spec:
                       pattern: ^sha256:[0-9a-f]{64}$
                       type: string
                     watching:
-                      description: 'It is done, and its new pods are still watched for crashes. Default: false.'
+                      description: 'Whether the rollout is done, but its new pods are still watched for crashes. Default:
+                        false.'
                       type: boolean
                   required:
                   - name

@@ -727,7 +727,8 @@ spec:
                 maxItems: 32
                 type: array
               evidence:
-                description: What really happened. Its findings choose among the default generators, and stand in the Proposal.
+                description: Traces and feedback from real use. Their findings choose among the default generators, and go
+                  in the Proposal.
                 properties:
                   feedback:
                     description: 'Also read the target''s public feedback. Default: false.'
@@ -788,8 +789,8 @@ spec:
                 - message: 'list sources, or set feedback: true'
                   rule: (has(self.sources) && size(self.sources) > 0) || (has(self.feedback) && self.feedback)
               follows:
-                description: A Proposal for the same target. Its change, made again to the target's present bytes, seeds the
-                  search, and its reviewers' comments are a finding.
+                description: An earlier Proposal for the same target to start from. Its change, rebased on the target's present
+                  bytes, seeds the search, and its reviewers' comments are a finding.
                 maxLength: 253
                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                 type: string
@@ -1947,13 +1948,14 @@ spec:
                     minimum: 0
                     type: number
                   minSamples:
-                    description: 'With fewer before or after the change, there is no verdict. Default: 100.'
+                    description: 'The fewest samples needed, both before and after the change. With fewer, there is no verdict.
+                      Default: 100.'
                     maximum: 1000000000
                     minimum: 1
                     type: integer
                   onRegression:
-                    description: 'With revert, approving the Proposal also approves undoing it. A rollout that fails is a
-                      regression too. Default: report.'
+                    description: 'What to do on a regression or a failed rollout. With revert, approving the Proposal also
+                      approves undoing it. Default: report.'
                     enum:
                     - report
                     - revert
@@ -2198,8 +2200,8 @@ spec:
                 description: How it is measured.
                 properties:
                   earlyStop:
-                    description: 'Leave clearly worse candidates behind on validation, and stop the holdout once its verdict
-                      is clear. Default: true.'
+                    description: 'Drop clearly worse candidates during validation, and stop the holdout once its verdict is
+                      clear. Default: true.'
                     type: boolean
                   parallelism:
                     description: 'Pods in each arm. Default: 1.'
@@ -2661,7 +2663,8 @@ spec:
                         type: string
                       maxItems: 32
                       type: array
-                    description: Surface to key globs. It replaces the defaults, and a key in no surface cannot change.
+                    description: The globs of each surface's keys. It replaces the defaults, and a key in no surface cannot
+                      change.
                     maxProperties: 10
                     type: object
                 required:
@@ -3023,7 +3026,7 @@ spec:
                 maxItems: 16
                 type: array
               findings:
-                description: What it suggests, the weightiest first.
+                description: The recurring problems diagnosed from the evidence, the weightiest first.
                 items:
                   description: A recurring problem diagnosed from evidence. Only a measurement can show that a change to its
                     surface helps.
@@ -3089,7 +3092,7 @@ spec:
                         closed.
                       type: number
                     candidates:
-                      description: 'How many it submitted. Default: 0.'
+                      description: 'How many candidates it submitted. Default: 0.'
                       minimum: 0
                       type: integer
                     name:
@@ -3104,7 +3107,7 @@ spec:
                       maxItems: 24
                       type: array
                     reason:
-                      description: Why.
+                      description: Why it was selected or skipped, or why it failed.
                       maxLength: 4096
                       type: string
                     reasonCode:
@@ -3217,7 +3220,7 @@ spec:
                     minimum: 0
                     type: integer
                   reused:
-                    description: Of those done, the baseline's that an earlier run had made, and that cost nothing.
+                    description: How many of those done are baseline results reused from an earlier run, which cost nothing.
                     minimum: 0
                     type: integer
                 type: object
@@ -3328,7 +3331,7 @@ spec:
                 description: What it has used of its budget.
                 properties:
                   breakdown:
-                    description: By phase and role.
+                    description: The spend by phase and role.
                     items:
                       properties:
                         calls:
@@ -3340,7 +3343,7 @@ spec:
                           minimum: 0
                           type: integer
                         phase:
-                          description: When.
+                          description: The phase in which it was spent.
                           enum:
                           - pilot
                           - search
@@ -3348,7 +3351,7 @@ spec:
                           - report
                           type: string
                         role:
-                          description: By whom.
+                          description: The role that spent it.
                           enum:
                           - agent
                           - generator

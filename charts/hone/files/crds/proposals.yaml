@@ -170,8 +170,8 @@ spec:
                     description: Whether the agent that was measured is known to be the one that is deployed.
                     properties:
                       checked:
-                        description: 'The run took its agent from a Deployment, and the Proposal is stale once that changes.
-                          Default: false.'
+                        description: 'Whether the run took its agent from a Deployment, so that the Proposal is stale once
+                          that changes. Default: false.'
                         type: boolean
                       configuration:
                         description: The digest of its command, arguments and environment.
@@ -192,7 +192,8 @@ spec:
                         maxLength: 1024
                         type: string
                       message:
-                        description: 'The same in words. Default: The deployed agent was not checked: the run has no agent.from..'
+                        description: 'What was checked, in words. Default: The deployed agent was not checked: the run has
+                          no agent.from..'
                         maxLength: 4096
                         type: string
                     type: object
@@ -897,13 +898,14 @@ spec:
                         minimum: 0
                         type: number
                       minSamples:
-                        description: 'With fewer before or after the change, there is no verdict. Default: 100.'
+                        description: 'The fewest samples needed, both before and after the change. With fewer, there is no
+                          verdict. Default: 100.'
                         maximum: 1000000000
                         minimum: 1
                         type: integer
                       onRegression:
-                        description: 'With revert, approving the Proposal also approves undoing it. A rollout that fails is
-                          a regression too. Default: report.'
+                        description: 'What to do on a regression or a failed rollout. With revert, approving the Proposal
+                          also approves undoing it. Default: report.'
                         enum:
                         - report
                         - revert
