@@ -71,7 +71,7 @@ async def body(request: web.Request, shape: type[T]) -> T:
 
 @contextlib.asynccontextmanager
 async def serving(routes: list[web.RouteDef], host: str, port: int) -> AsyncIterator[int]:
-    """Yields the port, which the system picks if 0 is given."""
+    """Serve the routes, and yield the port, which the system picks if 0 is given."""
     app = web.Application(middlewares=[_errors], client_max_size=limits.REQUEST_BYTES)
     app.add_routes(routes)
     # With cancellation, a driver that dies while it waits is handed no work.

@@ -42,7 +42,7 @@ async def forecasts(
     *,
     force: bool = False,
 ) -> list[Forecast | Outlook]:
-    """Refuses what `apply` would, and writes no object."""
+    """Say what each run would do. It refuses what `apply` would, and writes no object."""
     _check_together(documents)
     planned = await _planned(backend, documents, warn, force=force)
     for each in planned:
@@ -147,13 +147,13 @@ def _located(backend: Backend, document: Document) -> Object:
 
 
 def _unmarked(metadata: Object) -> Object:
-    """A manifest that was exported from a target has the marks of a write that may no longer be the latest."""
+    """Drop the marks that a manifest exported from a target has, since that write may no longer be the latest."""
     given = metadata.get("annotations") or {}
     return metadata | {"annotations": {name: value for name, value in given.items() if name not in _MARKS}}
 
 
 async def _signed(backend: Backend, obj: Object, old: Object | None) -> Object:
-    """Admission takes a new run only in its creator's name, and never lets the name change."""
+    """Name a new run's author. Admission takes a run only in its creator's name, and never lets that change."""
     if obj["kind"] != names.RUN or backend.local:
         return obj
     rest = {name: value for name, value in (obj["metadata"].get("annotations") or {}).items() if name != names.AUTHOR}
@@ -213,7 +213,7 @@ async def _forecast(backend: Backend, run: Document, documents: Sequence[Documen
 
 
 def _without_values(secret: Object) -> Object:
-    """A forecast needs only a Secret's labels and the names of its keys, and of a model's, where and what it is."""
+    """Reduce a Secret to what a forecast needs: its labels, the names of its keys, and a model's URL and name."""
     metadata = {name: value for name, value in secret["metadata"].items() if name in ("name", "namespace", "labels")}
     data = {key: value if key in ("baseUrl", "model") else "" for key, value in folded(secret).get("data", {}).items()}
     return {"kind": names.SECRET, "metadata": metadata, "data": data}

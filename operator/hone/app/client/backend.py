@@ -23,7 +23,7 @@ class Backend(Protocol):
 
     @property
     def namespace(self) -> str:
-        """For objects that name none."""
+        """The namespace of operations, and of objects that name none."""
 
     @property
     def local(self) -> bool: ...
@@ -41,7 +41,7 @@ class Backend(Protocol):
         """Remove what a command that was killed while deleting this run left behind. Says whether there was any."""
 
     async def until(self, key: Key, done: Callable[[Object], bool]) -> Object:
-        """The object once it is done, or locally as it is when the reconcilers are idle."""
+        """Wait for the object to be done, or locally for the reconcilers to be idle, and return it."""
 
     async def whoami(self) -> str: ...
 
@@ -50,7 +50,7 @@ class Backend(Protocol):
     async def forecast(
         self, run: Object, beside: Sequence[Object], files: Mapping[str, TaskFile]
     ) -> Forecast | Outlook:
-        """`beside` are objects not written yet, and `files` the artifacts not uploaded yet, by digest."""
+        """Say what a run would do, given objects not written yet and, by digest, files not uploaded yet."""
 
     async def call(
         self, operation: Operation[Arguments, Answer], *args: Arguments.args, **kwargs: Arguments.kwargs

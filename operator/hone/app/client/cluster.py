@@ -79,7 +79,7 @@ class ClusterBackend:
     async def forecast(
         self, run: Object, beside: Sequence[Object], files: Mapping[str, TaskFile]
     ) -> Forecast | Outlook:
-        """The operator makes it, since only it knows its adapters and how often each task was held back."""
+        """Ask the operator for a forecast, since only it knows its adapters and how often each task was held back."""
         namespace = run["metadata"]["namespace"]
         for file in files.values():
             await self.upload(namespace, file.path)

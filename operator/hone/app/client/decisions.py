@@ -27,7 +27,7 @@ async def named(backend: Backend, kind: str, name: str) -> Object:
 
 
 async def whole_diff(backend: Backend, proposal: Object) -> str:
-    """The store is asked only for one that the Proposal holds cut."""
+    """Return a Proposal's diff. The store is asked only if the Proposal's own copy was cut."""
     diff: str = proposal["spec"]["sealed"]["diff"]
     return await backend.call(operations.WHOLE_DIFF, proposal["metadata"]["name"]) if diff.endswith(CUT) else diff
 
@@ -62,7 +62,7 @@ async def review(
 
 
 async def _is_used(backend: Backend, proposal: Object) -> bool:
-    """An Activation that was interrupted does not count, since this command will see it through."""
+    """Whether an Activation has used the approval. An interrupted one does not count: this command finishes it."""
     name = proposal["status"].get("activation")
     activation = await lookup(backend, names.ACTIVATION, name) if name else None
     return bool(name) and (activation is None or is_settled(activation))
@@ -106,7 +106,7 @@ async def _record(backend: Backend, name: str, fields: Object) -> Object:
 
 
 async def revert(backend: Backend, what: str, *, wait: bool = True) -> Object:
-    """`what` is an Activation's name, or configmap/NAME for its latest change unless a revert has followed that."""
+    """Undo a change: an Activation's, or for configmap/NAME the latest, unless a revert has followed that."""
     kind, _, name = what.rpartition("/")
     async with backend.deciding(reverting=True):
         if kind.lower() in ("configmap", "configmaps", "cm"):

@@ -114,13 +114,13 @@ class LocalBackend:
             await self._replay()
 
     async def _unless_running(self, survey: Callable[[Reader, Store, Adapters], Awaitable[None]]) -> None:
-        """A command that holds the lock surveys the store itself, and a run that it is sealing would look orphaned."""
+        """Survey the store, unless another command holds the lock: a run that it is sealing would look orphaned."""
         with self._lock.if_free() as free:
             if free:
                 await survey(self.records, self.world.store, self.world.adapters)
 
     async def _replay(self) -> None:
-        """A live verdict may need a run of its own. If another command is running, a later one takes that up."""
+        """Finish any run that a live verdict needs. If another command is running, a later one takes that up."""
         runs = await self.records.find(names.RUN, None)
         if any(each["spec"].get("replays") and not is_settled(each) for each in runs):
             with self._lock.if_free() as free:
@@ -134,13 +134,9 @@ class LocalBackend:
         # Under the lock, so that two commands do not send the same letter.
         async with self._decisions.held():
             # A request ends before the deadline, so that its failure is told.
-            await Sender(
-                self.world.records,
-                self.world.store.outbox,
-                self.world.clock,
-                self._on_waiting,
-                0.9 * _NOTIFYING_SECONDS,
-            ).flush(_NOTIFYING_SECONDS)
+            seconds = 0.9 * _NOTIFYING_SECONDS
+            sender = Sender(self.records, self.world.store.outbox, self.world.clock, self._on_waiting, seconds)
+            await sender.flush(_NOTIFYING_SECONDS)
 
     async def until(self, key: Key, done: Callable[[Object], bool]) -> Object:
         obj = await self.records.get(*key)
@@ -193,9 +189,8 @@ class LocalBackend:
         from hone.gateway.sandboxes import SandboxRoutes
 
         world = self.world
-        async with serving(
-            SandboxRoutes(world.runs, world.store.secret, world.records, world.executor).table(), "127.0.0.1", 0
-        ) as port:
+        routes = SandboxRoutes(world.runs, world.store.secret, world.records, world.executor)
+        async with serving(routes.table(), "127.0.0.1", 0) as port:
             world.settings.gateway = f"http://127.0.0.1:{port}"
             try:
                 yield

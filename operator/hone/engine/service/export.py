@@ -25,12 +25,12 @@ from hone.profiles.profile import Profile
 
 
 async def patch(namespace: str, name: str, records: Records, runs: Runs, admission: Admission, clock: Clock) -> Object:
-    """It passes the checks of a write, since it leads to one."""
+    """Return an approved change as a merge patch. It must pass the checks of a write, since it leads to one."""
     try:
         request = await approved(name, namespace, records, admission)
         await request.authorize(records, runs, clock)
     except Refusal as refusal:
-        raise BadInput(str(refusal)) from None
+        raise BadInput(refusal.why.message, refusal.why.command, reason=refusal.why.reason) from None
     except Wait:
         raise BadInput(f'The approval of Proposal "{name}" is not recorded yet. Try again in a moment.') from None
     sealed, run = request.spec.sealed, await run_of(request.proposal, records, runs)
@@ -52,7 +52,7 @@ async def patch(namespace: str, name: str, records: Records, runs: Runs, admissi
 async def zipped(
     namespace: str, name: str, records: Records, runs: Runs, adapters: Adapters, locks: Locks, *, deidentify: bool
 ) -> AsyncIterator[bytes]:
-    """Any refusal comes before the first piece, and so does the record that held-back tasks were opened."""
+    """Return a bundle in pieces. Any refusal, and the record that held-back tasks were opened, precede the first."""
     proposal = await proposal_named(namespace, name, records)
     # One at a time, which bounds memory.
     async with locks.named("export"):

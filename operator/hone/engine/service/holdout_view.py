@@ -23,7 +23,7 @@ _CHARACTERS = 4000
 
 
 async def record(run: Run, records: Records) -> None:
-    """What someone has read can shape their next change, so the first opening counts as one more look."""
+    """Record an opening. The first counts as one more look, since what someone has read can shape their next change."""
     if run.state.outcome in (None, "budget-exhausted") or run.state.finalist is None:
         raise BadInput(f'Run "{run.ref.name}" has not finished measuring a candidate on held-back tasks.')
     try:
@@ -40,7 +40,7 @@ async def record(run: Run, records: Records) -> None:
 
 
 async def compared(namespace: str, name: str, records: Records, store: Store, runs: Runs) -> list[Compared]:
-    """Of a run, or of the run that made a Proposal."""
+    """Open the held-back tasks of a run, or of the run that made a Proposal."""
     run = await stored_run(namespace, name, records, store, runs)
     await record(run, records)
     return await asyncio.to_thread(compare, run)
@@ -51,7 +51,7 @@ def _held_back(run: Run) -> Iterator[Task]:
 
 
 def compare(run: Run) -> list[Compared]:
-    """Those that were run. This records nothing. Safe in a thread."""
+    """Pair the arms' answers to each held-back task that was run. It records nothing, and is safe in a thread."""
     manifest = run.manifest
     attempts: dict[tuple[str, str], dict[int, Answered]] = defaultdict(dict)
     for receipt in run.receipts("final"):

@@ -39,7 +39,7 @@ async def receipts(namespace: str, name: str, records: Reader, store: Store, run
 
 
 async def stored_run(namespace: str, name: str, records: Reader, store: Store, runs: Runs) -> Run:
-    """By its own name, or by that of its Proposal."""
+    """Find a run in the store, by its own name or by that of its Proposal."""
     if run := await records.get(names.RUN, namespace, name):
         refuse_expired(run, store)
         return _stored(runs.get(run["metadata"]["uid"]), name)
@@ -49,7 +49,7 @@ async def stored_run(namespace: str, name: str, records: Reader, store: Store, r
 async def observation(
     namespace: str, name: str, records: Reader, store: Store, adapters: Adapters, locks: Locks
 ) -> TraceSummary:
-    """A run's evidence, read again: a run keeps only its findings."""
+    """Summarize a run's evidence. It is read again, since a run keeps only its findings."""
     run = await records.get(names.RUN, namespace, name)
     if run:
         refuse_expired(run, store)
