@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from hone.api import operations
-from hone.api.errors import BadInput, found, quote
+from hone.api.errors import BadInput, BadOption, found, quote
 from hone.api.kinds import KINDS
 from hone.api.names import CONFIG_MAP, SECRET, Object
 from hone.app.client import apply, decisions, manifests
@@ -109,5 +109,5 @@ class Hone:
 def _known(kind: str) -> str:
     kinds = [*KINDS, CONFIG_MAP, SECRET]
     if kind not in kinds:
-        raise BadInput(f"There is no kind {quote(kind)}. {found(kind, kinds)}")
+        raise BadOption(f"There is no kind {quote(kind)}. {found(kind, kinds)}")
     return kind

@@ -10,7 +10,7 @@ from typing import NamedTuple, Protocol
 
 import aiohttp
 
-from hone.api.errors import BadInput
+from hone.api.errors import NotSetUp
 from hone.io import http
 from hone.metering.thoughts import without_thoughts
 from hone.wire import limits
@@ -117,7 +117,7 @@ async def connected(
 ) -> AsyncIterator[Endpoint]:
     url, key = os.environ.get("OPENAI_BASE_URL", ""), os.environ.get("OPENAI_API_KEY", "").strip()
     if needed and not url.startswith(("http://", "https://")):
-        raise BadInput(
+        raise NotSetUp(
             "This needs a model. Set OPENAI_BASE_URL to its http(s) address, and OPENAI_API_KEY; "
             "or, in a run, list one under models."
         )

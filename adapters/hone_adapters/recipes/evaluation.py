@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from hone.api.errors import BadInput
+from hone.api.errors import BadTask
 from hone.tasks.task import normalized
 from hone.wire.canonical import Json, as_text, fingerprint
 from hone_adapters.recipes.examples import Example, Shelves
@@ -55,7 +55,7 @@ def independent(
             aside["among its examples or instructions"] += 1
         elif (first := kept.setdefault(label.identity, label)) is not label:
             if not all(_same(value, first.expected.get(name, value)) for name, value in label.expected.items()):
-                raise BadInput(f"Two labels disagree about {shown(label.text)}. Keep one.")
+                raise BadTask(f"Two labels disagree about {shown(label.text)}. Keep one.")
             aside["repeated"] += 1
     return list(kept.values()), aside
 

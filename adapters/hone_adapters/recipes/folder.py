@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from hone.api.errors import BadInput, count
+from hone.api.errors import BadInput, InvalidSpec, NotFound, PastLimit, count
 from hone.profiles.profile import Profile
 from hone.wire import limits
 from hone_adapters.formats import paths
@@ -27,12 +27,12 @@ class Folder(Contents):
     @classmethod
     def read(cls, path: Path) -> "Folder":
         if not path.is_dir():
-            raise BadInput(f"{path} is not a folder. Name the one that holds {keys.RECIPE} and {keys.PREFIX}NAME.md.")
+            raise NotFound(f"{path} is not a folder. Name the one that holds {keys.RECIPE} and {keys.PREFIX}NAME.md.")
         files: dict[str, Path] = {}
         for file in [*path.glob("recipe*"), path / keys.TRUST, *path.glob(f"{keys.PREFIX}*"), *path.glob("agents/*")]:
             key = paths.key_of(file.relative_to(path).as_posix())
             if file.is_file() and files.setdefault(key, file) != file:
-                raise BadInput(f"{files[key]} and {file} are the same key of a profile. Remove one.")
+                raise InvalidSpec(f"{files[key]} and {file} are the same key of a profile. Remove one.")
         library = specialists.library(_profile(files))
         for specialist in library.sound.values():
             named = specialist.named_files.items()
@@ -50,7 +50,7 @@ class Folder(Contents):
         if name in library.flawed:
             raise self._refusal(library.flawed[name])
         if name not in library.sound:
-            raise BadInput(f"{self.path} has no specialist {shown(name)}. {among(name, library.sound)}")
+            raise NotFound(f"{self.path} has no specialist {shown(name)}. {among(name, library.sound)}")
         return library.sound[name]
 
     def sound_shelves(self) -> Shelves:
@@ -59,11 +59,11 @@ class Folder(Contents):
         return self.shelves
 
     def _refusal(self, flaws: list[Flaw]) -> BadInput:
-        return BadInput(f"{self.path} has {count(len(flaws), 'fault')}, so nothing was run.\n{listed(flaws)}")
+        return InvalidSpec(f"{self.path} has {count(len(flaws), 'fault')}, so nothing was run.\n{listed(flaws)}")
 
 
 def _profile(files: dict[str, Path]) -> Profile:
     for file in files.values():
         if file.stat().st_size > _FILE_BYTES:
-            raise BadInput(f"{file} is past the limit of 16 MiB for a file of a recipe. Keep it elsewhere.")
+            raise PastLimit(f"{file} is past the limit of 16 MiB for a file of a recipe. Keep it elsewhere.")
     return Profile.of_files({key: file.read_bytes() for key, file in files.items()})

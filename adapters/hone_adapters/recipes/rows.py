@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterator
 from pathlib import Path
 
-from hone.api.errors import BadInput
+from hone.api.errors import BadTask
 from hone.tasks.rows import NoInputColumn, Row, fold, format_of, read_rows
 from hone_adapters.recipes.contracts import Breach, Contract, Values
 from hone_adapters.recipes.examples import Example
@@ -20,7 +20,7 @@ def items(file: Path, recipe: Recipe, tenant: str | None) -> list[Item]:
         try:
             found.append(Item.of(recipe, cells["input"], whose or tenant, cells.get("id", number)))
         except Breach as breach:
-            raise BadInput(f"{where}: {breach}") from None
+            raise BadTask(f"{where}: {breach}") from None
     return found
 
 
@@ -30,7 +30,7 @@ def labels(file: Path, specialist: Specialist) -> list[Example]:
         try:
             found.append(Example.of(cells, specialist))
         except Breach as breach:
-            raise BadInput(f"{where}: {breach}. Mend the row, or take it out.") from None
+            raise BadTask(f"{where}: {breach}. Mend the row, or take it out.") from None
     return found
 
 
@@ -44,12 +44,12 @@ def _rows(file: Path, sides: dict[str, Contract], *others: str) -> Iterator[Row]
             read = list(read_rows(data, str(file), format_of(file.name), [leading, *fields, *sides, *others]))
             break
     else:
-        raise BadInput(f"{file} has no column {first}. {form}")
+        raise BadTask(f"{file} has no column {first}. {form}")
     if not any(cells for _, cells in read):
-        raise BadInput(f"{file} has no rows. {form}")
+        raise BadTask(f"{file} has no rows. {form}")
     for where, cells in read:
         if cells and not isinstance(cells, dict):
-            raise BadInput(f"{where} is not a mapping. {form}")
+            raise BadTask(f"{where} is not a mapping. {form}")
         if cells:
             folded = {fold(str(column)): value for column, value in cells.items() if value not in ("", None)}
             yield Row(where, _gathered(folded, sides) | {name: folded[name] for name in others if name in folded})

@@ -4,7 +4,7 @@ from collections import Counter
 
 import regex
 
-from hone.api.errors import BadInput, quote
+from hone.api.errors import InvalidSpec, quote
 from hone.api.tasks import ContainsMatch, RegexMatch, ScorerSpec, TextMatch
 from hone.wire.canonical import Json, as_text
 from hone_adapters.scorers import answers, expectations, numbers
@@ -90,7 +90,7 @@ class Regex(BuiltIn):
         try:
             self._pattern = None if self._options.pattern is None else self._compile(self._options.pattern)
         except ValueError as error:
-            raise BadInput(f"scorer.regex.pattern: {error}") from None
+            raise InvalidSpec(f"scorer.regex.pattern: {error}") from None
         self.needs_expected = self._pattern is None or self._pattern.groups > 0
 
     def _compile(self, pattern: Json) -> regex.Pattern[str]:

@@ -9,7 +9,7 @@ import durationpy
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 from pydantic.alias_generators import to_camel
 
-from hone.api.errors import BadInput, found, quote
+from hone.api.errors import InvalidSpec, found, quote
 from hone.api.field_docs import describe_fields
 from hone.api.names import Object
 
@@ -80,7 +80,7 @@ class Model(BaseModel):
             return cls.model_validate(value, strict=True, by_alias=True, by_name=False, context=_USER)
         except ValidationError as error:
             faults = [_describe(fault, where) for fault in error.errors()]
-            raise BadInput("\n".join(list(dict.fromkeys(faults))[:10])) from None
+            raise InvalidSpec("\n".join(list(dict.fromkeys(faults))[:10])) from None
 
     @model_validator(mode="before")
     @classmethod

@@ -14,13 +14,82 @@ _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud
 class BadInput(Exception):
     """Input that Hone refuses. The message names the thing, the cause and the way out.
 
-    Code branches on `reason`, which is the name of the class. Where the way out is a command, the message ends with
+    Raise the subclass that says what the caller can do next. Code branches on `reason`, which is the name of that
+    subclass and, unlike the class, survives `reworded` and HTTP. Where the way out is a command, the message ends with
     `command`, which is also kept apart so that a client can show it with its own --local, --context and -n.
     """
 
     def __init__(self, message: object, command: str | None = None, *, reason: str | None = None) -> None:
         super().__init__(f"{message} {command}" if command else message)
         self.message, self.command, self.reason = str(message), command, reason or type(self).__name__
+
+    def reworded(self, message: str) -> "BadInput":
+        """Return this refusal with another message, for a caller that knows more about where it arose."""
+        return BadInput(message, self.command, reason=self.reason)
+
+
+class BadOption(BadInput):
+    """An option, an argument or a parameter of a request is wrong or missing."""
+
+
+class InvalidSpec(BadInput):
+    """A manifest, a profile or a recipe breaks a rule."""
+
+
+class BadTask(BadInput):
+    """A task, or the table that holds it, lacks something or contradicts itself."""
+
+
+class Malformed(BadInput):
+    """A file or a request is not valid in its format or its encoding."""
+
+
+class Corrupt(BadInput):
+    """An archive or a stored record was cut short or altered, so another copy is needed."""
+
+
+class PastLimit(BadInput):
+    """The input is larger than one of Hone's fixed limits."""
+
+
+class StorageFull(BadInput):
+    """The namespace has used its share of the store."""
+
+
+class NotFound(BadInput):
+    """The thing that is named does not exist."""
+
+
+class AlreadyExists(BadInput):
+    """Something else has that name or place, and Hone does not replace it."""
+
+
+class NotApproved(BadInput):
+    """No approval covers the change."""
+
+
+class Unverified(BadInput):
+    """The Proposal's figures do not recompute."""
+
+
+class Outdated(BadInput):
+    """The thing has changed since it was read or measured."""
+
+
+class WrongState(BadInput):
+    """The thing exists, but its state does not allow this."""
+
+
+class TryLater(BadInput):
+    """The thing is busy or keeps changing, and the same request may succeed later."""
+
+
+class NotSetUp(BadInput):
+    """The machine or the cluster lacks something that this needs, such as a role, a plug-in or a free port."""
+
+
+class Unsafe(BadInput):
+    """It would expose a secret or held-back answers, or reach outside the folder that was named."""
 
 
 class NotAvailable(BadInput):

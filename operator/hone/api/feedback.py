@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, JsonValue, model_validator
 
 from hone.api.base import Digest, Message, Model, TargetRef, Time, Word
-from hone.api.errors import BadInput
+from hone.api.errors import Malformed, PastLimit
 from hone.api.formats import up_to
 from hone.wire import limits
 from hone.wire.canonical import canonical
@@ -51,13 +51,13 @@ class Feedback(Model):
     def encoded(self) -> bytes:
         """Encode it for sending. Raises BadInput for what the log could not hold."""
         if _deeper([self.input, self.output, self.corrected], _DEPTH + 1):
-            raise BadInput(f"The feedback is past the limit of {_DEPTH} levels of nesting. Send such a value as text.")
+            raise PastLimit(f"The feedback is past the limit of {_DEPTH} levels of nesting. Send such a value as text.")
         try:
             data = canonical(self.model_dump(exclude_none=True))
         except ValueError:
-            raise BadInput("The feedback is not valid JSON. Send text as UTF-8, and only finite numbers.") from None
+            raise Malformed("The feedback is not valid JSON. Send text as UTF-8, and only finite numbers.") from None
         if len(data) > EVENT_BYTES:
-            raise BadInput(TOO_LARGE)
+            raise PastLimit(TOO_LARGE)
         return data
 
 

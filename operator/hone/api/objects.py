@@ -9,7 +9,7 @@ from pydantic.alias_generators import to_snake
 from hone.api import names
 from hone.api.base import DNS_LABEL, Key, Model, Name
 from hone.api.budget import RAISE_ONLY
-from hone.api.errors import BadInput, quote
+from hone.api.errors import BadInput, InvalidSpec, Malformed, PastLimit, quote
 from hone.api.kinds import KINDS, LONG_NAME
 from hone.api.names import Object
 from hone.api.proposal import FINAL, WRONG_DIGEST, ProposalSpec
@@ -97,26 +97,28 @@ def validate(obj: Object) -> None:
         if kind in KINDS:
             KINDS[kind].spec.parse(obj["spec"], "spec")
     except UnicodeEncodeError:
-        raise BadInput(
+        raise Malformed(
             f"{where} holds a lone surrogate, which is not text{_row_of_surrogate(obj)}. Remove it."
         ) from None
     except (ValueError, TypeError, RecursionError):
-        raise BadInput(
+        raise Malformed(
             f"{where} is not plain JSON: it holds NaN, a key that is not text, or the like. Quote it."
         ) from None
     except BadInput as error:
-        raise BadInput("\n".join(f"{where}: {line.lstrip('.: ')}" for line in str(error).splitlines())) from None
+        raise error.reworded(
+            "\n".join(f"{where}: {line.lstrip('.: ')}" for line in error.message.splitlines())
+        ) from None
     version = names.API_VERSION if kind in KINDS else "v1"
     if obj["apiVersion"] != version:
-        raise BadInput(f"{where}: apiVersion must be {version}.")
+        raise InvalidSpec(f"{where}: apiVersion must be {version}.")
     if not (meta.name or meta.generate_name):
-        raise BadInput(f"{kind}: set metadata.name or metadata.generateName.")
+        raise InvalidSpec(f"{kind}: set metadata.name or metadata.generateName.")
     if kind == names.RUN and len(meta.name or f"{meta.generate_name}{'x' * GENERATED_SUFFIX}") > NAME_LENGTH:
-        raise BadInput(f"{where}: {LONG_NAME}.")
+        raise InvalidSpec(f"{where}: {LONG_NAME}.")
     stored = sum(len(v.encode()) for field in ("data", "stringData") for v in (obj.get(field) or {}).values() if v)
     stored += sum(len(v) * 3 // 4 for v in (obj.get("binaryData") or {}).values())
     if stored > limits.MIB or (kind in KINDS and size > 3 * limits.MIB // 2):
-        raise BadInput(f"{where} is too large: a ConfigMap holds 1 MiB. Name a larger file of tasks with `file`.")
+        raise PastLimit(f"{where} is too large: a ConfigMap holds 1 MiB. Name a larger file of tasks with `file`.")
 
 
 def _row_of_surrogate(obj: Object) -> str:
@@ -138,12 +140,12 @@ def validate_update(old: Object, new: Object) -> None:
         before, after = RunRequest.parse(old["spec"], "spec"), RunRequest.parse(new["spec"], "spec")
         if changed := [f for f in FIXED_FIELDS if getattr(before, to_snake(f)) != getattr(after, to_snake(f))]:
             delete = f"hone delete run {old['metadata']['name']} -n {old['metadata']['namespace']}"
-            raise BadInput(f"{describe(old)}: {changed[0]} {FIXED}, or first:", delete)
+            raise InvalidSpec(f"{describe(old)}: {changed[0]} {FIXED}, or first:", delete)
         raised = after.budget.covers(before.budget) if after.budget and before.budget else after.budget == before.budget
         if not raised:
-            raise BadInput(f"{describe(old)}: {RAISE_ONLY}.")
+            raise InvalidSpec(f"{describe(old)}: {RAISE_ONLY}.")
     elif fault := _forbidden(old, new):
-        raise BadInput(f"{describe(old)}: {fault}")
+        raise InvalidSpec(f"{describe(old)}: {fault}")
 
 
 def _forbidden(old: Object, new: Object) -> str | None:

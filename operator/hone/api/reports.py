@@ -3,7 +3,7 @@
 from typing import Literal
 
 from hone.api.base import Model
-from hone.api.errors import BadInput
+from hone.api.errors import Unverified
 from hone.api.figures import Method
 from hone.api.findings import Coverage, Finding
 from hone.api.names import Object
@@ -98,7 +98,7 @@ class Verification(Model):
     def require(self) -> None:
         if self.fault:
             name = self.proposal
-            raise BadInput(f'Proposal "{name}" does not verify. {self.fault} For each check:', f"hone verify {name}")
+            raise Unverified(f'Proposal "{name}" does not verify. {self.fault} For each check:', f"hone verify {name}")
 
 
 class BundleVerification(Verification):

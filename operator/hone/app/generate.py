@@ -32,9 +32,9 @@ class HttpSearch:
         except GatewayError as error:
             if error.status == 503:
                 raise
-            raise {402: NoAllowance, 422: BadInput, 424: GeneratorFailed}.get(error.status, RuntimeError)(
-                str(error)
-            ) from None
+            if error.status == 422:
+                raise BadInput(error, reason=error.reason) from None
+            raise {402: NoAllowance, 424: GeneratorFailed}.get(error.status, RuntimeError)(str(error)) from None
         return answer
 
     async def _paged(self, path: str, field: str) -> AsyncIterator[Any]:

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from hone.api import names
-from hone.api.errors import BadInput, quote
+from hone.api.errors import BadOption, quote
 from hone.api.kinds import KINDS
 
 _WORDS = {"run": names.RUN, "cm": names.CONFIG_MAP, **{kind.lower(): kind for kind in (*KINDS, names.CONFIG_MAP)}}
@@ -32,7 +32,7 @@ def kind_of(word: str, **more: str) -> str:
     kind = words.get(word.lower().partition(".")[0].removesuffix("s"))
     if kind is None:
         listed = ["runs", "candidates", "proposals", "activations", "configmaps", *(each + "s" for each in more)]
-        raise BadInput(f"{quote(word)} is not a kind. Kinds: {', '.join(listed)}.")
+        raise BadOption(f"{quote(word)} is not a kind. Kinds: {', '.join(listed)}.")
     return kind
 
 
@@ -44,5 +44,5 @@ def kind_and_name(first: str, second: str | None, **more: str) -> tuple[str, str
 def target_name(target: str) -> str:
     kind, slash, name = target.rpartition("/")
     if slash and kind_of(kind) != names.CONFIG_MAP:
-        raise BadInput(f"{quote(target)} is not a target. Give a ConfigMap's name, or configmap/NAME.")
+        raise BadOption(f"{quote(target)} is not a target. Give a ConfigMap's name, or configmap/NAME.")
     return name

@@ -17,7 +17,7 @@ from typing import Any
 import typer
 
 from hone.api.base import DNS_LABEL
-from hone.api.errors import BadInput, escaped, printable, quote
+from hone.api.errors import BadInput, BadOption, NotFound, escaped, printable, quote
 from hone.api.masking import shown, shown_json
 from hone.app.client.backend import Backend
 from hone.cli.flags import Flags, Output, declared, gathered
@@ -85,7 +85,7 @@ class Options(Flags):
     async def backend(self, *, create: bool = False) -> AsyncIterator[Backend]:
         """With `create`, a local folder that holds nothing yet is no mistake."""
         if self.namespace is not None and not re.fullmatch(DNS_LABEL, self.namespace):
-            raise BadInput(
+            raise BadOption(
                 f"{quote(self.namespace)} is not a namespace's name: use lower-case letters, digits and hyphens."
             )
         with Progress(quiet=self.quiet) as progress:
@@ -93,9 +93,9 @@ class Options(Flags):
                 from hone.app.client.local import LocalBackend
 
                 if self.local.exists() and not self.local.is_dir():
-                    raise BadInput(f"{self.local} is a file. --local takes a folder, in which Hone keeps its state.")
+                    raise BadOption(f"{self.local} is a file. --local takes a folder, in which Hone keeps its state.")
                 if not create and not self.local.exists():
-                    raise BadInput(
+                    raise NotFound(
                         f"{self.local} does not exist. Check --local, or start with: "
                         f"{self.command('apply', '-f', 'FILE')}"
                     )

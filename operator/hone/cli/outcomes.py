@@ -3,7 +3,7 @@
 from typing import get_args
 
 from hone.api.activation import ActivationOutcome
-from hone.api.errors import BadInput, quote
+from hone.api.errors import BadOption, quote
 from hone.api.run import RunOutcome
 from hone.cli.options import DONE, FAILED
 
@@ -12,7 +12,7 @@ _OUTCOMES = dict.fromkeys([*get_args(RunOutcome), *get_args(ActivationOutcome)])
 
 def check_expectation(expect: str | None) -> None:
     if expect is not None and expect not in _OUTCOMES:
-        raise BadInput(f"--expect: {quote(expect)} is not an outcome. Outcomes: {', '.join(_OUTCOMES)}.")
+        raise BadOption(f"--expect: {quote(expect)} is not an outcome. Outcomes: {', '.join(_OUTCOMES)}.")
 
 
 def exit_status(outcomes: list[str | None], expect: str | None) -> int:

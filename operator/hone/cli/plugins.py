@@ -10,7 +10,7 @@ import typer
 from typer.core import TyperGroup
 
 from hone.api import names, operations
-from hone.api.errors import BadInput, quote
+from hone.api.errors import NotApproved, NotSetUp, Outdated, Unverified, quote
 from hone.api.proposal import ProposalSpec, ProposalStatus
 from hone.app.client import decisions
 from hone.cli.flags import PLAIN, subcommands
@@ -40,14 +40,14 @@ class _Console:
             name, sealed = found["metadata"]["name"], ProposalSpec.model_validate(found["spec"]).sealed
             reviews = ProposalStatus.model_validate(found.get("status", {})).reviews
             if not reviews or reviews[-1].decision != "approve":
-                raise BadInput(f'Proposal "{name}" is not approved. To review it: hone show {name}')
+                raise NotApproved(f'Proposal "{name}" is not approved. To review it: hone show {name}')
             if not (await backend.call(operations.VERIFY, name)).verified:
-                raise BadInput(f'Proposal "{name}" does not verify. To see why: hone verify {name}')
+                raise Unverified(f'Proposal "{name}" does not verify. To see why: hone verify {name}')
             target = Profile.of(
                 await backend.records.get(names.CONFIG_MAP, backend.namespace, sealed.target.name) or {}
             )
             if target.digest not in (sealed.base_digest, sealed.candidate_digest):
-                raise BadInput(
+                raise Outdated(
                     f'ConfigMap "{sealed.target.name}" no longer holds what "{name}" approved. Name a later one.'
                 )
             # Before the write, the bytes are only in the store.
@@ -93,7 +93,7 @@ def _broken(name: str, error: Exception) -> Any:
     async def refuse(options: Options) -> int:
         """It cannot be loaded."""
         why = f"{type(error).__name__}: {quote(error, 200)}"
-        raise BadInput(f"The command {quote(name)} cannot be loaded ({why}). Mend or uninstall its package.")
+        raise NotSetUp(f"The command {quote(name)} cannot be loaded ({why}). Mend or uninstall its package.")
 
     return _alone(name, refuse, context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
 

@@ -19,9 +19,9 @@ class Finished(Exception):
 
 
 class GatewayError(Exception):
-    def __init__(self, status: int, message: str) -> None:
+    def __init__(self, status: int, message: str, reason: str | None = None) -> None:
         super().__init__(message)
-        self.status = status
+        self.status, self.reason = status, reason
 
 
 class Relayed(NamedTuple):
@@ -59,8 +59,8 @@ class Gateway:
             if status == 410:
                 raise Finished
             if status < 500:
-                is_json = data.startswith(b"{")
-                raise GatewayError(status, json.loads(data)["error"] if is_json else data.decode(errors="replace"))
+                answer = json.loads(data) if data.startswith(b"{") else {"error": data.decode(errors="replace")}
+                raise GatewayError(status, answer["error"], answer.get("reasonCode"))
             await asyncio.sleep(delay)
             delay, waited = min(2.0, 1.5 * delay), waited + delay
         raise GatewayError(503, f"The gateway has not answered for {_PATIENCE_SECONDS} seconds.")

@@ -9,7 +9,7 @@ from aiohttp import web
 
 import hone
 from hone.api.answers import Document
-from hone.api.errors import BadInput, quote
+from hone.api.errors import BadInput, BadOption, Malformed, quote
 from hone.api.operations import Body, Operation
 from hone.engine.service.implementations import IMPLEMENTED
 from hone.engine.world import World
@@ -90,7 +90,7 @@ def _flag(query: Mapping[str, str], name: str) -> bool:
     """Read the route's one parameter. Any other is refused: ignoring ?private=true would publish private words."""
     for key, value in query.items():
         if key != name or value not in ("true", "false"):
-            raise BadInput(f"{quote(f'{key}={value}')} is not understood. The only parameter is {name}=true or false.")
+            raise BadOption(f"{quote(f'{key}={value}')} is not understood. The only parameter is {name}=true or false.")
     return query.get(name) == "true"
 
 
@@ -108,5 +108,5 @@ async def _sent(request: web.Request, expected: Body | type[object] | str) -> ob
     try:
         value = json.loads(data)
     except (ValueError, RecursionError):
-        raise BadInput("The body cannot be read as JSON. Send one object, in UTF-8.") from None
+        raise Malformed("The body cannot be read as JSON. Send one object, in UTF-8.") from None
     return expected.model.parse(value, expected.called)

@@ -10,7 +10,7 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 from pydantic import TypeAdapter, ValidationError
 
-from hone.api.errors import BadInput
+from hone.api.errors import BadInput, BadOption
 from hone.engine.execution.dispatch import Stranger
 from hone.engine.search.generator_api import Closed, NotYet
 from hone.ports.adapters import GeneratorFailed, NoAllowance
@@ -65,7 +65,7 @@ async def body(request: web.Request, shape: type[T]) -> T:
         parsed: T = _adapter(shape).validate_json(await request.read(), extra="forbid")  # type: ignore[arg-type]
     except ValidationError as error:
         fault = error.errors()[0]
-        raise BadInput(f"{'.'.join(map(str, fault['loc'])) or 'The body'}: {fault['msg']}") from None
+        raise BadOption(f"{'.'.join(map(str, fault['loc'])) or 'The body'}: {fault['msg']}") from None
     return parsed
 
 

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from hone.api.errors import BadInput
+from hone.api.errors import BadOption
 from hone.engine.execution import dispatch
 from hone.engine.runtime import lanes
 from hone.engine.runtime.registry import Runs
@@ -106,7 +106,7 @@ async def _context(request: web.Request, scope: GeneratorApi) -> generator.Conte
 def _offset(request: web.Request) -> int:
     offset = request.query.get("offset", "0")
     if not offset.isdecimal() or len(offset) > 9:
-        raise BadInput("offset must be the `next` of the page before.")
+        raise BadOption("offset must be the `next` of the page before.")
     return int(offset)
 
 

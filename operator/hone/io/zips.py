@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from typing import IO, Any, NamedTuple
 
-from hone.api.errors import BadInput, LaterFormat, quote
+from hone.api.errors import Corrupt, LaterFormat, Malformed, quote
 from hone.wire import limits
 
 DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, ValueError)
@@ -41,11 +41,11 @@ def opened(file: IO[bytes], shown: str, format_: Format) -> Iterator[tuple[zipfi
     try:
         archive = zipfile.ZipFile(file)
     except (*DAMAGE, OSError):
-        raise BadInput(f"{shown} is not a zip, or is cut short. {format_.remedy}") from None
+        raise Corrupt(f"{shown} is not a zip, or is cut short. {format_.remedy}") from None
     with archive:
         index = _index(archive, shown, format_) if format_.index_name in archive.namelist() else None
         if not isinstance(index, dict) or index.get("kind") != format_.kind:
-            raise BadInput(
+            raise Malformed(
                 f"{shown} is not a {format_.noun}, or not a finished one. Name one that `{format_.writer}` wrote."
             )
         if isinstance(index.get("format"), int) and index["format"] > 1:
@@ -56,11 +56,11 @@ def opened(file: IO[bytes], shown: str, format_: Format) -> Iterator[tuple[zipfi
 def _index(archive: zipfile.ZipFile, shown: str, format_: Format) -> object:
     for entry in archive.infolist():
         if fault := _fault(entry, format_):
-            raise BadInput(f"In {shown}, {quote(entry.filename)} {fault}. {format_.remedy}")
+            raise Malformed(f"In {shown}, {quote(entry.filename)} {fault}. {format_.remedy}")
     try:
         return json.loads(archive.read(format_.index_name))
     except (*DAMAGE, OSError):
-        raise BadInput(f"{shown} is damaged: {format_.index_name} cannot be read. {format_.remedy}") from None
+        raise Corrupt(f"{shown} is damaged: {format_.index_name} cannot be read. {format_.remedy}") from None
 
 
 def _fault(entry: zipfile.ZipInfo, format_: Format) -> str | None:

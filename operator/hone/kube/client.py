@@ -13,7 +13,7 @@ import yaml
 from kubernetes.aio import config
 from kubernetes.aio.client import ApiClient, Configuration
 
-from hone.api.errors import BadInput
+from hone.api.errors import BadInput, NotSetUp
 from hone.api.names import Object
 from hone.ports.records import Conflict, Refused, Unreachable
 
@@ -57,11 +57,11 @@ class Client:
                 return cls(ApiClient(settings), _OWN_NAMESPACE.read_text().strip(), in_cluster=True)
             files = os.environ.get("KUBECONFIG") or "~/.kube/config"
             if not any(Path(each).expanduser().is_file() for each in files.split(os.pathsep)):
-                raise BadInput(f"No cluster is set up: {files} does not exist. {_NO_CLUSTER}")
+                raise NotSetUp(f"No cluster is set up: {files} does not exist. {_NO_CLUSTER}")
             loader = await config.load_kube_config(files, context, settings, persist_config=False)  # type: ignore[no-untyped-call]
             return cls(ApiClient(settings), loader.current_context["context"].get("namespace") or "default")
         except (config.ConfigException, yaml.YAMLError, OSError, TypeError) as error:
-            raise BadInput(f"No cluster is set up: {str(error).rstrip('.')}. {_NO_CLUSTER}") from None
+            raise NotSetUp(f"No cluster is set up: {str(error).rstrip('.')}. {_NO_CLUSTER}") from None
 
     async def aclose(self) -> None:
         await self._api.close()  # type: ignore[no-untyped-call]

@@ -10,7 +10,7 @@ from urllib.parse import quote
 from hone.api import names
 from hone.api.answers import Document
 from hone.api.base import NameRef
-from hone.api.errors import BadInput
+from hone.api.errors import NotSetUp
 from hone.api.names import Object
 from hone.api.operations import Answer, Body, Operation
 from hone.kube.client import Client, Forbidden, NotFound
@@ -32,7 +32,7 @@ class Remote:
         except NotFound:
             location = None
         if not location:
-            raise BadInput(NOT_INSTALLED)
+            raise NotSetUp(NOT_INSTALLED)
         namespace, _, service = location.partition("/")
         return f"{path('Service', namespace, service)}:api/proxy"
 
@@ -75,7 +75,7 @@ class Remote:
                 await self._enrol(namespace, account, f"hone-api-{role}")
                 answer = await self._client.call("POST", url, request)
         except Forbidden:
-            raise BadInput(
+            raise NotSetUp(
                 f'This needs the role hone-{role} in namespace "{namespace}", and its ServiceAccount. '
                 "An admin can run:\n"
                 f"  kubectl -n {namespace} create rolebinding NAME --clusterrole hone-{role} --user YOU\n"

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Self
 
-from hone.api.errors import BadInput
+from hone.api.errors import NotSetUp
 from hone.api.names import Object
 from hone.driver.direct import kill_abandoned
 from hone.driver.masking import Masker
@@ -58,7 +58,7 @@ class Child:
         except (OSError, RuntimeError) as error:
             home.rmdir()
             way_out = "Lower measurement.parallelism, start fewer runs at once, or raise the limits of `ulimit`."
-            raise BadInput(f"This machine will not start another process: {error}. {way_out}") from None
+            raise NotSetUp(f"This machine will not start another process: {error}. {way_out}") from None
         assert process.stdin is not None
         process.stdin.write(json.dumps(setup | {"home": str(home)}).encode() + b"\n")
         return cls(process, home, setup["secrets"])

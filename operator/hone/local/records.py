@@ -92,7 +92,7 @@ class LocalRecords:
         try:
             KINDS[obj["kind"]].status.parse(obj["status"], "status")
         except BadInput as error:
-            raise Refused(f"{describe(obj)}: {error}") from None
+            raise Refused(f"{describe(obj)}: {error.message}", error.command, reason=error.reason) from None
         return self._update(obj, lambda old: old | {"status": copy.deepcopy(obj["status"])}, synced=False)
 
     async def delete(self, obj: Object) -> None:
@@ -180,5 +180,5 @@ def _admitted(old: Object | None, obj: Object) -> Object:
         if old:
             validate_update(old, new)
     except BadInput as error:
-        raise Refused(str(error)) from None
+        raise Refused(error.message, error.command, reason=error.reason) from None
     return new

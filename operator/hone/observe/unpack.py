@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import IO, Any, NamedTuple
 
-from hone.api.errors import BadInput
+from hone.api.errors import PastLimit
 from hone.io.text import encoding_of
 from hone.observe.compression import DAMAGE, decompressor, pieces
 from hone.wire import limits
@@ -34,7 +34,7 @@ def _bounded() -> Meter:
     def meter(chunk: bytes) -> bytes:
         nonlocal unpacked
         if (unpacked := unpacked + len(chunk)) > limits.UNPACKED_BYTES:
-            raise BadInput("An archive unpacks to more than the limit of 4 GiB. Put fewer files in it.")
+            raise PastLimit("An archive unpacks to more than the limit of 4 GiB. Put fewer files in it.")
         return chunk
 
     return meter

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
 
-from hone.api.errors import BadInput, found, quote
+from hone.api.errors import InvalidSpec, found, quote
 from hone.wire.layout import RESERVED
 
 DEFAULT_GLOBS: Mapping[str, Sequence[str]] = {
@@ -24,7 +24,7 @@ class Surfaces:
     def __init__(self, globs: Mapping[str, Sequence[str]] | None = None) -> None:
         for name in globs or {}:
             if name not in DEFAULT_GLOBS:
-                raise BadInput(f"target.surfaces: there is no surface {quote(name)}. {found(name, DEFAULT_GLOBS)}")
+                raise InvalidSpec(f"target.surfaces: there is no surface {quote(name)}. {found(name, DEFAULT_GLOBS)}")
         chosen = DEFAULT_GLOBS if globs is None else globs
         self.globs = {name: list(chosen[name]) for name in DEFAULT_GLOBS if name in chosen}
         rows = [(glob.lower(), name) for name, each in self.globs.items() for glob in each]

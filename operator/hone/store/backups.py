@@ -15,7 +15,7 @@ from pydantic import ValidationError
 
 import hone
 from hone.api.base import Model
-from hone.api.errors import BadInput, quote
+from hone.api.errors import Corrupt, NotSetUp, quote
 from hone.io import zips
 from hone.store.store import DATABASES, RECORDS, TENANTS, SqliteStore
 from hone.wire import limits
@@ -81,7 +81,7 @@ def _copy(source: Path, copy: Path) -> None:
         with contextlib.closing(sqlite3.connect(source, timeout=30)) as connection:
             connection.execute("VACUUM INTO ?", (str(copy),))
     except sqlite3.OperationalError as error:
-        raise BadInput(
+        raise NotSetUp(
             f"{source} cannot be copied: {error}. Check that {tempfile.gettempdir()} has room for it, or set TMPDIR."
         ) from None
 
@@ -92,24 +92,24 @@ def unpack(file: IO[bytes], shown: str, folder: Path) -> Index:
         try:
             index = Index.model_validate(said)
         except ValidationError:
-            raise BadInput(f"{shown} is damaged: {_INDEX} was altered. {_ZIP.remedy}") from None
+            raise Corrupt(f"{shown} is damaged: {_INDEX} was altered. {_ZIP.remedy}") from None
         _check_names(archive, index, shown)
         if (size := sum(each.file_size for each in archive.infolist())) > shutil.disk_usage(folder).free:
-            raise BadInput(f"{shown} unpacks to {size:,} bytes, more than {folder.parent} has free. Make room.")
+            raise NotSetUp(f"{shown} unpacks to {size:,} bytes, more than {folder.parent} has free. Make room.")
         try:
             for name in set(archive.namelist()) - {_INDEX}:
                 _extract(archive, name, folder / name)
         except zips.DAMAGE as error:
-            raise BadInput(f"{shown} is damaged: {error}. {_ZIP.remedy}") from None
+            raise Corrupt(f"{shown} is damaged: {error}. {_ZIP.remedy}") from None
     return index
 
 
 def _check_names(archive: zipfile.ZipFile, index: Index, shown: str) -> None:
     present, fixed = set(archive.namelist()), {_INDEX, *DATABASES, *([RECORDS] if index.local else [])}
     if strange := [name for name in present - fixed if not _FILE.fullmatch(name)]:
-        raise BadInput(f"{shown} holds {quote(min(strange))}, which is no part of a store. {_ZIP.remedy}")
+        raise Corrupt(f"{shown} holds {quote(min(strange))}, which is no part of a store. {_ZIP.remedy}")
     if not fixed <= present or len(present) != index.files + 1:
-        raise BadInput(f"{shown} is damaged: its files are not those of its index. {_ZIP.remedy}")
+        raise Corrupt(f"{shown} is damaged: its files are not those of its index. {_ZIP.remedy}")
 
 
 def _extract(archive: zipfile.ZipFile, name: str, path: Path) -> None:

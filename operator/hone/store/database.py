@@ -8,7 +8,7 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from hone.api.errors import BadInput, LaterFormat
+from hone.api.errors import LaterFormat, NotSetUp, WrongState
 
 RESTORING = "restoring"
 """The entry that marks a restore in progress, while a folder's files are partly of one store and partly of another."""
@@ -108,7 +108,7 @@ class Database:
     def __init__(self, path: Path, migrations: Sequence[str] = _MIGRATIONS) -> None:
         self.path = path
         if (path.parent / RESTORING).exists():
-            raise BadInput(f"A restore into {path.parent} has not finished. Run `hone store restore` again.")
+            raise WrongState(f"A restore into {path.parent} has not finished. Run `hone store restore` again.")
         # Tasks, answers and Secrets are in here.
         path.touch(mode=0o600)
         try:
@@ -118,7 +118,7 @@ class Database:
                 self._migrate(migrations)
                 on_failure.pop_all()
         except sqlite3.Error as error:
-            raise BadInput(f"{path} cannot be opened: {explained(error)}") from None
+            raise NotSetUp(f"{path} cannot be opened: {explained(error)}") from None
 
     def _migrate(self, migrations: Sequence[str]) -> None:
         # A current file is opened without the write lock, so that reading never waits for a run.

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from hone.api.base import TargetRef
-from hone.api.errors import BadInput, quote
+from hone.api.errors import AlreadyExists, NotFound, StorageFull, quote
 from hone.api.feedback import FeedbackEvent, Recorded
 from hone.store.database import Database
 from hone.wire import limits
@@ -24,13 +24,13 @@ class SqliteFeedbackLog:
         for database in self._both:
             if earlier := _find(database, tenant, event.target, event.id):
                 if _content(earlier) != _content(event):
-                    raise BadInput(
+                    raise AlreadyExists(
                         f'ConfigMap "{event.target.name}" has other feedback with the id {quote(event.id, 64)}, '
                         "and the log is never rewritten. Use another id."
                     )
                 return Recorded(event=earlier, added=False)
         if len(canonical(event.dump())) > self._room(tenant):
-            raise BadInput(f"The feedback does not fit. {limits.NAMESPACE_FULL}", limits.FREE_ROOM)
+            raise StorageFull(f"The feedback does not fit. {limits.NAMESPACE_FULL}", limits.FREE_ROOM)
         return _insert(self._private if event.feedback and event.feedback.private else self._public, tenant, event)
 
     def _retract(self, tenant: str, event: FeedbackEvent) -> Recorded:
@@ -40,7 +40,7 @@ class SqliteFeedbackLog:
             if _find(database, tenant, event.target, subject):
                 earlier = _find(database, tenant, event.target, subject, retraction=True)
                 return Recorded(event=earlier, added=False) if earlier else _insert(database, tenant, event)
-        raise BadInput(
+        raise NotFound(
             f'ConfigMap "{name}" has no feedback with the id {quote(subject, 64)}. List its feedback to see the ids.'
         )
 

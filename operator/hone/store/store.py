@@ -5,7 +5,7 @@ from collections.abc import AsyncIterable, Collection, Iterable, Iterator, Mappi
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from hone.api.errors import BadInput
+from hone.api.errors import PastLimit, StorageFull
 from hone.ports.store import RunRef
 from hone.store.baselines import SqliteBaselines
 from hone.store.database import PRIVATE_MIGRATIONS, Database
@@ -165,6 +165,6 @@ class SqliteStore:
 
 def _check_size(size: int, room: int) -> None:
     if size > limits.TASK_BYTES:
-        raise BadInput("The file is past the limit of 1 GiB of tasks a run. Use a sample of it.")
+        raise PastLimit("The file is past the limit of 1 GiB of tasks a run. Use a sample of it.")
     if size > room:
-        raise BadInput(f"The file does not fit. {limits.NAMESPACE_FULL}", limits.FREE_ROOM)
+        raise StorageFull(f"The file does not fit. {limits.NAMESPACE_FULL}", limits.FREE_ROOM)

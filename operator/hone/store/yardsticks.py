@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from hone.api.base import TargetRef
-from hone.api.errors import BadInput, quote
+from hone.api.errors import AlreadyExists, NotFound, Outdated, PastLimit, StorageFull, quote
 from hone.api.yardstick import ENTRIES, Kept, YardstickEntry
 from hone.store.database import Database
 from hone.wire import limits
@@ -22,7 +22,7 @@ class SqliteYardsticks:
             current = self.current(tenant, target)
             if current and (earlier := self.find(tenant, target, entry.id)):
                 if earlier.decision.content != entry.decision.content:
-                    raise BadInput(
+                    raise AlreadyExists(
                         f'ConfigMap "{target.name}" has another decision with the id {quote(entry.id, 64)}, '
                         "and the history is never rewritten. Use another id."
                     )
@@ -34,7 +34,7 @@ class SqliteYardsticks:
     def _placed(self, tenant: str, entry: YardstickEntry, current: YardstickEntry | None) -> YardstickEntry:
         name, predecessor = entry.target.name, entry.decision.predecessor
         if predecessor and not self.find(tenant, entry.target, predecessor):
-            raise BadInput(
+            raise NotFound(
                 f'ConfigMap "{name}" has no yardstick {quote(predecessor, 64)} to follow. To list them:',
                 f"hone yardstick history {name}",
             )
@@ -43,7 +43,7 @@ class SqliteYardsticks:
         if entry.decision.decided_at and entry.decided_at < current.decided_at:
             return entry.model_copy(update={"late": True})
         if predecessor != current.id:
-            raise BadInput(
+            raise Outdated(
                 f'The current yardstick of ConfigMap "{name}" is {current.id}, and this decision does not follow it. '
                 f"Read it, then name it as the predecessor (--after {current.id}):",
                 f"hone yardstick show {name}",
@@ -54,12 +54,12 @@ class SqliteYardsticks:
     def _insert(self, tenant: str, entry: YardstickEntry) -> None:
         key, body = (tenant, entry.target.name, entry.target.uid), canonical(entry.dump())
         if self._database.execute(f"SELECT count(*) {_OF_TARGET}", *key).fetchall()[0][0] >= ENTRIES:
-            raise BadInput(
+            raise PastLimit(
                 f'ConfigMap "{entry.target.name}" is at the limit of {ENTRIES:,} yardstick decisions. '
                 "A ConfigMap that is made again starts with none."
             )
         if len(body) > self._room(tenant):
-            raise BadInput(f"The decision does not fit. {limits.NAMESPACE_FULL}", limits.FREE_ROOM)
+            raise StorageFull(f"The decision does not fit. {limits.NAMESPACE_FULL}", limits.FREE_ROOM)
         row = (*key, entry.id, entry.late, len(body), body.decode())
         self._database.execute("INSERT INTO yardsticks VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", *row)
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import yaml
 
-from hone.api.errors import BadInput, found, quote
+from hone.api.errors import BadTask, Malformed, PastLimit, found, quote
 from hone.api.tasks import Format
 from hone.io.text import BOM, decode
 from hone.tasks import yaml_text
@@ -43,8 +43,11 @@ class Row(NamedTuple):
     cells: Json
 
 
-class NoInputColumn(BadInput):
+class NoInputColumn(BadTask):
     """A table's header lacks the first of the columns that were asked for."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message, reason="BadTask")
 
 
 @lru_cache(maxsize=256)
@@ -70,12 +73,12 @@ def read_rows(data: bytes, name: str, format_: Format | None, columns: Sequence[
 def text_of(data: bytes, name: str) -> str:
     """Decode a file that must be text, or refuse it by its name and line."""
     if data.startswith(_ARCHIVES):
-        raise BadInput(f"{name} is a spreadsheet or an archive, not text. Save it as CSV (UTF-8).")
+        raise Malformed(f"{name} is a spreadsheet or an archive, not text. Save it as CSV (UTF-8).")
     try:
         return decode(data)
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
-        raise BadInput(f"{name} line {line} is not valid {error.encoding.upper()}. Save the file as UTF-8.") from None
+        raise Malformed(f"{name} line {line} is not valid {error.encoding.upper()}. Save the file as UTF-8.") from None
 
 
 def _table_rows(text: str, name: str, columns: Sequence[str]) -> Iterator[Row]:
@@ -92,13 +95,13 @@ def _table_rows(text: str, name: str, columns: Sequence[str]) -> Iterator[Row]:
         try:
             cells = next(reader, None)
         except csv.Error as error:
-            raise BadInput(
+            raise Malformed(
                 f'{where}: a quote is unbalanced ({error}). Quote the cell, and double each " in it.'
             ) from None
         if cells is None:
             return
         if any(cell.strip() for cell in cells[len(header) :]):
-            raise BadInput(
+            raise Malformed(
                 f"{where} has {len(cells)} cells, but the header has {len(header)}. "
                 f"Quote cells that hold {quote(delimiter)}."
             )
@@ -119,7 +122,7 @@ def _find_header(top: list[str], name: str, columns: Sequence[str]) -> tuple[int
         if line.strip()
     ]
     if not readings:
-        raise BadInput(f"{name} is empty. It needs a header and one task a row.")
+        raise BadTask(f"{name} is empty. It needs a header and one task a row.")
     best = max(readings, key=lambda reading: len(wanted & set(map(fold, reading[2]))))
     if not wanted & set(map(fold, best[2])):
         best = next((reading for reading in readings if sum(map(bool, reading[2])) > 1), readings[0])
@@ -128,7 +131,7 @@ def _find_header(top: list[str], name: str, columns: Sequence[str]) -> tuple[int
         raise NoInputColumn(missing_column(name, "input", columns[0], [cell for cell in best[2] if cell]))
     for column in columns:
         if names.count(fold(column)) > 1:
-            raise BadInput(f"{name} has two columns named {quote(column)}. Rename one.")
+            raise Malformed(f"{name} has two columns named {quote(column)}. Rename one.")
     return best
 
 
@@ -150,7 +153,7 @@ def json_values(text: str, name: str) -> Iterator[tuple[int, Json]]:
     def once_each(pairs: list[tuple[str, Json]]) -> dict[str, Json]:
         if len(value := dict(pairs)) < len(pairs):
             ((twice, _),) = Counter(key for key, _ in pairs).most_common(1)
-            raise BadInput(f"{name}, in the value at line {line}: the key {quote(twice)} appears twice. Remove one.")
+            raise Malformed(f"{name}, in the value at line {line}: the key {quote(twice)} appears twice. Remove one.")
         return value
 
     decoder, position = json.JSONDecoder(object_pairs_hook=once_each), 0
@@ -161,9 +164,9 @@ def json_values(text: str, name: str) -> Iterator[tuple[int, Json]]:
         except json.JSONDecodeError as error:
             comma = text[start : error.pos].rstrip().endswith(",") and text[error.pos : error.pos + 1] in ("]", "}")
             cause = "a comma comes before a closing bracket" if comma else error.msg.removesuffix(" at")
-            raise BadInput(f"{name} line {error.lineno} is not valid JSON (column {error.colno}): {cause}.") from None
+            raise Malformed(f"{name} line {error.lineno} is not valid JSON (column {error.colno}): {cause}.") from None
         except (ValueError, RecursionError):
-            raise BadInput(f"{name} line {line} is nested too deeply, or holds too long a number.") from None
+            raise Malformed(f"{name} line {line} is nested too deeply, or holds too long a number.") from None
         yield line, value
 
 
@@ -189,7 +192,7 @@ def _yaml_rows(text: str, name: str, input_column: str) -> Iterator[Row]:
             for node in _yaml_table(document, input_column):
                 where = f"{name} line {node.start_mark.line + 1}"
                 if yaml_text.expanded_size(node, sizes) > 4 * limits.VALUE_BYTES:
-                    raise BadInput(f"{where} is too large: an input or an expected value may have 1 MiB.")
+                    raise PastLimit(f"{where} is too large: an input or an expected value may have 1 MiB.")
                 if not isinstance(node, yaml.MappingNode):
                     yield Row(where, builder.cell(node))
                     continue

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from hone.api.errors import BadInput, quote
+from hone.api.errors import BadTask, quote
 from hone.api.run import SplitCounts
 from hone.api.tasks import Split, SplitPercent
 from hone.tasks.near_copies import Kinship, forms_of, kinship
@@ -153,7 +153,7 @@ def _named(placed: list[tuple[Side, str, UnsplitTask]]) -> list[Task]:
         sharing[draft.key] += 1
         task_id = draft.id or draft.key[:16] + (f"-{sharing[draft.key]}" if sharing[draft.key] > 1 else "")
         if task_id in seen:
-            raise BadInput(
+            raise BadTask(
                 f"{seen[task_id].where} and {draft.where} have the same id {quote(task_id)}. Make ids unique."
             )
         seen[task_id] = draft

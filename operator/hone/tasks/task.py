@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple, Self
 
 from pydantic_core import from_json
 
-from hone.api.errors import BadInput, quote
+from hone.api.errors import BadTask, quote
 from hone.api.tasks import Columns, Split
 from hone.tasks.rows import Row, fold, missing_column
 from hone.tasks.workspaces import file_texts
@@ -136,14 +136,14 @@ def drafts(
         if cells is None or cells == {}:
             continue
         if not isinstance(cells, dict):
-            raise BadInput(f"{where} is not a mapping. Each task needs {quote(wanted['input'])} and its other columns.")
+            raise BadTask(f"{where} is not a mapping. Each task needs {quote(wanted['input'])} and its other columns.")
         if tuple(cells) != shape:
             shape = tuple(cells)
             present |= dict.fromkeys(shape)
             found = _columns_by_role(shape, wanted)
             for role in ("input", "expected") if check_expected else ("input",):
                 if role not in found:
-                    raise BadInput(missing_column(where, role, wanted[role], shape))
+                    raise BadTask(missing_column(where, role, wanted[role], shape))
         values = dict.fromkeys(ROLES) | {role: cells[column] for role, column in found.items()}
         # Task files have columns of that name for other uses.
         if not hidden_tests:
@@ -151,12 +151,12 @@ def drafts(
         try:
             yield _draft(where, values, split, check_expected)
         except ValueError as error:
-            raise BadInput(f"{where}: {error}") from None
+            raise BadTask(f"{where}: {error}") from None
     if not present:
-        raise BadInput(f"{name} has no tasks. Add one task a row.")
+        raise BadTask(f"{name} has no tasks. Add one task a row.")
     for role in ROLES:
         if getattr(columns, role) and fold(wanted[role]) not in map(fold, present):
-            raise BadInput(missing_column(name, role, wanted[role], list(present)))
+            raise BadTask(missing_column(name, role, wanted[role], list(present)))
     _refuse_near_misses(name, wanted, list(present))
 
 
@@ -173,7 +173,7 @@ def _refuse_near_misses(name: str, wanted: dict[str, str], present: list[str]) -
     for role in ("group", "tags", "split"):
         if fold(wanted[role]) not in map(fold, present):
             for close in difflib.get_close_matches(role, unclaimed, n=1, cutoff=0.8):
-                raise BadInput(
+                raise BadTask(
                     f'{name} has a column {quote(unclaimed[close])} but none named "{role}". '
                     f"To use it, name it in tasks.columns.{role}; otherwise give it a less similar name."
                 )

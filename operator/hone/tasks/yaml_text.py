@@ -11,7 +11,7 @@ from yaml.constructor import SafeConstructor
 from yaml.cyaml import CParser  # type: ignore[attr-defined]
 from yaml.resolver import Resolver
 
-from hone.api.errors import BadInput, quote
+from hone.api.errors import Malformed, quote
 
 TAG = "tag:yaml.org,2002:"
 
@@ -85,11 +85,11 @@ def refusing(name: str, text: str) -> Iterator[None]:
         odd = " Use plain spaces, not tabs or no-break spaces." if "\t" in typed or "\xa0" in typed else ""
         if "Unicode character escape" in str(error.problem):
             odd = " Type the character itself, or one escape such as \\U0001F600 in place of two."
-        raise BadInput(f"{name} line {line + 1} is not valid YAML: {error.problem}.{odd}") from None
+        raise Malformed(f"{name} line {line + 1} is not valid YAML: {error.problem}.{odd}") from None
     except yaml.reader.ReaderError as error:
         line = text.encode().count(b"\n", 0, error.position)
-        raise BadInput(f"{name} line {line + 1} is not valid YAML: {error.reason}.") from None
+        raise Malformed(f"{name} line {line + 1} is not valid YAML: {error.reason}.") from None
     except RecursionError:
-        raise BadInput(f"{name} is nested too deeply, or an alias in it holds itself.") from None
+        raise Malformed(f"{name} is nested too deeply, or an alias in it holds itself.") from None
     except (ValueError, LookupError):
-        raise BadInput(f"{name} is not valid YAML: a value cannot be read as its type. Put it in quotes.") from None
+        raise Malformed(f"{name} is not valid YAML: a value cannot be read as its type. Put it in quotes.") from None

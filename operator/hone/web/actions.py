@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from hone.api import names, operations
-from hone.api.errors import BadInput
+from hone.api.errors import BadOption, Outdated, WrongState
 from hone.app.client import decisions
 from hone.app.client.backend import Backend
 from hone.web.case import Case
@@ -70,16 +70,16 @@ async def perform(site: Site, backend: Backend, case: Case, form: Mapping[str, s
             del site.opened[uid]
         return "tasks"
     if proposal is None or form.get("digest") != proposal.spec.digest:
-        raise BadInput("What this page showed is no longer there, so nothing was done. Read it again.")
+        raise Outdated("What this page showed is no longer there, so nothing was done. Read it again.")
     if action == "revert":
         if case.in_place is None or form.get("activation") != case.in_place.name:
-            raise BadInput("That write is no longer in place, so nothing was done.")
+            raise Outdated("That write is no longer in place, so nothing was done.")
         await decisions.revert(backend, case.in_place.name, wait=False)
         return "live"
     if action in ("approve", "activate") and proposal.stale:
-        raise BadInput(proposal.stale)
+        raise Outdated(proposal.stale)
     if action == "approve" and (why := unseen(await whole_diff(site, backend, proposal))):
-        raise BadInput(why)
+        raise WrongState(why)
     if action == "activate":
         metadata = {"generateName": f"{proposal.name}-", "namespace": backend.namespace}
         async with backend.deciding():
@@ -87,10 +87,10 @@ async def perform(site: Site, backend: Backend, case: Case, form: Mapping[str, s
         return "live"
     comment = form.get("comment", "").replace("\r\n", "\n").strip()
     if action in ("feedback", "request-changes") and not comment:
-        raise BadInput("Write a comment first: it is what the next run, or the next reviewer, has to go on.")
+        raise BadOption("Write a comment first: it is what the next run, or the next reviewer, has to go on.")
     _, earlier = await decisions.review(
         backend, proposal.name, action, comment or None, wait=False, digest=form["digest"]
     )
     if earlier and earlier["status"].get("outcome") == "conflict" and proposal.status.activation:
-        raise BadInput(Activation.of(earlier).status.summary)
+        raise WrongState(Activation.of(earlier).status.summary)
     return "decide"

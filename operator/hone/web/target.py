@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from hone.api import names, operations, yardstick
-from hone.api.errors import BadInput, quote
+from hone.api.errors import NotFound, quote
 from hone.app.client.backend import Backend
 from hone.app.client.decisions import lookup
 from hone.profiles.profile import Profile
@@ -36,7 +36,7 @@ async def gather(
     steps = [each for each in _steps(listed) if _target_of(each) == name]
     obj = await site.ask(lookup(backend, names.CONFIG_MAP, name))
     if not (obj.value or steps or any(each.target == name for each in listed.runs)):
-        raise BadInput(f'There is no target {quote(name, 253)} in namespace "{backend.namespace}". {obj.why}')
+        raise NotFound(f'There is no target {quote(name, 253)} in namespace "{backend.namespace}". {obj.why}')
     yardsticks = await site.ask(backend.call(operations.YARDSTICKS, name))
     feedback = await site.ask(backend.call(operations.FEEDBACK, name))
     return {

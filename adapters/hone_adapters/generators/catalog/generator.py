@@ -1,7 +1,7 @@
 """Searches the run's sources for each missing capability, and submits the finds that pass their checks."""
 
 from hone.api.catalog import CatalogSpec
-from hone.api.errors import BadInput, count, quote
+from hone.api.errors import BadInput, InvalidSpec, count, quote
 from hone.api.generators import GeneratorSpec
 from hone.io.text import encodable
 from hone.ports.adapters import Fetching, GeneratorFailed, NoAllowance, Offer, Search, Situation
@@ -21,7 +21,9 @@ class Catalog:
 
     def offer(self, spec: GeneratorSpec, situation: Situation) -> Offer:
         if not (catalog := situation.catalog):
-            raise BadInput("The generator catalog has nowhere to look. List its sources in the run's catalog.sources.")
+            raise InvalidSpec(
+                "The generator catalog has nowhere to look. List its sources in the run's catalog.sources."
+            )
         _require_spdx(catalog)
         lacks = [Lack(each.rule, each.pattern, each.subject) for each in situation.findings]
         if wanted := needs(catalog.query, lacks, situation.globs):
@@ -41,7 +43,7 @@ def _require_spdx(catalog: CatalogSpec) -> None:
     named |= {f"sources[{n}].licence": each.licence for n, each in enumerate(catalog.sources) if each.licence}
     for where, licence in named.items():
         if not (valid := spdx.expression(licence)) or " AND " in valid or " OR " in valid:
-            raise BadInput(
+            raise InvalidSpec(
                 f"catalog.{where}: {quote(licence)} is not one SPDX identifier. "
                 "Write one such as Apache-2.0, or LicenseRef-NAME for terms of your own."
             )

@@ -6,7 +6,7 @@ from dataclasses import replace
 from importlib.metadata import entry_points
 from typing import NamedTuple
 
-from hone.api.errors import BadInput, found, quote
+from hone.api.errors import BadInput, InvalidSpec, found, quote
 from hone.api.generators import GeneratorSpec
 from hone.api.observation import Diagnosed
 from hone.ports.adapters import Generator, GeneratorFailed, NoAllowance, Offer, Search, Situation
@@ -82,12 +82,12 @@ def _steps(spec: GeneratorSpec, situation: Situation) -> Iterator[_Step]:
         where, own = f"composed.steps[{index}]", GeneratorSpec.model_validate(step.dump())
         if step.type not in installed.names:
             known = found(step.type, sorted(installed.names - {"composed"}))
-            raise BadInput(f"{where}.type: there is no generator {quote(step.type)}. {known}")
+            raise InvalidSpec(f"{where}.type: there is no generator {quote(step.type)}. {known}")
         generator = installed[step.type].load()()
         try:
             offer = generator.offer(own, situation)
         except BadInput as error:
-            raise BadInput(f"{where}.{error}") from None
+            raise error.reworded(f"{where}.{error.message}") from None
         yield _Step(index + 1, own, generator, offer)
 
 

@@ -4,7 +4,7 @@ import contextlib
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 
-from hone.api.errors import BadInput, count
+from hone.api.errors import InvalidSpec, count
 from hone.api.generators import GeneratorSpec
 from hone.api.upkeep_options import CurateOptions
 from hone.ports.adapters import NoAllowance, Offer, Search, Situation
@@ -31,7 +31,7 @@ class Curate:
             require_changeable(options.key, baseline, situation.surfaces, "curate.key")
         memories = _memories(options, baseline, situation.surfaces)
         if options.key and not memories:
-            raise BadInput(f"curate.key: {options.key} is not {_LIST}. Mend it, or name another key.")
+            raise InvalidSpec(f"curate.key: {options.key} is not {_LIST}. Mend it, or name another key.")
         if not memories:
             return Offer(0, f'No key of the memory surface is {_LIST}. Add memory.jsonl: "" to the target.')
         own = [each for each in memories if _tidies(each, options)]

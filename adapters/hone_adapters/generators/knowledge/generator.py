@@ -7,7 +7,7 @@ import random
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from hone.api.errors import BadInput, count
+from hone.api.errors import InvalidSpec, count
 from hone.api.generators import GeneratorSpec
 from hone.api.upkeep_options import KnowledgeOptions
 from hone.ports.adapters import GeneratorFailed, NoAllowance, Offer, Search, Situation
@@ -45,7 +45,7 @@ class Knowledge:
             require_changeable(options.key, situation.baseline, situation.surfaces, "knowledge.key")
         files = _passage_files(options, situation.baseline.data, situation.surfaces, situation.globs)
         if options.key and files is None:
-            raise BadInput(f"knowledge.key: {options.key} is not {_FORMS}. Mend it, or name another key.")
+            raise InvalidSpec(f"knowledge.key: {options.key} is not {_FORMS}. Mend it, or name another key.")
         if not situation.documents:
             return Offer(0, "The run names no documents. List some in documents.")
         if files is None:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from jsonpointer import JsonPointer, JsonPointerException
 
-from hone.api.errors import BadInput, count, found, quote
+from hone.api.errors import InvalidSpec, PastLimit, count, found, quote
 from hone.api.generators import Choice, Choices, GeneratorSpec
 from hone.ports.adapters import NoAllowance, Offer, Search, Situation
 from hone.wire import limits
@@ -30,10 +30,10 @@ class Options:
             if choice.pointer:
                 _path(choice, situation.baseline.data[choice.key], f"{where}.pointer")
             if any(_overlap(choice, earlier) for earlier in spec.options.vary[:index]):
-                raise BadInput(f"{where}: an earlier entry already varies {_name(choice)}. List its values once.")
+                raise InvalidSpec(f"{where}: an earlier entry already varies {_name(choice)}. List its values once.")
         combinations = math.prod(len(choice.values) for choice in spec.options.vary)
         if spec.options.combine and combinations > limits.CANDIDATES:
-            raise BadInput(
+            raise PastLimit(
                 f"options.vary: {combinations:,} combinations are over the limit of {limits.CANDIDATES} candidates. "
                 "List fewer values, or set options.combine: false."
             )
@@ -67,18 +67,20 @@ def _path(choice: Choice, text: str, where: str = "pointer") -> list[str | int]:
     try:
         parts = JsonPointer(choice.pointer or "").parts
     except JsonPointerException:
-        raise BadInput(f"{where}: {quote(choice.pointer)} is not a JSON Pointer, such as /temperature.") from None
+        raise InvalidSpec(f"{where}: {quote(choice.pointer)} is not a JSON Pointer, such as /temperature.") from None
     try:
         node = documents.read(_notation(choice), text).value
     except Unreadable:
         kind = "YAML" if documents.ends(choice.key, documents.YAML) else "JSON"
-        raise BadInput(f"{where}: {choice.key} is not {kind}. Leave pointer out to replace its whole text.") from None
+        raise InvalidSpec(
+            f"{where}: {choice.key} is not {kind}. Leave pointer out to replace its whole text."
+        ) from None
     path: list[str | int] = []
     for part in parts:
         members = {str(index): item for index, item in enumerate(node)} if isinstance(node, list) else node
         if not isinstance(members, dict) or part not in members:
             names = members if isinstance(members, dict) else ()
-            raise BadInput(f"{where}: {choice.key} has no field {quote(part)} there. {found(part, names)}")
+            raise InvalidSpec(f"{where}: {choice.key} has no field {quote(part)} there. {found(part, names)}")
         path.append(int(part) if isinstance(node, list) else part)
         node = members[part]
     return path
@@ -110,4 +112,4 @@ def _with_field(choice: Choice, text: str, value: Json) -> str:
     try:
         return in_place.put(_notation(choice), text, _path(choice, text), value)
     except Unreadable as error:
-        raise BadInput(f"options.vary: {choice.key} {error}") from None
+        raise InvalidSpec(f"options.vary: {choice.key} {error}") from None

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from hone.api.errors import BadInput, count
+from hone.api.errors import AlreadyExists, BadOption, count
 from hone.ports.commands import DONE, FAILED, Console
 from hone_adapters.recipes import chat, keys
 from hone_adapters.recipes.commands.arguments import MAX_TOKENS, MaxTokens, ModelName, Temperature
@@ -27,10 +27,10 @@ async def compose(
 ) -> int:
     """Have a model build a recipe from the specialists that exist. The status is 1 unless it is runnable."""
     if not use_case.strip():
-        raise BadInput('Say what the recipe is for, as in: hone recipe compose "Route a ticket to a team."')
+        raise BadOption('Say what the recipe is for, as in: hone recipe compose "Route a ticket to a team."')
     folder = Folder.read(library)
     if write and not force and keys.RECIPE in folder.profile.keys:
-        raise BadInput(f"{library / keys.RECIPE} exists. Add --force to replace it, or leave out --write.")
+        raise AlreadyExists(f"{library / keys.RECIPE} exists. Add --force to replace it, or leave out --write.")
     # Examples at fault would stop any recipe from running.
     folder.sound_shelves()
     for name, flaws in folder.library.flawed.items():

@@ -13,7 +13,7 @@ from typing import Annotated
 import typer
 from aiohttp import web
 
-from hone.api.errors import BadInput, count
+from hone.api.errors import BadOption, BadTask, NotSetUp, count
 from hone.ports.commands import DONE, FAILED, Console
 from hone.tasks.rows import text_of
 from hone.wire.canonical import as_text
@@ -51,7 +51,7 @@ async def _runner(
 
 def _require_name(tenant: str | None) -> None:
     if tenant is not None and not keys.is_name(tenant):
-        raise BadInput(f"--tenant cannot be used. {keys.NAMING}")
+        raise BadOption(f"--tenant cannot be used. {keys.NAMING}")
 
 
 async def run(
@@ -73,11 +73,11 @@ async def run(
         if items:
             return await _run_all(console, runner, rows.items(items, runner.recipe, tenant), concurrency)
         if sys.stdin.isatty() or not (text := text_of(sys.stdin.buffer.read(), "stdin").strip()):
-            raise BadInput("There is no input. Give it on stdin, or name a file with --items.")
+            raise BadOption("There is no input. Give it on stdin, or name a file with --items.")
         try:
             result = await runner.run(Item.of(runner.recipe, text, tenant))
         except Breach as breach:
-            raise BadInput(str(breach)) from None
+            raise BadTask(str(breach)) from None
     if result.error:
         console.note(f"error: {result.error}")
     console.say("" if result.error else as_text(result.output), result.dump())
@@ -129,7 +129,7 @@ async def serve(
             console.progress(f"Listening on {host}:{listener.addresses[0][1]}")
             await stopped.wait()
         except OSError as error:
-            raise BadInput(f"Cannot listen on {host}:{port}: {error.strerror}. Change --host or --port.") from None
+            raise NotSetUp(f"Cannot listen on {host}:{port}: {error.strerror}. Change --host or --port.") from None
         finally:
             await listener.cleanup()
     return DONE

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from hone.api.errors import BadInput, count
+from hone.api.errors import BadOption, BadTask, NotApproved, NotSetUp, count
 from hone.ports.clock import Clock
 from hone.ports.commands import DONE, FAILED, Console
 from hone.wire.canonical import as_text, digest
@@ -47,7 +47,7 @@ async def evaluate(
     lines = [f"Set aside {count(number, 'label')}: {why}." for why, number in aside.items()]
     if len(usable) < trust.LEAST_LABELS:
         few = f"{labels} has {count(len(usable), 'usable label')}, and it takes {trust.LEAST_LABELS}. Add some."
-        raise BadInput(" ".join([few, *lines]))
+        raise BadTask(" ".join([few, *lines]))
     async with chat.connected(model, max_tokens, temperature, needed=not specialist.command) as endpoint:
         tried = await evaluation.evaluate(specialist, usable, shelves, Performer(endpoint, directory), concurrency)
     own = trust.files(specialist, folder.profile)
@@ -89,9 +89,9 @@ async def approve(
         approval, proposal = await console.approval(proposal), proposal.removeprefix("proposal/")
         seen = {key: digest(text.encode()) for key, text in approval.texts.items() if key in own}
         if not seen:
-            raise BadInput(f'Proposal "{proposal}" changes no file of {name}. To approve it, leave out --proposal.')
+            raise BadOption(f'Proposal "{proposal}" changes no file of {name}. To approve it, leave out --proposal.')
         if other := [key for key in seen if seen[key] != own[key]]:
-            raise BadInput(
+            raise NotApproved(
                 f'{other[0]} in {directory} is not what Proposal "{proposal}" approved. '
                 "Get those bytes with `hone profile export`, or leave out --proposal."
             )
@@ -115,4 +115,4 @@ def _login() -> str:
     try:
         return getpass.getuser()
     except (KeyError, OSError):
-        raise BadInput("You have no login name to record as the reviewer. Set LOGNAME.") from None
+        raise NotSetUp("You have no login name to record as the reviewer. Set LOGNAME.") from None

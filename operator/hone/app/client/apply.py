@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from hone.api import names
-from hone.api.errors import BadInput
+from hone.api.errors import BadInput, InvalidSpec
 from hone.api.kinds import KINDS
 from hone.api.names import Object
 from hone.api.objects import describe, validate_update
@@ -175,11 +175,11 @@ async def _stored(backend: Backend, obj: Object) -> Object | None:
 
 def _check_together(documents: Sequence[Document]) -> None:
     if not documents:
-        raise BadInput("There is no manifest in that. `hone init` writes an example.")
+        raise InvalidSpec("There is no manifest in that. `hone init` writes an example.")
     seen: dict[Key, Object] = {}
     for obj in (each.obj for each in documents if "spec" in each.obj and "name" in each.obj["metadata"]):
         if seen.setdefault(Key.of(obj), obj)["spec"] != obj["spec"]:
-            raise BadInput(f"{describe(obj)} is given twice, with different specs. Rename or drop one.")
+            raise InvalidSpec(f"{describe(obj)} is given twice, with different specs. Rename or drop one.")
 
 
 async def _check_update(backend: Backend, obj: Object) -> bool:

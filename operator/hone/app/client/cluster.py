@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from hone.api import names, operations
-from hone.api.errors import BadInput
+from hone.api.errors import NotFound
 from hone.api.names import Object
 from hone.api.operations import Answer, Arguments, Operation
 from hone.api.reports import Forecast, Outlook
@@ -66,7 +66,7 @@ class ClusterBackend:
                 self._on_waiting("The operator has not taken this up yet. `hone doctor` says whether it is running.")
             await asyncio.sleep(_POLL_SECONDS)
             obj = await self.records.get(*key)
-        raise BadInput(f'{key.kind} "{key.name}" was deleted. To see why:', f"kubectl get events -n {key.namespace}")
+        raise NotFound(f'{key.kind} "{key.name}" was deleted. To see why:', f"kubectl get events -n {key.namespace}")
 
     async def whoami(self) -> str:
         return await access.whoami(self.client)

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
-from hone.api.errors import BadInput
+from hone.api.errors import TryLater
 from hone.ports.records import Conflict
 
 T = TypeVar("T")
@@ -17,4 +17,4 @@ async def retried(what: str, read_and_write: Callable[[], Awaitable[T]]) -> T:
     for _ in range(_TRIES):
         with contextlib.suppress(Conflict):
             return await read_and_write()
-    raise BadInput(f"{what} keeps changing. Try again.")
+    raise TryLater(f"{what} keeps changing. Try again.")

@@ -2,7 +2,7 @@
 
 from hone.api import names, operations
 from hone.api.base import is_name
-from hone.api.errors import CUT, BadInput, found, quote
+from hone.api.errors import CUT, BadOption, NotFound, found, quote
 from hone.api.names import Object
 from hone.api.objects import validate_update
 from hone.api.proposal import ProposalSpec, ProposalStatus, Review
@@ -22,7 +22,7 @@ async def named(backend: Backend, kind: str, name: str) -> Object:
     if obj is None:
         missing = f'There is no {kind} {quote(name, 253)} in namespace "{backend.namespace}".'
         known = [each["metadata"]["name"] for each in await backend.records.find(kind, backend.namespace)]
-        raise BadInput(f"{missing} {found(name, known)}")
+        raise NotFound(f"{missing} {found(name, known)}")
     return obj
 
 
@@ -112,7 +112,7 @@ async def revert(backend: Backend, what: str, *, wait: bool = True) -> Object:
         if kind.lower() in ("configmap", "configmaps", "cm"):
             return await reverts.by_target(backend, name, wait=wait)
         if kind.lower().partition(".")[0] not in ("", "activation", "activations"):
-            raise BadInput(f"{quote(what)} cannot be reverted. Name an Activation, or configmap/NAME.")
+            raise BadOption(f"{quote(what)} cannot be reverted. Name an Activation, or configmap/NAME.")
         if not (await lookup(backend, names.ACTIVATION, name) or await reverts.was_made(backend, name)):
             await named(backend, names.ACTIVATION, name)
         return await reverts.by_name(backend, name, wait=wait)

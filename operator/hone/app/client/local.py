@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hone.api import names, operations
-from hone.api.errors import BadInput
+from hone.api.errors import NotFound
 from hone.api.names import Object
 from hone.api.operations import Answer, Arguments, Operation
 from hone.api.reports import Forecast, Outlook
@@ -151,7 +151,7 @@ class LocalBackend:
                 self._unsettled = False
             obj = await self.records.get(*key)
         if obj is None:
-            raise BadInput(f'{key.kind} "{key.name}" was deleted.')
+            raise NotFound(f'{key.kind} "{key.name}" was deleted.')
         return obj
 
     async def _settle(self) -> None:

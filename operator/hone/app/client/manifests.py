@@ -14,7 +14,7 @@ from typing import Any
 import yaml
 
 from hone.api import names
-from hone.api.errors import BadInput, found, quote
+from hone.api.errors import BadOption, InvalidSpec, Malformed, PastLimit, found, quote
 from hone.api.kinds import KINDS
 from hone.api.names import Object
 from hone.api.objects import describe, validate
@@ -49,13 +49,15 @@ def read(paths: Sequence[Path]) -> Iterator[tuple[Any, Path]]:
                 for obj in _objects(file.read_bytes(), str(file)):
                     if isinstance(obj, dict) and obj.keys() & _ENVELOPE and obj.get("kind") != "Kustomization":
                         if isinstance(kind := obj.get("kind"), str) and kind not in _KINDS:
-                            raise BadInput(f"{file}: {_not_taken(kind)} To leave a file out, name the others with -f.")
+                            raise InvalidSpec(
+                                f"{file}: {_not_taken(kind)} To leave a file out, name the others with -f."
+                            )
                         yield obj, path.resolve()
         else:
             with existing(path).open("rb") as opened:
                 data = opened.read(_MANIFEST_BYTES + 1)
             if not data.strip():
-                raise BadInput(f"{path} is empty. Save it again, or leave it out.")
+                raise Malformed(f"{path} is empty. Save it again, or leave it out.")
             yield from ((obj, path.absolute().parent) for obj in _objects(data, str(path)))
 
 
@@ -72,13 +74,13 @@ def _is_manifest(file: Path) -> bool:
 
 def task_file(path: Path) -> Path:
     if existing(path).stat().st_size > limits.TASK_BYTES:
-        raise BadInput(f"{path} is past the limit of 1 GiB a run. Use a sample of it.")
+        raise PastLimit(f"{path} is past the limit of 1 GiB a run. Use a sample of it.")
     return path
 
 
 def _objects(data: bytes, name: str) -> Iterator[Any]:
     if len(data) > _MANIFEST_BYTES:
-        raise BadInput(
+        raise PastLimit(
             f"{name} is past the limit of 16 MiB for a manifest. Put tasks in a file, and name it with `file`."
         )
     text = text_of(data, name)
@@ -98,7 +100,7 @@ def _yaml_values(text: str, name: str) -> Iterator[Any]:
     with yaml_text.refusing(name, text):
         for node in yaml_text.documents(text):
             if yaml_text.expanded_size(node, {}) > _MANIFEST_BYTES:
-                raise BadInput(f"{name} is past the limit of 16 MiB once its aliases are written out.")
+                raise PastLimit(f"{name} is past the limit of 16 MiB once its aliases are written out.")
             value = yaml_text.Builder().construct_document(node)
             _refuse_changed_cells(node, name)
             yield value
@@ -110,7 +112,7 @@ def _refuse_changed_cells(run: yaml.Node, name: str) -> None:
         if isinstance(cell, yaml.ScalarNode) and not cell.tag.endswith(":null"):
             read_as = as_text(yaml_text.Builder().construct_document(cell))
             if read_as != cell.value:
-                raise BadInput(
+                raise Malformed(
                     f"{name} line {cell.start_mark.line + 1}: YAML reads {quote(cell.value)} as {read_as[:60]}. "
                     "Put it in quotes."
                 )
@@ -134,14 +136,14 @@ def document(value: Any, folder: Path, namespace: str, *, insist: bool) -> Docum
         or not isinstance(value.get("kind"), str)
         or not isinstance(value.get("metadata"), dict)
     ):
-        raise BadInput(
+        raise InvalidSpec(
             "A manifest must be a mapping with apiVersion, kind and metadata. `hone init` writes an example."
         )
     if value["kind"] not in _KINDS:
-        raise BadInput(_not_taken(value["kind"]))
+        raise InvalidSpec(_not_taken(value["kind"]))
     obj: Object = value | {"metadata": {"namespace": namespace} | _without_nulls(value["metadata"])}
     if insist and obj["metadata"]["namespace"] != namespace:
-        raise BadInput(
+        raise BadOption(
             f"{describe(obj)} names the namespace {quote(obj['metadata']['namespace'])}, "
             f'but -n says "{namespace}". Drop one.'
         )

@@ -4,7 +4,7 @@ import contextlib
 
 from hone.api import names
 from hone.api.base import is_name
-from hone.api.errors import BadInput, quote
+from hone.api.errors import BadInput, NotFound, quote
 from hone.api.names import Object
 from hone.app.client import repeated_requests
 from hone.app.client.apply import is_settled
@@ -47,7 +47,7 @@ async def by_target(backend: Backend, target: str, *, wait: bool) -> Object:
 
 
 def _no_change(target: str) -> BadInput:
-    return BadInput(
+    return NotFound(
         f"No Activation has a change in ConfigMap {quote(target, 253)} to revert. `hone get activations` lists them."
     )
 

@@ -1,7 +1,7 @@
 """Resumes a run that gave up."""
 
 from hone.api import names
-from hone.api.errors import BadInput
+from hone.api.errors import WrongState
 from hone.api.names import Object
 from hone.api.run import RunStatus
 from hone.app.client.apply import is_settled
@@ -24,7 +24,7 @@ async def _ask(backend: Backend, name: str) -> Object:
     if status.outcome is None or status.observed_generation != run["metadata"]["generation"]:
         return run
     if obstacle := _obstacle(status):
-        raise BadInput(f'Run "{name}" cannot be resumed. {obstacle}')
+        raise WrongState(f'Run "{name}" cannot be resumed. {obstacle}')
     return await backend.records.replace(run | {"spec": run["spec"] | {"resumes": run["spec"].get("resumes", 0) + 1}})
 
 

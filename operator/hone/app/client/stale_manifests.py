@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from hone.api import names
-from hone.api.errors import BadInput, quote
+from hone.api.errors import Outdated, quote
 from hone.api.names import Object
 from hone.api.objects import describe
 from hone.engine.targets.write_history import Write, Writes
@@ -65,7 +65,7 @@ def _is_behind(key: str, wanted: Profile, writes: Writes) -> bool:
     if any(_replaced(each, key, wanted) for each in wrote):
         return True
     if unknown := next((each for each in wrote if each.prior is None), None):
-        raise BadInput(
+        raise Outdated(
             f'This would replace {quote(key)} in ConfigMap "{writes.name}", which Activation "{unknown.activation}" '
             "wrote. Its backup is gone, or you may not list ConfigMaps, so it cannot be known whether you gave an "
             "edit or the bytes from before. To write it anyway, add --force."

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
-from hone.api.errors import BadInput
+from hone.api.errors import AlreadyExists, NotSetUp
 from hone.app.files.profile_import import refuse_obstacle
 from hone.io import atomic
 
@@ -19,12 +19,12 @@ def new_file(path: Path, *, force: bool) -> Iterator[IO[bytes]]:
         try:
             file = stack.enter_context(atomic.writing(path.parent, lambda: _vacant(path, force)))
         except OSError as error:
-            raise BadInput(f"{path} cannot be written: {error.strerror}. Name another file.") from None
+            raise NotSetUp(f"{path} cannot be written: {error.strerror}. Name another file.") from None
         yield file
 
 
 def _vacant(path: Path, force: bool) -> Path:
     refuse_obstacle(path)
     if os.path.lexists(path) and not force:
-        raise BadInput(f"{path} exists, so nothing was written. Name another file, or add --force.")
+        raise AlreadyExists(f"{path} exists, so nothing was written. Name another file, or add --force.")
     return path

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from hone.api.agent import ProfileMount
-from hone.api.errors import BadInput
+from hone.api.errors import AlreadyExists, BadInput, InvalidSpec, Unsafe
 from hone.app.files.profile_import import refuse_obstacle
 from hone.io import atomic
 from hone.profiles.checks import unusable
@@ -25,7 +25,7 @@ def write_folder(
 ) -> tuple[list[str], list[str]]:
     """Write the whole profile or nothing, and return the paths written and removed. `earlier` is its past versions."""
     if fault := unusable(profile, ProfileMount(layout="tree" if tree else "flat")):
-        raise BadInput(f"{fault} Or export it with --layout flat.")
+        raise InvalidSpec(f"{fault} Or export it with --layout flat.")
     wanted = layout.laid_out(profile.fields(), tree=tree)
     if not tree and any("--" in key for key in wanted):
         # It tells an import that these names are keys, and not files with -- in their names.
@@ -73,9 +73,9 @@ def _within(folder: Path, path: str) -> Path:
     real, root = Path(os.path.realpath(folder / path)), Path(os.path.realpath(folder))
     # The folder that holds a link counts too, since removing the file removes the link.
     if not real.is_relative_to(root) or not Path(os.path.realpath((folder / path).parent)).is_relative_to(root):
-        raise BadInput(f"{folder / path} leads out of {folder} by a link, so nothing was written. Remove the link.")
+        raise Unsafe(f"{folder / path} leads out of {folder} by a link, so nothing was written. Remove the link.")
     if ".git" in (part.casefold() for part in real.relative_to(root).parts):
-        raise BadInput(f"{folder / path} is in git's own folder, so nothing was written. Remove that key.")
+        raise Unsafe(f"{folder / path} is in git's own folder, so nothing was written. Remove that key.")
     return real
 
 
@@ -88,7 +88,7 @@ def _refuse_twins(folder: Path, real: dict[str, Path], wanted: files.Files) -> N
     # A link can be removed without touching what it leads to.
     for path in (path for path in real if path in wanted or not (folder / path).is_symlink()):
         if wanted.get(twin := first.setdefault(real[path], path)) != wanted.get(path):
-            raise BadInput(
+            raise InvalidSpec(
                 f"A link makes {folder / twin} and {folder / path} one file, but in the profile they differ, "
                 "so nothing was written. Replace the link with a copy."
             )
@@ -102,7 +102,7 @@ def _refuse_changes(
         if found in (goal[path], *known[path]) or (found is None and (not is_origin or not known[path])):
             continue
         what = "was deleted since the import" if found is None else "has changed since the import, or was not in it"
-        raise BadInput(
+        raise AlreadyExists(
             f"{folder / path} {what}, so nothing was written. "
             "Export to another folder and merge the two, or use --force."
         )

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from hone.api.agent import ProfileMount
-from hone.api.errors import BadInput, count, quote
+from hone.api.errors import AlreadyExists, BadOption, InvalidSpec, NotFound, PastLimit, Unsafe, count, quote
 from hone.app.files import projects
 from hone.profiles.checks import unusable
 from hone.profiles.profile import Profile
@@ -20,12 +20,12 @@ _KEY_LENGTH = 253
 def read_folder(folder: Path, include: Sequence[Path] = (), note: Callable[[str], None] = lambda text: None) -> Profile:
     """Read a folder as a profile. `note` is told of everything that is left out, and of each secret that is taken."""
     if not folder.is_dir():
-        raise BadInput(f"{folder} is not a folder. Name the one that holds the agent's prompt and other files.")
+        raise BadOption(f"{folder} is not a folder. Name the one that holds the agent's prompt and other files.")
     reader = _Reader(folder, include, note)
     contents, executables = reader.read()
     if not contents:
         then = "Add a CLAUDE.md or AGENTS.md, or name another folder." if reader.project else "Name another folder."
-        raise BadInput(f"{folder}: It has no files to import. {then}")
+        raise InvalidSpec(f"{folder}: It has no files to import. {then}")
     keys = {path: path for path in contents} if reader.flat else _keys(contents)
     places = {key: layout.Place(path, path in executables, digest(contents[path])) for path, key in keys.items()}
     held = Profile.of_files({key: contents[path] for path, key in keys.items()})
@@ -38,13 +38,13 @@ def read_folder(folder: Path, include: Sequence[Path] = (), note: Callable[[str]
     profile = Profile(data, held.binary_data)
     _check_size(folder, profile.size, len(profile.keys))
     if fault := unusable(profile, ProfileMount()):
-        raise BadInput(f"{folder}: {fault}")
+        raise InvalidSpec(f"{folder}: {fault}")
     return profile
 
 
 def _check_size(folder: Path, size: int, number: int) -> None:
     if size > limits.PROFILE_BYTES or number > limits.PROFILE_KEYS:
-        raise BadInput(f"{folder} is past the limit of 900 KiB or 1,000 files for a profile. Name a smaller folder.")
+        raise PastLimit(f"{folder} is past the limit of 900 KiB or 1,000 files for a profile. Name a smaller folder.")
 
 
 class _Reader:
@@ -59,7 +59,7 @@ class _Reader:
     def _inside(self, given: Path) -> Path:
         path = given.relative_to(self._root) if given.is_relative_to(self._root) else given
         if path.is_absolute() or ".." in path.parts or not (self._folder / path).exists():
-            raise BadInput(f"--include: there is no {given} in {self._folder}. Give its path from that folder.")
+            raise NotFound(f"--include: there is no {given} in {self._folder}. Give its path from that folder.")
         return path
 
     def read(self) -> tuple[dict[str, bytes], set[str]]:
@@ -69,7 +69,7 @@ class _Reader:
         for path in self._walk(Path(), (self._root,)):
             name, status = path.as_posix(), (self._folder / path).stat()
             if fault := files.unsafe(name):
-                raise BadInput(f"In {self._folder}, the path {quote(name)} {fault}. Rename it.")
+                raise InvalidSpec(f"In {self._folder}, the path {quote(name)} {fault}. Rename it.")
             _check_size(self._folder, size := size + status.st_size, len(contents))
             content = (self._folder / path).read_bytes()
             if secret := projects.secret_in(content):
@@ -100,9 +100,9 @@ class _Reader:
             if entry.name in _IGNORED or entry.name.startswith("..") or not self._wanted(path, real):
                 continue
             if not entry.exists() or real in above:
-                raise BadInput(f"{entry} is a link to nothing, or to a folder above it. Remove the link.")
+                raise InvalidSpec(f"{entry} is a link to nothing, or to a folder above it. Remove the link.")
             if not real.is_relative_to(self._root):
-                raise BadInput(f"{entry} is a link out of {self._root}. Copy the files in, or remove the link.")
+                raise Unsafe(f"{entry} is a link out of {self._root}. Copy the files in, or remove the link.")
             if entry.is_dir():
                 yield from self._walk(path, (*above, real))
             elif entry.is_file():
@@ -123,7 +123,7 @@ def _resolved(path: Path) -> Path:
     try:
         return path.resolve()
     except RuntimeError:
-        raise BadInput(f"{path} is a link that leads back to itself. Remove the link.") from None
+        raise InvalidSpec(f"{path} is a link that leads back to itself. Remove the link.") from None
 
 
 def _keys(paths: Iterable[str]) -> dict[str, str]:
@@ -151,7 +151,9 @@ def write_files(contents: dict[Path, bytes], *, force: bool) -> None:
     for path, content in contents.items():
         refuse_obstacle(path)
         if path.exists() and not force and path.read_bytes() != content:
-            raise BadInput(f"{path} exists with other content, so nothing was written. Use another folder, or --force.")
+            raise AlreadyExists(
+                f"{path} exists with other content, so nothing was written. Use another folder, or --force."
+            )
     for path, content in contents.items():
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content)
@@ -160,4 +162,6 @@ def write_files(contents: dict[Path, bytes], *, force: bool) -> None:
 def refuse_obstacle(path: Path) -> None:
     special = path.exists() and not path.is_file()
     if blocked := path if special else next((each for each in path.parents if each.is_file()), None):
-        raise BadInput(f"{blocked} is in the way of a file, so nothing was written. Move it, or use another folder.")
+        raise AlreadyExists(
+            f"{blocked} is in the way of a file, so nothing was written. Move it, or use another folder."
+        )

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from hone.api.errors import BadInput
+from hone.api.errors import AlreadyExists, InvalidSpec
 from hone.io import atomic
 from hone.ports.clock import Clock
 from hone.profiles.profile import Profile
@@ -25,7 +25,7 @@ class Snapshots:
         self._current, self._work = folder / CURRENT, folder / _WORK
         folder.mkdir(parents=True, exist_ok=True)
         if self._current.exists() and not self._current.is_symlink():
-            raise BadInput(f"{self._current} is not a link that Hone made. Use an empty folder.")
+            raise AlreadyExists(f"{self._current} is not a link that Hone made. Use an empty folder.")
         self._lock = FileLock(folder / ".hone-lock")
 
     def path(self, profile: Profile) -> Path:
@@ -37,7 +37,7 @@ class Snapshots:
         try:
             laid = laid_out(profile.fields(), tree=self._tree)
         except ValueError as error:
-            raise BadInput(str(error)) from None
+            raise InvalidSpec(str(error)) from None
         snapshot = self.path(profile)
         with self._lock:
             _remove(self._work)
@@ -45,7 +45,7 @@ class Snapshots:
                 self._build(laid)
                 self._work.rename(snapshot)
             elif not _holds(snapshot, laid):
-                raise BadInput(f"{snapshot} was altered, or written with another --layout. Use an empty folder.")
+                raise AlreadyExists(f"{snapshot} was altered, or written with another --layout. Use an empty folder.")
             if self._current.exists():
                 # The time of a snapshot's folder is when it was last current.
                 os.utime(self._current, (self._clock.now().timestamp(),) * 2)

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import IO, Any, NoReturn, cast
 
-from hone.api.errors import BadInput
+from hone.api.errors import NotFound, PastLimit
 from hone.app.files.paths import existing
 from hone.observe.observation import Source
 from hone.wire import limits
@@ -75,7 +75,7 @@ def _under(folder: Path) -> list[Path]:
         found += [path for name in names if (path := Path(parent, name)).is_file() or not path.exists()]
     found += [Path(each.filename) for each in refusals]
     if not found:
-        raise BadInput(f"{folder} holds no files. Name the folder that holds the traces, documents or skills.")
+        raise NotFound(f"{folder} holds no files. Name the folder that holds the traces, documents or skills.")
     return sorted(found)
 
 
@@ -83,7 +83,7 @@ def pack(folder: Path, archive: Path) -> None:
     """Pack a folder as a tar. The same files give the same bytes, so applying a run again changes nothing."""
     found = _under(folder)
     if sum(path.stat().st_size for path in found if path.is_file()) > limits.TASK_BYTES:
-        raise BadInput(f"{folder} is past the limit of 1 GiB of evidence a run. Name some of its sessions.")
+        raise PastLimit(f"{folder} is past the limit of 1 GiB of evidence a run. Name some of its sessions.")
     with (
         archive.open("wb") as file,
         gzip.GzipFile("", "wb", 1, file, mtime=0) as packed,

@@ -11,7 +11,7 @@ from typing import IO
 from filelock import FileLock, Timeout
 from pydantic import ValidationError
 
-from hone.api.errors import BadInput
+from hone.api.errors import BadInput, BadOption, Corrupt, TryLater
 from hone.api.reasons import Why
 from hone.engine.runtime.state import RunState
 from hone.local.records import LocalRecords
@@ -44,7 +44,7 @@ def check(file: IO[bytes], shown: str) -> backups.Index:
 
 
 def restore(file: IO[bytes], shown: str, folder: Path, *, local: bool, resume: bool) -> Restored:
-    in_use = BadInput(f"The store in {folder} is in use, so nothing was restored. {_IN_USE[local]}")
+    in_use = TryLater(f"The store in {folder} is in use, so nothing was restored. {_IN_USE[local]}")
     with contextlib.ExitStack() as stack:
         try:
             stack.enter_context(FileLock(folder / LOCK, blocking=False))
@@ -59,7 +59,7 @@ def restore(file: IO[bytes], shown: str, folder: Path, *, local: bool, resume: b
         stack.callback(shutil.rmtree, new, ignore_errors=True)
         index = _unpacked(file, shown, new)
         if index.local != local:
-            raise BadInput(f"{shown} {_OTHER_KIND[index.local]}")
+            raise BadOption(f"{shown} {_OTHER_KIND[index.local]}")
         stopped = [] if resume else _stop_unfinished(new, index.time)
         # Again, since unpacking takes time and a reader takes no lock.
         if swap.is_open(folder):
@@ -74,8 +74,10 @@ def _unpacked(file: IO[bytes], shown: str, folder: Path) -> backups.Index:
         SqliteStore(folder).close()
         if index.local:
             LocalRecords(folder / RECORDS, Clock()).close()
-    except (BadInput, sqlite3.Error) as error:
-        raise BadInput(f"{shown} cannot be restored: {str(error).removeprefix(f'{folder}/')}") from None
+    except BadInput as error:
+        raise error.reworded(f"{shown} cannot be restored: {error.message.removeprefix(f'{folder}/')}") from None
+    except sqlite3.Error as error:
+        raise Corrupt(f"{shown} cannot be restored: {error}") from None
     return index
 
 

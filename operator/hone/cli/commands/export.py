@@ -12,7 +12,7 @@ from typing import IO, TYPE_CHECKING, Annotated
 import typer
 
 from hone.api import names, operations
-from hone.api.errors import BadInput
+from hone.api.errors import BadInput, BadOption, NotApproved
 from hone.api.names import Object
 from hone.api.proposal import ProposalSpec, ProposalStatus
 from hone.app.client import decisions
@@ -68,9 +68,9 @@ async def export(
 ) -> int:
     """Write a Proposal out: as a bundle of its evidence, as Markdown, HTML or CSV, or as a patch."""
     if patch and (form or deidentify):
-        raise BadInput("A patch is the change itself, so --patch goes with neither --format nor --deidentify.")
+        raise BadOption("A patch is the change itself, so --patch goes with neither --format nor --deidentify.")
     if file == Path("-"):
-        raise BadInput("--file takes a path. Without it, every form but a bundle goes to stdout.")
+        raise BadOption("--file takes a path. Without it, every form but a bundle goes to stdout.")
     if file and not form:
         # Else "summary.html" would be a zip of every task, unmasked.
         form = _SUFFIXES.get(file.suffix.lower())
@@ -94,7 +94,7 @@ async def _patch(backend: Backend, proposal: Object, file: Path | None, force: b
     name, spec = proposal["metadata"]["name"], ProposalSpec.model_validate(proposal["spec"])
     # The operator decides. This only words the commonest refusal for one who wants no Activation.
     if spec.review is None or not spec.review.final:
-        raise BadInput(f'Proposal "{name}" is not approved. To review it: hone show {name}')
+        raise NotApproved(f'Proposal "{name}" is not approved. To review it: hone show {name}')
     patch = await backend.call(operations.PATCH, name)
     for key in spoilt_by_kustomize(patch):
         options.note(f'warning: kustomize cannot carry the control characters in "{key}". Use kubectl patch.')

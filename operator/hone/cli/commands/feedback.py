@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from hone.api import names, operations
-from hone.api.errors import BadInput
+from hone.api.errors import BadOption, NotFound
 from hone.api.feedback import Feedback, Recorded, Retraction
 from hone.api.masking import shown_json
 from hone.api.names import Object
@@ -56,10 +56,10 @@ async def add(
 ) -> int:
     """Add a score, a comment or a corrected answer."""
     if up + down + (score is not None) > 1:
-        raise BadInput("Give only one of --score, --up and --down.")
+        raise BadOption("Give only one of --score, --up and --down.")
     score = float(up) if up or down else score
     if score is None and not message and corrected is None:
-        raise BadInput("There is nothing to record. Give --score, --up, --down, -m or --corrected.")
+        raise BadOption("There is nothing to record. Give --score, --up, --down, -m or --corrected.")
     fields = {
         "id": event_id,
         "digest": digest,
@@ -128,7 +128,7 @@ async def _whole_digest(backend: Backend, name: str, start: str) -> str:
         known |= {status[field] for field in ("beforeDigest", "afterDigest") if field in status}
     if whole := next((each for each in known if each.startswith(f"sha256:{start}")), None):
         return whole
-    raise BadInput(
+    raise NotFound(
         f'--digest: Hone knows no profile {start} of ConfigMap "{name}". '
         f"Give all 64 characters, or one of: {', '.join(sorted(map(short, known))[:10])}."
     )

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from hone.api import names, operations
-from hone.api.errors import BadInput, quote
+from hone.api.errors import BadOption, NotFound, WrongState, quote
 from hone.api.kinds import KINDS, Column
 from hone.api.masking import shown_json
 from hone.api.names import Object
@@ -50,12 +50,14 @@ async def get(
 
 async def _receipts(backend: Backend, name: str | None, options: Options) -> int:
     if name is None:
-        raise BadInput("Name a run or a Proposal: hone get receipts NAME")
+        raise BadOption("Name a run or a Proposal: hone get receipts NAME")
     run = await lookup(backend, names.RUN, name)
     if run and run["spec"].get("readOnly"):
-        raise BadInput(f'"{name}" is read-only, so it ran nothing and has no receipts. Its findings: hone show {name}')
+        raise WrongState(
+            f'"{name}" is read-only, so it ran nothing and has no receipts. Its findings: hone show {name}'
+        )
     if not run and not await lookup(backend, names.PROPOSAL, name):
-        raise BadInput(f'There is no run or Proposal {quote(name, 253)} in namespace "{backend.namespace}".')
+        raise NotFound(f'There is no run or Proposal {quote(name, 253)} in namespace "{backend.namespace}".')
     # Written as they come, since there can be more than fit in memory; in ASCII, so with no control character.
     lines = (json.dumps(shown_json(json.loads(line))) async for line in await backend.call(operations.RECEIPTS, name))
     if options.output != Output.JSON:

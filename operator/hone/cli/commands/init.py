@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from hone.api.errors import BadInput
+from hone.api.errors import BadOption
 from hone.app.files import profile_import, project_starter, projects
 from hone.cli.arguments import Include
 from hone.cli.options import DONE, Options
@@ -36,7 +36,7 @@ async def init(
         manifests = ["-f", str(folder / project_starter.PROFILE), "-f", str(folder / run)]
         then = f"Its agent and tasks are stand-ins that need no model. {run} says how to put in your own."
     elif include:
-        raise BadInput(
+        raise BadOption(
             f"--include is for a project with a CLAUDE.md or the like, and there is none in {place(folder)}."
         )
     else:

@@ -13,7 +13,7 @@ import typer
 import yaml
 
 from hone.api import operations
-from hone.api.errors import BadInput, count
+from hone.api.errors import AlreadyExists, BadOption, Malformed, count
 from hone.api.names import Object
 from hone.app import adapters
 from hone.app.files import traces
@@ -51,7 +51,7 @@ async def observe(
 ) -> int:
     """Say what went wrong in an agent's traces, how often, and which surface to try."""
     if not paths and not target:
-        raise BadInput("Name the traces, as in: hone observe ~/.claude/projects")
+        raise BadOption("Name the traces, as in: hone observe ~/.claude/projects")
     files, events = traces.files(paths or []), []
     if tasks_out:
         _check_destination(tasks_out, paths or [], force=force)
@@ -69,7 +69,7 @@ async def observe(
         )
     if report.skipped and not report.files and not report.corrupt:
         what = one_line(report.skipped[0]) if len(report.skipped) == 1 else f"None of the {len(report.skipped):,} files"
-        raise BadInput(
+        raise Malformed(
             f"{what} is {'not ' if len(report.skipped) == 1 else ''}a trace. Hone reads the JSON Lines of Claude Code "
             "and Codex, OTLP JSON, and Opsle's records."
             + "".join(f" It does not understand {one_line(each, 1024)}." for each in list(report.not_understood)[:3])
@@ -100,13 +100,13 @@ def _list_price(model: str, tokens: Tokens) -> Decimal | None:
 
 def _check_destination(path: Path, read: list[Path], *, force: bool) -> None:
     if path.suffix.lower() not in _WRITERS:
-        raise BadInput(f"--tasks-out: {path} must end in .jsonl, .json or .yaml.")
+        raise BadOption(f"--tasks-out: {path} must end in .jsonl, .json or .yaml.")
     if path.is_dir() or not path.parent.is_dir():
-        raise BadInput(f"--tasks-out: {path} cannot be written. Name a file in a folder that exists.")
+        raise BadOption(f"--tasks-out: {path} cannot be written. Name a file in a folder that exists.")
     if path.resolve() in (each.resolve() for each in read):
-        raise BadInput(f"--tasks-out: {path} is one of the traces. Name another file.")
+        raise BadOption(f"--tasks-out: {path} is one of the traces. Name another file.")
     if path.exists() and not force:
-        raise BadInput(
+        raise AlreadyExists(
             f"--tasks-out: {path} exists, and may hold answers that you added. Name another, or use --force."
         )
 

@@ -43,7 +43,7 @@ async def import_profile(
         validate(obj)
         old = await backend.records.get(names.CONFIG_MAP, backend.namespace, name)
         if old and (refusal := names.unlabelled(old, names.TARGET)):
-            raise BadInput(refusal)
+            raise BadInput(refusal.message, refusal.command, reason=refusal.reason)
         applied = await applying.put(backend, obj, lambda text: options.note(f"warning: {text}"), force=force)
     text = f"configmap/{name} {applied.action}, with {count(len(content.keys), 'key')}"
     if projects.is_project(folder):

@@ -6,7 +6,7 @@ import typer
 
 from hone.api import names
 from hone.api.activation import ActivationStatus
-from hone.api.errors import BadInput, found, quote
+from hone.api.errors import NotFound, found, quote
 from hone.api.names import Object
 from hone.app.client.backend import Backend
 from hone.app.client.decisions import lookup, named, whole_diff
@@ -28,7 +28,7 @@ async def show(
             proposal = await backend.records.get(names.PROPOSAL, backend.namespace, obj["status"]["proposal"])
         if diff:
             if proposal is None:
-                raise BadInput(f'"{name}" has no Proposal, so there is no diff. `hone get proposals` lists them.')
+                raise NotFound(f'"{name}" has no Proposal, so there is no diff. `hone get proposals` lists them.')
             whole = await whole_diff(backend, proposal)
             options.say(whole.removesuffix("\n"), {"diff": whole})
         elif proposal and obj is not proposal and "/" not in name:
@@ -80,4 +80,4 @@ async def _lookup(backend: Backend, name: str) -> Object:
         for kind in (names.RUN, names.PROPOSAL, names.ACTIVATION)
         for each in await backend.records.find(kind, backend.namespace)
     ]
-    raise BadInput(f'Nothing is named {quote(name)} in namespace "{backend.namespace}". {found(name, known)}')
+    raise NotFound(f'Nothing is named {quote(name)} in namespace "{backend.namespace}". {found(name, known)}')

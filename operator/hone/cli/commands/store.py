@@ -13,7 +13,7 @@ import typer
 from pydantic import Field
 
 from hone.api.base import Duration, Model, seconds
-from hone.api.errors import BadInput, count
+from hone.api.errors import BadOption, NotFound, count
 from hone.app.files.atomic import new_file
 from hone.cli.flags import Output, subcommands
 from hone.cli.options import DONE, Options, command
@@ -44,9 +44,9 @@ async def backup(
 
     folder = _folder(options, f"{_EXEC} deploy/hone -- hone store backup - > hone.zip")
     if not any((folder / name).is_file() for name in (*DATABASES, RECORDS)):
-        raise BadInput(f"{folder} holds no store, so there is nothing to back up. Check --local.")
+        raise NotFound(f"{folder} holds no store, so there is nothing to back up. Check --local.")
     if file == _PIPE and (sys.stdout.isatty() or options.output == Output.JSON):
-        raise BadInput("A backup is binary. Redirect it to a file, with neither -o json nor the -t of kubectl exec.")
+        raise BadOption("A backup is binary. Redirect it to a file, with neither -o json nor the -t of kubectl exec.")
     with contextlib.ExitStack() as stack:
         out = sys.stdout.buffer if file == _PIPE else stack.enter_context(new_file(file, force=force))
         if (folder / RECORDS).exists():
@@ -115,7 +115,7 @@ async def prune(
 
     age = seconds(_Age.parse({"--older-than": older_than}, "").older_than)
     if not options.local:
-        raise BadInput("prune needs --local. On a cluster the operator does it: set the chart's retention.")
+        raise BadOption("prune needs --local. On a cluster the operator does it: set the chart's retention.")
     async with options.backend() as backend:
         assert isinstance(backend, LocalBackend)
         expired = await backend.prune(age, dry_run=dry_run)
@@ -130,16 +130,16 @@ def _folder(options: Options, on_a_cluster: str) -> Path:
     """Find the store's folder: that of --local, or HONE_STORE, which the chart sets in the operator's pod."""
     folder = options.local or os.environ.get("HONE_STORE")
     if not folder:
-        raise BadInput(f"Name a folder with --local. For a cluster, run it in the operator's pod: {on_a_cluster}")
+        raise BadOption(f"Name a folder with --local. For a cluster, run it in the operator's pod: {on_a_cluster}")
     if Path(folder).is_file():
-        raise BadInput(f"{folder} is a file. --local takes a folder, in which Hone keeps its state.")
+        raise BadOption(f"{folder} is a file. --local takes a folder, in which Hone keeps its state.")
     return Path(folder)
 
 
 @contextlib.contextmanager
 def _seekable(file: Path) -> Iterator[IO[bytes]]:
     if file == _PIPE and sys.stdin.isatty():
-        raise BadInput("Redirect a backup to stdin, without the -t of kubectl exec.")
+        raise BadOption("Redirect a backup to stdin, without the -t of kubectl exec.")
     with contextlib.nullcontext(sys.stdin.buffer) if file == _PIPE else file.open("rb") as given:
         if file != _PIPE and given.seekable():
             yield given
@@ -147,5 +147,5 @@ def _seekable(file: Path) -> Iterator[IO[bytes]]:
         with tempfile.TemporaryFile() as spooled:
             shutil.copyfileobj(given, spooled)
             if not spooled.tell():
-                raise BadInput("The input is empty. Redirect a backup to it; kubectl exec needs -i for that.")
+                raise BadOption("The input is empty. Redirect a backup to it; kubectl exec needs -i for that.")
             yield spooled

@@ -11,7 +11,7 @@ import typer
 
 from hone.api import names
 from hone.api.base import NameRef, seconds
-from hone.api.errors import BadInput, quote
+from hone.api.errors import BadOption, NotFound, quote
 from hone.app.client.backend import Backend
 from hone.app.files.profile_sync import Snapshots
 from hone.cli.arguments import Layout, target_name
@@ -51,7 +51,7 @@ async def sync(
 
 def _seconds(option: str, text: str) -> float:
     if not re.fullmatch(r"([0-9]{1,6}(ms|s|m|h)){1,4}", text) or not seconds(text):
-        raise BadInput(f"{option}: {quote(text)} is not a duration above zero, such as 30s, 5m or 24h.")
+        raise BadOption(f"{option}: {quote(text)} is not a duration above zero, such as 30s, 5m or 24h.")
     return seconds(text)
 
 
@@ -60,12 +60,12 @@ async def _read(backend: Backend, name: str) -> Profile:
     try:
         obj = await backend.records.get(names.CONFIG_MAP, backend.namespace, name)
     except Refused as error:
-        raise BadInput(
-            f"{error}. Bind this Role to the pod's ServiceAccount: kubectl -n {backend.namespace} "
+        raise error.reworded(
+            f"{error.message}. Bind this Role to the pod's ServiceAccount: kubectl -n {backend.namespace} "
             f"create role hone-sync --verb get --resource configmaps --resource-name {name}"
         ) from None
     if obj is None:
-        raise BadInput(f'There is no ConfigMap "{name}" in namespace "{backend.namespace}". Check the name and -n.')
+        raise NotFound(f'There is no ConfigMap "{name}" in namespace "{backend.namespace}". Check the name and -n.')
     return Profile.of(obj)
 
 

@@ -13,7 +13,7 @@ from typing import Annotated
 import typer
 
 from hone.api import names
-from hone.api.errors import BadInput
+from hone.api.errors import NotSetUp
 from hone.cli.options import DONE, EXPECTED, Options
 from hone.web.server import serving
 from hone.web.site import Site
@@ -41,7 +41,7 @@ async def ui(
             url = await stack.enter_async_context(serving(site, port))
         except OSError as error:
             cause = "is in use" if error.errno == errno.EADDRINUSE else f"cannot be used ({error.strerror})"
-            raise BadInput(f"Port {port} {cause}. Choose another, or leave out --port.") from None
+            raise NotSetUp(f"Port {port} {cause}. Choose another, or leave out --port.") from None
         for each in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(each, stopped.set)
         options.say_exactly(url, {"url": url})

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from hone.api import names, operations
-from hone.api.errors import BadInput
+from hone.api.errors import BadOption
 from hone.api.reports import Verification
 from hone.app.client.decisions import named
 from hone.cli.options import DONE, FAILED, Options
@@ -26,7 +26,7 @@ async def verify(
     if not _PROPOSAL.fullmatch(what) and (what.lower().endswith(".zip") or os.path.isfile(what)):  # noqa: PTH113
         return _bundle(Path(what), options)
     if not _PROPOSAL.fullmatch(what) and os.path.isdir(what):  # noqa: PTH112
-        raise BadInput(f"{what} is a folder. Name the zip that `hone export PROPOSAL` wrote, without unpacking it.")
+        raise BadOption(f"{what} is a folder. Name the zip that `hone export PROPOSAL` wrote, without unpacking it.")
     async with options.backend() as backend:
         name = (await named(backend, names.PROPOSAL, what.rpartition("/")[2]))["metadata"]["name"]
         return _tell(await backend.call(operations.VERIFY, name), f"Proposal {name}", [], options)

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from hone.api import operations
-from hone.api.errors import BadInput, found, quote
+from hone.api.errors import BadOption, InvalidSpec, NotFound, found, quote
 from hone.api.names import Object
 from hone.api.yardstick import Measure, YardstickDecision, YardstickEntry, current
 from hone.app.client import manifests
@@ -67,7 +67,7 @@ async def record(
         fields["next"] = (fields["next"] if isinstance(fields.get("next"), dict) else {}) | step
     needed = {"--goal": goal, "--measure": measure, "--next": method, "--bound": bound}
     if not file and (missing := [flag for flag, value in needed.items() if not value]):
-        raise BadInput(f"Give {', '.join(missing)}; or a whole decision with -f FILE.")
+        raise BadOption(f"Give {', '.join(missing)}; or a whole decision with -f FILE.")
     name, decision = target_name(target), YardstickDecision.parse(fields, "yardstick")
     async with options.backend() as backend:
         kept = await backend.call(operations.RECORD_YARDSTICK, name, decision)
@@ -91,7 +91,7 @@ async def show(
     if entry_id:
         by_id = {each.id: each for each in reversed(entries)}
         if (entry := by_id.get(entry_id.removeprefix("yardstick/"))) is None:
-            raise BadInput(f'ConfigMap "{name}" has no yardstick {quote(entry_id, 64)}. {found(entry_id, by_id)}')
+            raise NotFound(f'ConfigMap "{name}" has no yardstick {quote(entry_id, 64)}. {found(entry_id, by_id)}')
     options.say(_view(entry, head) if entry else "", _shown(entry, head) if entry else None)
     return DONE
 
@@ -125,7 +125,7 @@ async def _history(options: Options, target: str) -> tuple[str, list[YardstickEn
 def _read(file: Path) -> Object:
     values = [value for value, _ in manifests.read([file if str(file) == "-" else existing(file)])]
     if len(values) != 1 or not isinstance(values[0], dict):
-        raise BadInput(f"{file} must hold one decision: a mapping with goal, measure and next.")
+        raise InvalidSpec(f"{file} must hold one decision: a mapping with goal, measure and next.")
     return values[0]
 
 
@@ -136,7 +136,7 @@ def _measure(flag: str, given: str) -> Object:
         if (direction := part.strip().lower()) in ("higher", "lower"):
             name, scope = ":".join(parts[:at]).strip(), ":".join(parts[at + 1 :]).strip()
             return {"name": name, "direction": direction, "scope": scope}
-    raise BadInput(f'{flag}: {quote(given)} is not {_MEASURE}, such as "reopened tickets:lower:production".')
+    raise BadOption(f'{flag}: {quote(given)} is not {_MEASURE}, such as "reopened tickets:lower:production".')
 
 
 def _standing(entry: YardstickEntry, head: YardstickEntry | None) -> str:

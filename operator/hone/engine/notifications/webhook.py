@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 import aiohttp
 
 import hone
-from hone.api.errors import BadInput
+from hone.api.errors import NotSetUp
 from hone.api.names import Object, secret_text
 from hone.io import http
 
@@ -41,13 +41,13 @@ class Reply(NamedTuple):
 def webhook_of(secret: Object) -> Webhook:
     url, keys = (secret_text(secret, key).strip() for key in ("url", "signingKey"))
     if not _is_address(url):
-        raise BadInput(f'Secret "{SECRET}" needs the key "url", with an address that starts with https:// or http://.')
+        raise NotSetUp(f'Secret "{SECRET}" needs the key "url", with an address that starts with https:// or http://.')
     try:
         decoded = tuple(base64.b64decode(each.removeprefix("whsec_"), validate=True) for each in keys.split())
     except ValueError:
         decoded = ()
     if not 0 < len(decoded) <= _KEYS or any(len(each) not in _KEY_BYTES for each in decoded):
-        raise BadInput(
+        raise NotSetUp(
             f'Secret "{SECRET}" needs the key "signingKey", with 24 to 64 random bytes in base64. '
             "To make one: echo whsec_$(openssl rand -base64 32)"
         )

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from hone.api import names
 from hone.api.activation import ActivationStatus
 from hone.api.base import Interval
-from hone.api.errors import BadInput, count
+from hone.api.errors import Outdated, WrongState, count
 from hone.api.figures import Holdout
 from hone.api.live import Replay
 from hone.api.names import Object
@@ -72,9 +72,9 @@ async def resolve(name: str, namespace: str, target: Object, records: Reader, ru
     proposal = entry and await records.get(names.PROPOSAL, namespace, activation["spec"].get("proposal") or name)
     original = await run_of(proposal, records, runs) if proposal else None
     if entry is None or original is None or entry.prior.digest != status.before_digest:
-        raise BadInput(f'replays: Activation "{name}" applied no Proposal, or its backup or evidence is gone.')
+        raise WrongState(f'replays: Activation "{name}" applied no Proposal, or its backup or evidence is gone.')
     if Profile.of(target).digest != status.after_digest:
-        raise BadInput(f'replays: the target no longer holds what Activation "{name}" wrote.')
+        raise Outdated(f'replays: the target no longer holds what Activation "{name}" wrote.')
     live = original.manifest.live
     return Replayed(entry.prior, frozenset(task.key for task in original.tasks()), live.min_samples if live else 0)
 

@@ -10,7 +10,7 @@ from typing import IO
 
 from pydantic import ValidationError
 
-from hone.api.errors import BadInput, count, quote
+from hone.api.errors import NotFound, NotSetUp, count, quote
 from hone.api.reports import BundleVerification, Check
 from hone.engine.proof import bundle_write as layout
 from hone.engine.proof import verify
@@ -94,7 +94,7 @@ def _lines(archive: zipfile.ZipFile, name: str) -> Iterator[str]:
 
 def verified(path: Path, adapters: Adapters) -> BundleVerification:
     if not path.is_file():
-        raise BadInput(f"{path} is not a file. Name a bundle that `hone export PROPOSAL` wrote.")
+        raise NotFound(f"{path} is not a file. Name a bundle that `hone export PROPOSAL` wrote.")
     result = BundleVerification(proposal="", verified=False, checks=[])
     try:
         with path.open("rb") as file, opened(file, str(path)) as bundle:
@@ -130,6 +130,6 @@ def _checks(bundle: Bundle, adapters: Adapters) -> list[Check]:
     run = bundle.run(adapters)
     scorer = run.manifest.scorer
     if not bundle.deidentified and not scorer.container and scorer.type not in adapters.scorers:
-        raise BadInput(f"Its outputs were scored by the plug-in {quote(scorer.type)}. Install that, and verify again.")
+        raise NotSetUp(f"Its outputs were scored by the plug-in {quote(scorer.type)}. Install that, and verify again.")
     agreement = None if bundle.deidentified else verify.agreement_of(run)
     return verify.until_one_fails(bundle.name, bundle.spec, run, agreement, texts=not bundle.deidentified)

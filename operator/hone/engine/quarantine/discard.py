@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Collection
 
-from hone.api.errors import BadInput, quote
+from hone.api.errors import NotFound, WrongState, quote
 from hone.api.quarantine import Quarantined
 from hone.ports.records import Reader, Refused
 from hone.ports.store import Store
@@ -22,10 +22,10 @@ async def listed(namespace: str, records: Reader, store: Store) -> list[Quaranti
 async def discard(namespace: str, uid: str, records: Reader, store: Store) -> Quarantined:
     entry = next((each for each in await listed(namespace, records, store) if each.id == uid), None)
     if entry is None:
-        raise BadInput(f'{quote(uid)} is not in quarantine in namespace "{namespace}". To list what is:', "hone doctor")
+        raise NotFound(f'{quote(uid)} is not in quarantine in namespace "{namespace}". To list what is:', "hone doctor")
     stored = store.open(uid)
     if entry.reason == "changed-base" or not (stored or entry.whole_tenant):
-        raise BadInput(f"That cannot be discarded. {entry.message}")
+        raise WrongState(f"That cannot be discarded. {entry.message}")
     if stored:
         store.drop(stored.ref)
         store.quarantine.revise(release=[uid])

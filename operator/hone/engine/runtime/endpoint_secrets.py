@@ -6,7 +6,7 @@ from typing import TypeVar
 from urllib.parse import urlsplit
 
 from hone.api import names
-from hone.api.errors import BadInput, NotAvailable, found, quote
+from hone.api.errors import NotAvailable, NotFound, Outdated, found, quote
 from hone.api.names import Object
 from hone.measure.manifest import SealedModel
 from hone.ports.records import Reader
@@ -69,11 +69,11 @@ async def consented(name: str, sealed: str, namespace: str, records: Reader, rea
     """What the Secret holds now. Its key may be rotated during a run; its address, whose digest is sealed, may not."""
     secret = await records.get(names.SECRET, namespace, name)
     if secret is None:
-        raise BadInput(f'Secret "{name}" is gone. Create it again.')
+        raise NotFound(f'Secret "{name}" is gone. Create it again.')
     if refusal := names.unlabelled(secret, names.ENDPOINT):
         raise refusal
     if (held := read(secret)).digest != sealed:
-        raise BadInput(f'The baseUrl in Secret "{name}" changed during the run. Run again.')
+        raise Outdated(f'The baseUrl in Secret "{name}" changed during the run. Run again.')
     return held
 
 

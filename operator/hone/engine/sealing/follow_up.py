@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from hone.api import names
 from hone.api.base import MESSAGE_LENGTH
-from hone.api.errors import BadInput, NotAvailable, clipped, count, cut, found, quote
+from hone.api.errors import Corrupt, InvalidSpec, NotAvailable, Outdated, clipped, count, cut, found, quote
 from hone.api.findings import REVIEW_RULE
 from hone.api.generators import AuthoredChange, GeneratorSpec
 from hone.api.names import Object
@@ -51,7 +51,7 @@ async def gather(namespace: str, name: str, target: Object, records: Reader, run
     sealed, meta = spec.sealed, target["metadata"]
     if (sealed.target.name, sealed.target.uid) != (meta["name"], meta.get("uid")):
         which = "an earlier " if sealed.target.name == meta["name"] else ""
-        raise BadInput(
+        raise InvalidSpec(
             f'follows: Proposal "{name}" is for {which}ConfigMap "{sealed.target.name}", and not for this '
             "run's target. Name one of the target's Proposals."
         )
@@ -62,7 +62,7 @@ async def gather(namespace: str, name: str, target: Object, records: Reader, run
             raise Damaged("The store does not hold its run.")
         base, candidate = run.baseline, run.profile(sealed.candidate_digest)
     except Damaged as error:
-        raise BadInput(f'follows: the change of Proposal "{name}" cannot be read. {error} {_INSTEAD}') from None
+        raise Corrupt(f'follows: the change of Proposal "{name}" cannot be read. {error} {_INSTEAD}') from None
     reviews = [*status.reviews, *filter(None, [spec.review])]
     comments = dict.fromkeys(text for each in reversed(reviews) if (text := (each.comment or "").strip()))
     return Followed(name, spec, list(comments)[:_COMMENTS], base, candidate)
@@ -76,7 +76,7 @@ def sealed(
     try:
         changes = rebased(followed.base, followed.candidate, baseline)
     except Clash as clash:
-        raise BadInput(
+        raise Outdated(
             f'follows: Proposal "{name}" conflicts with a later change to the target, in {clash}. {_INSTEAD}'
         ) from None
     seed = baseline.apply(changes)
@@ -84,7 +84,7 @@ def sealed(
         # Generators read the seed, and this run may hold back tasks that the earlier one trained on.
         for gate in [*checks.check(baseline, changes, policy), leak_gate(baseline, seed, tasks, documents)]:
             if gate.result != "passed":
-                raise BadInput(
+                raise InvalidSpec(
                     f'follows: in this run the change of Proposal "{name}" fails the {gate.name} gate. '
                     f"{gate.message} {_INSTEAD}"
                 )
@@ -136,7 +136,7 @@ def with_seed(offered: list[Offered], following: SealedFollowing | None) -> list
     if following is None:
         return offered
     if len(offered) >= GENERATORS or any(each.name == GENERATOR for each in offered):
-        raise BadInput(
+        raise InvalidSpec(
             f'follows adds a generator named "{GENERATOR}". List at most {GENERATORS - 1} others, with other names.'
         )
     changes, what = following.changes, f"The change of Proposal {quote(following.proposal, 253)}"

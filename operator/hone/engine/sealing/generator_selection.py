@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from hone.api.errors import BadInput, found, quote
+from hone.api.errors import InvalidSpec, PastLimit, found, quote
 from hone.api.generators import GeneratorSpec
 from hone.ports.adapters import Generator, Offer, Situation
 from hone.wire import limits
@@ -29,7 +29,7 @@ def offers(
     if situation.catalog and not any(_searches(installed.get(spec.type)) for spec in specs):
         specs = [*specs, *(GeneratorSpec(type=name) for name in sorted(installed) if _searches(installed[name]))]
     if len(specs) > GENERATORS:
-        raise BadInput(f"A run is limited to {GENERATORS} generators, with the one that catalog adds. List fewer.")
+        raise PastLimit(f"A run is limited to {GENERATORS} generators, with the one that catalog adds. List fewer.")
     situation, offered = replace(situation, listed=bool(listed)), []
     unnamed: Counter[str] = Counter()
     for index, spec in enumerate(specs):
@@ -39,7 +39,7 @@ def offers(
             offer = installed[spec.type].offer(spec, situation)
         else:
             known = found(spec.type, [*sorted(installed), "container"])
-            raise BadInput(f"generators[{index}].type: there is no generator {quote(spec.type)}. {known}")
+            raise InvalidSpec(f"generators[{index}].type: there is no generator {quote(spec.type)}. {known}")
         unnamed[spec.type] += spec.name is None
         offered.append(
             Offered(spec.name or spec.type + (f"-{unnamed[spec.type]}" if unnamed[spec.type] > 1 else ""), spec, offer)
@@ -47,9 +47,9 @@ def offers(
     if not listed:
         offered = _chosen_by_findings(offered, installed, situation)
     if twice := [name for name, times in Counter(each.name for each in offered).items() if times > 1]:
-        raise BadInput(f"Two generators are named {quote(twice[0])}. Give each its own name.")
+        raise InvalidSpec(f"Two generators are named {quote(twice[0])}. Give each its own name.")
     if sum(each.offer.candidates for each in offered) > limits.CANDIDATES:
-        raise BadInput(
+        raise PastLimit(
             f"The generators would submit more than the limit of {limits.CANDIDATES} candidates. Ask for fewer."
         )
     return _search_first(offered, installed)
@@ -63,12 +63,12 @@ def _search_first(offered: list[Offered], installed: Mapping[str, Generator]) ->
     """What exists is looked for before anything is written in its place."""
     first = [each.name for each in offered if each.offer.candidates and _searches(installed.get(each.spec.type))]
     if len(first) > 1:
-        raise BadInput(f"{quote(first[0])} and {quote(first[1])} would both search the catalog. List only one.")
+        raise InvalidSpec(f"{quote(first[0])} and {quote(first[1])} would both search the catalog. List only one.")
     ordered = []
     for each in offered:
         steps = [installed.get(step.type) for step in (each.spec.composed.steps if each.spec.composed else ())]
         if any(map(_searches, steps)):
-            raise BadInput(f"{quote(each.name)} has a step that searches the catalog. List that beside it instead.")
+            raise InvalidSpec(f"{quote(each.name)} has a step that searches the catalog. List that beside it instead.")
         writes = any(getattr(part, "writes_capability", False) for part in (installed.get(each.spec.type), *steps))
         if each.name in first:
             each = each._replace(searches=True)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from hone.api import names
-from hone.api.errors import BadInput, NotAvailable, found, quote
+from hone.api.errors import InvalidSpec, NotAvailable, PastLimit, Unsafe, found, quote
 from hone.api.names import Object
 from hone.api.run import RunRequest, RunSpec
 from hone.api.tasks import Format, Location, Source
@@ -131,7 +131,7 @@ class _Sources:
                 raise NotAvailable(f'ConfigMap "{ref.name}" has no key {quote(ref.key)}. {found(ref.key, held.keys)}')
             return f"{ref.name}/{ref.key}", held.read(ref.key)
         if not source.artifact:
-            raise BadInput(
+            raise InvalidSpec(
                 f"{where}.file is read by `hone apply`. Otherwise set artifact to the digest from:", "hone upload FILE"
             )
         path = self.pending.paths.get(source.artifact) or self.store.artifact_path(tenant, source.artifact)
@@ -158,7 +158,7 @@ async def gather_evidence(
         name, held = await reader.stored(where, source, tenant) if source.inline is None else (where, inline)
         traces.append((source.name or name, held))
     if sum(len(held) if isinstance(held, bytes) else held.stat().st_size for _, held in traces) > limits.TASK_BYTES:
-        raise BadInput("evidence.sources: a run is limited to 1 GiB of evidence. Name some of the sessions.")
+        raise PastLimit("evidence.sources: a run is limited to 1 GiB of evidence. Name some of the sessions.")
     said = {}
     if spec.evidence.feedback and spec.target:
         target = await reader.consenting(names.CONFIG_MAP, spec.target.config_map_ref.name, names.TARGET)
@@ -171,7 +171,7 @@ async def gather_evidence(
 
 def _check_inline(where: str, sources: Sequence[Location]) -> None:
     if sum(len(as_text(each.inline).encode(errors="replace")) for each in sources if each.inline) > limits.INLINE_BYTES:
-        raise BadInput(f"{where}: inline rows are limited to 256 KiB. Put them in a file, and name it with `file`.")
+        raise PastLimit(f"{where}: inline rows are limited to 256 KiB. Put them in a file, and name it with `file`.")
 
 
 async def gather(
@@ -186,19 +186,19 @@ async def gather(
     sources: list[Loaded] = []
     for index, source in enumerate(spec.tasks.sources):
         if source.config_map_key_ref and source.config_map_key_ref.name == target["metadata"]["name"]:
-            raise BadInput(
+            raise Unsafe(
                 "The tasks are in the target, so the agent could read the answers. Give them a ConfigMap of their own."
             )
         sources.append(await reader.source(index, source, tenant))
         if sum(each.size for each in sources) > limits.TASK_BYTES:
-            raise BadInput("tasks.sources: a run is limited to 1 GiB of tasks. Use a sample of them.")
+            raise PastLimit("tasks.sources: a run is limited to 1 GiB of tasks. Use a sample of them.")
     endpoints = {
         name: endpoint_of(await reader.consenting(names.SECRET, name, names.ENDPOINT))
         for name in dict.fromkeys(model.secret_ref.name for model in spec.models)
     }
     given = {ref.name for program in spec.programs().values() for ref in program.secrets()}
     if both := sorted(given & set(endpoints)):
-        raise BadInput(
+        raise Unsafe(
             f'Secret "{both[0]}" holds a provider\'s key, so it cannot be given to a sandbox. Take it out of env.'
         )
     evidence = await gather_evidence(namespace, spec, records, store, pending)
@@ -229,7 +229,7 @@ async def gather_catalog(
     reader, tenant = _Sources(namespace, records, store, pending), await records.tenant(namespace)
     named = dict.fromkeys(address.secret for address in spec.catalog.addresses().values())
     if both := [ref.name for program in spec.programs().values() for ref in program.secrets() if ref.name in named]:
-        raise BadInput(f'Secret "{both[0]}" is the catalog\'s, so it cannot be given to a sandbox. Take it out of env.')
+        raise Unsafe(f'Secret "{both[0]}" is the catalog\'s, so it cannot be given to a sandbox. Take it out of env.')
     secrets = {name: await reader.consenting(names.SECRET, name, names.ENDPOINT) for name in named}
     uploads = []
     for index, source in enumerate(spec.catalog.sources):
@@ -238,7 +238,7 @@ async def gather_catalog(
             _, path = await reader.stored(where, Location(artifact=source.artifact, file=source.file), tenant)
             assert isinstance(path, Path)
             if path.stat().st_size > limits.FETCH_BYTES:
-                raise BadInput(f"{where} is past the limit of 32 MiB, packed. Name a smaller folder.")
+                raise PastLimit(f"{where} is past the limit of 32 MiB, packed. Name a smaller folder.")
             uploads.append(await asyncio.to_thread(path.read_bytes))
     return catalog_fetch.sealed(spec.catalog, secrets), uploads
 

@@ -1,6 +1,6 @@
 """Seals a run's models: the endpoint and the price of each, and whether they serve what the run asks for."""
 
-from hone.api.errors import BadInput, quote
+from hone.api.errors import InvalidSpec, quote
 from hone.api.models import ModelSpec
 from hone.api.run import RunSpec
 from hone.engine.runtime.endpoint_secrets import Endpoint
@@ -12,7 +12,7 @@ def sealed_models(spec: RunSpec, secrets: dict[str, Endpoint]) -> list[SealedMod
     models = [_sealed(each, secrets[each.secret_ref.name]) for each in spec.models]
     listed = [model.name for model in models]
     if twice := [name for name in listed if listed.count(name) > 1]:
-        raise BadInput(f"Two models are named {quote(twice[0])}. Give each its own name.")
+        raise InvalidSpec(f"Two models are named {quote(twice[0])}. Give each its own name.")
     _require_what_is_asked_for(spec, models)
     return models
 
@@ -41,11 +41,11 @@ def _require_what_is_asked_for(spec: RunSpec, models: list[SealedModel]) -> None
         (f"objective.metric: {metric}", metric in ("tokens", "cost"), of_agent, metric == "cost"),
     ):
         if asked and not needed:
-            raise BadInput(f"{what} needs metered calls with a price. Name the agent's model in models.")
+            raise InvalidSpec(f"{what} needs metered calls with a price. Name the agent's model in models.")
         if asked and priced and (free := [model for model in needed if model.price is None]):
-            raise BadInput(
+            raise InvalidSpec(
                 f"{what} needs a price, and none is known for {quote(free[0].model)}. "
                 'Give its entry in models one, in dollars a million tokens: price: {input: "0.15", output: "0.60"}'
             )
     if spec.scorer.type == "judge" and not any("judge" in model.roles for model in models):
-        raise BadInput("scorer.type: judge needs a model. Add judge to the roles of an entry in models.")
+        raise InvalidSpec("scorer.type: judge needs a model. Add judge to the roles of an entry in models.")

@@ -12,7 +12,7 @@ import hone
 from hone.api import names
 from hone.api.agent import Program
 from hone.api.base import TargetRef
-from hone.api.errors import BadInput, count, found, quote
+from hone.api.errors import InvalidSpec, PastLimit, StorageFull, count, found, quote
 from hone.api.names import Object
 from hone.api.reasons import Reason
 from hone.api.run import RunOutcome, RunRequest, RunSpec
@@ -108,7 +108,7 @@ async def prepare(obj: Object, spec: RunSpec, sealer: Sealer, pending: Pending) 
     spec = spec.model_copy(update={"agent": agent})
     for field, program in spec.programs().items():
         if refusal := sealer.refusal(program):
-            raise BadInput(f"{field}: {refusal}")
+            raise InvalidSpec(f"{field}: {refusal}")
     scorer = _scorer(spec, sealer.adapters)
     inputs = await gather(
         obj["metadata"]["namespace"], spec, sealer.records, sealer.store, sealer.runs, sealer.settings, pending
@@ -121,7 +121,7 @@ async def prepare(obj: Object, spec: RunSpec, sealer: Sealer, pending: Pending) 
         return await asyncio.to_thread(_seal_replay, obj, spec, inputs, replayed, rows, history, scorer, sealer)
     sealing = await asyncio.to_thread(_seal, obj, spec, inputs, rows, history, scorer, sealer)
     if sealing.tasks.size + sum(map(len, uploads)) + len(sealing.documents) > sealer.store.room(inputs.tenant):
-        raise BadInput(f"The tasks do not fit. {limits.NAMESPACE_FULL}", limits.FREE_ROOM)
+        raise StorageFull(f"The tasks do not fit. {limits.NAMESPACE_FULL}", limits.FREE_ROOM)
     sealing.manifest.catalog, sealing.manifest.deployed_agent = catalog, deployed
     return replace(sealing, uploads=uploads)
 
@@ -186,7 +186,7 @@ def _scorer(spec: RunSpec, adapters: Adapters) -> Scorer | Judge | None:
         return None
     if spec.scorer.type not in adapters.scorers:
         known = found(spec.scorer.type, [*sorted(adapters.scorers), "container"])
-        raise BadInput(f"scorer.type: there is no scorer {quote(spec.scorer.type)}. {known}")
+        raise InvalidSpec(f"scorer.type: there is no scorer {quote(spec.scorer.type)}. {known}")
     return adapters.scorers[spec.scorer.type](spec.scorer)
 
 
@@ -195,18 +195,20 @@ def _drafts(inputs: Inputs, spec: RunSpec, scorer: Scorer | Judge | None) -> Ite
     check = scorer.check if scorer and scorer.needs_expected else None
     hidden = spec.scorer.hidden_tests
     if columns.tests and not hidden:
-        raise BadInput("tasks.columns.tests: nothing would run them. Set scorer.container.hiddenTests.")
+        raise InvalidSpec("tasks.columns.tests: nothing would run them. Set scorer.container.hiddenTests.")
     if hidden and spec.agent.http:
-        raise BadInput("scorer.container.hiddenTests: a server has no folder for each task. Remove agent.http.")
+        raise InvalidSpec("scorer.container.hiddenTests: a server has no folder for each task. Remove agent.http.")
     if hidden == "compare":
         check = _any_value
     for each in inputs.sources:
         rows = each.rows(column_names(columns))
         for draft in drafts(rows, each.name, columns, each.source.split, check, hidden_tests=bool(hidden)):
             if draft.workspace and spec.agent.http:
-                raise BadInput(f"{draft.where} has a workspace, but a server has no folder for one. Remove agent.http.")
+                raise InvalidSpec(
+                    f"{draft.where} has a workspace, but a server has no folder for one. Remove agent.http."
+                )
             if (total := total + 1) > limits.TASKS:
-                raise BadInput(
+                raise PastLimit(
                     f"{draft.where} is past the limit of {limits.TASKS:,} tasks a run. Use a sample of them."
                 )
             yield draft
@@ -220,9 +222,9 @@ def _baseline(target: Object, spec: RunSpec) -> Profile:
     baseline, name = Profile.of(target), target["metadata"]["name"]
     if baseline.size > limits.PROFILE_BYTES or len(baseline.keys) > limits.PROFILE_KEYS:
         amount = f"{baseline.size:,} bytes in {count(len(baseline.keys), 'key')}"
-        raise BadInput(f'ConfigMap "{name}" has {amount}; a profile is limited to 900 KiB and 1,000 keys. Split it.')
+        raise PastLimit(f'ConfigMap "{name}" has {amount}; a profile is limited to 900 KiB and 1,000 keys. Split it.')
     if fault := unusable(baseline, spec.agent.profile):
-        raise BadInput(f'ConfigMap "{name}": {fault}')
+        raise InvalidSpec(f'ConfigMap "{name}": {fault}')
     return baseline
 
 
@@ -326,7 +328,9 @@ def _seal(
     manifest.suspects = [task.id for task in safety if not kin.with_copies([task.key]).isdisjoint(history.suspects)]
     manifest.processes = processes.parts(manifest, tasks[: splits.holdout])
     if spec.gates.check and not surfaces.globs.get("code"):
-        raise BadInput("gates.check runs only for a change to code, and no key is code. Name some in target.surfaces.")
+        raise InvalidSpec(
+            "gates.check runs only for a change to code, and no key is code. Name some in target.surfaces."
+        )
     _check_protected_tags(spec, rows)
     _check_authored_keys(spec, baseline, surfaces)
     obstacle = (
@@ -357,7 +361,7 @@ def _check_authored_keys(spec: RunSpec, baseline: Profile, surfaces: Surfaces) -
         doomed = [*change.remove, *(key for key in change.set if not surfaces.of(key))] if change else []
         for key in doomed:
             if key not in baseline.keys and difflib.get_close_matches(key, baseline.keys, cutoff=0.85):
-                raise BadInput(
+                raise InvalidSpec(
                     f"generators[{index}].authored: the profile has no key {quote(key)}. {found(key, baseline.keys)}"
                 )
 
@@ -366,7 +370,7 @@ def _check_protected_tags(spec: RunSpec, rows: Sequence[UnsplitTask]) -> None:
     tags = sorted({tag for row in rows for tag in row.tags})
     for tag in spec.gates.protected_tags:
         if tag.casefold() not in tags:
-            raise BadInput(f"gates.protectedTags: no task is tagged {quote(tag)}. {found(tag, tags)}")
+            raise InvalidSpec(f"gates.protectedTags: no task is tagged {quote(tag)}. {found(tag, tags)}")
 
 
 def _no_evidence(manifest: Manifest) -> Obstacle | None:
@@ -422,7 +426,7 @@ def _unaffordable(manifest: Manifest, division: execution_plan.Division) -> Obst
         if short := pilot.shortfall(needed, manifest.budget, "Nothing was spent"):
             return Obstacle("BudgetTooSmall", short)
     elif manifest.has_pilot and manifest.models_for("agent") and not manifest.pilot:
-        raise BadInput("With only held-back tasks there can be no pilot. Set agent.maxTokensPerTask.")
+        raise InvalidSpec("With only held-back tasks there can be no pilot. Set agent.maxTokensPerTask.")
     budget = manifest.budget.executions
     if budget is None or budget >= division.least:
         return None

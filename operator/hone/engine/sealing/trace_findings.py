@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hone.api.base import MESSAGE_LENGTH
-from hone.api.errors import BadInput, count, cut
+from hone.api.errors import PastLimit, count, cut
 from hone.api.feedback import Feedback
 from hone.api.findings import Observed
 from hone.api.observation import Diagnosed, TraceSummary
@@ -69,7 +69,7 @@ def _bounded() -> Callable[[bytes], bytes]:
     def meter(chunk: bytes) -> bytes:
         nonlocal unpacked
         if (unpacked := unpacked + len(chunk)) > limits.UNPACKED_BYTES:
-            raise BadInput(
+            raise PastLimit(
                 "evidence.sources: its archives unpack to more than the limit of 4 GiB. Name fewer sessions."
             )
         return chunk

@@ -7,7 +7,7 @@ import json
 from collections.abc import Mapping
 
 from hone.api.catalog import CatalogSpec, stays_below
-from hone.api.errors import BadInput, found, quote
+from hone.api.errors import BadInput, BadOption, NotFound, PastLimit, found, quote
 from hone.api.names import Object
 from hone.engine.runtime.endpoint_secrets import consented
 from hone.engine.runtime.run import Run
@@ -35,7 +35,7 @@ async def fetch(run: Run, request: Fetch, records: Reader, patience: float) -> F
     if name in uploads:
         return _told(Answer(200, "application/octet-stream", run.blob(uploads[name], "an upload")))
     if name not in catalog.spec.addresses():
-        raise BadInput(f"The run has no source {quote(name)}. {found(name, [*uploads, *catalog.spec.addresses()])}")
+        raise NotFound(f"The run has no source {quote(name)}. {found(name, [*uploads, *catalog.spec.addresses()])}")
     body, key = _checked(request), fingerprint(request)
     try:
         await _located(run, name, records)
@@ -59,16 +59,16 @@ def _told(answer: Answer) -> Fetched:
 def _checked(request: Fetch) -> bytes | None:
     """The body to post, if there is one."""
     if len(json.dumps(request)) > _REQUEST_CHARACTERS:
-        raise BadInput("A fetch is limited to 64 KiB. Ask for less.")
+        raise PastLimit("A fetch is limited to 64 KiB. Ask for less.")
     if not stays_below(path := request.get("path", "")):
-        raise BadInput(f"path: {quote(path)} is not a plain path below the source. Write it as a/b, with no .. or %.")
+        raise BadOption(f"path: {quote(path)} is not a plain path below the source. Write it as a/b, with no .. or %.")
     for name, value in request.get("headers", {}).items():
         if name.lower() not in _HEADERS or not (value.isascii() and value.isprintable()):
-            raise BadInput(f"headers: {quote(name)} cannot be sent. Send only {', '.join(_HEADERS)}, in plain ASCII.")
+            raise BadOption(f"headers: {quote(name)} cannot be sent. Send only {', '.join(_HEADERS)}, in plain ASCII.")
     try:
         return base64.b64decode(request["body"], validate=True) if "body" in request else None
     except (binascii.Error, ValueError):
-        raise BadInput("body must be in base64.") from None
+        raise BadOption("body must be in base64.") from None
 
 
 async def _located(run: Run, name: str, records: Reader) -> tuple[str, Access]:
@@ -89,7 +89,7 @@ async def _record(run: Run, request: Fetch, body: bytes | None, key: str, record
     async with run.fetching:
         sizes = [json.loads(each)[3] for each in run.store.documents("fetched")]
         if len(sizes) >= limits.FETCHES or sum(sizes) >= limits.FETCHED_BYTES:
-            raise BadInput(f"A run may fetch {limits.FETCHES} times and 128 MiB. List fewer sources.")
+            raise PastLimit(f"A run may fetch {limits.FETCHES} times and 128 MiB. List fewer sources.")
         for attempt in range(_TRIES):
             await asyncio.sleep(run.settings.backoff * attempt**2)
             url, access = await _located(run, request["source"], records)

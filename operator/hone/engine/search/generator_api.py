@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection
 
 from hone.api.base import MESSAGE_LENGTH, Gate
 from hone.api.candidate import CandidateSpec, CandidateStatus
-from hone.api.errors import BadInput, cut, quote
+from hone.api.errors import BadOption, InvalidSpec, NotFound, cut, quote
 from hone.api.generators import Changes
 from hone.engine.budget import generator_shares
 from hone.engine.budget.token_budget import Account
@@ -133,10 +133,10 @@ class GeneratorApi:
     async def evaluate(self, request: wire.Evaluate) -> wire.Evaluation:
         run, changes = self._run, Changes.parse(request.get("changes", {}), "changes")
         if unknown := [task for task in request["tasks"] if task not in run.training_numbers]:
-            raise BadInput(f"{quote(unknown[0])} is not the id of a training task.")
+            raise NotFound(f"{quote(unknown[0])} is not the id of a training task.")
         profile = run.baseline.apply(changes)
         if profile != run.baseline and (last := (await self._check(changes))[-1]).result != "passed":
-            raise BadInput(f"The changes fail the {last.name} gate. {last.message}")
+            raise InvalidSpec(f"The changes fail the {last.name} gate. {last.message}")
         # The search may have closed while the request was read. A trial planned then would stay open for ever.
         self._require_open()
         if pairs := [(run.training_numbers[task], 0) for task in dict.fromkeys(request["tasks"])]:
@@ -183,7 +183,7 @@ class GeneratorApi:
         run, base = self._run, self._run.manifest.base_digest
         record = run.candidate(digest)
         if record is None or record.status.stage != "measuring":
-            raise BadInput(f"{quote(digest, 71)} is not the digest of an accepted candidate.")
+            raise NotFound(f"{quote(digest, 71)} is not the digest of an accepted candidate.")
         if record.tasks < len(run.manifest.validation):
             self._require_open()
             with run.transaction():
@@ -253,7 +253,7 @@ class GeneratorApi:
     def _require_searching(self) -> None:
         # Any other generator has seen training tasks, which a request could carry out.
         if not (self._share.searches and self._run.manifest.catalog):
-            raise BadInput("Only the generator that searches the run's catalog may do that.")
+            raise BadOption("Only the generator that searches the run's catalog may do that.")
 
     def finish(self, request: wire.Finish | None = None) -> None:
         error = cut(masked(request.get("error", "")), MESSAGE_LENGTH) if request else None

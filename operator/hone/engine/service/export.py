@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Iterator
 
 from hone.api import names
-from hone.api.errors import BadInput
+from hone.api.errors import BadInput, Outdated, TryLater
 from hone.api.names import Object
 from hone.api.proposal import ProposalSpec
 from hone.engine.activation.authorization import Refusal, Wait, approved
@@ -32,20 +32,20 @@ async def patch(namespace: str, name: str, records: Records, runs: Runs, admissi
     except Refusal as refusal:
         raise BadInput(refusal.why.message, refusal.why.command, reason=refusal.why.reason) from None
     except Wait:
-        raise BadInput(f'The approval of Proposal "{name}" is not recorded yet. Try again in a moment.') from None
+        raise TryLater(f'The approval of Proposal "{name}" is not recorded yet. Try again in a moment.') from None
     sealed, run = request.spec.sealed, await run_of(request.proposal, records, runs)
     assert run is not None
     # By its bytes and not its UID: a GitOps tool may have made the ConfigMap again.
     target = await records.get(names.CONFIG_MAP, namespace, sealed.target.name)
     present = Profile.of(target).digest if target else None
     if present not in (sealed.base_digest, sealed.candidate_digest):
-        raise BadInput(
+        raise Outdated(
             f'ConfigMap "{sealed.target.name}" is not as it was measured, so the patch would give a profile that '
             "was never measured. Run again on the present profile."
         )
     revert = await Journal(records, namespace).get(revert_key(request.key))
     if revert and revert.state == "applied" and present == sealed.base_digest:
-        raise BadInput(f'Activation "{revert.intent.activation}" reverted this change. Run again.')
+        raise Outdated(f'Activation "{revert.intent.activation}" reverted this change. Run again.')
     return merge_patch(sealed.target.name, run.baseline, run.profile(sealed.candidate_digest))
 
 

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from hone.api import names
-from hone.api.errors import BadInput, cut
+from hone.api.errors import Corrupt, WrongState, cut
 from hone.api.reports import Answered, Compared
 from hone.engine.proof import looks
 from hone.engine.runtime.registry import Runs
@@ -25,11 +25,11 @@ _CHARACTERS = 4000
 async def record(run: Run, records: Records) -> None:
     """Record an opening. The first counts as one more look, since what someone has read can shape their next change."""
     if run.state.outcome in (None, "budget-exhausted") or run.state.finalist is None:
-        raise BadInput(f'Run "{run.ref.name}" has not finished measuring a candidate on held-back tasks.')
+        raise WrongState(f'Run "{run.ref.name}" has not finished measuring a candidate on held-back tasks.')
     try:
         held = await looks.held_keys(run)
     except Damaged as error:
-        raise BadInput(f"{error} Restore the store from a backup, or run again.") from None
+        raise Corrupt(f"{error} Restore the store from a backup, or run again.") from None
     with run.transaction(synced=True) as state:
         if not state.openings:
             run.store.count_looks(held)

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterable, Iterator, Sequence
 
 import hone
-from hone.api.errors import BadInput, count, quote
+from hone.api.errors import BadInput, BadOption, NotFound, PastLimit, count, quote
 from hone.api.feedback import Feedback, FeedbackEvent
 from hone.api.findings import REVIEW_RULE
 from hone.api.issue_report import CITED, Opinion, Owner, Worth
@@ -36,17 +36,17 @@ def spec_of(run: Object) -> RunRequest | None:
 
 def target_of(spec: RunRequest | None) -> str:
     if spec is None or spec.target is None:
-        raise BadInput("This run has no valid target, so it has no feedback to cite. Leave out --feedback.")
+        raise BadOption("This run has no valid target, so it has no feedback to cite. Leave out --feedback.")
     return spec.target.config_map_ref.name
 
 
 def cited(public: Iterable[FeedbackEvent], ids: Sequence[str]) -> list[Feedback]:
     """Private feedback is never read, so it is answered like none at all."""
     if len(ids) > CITED:
-        raise BadInput(f"A report cites at most {CITED} pieces of feedback. Name fewer.")
+        raise PastLimit(f"A report cites at most {CITED} pieces of feedback. Name fewer.")
     found = {event.id: event.feedback for event in public if event.feedback and event.id in ids}
     if absent := [each for each in ids if each not in found]:
-        raise BadInput(
+        raise NotFound(
             f"{quote(absent[0], 64)} is not public feedback of this run's target. A report refuses private evidence, "
             "and what was retracted. To list what it can cite:",
             "hone feedback list TARGET",

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import get_args
 
 from hone.api import names
-from hone.api.errors import BadInput, cut
+from hone.api.errors import BadOption, NotFound, PastLimit, TryLater, cut
 from hone.api.issue_report import Opinion, Owner, Worth
 from hone.api.models import ModelRole
 from hone.api.names import Object
@@ -43,19 +43,19 @@ async def opinion(
 ) -> Opinion:
     obj = await records.get(names.RUN, namespace, name)
     if obj is None:
-        raise BadInput(f'There is no run "{name}" in namespace "{namespace}". To list them:', "hone get runs")
+        raise NotFound(f'There is no run "{name}" in namespace "{namespace}". To list them:', "hone get runs")
     refuse_expired(obj, store)
     case, run = await _case(obj, cite, records, store, runs), runs.get(obj["metadata"]["uid"])
     manifest = run.readable_manifest if run else None
     role = next((role for role in _ROLES if manifest and manifest.models_for(role)), None)
     if run is None or role is None:
-        raise BadInput(f'Run "{name}" has no model to ask: it names none, or never started. Leave out --ask-model.')
+        raise BadOption(f'Run "{name}" has no model to ask: it names none, or never started. Leave out --ask-model.')
     if run.state.outcome is None:
-        raise BadInput(f'Run "{name}" has not finished, and needs its budget. Wait, or leave out --ask-model.')
+        raise TryLater(f'Run "{name}" has not finished, and needs its budget. Wait, or leave out --ask-model.')
     account = token_budget.Account(role, for_report=True)
     async with locks.named("consult", run.ref.uid):
         if token_budget.calls(run, account) >= _CALLS:
-            raise BadInput(f'Reports on run "{name}" have made their {_CALLS} model calls. Leave out --ask-model.')
+            raise PastLimit(f'Reports on run "{name}" have made their {_CALLS} model calls. Leave out --ask-model.')
         try:
             return await _asked(run, account, issue_draft.facts(case), records)
         finally:

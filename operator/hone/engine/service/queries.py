@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Iterator
 
 from hone.api import names
-from hone.api.errors import BadInput
+from hone.api.errors import NotFound, NotSetUp
 from hone.api.names import Object
 from hone.api.observation import TraceSummary
 from hone.api.reports import Verification
@@ -31,7 +31,7 @@ async def whole_diff(namespace: str, proposal: str, records: Reader, runs: Runs)
     try:
         return unified(run.baseline, run.profile(obj["spec"]["sealed"]["candidateDigest"]))
     except Damaged as error:
-        raise BadInput(str(error)) from None
+        raise NotSetUp(str(error)) from None
 
 
 async def receipts(namespace: str, name: str, records: Reader, store: Store, runs: Runs) -> Iterator[str]:
@@ -58,26 +58,26 @@ async def observation(
             namespace, RunRequest.parse(run["spec"], "spec"), records, store, Pending()
         )
         if not gathered:
-            raise BadInput(f'There is no run "{name}" with evidence in namespace "{namespace}".')
+            raise NotFound(f'There is no run "{name}" with evidence in namespace "{namespace}".')
         return await asyncio.to_thread(whole_report, gathered, adapters.traces)
 
 
 async def proposal_named(namespace: str, name: str, records: Reader, what: str = "Proposal") -> Object:
     obj = await records.get(names.PROPOSAL, namespace, name)
     if obj is None:
-        raise BadInput(f'There is no {what} "{name}" in namespace "{namespace}". To list them:', "hone get proposals")
+        raise NotFound(f'There is no {what} "{name}" in namespace "{namespace}". To list them:', "hone get proposals")
     return obj
 
 
 def refuse_expired(run: Object, store: Store) -> None:
     expired = RunStatus.model_validate(run.get("status", {})).condition(names.EXPIRED)
     if expired and not store.open(run["metadata"]["uid"]):
-        raise BadInput(expired.message)
+        raise NotFound(expired.message)
 
 
 def _stored(run: Run | None, name: str) -> Run:
     if run is None:
-        raise BadInput(
+        raise NotFound(
             f'The store holds nothing of "{name}" outside quarantine. To see whether it ever started:',
             f"hone show {name}",
         )

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from hone.api import names
 from hone.api.agent import Agent, EnvVar
-from hone.api.errors import BadInput, NotAvailable, found, quote
+from hone.api.errors import BadInput, InvalidSpec, NotAvailable, Unsafe, found, quote
 from hone.api.live import DeployedAgent, SealedEndpoint, Workload
 from hone.api.names import Object
 from hone.api.proposal import Sealed
@@ -39,18 +39,18 @@ async def resolve(agent: Agent, namespace: str, records: Reader, settings: Setti
         return agent, DeployedAgent()
     if not settings.clustered:
         if not agent.command:
-            raise BadInput("agent.from needs a cluster. With --local, give agent.command too.")
+            raise InvalidSpec("agent.from needs a cluster. With --local, give agent.command too.")
         return agent, DeployedAgent(message="The deployed agent was not checked: there was no cluster.")
     if agent.image:
-        raise BadInput("agent.from takes the image from the Deployment. Leave out agent.image.")
+        raise InvalidSpec("agent.from takes the image from the Deployment. Leave out agent.image.")
     container = await _container(namespace, source.deployment, source.container, records)
     own = {variable.name for variable in agent.env}
     taken = {k: v for k, v in _plain(container).items() if _VARIABLE.fullmatch(k) and k not in own}
     if not (agent.command or container.get("command")):
-        raise BadInput(f'Container "{container["name"]}" runs its image\'s entry point. Give that as agent.command.')
+        raise InvalidSpec(f'Container "{container["name"]}" runs its image\'s entry point. Give that as agent.command.')
     words = [_expanded(word, taken) for word in (*container.get("command", ()), *container.get("args", ()))]
     if not agent.command and _holds_secret(words):
-        raise BadInput(f'Container "{container["name"]}" has a secret in its command. Give agent.command without it.')
+        raise Unsafe(f'Container "{container["name"]}" has a secret in its command. Give agent.command without it.')
     filled = {
         "image": container["image"],
         "imagePullPolicy": agent.image_pull_policy or container.get("imagePullPolicy"),

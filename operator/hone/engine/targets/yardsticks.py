@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from hone.api import names
 from hone.api.base import TargetRef, is_name
-from hone.api.errors import BadInput, quote
+from hone.api.errors import BadOption, NotFound, Unsafe, quote
 from hone.api.names import Object
 from hone.api.yardstick import OWN_PREFIX, Kept, YardstickDecision, YardstickEntry
 from hone.engine.runtime.registry import Runs
@@ -51,12 +51,12 @@ async def _target(namespace: str, name: str, records: Reader) -> tuple[str, Targ
 
 def _check(decision: YardstickDecision, clock: Clock) -> None:
     if decision.entry_id.startswith(OWN_PREFIX):
-        raise BadInput(f'Ids that start with "{OWN_PREFIX}" are for what Hone records itself. Use another id.')
+        raise BadOption(f'Ids that start with "{OWN_PREFIX}" are for what Hone records itself. Use another id.')
     if any(masked(text) != text for text in (*decision.texts, decision.entry_id)):
-        raise BadInput("The decision holds what looks like a secret, and the history is never rewritten. Take it out.")
+        raise Unsafe("The decision holds what looks like a secret, and the history is never rewritten. Take it out.")
     # It would make every decision until then a late one.
     if decision.decided_at and datetime.fromisoformat(decision.decided_at) > clock.now() + _CLOCK_SKEW:
-        raise BadInput(f"decidedAt is in the future: it is now {clock.timestamp()}. Leave it out, or correct it.")
+        raise BadOption(f"decidedAt is in the future: it is now {clock.timestamp()}. Leave it out, or correct it.")
 
 
 async def _check_references(
@@ -74,7 +74,7 @@ async def _check_references(
             obj = await records.get(_KINDS[kind], namespace, name) if is_name(name) else None
             own, listing = obj is not None and _is_about(obj, target, runs), f"hone get {kind}s"
         if not own:
-            raise BadInput(
+            raise NotFound(
                 f'counterevidence: {quote(reference, 300)} is not a record of ConfigMap "{target.name}". To list them:',
                 listing,
             )
