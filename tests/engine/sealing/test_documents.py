@@ -63,6 +63,16 @@ def test_a_folder_gives_its_texts_and_rows_but_no_hidden_file_or_image(tmp_path)
     assert "passages of 3 documents" in json.dumps(forecast(tmp_path, files))
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_the_task_file_is_refused_among_the_documents_however_it_was_saved(tmp_path, encoding, line_end):
+    (tasks := tmp_path / "tasks.jsonl").write_bytes(line_end.join(map(json.dumps, rows())).encode(encoding))
+    (copy := tmp_path / "copy.txt").write_bytes(tasks.read_bytes())
+    run = improvement_run(generators=None, documents=[{"file": str(copy)}], tasks={"sources": [{"file": str(tasks)}]})
+    with pytest.raises(BadInput, match="holds the run's tasks"):
+        Hone(tmp_path / "hone", agent=router).apply(config_map(data={"knowledge.jsonl": ""}), run, dry_run=True)
+
+
 def test_a_page_saved_as_utf_16_is_not_taken_for_an_image(tmp_path):
     files = {"a.md": b"A.", "b.txt": "Bé.\r\n".encode("utf-16"), "c.jsonl": '{"text": "C."}'.encode("utf-16")}
     assert "passages of 3 documents" in json.dumps(forecast(tmp_path, files))

@@ -3,14 +3,14 @@
 import io
 import json
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import date
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from hone.api.documents import DocumentSource
 from hone.api.errors import BadInput, quote
-from hone.io.text import decode
+from hone.io.text import decode, encodable
 from hone.observe.heldback import repeats_held_back, without_repeats
 from hone.observe.unpack import members
 from hone.tasks.task import Task
@@ -34,8 +34,9 @@ class Named(NamedTuple):
     held: bytes | Path = b""
 
 
-def read(sources: Sequence[Named], task_files: Collection[str]) -> list[Document]:
-    """`task_files` are digests. Slow, and safe in a thread. Raises BadInput."""
+def read(sources: Sequence[Named], task_data: Iterable[bytes]) -> list[Document]:
+    """Read the documents, and refuse one that is among the task files. Slow, and safe in a thread. Raises BadInput."""
+    task_files = {_text_digest(data) for data in task_data}
     documents: list[Document] = []
     size = 0
     for each in sources:
@@ -52,6 +53,14 @@ def read(sources: Sequence[Named], task_files: Collection[str]) -> list[Document
                 "Hone reads Markdown, plain text and JSON Lines, in UTF-8: convert it to one of those."
             )
     return documents
+
+
+def _text_digest(data: bytes) -> str:
+    """A file has the same one whatever its encoding and line ends."""
+    try:
+        return digest(encodable(decode(data)).encode())
+    except UnicodeDecodeError:
+        return digest(data)
 
 
 def _check_day(named: Named) -> None:
@@ -80,7 +89,7 @@ def _stored(named: Named, task_files: Collection[str]) -> Iterator[Document]:
             data = content.read(limits.DOCUMENT_BYTES + 1)
             if (unpacked := unpacked + len(data)) > limits.DOCUMENT_BYTES:
                 raise BadInput(_TOO_MUCH)
-            if data and digest(data) in task_files:
+            if data and _text_digest(data) in task_files:
                 raise BadInput(
                     f"{named.where}: {quote(name)} holds the run's tasks, so generators would see held-back answers. "
                     "Keep the documents apart from it."

@@ -53,16 +53,12 @@ class Loaded:
     def size(self) -> int:
         return len(self.held) if isinstance(self.held, bytes) else self.held.stat().st_size
 
-    @property
-    def digest(self) -> str:
-        return self.source.artifact or digest(self._data())
-
     def rows(self, columns: Sequence[str]) -> Iterator[Row]:
         if self.source.inline is not None:
             return (Row(f"{self.name} row {number}", cells) for number, cells in enumerate(self.source.inline, 1))
-        return read_rows(self._data(), self.name, self.source.format or self.format, columns)
+        return read_rows(self.data(), self.name, self.source.format or self.format, columns)
 
-    def _data(self) -> bytes:
+    def data(self) -> bytes:
         if isinstance(self.held, bytes):
             return self.held
         with contextlib.suppress(FileNotFoundError):
@@ -217,7 +213,9 @@ async def _documents(spec: RunSpec, reader: _Sources, tenant: str, tasks: Sequen
         where = f"documents[{index}]"
         name, held = await reader.stored(where, source, tenant) if source.inline is None else (where, b"")
         named.append(documents.Named(where, source, source.name or name, held))
-    return await asyncio.to_thread(documents.read, named, [each.digest for each in tasks]) if named else []
+    # A larger file, even in UTF-32, could not be among the documents.
+    task_data = (each.data() for each in tasks if each.size <= 4 * limits.DOCUMENT_BYTES + 4)
+    return await asyncio.to_thread(documents.read, named, task_data) if named else []
 
 
 async def gather_catalog(
