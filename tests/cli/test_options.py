@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from hone.app.client.suggestions import suggested
 from hone.cli.main import COMMANDS
 from hone.cli.options import Options
 from tests.proposals import ESCAPE
@@ -59,7 +60,8 @@ def test_every_command_puts_one_json_value_on_stdout(hone, first, inputs):
         *("profile import y folder", "profile export y folder"),
     ):
         assert isinstance(hone.json(*line.split()), dict)
-    assert list(hone.json("get", "receipts", "absent", status=2)) == ["error"]
+    refusal = hone.json("get", "receipts", "absent", status=2)
+    assert (list(refusal), refusal["reasonCode"]) == (["error", "reasonCode"], "NotFound")
 
 
 @pytest.mark.parametrize(
@@ -70,7 +72,7 @@ def test_every_command_puts_one_json_value_on_stdout(hone, first, inputs):
         ("get receipts", "Name a run"),
         ("get runs -n Bad", "not a namespace's name"),
         ("show frist", 'Did you mean "first"'),
-        ("show profile --diff", "`hone --local 'my state' get proposals`"),
+        ("show profile --diff", "hone --local 'my state' get proposals"),
         ("review first approve", 'no Proposal "first"'),
         ("revert run/first", "cannot be reverted"),
         ("revert absent", 'no Activation "absent"'),
@@ -133,16 +135,27 @@ def test_a_damaged_file_gets_a_message(hone, first, file, kept):
 
 
 @pytest.mark.parametrize(
-    ("message", "fitted"),
+    ("message", "command", "fitted"),
     [
-        ("Run: hone show x", "Run: hone --context 'a b' -n team show x"),
-        ("Run: hone revert x -n other", "Run: hone --context 'a b' revert x -n other"),
-        ("Run: kubectl label configmap x a=true", "Run: kubectl --context 'a b' label configmap x a=true"),
-        ("`hone init` writes one.", "`hone init` writes one."),
+        ("Run: hone show x", "hone show x", "Run: hone --context 'a b' -n team show x"),
+        ("Run: hone revert x -n other", "hone revert x -n other", "Run: hone --context 'a b' revert x -n other"),
+        (
+            "Run: kubectl label cm x a=true",
+            "kubectl label cm x a=true",
+            "Run: kubectl --context 'a b' label cm x a=true",
+        ),
+        ("`hone init` writes one.", "hone doctor", "`hone init` writes one."),
+        ("Its stderr: hone revert x", "hone doctor", "Its stderr: hone revert x"),
     ],
 )
-def test_a_suggested_command_goes_to_the_same_cluster_and_namespace(message, fitted):
-    assert Options(namespace="team", context="a b").localized(message) == fitted
+def test_a_suggested_command_goes_to_the_same_cluster_and_namespace(message, command, fitted):
+    assert Options(namespace="team", context="a b").with_flags(message, [command]) == fitted
+
+
+def test_the_revert_in_a_status_of_the_first_release_goes_to_the_same_cluster():
+    activation = {"kind": "Activation", "metadata": {"name": "a", "namespace": "team"}, "status": {}}
+    said = Options(context="b").with_flags("To undo it: hone revert a -n team", suggested(activation))
+    assert said == "To undo it: hone --context b revert a -n team"
 
 
 def test_reading_a_folder_loads_no_heavy_library(first):

@@ -39,7 +39,7 @@ class Visitor:
 
     def __init__(self, folder):
         self.folder, self.lacking, self.off, self.proposals = folder, set(), None, {}
-        self.site = Site(self.backend, "here", str, EXPECTED, str)
+        self.site = Site(self.backend, "here", lambda message, commands: message, EXPECTED, str)
 
     def backend(self):
         async def may(verb, resource):

@@ -9,7 +9,7 @@ import re
 import shlex
 import sqlite3
 import sys
-from collections.abc import AsyncIterator, Callable, Coroutine
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -23,18 +23,12 @@ from hone.app.client.backend import Backend
 from hone.cli.flags import Flags, Output, declared, gathered
 from hone.cli.terminal import Progress
 from hone.driver import allocator
-from hone.ports.records import Conflict, Unreachable
+from hone.ports.records import Conflict, OperatorUnreachable, Unreachable
 from hone.store.database import explained
 
 DONE, FAILED, BAD_INPUT = 0, 1, 2
 EXPECTED = (BadInput, OSError, sqlite3.Error, Conflict, Unreachable)
 """The errors that get a message, not a traceback."""
-# A command that a message suggests: its program, and the rest up to a backtick or the end of the line.
-_SUGGESTION = re.compile(
-    r"\b(hone|kubectl) "
-    r"((?:show|verify|revert|review|get|delete|upload|doctor|feedback|yardstick|label|describe"
-    r"|live|resume|apply -f)\b[^`\n]*)"
-)
 
 
 class Options(Flags):
@@ -58,6 +52,7 @@ class Options(Flags):
         return shlex.join(["hone", *where, *(["-n", self.namespace] if self.namespace else []), *words])
 
     def explain(self, error: Exception) -> str:
+        """Word an expected error for the user, with its way out."""
         match error:
             case OSError(filename=str() | Path() as path):
                 return f"{path}: {error.strerror}. Check the path and its permissions."
@@ -65,21 +60,26 @@ class Options(Flags):
                 return f"The state in {self.local} cannot be used: {explained(error)}"
             case Conflict():
                 return f"{error} Try again."
-            case Unreachable() if "hone doctor" not in str(error):
+            case OperatorUnreachable():
+                return f"{error} To check the operator: {self.command('doctor')}"
+            case Unreachable():
                 return f"{error} Check that the cluster is up and that the context is right."
+            case BadInput(command=str() as suggested):
+                return self.with_flags(str(error), [suggested])
         return str(error)
 
-    def localized(self, message: str) -> str:
-        """A message from the engine, with the commands in it fit for this backend."""
-        fitted = _SUGGESTION.sub(lambda match: self._fitted(match[1], match[2]), message)
-        if self.local and "kubectl label" in message:
-            return f"{fitted}\nWith --local, put that label in the object's manifest instead, and apply it."
-        return fitted
-
-    def _fitted(self, program: str, rest: str) -> str:
-        if program == "hone":
-            return f"{replace(self, namespace=None if ' -n ' in rest else self.namespace).command()} {rest}"
-        return shlex.join(["kubectl", *(["--context", self.context] if self.context else [])]) + f" {rest}"
+    def with_flags(self, message: str, commands: Iterable[str]) -> str:
+        """Add the user's --local, --context and -n to the given commands, where the message names them."""
+        for each in dict.fromkeys(each for each in commands if each in message):
+            program, _, rest = each.partition(" ")
+            if program == "hone":
+                start = replace(self, namespace=None if " -n " in rest else self.namespace).command()
+            else:
+                start = shlex.join([program, *(["--context", self.context] if self.context else [])])
+            message = message.replace(each, f"{start} {rest}")
+            if self.local and each.startswith("kubectl label"):
+                message += "\nWith --local, put that label in the object's manifest instead, and apply it."
+        return message
 
     @contextlib.asynccontextmanager
     async def backend(self, *, create: bool = False) -> AsyncIterator[Backend]:
@@ -113,6 +113,12 @@ class Options(Flags):
                     yield cluster
 
 
+def _reason(error: Exception) -> str:
+    if isinstance(error, BadInput):
+        return error.reason
+    return "Conflict" if isinstance(error, Conflict) else "Unreachable" if isinstance(error, Unreachable) else "IOError"
+
+
 def command(function: Callable[..., Coroutine[Any, Any, int]]) -> Callable[..., None]:
     """Wraps `async def f(options, …) -> exit status`."""
 
@@ -127,9 +133,9 @@ def command(function: Callable[..., Coroutine[Any, Any, int]]) -> Callable[..., 
         except BrokenPipeError:
             raise
         except EXPECTED as error:
-            message = options.localized(options.explain(error))
+            message = options.explain(error)
             options.note(f"error: {message}")
-            options.say("", {"error": message})
+            options.say("", {"error": message, "reasonCode": _reason(error)})
             raise typer.Exit(FAILED if isinstance(error, Conflict | Unreachable) else BAD_INPUT) from None
         except KeyboardInterrupt:
             then = "the same command resumes it" if options.local else "the cluster goes on with it"

@@ -40,9 +40,9 @@ class _Console:
             name, sealed = found["metadata"]["name"], ProposalSpec.model_validate(found["spec"]).sealed
             reviews = ProposalStatus.model_validate(found.get("status", {})).reviews
             if not reviews or reviews[-1].decision != "approve":
-                raise NotApproved(f'Proposal "{name}" is not approved. To review it: hone show {name}')
+                raise NotApproved(f'Proposal "{name}" is not approved. To review it:', f"hone show {name}")
             if not (await backend.call(operations.VERIFY, name)).verified:
-                raise Unverified(f'Proposal "{name}" does not verify. To see why: hone verify {name}')
+                raise Unverified(f'Proposal "{name}" does not verify. To see why:', f"hone verify {name}")
             target = Profile.of(
                 await backend.records.get(names.CONFIG_MAP, backend.namespace, sealed.target.name) or {}
             )

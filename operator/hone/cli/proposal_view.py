@@ -53,7 +53,11 @@ def render(obj: Object, options: Options, activation: str | None = None, bad_new
 
 
 def yardstick(cue: Cue | None, options: Options) -> list[str]:
-    return [row("Yardstick", f"{cue.cue} The whole basis: {options.localized(cue.command)}")] if cue else []
+    return (
+        [row("Yardstick", f"{cue.cue} The whole basis: {options.with_flags(cue.command, [cue.command])}")]
+        if cue
+        else []
+    )
 
 
 def activation_advice(name: str, options: Options) -> str:

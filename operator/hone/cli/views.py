@@ -12,6 +12,7 @@ from hone.api.findings import Finding
 from hone.api.names import Object
 from hone.api.reports import Forecast, Outlook
 from hone.api.run import GeneratorStatus, RunStatus, SplitCounts, Use
+from hone.app.client.suggestions import suggested
 from hone.cli.options import Options
 from hone.cli.proposal_view import yardstick
 from hone.cli.terminal import one_line, row, wrapped
@@ -48,7 +49,8 @@ def outcome(obj: Object, options: Options) -> str:
         summary = live["message"] if summary == status.summary else f"{summary}\n{live['message']}"
     elif live:
         summary += f"\n{'Replay' if live['type'] == 'replay' else 'Live'}: {live['verdict']}. {live['message']}"
-    return f"{obj['kind']} {obj['metadata']['name']}: {state}\n{wrapped(options.localized(summary))}".rstrip()
+    summary = options.with_flags(summary, suggested(obj))
+    return f"{obj['kind']} {obj['metadata']['name']}: {state}\n{wrapped(summary)}".rstrip()
 
 
 def attempt(activation: Object, options: Options) -> str:

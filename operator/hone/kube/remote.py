@@ -15,7 +15,7 @@ from hone.api.names import Object
 from hone.api.operations import Answer, Body, Operation
 from hone.kube.client import Client, Forbidden, NotFound
 from hone.kube.records import NOT_INSTALLED, path
-from hone.ports.records import Conflict, Records, Unreachable
+from hone.ports.records import Conflict, OperatorUnreachable, Records, Unreachable
 from hone.wire import client as wire
 
 _DEFINITION = f"/apis/apiextensions.k8s.io/v1/customresourcedefinitions/improvementruns.{names.GROUP}"
@@ -61,7 +61,7 @@ class Remote:
                 async for piece in response.content.iter_any():
                     yield piece
         except Unreachable as error:
-            raise Unreachable(f"The operator did not answer. Try `hone doctor`. {error}") from None
+            raise OperatorUnreachable(f"The operator did not answer. {error}") from None
 
     async def _token(self, namespace: str, role: wire.Role) -> str:
         """Get a ServiceAccount's token for the role, as the proxy strips Authorization and some users have no token."""

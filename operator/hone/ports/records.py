@@ -29,6 +29,10 @@ class Unreachable(Exception):
     """No answer came, so a write may or may not have happened."""
 
 
+class OperatorUnreachable(Unreachable):
+    """The API server answers, and the operator behind it does not."""
+
+
 class Reader(Protocol):
     """Reads resources. Code that is given only this cannot change one."""
 

@@ -8,6 +8,7 @@ from hone.api import names, operations
 from hone.api.errors import BadOption, Outdated, WrongState
 from hone.app.client import decisions
 from hone.app.client.backend import Backend
+from hone.app.client.suggestions import suggested
 from hone.web.case import Case
 from hone.web.resources import Activation, Proposal
 from hone.web.site import Asked, Site
@@ -92,5 +93,5 @@ async def perform(site: Site, backend: Backend, case: Case, form: Mapping[str, s
         backend, proposal.name, action, comment or None, wait=False, digest=form["digest"]
     )
     if earlier and earlier["status"].get("outcome") == "conflict" and proposal.status.activation:
-        raise WrongState(Activation.of(earlier).status.summary)
+        raise WrongState(site.with_flags(Activation.of(earlier).status.summary, suggested(earlier)))
     return "decide"

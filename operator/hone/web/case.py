@@ -24,6 +24,10 @@ class Case:
         return version(each.obj for each in (self.run, self.proposal, *self.activations) if each)
 
     @property
+    def commands(self) -> list[str]:
+        return [command for each in (self.run, self.proposal, *self.activations) if each for command in each.commands]
+
+    @property
     def target(self) -> str | None:
         return self.proposal.sealed.target.name if self.proposal else self.run.target if self.run else None
 

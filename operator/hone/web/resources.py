@@ -9,6 +9,7 @@ from hone.api.names import Object
 from hone.api.proposal import ProposalSpec, ProposalState, ProposalStatus, Sealed
 from hone.api.run import RunStatus
 from hone.app.client.backend import Backend
+from hone.app.client.suggestions import suggested
 from hone.present.change import Change
 from hone.wire.canonical import fingerprint
 
@@ -30,6 +31,10 @@ class Resource:
     @property
     def created(self) -> str:
         return str(self.obj["metadata"]["creationTimestamp"])
+
+    @property
+    def commands(self) -> list[str]:
+        return suggested(self.obj)
 
 
 @dataclass(frozen=True)

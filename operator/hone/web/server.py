@@ -50,7 +50,7 @@ class _Pages:
 
     async def _page(self, template: str, context: Mapping[str, object], status: int = 200) -> web.Response:
         site = self._site
-        shared = {"place": site.place, "localized": site.localized, "version": None, "refusal": None, "comment": ""}
+        shared = {"place": site.place, "with_flags": site.with_flags, "version": None, "refusal": None, "comment": ""}
         html = await asyncio.to_thread(render, template, shared | dict(context))
         return web.Response(text=html, content_type="text/html", status=status)
 

@@ -1,7 +1,7 @@
 """What one `hone ui` serves, and what it remembers while it runs."""
 
 import secrets
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
@@ -25,8 +25,8 @@ class Site:
     backend: Callable[[], AbstractAsyncContextManager[Backend]]
     place: str
     """The namespace or the folder, in words."""
-    localized: Callable[[str], str]
-    """Fits the commands in a message to this backend."""
+    with_flags: Callable[[str, Iterable[str]], str]
+    """Adds this backend's options to the given commands in a message."""
     expected: tuple[type[Exception], ...]
     explain: Callable[[Exception], str]
     token: str = field(default_factory=secrets.token_urlsafe, repr=False)
@@ -37,4 +37,4 @@ class Site:
         try:
             return Asked(await answer)
         except self.expected as error:
-            return Asked(why=self.localized(self.explain(error)))
+            return Asked(why=self.explain(error))

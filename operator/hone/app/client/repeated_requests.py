@@ -8,19 +8,22 @@ from hone.api import names
 from hone.api.activation import ActivationStatus
 from hone.api.names import Object
 from hone.app.client.backend import Backend
-from hone.engine.targets.write_history import Writes
+from hone.engine.targets.write_history import Standing, Writes
 from hone.engine.targets.write_journal import apply_key
 from hone.ports.clock import Clock
 from hone.reconcile.status import reason_for, set_health
 
 
-async def report(backend: Backend, name: str, spec: dict[str, str], *, in_place: bool, message: str) -> Object:
-    """`spec` stands in if the Activation was deleted."""
+async def report(
+    backend: Backend, name: str, spec: dict[str, str], message: str, *commands: str | None, in_place: bool
+) -> Object:
+    """Build the copy of the Activation that a command answers with. `spec` stands in if that was deleted."""
     stored = await backend.records.get(names.ACTIVATION, backend.namespace, name)
     obj = stored or names.activation({"name": name, "namespace": backend.namespace}, **spec)
     status = ActivationStatus.model_validate(obj.get("status", {}), extra="ignore")
     status.outcome = "already-applied" if in_place else "conflict"
-    set_health(status, "ready" if in_place else "stalled", reason_for(status.outcome), message)
+    status.reason_code = "AlreadyWritten" if in_place else "TargetChanged"
+    set_health(status, "ready" if in_place else "stalled", reason_for(status.outcome), message, *commands)
     for condition in (each for each in status.conditions if not each.last_transition_time):
         condition.last_transition_time, condition.observed_generation = Clock().timestamp(), status.observed_generation
     return obj | {"status": status.dump()}
@@ -30,16 +33,16 @@ async def of_approval(backend: Backend, proposal: Object) -> Object:
     """For a Proposal whose approval has been used."""
     name, sealed = proposal["status"]["activation"], proposal["spec"]["sealed"]
     writes = await Writes.read(backend.records, backend.namespace, sealed["target"]["name"])
-    anew = "run again and approve the new Proposal."
+    anew, delete = "run again and approve the new Proposal.", f"hone delete run {sealed['run']} -n {backend.namespace}"
     if await backend.records.get(names.RUN, backend.namespace, sealed["run"]):
-        anew += f" To let the same manifest run again, first: hone delete run {sealed['run']} -n {backend.namespace}"
+        anew += f" To let the same manifest run again, first: {delete}"
     if write := writes.find(apply_key(proposal["spec"]["digest"])):
-        standing = writes.standing(write, anew)
-        in_place, now = standing.in_place, str(standing)
+        now = writes.standing(write, anew)
     else:
-        in_place, now = False, f'ConfigMap "{writes.name}" has since been made again. To get the change back, {anew}'
+        now = Standing(False, f'ConfigMap "{writes.name}" has since been made again. To get the change back, {anew}')
     message = f'Activation "{name}" used this approval before, so nothing was written. {now}'
-    return await report(backend, name, {"proposal": proposal["metadata"]["name"]}, in_place=in_place, message=message)
+    spec = {"proposal": proposal["metadata"]["name"]}
+    return await report(backend, name, spec, message, now.command, delete, in_place=now.in_place)
 
 
 async def checked(backend: Backend, activation: Object) -> Object:
@@ -51,4 +54,4 @@ async def checked(backend: Backend, activation: Object) -> Object:
     write = writes.find(status.idempotency_key or "")
     if write is None or writes.holds(write):
         return activation
-    return await report(backend, activation["metadata"]["name"], {}, in_place=False, message=status.summary)
+    return await report(backend, activation["metadata"]["name"], {}, status.summary, *status.commands, in_place=False)

@@ -48,7 +48,7 @@ async def by_target(backend: Backend, target: str, *, wait: bool) -> Object:
 
 def _no_change(target: str) -> BadInput:
     return NotFound(
-        f"No Activation has a change in ConfigMap {quote(target, 253)} to revert. `hone get activations` lists them."
+        f"No Activation has a change in ConfigMap {quote(target, 253)} to revert. To list them:", "hone get activations"
     )
 
 
@@ -81,15 +81,20 @@ async def _reported(backend: Backend, revert: Write, writes: Writes) -> Object:
     of = f' of "{undone.activation}"' if undone else ""
     standing = writes.standing(revert)
     lead = f'The latest write to ConfigMap "{writes.name}" is this revert{of}, so nothing was written.'
-    message = "\n".join([lead, *([] if standing.in_place else [str(standing)]), _further_back(writes)])
+    further, command = _further_back(writes)
+    message = "\n".join([lead, *([] if standing.in_place else [str(standing)]), further])
     spec = {"revert": undone.activation} if undone else {}
-    return await repeated_requests.report(backend, revert.activation, spec, in_place=standing.in_place, message=message)
+    return await repeated_requests.report(
+        backend, revert.activation, spec, message, standing.command, command, in_place=standing.in_place
+    )
 
 
-def _further_back(writes: Writes) -> str:
+def _further_back(writes: Writes) -> tuple[str, str | None]:
+    """Say how to revert the change before this one, and give the command by itself too."""
     if (earlier := writes.latest_change()) is None:
-        return "No earlier change is left to revert."
+        return "No earlier change is left to revert.", None
     # One who may not read the target cannot tell, and still gets the command.
     if (writes.target or writes.gone) and not writes.holds(earlier):
-        return f'The earlier change "{earlier.activation}" is no longer in place, so it cannot be reverted.'
-    return f"To go further back: {revert_command(earlier.activation, writes.namespace)}"
+        return f'The earlier change "{earlier.activation}" is no longer in place, so it cannot be reverted.', None
+    command = revert_command(earlier.activation, writes.namespace)
+    return f"To go further back: {command}", command

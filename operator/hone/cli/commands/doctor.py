@@ -68,7 +68,11 @@ async def _quarantine(backend: Backend, options: Options) -> list[Checked]:
     except BadInput as error:
         return [Checked("quarantine", "note", f"Not checked. {error}")]
     findings = [
-        Checked("quarantine", "note", f"{each.reason}, since {each.since}. {options.localized(each.message)}")
+        Checked(
+            "quarantine",
+            "note",
+            f"{each.reason}, since {each.since}. {options.with_flags(each.message, [each.command])}",
+        )
         for each in entries
     ]
     return findings or [Checked("quarantine", "ok", "Nothing of this namespace is in it.")]

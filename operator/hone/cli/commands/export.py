@@ -21,7 +21,7 @@ from hone.app.files import profile_import
 from hone.app.files.atomic import new_file
 from hone.cli.flags import Output
 from hone.cli.options import DONE, Options
-from hone.ports.records import Unreachable
+from hone.ports.records import OperatorUnreachable
 from hone.profiles.patch import as_yaml, spoilt_by_kustomize
 from hone.wire.canonical import short
 
@@ -94,7 +94,7 @@ async def _patch(backend: Backend, proposal: Object, file: Path | None, force: b
     name, spec = proposal["metadata"]["name"], ProposalSpec.model_validate(proposal["spec"])
     # The operator decides. This only words the commonest refusal for one who wants no Activation.
     if spec.review is None or not spec.review.final:
-        raise NotApproved(f'Proposal "{name}" is not approved. To review it: hone show {name}')
+        raise NotApproved(f'Proposal "{name}" is not approved. To review it:', f"hone show {name}")
     patch = await backend.call(operations.PATCH, name)
     for key in spoilt_by_kustomize(patch):
         options.note(f'warning: kustomize cannot carry the control characters in "{key}". Use kubectl patch.')
@@ -144,7 +144,7 @@ async def _fetched(backend: Backend, proposal: Object, deidentify: bool, out: IO
             bundle = stack.enter_context(bundle_read.opened(out, "the bundle"))
         except (BadInput, Damaged):
             # A proxy can end a broken answer as if it were whole.
-            raise Unreachable("The bundle did not arrive whole. Try again, or `hone doctor`.") from None
+            raise OperatorUnreachable("The bundle did not arrive whole. Try again.") from None
         yield bundle
 
 

@@ -50,11 +50,11 @@ async def get(
 
 async def _receipts(backend: Backend, name: str | None, options: Options) -> int:
     if name is None:
-        raise BadOption("Name a run or a Proposal: hone get receipts NAME")
+        raise BadOption("Name a run or a Proposal:", "hone get receipts NAME")
     run = await lookup(backend, names.RUN, name)
     if run and run["spec"].get("readOnly"):
         raise WrongState(
-            f'"{name}" is read-only, so it ran nothing and has no receipts. Its findings: hone show {name}'
+            f'"{name}" is read-only, so it ran nothing and has no receipts. Its findings:', f"hone show {name}"
         )
     if not run and not await lookup(backend, names.PROPOSAL, name):
         raise NotFound(f'There is no run or Proposal {quote(name, 253)} in namespace "{backend.namespace}".')

@@ -47,7 +47,7 @@ async def report(
     lines = [row("Problem", f"{first.title}."), row("Owner", f"Likely: {issue_draft.OWNERS[first.owner]}.")]
     lines.append(row("File it?", f"{issue_draft.WORTH[first.worth].capitalize()}."))
     lines += [row("Also", f"{each.title}.") for each in signs[1:]]
-    lines += [row("Missing", "\n".join(map(options.localized, missing)))]
+    lines += [row("Missing", options.with_flags("\n".join(missing), ["hone show", "hone verify"]))]
     lines += [row("Model", _said(opinion))] if opinion else []
     value = {"file": str(file), "problem": first.title, "owner": first.owner, "worthFiling": first.worth}
     options.say(

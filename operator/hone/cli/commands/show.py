@@ -28,7 +28,9 @@ async def show(
             proposal = await backend.records.get(names.PROPOSAL, backend.namespace, obj["status"]["proposal"])
         if diff:
             if proposal is None:
-                raise NotFound(f'"{name}" has no Proposal, so there is no diff. `hone get proposals` lists them.')
+                raise NotFound(
+                    f'"{name}" has no Proposal, so there is no diff. To list the Proposals:', "hone get proposals"
+                )
             whole = await whole_diff(backend, proposal)
             options.say(whole.removesuffix("\n"), {"diff": whole})
         elif proposal and obj is not proposal and "/" not in name:

@@ -33,7 +33,7 @@ async def ui(
             # A local backend keeps the state of runs in memory, while other commands change it.
             backend=quiet.backend if options.local else lambda: contextlib.nullcontext(first),
             place=f"Folder {options.local}" if options.local else f"Namespace {first.namespace}",
-            localized=options.localized,
+            with_flags=options.with_flags,
             expected=EXPECTED,
             explain=options.explain,
         )
