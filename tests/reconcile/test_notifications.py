@@ -22,6 +22,7 @@ from hone.gateway.http import serving
 from hone.ports.records import Unreachable
 from hone.ports.store import Notification
 from hone.reconcile import live
+from hone.reconcile.applied import Applied
 from hone.store import outbox
 from hone.store.store import SqliteStore
 from tests.runs import PATIENCE
@@ -126,9 +127,10 @@ async def test_each_event_is_sent_once_and_signed_even_if_a_crash_repeats_its_pa
         ActivationStatus.model_validate(activation["status"]),
         Sealed.model_validate(made["spec"]["sealed"]),
     )
+    applied = Applied(activation, status, bench.records, bench.world.clock)
     for verdict in ("improved", "regressed", "regressed"):
         status.live = LiveStatus(type="feedback", verdict=verdict, delta=-0.2 if verdict == "regressed" else 0.1)
-        await live._concluded(activation, status, sealed, bench.world)
+        await live._concluded(applied, status.live, sealed, bench.store, bench.world.runs)
     await bench.activate("click.example.com", revert=name)
     await flush(bench, hook)
     types = ["proposal.awaiting_review", "activation.finished", "activation.regressed", "activation.finished"]

@@ -7,7 +7,7 @@ from hone.api.names import Object
 from hone.api.proposal import ProposalSpec
 from hone.engine.activation.authorization import Refusal, Wait, WriteRequest, resolve
 from hone.engine.activation.journal_write import JournalWriter
-from hone.engine.activation.target_write import Delivery, concluded, deliver, recover
+from hone.engine.activation.target_write import Delivery, TargetWriter, concluded, recover
 from hone.engine.notifications import messages
 from hone.engine.proof import looks
 from hone.engine.proof.verify import run_of
@@ -16,7 +16,8 @@ from hone.engine.targets.write_journal import Journal, JournalEntry
 from hone.engine.world import World
 from hone.ports.clock import Clock
 from hone.ports.records import Key, Reader, Records
-from hone.reconcile import drift, live, proposal
+from hone.reconcile import drift, live, proposal, restarts
+from hone.reconcile.applied import Applied
 from hone.reconcile.queue import Next
 from hone.reconcile.status import reason_for, set_health, write_status
 
@@ -28,7 +29,7 @@ async def reconcile(key: Key, obj: Object | None, world: World) -> Next:
         return None
     status = ActivationStatus.model_validate(obj.get("status", {}))
     if status.outcome == "applied":
-        return await live.follow(await drift.watch(obj, status, world.records, world.clock, world.locks), status, world)
+        return await _follow(Applied(obj, status, world.records, world.clock), world)
     if status.outcome:
         return None
     # Its own intent comes first: once there is one, a Proposal that has since been deleted proves nothing.
@@ -50,6 +51,15 @@ async def reconcile(key: Key, obj: Object | None, world: World) -> Next:
             return wait.seconds
         await _finish(obj, status, delivery, world)
     return None
+
+
+async def _follow(applied: Applied, world: World) -> Next:
+    """Watch over a write that was made: its drift, its rollouts, and its live measurement."""
+    await drift.watch(applied, world.locks)
+    rolling = await restarts.follow(applied, world.store, world.locks, world.settings)
+    measuring = await live.measure(applied, world.store, world.runs, world.settings)
+    # Without a cluster nothing stays running, so the next command that changes something looks again.
+    return min(filter(None, [rolling, measuring]), default=None) if world.settings.clustered else None
 
 
 async def _own_entry(obj: Object, records: Reader) -> JournalEntry | None:
@@ -87,17 +97,8 @@ async def _carry_out(
     try:
         if isinstance(request, Refusal):
             raise request
-        return await deliver(
-            obj,
-            request,
-            own,
-            lambda: _claim(obj, status, world.records, world.clock),
-            world.records,
-            world.runs,
-            world.clock,
-            world.settings,
-            world.wake,
-        )
+        writer = TargetWriter(world.records, world.runs, world.clock, world.settings, world.wake)
+        return await writer.deliver(obj, request, own, lambda: _claim(obj, status, world.records, world.clock))
     except Refusal as refusal:
         journal = JournalWriter(world.records, obj["metadata"]["namespace"])
         if own and (left := await journal.get(own.intent.key)):

@@ -9,22 +9,22 @@ from hone.engine.targets.write_journal import Intent, Journal, marked, revert_ke
 from hone.ports.clock import Clock
 from hone.ports.records import Reader, Records
 from hone.profiles.profile import Profile
+from hone.reconcile.applied import Applied
 from hone.reconcile.status import set_condition, write_status
 
 
-async def watch(obj: Object, status: ActivationStatus, records: Records, clock: Clock, locks: Locks) -> Object:
-    """Returns the object as it now is."""
-    if status.target is None or status.reverted_by:
-        return obj
-    namespace = obj["metadata"]["namespace"]
+async def watch(applied: Applied, locks: Locks) -> None:
+    """Bring the Drifted condition up to date."""
+    if applied.status.reverted_by:
+        return
+    name = applied.target.name
     # Under the lock, a write of Hone's own is never seen half recorded.
-    async with locks.named("target", namespace, status.target.name):
-        target = await records.get(names.CONFIG_MAP, namespace, status.target.name)
-        if target is None or target["metadata"]["uid"] != status.target.uid:
-            set_condition(status, "Drifted", True, "TargetGone", f'ConfigMap "{status.target.name}" was deleted.')
+    async with locks.named("target", applied.namespace, name):
+        if target := await applied.config_map():
+            await _compare(applied.status, target, applied.records)
         else:
-            await _compare(status, target, records)
-        return await write_status(obj, status, records, clock)
+            set_condition(applied.status, "Drifted", True, "TargetGone", f'ConfigMap "{name}" was deleted.')
+        await applied.save()
 
 
 async def _compare(status: ActivationStatus, target: Object, records: Reader) -> None:

@@ -12,14 +12,7 @@ from hone.engine.activation.journal_write import JournalWriter
 from hone.engine.runtime.registry import Runs
 from hone.engine.runtime.settings import Settings
 from hone.engine.targets.write_history import Standing, Writes
-from hone.engine.targets.write_journal import (
-    Intent,
-    JournalEntry,
-    backup_name,
-    holding,
-    marked,
-    revert_command,
-)
+from hone.engine.targets.write_journal import Intent, JournalEntry, backup_name, holding, marked, revert_command
 from hone.ports.clock import Clock
 from hone.ports.records import Conflict, Key, Reader, Records, Refused
 from hone.profiles.profile import Profile
@@ -68,76 +61,77 @@ def concluded(entry: JournalEntry) -> Delivery:
     return Delivery(Why("WriteInterrupted", unknown), entry)
 
 
-async def deliver(
-    activation: Object,
-    request: WriteRequest,
-    unsent: JournalEntry | None,
-    claim: Callable[[], Awaitable[None]],
-    records: Records,
-    runs: Runs,
-    clock: Clock,
-    settings: Settings,
-    wake: Callable[[Key], None],
-) -> Delivery:
-    """`unsent` is its own open intent, if it has one. `claim` comes before each new one. Raises Refusal or Wait."""
-    namespace = activation["metadata"]["namespace"]
-    journal = JournalWriter(records, namespace)
-    await _settle_others(activation, request, journal, records, wake)
-    earlier = None
-    # With an intent of its own, a mark on the target is this Activation's write, arrived late.
-    if unsent is None:
-        earlier = await journal.get(request.key)
-        if used := await _used(request, earlier, namespace, records):
-            return used
-    if request.effect == "apply" and settings.applying_is_off:
-        raise Refusal("ApplyingOff", f"{_MEND} {settings.applying_is_off}")
-    await request.authorize(records, runs, clock)
-    for _ in range(_TRIES):
-        target = await _writable(namespace, request, records)
-        if unsent and target["metadata"]["resourceVersion"] != unsent.intent.resource_version:
-            return concluded(await recover(unsent, records))
-        before = Profile.of(target)
-        after = request.result(before)
-        if not unsent:
-            await claim()
-        if earlier:
-            await journal.discard(earlier)
-            earlier = None
-        entry = unsent or await _begin(journal, _intent(activation, request, target, after, clock), before)
-        try:
-            await records.replace(_written(target, after, entry.intent))
-        except (Conflict, Refused) as error:
-            # This sending wrote nothing, but an earlier one may have: a client library or a proxy can send twice, too.
-            sent_before = unsent or marked(await records.get(*Key.of(target)), request.key)
-            if sent_before and (entry := await recover(entry, records)).state != "open":
-                return concluded(entry)
-            await journal.discard(entry)
-            unsent = None
-            if isinstance(error, Refused):
-                raise Refusal("WriteRefused", f"{_MEND} The API server refused the write: {error}") from None
-        else:
-            return concluded(await journal.close(entry, "applied"))
-    raise Wait
+@dataclass(frozen=True)
+class TargetWriter:
+    records: Records
+    runs: Runs
+    clock: Clock
+    settings: Settings
+    wake: Callable[[Key], None]
 
+    async def deliver(
+        self,
+        activation: Object,
+        request: WriteRequest,
+        unsent: JournalEntry | None,
+        claim: Callable[[], Awaitable[None]],
+    ) -> Delivery:
+        """Make the write, unless it was already made. Raises Refusal or Wait.
 
-async def _settle_others(
-    activation: Object, request: WriteRequest, journal: JournalWriter, records: Records, wake: Callable[[Key], None]
-) -> None:
-    """Open intents first: a later write would erase the annotation that tells what became of them."""
-    for entry in await journal.find({names.BACKUP_OF: request.target.uid, names.WRITE_STATE: "open"}):
-        if entry.intent.activation_uid == activation["metadata"]["uid"]:
-            continue
-        key = Key(names.ACTIVATION, activation["metadata"]["namespace"], entry.intent.activation)
-        owner = await records.get(*key)
-        if (
-            owner
-            and owner["metadata"]["uid"] == entry.intent.activation_uid
-            and not owner.get("status", {}).get("outcome")
-        ):
-            wake(key)
-            raise Wait
-        if (await recover(entry, records)).state == "open":
-            await journal.discard(entry)
+        `unsent` is the Activation's own open intent, if it has one. `claim` is called before each new one.
+        """
+        namespace, records, clock = activation["metadata"]["namespace"], self.records, self.clock
+        journal = JournalWriter(records, namespace)
+        await self._settle_others(activation, request, journal)
+        earlier = None
+        # With an intent of its own, a mark on the target is this Activation's write, arrived late.
+        if unsent is None:
+            earlier = await journal.get(request.key)
+            if used := await _used(request, earlier, namespace, records):
+                return used
+        if request.effect == "apply" and self.settings.applying_is_off:
+            raise Refusal("ApplyingOff", f"{_MEND} {self.settings.applying_is_off}")
+        await request.authorize(records, self.runs, clock)
+        for _ in range(_TRIES):
+            target = await _writable(namespace, request, records)
+            if unsent and target["metadata"]["resourceVersion"] != unsent.intent.resource_version:
+                return concluded(await recover(unsent, records))
+            before = Profile.of(target)
+            after = request.result(before)
+            if not unsent:
+                await claim()
+            if earlier:
+                await journal.discard(earlier)
+                earlier = None
+            entry = unsent or await _begin(journal, _intent(activation, request, target, after, clock), before)
+            try:
+                await records.replace(_written(target, after, entry.intent))
+            except (Conflict, Refused) as error:
+                # This sending wrote nothing, but an earlier one may have: a library or a proxy can send twice, too.
+                sent_before = unsent or marked(await records.get(*Key.of(target)), request.key)
+                if sent_before and (entry := await recover(entry, records)).state != "open":
+                    return concluded(entry)
+                await journal.discard(entry)
+                unsent = None
+                if isinstance(error, Refused):
+                    raise Refusal("WriteRefused", f"{_MEND} The API server refused the write: {error}") from None
+            else:
+                return concluded(await journal.close(entry, "applied"))
+        raise Wait
+
+    async def _settle_others(self, activation: Object, request: WriteRequest, journal: JournalWriter) -> None:
+        """Open intents first: a later write would erase the annotation that tells what became of them."""
+        for entry in await journal.find({names.BACKUP_OF: request.target.uid, names.WRITE_STATE: "open"}):
+            if entry.intent.activation_uid == activation["metadata"]["uid"]:
+                continue
+            key = Key(names.ACTIVATION, activation["metadata"]["namespace"], entry.intent.activation)
+            owner = await self.records.get(*key)
+            unfinished = owner and not owner.get("status", {}).get("outcome")
+            if owner and unfinished and owner["metadata"]["uid"] == entry.intent.activation_uid:
+                self.wake(key)
+                raise Wait
+            if (await recover(entry, self.records)).state == "open":
+                await journal.discard(entry)
 
 
 async def _used(
