@@ -37,7 +37,7 @@ class Hone:
         executor: Executor | None = None,
         agent: AgentFunction | None = None,
     ) -> None:
-        """`executor` runs every sandbox in place of subprocesses. `agent` is called in place of the agent's command."""
+        """Open a folder. `executor` replaces subprocesses for every sandbox, and `agent` the agent's command."""
         self._folder, self._namespace, self._executor, self._agent = Path(folder), namespace, executor, agent
 
     def apply(self, *sources: str | PathLike[str] | Object, dry_run: bool = False, force: bool = False) -> list[Object]:
@@ -70,7 +70,7 @@ class Hone:
         return self._run(lambda backend: backend.records.find(_known(kind), self._namespace))
 
     def review(self, proposal: str, decision: str, comment: str | None = None) -> Object:
-        """Returns the Activation that an approval led to, or else the Proposal.
+        """Review a Proposal, and return the Activation that an approval led to, or else the Proposal.
 
         If the approval was used before, the outcome is already-applied, or conflict if the change is no longer there.
         """

@@ -1,1 +1,1 @@
-"""HTTP for sandboxes, generators and clients."""
+"""The HTTP routes for sandboxes, generators and clients."""

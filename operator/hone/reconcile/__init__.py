@@ -1,1 +1,1 @@
-"""One module a resource, and the queue that drives them."""
+"""The reconcilers, one module for each resource, and the queue that drives them."""

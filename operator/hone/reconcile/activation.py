@@ -63,7 +63,7 @@ async def _follow(applied: Applied, world: World) -> Next:
 
 
 async def _own_entry(obj: Object, records: Reader) -> JournalEntry | None:
-    """Its claim goes before its backup, so a backup that the status does not announce is someone else's forgery."""
+    """Return the Activation's journal entry. Its claim comes first, so one that the status lacks is a forgery."""
     meta, status = obj["metadata"], ActivationStatus.model_validate(obj.get("status", {}))
     found = await Journal(records, meta["namespace"]).find({names.WRITER: meta["uid"]})
     claimed = (status.idempotency_key, status.target) if status.attempts else None
@@ -71,14 +71,14 @@ async def _own_entry(obj: Object, records: Reader) -> JournalEntry | None:
 
 
 async def _claim(obj: Object, status: ActivationStatus, records: Records, clock: Clock) -> None:
-    """An earlier pass's refusal may still be on its way. Of that and this, which share a version, only one can land."""
+    """Announce the write in the status. An earlier pass's late refusal shares its version, so only one can land."""
     status.attempts = (status.attempts or 0) + 1
     set_health(status, "working", "Writing", "Saving the prior bytes, then writing.")
     obj |= await write_status(obj, status, records, clock)
 
 
 async def _outwait(obj: Object, status: ActivationStatus, since: str, refusal: Refusal, world: World) -> None:
-    """A write that was never answered can still arrive, so it is not called unwritten until it no longer can."""
+    """Wait until an unanswered write can no longer arrive, before it is called unwritten."""
     if (left := world.settings.write_lifetime - world.clock.since(since)) > 0:
         world.settling[obj["metadata"]["uid"]] = since
         message = f"The write was interrupted and may still arrive. If it does not, the outcome is {refusal.outcome}."

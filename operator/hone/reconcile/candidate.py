@@ -27,7 +27,7 @@ def child(kind: str, run: Run, digest: str, spec: Object) -> Object:
 
 
 def _shows(obj: Object, run: Run, spec: CandidateSpec) -> bool:
-    """The name may be held by a deleted run's candidate, or by a malformed change that gives the same digest."""
+    """Whether the object is this candidate. A deleted run's, or a malformed change's, may have the same name."""
     return names.label(obj, names.RUN_UID) == run.ref.uid and CandidateSpec.model_validate(obj["spec"]) == spec
 
 

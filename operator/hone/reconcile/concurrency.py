@@ -19,7 +19,7 @@ _current: ContextVar[Work | None] = ContextVar("work", default=None)
 
 class Turns:
     def __init__(self) -> None:
-        """It replaces the event loop's pool of threads, so that `asyncio.to_thread` knows whose work it is given."""
+        """Replace the event loop's thread pool, so that `asyncio.to_thread` knows whose work it is given."""
         self._turns = {work: asyncio.Semaphore(size) for work, size in _AT_ONCE.items()}
         asyncio.get_running_loop().set_default_executor(_Threads())
 
@@ -37,7 +37,7 @@ class Turns:
 
 
 class _Threads(ThreadPoolExecutor):
-    """Runs and requests share one pool. An Activation verifies its evidence in a thread, so it has another."""
+    """A thread pool that gives Activations pools of their own, so that runs and requests cannot hold them up."""
 
     def __init__(self) -> None:
         super().__init__()

@@ -32,7 +32,7 @@ class Controller:
         runs: bool = True,
         deciding: Callable[[], AbstractAsyncContextManager[None]] = contextlib.nullcontext,
     ) -> None:
-        """The last two are for processes that share their records, as the commands on a --local folder do.
+        """Set up the queue. `runs` and `deciding` are for processes that share their records, as --local ones do.
 
         Without `runs`, it leaves runs alone. `deciding` is held around each pass of a Proposal or an Activation.
         """
@@ -65,7 +65,7 @@ class Controller:
             self.queue.add(Key(names.RUN, key.namespace, owner))
 
     async def resync(self, known: Iterable[Key] = ()) -> None:
-        """Look at everything that is not known to rest, since a watch can miss a change or a deletion."""
+        """Queue everything that is not known to be finished, since a watch can miss a change or a deletion."""
         world = self._world
         stored = (ref for ref in world.store.runs() if not world.store.quarantine.withholding(ref.uid))
         deferred = {*known, *self._history.known(), *(Key(names.RUN, ref.namespace, ref.name) for ref in stored)}

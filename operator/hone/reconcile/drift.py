@@ -48,7 +48,7 @@ async def _compare(status: ActivationStatus, target: Object, records: Reader) ->
 
 
 async def _replaced_by_hone(status: ActivationStatus, target: Object, records: Reader) -> set[str]:
-    """The keys that later writes left otherwise. The journal knows, even if their Activations were deleted."""
+    """Return the keys that Hone's later writes changed. The journal knows, even if their Activations were deleted."""
     meta = target["metadata"]
     entries = await Journal(records, meta["namespace"]).find({names.BACKUP_OF: meta["uid"]})
     made = [each.intent for each in entries if each.state == "applied" or marked(target, each.intent.key)]

@@ -9,7 +9,7 @@ from hone.ports.records import Key
 
 
 def is_finished(obj: Object) -> bool:
-    """Nobody waits for the operator to act on it."""
+    """Whether the operator has done all that anyone waits for on this object."""
     status = obj.get("status", {})
     current = "generation" in obj["metadata"] and status.get("observedGeneration") == obj["metadata"]["generation"]
     return current and (obj["kind"] == names.PROPOSAL or "outcome" in status)
@@ -26,7 +26,7 @@ class History:
         return {*self._resting, *self._target_of, *self._dependents}
 
     def read(self, key: Key, obj: Object | None) -> list[Key]:
-        """Call it as a pass begins. For a target that has changed, it returns its Proposals and Activations."""
+        """Note an object as a pass begins. For a target that has changed, return its Proposals and Activations."""
         self._resting.pop(key, None)
         if key.kind != names.CONFIG_MAP:
             self._depend(key, _target(key, obj) if obj else None)
@@ -38,7 +38,7 @@ class History:
         return sorted(self._dependents[key])
 
     def rested(self, obj: Object) -> None:
-        """Call it after a pass that asked for no other."""
+        """Remember a finished object, so that it is skipped. Call it after a pass that asked for no other."""
         # An undecided Proposal goes when its run does, which no change of its own would tell.
         if is_finished(obj) and obj["status"].get("state") != "awaiting-review":
             self._resting[Key.of(obj)] = obj["metadata"]["resourceVersion"]

@@ -69,13 +69,13 @@ async def mark_used(namespace: str, name: str, activation: str, records: Records
 
 
 async def _stands(obj: Object, spec: ProposalSpec, status: ProposalStatus, admission: Admission) -> bool:
-    """A decision that has had its effect stands, since the Proposal is then the record of it."""
+    """Whether a final review counts: admission checked it, or it has already had its effect."""
     settled = status.activation or status.state in ("rejected", "changes-requested")
     return bool(settled) or await admission_trust.decision(obj, spec, status, admission)
 
 
 async def _withdraw(obj: Object, spec: ProposalSpec, world: World) -> None:
-    """A final review cannot be edited, so the Proposal is deleted, and its run publishes it again without one."""
+    """Void a review by deleting the Proposal, which its run publishes again, since a final one cannot be edited."""
     assert spec.review is not None
     namespace, sealed = obj["metadata"]["namespace"], spec.sealed
     message = (

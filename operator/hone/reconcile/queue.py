@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable
 from hone.ports.records import Conflict, Key, Unreachable
 
 Next = float | None
-"""Seconds after which to look again; None to wait for a change."""
+"""The seconds after which to reconcile again, or None to wait for a change."""
 
 _FIRST_DELAY, _LONGEST_DELAY = 0.05, 30.0
 _BACKLOG_AT_ONCE = 2
@@ -18,13 +18,13 @@ log = logging.getLogger(__name__)
 
 class Queue:
     def __init__(self, reconcile: Callable[[Key], Awaitable[Next]], give_up_after: int | None = None) -> None:
-        """With `give_up_after`, so many failures in a row of one key are raised from `idle`."""
+        """Set up the queue. With `give_up_after`, so many failures in a row of one key are raised from `idle`."""
         self._reconcile = reconcile
         self._give_up_after = give_up_after
         self._running: dict[Key, asyncio.Task[None]] = {}
         self._again: set[Key] = set()
         self._backlogs: defaultdict[str, dict[Key, None]] = defaultdict(dict)
-        """One for each kind, so that Activations do not wait behind runs here either."""
+        """The deferred keys of each kind, kept apart so that Activations do not wait behind runs."""
         self._from_backlog: defaultdict[str, set[Key]] = defaultdict(set)
         self._timers: dict[Key, asyncio.TimerHandle] = {}
         self._failures: Counter[Key] = Counter()
@@ -42,7 +42,7 @@ class Queue:
             self._running[key] = asyncio.create_task(self._work(key))
 
     def defer(self, key: Key) -> None:
-        """For keys that come by the thousand. They are taken a few at a time, so that no other waits behind them."""
+        """Queue a key at low priority. Such keys are taken a few at a time, so thousands hold up no other."""
         self._backlogs[key.kind][key] = None
         self._take_from_backlog(key.kind)
 

@@ -24,7 +24,7 @@ class Expired:
 
 
 async def expire(namespace: str, seconds: float, world: World, *, dry_run: bool = False) -> Expired:
-    """Runs that finished at least so long ago, and uploads of that age that only expired runs name."""
+    """Expire runs that finished at least so long ago, and uploads of that age that only expired runs name."""
     tenant, expired = await world.records.tenant(namespace), Expired()
     # Runs first: one is read as finished only after its Proposal exists.
     runs = await world.records.find(names.RUN, namespace)
@@ -56,13 +56,13 @@ async def expire(namespace: str, seconds: float, world: World, *, dry_run: bool 
 
 
 def _cited(proposals: Sequence[Object], activations: Sequence[Object]) -> set[str]:
-    """The UIDs of runs, and the names of Proposals, since an Activation can outlive its own."""
+    """Return the UIDs of runs that Proposals cite, and the names of Proposals that Activations do, even if gone."""
     applied = {each["spec"]["proposal"] for each in activations if each["spec"].get("proposal")}
     return applied | {each["spec"]["sealed"]["runUid"] for each in proposals}
 
 
 def _digests(obj: Object) -> set[str]:
-    """Wherever they stand, so that a plug-in's options keep an upload too."""
+    """Return every digest anywhere in the spec, so that a plug-in's options keep an upload too."""
     return set(re.findall(r"sha256:[0-9a-f]{64}", json.dumps(obj["spec"])))
 
 
@@ -83,7 +83,7 @@ def _is_over(obj: Object, status: RunStatus, seconds: float, store: Store, runs:
 
 
 async def _expire(obj: Object, status: RunStatus, records: Records, runs: Runs, clock: Clock) -> bool:
-    """The status says so first. After a kill in between, the run is still whole, and expires the next time."""
+    """Mark the run expired, then drop its data. After a kill in between it is still whole, and expires next time."""
     message = (
         f'Run "{obj["metadata"]["name"]}" expired on {clock.now():%Y-%m-%d}: retention removed its tasks, '
         "profiles and receipts from the store. Run again, or restore an earlier backup."

@@ -59,7 +59,7 @@ async def reconcile(key: Key, obj: Object | None, world: World) -> Next:
 
 
 async def _show_retry(key: Key, error: Exception, records: Records, clock: Clock) -> None:
-    """The queue repeats the pass. The status says why, if the API server takes that much."""
+    """Say in the status why the pass will be retried, if the API server accepts that write."""
     with contextlib.suppress(Unreachable, Refused, Conflict):
         obj = await records.get(*key)
         status = RunStatus.model_validate(obj.get("status", {})) if obj else None
@@ -105,7 +105,7 @@ async def _write(obj: Object, status: RunStatus, records: Records, runs: Runs, c
 
 
 def _at_rest(obj: Object, status: RunStatus, run: Run) -> bool:
-    """The outcome is written last, so a status that shows it means that everything else is done."""
+    """Whether the run needs no more work. The outcome is written last, so a status that shows it is complete."""
     current = status.observed_generation == obj["metadata"]["generation"]
     return (
         current
@@ -189,7 +189,7 @@ async def _seal(obj: Object, world: World) -> Next:
 
 
 async def _observe(obj: Object, spec: RunRequest, world: World) -> Next:
-    """A read-only run leaves nothing in the store: its status is all there is of it."""
+    """Carry out a read-only run. It leaves nothing in the store: its status is all there is of it."""
     status = RunStatus()
     if spec.suspend:
         set_health(status, "paused", "Suspended", "To go on, set spec.suspend to false.")
@@ -302,7 +302,7 @@ async def _publish_proposal(run: Run, author: str | None, records: Records, lock
 
 
 async def _sweep(key: Key, obj: Object | None, world: World) -> None:
-    """Clean up after deleted runs of this name. Their evidence stays as long as a decided Proposal cites it."""
+    """Clean up after deleted runs of this name. Their data stays as long as a decided Proposal cites it."""
     live = obj["metadata"]["uid"] if obj and not obj["metadata"].get("deletionTimestamp") else None
     for ref in world.store.runs(key.namespace, key.name):
         run = world.runs.get(ref.uid) if ref.uid != live else None

@@ -19,7 +19,7 @@ def reason_for(value: str) -> str:
 
 
 def set_condition(status: Status, type_: str, holds: bool, reason: str, message: str) -> None:
-    """Time and generation are filled in when the status is written."""
+    """Set a condition. Its time and generation are filled in when the status is written."""
     new = Condition(
         type=type_,
         status="True" if holds else "False",
@@ -32,7 +32,7 @@ def set_condition(status: Status, type_: str, holds: bool, reason: str, message:
 
 
 def set_health(status: Status, health: Health, reason: str, message: str, *commands: str | None) -> None:
-    """As kstatus reads it: Reconciling and Stalled are present only while they are true."""
+    """Set Ready, Reconciling and Stalled as kstatus reads them: the last two are present only while they are true."""
     status.commands = [each for each in commands if each and each in message]
     status.conditions = [each for each in status.conditions if each.type not in ("Reconciling", "Stalled")]
     set_condition(status, "Ready", health == "ready", reason, message)
@@ -41,7 +41,7 @@ def set_health(status: Status, health: Health, reason: str, message: str, *comma
 
 
 def _mask_messages(part: object) -> None:
-    """Only prose is masked. Names, keys and the copies of reviews are compared with others, so they stay exact."""
+    """Mask secrets in a status's prose. Names, keys and reviews are compared with others, so they stay exact."""
     if isinstance(part, list):
         for each in part:
             _mask_messages(each)
@@ -54,7 +54,7 @@ def _mask_messages(part: object) -> None:
 
 
 async def write_status(obj: Object, status: Status, records: Records, clock: Clock) -> Object:
-    """Write it if it changed, and post an Event for each change of state. Returns the object as it now is."""
+    """Write a status if it changed, post an Event for each change of state, and return the object as it now is."""
     old = type(status).model_validate(obj.get("status", {}))
     _mask_messages(status)
     status.observed_generation = obj["metadata"]["generation"]

@@ -13,7 +13,7 @@ from hone.ports.records import Key, Records
 
 class TaskFile(NamedTuple):
     name: str
-    """As the manifest spells it."""
+    """The file's name as the manifest spells it."""
     path: Path
 
 
@@ -32,7 +32,7 @@ class Backend(Protocol):
         """Wraps a command that changes something. Locally, it holds the lock and ends with the reconcilers idle."""
 
     def deciding(self, *, reverting: bool = False) -> AbstractAsyncContextManager[None]:
-        """In place of `changing`, for a command that changes only Proposals and Activations. It waits for no run.
+        """Wraps a command that changes only Proposals and Activations. Unlike `changing`, it waits for no run.
 
         Locally, one that is `reverting` may use the folder's spare room, and any other then runs a replay that is due.
         """

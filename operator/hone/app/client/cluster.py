@@ -49,7 +49,7 @@ class ClusterBackend:
         return contextlib.nullcontext()
 
     async def finish_deleting(self, run: str) -> bool:
-        """The operator cleans up, whatever becomes of the command."""
+        """Do nothing: the operator cleans up, whatever becomes of the command."""
         return False
 
     async def until(self, key: Key, done: Callable[[Object], bool]) -> Object:

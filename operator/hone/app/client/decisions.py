@@ -40,9 +40,10 @@ def _copied(proposal: Object) -> bool:
 async def review(
     backend: Backend, name: str, decision: str, comment: str | None, *, wait: bool = True, digest: str | None = None
 ) -> tuple[Object, Object | None]:
-    """Returns the Proposal, and the Activation that an approval led to. `digest` is that of what the reviewer saw.
+    """Record a review, and return the Proposal with the Activation that an approval led to, if any.
 
-    If the approval was used before, the Activation's outcome says whether the target still holds the change.
+    `digest` is that of what the reviewer saw. If the approval was used before, the Activation's outcome says whether
+    the target still holds the change.
     """
     async with backend.deciding():
         used = await _is_used(backend, await named(backend, names.PROPOSAL, name))
@@ -74,7 +75,7 @@ def _writes_itself(proposal: Object) -> bool:
 
 
 async def _acted_on(backend: Backend, proposal: Object) -> Object:
-    """The Proposal, once its review is recorded and the Activation that follows from it has an outcome."""
+    """Wait until the review is recorded and any Activation that follows has an outcome, and return the Proposal."""
     key = Key.of(proposal)
     if not _writes_itself(proposal):
         return await backend.until(key, _copied)

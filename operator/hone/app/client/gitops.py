@@ -13,7 +13,7 @@ class Ownership(NamedTuple):
     owner: str
     advice: str
     leaves_it_alone: bool = False
-    """Known from the ConfigMap itself. Argo CD's setting is on an Application, which may be in another cluster."""
+    """Whether the ConfigMap itself shows that the owner will not undo a write. Argo CD's setting is elsewhere."""
 
 
 def ownerships(target: Object) -> list[Ownership]:

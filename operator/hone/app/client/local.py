@@ -37,8 +37,10 @@ _NOTIFYING_SECONDS = 3.0
 
 
 class LocalBackend:
-    """Two locks let commands share the folder. One is held for as long as runs are at work. The other is held only
-    while Proposals and Activations are, so that a review or a revert never waits for a run.
+    """The backend for a --local folder, which runs the reconcilers in the command's own process.
+
+    Two locks let commands share the folder. One is held for as long as runs are at work. The other is held only while
+    Proposals and Activations are, so that a review or a revert never waits for a run.
     """
 
     local = True

@@ -40,7 +40,7 @@ class Document:
 
 
 def read(paths: Sequence[Path]) -> Iterator[tuple[Any, Path]]:
-    """Each object, with the folder that its `file` sources are relative to."""
+    """Yield each object in the paths, with the folder that its `file` sources are relative to."""
     for path in paths:
         if str(path) == "-":
             yield from ((obj, Path.cwd()) for obj in _objects(sys.stdin.buffer.read(_MANIFEST_BYTES + 1), "stdin"))
@@ -66,7 +66,7 @@ def _not_taken(kind: str) -> str:
 
 
 def _is_manifest(file: Path) -> bool:
-    """Task files lie beside manifests, with the same extensions."""
+    """Whether a file in a folder is a manifest, and not a task file with the same extension."""
     if file.suffix.lower() not in _SUFFIXES or not file.is_file() or file.stat().st_size > _MANIFEST_BYTES:
         return False
     return b"apiversion" in file.read_bytes().replace(b"\0", b"").lower()
@@ -107,7 +107,7 @@ def _yaml_values(text: str, name: str) -> Iterator[Any]:
 
 
 def _refuse_changed_cells(run: yaml.Node, name: str) -> None:
-    """kubectl reads `no` as false and `007` as 7. Keeping them as typed would give other tasks than it does."""
+    """Refuse inline cells that YAML would change, such as `no` or `007`, since kubectl would read other tasks."""
     for cell in _nodes_at(run, ["spec", "tasks", "sources", None, "inline", None, None]):
         if isinstance(cell, yaml.ScalarNode) and not cell.tag.endswith(":null"):
             read_as = as_text(yaml_text.Builder().construct_document(cell))
@@ -119,7 +119,7 @@ def _refuse_changed_cells(run: yaml.Node, name: str) -> None:
 
 
 def _nodes_at(node: yaml.Node, path: Sequence[str | None]) -> Iterator[yaml.Node]:
-    """None in the path stands for every member."""
+    """Yield the YAML nodes at a path, in which None stands for every member."""
     if not path:
         yield node
     elif not isinstance(node, yaml.ScalarNode):
@@ -180,7 +180,7 @@ def _attach_files(run: Document) -> None:
 
 
 def snapshot(path: Path, owner: object) -> Path:
-    """A copy of a file, or an archive of a folder, that lasts as long as `owner`. Traces grow while they are read."""
+    """Copy a file, or archive a folder, for as long as `owner` lives, since traces grow while they are read."""
     from hone.app.files.traces import pack
 
     handle, name = tempfile.mkstemp(prefix="hone-")

@@ -30,7 +30,7 @@ async def report(
 
 
 async def of_approval(backend: Backend, proposal: Object) -> Object:
-    """For a Proposal whose approval has been used."""
+    """Return the answer to approving a Proposal whose approval has already been used."""
     name, sealed = proposal["status"]["activation"], proposal["spec"]["sealed"]
     writes = await Writes.read(backend.records, backend.namespace, sealed["target"]["name"])
     anew, delete = "run again and approve the new Proposal.", f"hone delete run {sealed['run']} -n {backend.namespace}"
@@ -46,7 +46,7 @@ async def of_approval(backend: Backend, proposal: Object) -> Object:
 
 
 async def checked(backend: Backend, activation: Object) -> Object:
-    """An Activation as it is, unless it found its write made before and the target no longer holds that."""
+    """Return the Activation, or a conflict if it found its write already made and the target no longer holds that."""
     status = ActivationStatus.model_validate(activation["status"], extra="ignore")
     if status.outcome != "already-applied" or status.target is None:
         return activation

@@ -53,7 +53,7 @@ def _no_change(target: str) -> BadInput:
 
 
 async def was_made(backend: Backend, name: str) -> bool:
-    """A deleted Activation can still be reverted: the journal remembers its name, and so does its Proposal."""
+    """Whether the journal or a Proposal remembers this Activation, which can then be reverted though deleted."""
     proposals = await backend.records.find(names.PROPOSAL, backend.namespace)
     if any(each["status"].get("activation") == name for each in proposals):
         return True

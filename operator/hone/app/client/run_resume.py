@@ -12,7 +12,7 @@ from hone.ports.records import Key
 
 
 async def resume(backend: Backend, name: str, *, wait: bool = False) -> Object:
-    """Returns the run. One that is going on already is left as it is, so the command can be repeated."""
+    """Resume a run and return it. One that is already going is left alone, so the command can be repeated."""
     async with backend.changing():
         run = await retried(f'Run "{name}"', lambda: _ask(backend, name))
         return await backend.until(Key.of(run), is_settled) if wait or backend.local else run

@@ -22,7 +22,7 @@ class Kept(NamedTuple):
 
 
 async def keep_activated(records: Records, given: Object, stored: Object | None, *, force: bool) -> Kept:
-    """The manifest, but with each key as it is stored if the manifest holds just what an Activation replaced."""
+    """Return the ConfigMap to write, keeping each stored key for which it gives just what an Activation replaced."""
     if given["kind"] != names.CONFIG_MAP or stored is None:
         return Kept(given, [])
     wanted, present = Profile.of(given), Profile.of(stored)
@@ -60,7 +60,7 @@ def _author(key: str, present: Profile, made: Sequence[Write]) -> str | None:
 
 
 def _is_behind(key: str, wanted: Profile, writes: Writes) -> bool:
-    """Any write counts, since a manifest can be several changes behind, or hold a change that was reverted."""
+    """Whether the key's wanted value is one that any write replaced, since a manifest can be several changes behind."""
     wrote = [each for each in writes.made if key in each.written]
     if any(_replaced(each, key, wanted) for each in wrote):
         return True

@@ -82,7 +82,7 @@ def _unpacked(file: IO[bytes], shown: str, folder: Path) -> backups.Index:
 
 
 def _stop_unfinished(folder: Path, time: str) -> list[str]:
-    """What such a run spent after the backup is not known, so going on could spend its budget twice."""
+    """Stop the runs that the backup left unfinished. Their later spend is unknown, so they could overspend."""
     stopped = []
     with contextlib.closing(SqliteStore(folder)) as store:
         for run in filter(None, (store.open(ref.uid) for ref in store.runs())):

@@ -22,10 +22,9 @@ def _made_after(obj: Object, since: datetime | None) -> bool:
 
 
 async def note_undecided(proposal: Object, status: ProposalStatus, admission: Admission, clock: Clock) -> bool:
-    """Record that a Proposal which is older than the policy was still undecided under it.
+    """Record that a Proposal older than the policy was still undecided under it, and return whether reviews count.
 
     The status is written only if the Proposal has not changed since it was read, so a later review met the policy.
-    Returns whether a review can now count.
     """
     since = await admission.since(PROPOSALS, fresh=False)
     if _made_after(proposal, since):
@@ -49,12 +48,12 @@ async def decision(proposal: Object, spec: ProposalSpec, status: ProposalStatus,
 
 
 async def activation(obj: Object, admission: Admission) -> bool:
-    """Whether its creator is known to have had the right to apply a change."""
+    """Whether an Activation's creator is known to have had the right to apply a change."""
     return _made_after(obj, await admission.since(ACTIVATIONS))
 
 
 async def backup(entry: JournalEntry, records: Reader, admission: Admission) -> bool:
-    """Whether it is known to be genuine, with no Activation to compare it with."""
+    """Whether a backup is known to be genuine, when there is no Activation to compare it with."""
     if _made_after(entry.obj, await admission.since(JOURNAL)):
         return True
     proposals = await records.find(names.PROPOSAL, entry.obj["metadata"]["namespace"])
@@ -62,7 +61,7 @@ async def backup(entry: JournalEntry, records: Reader, admission: Admission) -> 
 
 
 def _describes(proposal: Object, entry: JournalEntry) -> bool:
-    """The operator alone writes a Proposal's status, so one that shows its approval as used is a witness."""
+    """Whether the Proposal vouches for the entry: its status, which only the operator writes, shows that write."""
     spec, intent = ProposalSpec.model_validate(proposal["spec"]), entry.intent
     sealed, used_by = spec.sealed, proposal.get("status", {}).get("activation")
     return (

@@ -1,4 +1,4 @@
-"""What an Activation asks for, and whether it may have it."""
+"""Works out which write an Activation asks for, and whether it is allowed."""
 
 import asyncio
 from dataclasses import dataclass
@@ -247,7 +247,7 @@ async def _revert(name: str, activation: Object, records: Reader, admission: Adm
 
 
 def _is_as_recorded(entry: JournalEntry, status: ActivationStatus) -> bool:
-    """The operator alone writes the status, so it vouches for everything that a revert takes from the backup."""
+    """Whether a backup agrees with the status, which only the operator writes, in all that a revert takes from it."""
     intent, rolled = entry.intent, [Workload(kind=each.kind, name=each.name) for each in status.restarts]
     return (
         (intent.key, intent.target) == (status.idempotency_key, status.target)
@@ -259,7 +259,7 @@ def _is_as_recorded(entry: JournalEntry, status: ActivationStatus) -> bool:
 async def _revert_deleted(
     name: str, journal: Journal, otherwise: str, records: Reader, admission: Admission, key: str | None = None
 ) -> Revert:
-    """Undoes the latest write that the journal has under this name, and with this key if one is given."""
+    """Build the revert of a deleted Activation's latest write in the journal, with this key if one is given."""
     entries = [each for each in await journal.entries() if each.intent.activation == name]
     entries = [each for each in entries if key in (None, each.intent.key)]
     if not entries:

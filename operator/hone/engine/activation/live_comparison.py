@@ -1,4 +1,4 @@
-"""One look at a live rate: the counts before and after a change, and what they show."""
+"""Takes one sample of a live rate: the counts before and after a change, and what they show."""
 
 import asyncio
 from collections.abc import Iterable
@@ -30,13 +30,13 @@ def epoch(timestamp: str) -> float:
 
 @dataclass(frozen=True)
 class Windows:
-    """In seconds since 1970."""
+    """The time windows before and after a write, in seconds since 1970."""
 
     written: float
     length: float
     start: float
     previous_write: float
-    """The baseline begins no earlier, so that it is of one profile."""
+    """When the target was last written before. The baseline begins no earlier, so that it is of one profile."""
 
     @classmethod
     def of(cls, spec: Live, own: float, start: float, journal: Iterable[JournalEntry]) -> "Windows":
@@ -63,7 +63,7 @@ class LiveSample:
 async def from_prometheus(
     spec: Live, known: LiveStatus, windows: Windows, namespace: str, records: Reader, clock: Clock
 ) -> LiveSample:
-    """Raises NoData. The past is read once, and then kept in the status: Prometheus may forget it."""
+    """Sample Prometheus, or raise NoData. The baseline is read once and kept in status, as Prometheus may forget it."""
     assert spec.prometheus is not None
     server = Prometheus(await Prometheus.endpoint(spec.prometheus, namespace, records), spec.prometheus)
     if known.baseline and known.drift and known.baseline.rate is not None:
@@ -83,7 +83,7 @@ async def from_prometheus(
 async def from_feedback(
     spec: Live, status: ActivationStatus, windows: Windows, namespace: str, records: Reader, store: Store
 ) -> LiveSample:
-    """Read afresh each time, since a score can be retracted."""
+    """Sample the feedback scores. They are read afresh each time, since one can be retracted."""
     assert status.target is not None
     log = feedback.log(await records.tenant(namespace), status.target, store)
     events = await asyncio.to_thread(effective, log)

@@ -24,7 +24,7 @@ _SLACK = 1.05
 
 
 class NoData(Exception):
-    """The message says why. It is never a pass, and never a revert."""
+    """There is no usable live data, and the message says why. That is never a pass, and never a revert."""
 
 
 class NoSeries(NoData):
@@ -55,7 +55,7 @@ class Prometheus:
         return Counts(min(successes, total), total)
 
     async def _increase(self, selector: str, start: float, end: float) -> float:
-        """`increase` takes each series by itself, and so allows for each one's resets."""
+        """Sum the counters' increase over a period. `increase` takes each series alone, and so allows for resets."""
         query = {"query": f"sum(increase({selector}[{max(1, round(1000 * (end - start)))}ms]))", "time": f"{end:.3f}"}
         answer = await self._ask(query)
         try:

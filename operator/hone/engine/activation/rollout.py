@@ -26,11 +26,11 @@ class Write:
     effect: Effect
     time: str
     latest: bool
-    """Hone has made no write to the target since."""
+    """Whether Hone has made no write to the target since."""
 
 
 async def advance(restart: Restart, write: Write, records: Records, clock: Clock, settings: Settings) -> None:
-    """Take one look at the workload, and bring `restart` up to date."""
+    """Check the workload once, and bring `restart` up to date."""
     if not restart.followed:
         return
     if not write.latest:
@@ -73,7 +73,7 @@ async def _look(restart: Restart, write: Write, records: Records, clock: Clock) 
 
 
 async def _pods(obj: Object, records: Reader) -> list[Object]:
-    """Those that have ended or are ending, as by an eviction, say nothing of the change."""
+    """Return the workload's live pods. Those that are ending, as by an eviction, say nothing of the change."""
     found = await records.find(names.POD, obj["metadata"]["namespace"], obj["spec"]["selector"].get("matchLabels"))
     return [
         pod
@@ -100,13 +100,13 @@ async def _begin(
 
 
 def _is_new(pod: Object, obj: Object, write: Write, clock: Clock) -> bool:
-    """It has the write's mark, or it was made since from a template that has replaced the marked one."""
+    """Whether the pod has the write's mark, or was made since from a template that replaced the marked one."""
     mark, age = workloads.mark(pod), clock.since(pod["metadata"]["creationTimestamp"])
     return mark == write.key or (mark == workloads.mark(obj["spec"]["template"]) and age < clock.since(write.time))
 
 
 async def _unblock(obj: Object, pods: list[Object], write: Write, records: Records) -> None:
-    """A StatefulSet replaces no pod while one is not ready, so the broken pods of a reverted write are deleted."""
+    """Delete a StatefulSet's broken pods after a revert, since it replaces no pod while one is not ready."""
     by_hand = obj["spec"].get("updateStrategy", {}).get("type") == "OnDelete"
     # Until its controller has seen the new template, it would make the same pod again.
     if obj["kind"] != "StatefulSet" or by_hand or not workloads.is_observed(obj):
@@ -141,7 +141,7 @@ def _judge_pods(restart: Restart, obj: Object, new: list[Object], clock: Clock) 
 
 
 def _excuse(restart: Restart, obj: Object, failing: int) -> str | None:
-    """Why so many failing pods cannot be laid to the write."""
+    """Return why the write cannot be blamed for so many failing pods, or None if it can."""
     if restart.template != workloads.template_digest(obj):
         return "Its pod template has since been changed, so the write may not be the cause."
     if restart.failing_before and failing <= restart.failing_before:

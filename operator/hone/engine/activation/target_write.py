@@ -1,4 +1,4 @@
-"""Makes one guarded write to a target, at most once. Hold the target's lock around these."""
+"""Makes one guarded write to a target, at most once. Callers must hold the target's lock."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass

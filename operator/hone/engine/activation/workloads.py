@@ -21,7 +21,7 @@ def mark(holder: Object) -> str | None:
 
 
 def template_digest(workload: Object) -> str:
-    """Of what the pods run. `kubectl rollout restart` and Hone's own mark leave it as it is."""
+    """Return the digest of the pod spec, which `kubectl rollout restart` and Hone's own mark do not change."""
     return digest(canonical(workload["spec"]["template"]["spec"]))
 
 
@@ -65,7 +65,7 @@ def overdue(workload: Object, new: Sequence[Object], written: str, clock: Clock)
 
 
 def crash_loop(pod: Object) -> str | None:
-    """How the pod keeps crashing, if it is down again now. Its output may hold secrets, so it is not quoted."""
+    """Describe the pod's crash loop, if it is down again now. Its output may hold secrets, so it is not quoted."""
     for each in _containers(pod):
         last = _last_ending(each)
         if last and each["restartCount"] >= _RESTARTS and _is_down(each):
@@ -82,7 +82,7 @@ def restarted_lately(pod: Object, clock: Clock, times: int = 1) -> bool:
 
 
 def is_troubled(pod: Object, clock: Clock) -> bool:
-    """Wider than a crash loop, since it decides what a change is not blamed for."""
+    """Whether a pod is unhealthy in any way. This is wider than a crash loop, since it only excuses a change."""
     down = any(_is_down(each) for each in _containers(pod))
     return down or restarted_lately(pod, clock, _RESTARTS) or _is_late(pod, clock)
 
@@ -92,7 +92,7 @@ def is_ready(pod: Object) -> bool:
 
 
 def _is_late(pod: Object, clock: Clock) -> bool:
-    """A startup probe says how long the pod may take to start, so that time is allowed on top."""
+    """Whether a pod has been unready past the deadline, plus the time that its startup probe allows."""
     probes = [each["startupProbe"] for each in pod["spec"]["containers"] if "startupProbe" in each]
     allowed = max(
         (p.get("initialDelaySeconds", 0) + p.get("failureThreshold", 3) * p.get("periodSeconds", 10) for p in probes),

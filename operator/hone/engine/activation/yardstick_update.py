@@ -20,7 +20,7 @@ _LIVE = {
 
 
 def contradicts(live: LiveStatus, sealed: Sealed) -> bool:
-    """It did harm, or it showed a gain offline and certainly has none live. Too little data contradicts nothing."""
+    """Whether the change did harm live, or gained offline and certainly not live. Too little data shows neither."""
     if live.verdict in ("measuring", "unavailable") or live.interval is None:
         return live.verdict == "regressed"
     return live.verdict == "regressed" or live.interval.high < 0 < sealed.evidence.holdout.interval.low
@@ -29,7 +29,7 @@ def contradicts(live: LiveStatus, sealed: Sealed) -> bool:
 async def record(
     activation: Object, live: LiveStatus, sealed: Sealed, records: Records, store: Store, runs: Runs, clock: Clock
 ) -> None:
-    """Once for an Activation, however often it is called."""
+    """Record a yardstick if the live verdict contradicts the holdout, at most once for an Activation."""
     run, meta = runs.get(sealed.run_uid), activation["metadata"]
     manifest = run.readable_manifest if run else None
     if not (manifest and manifest.yardstick and contradicts(live, sealed)):
@@ -52,7 +52,7 @@ async def record(
 def _decision(
     activation: Object, live: LiveStatus, sealed: Sealed, current: YardstickEntry | None
 ) -> YardstickDecision:
-    """The goal and the authoritative measure are for people to change, so those of the current entry stay."""
+    """Build the decision to record. It keeps the current goal and authoritative measure, which only people change."""
     before, measured = current.decision if current else None, _LIVE[live.type]
     measure = before.measure if before else measured
     proxies = {each.name: each for each in (_HOLDOUT, measured, *(before.proxies if before else ()))}

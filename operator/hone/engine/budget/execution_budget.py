@@ -1,4 +1,4 @@
-"""The one budget. An execution is charged before it starts, in the transaction that hands it out."""
+"""Limits executions and time. An execution is charged before it starts, in the transaction that hands it out."""
 
 import math
 from decimal import ROUND_UP, Decimal
@@ -23,7 +23,7 @@ def available(run: Run) -> float:
 
 
 def starved(run: Run) -> bool:
-    """Work waits, nothing is in flight, and nothing more can start."""
+    """Whether work waits, nothing is in flight, and the budget lets nothing more start."""
     trials = run.trials
     if run.state.dry:
         return not trials.leased() and not run.open_calls
@@ -40,12 +40,12 @@ def search_is_late(run: Run) -> bool:
 
 
 def race_is_due(run: Run) -> bool:
-    """A slow generator must not keep the others' candidates from being measured in time."""
+    """Whether to race the candidates now, so that a slow generator cannot keep them from being measured in time."""
     return out_of_time(run, _SEARCH_TIME / 2)
 
 
 def raise_to(needed: Amount, budget: Budget) -> str:
-    """What comes next needs at least so much, and what follows it needs more."""
+    """Word the advice to raise the budget well above what the next call needs, since later ones need more."""
     if budget.usd is None or needed.tokens > (budget.tokens or math.inf):
         return f"Raise budget.tokens well above {needed.tokens:,} to go on."
     return f"Raise budget.usd well above {needed.usd.quantize(Decimal('0.0001'), ROUND_UP)} to go on."

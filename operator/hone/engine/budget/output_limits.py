@@ -27,14 +27,14 @@ _MILLION = 10**6
 
 @dataclass(frozen=True)
 class Room:
-    """The output limits of one call."""
+    """The output limits of one call: the one to send, and how far it may grow."""
 
     limit: int | None = None
-    """The one to send next. None leaves the request as it is."""
+    """The limit to send next. None leaves the request as it is."""
     most: int = 0
     """How far it may grow."""
     task_ends: bool = False
-    """A reply that needs more than `most` takes its task past the user's own maxTokensPerTask."""
+    """Whether a reply that needs more than `most` takes its task past the user's own maxTokensPerTask."""
 
 
 def first_limit(manifest: Manifest, model: SealedModel) -> int:
@@ -42,13 +42,13 @@ def first_limit(manifest: Manifest, model: SealedModel) -> int:
 
 
 def for_question(run: Run, role: ModelRole, model: SealedModel) -> Room:
-    """Hone's own questions are limited under any budget, since a model can repeat itself without end."""
+    """Return the limits for Hone's own question. They hold under any budget, as a model can repeat itself forever."""
     given = model.max_output_tokens
     return _room(run, role, model, given * _QUESTION_MULTIPLE if given else _MOST_FOR_A_QUESTION)
 
 
 def for_relayed(run: Run, role: ModelRole, model: SealedModel, own: int | None, trial: Trial | None) -> Room:
-    """For a call of an agent's or a generator's own client, whose own limit is `own`."""
+    """Return the limits for a call by an agent's or a generator's own client, whose own limit is `own`."""
     budget = run.state.budget
     if not budget.meters_models:
         return Room()
@@ -69,7 +69,7 @@ def for_relayed(run: Run, role: ModelRole, model: SealedModel, own: int | None, 
 
 
 def task_may_use(run: Run, trial: Trial, amount: Amount) -> bool:
-    """Where the user set no maxTokensPerTask: what the pilot set aside, and more as far as the budget can give it."""
+    """Whether a task with no maxTokensPerTask may use this much: the pilot's allowance, or more if the budget can."""
     state = run.state
     if state.task_tokens is None or amount.tokens <= state.task_tokens:
         return True
@@ -77,7 +77,7 @@ def task_may_use(run: Run, trial: Trial, amount: Amount) -> bool:
 
 
 def note_reply(run: Run, role: ModelRole, model: SealedModel, output_tokens: int) -> None:
-    """Later calls of every profile get room for such a reply, so that cuts stay rare."""
+    """Remember the longest reply, so that later calls of every profile get room for one and cuts stay rare."""
     if output_tokens > run.state.longest.get(key := f"{role}/{model.name}", 0):
         with run.transaction() as state:
             state.longest[key] = output_tokens
@@ -90,7 +90,7 @@ def note_overrun(run: Run, trial: Trial) -> None:
 
 
 def _held_short(run: Run, trial: Trial) -> bool:
-    """A candidate that runs away must not use up the search. In the final measurement both arms meet one rule."""
+    """Whether this candidate overran before, and so gets no extra room in the search. The holdout has one rule."""
     return trial.phase != "final" and trial.profile in run.state.overran
 
 

@@ -9,7 +9,7 @@ from hone.metering.prices import money
 
 
 def use(manifest: Manifest, executions: int, amount: Amount) -> Use:
-    """What was not metered, or has no price, is absent and never zero."""
+    """Build the Use to show. What was not metered, or has no price, is absent and never zero."""
     priced = manifest.models and all(model.price for model in manifest.models)
     return Use(
         executions=executions,
@@ -19,7 +19,7 @@ def use(manifest: Manifest, executions: int, amount: Amount) -> Use:
 
 
 def is_shown(run: Run, shown: Spend) -> bool:
-    """A report's calls come after the outcome."""
+    """Whether the status shows all the spend, which can grow after the outcome through `hone report`."""
     made = sum(each.calls for each in run.state.spent.values())
     return (sum(each.calls for each in shown.breakdown), shown.tokens or 0) == (made, token_budget.spent(run).tokens)
 

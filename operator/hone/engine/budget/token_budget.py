@@ -23,9 +23,9 @@ class OutOfBudget(Exception):
 class Account:
     role: ModelRole
     generator: str | None = None
-    """Whose share it counts against."""
+    """The generator whose share it counts against."""
     for_report: bool = False
-    """`hone report` asks, after the run has ended."""
+    """Whether the call is for `hone report`, which asks after the run has ended."""
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ def fits(run: Run, amount: Amount) -> bool:
 
 
 def could_fit(run: Run, amount: Amount) -> bool:
-    """False only if no call in flight could make room for it."""
+    """Whether the amount fits the budget now, or might once the calls in flight have settled."""
     return fits(run, amount) or (run.open_calls > 0 and amount.within(run.state.budget))
 
 
@@ -93,7 +93,7 @@ async def reserve(run: Run, account: Account, amount: Amount) -> Reservation:
 
 
 def settle(run: Run, reservation: Reservation, actual: Amount | None) -> None:
-    """`actual` is None if the provider may have counted the call and did not say how."""
+    """Replace a reservation with the actual use. `actual` is None if that is unknown, and the reservation stays."""
     run.open_calls -= 1
     if actual is not None:
         with run.transaction() as state:

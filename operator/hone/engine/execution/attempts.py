@@ -36,7 +36,7 @@ _STOPPED = Failure(kind="stopped", message="The run stopped it.")
 
 
 def driver_pod(run: Run, lane: str, pod: str) -> DriverPod | None:
-    """A pod names itself, so the name means something only within the lane of its credential."""
+    """Return a pod that has said hello. A pod names itself, so its name counts only within its credential's lane."""
     body = run.store.document("session", f"{lane}/{pod}")
     return DriverPod.model_validate_json(body) if body else None
 
@@ -78,7 +78,7 @@ def take_back(run: Run, trials: Iterable[Trial], *, lost: bool) -> None:
 
 
 def run_again(run: Run, answers: Iterable[tuple[Trial, str]]) -> None:
-    """Send trials whose answers can no longer be scored as they were given back to these lanes of the agent."""
+    """Send trials back to the agent's lanes, since their answers can no longer be scored as they were given."""
     settled: list[tuple[Trial, Receipt | None]] = []
     for trial, lane in answers:
         settled.append((trial, _unscored(run, trial, _VALUE_LOST)))
@@ -148,7 +148,7 @@ def _failure(run: Run, result: Result) -> Failure | None:
 
 
 def _from_scorer(run: Run, text: str) -> str:
-    """A scorer is given the true answer, so what it says may quote any part of a Secret's value."""
+    """Mask what a scorer printed. It is given the true answer, so it may quote any part of a Secret's value."""
     return masked(run.secrets.masker.fragments(text))
 
 
@@ -220,7 +220,7 @@ def _scored(run: Run, trial: Trial, result: Result) -> Receipt | None:
 
 
 def _tested(run: Run, trial: Trial, result: Result) -> Receipt | None:
-    """The code under test can crash its tests or hang them, so that is a 0, and is not tried again."""
+    """Score a result of hidden tests. The code under test can crash or hang them, so that is a 0, with no retry."""
     receipt, failure = Receipt.model_validate_json(trial.answer or ""), _scorers_failure(run, _failure(run, result))
     printed = result["output"] or ""
     said = (printed[-_READ:], failure.stderr if failure else result.get("stderr", ""))
@@ -284,7 +284,7 @@ def _programs(state: RunState) -> dict[str, ProgramHealth]:
 
 
 def _stop_if_hopeless(run: Run) -> None:
-    """Crashes come back sooner than answers, so the trials handed out along with them are waited for."""
+    """Stop the run if a program only ever crashes, once the trials handed out with those crashes have come back."""
     for who, health in _programs(run.state).items():
         if health.enough and not health.worked and all(trial.id > health.newest for trial in run.trials.leased()):
             run.state.problem = run.state.problem or _never_worked(health, who)

@@ -16,7 +16,7 @@ _BYTES_A_PHASE = 16 * limits.MIB
 
 
 def _environment(run: Run) -> str | None:
-    """All that a result depends on but its task and seed. None where some of that is unknown, or out of sight."""
+    """Fingerprint all that a result depends on but its task and seed, or return None if any of it is unknown."""
     manifest, images = run.manifest, run.state.images
     programs = [manifest.agent, *manifest.agent.sidecars, *filter(None, [manifest.scorer.container])]
     known = images.get("agent") and (images.get("scorer") or not manifest.scorer.container)
@@ -41,13 +41,13 @@ def _phases(run: Run) -> list[Step]:
 
 
 def _key(manifest: Manifest, phase: Step, content: str, seed: int) -> str:
-    """The seed covers the run's own, and the repeat. Results that share a process must share one in this run too."""
+    """Build a result's cache key. Results that shared a process are reused only if they would share one again."""
     parts = [manifest.tasks_digest, manifest.processes] if phase == "final" and manifest.processes else None
     return fingerprint(phase, content, seed, parts)
 
 
 def reuse(run: Run) -> None:
-    """Close the baseline's waiting trials that have a result already. Call it inside a transaction."""
+    """Close the baseline's waiting trials that have a cached result. Call it inside a transaction."""
     state, cache, tenant = run.state, run.store.baselines, run.ref.tenant
     environment, since = _environment(run), run.clock.now().timestamp() - _FRESH_SECONDS
     # The pilot is there to see what is charged.
@@ -83,16 +83,17 @@ def _close(run: Run, trial: Trial, earlier: Receipt) -> None:
 
 
 async def remember(run: Run) -> None:
-    """Call it when the search or the holdout has been measured. Calling it twice does no harm."""
+    """Cache the baseline's results, once the search or the holdout has been measured. A second call does no harm."""
     if (environment := _environment(run)) and not attempts.broken(run.state):
         results, now = await asyncio.to_thread(_results, run), run.clock.now().timestamp()
         run.store.baselines.put(run.ref.tenant, environment, results, now, now - _FRESH_SECONDS)
 
 
 def _results(run: Run) -> dict[str, str]:
-    """What is kept never depends on a task's own score: running only the failures again would raise the mean.
+    """Choose the baseline's receipts to cache, never by their scores: rerunning only failures would raise the mean.
 
-    A passing fault that was kept for held-back tasks would look like a later candidate's gain, so after one, none are.
+    A cached transient fault would look like a later candidate's gain, so if a held-back task may have had one, no
+    held-back result is cached.
     """
     manifest, room = run.manifest, _BYTES_A_PHASE
     final = run.state.phase == "holdout"
@@ -110,5 +111,5 @@ def _results(run: Run) -> dict[str, str]:
 
 
 def _may_be_transient(run: Run, receipt: Receipt) -> bool:
-    """Hidden tests that crash or hang give a plain 0."""
+    """Whether a score of 0 may come from a transient fault. Hidden tests that crash or hang give a plain 0."""
     return receipt.score == 0 and bool(receipt.failure or run.manifest.scorer.hidden_tests)

@@ -160,7 +160,7 @@ def _process(run: Run, trial: Trial) -> int:
 
 
 def _batch(run: Run, trials: list[Trial], last: float) -> list[Trial]:
-    """The first trials that the same processes may serve. A part of the held-back tasks is never held up halfway."""
+    """Return the first trials that the same processes may serve. A part of the held-back tasks never waits halfway."""
     first = trials[0].profile, _process(run, trials[0])
     in_step = bool(run.manifest.processes)
     return list(
@@ -171,12 +171,12 @@ def _batch(run: Run, trials: list[Trial], last: float) -> list[Trial]:
 
 
 def _has_used_sidecars(run: Run, request: Exchange) -> bool:
-    """Only a driver that names its process knows how to renew them."""
+    """Whether the pod's sidecars have served a profile. Only a driver that names its process can renew them."""
     return bool(run.manifest.agent.sidecars and request["profile"] and "process" in request)
 
 
 def _last_task(run: Run, lane: str, request: Exchange) -> float:
-    """Neither arm runs far ahead of the other, so that a slow hour or a provider's change meets both."""
+    """Return the last task that an arm may take. Arms keep in step, so that a slow or changed provider affects both."""
     other = {lanes.BASELINE: lanes.CANDIDATE, lanes.CANDIDATE: lanes.BASELINE}.get(lane)
     behind = run.trials.waiting(other, 1) if other else []
     window = 2 * (request["want"] + len(request["holding"])) * run.manifest.measurement.parallelism

@@ -1,4 +1,4 @@
-"""Hidden tests run the agent's code, so nothing in their sandbox is trusted: no status, and no bare score.
+"""Prepares and scores hidden tests. They run the agent's code, so neither a status nor a bare score is trusted.
 
 A pass takes something that the code was not given: the expected value, which stays here, or the attempt's token.
 """
@@ -26,7 +26,7 @@ def workspace(run: Run, trial: Trial, task: Task) -> files.Files:
 
 
 def backlogged(run: Run) -> bool:
-    """Workspaces that wait for their tests take room in the store, so the agent may not run far ahead."""
+    """Whether so many workspaces wait for their tests that the agent must pause, since they take room in the store."""
     return bool(run.manifest.scorer.hidden_tests) and len(run.trials.waiting(lanes.SCORER, _BACKLOG)) == _BACKLOG
 
 
@@ -38,7 +38,7 @@ def case(run: Run, trial: Trial, task: Task, output: str | None) -> Json:
 
 
 def score(run: Run, trial: Trial, printed: str) -> float | None:
-    """None if the tests gave no verdict."""
+    """Return the score that the tests' output gives, or None if they gave no verdict."""
     if run.manifest.scorer.hidden_tests == "compare":
         return float(_lines(printed) == _lines(as_text(run.task(trial.task).expected)))
     verdicts = re.findall(rf"{_token(run, trial)} ([0-9.]{{1,24}})\s", printed + "\n")

@@ -41,7 +41,7 @@ def calibrated(run: Run) -> bool:
 
 
 def agreement(run: Run) -> Agreement | None:
-    """How often the judge's recorded replies are on the same side of a half as the user's labels."""
+    """Count how often the judge's recorded scores are on the same side of 0.5 as the user's labels."""
     judge, examples = run.judge, run.manifest.labelled_examples
     if judge is None or not examples or not calibrated(run):
         return None
@@ -68,7 +68,7 @@ def _read(run: Run, judge: Judge, reply: str, output: str) -> _Judgement:
 
 
 async def serve(run: Run, judge: Judge, records: Reader) -> None:
-    """Runs until it is cancelled. An answer stays queued until its receipt is written, so a kill loses none."""
+    """Judge answers until cancelled. An answer stays queued until its receipt is written, so a kill loses none."""
     try:
         await _serve(run, judge, records)
     except* Exception as errors:
@@ -102,7 +102,7 @@ def _uncalibrated(run: Run) -> list[int]:
 async def _judgement(
     run: Run, judge: Judge, account: Account, case: tuple[Json, Json, str], records: Reader
 ) -> _Judgement | None:
-    """The first reply that can be read, or else the last. None if it must be asked for later, or not at all."""
+    """Ask the judge until a reply can be read, or else keep the last. Return None if the run or budget stops it."""
     phase, messages = run.state.phase, judge.question(*case)
     for again in range(_ASKS):
         try:
@@ -137,7 +137,7 @@ def _reminded(messages: list[Message]) -> list[Message]:
 
 
 def _kept(run: Run, judge: Judge, reply: str, output: str) -> _Judgement:
-    """A long reply loses its middle. What is left must give the same score, since `hone verify` reads only that."""
+    """Cut the middle out of a long reply. The rest must give the same score, since `hone verify` reads only that."""
     whole, half = _read(run, judge, reply, output), _REPLY_CHARACTERS // 2
     if len(reply) <= _REPLY_CHARACTERS:
         return whole

@@ -1,4 +1,4 @@
-"""An answer that holds a Secret's value is scored as the agent gave it, and stored without the value.
+"""Keeps Secrets' values out of stored answers, while each answer is still scored as the agent gave it.
 
 While it waits for a container or a judge, the store has a mark in the value's place, which is filled in from memory.
 """
@@ -24,11 +24,11 @@ _QUOTES = 100
 
 class Waiting(Model):
     output: str | None
-    """With marks in place of values."""
+    """The answer, with marks in place of values."""
     marks: list[str]
-    """Those in the output, and in the files that the agent left."""
+    """The marks in the output, and in the files that the agent left."""
     lane: str
-    """Where it is run again, should a value be lost."""
+    """The lane in which it is run again, should a value be lost."""
 
 
 def keep(run: Run, trial: Trial, result: Result) -> None:
@@ -60,7 +60,7 @@ def forget(run: Run, trial: Trial) -> None:
 
 
 def waiting(run: Run, trial: Trial) -> Waiting | None:
-    """None if the answer holds no Secret's value."""
+    """Return the trial's marked answer, or None if the answer holds no Secret's value."""
     body = run.store.document(_WAITING, str(trial.id))
     return Waiting.model_validate_json(body) if body else None
 
@@ -73,14 +73,14 @@ def _forms(run: Run, held: Waiting) -> dict[str, str]:
 
 
 def output(run: Run, trial: Trial) -> str | None:
-    """What the agent answered."""
+    """Return what the agent answered, with any Secrets' values put back."""
     if held := waiting(run, trial):
         return held.output and secret_values.filled(held.output, _forms(run, held))
     return Receipt.model_validate_json(trial.answer or "").output
 
 
 def left(run: Run, trial: Trial) -> files.Files:
-    """The files that the agent left."""
+    """Return the files that the agent left, with any Secrets' values put back."""
     stored: files.Files = json.loads(run.store.document(_LEFT, str(trial.id)) or "{}")
     if held := waiting(run, trial):
         forms = _forms(run, held)
@@ -125,7 +125,7 @@ def _quotes(run: Run, answer: str, expected: Json, flags: re.RegexFlag) -> list[
 
 
 def quoted(receipt: Receipt, expected: Json) -> str | None:
-    """The stored output, with what it quotes of the expected value put back, which the task tells anyway."""
+    """Return the stored output, unmasked where it only quotes the expected value, which the task tells anyway."""
     text = receipt.output
     if text and receipt.masked:
         for at, start, end in reversed(receipt.masked.quotes):
@@ -135,7 +135,7 @@ def quoted(receipt: Receipt, expected: Json) -> str | None:
 
 
 def for_generator(run: Run, receipt: Receipt) -> str | None:
-    """The output for a training task, such that a right answer does not look wrong."""
+    """Return a training task's output for a generator, unmasked enough that a right answer does not look wrong."""
     return quoted(receipt, run.task(run.training_numbers[receipt.task]).expected) if receipt.masked else receipt.output
 
 

@@ -11,7 +11,7 @@ from hone.ports.records import Reader, Unreachable
 
 
 async def secrets(run: Run, records: Reader, reader: str) -> None:
-    """Call it before results are taken or answers are handed to a scorer. It reads once for each pod or judge."""
+    """Learn the run's Secrets, once for each pod or judge. Call it before results are taken or answers are scored."""
     known, manifest = run.secrets, run.readable_manifest
     if reader in known.read_for or manifest is None:
         return
@@ -38,7 +38,7 @@ async def _value(run: Run, ref: KeyRef, records: Reader) -> str | None:
 
 
 def _repeat_lost_answers(run: Run) -> None:
-    """An earlier process may have stored answers with a value that its Secret has since lost."""
+    """Run again the trials whose stored answers hold a value that its Secret has since lost."""
     unscored = [*run.trials.waiting(lanes.SCORER, run.state.planned), *run.trials.leased()]
     held = [(trial, masked_answers.waiting(run, trial)) for trial in unscored]
     if lost := [(trial, each.lane) for trial, each in held if each and run.secrets.forms(each.marks) is None]:

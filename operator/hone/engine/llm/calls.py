@@ -25,8 +25,11 @@ from hone.profiles.content import masked
 from hone.wire.models import Api
 
 CallFailureKind = Literal["refused", "overflow", "tokens", "provider", "budget", "unmetered", "limit", "overrun"]
-"""The first three are the caller's own doing. The last three are Hone's: a call that it will not make, a reply that
-it cut and could not get again, and a reply or a task that needs more than the budget can give."""
+"""The ways in which a model call fails.
+
+The first three are the caller's own doing. The last three are Hone's: a call that it will not make, a reply that it cut
+and could not get again, and a reply or a task that needs more than the budget can give.
+"""
 
 _TRIES, _TRIES_UNREACHED = 8, 4
 _OVERLOADED_SECONDS = 600
@@ -65,7 +68,7 @@ class Call:
 async def prepare(
     run: Run, records: Reader, account: Account, api: Api, fields: Object, body: bytes | None = None
 ) -> Call:
-    """A call that has yet to be given its room. `body` is the caller's own bytes for these fields."""
+    """Build a call that has no output limits yet. `body` is the caller's own bytes for these fields."""
     allowed = run.manifest.models_for(account.role)
     named = fields.get("model")
     model = next((m for m in allowed if m.name == named), None) or next((m for m in allowed if m.model == named), None)
@@ -83,7 +86,7 @@ async def prepare(
 
 
 async def make(call: Call) -> tuple[bytes, usage.Reading]:
-    """The provider's whole answer. Raises CallFailed."""
+    """Make the call, with retries, and return the provider's whole answer. Raises CallFailed."""
     run, model = call.run, call.model
     faults, waited, message = 0, 0.0, ""
     for turn in range(_OVERLOADED_SECONDS):
@@ -173,7 +176,7 @@ def _read(
 
 
 def _unbilled(exchange: provider_http.Exchange) -> bool:
-    """A proxy's 502 can follow a call that was billed, and so can an error about a reply that was cut."""
+    """Whether the call was certainly not billed. A proxy's 502, or an error about a cut reply, may have been."""
     refused = 300 <= exchange.status < 500 and exchange.status != 408
     return not exchange.sent or (refused and not additions.reports_a_cut(_classified(exchange, None)[1]))
 
@@ -191,7 +194,7 @@ def _line(run: Run, model: SealedModel) -> ModelConnection:
 
 
 async def _endpoint(run: Run, records: Reader, account: Account, model: SealedModel) -> endpoint_secrets.Endpoint:
-    """Waits for as long as the records cannot be reached, which says nothing about the agent, the judge or the run."""
+    """Return the model's endpoint. It waits while the records are unreachable, which is no fault of the run's."""
     line, faults = _line(run, model), 0
     async with line.rereading:
         while line.endpoint is None or run.clock.monotonic() - line.read_at > _ENDPOINT_SECONDS:
@@ -217,7 +220,7 @@ def _require_running(run: Run, account: Account) -> None:
 
 
 def _given_up(call: Call, message: str) -> CallFailed:
-    """A generator fails alone. Without the agent's model, or the judge's, nothing can be measured."""
+    """Return the failure of a call that was given up, and stop the run if the agent's or judge's model never works."""
     line, why = _line(call.run, call.model), Why("ProviderUnavailable", message)
     if call.account.role != "generator" and call.model.name not in call.run.state.reached:
         line.dead_calls += 1

@@ -42,7 +42,7 @@ def give(call: Call, given: output_limits.Room) -> None:
 
 
 async def complete(call: Call) -> tuple[bytes, Reading]:
-    """The provider's answer, which no limit of Hone's has cut. Raises CallFailed."""
+    """Return an answer from the provider that no limit of Hone's has cut. Raises CallFailed."""
     earlier, redraws = _Cut(0), 0
     while True:
         outcome = await _draw(call)
@@ -59,7 +59,7 @@ async def complete(call: Call) -> tuple[bytes, Reading]:
 
 
 async def _draw(call: Call) -> tuple[bytes, Reading] | _Cut:
-    """One reply, in the first shape that the provider takes."""
+    """Get one reply, in the first shape of request that the provider accepts."""
     lesson = Quirks()
     while True:
         _require_share(call)
@@ -85,7 +85,7 @@ async def _draw(call: Call) -> tuple[bytes, Reading] | _Cut:
 
 
 def _concede(call: Call, refusal: CallFailed) -> Quirks:
-    """Raises the refusal if it is the caller's own."""
+    """Take back an addition after a refusal, and return what that shows. Raises the refusal if it is the caller's."""
     overflow = refusal.trouble == "overflow"
     concession = additions.concede(call.asked, call.shape, quirks(call), str(refusal), overflow=overflow)
     if concession is None:

@@ -17,7 +17,7 @@ from hone.wire.models import Message
 
 
 async def question(run: Run, records: Reader, account: Account, messages: Sequence[Message], seed: int) -> Call:
-    """To the first model that has the role."""
+    """Prepare a call to the first model that has the account's role."""
     models = run.manifest.models_for(account.role)
     if not models:
         raise CallFailed("provider", f"The run names no model with the role {account.role}.", 404)
@@ -31,7 +31,7 @@ async def question(run: Run, records: Reader, account: Account, messages: Sequen
 
 
 async def answer(call: Call) -> Answer:
-    """Raises CallFailed, unless it is only this question that the model cannot take."""
+    """Ask the question. One that is too long for the model or budget gets no text; other faults raise CallFailed."""
     try:
         return usable((await full_reply.complete(call))[1])
     except CallFailed as failure:

@@ -15,16 +15,16 @@ _TIMEOUT = aiohttp.ClientTimeout(total=3600, sock_read=600, connect=15)
 @dataclass(frozen=True)
 class Exchange:
     status: int = 0
-    """0 if no whole answer came."""
+    """The HTTP status, or 0 if no whole answer came."""
     body: bytes = b""
     headers: Mapping[str, str] = field(default_factory=dict)
     sent: bool = True
-    """False only if the provider certainly never got it."""
+    """Whether the provider may have got the request. It is False only if it certainly did not."""
     fault: str = ""
 
 
 async def post(url: str, headers: Mapping[str, str], body: bytes) -> Exchange:
-    """A stream is read to its end before any of it is passed on, so that one that is cut can be tried again unseen."""
+    """Post a request and read the whole answer, even a stream, so that one that is cut can be retried unseen."""
     try:
         # A connection of its own: on a reused one, "closed before it was read" looks like "lost after it was billed".
         response = await http.send(url, headers, body, timeout=_TIMEOUT, limit=limits.MODEL_CALL_BYTES)

@@ -1,4 +1,4 @@
-"""Model calls that an agent or a generator's image makes with its own client."""
+"""Relays the model calls that an agent or a generator's image makes with its own client."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -30,7 +30,7 @@ class ModelRequest:
     headers: Mapping[str, str]
     pod: str = ""
     lease: str = ""
-    """Empty for a generator, and for a server that calls between tasks."""
+    """The task's lease. It is empty for a generator, and for a server that calls between tasks."""
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ async def relay(run: Run, lane: str, request: ModelRequest, records: Reader) -> 
 
 
 def _held(run: Run, lane: str, request: ModelRequest) -> Trial | None:
-    """A pod names itself, so its name and its lease mean something only within the lane of its credential."""
+    """Return the trial that the request's pod and lease name, which count only within its credential's lane."""
     held = run.trials.leased(request.pod) if request.pod and request.lease else []
     return next((trial for trial in held if (trial.lane, trial.lease) == (lane, request.lease)), None)
 

@@ -1,4 +1,4 @@
-"""What a notification says. Each is put in the outbox before the status that shows its event, so a crash loses none.
+"""Words notifications and queues each before the status that shows its event is written, so a crash loses none.
 
 They hold only names, outcomes and figures: no diff, comment or rationale leaves the cluster.
 """
@@ -46,7 +46,7 @@ async def activation_finished(
 async def rollout_failed(
     obj: Object, status: ActivationStatus, restart: Restart, records: Reader, store: Store, clock: Clock
 ) -> None:
-    """For one that is no regression: that of a revert, or one that the write may not have caused."""
+    """Announce a failed rollout that is not a regression: a revert's, or one that the write may not have caused."""
     assert status.target is not None
     data = {"target": status.target.name, "effect": status.effect, "workload": f"{restart.kind}/{restart.name}"}
     text = f"wrote {_inert(status.target.name)}, and the rollout of {restart.kind} {_inert(restart.name)} failed."
@@ -71,7 +71,7 @@ async def regression(obj: Object, status: ActivationStatus, records: Reader, sto
 
 
 def _inert(name: str) -> str:
-    """A resource's name cannot hold Slack's markup or an @, but one with a dot would be linked as a host."""
+    """Defuse the dots in a name, which Slack would link as a host. A name can hold no other markup."""
     return name.replace(".", "[.]")
 
 

@@ -1,4 +1,4 @@
-"""Empties the outbox, apart from the reconcilers, so that no webhook can delay or fail one."""
+"""Sends the notifications in the outbox, apart from the reconcilers, so that no webhook can delay or fail one."""
 
 import asyncio
 import contextlib
@@ -35,10 +35,10 @@ class Sender:
         self._records, self._outbox, self._clock = records, outbox, clock
         self._report, self._patience = report, patience
         self._sending: dict[str, asyncio.Task[None]] = {}
-        """One a tenant, so that none waits for another's webhook."""
+        """One sending task for each tenant, so that none waits for another's webhook."""
 
     async def run(self) -> None:
-        """Until it is cancelled."""
+        """Send notifications as they fall due, until cancelled."""
         try:
             while True:
                 self._start()
@@ -83,7 +83,7 @@ class Sender:
             self._report(f"A notification will be tried again ({type(error).__name__}).")
 
     async def _attempt(self, letter: Notification) -> bool:
-        """Whether it is done with."""
+        """Try to send a notification, and return whether it is finished with: sent or given up."""
         if self._now() - letter.created > LONGEST_LIFE:
             self._close(letter)
             await self._warn(letter, f"It was given up after {LONGEST_LIFE // _HOUR} hours.")
@@ -128,6 +128,6 @@ class Sender:
 
 
 def backoff(letter: Notification) -> float:
-    """Doubling, less up to a quarter, so that messages that failed together do not return together."""
+    """Return the seconds until the next try: exponential backoff with jitter, so failures do not retry together."""
     jitter = int(fingerprint(letter.id, letter.attempts)[:2], 16) / 1024
     return min(_FIRST_WAIT * 2.0 ** min(letter.attempts, 20), _LONGEST_WAIT) * (1 - jitter)

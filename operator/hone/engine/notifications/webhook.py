@@ -16,7 +16,7 @@ from hone.api.names import Object, secret_text
 from hone.io import http
 
 SECRET = "hone-notifications"
-"""Its name is fixed because the operator may get Secrets, but not list them."""
+"""The name of the webhook's Secret. It is fixed because the operator may get Secrets, but not list them."""
 _KEY_BYTES = range(24, 65)
 _KEYS = 4
 
@@ -24,7 +24,7 @@ _KEYS = 4
 @dataclass(frozen=True)
 class Webhook:
     url: str = field(repr=False)
-    """Slack's is all that it takes to post there, so no message may repeat it."""
+    """The webhook's URL. With Slack it is a credential, so no message may repeat it."""
     keys: tuple[bytes, ...] = field(repr=False)
 
     def signature(self, message: str, timestamp: int, body: bytes) -> str:
@@ -62,7 +62,7 @@ def _is_address(url: str) -> bool:
 
 
 async def send(webhook: Webhook, message: str, timestamp: int, body: bytes, seconds: float) -> Reply:
-    """The answer's body is never read, and a fault names only a status or a kind of error."""
+    """Send one signed request. The answer's body is never read, and a fault names only a status or kind of error."""
     headers = {
         "Content-Type": "application/json",
         "User-Agent": f"hone/{hone.__version__}",

@@ -27,7 +27,7 @@ PATIENCE_MINUTES = 15
 
 
 def follow(run: Run, spec: RunSpec, runs: Runs) -> str | None:
-    """Take over the fields that may change. Returns why the run must wait to go on."""
+    """Copy the spec's changeable fields into the run. Return why it must wait before it goes on, if it must."""
     state = run.state
     mended = state.resumable and spec.resumes > state.resumes
     resumes = mended or (state.outcome == "budget-exhausted" and spec.budget != state.budget)
@@ -54,7 +54,7 @@ def follow(run: Run, spec: RunSpec, runs: Runs) -> str | None:
 
 
 async def advance(run: Run, records: Reader, executor: Executor) -> Report | None:
-    """Returns the report of a sandbox that has not started, if one has not."""
+    """Move the run one step, and return the Report of a sandbox that has not started, if there is one."""
     try:
         if run.active:
             await _step(run, records, executor)
@@ -165,7 +165,7 @@ def _note_ending(run: Run, lane: str, report: Report) -> None:
 
 
 def _note_fault(run: Run, lane: str, report: Report) -> None:
-    """A pod is reported as starting between two tries, so only one that runs ends the count."""
+    """Time a lane's fault, and give up if it lasts. Only a running pod resets the time, not one between two tries."""
     now = run.clock.monotonic()
     if report.held or not report.waiting:
         run.faulty.pop(lane, None)

@@ -30,7 +30,7 @@ from hone.tasks.task import Task
 
 
 async def close_search(run: Run, executor: Executor) -> None:
-    """Close it if it is complete, or if its budget is spent and it already has a finalist."""
+    """Close the search if it is complete, or if its budget is spent and it already has a finalist."""
     pressed = execution_budget.starved(run) or execution_budget.search_is_late(run)
     if (pressed and await _has_finalist(run)) or await _complete(run, executor):
         with run.transaction() as state:
@@ -40,7 +40,7 @@ async def close_search(run: Run, executor: Executor) -> None:
 
 
 async def _complete(run: Run, executor: Executor) -> bool:
-    """Otherwise it plans what comes next."""
+    """Whether the search is complete. If another round of validation is due, this plans it."""
     # Racing waits for the last candidate, so that the order in which they came changes nothing.
     submitted, planned = all(each.finished for each in run.state.generators.values()), run.state.planned
     # Read first: a candidate whose last result comes in meanwhile has had no turn in this round.
@@ -57,7 +57,7 @@ async def _has_finalist(run: Run) -> bool:
 
 
 async def _priced_out(run: Run, executor: Executor) -> bool:
-    """A generator whose share did not cover one candidate has not shown that there is no improvement."""
+    """Whether a generator's share covered no candidate, so that it gets a second turn or the run ends exhausted."""
     heard = {record.spec.generator for record in _measuring(run.candidates())}
     unheard = {n: g for n, g in run.state.generators.items() if g.refused and not g.failure and n not in heard}
     if second := next((each for each in unheard.values() if not each.retried and len(run.state.generators) > 1), None):
@@ -121,7 +121,7 @@ async def choose(run: Run, records: Reader) -> None:
 
 
 def plan_arms(run: Run, trials: Iterable[tuple[int, int]]) -> None:
-    """A trial is a task's number and a repeat. Those that share processes are queued together."""
+    """Queue trials, each a task's number and a repeat, in both arms. Those that share processes stay together."""
     pairs = sorted(trials, key=lambda pair: run.manifest.process_of(*pair))
     run.plan_trials(lanes.BASELINE, "final", run.manifest.base_digest, pairs)
     run.plan_trials(lanes.CANDIDATE, "final", run.state.finalist or "", pairs)
@@ -133,7 +133,7 @@ def _measuring(records: Sequence[CandidateRecord]) -> list[CandidateRecord]:
 
 
 def _rank(run: Run, records: list[CandidateRecord]) -> list[CandidateRecord]:
-    """Give each its validation gate. Returns those that pass, best first."""
+    """Give each candidate its validation gate, and return those that pass, best first."""
     manifest = run.manifest
     if not manifest.validation:
         return records

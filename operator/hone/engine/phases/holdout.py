@@ -36,7 +36,7 @@ def _stops(run: Run, finalist: str) -> bool:
 
 
 async def conclude(run: Run) -> None:
-    """Plan the next stage, or judge. Call it when no trial is open."""
+    """Plan the holdout's next stage, or give the verdict. Call it when no trial is open."""
     manifest, record = run.manifest, run.candidate(run.state.finalist or "")
     assert record is not None
     if run.state.stage < len(manifest.early_stages) and not await asyncio.to_thread(_stops, run, record.digest):

@@ -1,4 +1,4 @@
-"""Why a search ended with no finalist. Very different faults all look like "no better", so the cause is named."""
+"""Explains why a search ended with no finalist, since very different faults all look like "no better"."""
 
 import difflib
 from collections import Counter

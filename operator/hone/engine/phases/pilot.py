@@ -21,14 +21,14 @@ _UNPILOTED_JUDGE_TOKENS = 1024
 
 
 def begin(run: Run) -> None:
-    """Call it inside a transaction. Calling it again plans nothing more."""
+    """Plan the pilot's trials, unless that is done. Call it inside a transaction."""
     manifest = run.manifest
     phase: Step = "train" if manifest.train else "validation"
     run.plan_trials(lanes.SEARCH, phase, manifest.base_digest, [(number, 0) for number in manifest.pilot])
 
 
 def final_measurement(manifest: Manifest, task: Amount, judging: Amount) -> Amount:
-    """Every task at its limit, and room for the last call's reservation, which is larger than its use."""
+    """Return what to set aside: every task at its limit, and room for the last call's worst-case reservation."""
     headroom = Amount()
     for model in manifest.models_for("agent") + manifest.models_for("judge"):
         output = max(output_limits.first_limit(manifest, model), task.tokens)
@@ -39,7 +39,7 @@ def final_measurement(manifest: Manifest, task: Amount, judging: Amount) -> Amou
 
 
 def at_the_limit(manifest: Manifest, tokens: int) -> Amount:
-    """A task that uses so many tokens, all at the dearest rate."""
+    """Return the cost of a task that uses so many tokens, all at the dearest rate."""
     dearest = Amount()
     for model in manifest.models_for("agent"):
         dearest = dearest.at_least(token_budget.worst(model, tokens, 0)).at_least(token_budget.worst(model, 0, tokens))
@@ -56,7 +56,7 @@ def shortfall(needed: Amount, budget: Budget, spent: str) -> str | None:
 
 
 def conclude(run: Run) -> None:
-    """Call it when no trial is open. An unaffordable run stays in this phase until its budget rises."""
+    """End the pilot, once no trial is open, and begin the search. An unaffordable run waits for a higher budget."""
     manifest, budget = run.manifest, run.state.budget
     usages = [receipt.usage for receipt in run.receipts() if receipt.usage and receipt.score is not None]
     amounts = [Amount(tokens=each.tokens.total, usd=Decimal(each.usd or 0)) for each in usages]
@@ -87,7 +87,7 @@ def conclude(run: Run) -> None:
 
 
 def set_limits(run: Run) -> Amount:
-    """What is set aside for a task under the present budget. Call it in a transaction, before the arms begin."""
+    """Set aside a task's limit under the present budget, and return it. Call it in a transaction, before the arms."""
     state = run.state
     task = _task_limit(run, state.largest, state.judging)
     state.task_tokens, state.set_aside = task.tokens or None, final_measurement(run.manifest, task, state.judging)

@@ -41,7 +41,7 @@ class Replayed:
 
 
 def request(activation: Object, asked: Replay, original: Run) -> Object:
-    """The run that replays it, with the agent, scorer and models that the Proposal was measured with."""
+    """Build the run that replays an Activation, with the agent, scorer and models that measured its Proposal."""
     manifest, meta = original.manifest, activation["metadata"]
     scorer = manifest.scorer.dump()
     scorer.get("judge", {}).pop("examples", None)
@@ -65,7 +65,7 @@ def request(activation: Object, asked: Replay, original: Run) -> Object:
 
 
 async def resolve(name: str, namespace: str, target: Object, records: Reader, runs: Runs) -> Replayed:
-    """Raises BadInput unless the target still holds what that Activation wrote."""
+    """Gather what a replay needs. Raises BadInput unless the target still holds what that Activation wrote."""
     activation = await records.get(names.ACTIVATION, namespace, name) or {}
     status = ActivationStatus.model_validate(activation.get("status", {}))
     entry = await Journal(records, namespace).get(status.idempotency_key or "")
@@ -80,7 +80,7 @@ async def resolve(name: str, namespace: str, target: Object, records: Reader, ru
 
 
 def figures(run: Run) -> Holdout | None:
-    """On the tasks that both arms have scores for: a missing one must neither pass a change nor revert it."""
+    """Compute a replay's figures on the tasks that both arms scored: a missing score must not pass or revert it."""
     manifest, arms = run.manifest, run.arms()
     pair = arms["final", manifest.base_digest], arms["final", run.state.finalist or ""]
     whole = Comparison(run.tasks(manifest.holdout), *pair, manifest.repeats)

@@ -34,7 +34,7 @@ class Assessment:
 
 @gc_paused()
 def assess(run: Run, finalist: str, looks: int, agreement: Agreement | None = None) -> Assessment:
-    """Every figure, from the manifest, the tasks and the receipts alone. Safe in a thread."""
+    """Compute every figure and the verdict from the sealed manifest, tasks and receipts alone. It is thread-safe."""
     manifest, tasks, arms = run.manifest.at_look(looks), run.tasks(), run.arms()
     measured = [digest for phase, digest in arms if phase == "validation" and digest != manifest.base_digest]
     held = stopping.stopped(manifest, final_arms(run, arms, finalist), tasks)

@@ -44,7 +44,7 @@ _CAVEATS = {
 
 @contextlib.contextmanager
 def opened(file: IO[bytes], path: str) -> Iterator[Bundle]:
-    """Raises BadInput for what is no bundle, and Damaged for one whose files are not those of its index."""
+    """Open a bundle. Raises BadInput if it is not one, and Damaged if its files are not those of its index."""
     with zips.opened(file, path, _ZIP) as (archive, said):
         index = _index(archive, said)
         _check_files(archive, index)
@@ -114,7 +114,7 @@ def verified(path: Path, adapters: Adapters) -> BundleVerification:
 
 
 def _check_cited(bundle: Bundle) -> None:
-    """The store finds a file by its digest, and a reader by its name."""
+    """Check that each named file has the digest that the Proposal cites, since verifying finds files by digest."""
     sealed = bundle.spec.sealed
     cited = {layout.MANIFEST: sealed.manifest}
     if not bundle.deidentified:

@@ -87,7 +87,7 @@ class Bundle:
 
     @property
     def deidentified(self) -> bool:
-        """Told from what is sealed, so that no bundle can claim it to escape a check and keep its digest."""
+        """Whether it is deidentified. That is read from what is sealed, so no bundle can claim it to escape a check."""
         return not self.spec.sealed.run_uid
 
     def run(self, adapters: Adapters) -> Run:
@@ -118,13 +118,13 @@ def of_run(name: str, spec: ProposalSpec, run: Run) -> Bundle:
 
 
 def _shown(run: Run, example: int, reply: str) -> str:
-    """No digest covers the judge's replies to the labelled examples, so they are masked if the verdict survives it."""
+    """Mask the judge's reply to a labelled example, which no digest covers, unless that would change its score."""
     output, safe = run.manifest.labelled_examples[example].output, shown(reply)
     return safe if run.judge and run.judge.read(safe, output) == run.judge.read(reply, output) else reply
 
 
 class _Pipe(io.RawIOBase):
-    """It cannot seek, so zipfile never goes back to what has been sent."""
+    """A buffer that cannot seek, so that zipfile never goes back to what has been sent."""
 
     def __init__(self) -> None:
         self.held = bytearray()
@@ -139,7 +139,7 @@ class _Pipe(io.RawIOBase):
 
 
 def zipped(bundle: Bundle) -> Iterator[bytes]:
-    """In pieces. The same bundle gives the same bytes: no time or user is recorded. Safe in a thread."""
+    """Yield a bundle's zip in pieces, from any thread. It records no time or user, so its bytes are reproducible."""
     pipe, digests = _Pipe(), {}
     members: dict[str, Iterable[bytes]] = {name: [data] for name, data in bundle.files.items()}
     for name, lines in ((TASKS, bundle.tasks), (RECEIPTS, bundle.receipts)):

@@ -37,7 +37,7 @@ _UNTRACED = "Its spans gave no trajectory."
 
 
 class _Serials:
-    """Each kind of name is numbered in the order met."""
+    """Replaces names with serial numbers, counting each kind of name in the order met."""
 
     def __init__(self) -> None:
         self._kinds: dict[str, dict[str, int]] = {}
@@ -54,7 +54,7 @@ class _Serials:
 
 
 def deidentified(sealed: Sealed, run: Run, adapters: Adapters) -> bundle_write.Bundle:
-    """Of a Proposal that verifies. Safe in a thread."""
+    """Build the deidentified bundle of a Proposal that verifies. It is thread-safe."""
     stored, finalist = _stored(sealed, run)
     twin = stored.run(adapters)
     again = assess(twin, finalist, sealed.evidence.holdout.looks).figures
@@ -64,7 +64,7 @@ def deidentified(sealed: Sealed, run: Run, adapters: Adapters) -> bundle_write.B
 
 
 def _stored(sealed: Sealed, run: Run) -> tuple[bundle_write.Stored, str]:
-    """With the finalist's new digest."""
+    """Return the run's deidentified records, and the finalist's new digest."""
     serials = _Serials()
     tasks = CompressedLines(task.encode() for task in _tasks(run, serials))
     manifest = _manifest(run.manifest, digest_lines(tasks), serials)

@@ -16,7 +16,7 @@ from hone.tasks.near_copies import Kinship, forms_of, kinship
 from hone.tasks.task import Input, Task, UnsplitTask
 
 COPIES = "copies"
-"""A run's document: the keys of the near copies of its held-back tasks, whose looks are theirs too."""
+"""The kind of document that lists the keys of a run's held-back tasks' near copies, which share their looks."""
 _SETTLED = "settled"
 
 
@@ -60,7 +60,7 @@ def stricter(manifest: Manifest, look: int) -> str:
 
 
 def refusal(manifest: Manifest, look: int, units: int) -> str | None:
-    """Why a run may not take that look, after other runs have taken those before it."""
+    """Return why a run may no longer take this look, now that other runs have taken earlier ones, or None."""
     meanwhile = f"Other runs have meanwhile measured these held-back tasks {count(look - 1, 'time')}"
     if manifest.gates.max_looks is not None and look > manifest.gates.max_looks:
         return f"{meanwhile} (gates.maxLooks). Add fresh tasks."
@@ -76,13 +76,13 @@ def with_copies(run: Run, held: Iterable[str]) -> set[str]:
 
 
 async def held_keys(run: Run) -> set[str]:
-    """Raises Damaged."""
+    """Return the keys of the run's held-back tasks and their near copies. Raises Damaged."""
     numbers = run.manifest.holdout
     return with_copies(run, await asyncio.to_thread(lambda: [Task.decode(t).key for t in run.store.tasks(numbers)]))
 
 
 async def start_again(run: Run | None) -> None:
-    """Call it when the run's change has been applied. It acts once, and only for the run's own target."""
+    """Reset the count of looks for the run's own target, once, when the run's change has been applied."""
     # The write is made, so damage must not stop its record. The count then stays, which is only stricter.
     with contextlib.suppress(Damaged):
         if run and not run.store.document(_SETTLED, ""):

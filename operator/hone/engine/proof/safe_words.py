@@ -1,4 +1,4 @@
-"""Hone's own words. What is made for strangers keeps a text only if it is one of these."""
+"""The fixed words that Hone itself uses. A deidentified bundle or an issue draft keeps a text only if it is one."""
 
 from collections.abc import Collection
 from functools import cache

@@ -27,7 +27,7 @@ from hone.wire.canonical import digest_lines
 
 
 async def run_of(proposal: Object, records: Reader, runs: Runs) -> Run | None:
-    """The run whose evidence it cites, if that is its own tenant's."""
+    """Return the stored run that the Proposal cites, if that is its own tenant's."""
     run = runs.get(proposal["spec"]["sealed"]["runUid"])
     return run if run and run.ref.tenant == await records.tenant(proposal["metadata"]["namespace"]) else None
 
@@ -45,7 +45,7 @@ async def verify(proposal: Object, records: Reader, runs: Runs) -> Verification:
 
 
 def agreement_of(run: Run) -> Agreement | None:
-    """Read here, because documents cannot be read from a thread. Damage is for the checks to report."""
+    """Read the judge's agreement up front, since a thread cannot read documents. The checks report any damage."""
     with contextlib.suppress(Damaged, ValidationError):
         return judging.agreement(run)
     return None
@@ -54,7 +54,7 @@ def agreement_of(run: Run) -> Agreement | None:
 def until_one_fails(
     name: str, spec: ProposalSpec, run: Run, agreement: Agreement | None, *, texts: bool = True
 ) -> list[Check]:
-    """Without `texts` there are no profiles or outputs, so the diff and the scores are not checked."""
+    """Run the checks until one fails. Without `texts` there are no profiles or outputs, so no diff or score check."""
     checks = []
     try:
         for what, fault, otherwise in _checks(name, spec, run, agreement, texts):
@@ -123,7 +123,7 @@ def _wrong_diff(sealed: Sealed, manifest: Manifest, run: Run) -> str | None:
 
 
 def _scores(run: Run) -> tuple[str | None, str]:
-    """The first wrong score, and what to say if there is none."""
+    """Score each output again. Return the first wrong score, and what to say if there is none."""
     expected = {task.id: task.expected for task in map(Task.decode, run.store.tasks())}
     scored = unchecked = 0
     for receipt in run.receipts():
@@ -143,7 +143,7 @@ def _scores(run: Run) -> tuple[str | None, str]:
 
 
 def _rests_on_a_secret(run: Run, receipt: Receipt) -> bool:
-    """A receipt's word is taken only if it has a mask, and the run had a Secret to give."""
+    """Whether a score rests on a masked Secret. That is believed only if it has a mask, and the run had a Secret."""
     if receipt.masked is None or receipt.masked.recomputes or receipt.failure:
         return False
     agent = run.manifest.agent

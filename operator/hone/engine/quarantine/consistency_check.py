@@ -18,7 +18,7 @@ from hone.profiles.profile import Profile
 @dataclass(frozen=True)
 class Tenants:
     uids: Mapping[str, str]
-    """By name, for each namespace that exists and is served."""
+    """The UID of each namespace that exists and is served, by its name."""
     home: str
     """The operator's own namespace."""
 
@@ -26,9 +26,9 @@ class Tenants:
 @dataclass(frozen=True)
 class _Cluster:
     runs: Collection[str]
-    """UIDs of those that exist, or that a decided Proposal cites."""
+    """The UIDs of the runs that exist, or that a decided Proposal cites."""
     open_proposals: Mapping[str, Object]
-    """Those that could still be applied, by their run's UID."""
+    """The Proposals that could still be applied, by their run's UID."""
     tenants: Mapping[str, str]
     """The UID of each of their namespaces."""
     profiles: Mapping[str, str]
@@ -36,7 +36,7 @@ class _Cluster:
 
 
 async def survey(records: Reader, store: Store, adapters: Adapters, tenants: Tenants | None = None) -> None:
-    """Call it before any reconciler runs: they would take what is missing for deleted, and clean up after it."""
+    """Quarantine what disagrees with the cluster. Call it before any reconciler, which would delete orphaned data."""
     cluster = await _gather(records, tenants)
     held = {each.id for each in store.quarantine.entries()}
     found = list(_examine(store, adapters, tenants, cluster, None))
@@ -44,7 +44,7 @@ async def survey(records: Reader, store: Store, adapters: Adapters, tenants: Ten
 
 
 async def recheck(records: Reader, store: Store, adapters: Adapters, tenants: Tenants | None = None) -> None:
-    """Looks again at what is in quarantine, and releases what agrees with the cluster now."""
+    """Check again what is in quarantine, and release what agrees with the cluster now."""
     if not store.quarantine.entries():
         return
     cluster = await _gather(records, tenants)
@@ -80,7 +80,7 @@ def _used(proposal: Object) -> bool:
 def _examine(
     store: Store, adapters: Adapters, tenants: Tenants | None, cluster: _Cluster, only: Collection[str] | None
 ) -> Iterator[Quarantined]:
-    """With `only`, just the runs and tenants that have those UIDs."""
+    """Yield an entry for each run or tenant that disagrees with the cluster. `only` limits that to some UIDs."""
 
     def wanted(*uids: str) -> bool:
         return only is None or any(uid in only for uid in uids)
@@ -136,7 +136,7 @@ def _fault(ref: RunRef, cluster: _Cluster, store: Store, adapters: Adapters) -> 
 
 
 def _changed_base(run: Run, cluster: _Cluster) -> str | None:
-    """Raises Damaged. Only a run that can still lead to a write has its files read."""
+    """Say if the target no longer holds the base of a run that could still lead to a write. Raises Damaged."""
     proposal = cluster.open_proposals.get(run.ref.uid)
     if run.state.outcome and not proposal:
         return None

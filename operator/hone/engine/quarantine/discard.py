@@ -10,7 +10,7 @@ from hone.ports.store import Store
 
 
 async def listed(namespace: str, records: Reader, store: Store) -> list[Quarantined]:
-    """By UID, so that a namespace made again learns nothing of the one before."""
+    """List a namespace's quarantine. It goes by UID, so a namespace made again learns nothing of the one before."""
     tenant = None
     # A confined operator need not serve its own namespace.
     with contextlib.suppress(Refused):

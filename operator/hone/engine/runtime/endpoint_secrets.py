@@ -31,11 +31,11 @@ class Endpoint(Address):
     model: str | None
 
     def hidden(self, data: bytes) -> bytes:
-        """Providers repeat a wrong key in their errors. A stand-in such as "none" may be an answer, so it stays."""
+        """Mask the key, which providers repeat in errors. A short one such as "none" may be an answer, and stays."""
         return data.replace(self.key.encode(), b"[masked]") if self.key and len(self.key) >= 8 else data
 
     def hidden_in_reply(self, data: bytes) -> bytes:
-        """A model can write a key such as "anything" or "not-needed" by chance, and then its reply must stay whole."""
+        """Mask the key in a reply only if it is long, since a model can write one such as "not-needed" by chance."""
         key = self.key or ""
         return self.hidden(data) if len(key) >= (16 if any(map(str.isdigit, key)) else 24) else data
 
@@ -66,7 +66,7 @@ def _is_plain_address(url: str) -> bool:
 
 
 async def consented(name: str, sealed: str, namespace: str, records: Reader, read: Callable[[Object], _Read]) -> _Read:
-    """What the Secret holds now. Its key may be rotated during a run; its address, whose digest is sealed, may not."""
+    """Read what the Secret holds now. Its key may be rotated during a run; its address, which is sealed, may not."""
     secret = await records.get(names.SECRET, namespace, name)
     if secret is None:
         raise NotFound(f'Secret "{name}" is gone. Create it again.')

@@ -26,7 +26,7 @@ def wanted(run: Run) -> list[str]:
 
 
 def _at_work(run: Run) -> list[str]:
-    """One that waits has no sandbox, but is not finished, so its share of the budget is kept for it."""
+    """Name the generators that need a sandbox now. One that waits needs none, but keeps its share of the budget."""
     unfinished = [share for share in run.manifest.plan.selected() if not run.state.generators[share.name].finished]
     searching = any(share.searches for share in unfinished)
     return [share.name for share in unfinished if not (share.waits and searching)]

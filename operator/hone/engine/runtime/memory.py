@@ -11,7 +11,7 @@ from hone.wire import limits
 
 @contextlib.contextmanager
 def gc_paused() -> Iterator[None]:
-    """For making many objects with no cycles. The garbage collector would add a third, searching them over and over."""
+    """Pause the garbage collector while making many objects with no cycles, where it would add a third to the time."""
     # Only a thread that will turn it on again may turn it off: another can finish between these two lines.
     pausing = gc.isenabled()
     if pausing:
@@ -29,7 +29,7 @@ class CompressedLines:
     def __init__(self, lines: Iterable[str]) -> None:
         self._packs: list[bytes] = []
         self.size = 0
-        """Of the lines themselves, in bytes."""
+        """The bytes of the lines before compression."""
         for _, pack in itertools.groupby(map(str.encode, lines), self._pack_of):
             self._packs.append(zlib.compress(b"\n".join(pack), 1))
 

@@ -18,7 +18,7 @@ class Throttle:
 
     @contextlib.asynccontextmanager
     async def turn(self) -> AsyncIterator[int]:
-        """First come, first served. Yields a mark to give to `overloaded`."""
+        """Wait for a turn to call, first come, first served. Yields a mark to give to `overloaded`."""
         mine = asyncio.Event()
         self._waiting.append(mine)
         self._admit()
@@ -55,5 +55,5 @@ class ModelConnection:
     endpoint: Endpoint | None = None
     read_at: float = 0.0
     rereading: asyncio.Lock = field(default_factory=asyncio.Lock)
-    """One call rereads the Secret for all, so that an API server that is overloaded is not asked by each."""
+    """Held while one call rereads the Secret for all, so that an overloaded API server is not asked by each."""
     dead_calls: int = 0

@@ -25,7 +25,7 @@ class Runs:
             self.get(ref.uid)
 
     def get(self, uid: str) -> Run | None:
-        """None also for a run that the quarantine withholds."""
+        """Return the open run, or None if the store lacks it or the quarantine withholds it."""
         run = self._open.get(uid)
         if run is None and (stored := self._store.open(uid)) and not self._store.quarantine.withholding(uid):
             try:
@@ -37,7 +37,7 @@ class Runs:
         return run
 
     def track(self, run: Run) -> None:
-        """Call it when a run may have started or stopped."""
+        """Update the set of active runs. Call it when a run may have started or stopped."""
         if run.active:
             self._active[run.ref.uid] = run
         else:

@@ -1,4 +1,4 @@
-"""An open run: its manifest, its state and its part of the store."""
+"""An open run: its sealed manifest, its state and its part of the store."""
 
 import asyncio
 import contextlib
@@ -65,7 +65,7 @@ class Host:
 
 class Run:
     def __init__(self, store: RunStore, adapters: Adapters, host: Host | None = None) -> None:
-        """A run that is only read, as from a bundle, needs no host."""
+        """Open a stored run. One that is only read, as from a bundle, needs no host."""
         host = host or Host()
         self.adapters, self.clock, self.observer, self.settings = adapters, host.clock, host.observer, host.settings
         self._wake = host.wake
@@ -77,7 +77,7 @@ class Run:
         """When each pod last spoke to this process."""
         self.ticked: float | None = None
         self.held_at: int | None = None
-        """While a sandbox waits for quota or a node and no work is in flight: the executions so far."""
+        """The count of executions, set while a sandbox waits for quota or a node and no work is in flight."""
         self.faulty: dict[str, float] = {}
         """Since when each lane has waited for a fault to pass."""
         self.fetching = asyncio.Lock()
@@ -119,7 +119,7 @@ class Run:
         return False
 
     def spawn(self, work: Coroutine[Any, Any, T], name: str | None = None) -> asyncio.Task[T]:
-        """Work that outlives its request, and ends when the run stops. It is not begun twice under one name."""
+        """Start work that outlives its request and ends when the run stops. It is not begun twice under one name."""
         if name in self._work:
             work.close()
             return self._work[name]
@@ -150,7 +150,7 @@ class Run:
 
     @property
     def readable_manifest(self) -> Manifest | None:
-        """For those who can do without it."""
+        """The sealed manifest, or None if the store's copy is damaged."""
         with contextlib.suppress(Damaged):
             return self.manifest
         return None
@@ -177,7 +177,7 @@ class Run:
 
     @cached_property
     def scorer(self) -> Scorer | None:
-        """None if a container or a judge scores."""
+        """The scorer that runs in the operator, or None if a container or a judge scores."""
         return None if isinstance(self._adapter, Judge) else self._adapter
 
     @cached_property

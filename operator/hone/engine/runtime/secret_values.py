@@ -20,12 +20,12 @@ _SHORTEST_PIECE, _SHORTEST_RANDOM, _FEWEST_SEAMS, _CHARACTERS_A_SEAM = 8, 16, 4,
 
 
 class SecretValues:
-    """A value is known once a driver has reported it, or Hone has read it from its Secret."""
+    """The Secrets' values that a run knows: those that a driver has reported, or that Hone has read."""
 
     def __init__(self, salt: str) -> None:
         self.masker = Masker([])
         self.read_for: set[str] = set()
-        """Those for whom the Secrets have been read. A new pod may have been given newer values."""
+        """The pods and judges for which the Secrets have been read. A new pod may have been given newer values."""
         self._salt = salt.encode()
         self._marks: dict[str, str] = {}
 
@@ -54,7 +54,7 @@ class SecretValues:
 
 
 def filled(text: str, forms: dict[str, str]) -> str:
-    """The text with these marks replaced."""
+    """Return the text with each mark replaced by the value that it stands for."""
     return _MARK.sub(lambda mark: forms.get(mark[0], mark[0]), text)
 
 
@@ -81,7 +81,7 @@ def _is_credential(text: str) -> bool:
 
 
 def _looks_random(word: str) -> bool:
-    """Random text keeps changing between cases, digits and signs. So do short parts of names, as in `235B-A22B`."""
+    """Whether a word keeps changing between cases, digits and signs, ignoring short parts as in `235B-A22B`."""
     pieces = [each for each in re.split("[-_./]", word) if len(each) >= _SHORTEST_PIECE]
     text = "".join(each for each in pieces if not _CAMEL_CASE.fullmatch(each))
     seams = len(_SEAM.findall(text))

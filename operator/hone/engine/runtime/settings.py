@@ -10,7 +10,7 @@ class Settings:
     applying_is_off: str | None = None
     """If the operator may not write targets: why, and how to turn that on."""
     clustered: bool = False
-    """There are workloads to read and roll, and the reconcilers stay running."""
+    """Whether this is a cluster, where there are workloads to read and roll, and the reconcilers stay running."""
     require_network_policy: bool = False
     yardsticks: bool = False
     """Whether a run uses its target's yardstick when its spec does not say."""
@@ -19,6 +19,6 @@ class Settings:
     write_lifetime: float = 0.0
     """How long after it was sent a write to the records can still take effect."""
     tick: float = 0.5
-    """How often an active run looks at its sandboxes and its clock."""
+    """How often an active run checks its sandboxes and its clock."""
     backoff: float = 0.25
     """The first wait before a model call is tried again."""

@@ -31,7 +31,7 @@ class Amount:
         return Amount(self.tokens - other.tokens, self.usd - other.usd)
 
     def scaled(self, times: int, over: int = 1) -> "Amount":
-        """For estimates, so it may round. What is charged is never divided."""
+        """Multiply by a fraction, with rounding. It is for estimates: what is charged is never divided."""
         return Amount(-(-self.tokens * times // over), round(self.usd * times / over, 12))
 
     def at_least(self, other: "Amount") -> "Amount":
@@ -43,7 +43,7 @@ class Amount:
 
 
 class Spent(Model):
-    """By one role in one phase."""
+    """What one role has spent in one phase."""
 
     executions: int = 0
     calls: int = 0
@@ -60,18 +60,18 @@ class AttemptCalls(Model):
     transcripts: list[Transcript] = []
     own: Failure | None = None
     trouble: Failure | None = None
-    """Not the agent's doing, so the attempt gets no score."""
+    """A failure that is not the agent's doing, so the attempt gets no score."""
 
     @property
     def cut(self) -> bool:
-        """Hone itself stopped the attempt. It is not run again, or only the attempts that need little would count."""
+        """Whether Hone itself stopped the attempt. It is not rerun, or only attempts that need little would count."""
         return self.trouble is not None and self.trouble.kind in ("limit", "unmetered")
 
 
 class GeneratorState(Model):
     executions: int = 0
     unspent: int = 0
-    """The part of those that is held for validation tasks which its candidates have not been given."""
+    """The part of `executions` that is held for validation tasks which its candidates have not been given."""
     candidates: int = 0
     checks: int = 0
     finished: bool = False
@@ -79,15 +79,15 @@ class GeneratorState(Model):
     reason: str | None = None
     """The reason code of its failure, or until then that of its last model call, if that call failed."""
     asked: Amount = Amount()
-    """By its own calls."""
+    """What its own model calls have used."""
     measured: Amount = Amount()
-    """By the agent and the judge, on its profiles."""
+    """What the agent and the judge have used on its profiles."""
     promised: Amount = Amount()
-    """What those were expected to take."""
+    """What measuring its profiles was expected to use."""
     refused: bool = False
-    """Its share of tokens or dollars did not cover something."""
+    """Whether its share of tokens or dollars failed to cover something."""
     retried: bool = False
-    """It has had its second turn, with what the others left."""
+    """Whether it has had its second turn, with what the others left."""
     best_gain: float | None = None
     notes: list[str] = []
 
@@ -101,7 +101,7 @@ class ProgramHealth(Model):
     reason: Reason | None = None
     """The reason code of that crash, if the fault was not the program's own."""
     enough: bool = False
-    """It has crashed often enough to stop the run, unless a trial older than `newest` still succeeds."""
+    """Whether it has crashed often enough to stop the run, unless a trial older than `newest` still succeeds."""
     newest: int = 0
     """The newest trial among those crashes."""
 
@@ -118,21 +118,21 @@ class RunState(Model):
     suspended: bool = False
     phase: Literal["pilot", "search", "choosing", "holdout"] = "search"
     outcome: RunOutcome | None = None
-    """An exhausted run keeps its phase, and goes on from there when its budget is raised."""
+    """How the run ended. An exhausted run keeps its phase, and goes on from there when its budget is raised."""
     message: str = ""
     reason: Reason = "Unknown"
     command: str | None = None
     problem: Annotated[Why | None, BeforeValidator(_with_reason)] = None
-    """Set by the gateway; the reconciler ends the run with it."""
+    """A fault that stops the run. The gateway sets it, and the reconciler ends the run with it."""
     mendable: bool = False
-    """The problem only stopped the work, and left what is recorded valid."""
+    """Whether the problem only stopped the work, and left what is recorded valid."""
     gave_up: bool = False
-    """The run ended on such a problem before any verdict was worked out."""
+    """Whether the run ended on a mendable problem before any verdict was worked out."""
     resumes: int = 0
     executions: int = 0
-    """Charged when an attempt is handed out, so it always equals its own receipts plus attempts in flight."""
+    """The attempts charged. Each is charged when handed out, so this equals own receipts plus attempts in flight."""
     spent: dict[str, Spent] = {}
-    """By "phase/role"."""
+    """The spend, by "phase/role"."""
     set_aside: Amount = Amount()
     typical: Amount = Amount()
     """What one execution of the baseline takes, with its judgement."""
@@ -147,11 +147,11 @@ class RunState(Model):
     longest: dict[str, int] = {}
     """The output tokens of the longest whole reply so far, by "role/model"."""
     quirks: dict[str, Quirks] = {}
-    """By "api/model"."""
+    """What has been learned of each provider, by "api/model"."""
     overran: list[str] = []
     """The candidates that have needed more for one task than the budget could give."""
     dry: bool = False
-    """A call did not fit the budget, so nothing more is handed out."""
+    """Whether a call did not fit the budget, so that nothing more is handed out."""
     reached: list[str] = []
     """The models that have answered at least once."""
     elapsed: float = 0.0
@@ -165,10 +165,10 @@ class RunState(Model):
     baseline: ProgramHealth = ProgramHealth()
     scorer: ProgramHealth = ProgramHealth()
     answered: bool = False
-    """Some profile has given some answer."""
+    """Whether any profile has given any answer."""
     failures: dict[str, FailureCount] = {}
     unpublished: dict[str, int] = {}
-    """Candidates whose resource is behind, each with a count of changes."""
+    """The candidates whose resource is out of date, each with a count of changes."""
     finalist: str | None = None
     looks: int = 0
     stage: int = 0
@@ -192,7 +192,7 @@ class RunState(Model):
 
     @property
     def resumable(self) -> bool:
-        """Someone who has read the held-back tasks could steer the rest of the measurement."""
+        """Whether the run gave up and may go on. Not once held-back tasks were opened, as a reader could steer it."""
         return self.gave_up and not self.openings
 
 

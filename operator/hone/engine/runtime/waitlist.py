@@ -11,30 +11,30 @@ from hone.wire import limits
 
 
 class Waitlist:
-    """It mirrors the resources, so a restart keeps the order. A run whose namespace is full holds up no other."""
+    """The queue of waiting runs. It mirrors the resources, so it outlasts a restart. No namespace blocks another."""
 
     def __init__(self, active: Callable[[], Collection[RunRef]]) -> None:
         self._active = active
         self._since: dict[Key, str] = {}
-        """Times are whole seconds. Within one, the order is the one in which the runs were seen."""
+        """Since when each run has waited, in whole seconds. Ties keep the order in which the runs were seen."""
 
     def __contains__(self, key: Key) -> bool:
         return key in self._since
 
     def note(self, key: Key, obj: Object | None) -> None:
-        """Call it with each run that is read or written."""
+        """Add or remove a run, by whether it is waiting. Call it with each run that is read or written."""
         if since := obj and _waiting_since(obj):
             self._since[key] = since
         else:
             self._since.pop(key, None)
 
     def crowded(self, namespace: str, name: str) -> str | None:
-        """Why the run has to wait. One that is not on the list comes last."""
+        """Return why the run has to wait, or None if it has a place. One that is not on the list comes last."""
         key = Key(names.RUN, namespace, name)
         return next((why for each, why in self._places(key) if each == key), None)
 
     def due(self) -> list[Key]:
-        """Those that have a place now."""
+        """Return the waiting runs that have a place now."""
         return [key for key, why in self._places() if why is None]
 
     def _places(self, *newcomers: Key) -> Iterator[tuple[Key, str | None]]:

@@ -1,1 +1,1 @@
-"""Turns a run's spec into its manifest, which fixes everything that the figures depend on before any spend."""
+"""Turns a run's spec into its sealed manifest, which fixes all that the figures depend on before any spend."""

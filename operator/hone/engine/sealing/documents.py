@@ -103,7 +103,7 @@ def _is_binary(head: bytes) -> bool:
 
 
 def _check_own_date(text: str, where: str) -> None:
-    """A page whose date cannot be read would count as today's, and so displace passages that are newer."""
+    """Refuse a page whose date cannot be read, which would count as today's and so displace newer passages."""
     field = _DATE_FIELD.search(front[1]) if (front := _FRONT_MATTER.match(text)) else None
     if field and not _ISO_DATE.match(day := field[1].strip()):
         raise BadInput(
@@ -146,7 +146,7 @@ def _row(row: Json, where: str, name: str, named: Named) -> Document:
 
 
 def without_held_back(documents: list[Document], tasks: Sequence[Task]) -> list[Document]:
-    """A page of questions and answers may ask a held-back task word for word. Its answer is the document's to give."""
+    """Take out the lines that ask a held-back task, as a page of questions may. Answers are the document's to give."""
     if not documents:
         return documents
     asks = repeats_held_back(tasks, answers=False)

@@ -1,4 +1,4 @@
-"""What a run would do, without doing it."""
+"""Forecasts what a run would do, without doing it."""
 
 from collections.abc import Mapping
 

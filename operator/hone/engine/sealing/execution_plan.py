@@ -26,7 +26,7 @@ class Division(NamedTuple):
 
 
 def final_executions(tasks: Sequence[Task], repeats: int, confirmations: int) -> int:
-    """Every task that it may run, and the first repeats of every safety task."""
+    """Count the executions to reserve: every task that the holdout may run, and each safety task's first repeats."""
     measured = sum(task.split == "holdout" or SAFETY in task.tags for task in tasks)
     return 2 * (measured * repeats + confirmations * sum(SAFETY in task.tags for task in tasks))
 
@@ -48,9 +48,10 @@ def divide(
     metered: bool = False,
     further: int = 0,
 ) -> Division:
-    """`metered` says that the budget limits tokens or dollars, whose use a task only a pilot can tell.
+    """Divide the executions among the final measurement, the pilot, validation and the generators.
 
-    `further` executions are those that a gate may want in order to decide.
+    `metered` says that the budget limits tokens or dollars, whose use per task only a pilot can tell. `further`
+    executions are those that a gate may want in order to decide.
     """
     validation = [task for task in tasks if task.split == "validation"]
     pilot = min(_PILOT_TASKS, sum(task.split == "train" for task in tasks) or len(validation)) if metered else 0
@@ -98,7 +99,7 @@ def divide(
 
 
 def _whole_units(tasks: Sequence[Task], most: int) -> int:
-    """The longest start of the order, of at least one unit, that splits no unit and has at most so many tasks."""
+    """Return how many tasks to take from the start: whole units, at least one, and otherwise at most `most` tasks."""
     ends = unit_ends(tasks)
     return max((end for end in ends if end <= most), default=ends[0] if ends else 0)
 
@@ -108,7 +109,7 @@ def _need(offer: Offer, per_candidate: int) -> int | None:
 
 
 def _fair_shares(total: int, per_candidate: int, wanted: Mapping[str, Offer]) -> dict[str, int]:
-    """Equal shares, but what one does not need goes to the rest."""
+    """Share the executions equally among the generators, giving what one does not need to the rest."""
     needs = {name: total if (need := _need(offer, per_candidate)) is None else need for name, offer in wanted.items()}
     shares: dict[str, int] = {}
     for name in sorted(needs, key=needs.__getitem__):

@@ -37,7 +37,7 @@ class Followed:
     name: str
     spec: ProposalSpec
     comments: list[str]
-    """Newest first."""
+    """The reviewers' comments, newest first."""
     base: Profile
     candidate: Profile
 
@@ -71,7 +71,7 @@ async def gather(namespace: str, name: str, target: Object, records: Reader, run
 def sealed(
     followed: Followed, baseline: Profile, tasks: Sequence[Task], documents: Sequence[str], policy: checks.Policy
 ) -> SealedFollowing:
-    """Nothing in the result repeats a held-back task. Raises BadInput. Slow, and safe in a thread."""
+    """Rebase and check the followed change, without held-back text. Raises BadInput. It is slow, and thread-safe."""
     name, review = followed.name, followed.spec.review
     try:
         changes = rebased(followed.base, followed.candidate, baseline)
@@ -132,7 +132,7 @@ def seeded(situation: Situation, following: SealedFollowing | None, surfaces: Su
 
 
 def with_seed(offered: list[Offered], following: SealedFollowing | None) -> list[Offered]:
-    """The seed is a candidate too, submitted as a person's change is."""
+    """Add a generator that submits the seed as a candidate, as a person's change is submitted."""
     if following is None:
         return offered
     if len(offered) >= GENERATORS or any(each.name == GENERATOR for each in offered):

@@ -60,7 +60,7 @@ def _searches(generator: Generator | None) -> bool:
 
 
 def _search_first(offered: list[Offered], installed: Mapping[str, Generator]) -> list[Offered]:
-    """What exists is looked for before anything is written in its place."""
+    """Have generators that write a capability wait for the catalog's search, which may find one that exists."""
     first = [each.name for each in offered if each.offer.candidates and _searches(installed.get(each.spec.type))]
     if len(first) > 1:
         raise InvalidSpec(f"{quote(first[0])} and {quote(first[1])} would both search the catalog. List only one.")
@@ -82,7 +82,7 @@ def _search_first(offered: list[Offered], installed: Mapping[str, Generator]) ->
 def _chosen_by_findings(
     offered: list[Offered], installed: Mapping[str, Generator], situation: Situation
 ) -> list[Offered]:
-    """Of the generators that apply, those that can change a surface which a finding points to."""
+    """Keep, of the generators that apply, those that can change a surface which a finding points to."""
     wanted = list(dict.fromkeys(surface for finding in situation.findings for surface in finding.surfaces))
     if not wanted:
         return offered

@@ -46,7 +46,7 @@ class Loaded:
     name: str
     source: Source
     held: bytes | Path = b""
-    """An upload is read only when its rows are, in a thread, and is not kept."""
+    """The content, or the path of an upload, which is read only when its rows are, in a thread, and is not kept."""
     format: Format | None = None
 
     @property
@@ -73,7 +73,7 @@ class Inputs:
     target: Object
     sources: list[Loaded]
     endpoints: dict[str, Endpoint]
-    """By their Secret's name."""
+    """The models' endpoints, by their Secret's name."""
     evidence: Gathered | None
     documents: list[Document]
     yardstick: YardstickEntry | None
@@ -221,7 +221,7 @@ async def _documents(spec: RunSpec, reader: _Sources, tenant: str, tasks: Sequen
 async def gather_catalog(
     namespace: str, spec: RunSpec, records: Reader, store: Store, pending: Pending
 ) -> tuple[SealedCatalog | None, list[bytes]]:
-    """With its uploads, which the run keeps, so that deleting one does not reach a run in flight."""
+    """Seal the catalog and read its uploads, which the run keeps so that deleting one cannot affect it."""
     if spec.catalog is None:
         return None, []
     reader, tenant = _Sources(namespace, records, store, pending), await records.tenant(namespace)
@@ -242,7 +242,7 @@ async def gather_catalog(
 
 
 async def _check_what_follows(spec: RunSpec, reader: _Sources, *, clustered: bool) -> None:
-    """A slip in these would otherwise show only after the write."""
+    """Check the workloads and live measurement now, since a mistake would otherwise show only after the write."""
     for each in spec.target.restart if clustered else ():
         await deployed_agent.workload(reader.namespace, each, names.RESTART, reader.records)
     if spec.live and spec.live.prometheus:

@@ -1,4 +1,4 @@
-"""Turns a spec into a manifest, or says before any spend why the run cannot give a verdict."""
+"""Turns a spec into a sealed manifest, or says before any spend why the run cannot give a verdict."""
 
 import asyncio
 import difflib
@@ -72,7 +72,7 @@ class Sealing:
     most_executions: int | None
     obstacle: Obstacle | None
     documents: bytes
-    """Empty if the run names none."""
+    """The encoded documents, which are empty if the run names none."""
     history: looks.History
     look: int
     """Which look at its held-back tasks it would be, if no other run took one first."""
@@ -84,7 +84,7 @@ class Sealing:
     uploads: Sequence[bytes] = ()
     """The folders of its catalog."""
     finalist: Profile | None = None
-    """Of a replay, which has no search."""
+    """The profile to measure in a replay, which has no search."""
 
 
 @dataclass(frozen=True)
@@ -102,7 +102,7 @@ class Sealer:
 
 
 async def prepare(obj: Object, spec: RunSpec, sealer: Sealer, pending: Pending) -> Sealing:
-    """Writes nothing. Raises BadInput."""
+    """Read and check all that a run names, and build its sealed manifest. It writes nothing, and raises BadInput."""
     namespace = obj["metadata"]["namespace"]
     agent, deployed = await deployed_agent.resolve(spec.agent, namespace, sealer.records, sealer.settings)
     spec = spec.model_copy(update={"agent": agent})
@@ -136,7 +136,7 @@ def _seal_replay(
     scorer: Scorer | Judge | None,
     sealer: Sealer,
 ) -> Sealing:
-    """As a run on the prior bytes, with every fresh task held back and nothing to search."""
+    """Seal a replay as a run on the prior bytes, with every fresh task held back and nothing to search."""
     current, prior = Profile.of(inputs.target), replace(inputs, target=holding(inputs.target, replayed.prior))
     alone = replace(sealer, adapters=replace(sealer.adapters, generators={}))
     sealing = _seal(obj, spec, prior, replayed.fresh(rows, history.kin), replace(history, looks={}), scorer, alone)
@@ -156,7 +156,7 @@ def _seal_replay(
 async def only_observe(
     obj: Object, spec: RunRequest, records: Reader, store: Store, adapters: Adapters, pending: Pending
 ) -> SealedEvidence:
-    """All that a read-only run does. Writes nothing. Raises BadInput."""
+    """Observe the evidence, which is all that a read-only run does. It writes nothing, and raises BadInput."""
     gathered = await gather_evidence(obj["metadata"]["namespace"], spec, records, store, pending)
     assert gathered is not None
     return await asyncio.to_thread(trace_findings.observe_evidence, gathered, adapters.traces)
@@ -215,7 +215,7 @@ def _drafts(inputs: Inputs, spec: RunSpec, scorer: Scorer | Judge | None) -> Ite
 
 
 def _any_value(expected: object) -> None:
-    """Hidden tests can print anything."""
+    """Accept any expected value, since hidden tests can print anything."""
 
 
 def _baseline(target: Object, spec: RunSpec) -> Profile:
@@ -356,7 +356,7 @@ def _seal(
 
 
 def _check_authored_keys(spec: RunSpec, baseline: Profile, surfaces: Surfaces) -> None:
-    """A key that could never pass its gate, and is nearly one that the profile has, is a slip and no candidate."""
+    """Refuse an authored key that could never pass its gate and looks like a misspelling of one in the profile."""
     for index, change in enumerate(each.authored for each in spec.generators or []):
         doomed = [*change.remove, *(key for key in change.set if not surfaces.of(key))] if change else []
         for key in doomed:

@@ -36,7 +36,7 @@ class Gathered:
 
 
 def observe_evidence(gathered: Gathered, formats: Formats, tasks: Sequence[Task] = ()) -> SealedEvidence:
-    """Nothing in the result repeats one of the held-back `tasks`. Slow, and safe in a thread."""
+    """Diagnose the evidence, leaving out all that repeats a held-back task. It is slow, and thread-safe."""
     started, corrections = time.perf_counter(), []
 
     def keep(incident: Incident) -> None:
@@ -56,14 +56,14 @@ def observe_evidence(gathered: Gathered, formats: Formats, tasks: Sequence[Task]
 
 
 def whole_report(gathered: Gathered, formats: Formats) -> TraceSummary:
-    """Without anyone's text, which may be a held-back task's, and is not for every viewer."""
+    """Return the evidence's trace summary without anyone's text, which may be a held-back task's or be private."""
     report = observe(gathered.opened(), formats, gathered.feedback, meter=_bounded(), timed=True)
     report.findings = [Diagnosed(**dict(each.cited())) for each in report.findings]
     return report
 
 
 def _bounded() -> Callable[[bytes], bytes]:
-    """A small archive can unpack to any size, and every tenant's run waits while one is sealed."""
+    """Build a meter that limits unpacking: a small archive can be any size, and other runs wait while one is sealed."""
     unpacked = 0
 
     def meter(chunk: bytes) -> bytes:

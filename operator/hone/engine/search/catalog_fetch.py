@@ -28,7 +28,7 @@ def sealed(spec: CatalogSpec, secrets: Mapping[str, Object]) -> SealedCatalog:
 
 
 async def fetch(run: Run, request: Fetch, records: Reader, patience: float) -> Fetched | None:
-    """None while the endpoint is still answering."""
+    """Return what a source holds, or None while its endpoint is still answering."""
     catalog, name = run.manifest.catalog, request["source"]
     assert catalog is not None
     uploads = {source.name: source.artifact for source in catalog.spec.sources if source.artifact}
@@ -57,7 +57,7 @@ def _told(answer: Answer) -> Fetched:
 
 
 def _checked(request: Fetch) -> bytes | None:
-    """The body to post, if there is one."""
+    """Check a fetch, and return the body to post, if there is one."""
     if len(json.dumps(request)) > _REQUEST_CHARACTERS:
         raise PastLimit("A fetch is limited to 64 KiB. Ask for less.")
     if not stays_below(path := request.get("path", "")):
@@ -84,7 +84,7 @@ def _joined(url: str, path: str) -> str:
 
 
 async def _record(run: Run, request: Fetch, body: bytes | None, key: str, records: Reader) -> None:
-    """A failure is recorded too, or a restarted generator would go another way than the first."""
+    """Make the fetch and record its answer, even a failure, so that a restarted generator goes the same way."""
     # One at a time, so that the limits of a run hold however many are asked for at once.
     async with run.fetching:
         sizes = [json.loads(each)[3] for each in run.store.documents("fetched")]

@@ -44,11 +44,11 @@ class Answer(NamedTuple):
     body: bytes = b""
     fault: str = ""
     passing: bool = False
-    """Another try may go better."""
+    """Whether the fault may be transient, so that another try may go better."""
 
 
 def access_of(secret: Object) -> Access:
-    """The field is not a model's apiKey, so that a run cannot spend a provider's key outside the meter."""
+    """Read a catalog's Secret. It refuses a model's apiKey, so a run cannot spend that key outside the meter."""
     name, data = secret["metadata"]["name"], secret.get("data") or {}
     if near := [key for key in data if "key" in key.lower() or key.lower() == "password"]:
         raise NotAvailable(f'Secret "{name}" has the key {quote(near[0])}. A catalog sends only one named "token".')

@@ -42,7 +42,7 @@ class Closed(Exception):
 
 
 class NotYet(Exception):
-    """Ask again."""
+    """The answer is not ready, and the generator should ask again."""
 
 
 class GeneratorApi:
@@ -65,7 +65,7 @@ class GeneratorApi:
         return condition()
 
     async def admit(self) -> None:
-        """Where a closed network is required, a generator gets nothing until a sandbox has found it closed."""
+        """Hold a generator back, where a closed network is required, until a sandbox has found it closed."""
         if self._run.settings.require_network_policy and not await self._until(lambda: bool(self._run.state.images)):
             raise NotYet
 
@@ -205,7 +205,7 @@ class GeneratorApi:
         )
 
     async def ask(self, request: wire.Ask) -> wire.Answer | None:
-        """None while the model is still answering."""
+        """Ask the generators' model. Return its answer, or None while it is still answering."""
         run, key = self._run, fingerprint(self._share.name, request.get("turn", 0), request["messages"])
         if not run.store.document("answer", key):
             asked = run.spawn(self._ask(request, key), key)
@@ -238,7 +238,7 @@ class GeneratorApi:
             run.store.put_document("answer", key, json.dumps(recorded))
 
     async def fetch(self, request: wire.Fetch) -> wire.Fetched | None:
-        """None while the endpoint is still answering."""
+        """Fetch from the catalog. Return the answer, or None while the endpoint is still answering."""
         self._require_searching()
         fetched = await catalog_fetch.fetch(self._run, request, self._records, _WAIT_SECONDS)
         self._require_open()
@@ -269,7 +269,7 @@ class GeneratorApi:
         return gates
 
     async def _own_check(self, profile: Profile) -> Gate:
-        """It goes on if the generator hangs up, and is not run again when that asks again."""
+        """Run gates.check on a profile, once. It goes on if the generator hangs up and asks again."""
         run = self._run
         if not run.trials.known("check", profile.digest):
             with run.transaction() as state:
@@ -284,7 +284,7 @@ class GeneratorApi:
         return checked
 
     def _afford(self, phase: Step, profile: Profile, pairs: list[tuple[int, int]]) -> Amount:
-        """What measuring is likely to take in tokens and dollars. Raises NoAllowance."""
+        """Check that the share covers the measuring, and return its likely tokens and dollars. Raises NoAllowance."""
         run, share = self._run, self._share
         fresh, spent = (
             len(set(pairs) - run.trials.known(phase, profile.digest)),

@@ -14,7 +14,7 @@ _repeats: WeakKeyDictionary[Run, Withhold] = WeakKeyDictionary()
 
 
 def screened(run: Run, message: str) -> str:
-    """Slow the first time, and safe in a thread."""
+    """Take out a message's lines that quote any but a training task. It is slow the first time, and thread-safe."""
     if not message.strip():
         return message
     if (repeats := _repeats.get(run)) is None:

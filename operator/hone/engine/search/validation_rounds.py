@@ -28,7 +28,7 @@ def extend(run: Run, record: CandidateRecord, tasks: int) -> None:
 
 
 def so_far(run: Run, records: Sequence[CandidateRecord]) -> dict[str, Comparison]:
-    """Each candidate on the tasks that it was given. Safe in a thread."""
+    """Compare each candidate with the baseline on the tasks that it was given. It is thread-safe."""
     manifest, arms = run.manifest, run.arms("validation")
     tasks, baseline = run.tasks(manifest.validation), arms["validation", manifest.base_digest]
     return {
@@ -38,7 +38,7 @@ def so_far(run: Run, records: Sequence[CandidateRecord]) -> dict[str, Comparison
 
 
 async def go_on(run: Run, *, hurried: bool) -> None:
-    """Plan another round, if the last is over. Hurried, the best goes on alone, to the end, so that one finishes."""
+    """Plan another round, if the last is over. If `hurried`, the best alone goes to the end, so that one finishes."""
     if not hurried and run.trials.any_open("validation"):
         return
     whole = len(run.manifest.validation)
@@ -70,7 +70,7 @@ def _next_round(run: Run, records: Sequence[CandidateRecord], hurried: bool) -> 
 
 
 def _winner(run: Run, compared: Mapping[str, Comparison], records: Sequence[CandidateRecord]) -> str | None:
-    """None also if it has left no one behind."""
+    """Return the best candidate that has had every task, or None if none passes or racing has dropped no other."""
     whole = {digest: each for digest, each in compared.items() if len(each.tasks) == len(run.manifest.validation)}
     ranked = _ranked(run, whole, records)
     return ranked[0] if ranked and len(whole) < len(compared) else None

@@ -1,4 +1,4 @@
-"""What is taken elsewhere from the store: a patch to commit, or a bundle. Neither leaves unless it verifies."""
+"""Exports a Proposal as a patch to commit, or as a bundle. Neither leaves unless it verifies."""
 
 import asyncio
 from collections.abc import AsyncIterator, Iterator

@@ -41,7 +41,7 @@ def target_of(spec: RunRequest | None) -> str:
 
 
 def cited(public: Iterable[FeedbackEvent], ids: Sequence[str]) -> list[Feedback]:
-    """Private feedback is never read, so it is answered like none at all."""
+    """Return the feedback that an issue cites. Private feedback is never read, so its ids are refused as unknown."""
     if len(ids) > CITED:
         raise PastLimit(f"A report cites at most {CITED} pieces of feedback. Name fewer.")
     found = {event.id: event.feedback for event in public if event.feedback and event.id in ids}

@@ -18,7 +18,7 @@ _RECURS, _SHARE = 3, 0.05
 @dataclass(frozen=True)
 class RunFacts:
     spec: RunRequest | None
-    """None if the API server took it, and Hone cannot."""
+    """The run's spec, or None if the API server accepted it and Hone cannot read it."""
     status: RunStatus
     verification: Verification | None
     feedback: Sequence[Feedback]
@@ -60,7 +60,7 @@ _BY_REASON = {
 
 
 def signs(case: RunFacts) -> list[Sign]:
-    """The weightiest first. There is always one."""
+    """Return the signs of who owns the run's problem, the weightiest first. There is always one."""
     found = [*_of_evidence(case), *_of_ending(case), *_of_generators(case), *_of_failures(case)]
     if case.status.outcome == "failed":
         # What ended the run comes first, whatever else its traces show.

@@ -23,7 +23,7 @@ _REFERENCE = re.compile(r"\$\$|\$\(([^)]*)\)")
 
 
 async def workload(namespace: str, wanted: Workload, label: str, records: Reader) -> Object:
-    """Raises NotAvailable unless it exists, and its owner has consented."""
+    """Return a workload. Raises NotAvailable unless it exists, and its owner has consented."""
     obj = await records.get(wanted.kind, namespace, wanted.name)
     if obj is None:
         raise NotAvailable(f'{wanted.kind} "{wanted.name}" does not exist in namespace "{namespace}". Check its name.')
@@ -85,7 +85,7 @@ async def _container(namespace: str, deployment: str, name: str | None, records:
 
 
 def _plain(container: Object) -> dict[str, str]:
-    """A provider's key, even one written plainly, must not reach a sandbox. Nor must a value that is built from one."""
+    """Return a container's plain variables, without any that holds a key or is built from one that does."""
     plain: dict[str, str] = {}
     secret: set[str] = set()
     for variable in container.get("env", ()):
@@ -103,18 +103,18 @@ def _is_secret(name: str, value: str) -> bool:
 
 
 def _holds_secret(words: Sequence[str]) -> bool:
-    """Only by its shape, since `--eos-token x` is none. An option's value may be the next word."""
+    """Whether a command holds a secret, by its shape alone: `--eos-token x` is none. A value may be the next word."""
     line = " ".join(words)
     return any(masked(each) != each or _ANY_KEY.search(each) for each in (line, _OPTION.sub(r"\1=", line)))
 
 
 def _expanded(text: str, variables: dict[str, str]) -> str:
-    """As the kubelet does."""
+    """Expand $(NAME) references as the kubelet does."""
     return _REFERENCE.sub(lambda match: "$" if match[1] is None else variables.get(match[1], match[0]), text)
 
 
 def _configuration(container: Object) -> str:
-    """Any variable may name the model, so all of them count."""
+    """Return the digest of a container's command and whole environment, since any variable may name the model."""
     return digest(canonical([container.get(field) or [] for field in ("command", "args", "env", "envFrom")]))
 
 
@@ -123,7 +123,7 @@ def is_watched(sealed: Sealed) -> bool:
 
 
 async def moved(sealed: Sealed, namespace: str, records: Reader) -> tuple[str, str] | None:
-    """The reason and the message, if the evidence is no longer of the agent that would get the change."""
+    """Return a reason and a message if the figures are no longer of the agent that would get the change."""
     return await _agent_moved(sealed.deployed_agent, namespace, records) or await _endpoint_moved(
         sealed.endpoints, namespace, records
     )

@@ -26,7 +26,7 @@ async def add(
     *,
     assume_digest: bool = False,
 ) -> Recorded:
-    """With `assume_digest`, feedback that names no profile is tied to the target's present one."""
+    """Record feedback. With `assume_digest`, any that names no profile is tied to the target's present one."""
     said.encoded()
     tenant, target = await named_target(namespace, name, records)
     if assume_digest and said.digest is None:
@@ -46,14 +46,14 @@ async def retract(
 async def listed(
     namespace: str, name: str, records: Reader, store: Store, *, private: bool, raw: bool
 ) -> Iterator[FeedbackEvent]:
-    """Either the public or the private feedback on the target's present UID: what stands, or with `raw` the log."""
+    """List the public or the private feedback on the target's present UID: that in force, or with `raw` the log."""
     tenant, target = await named_target(namespace, name, records)
     events = log(tenant, _ref(target), store, private=private)
     return events if raw else iter(await asyncio.to_thread(effective, events))
 
 
 def log(tenant: str, target: TargetRef, store: Store, *, private: bool = False) -> Iterator[FeedbackEvent]:
-    """Of this UID alone, with retractions. It may be read in a thread."""
+    """Yield the feedback log of this UID alone, with retractions. It may be read in a thread."""
     read = store.feedback.private if private else store.feedback.public
     return (event for event in read(tenant, target.name) if event.target.uid == target.uid)
 

@@ -34,11 +34,11 @@ class Write:
     written: Mapping[str, str | None]
     """The digest that it left in each key, or None for a key that it removed."""
     certain: bool = True
-    """False if it was interrupted, and may not have happened."""
+    """Whether it certainly happened. One that was interrupted may not have."""
     prior: Profile | None = None
-    """None if its journal entry cannot be read."""
+    """The profile before the write, or None if its journal entry cannot be read."""
     status: ActivationStatus | None = None
-    """None if its Activation was deleted."""
+    """Its Activation's status, or None if that was deleted."""
 
 
 class Standing(NamedTuple):
@@ -57,14 +57,14 @@ class Writes:
     name: str
     namespace: str
     target: Object | None
-    """None if it is gone, or may not be read."""
+    """The ConfigMap, or None if it is gone or may not be read."""
     gone: bool
     made: Sequence[Write]
-    """Oldest first."""
+    """The writes, oldest first."""
 
     @classmethod
     async def read(cls, records: Reader, namespace: str, name: str) -> Self:
-        """As much as the reader's roles show."""
+        """Read a target's writes, as far as the reader's roles allow."""
         target, gone = None, False
         entries: list[JournalEntry] = []
         activations: list[Object] = []
@@ -108,7 +108,7 @@ class Writes:
         return not self.gone and not self._moved(write)
 
     def standing(self, write: Write, way_back: str = "run again, and approve the new Proposal.") -> Standing:
-        """`way_back` is the advice for a change that no revert can bring back."""
+        """Say whether a write is still in place. `way_back` is the advice for one that no revert can bring back."""
         where = f'ConfigMap "{self.name}"'
         if self.gone:
             return Standing(False, f"{where} has since been deleted.")
@@ -140,12 +140,12 @@ class Writes:
         return f'ConfigMap "{self.name}" now holds profile {short(digest)}{before}. '
 
     def _undoings(self, write: Write) -> list[Write]:
-        """Its revert, the revert of that, and so on."""
+        """Return the write's revert, the revert of that, and so on."""
         undo = self.undoing(write)
         return [undo, *self._undoings(undo)] if undo else []
 
     def _happened(self) -> list[Write]:
-        """An interrupted write counts unless the target shows that it is not there."""
+        """Return the writes that happened. An interrupted one counts unless the target shows that it is not there."""
         return [each for each in self.made if each.certain or self.target is None or self.holds(each)]
 
     def _last_writer(self, key: str) -> Write | None:
@@ -208,7 +208,7 @@ def _of_activations(activations: Sequence[Object], target: str) -> Iterator[Writ
 
 
 def _of_deleted_reverts(known: Sequence[Write]) -> Iterator[Write]:
-    """What a revert undid remembers its name but not its time, so it is put just after that."""
+    """Infer deleted reverts from the writes that they undid. Their time is unknown, so each is put just after that."""
     for each in known:
         if each.status and (name := each.status.reverted_by):
             yield Write(

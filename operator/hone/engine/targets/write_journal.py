@@ -49,7 +49,7 @@ class Intent(Model):
     after_digest: str
     written: list[Written]
     restart: list[Workload] = []
-    """Here, since a revert rolls them too and has no Proposal."""
+    """The workloads to roll. They are kept here, since a revert rolls them too and has no Proposal."""
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,7 @@ class Journal:
         return sorted(filter(None, map(_entry, objects)), key=lambda entry: entry.intent.time)
 
     async def entries(self) -> list[JournalEntry]:
-        """All of the namespace's, oldest first."""
+        """Return all of the namespace's entries, oldest first."""
         found = [entry for state in get_args(WriteState) for entry in await self.find({names.WRITE_STATE: state})]
         return sorted(found, key=lambda entry: entry.intent.time)
 
