@@ -33,7 +33,7 @@ class Stream(Generic[T]):
 
 
 def one(model: type[M], write: Callable[[M], Object] = Model.dump) -> Document[M]:
-    """One model. A client ignores unknown fields, here and below, since the operator may be a later version."""
+    """An answer that is one model. Clients ignore unknown fields, since the operator may be a later version."""
     return Document(write, lambda answer: model.model_validate(answer, extra="ignore"))
 
 

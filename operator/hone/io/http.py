@@ -95,7 +95,7 @@ def _proxy_for(url: str) -> str | None:
 
 
 def _is_loopback(host: str) -> bool:
-    """A proxy would reach its own loopback, not ours, where a sandbox's metered endpoint listens."""
+    """Whether the address is on this machine, so that it must bypass any proxy, which has its own loopback."""
     try:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:

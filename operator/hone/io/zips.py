@@ -25,7 +25,7 @@ class Format(NamedTuple):
     largest: Callable[[str], float]
     """How many bytes the file of a given name may unpack to."""
     methods: tuple[int, ...] = (zipfile.ZIP_DEFLATED,)
-    """Only deflate and plain storage are safe: zipfile bounds the memory of no other method."""
+    """The compression methods allowed. zipfile bounds the memory of none but deflate and plain storage."""
 
     @property
     def remedy(self) -> str:

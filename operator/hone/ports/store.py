@@ -86,7 +86,7 @@ class RunStore(Protocol):
         """Bytes that the run's tenant may still store."""
 
     def looks(self, keys: Collection[str], target_uid: str) -> dict[str, int]:
-        """As `Store.looks`, for the run's tenant."""
+        """Count the looks at these keys as `Store.looks` does, for the run's tenant."""
 
     def transaction(self, *, synced: bool = False) -> AbstractContextManager[None]:
         """Make the writes inside atomic. A commit survives the process's death; a synced one, the machine's too."""

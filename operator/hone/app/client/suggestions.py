@@ -6,7 +6,7 @@ from hone.engine.targets.write_journal import revert_command
 
 
 def suggested(obj: Object) -> list[str]:
-    """`status.commands` covers only the Ready message, and Hone 0.1.0 did not write it, so the usual ones are added."""
+    """List the commands that a resource may suggest. The usual ones are added to the incomplete `status.commands`."""
     name, namespace, status = obj["metadata"]["name"], obj["metadata"]["namespace"], obj.get("status", {})
     usual = [f"hone show {status.get('proposal', name)}", f"hone resume {name} -n {namespace}"]
     return [

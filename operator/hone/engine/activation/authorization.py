@@ -40,7 +40,7 @@ OUTCOMES: dict[Reason, ActivationOutcome] = {
 
 
 class Refusal(Exception):
-    """Nothing is written, and the Activation ends with the outcome that goes with this reason."""
+    """A refused write. Nothing is written, and the Activation ends with the outcome that goes with this reason."""
 
     def __init__(self, reason: ActivationReason, message: str, command: str | None = None) -> None:
         self.why, self.outcome = Why(reason, message, command), OUTCOMES.get(reason, "failed")

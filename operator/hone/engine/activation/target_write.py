@@ -120,7 +120,7 @@ class TargetWriter:
         raise Wait
 
     async def _settle_others(self, activation: Object, request: WriteRequest, journal: JournalWriter) -> None:
-        """Open intents first: a later write would erase the annotation that tells what became of them."""
+        """Resolve other Activations' open intents: this write would erase the annotation that tells their fate."""
         for entry in await journal.find({names.BACKUP_OF: request.target.uid, names.WRITE_STATE: "open"}):
             if entry.intent.activation_uid == activation["metadata"]["uid"]:
                 continue

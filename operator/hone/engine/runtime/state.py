@@ -107,7 +107,7 @@ class ProgramHealth(Model):
 
 
 def _with_reason(problem: object) -> object:
-    """Hone 0.1.0 stored the message alone."""
+    """Read a problem that Hone 0.1.0 stored as a message alone, with no reason code."""
     return Why("Unknown", problem) if isinstance(problem, str) else problem
 
 

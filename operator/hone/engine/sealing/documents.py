@@ -56,7 +56,7 @@ def read(sources: Sequence[Named], task_data: Iterable[bytes]) -> list[Document]
 
 
 def _text_digest(data: bytes) -> str:
-    """A file has the same one whatever its encoding and line ends."""
+    """Return a digest of a file's text, which is the same whatever its encoding and line ends."""
     try:
         return digest(encodable(decode(data)).encode())
     except UnicodeDecodeError:
@@ -98,7 +98,7 @@ def _stored(named: Named, task_files: Collection[str]) -> Iterator[Document]:
 
 
 def _is_binary(head: bytes) -> bool:
-    """UTF-16 is full of zeros too, but `members` has already turned it into UTF-8."""
+    """Whether a file is binary. UTF-16 is full of zeros too, but `members` has already turned it into UTF-8."""
     return head.startswith(b"%PDF-") or b"\0" in head
 
 
