@@ -1,10 +1,22 @@
 """Activation: one write to a target, or the reason why there was none."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
-from hone.api.base import Count, Digest, Model, Name, Rule, Status, TargetRef, Time, Word, exactly_one, require_one
+from hone.api.base import (
+    Count,
+    Digest,
+    Model,
+    Name,
+    Rule,
+    Ruled,
+    Status,
+    TargetRef,
+    Time,
+    Word,
+    exactly_one,
+)
 from hone.api.live import WORKLOADS, LiveStatus, Restart
 from hone.wire import limits
 
@@ -14,18 +26,13 @@ ActivationOutcome = Literal[
 Effect = Literal["apply", "revert"]
 
 
-class ActivationSpec(Model):
+class ActivationSpec(Ruled):
     proposal: Name | None = None
     """An approved Proposal to write."""
     revert: Name | None = None
     """An applied Activation to undo."""
 
     rules = (exactly_one("proposal", "revert"), Rule("self == oldSelf", "an Activation's spec cannot change"))
-
-    @model_validator(mode="after")
-    def _one_purpose(self) -> Self:
-        require_one(self, "proposal", "revert")
-        return self
 
 
 class Written(Model):

@@ -1,8 +1,8 @@
 """The programs that run in sandboxes."""
 
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import AfterValidator, Field, JsonValue, field_validator, model_validator
+from pydantic import AfterValidator, Field, JsonValue, field_validator
 
 from hone.api.base import (
     Duration,
@@ -12,10 +12,10 @@ from hone.api.base import (
     Name,
     NameRef,
     Rule,
+    Ruled,
     ShortName,
     Word,
     exactly_one,
-    require_one,
     seconds,
 )
 from hone.wire.canonical import as_text
@@ -38,7 +38,7 @@ class EnvSource(Model):
     """A key of a Secret labelled hone.dev/sandbox. The program sees the value; receipts and status do not."""
 
 
-class EnvVar(Model):
+class EnvVar(Ruled):
     name: Annotated[str, Field(max_length=253, pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
     """The variable's name."""
     value: Argument | None = None
@@ -47,11 +47,6 @@ class EnvVar(Model):
     """Where to read its value."""
 
     rules = (exactly_one("value", "valueFrom"),)
-
-    @model_validator(mode="after")
-    def _one_value(self) -> Self:
-        require_one(self, "value", "value_from")
-        return self
 
 
 class Resources(Model):
@@ -154,7 +149,7 @@ class DeployedContainer(Model):
     """The name of the container to use. Required if the Deployment has several."""
 
 
-class Agent(TimedProgram):
+class Agent(TimedProgram, Ruled):
     from_: DeployedContainer | None = Field(None, alias="from")
     """Takes the image, command and plain environment from what is deployed. A Proposal is stale once they change."""
     http: Http | None = None
@@ -198,6 +193,7 @@ class Agent(TimedProgram):
         Rule(
             "!has(self.http) || !has(self.profile) || !has(self.profile.into)",
             "profile.into needs a command: a server has no folder for each task",
+            lambda agent: not (agent.http and agent.profile.into),
         ),
     )
 
@@ -207,12 +203,6 @@ class Agent(TimedProgram):
         if any(key.startswith("hone.dev/") for key in labels or ()):
             raise ValueError(_OWN_LABELS.message)
         return labels
-
-    @model_validator(mode="after")
-    def _has_a_folder(self) -> Self:
-        if self.http and self.profile.into:
-            raise ValueError(self.rules[-1].message)
-        return self
 
     @property
     def keeps_processes(self) -> bool:

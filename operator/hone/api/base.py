@@ -1,13 +1,14 @@
 """What every model shares: spelling, bounded types, and rules for the API server."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import durationpy
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
-from pydantic.alias_generators import to_camel
+from pydantic.alias_generators import to_camel, to_snake
 
 from hone.api.errors import InvalidSpec, found, quote
 from hone.api.field_docs import describe_fields
@@ -52,10 +53,12 @@ def seconds(duration: str) -> float:
 
 @dataclass(frozen=True)
 class Rule:
-    """A CEL rule. The model's validators, or local admission, hold the same rule without a cluster."""
+    """A CEL rule. Without a cluster, `holds`, the model's validators or local admission keep the same rule."""
 
     rule: str
     message: str
+    holds: Callable[[Any], object] | None = None
+    """The same test in Python. Only a Ruled model applies it."""
 
 
 class Model(BaseModel):
@@ -122,14 +125,24 @@ def _describe(fault: Any, where: str) -> str:
     return f"{path.removeprefix('.')}: {message}"
 
 
+class Ruled(Model):
+    """A model that tests its own rules, so that it refuses what the API server would, in the same words."""
+
+    @model_validator(mode="after")
+    def _keeps_its_rules(self) -> Self:
+        for rule in self.rules:
+            if rule.holds and not rule.holds(self):
+                raise ValueError(rule.message)
+        return self
+
+
 def exactly_one(*fields: str) -> Rule:
-    present = ", ".join(f"has(self.{name})" for name in fields)
-    return Rule(f"[{present}].exists_one(x, x)", f"set exactly one of {', '.join(fields)}")
-
-
-def require_one(model: Model, *fields: str) -> None:
-    if sum(getattr(model, name) is not None for name in fields) != 1:
-        raise ValueError(exactly_one(*map(to_camel, fields)).message)
+    present, attributes = ", ".join(f"has(self.{name})" for name in fields), list(map(to_snake, fields))
+    return Rule(
+        f"[{present}].exists_one(x, x)",
+        f"set exactly one of {', '.join(fields)}",
+        lambda model: sum(getattr(model, name) is not None for name in attributes) == 1,
+    )
 
 
 @dataclass(frozen=True)

@@ -1,18 +1,18 @@
 """What a run may spend."""
 
 from decimal import Decimal
-from typing import Annotated, Self
+from typing import Annotated
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
-from hone.api.base import Duration, Model, Money, Rule, seconds
+from hone.api.base import Duration, Money, Rule, Ruled, seconds
 
 RAISE_ONLY = "a budget can only be raised"
 # Each with the CEL function that makes it comparable.
 _LIMITS = {"executions": "int", "tokens": "int", "usd": "double", "duration": "duration"}
 
 
-class Budget(Model):
+class Budget(Ruled):
     executions: Annotated[int, Field(ge=1, le=10**9)] | None = None
     """How often the agent may run, in all phases, retries included."""
     tokens: Annotated[int, Field(ge=1, le=10**15)] | None = None
@@ -23,7 +23,11 @@ class Budget(Model):
     """How long the run may be active. Time queued, suspended or waiting for quota is not counted."""
 
     rules = (
-        Rule(" || ".join(f"has(self.{name})" for name in _LIMITS), f"set at least one of {', '.join(_LIMITS)}"),
+        Rule(
+            " || ".join(f"has(self.{name})" for name in _LIMITS),
+            f"set at least one of {', '.join(_LIMITS)}",
+            lambda budget: budget.dump(),
+        ),
         *(
             Rule(
                 f"has(self.{name}) == has(oldSelf.{name})"
@@ -33,12 +37,6 @@ class Budget(Model):
             for name, number in _LIMITS.items()
         ),
     )
-
-    @model_validator(mode="after")
-    def _bounded(self) -> Self:
-        if not self.dump():
-            raise ValueError(self.rules[0].message)
-        return self
 
     @property
     def seconds(self) -> float | None:

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, NamedTuple, Self
 from pydantic import Field, field_validator, model_validator
 
 from hone.api.agent import Argument
-from hone.api.base import Digest, Line, Model, NameRef, ShortName, Word, exactly_one, require_one
+from hone.api.base import Digest, Line, Model, NameRef, Ruled, ShortName, Word, exactly_one
 from hone.api.tasks import NO_FILE
 
 Licence = Annotated[str, Field(min_length=1, max_length=128)]
@@ -40,7 +40,7 @@ class GitSource(Service):
         return path
 
 
-class CatalogSource(Model):
+class CatalogSource(Ruled):
     name: ShortName
     """What status and rationales call it."""
     file: Line | None = None
@@ -54,15 +54,7 @@ class CatalogSource(Model):
     licence: Licence | None = None
     """The SPDX licence of whatever in this folder or repository states none."""
 
-    rules = (
-        exactly_one("file", "artifact", "git", "mcpRegistry"),
-        NO_FILE,
-    )
-
-    @model_validator(mode="after")
-    def _one_place(self) -> Self:
-        require_one(self, "file", "artifact", "git", "mcp_registry")
-        return self
+    rules = (exactly_one("file", "artifact", "git", "mcpRegistry"), NO_FILE)
 
 
 class InstalledPackage(Model):

@@ -1,10 +1,10 @@
 """What evidence suggests: findings, and how much of what happened they rest on."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
-from hone.api.base import Count, Duration, Line, Message, Model, Rule, Time, Word
+from hone.api.base import Count, Duration, Line, Message, Model, Rule, Ruled, Time, Word
 from hone.api.errors import count
 from hone.api.tasks import Location
 
@@ -21,7 +21,7 @@ class TraceSource(Location):
     """What citations call it. `hone apply` gives it the file's name."""
 
 
-class EvidenceSpec(Model):
+class EvidenceSpec(Ruled):
     sources: Annotated[list[TraceSource], Field(max_length=32)] = []
     """Traces, in any format that `hone observe` reads. A file may be compressed, or be a folder or a tar archive."""
     feedback: bool = False
@@ -31,14 +31,9 @@ class EvidenceSpec(Model):
         Rule(
             "(has(self.sources) && size(self.sources) > 0) || (has(self.feedback) && self.feedback)",
             "list sources, or set feedback: true",
+            lambda evidence: evidence.sources or evidence.feedback,
         ),
     )
-
-    @model_validator(mode="after")
-    def _names_something(self) -> Self:
-        if not (self.sources or self.feedback):
-            raise ValueError(self.rules[0].message)
-        return self
 
 
 class Finding(Model):

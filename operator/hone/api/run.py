@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from hone.api.agent import Agent, CodeCheck, Program
 from hone.api.base import (
@@ -16,6 +16,7 @@ from hone.api.base import (
     Name,
     NameRef,
     Rule,
+    Ruled,
     Status,
     Word,
 )
@@ -126,13 +127,9 @@ FIXED_FIELDS = (
 )
 _TO_MEASURE = ("target", "agent", "tasks", "budget")
 _READ_ONLY = "has(self.readOnly) && self.readOnly"
-_NEEDS_EVIDENCE = "readOnly needs evidence"
-_NO_SEARCH = "follows seeds a search, and a readOnly run has none"
-_NEEDS_RESTART = "live needs a type, or else target.restart, whose rollout it watches"
-_NEEDS_TARGET = "evidence.feedback needs target, whose feedback it reads"
 
 
-class RunRequest(Model):
+class RunRequest(Ruled):
     """The spec of any run. Unless the run is read-only, it is parsed as a RunSpec."""
 
     target: Target | None = None
@@ -189,16 +186,26 @@ class RunRequest(Model):
         ),
         *(Rule(f"has(self.{f}) || ({_READ_ONLY})", f"{f} is required, unless readOnly") for f in _TO_MEASURE),
         Rule("has(self.budget) == has(oldSelf.budget)", RAISE_ONLY),
-        Rule(f"has(self.evidence) || !({_READ_ONLY})", _NEEDS_EVIDENCE),
-        Rule(f"!has(self.follows) || !({_READ_ONLY})", _NO_SEARCH),
+        Rule(
+            f"has(self.evidence) || !({_READ_ONLY})",
+            "readOnly needs evidence",
+            lambda run: run.evidence or not run.read_only,
+        ),
+        Rule(
+            f"!has(self.follows) || !({_READ_ONLY})",
+            "follows seeds a search, and a readOnly run has none",
+            lambda run: not (run.follows and run.read_only),
+        ),
         Rule(
             "has(self.target) || !(has(self.evidence) && has(self.evidence.feedback) && self.evidence.feedback)",
-            _NEEDS_TARGET,
+            "evidence.feedback needs target, whose feedback it reads",
+            lambda run: run.target or not (run.evidence and run.evidence.feedback),
         ),
         Rule(
             "!has(self.live) || self.live.type != 'rollout'"
             " || (has(self.target) && has(self.target.restart) && size(self.target.restart) > 0)",
-            _NEEDS_RESTART,
+            "live needs a type, or else target.restart, whose rollout it watches",
+            lambda run: not run.live or run.live.type != "rollout" or (run.target and run.target.restart),
         ),
     )
 
@@ -207,18 +214,6 @@ class RunRequest(Model):
         if cls is RunRequest and not (isinstance(value, dict) and value.get("readOnly")):
             return RunSpec.parse(value, where)  # type: ignore[return-value]
         return super().parse(value, where)
-
-    @model_validator(mode="after")
-    def _has_what_it_reads(self) -> Self:
-        if self.read_only and not self.evidence:
-            raise ValueError(_NEEDS_EVIDENCE)
-        if self.read_only and self.follows:
-            raise ValueError(_NO_SEARCH)
-        if self.evidence and self.evidence.feedback and not self.target:
-            raise ValueError(_NEEDS_TARGET)
-        if self.live and self.live.type == "rollout" and not (self.target and self.target.restart):
-            raise ValueError(_NEEDS_RESTART)
-        return self
 
 
 class RunSpec(RunRequest):

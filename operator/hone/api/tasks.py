@@ -12,11 +12,11 @@ from hone.api.base import (
     Message,
     Model,
     Rule,
+    Ruled,
     ShortName,
     TypedUnion,
     Word,
     exactly_one,
-    require_one,
 )
 from hone.api.errors import quote
 
@@ -26,7 +26,7 @@ Percent = Annotated[int, Field(ge=0, le=100)]
 NO_FILE = Rule("!has(self.file)", "file is read by `hone apply`; with kubectl, run `hone upload FILE` and set artifact")
 
 
-class Location(Model):
+class Location(Ruled):
     inline: Annotated[list[dict[str, Any]], Field(max_length=20000)] | None = None
     """Rows, of 256 KiB at most."""
     config_map_key_ref: KeyRef | None = None
@@ -36,10 +36,7 @@ class Location(Model):
     file: Line | None = None
     """A path from the manifest's folder. `hone apply` uploads it and sends `artifact` instead."""
 
-    rules = (
-        exactly_one("inline", "configMapKeyRef", "artifact", "file"),
-        NO_FILE,
-    )
+    rules = (exactly_one("inline", "configMapKeyRef", "artifact", "file"), NO_FILE)
 
     @model_validator(mode="before")
     @classmethod
@@ -47,11 +44,6 @@ class Location(Model):
         if isinstance(value, str):
             raise ValueError(f"a path goes under file, as in: - file: {quote(value)}")
         return value
-
-    @model_validator(mode="after")
-    def _one_place(self) -> Self:
-        require_one(self, "inline", "config_map_key_ref", "artifact", "file")
-        return self
 
 
 class Source(Location):
@@ -82,7 +74,7 @@ class Columns(Model):
     """Hidden test files, in the same form as workspace. Only a container scorer with hiddenTests gets them."""
 
 
-class SplitPercent(Model):
+class SplitPercent(Ruled):
     train: Percent
     """The share that generators see."""
     validation: Percent
@@ -90,13 +82,13 @@ class SplitPercent(Model):
     holdout: Percent
     """The share that is held back for the verdict."""
 
-    rules = (Rule("self.train + self.validation + self.holdout == 100", "the three must add up to 100"),)
-
-    @model_validator(mode="after")
-    def _whole(self) -> Self:
-        if self.train + self.validation + self.holdout != 100:
-            raise ValueError(self.rules[0].message)
-        return self
+    rules = (
+        Rule(
+            "self.train + self.validation + self.holdout == 100",
+            "the three must add up to 100",
+            lambda split: split.train + split.validation + split.holdout == 100,
+        ),
+    )
 
 
 class Tasks(Model):
