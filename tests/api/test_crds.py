@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 
 from hone.api import crds
+from hone.api.base import Ruled
 from hone.api.kinds import KINDS
 
 ROOT = Path(__file__).parents[2]
@@ -45,3 +46,9 @@ def test_every_field_is_described(fields):
 def test_every_printer_column_names_a_field(fields):
     paths = {kind.name + column.path.partition("[")[0] for kind in KINDS.values() for column in kind.columns}
     assert paths <= fields.keys()
+
+
+def test_each_model_whose_rules_have_a_test_in_python_applies_them():
+    models = {model for kind in KINDS.values() for model in crds._models(kind.spec).values()}
+    tested = {model for model in models if any(rule.holds for rule in model.rules)}
+    assert tested and [model for model in tested if not issubclass(model, Ruled)] == []

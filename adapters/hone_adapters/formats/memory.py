@@ -12,8 +12,3 @@ def read(key: str, text: str) -> list[Node | Unreadable]:
         return [*documents.read(key, text).elements()] if documents.ends(key, documents.STRUCTURED) else []
     except Unreadable as error:
         return [error]
-
-
-def entries(key: str, text: str) -> list[Node]:
-    """Return the entries that can be read and are objects."""
-    return [each for each in read(key, text) if isinstance(each, Node) and isinstance(each.value, dict)]

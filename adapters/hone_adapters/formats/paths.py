@@ -49,9 +49,9 @@ def prose(text: str, first_line: int = 1) -> Iterator[tuple[int, str]]:
             yield number, line
 
 
-def links(text: str, first_line: int = 1) -> Iterator[tuple[int, str]]:
+def links(text: str) -> Iterator[tuple[int, str]]:
     """Yield the relative targets of Markdown links and images, without anchors. Those in code are skipped."""
-    for number, line in prose(text, first_line):
+    for number, line in prose(text):
         for link in _LINK.finditer(_CODE.sub("", line)):
             target = link[1] or link[2] or link[3]
             if not _NO_FILE.search(target) and (path := unquote(re.split(r"[#?]", target)[0])):

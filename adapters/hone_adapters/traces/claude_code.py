@@ -5,7 +5,7 @@ import hashlib
 import orjson
 
 from hone.api.names import Object
-from hone.observe.formats import Sink
+from hone.observe.formats import Sink, TraceFormat
 from hone.observe.spans import Edit, Span, Usage
 from hone.wire.canonical import Json
 from hone_adapters.traces import claude_usage, edits, tools, values
@@ -19,7 +19,7 @@ _PROSE = ("text", "thinking", "redacted_thinking", "image", "compaction", "fallb
 _INTERRUPTED = "[Request interrupted by user"
 
 
-class ClaudeCode:
+class ClaudeCode(TraceFormat):
     def __init__(self, sink: Sink) -> None:
         self._sink = sink
         self._inline: dict[str, str] = {}
@@ -32,9 +32,6 @@ class ClaudeCode:
         if kind == "assistant" or kind == "user":
             return "message" in row or "sessionId" in row
         return "sessionId" in row or kind in _WITHOUT_SESSION
-
-    def pieces(self, head: bytes) -> str | None:
-        return None
 
     def read(self, row: Object) -> None:
         sink, kind = self._sink, row["type"]
@@ -55,9 +52,6 @@ class ClaudeCode:
 
     def end_file(self) -> None:
         self._inline = {}
-
-    def figures(self) -> None:
-        return None
 
     def _agent(self, row: Object) -> str:
         if agent := row.get("agentId"):

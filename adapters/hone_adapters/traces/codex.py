@@ -7,7 +7,7 @@ from collections import Counter
 import orjson
 
 from hone.api.names import Object
-from hone.observe.formats import Sink
+from hone.observe.formats import Sink, TraceFormat
 from hone.observe.spans import MAIN, Kind, Span, Usage
 from hone.wire.canonical import Json
 from hone_adapters.traces import tools, values
@@ -34,7 +34,7 @@ _UUID_V7 = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-7")
 _COPYING_SECONDS = 1
 
 
-class Codex:
+class Codex(TraceFormat):
     def __init__(self, sink: Sink) -> None:
         self._sink = sink
         self._ends: dict[tuple[int | None, ...], tuple[str, Total]] = {}
@@ -56,9 +56,6 @@ class Codex:
 
     def recognises(self, row: Object) -> bool:
         return type(kind := row.get("type")) is str and kind in _KINDS and ("payload" in row or "timestamp" in row)
-
-    def pieces(self, head: bytes) -> str | None:
-        return None
 
     def read(self, row: Object) -> None:
         payload, time = row["payload"], self._sink.moment(row.get("timestamp"))
@@ -129,9 +126,6 @@ class Codex:
 
     def repeats(self) -> set[str]:
         return copies(self._histories)
-
-    def figures(self) -> None:
-        return None
 
     def _add_call(self, name: str, total: Total, thread: str, model: str, tokens: Usage | None) -> None:
         owner = total.ancestor or thread

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from hone.api.names import Object
 from hone.observe import duplicate_calls
 from hone.observe.attributes import by_name, whole
-from hone.observe.formats import Sink
+from hone.observe.formats import Sink, TraceFormat
 from hone.observe.spans import Span, Usage
 from hone.wire.canonical import Json, as_text
 from hone_adapters.traces import conventions, frameworks, tools, values
@@ -20,7 +20,9 @@ _NO_DOCUMENTS: tuple[Json, ...] = ([], {"documents": []})
 _FAILED = (2, "2", "STATUS_CODE_ERROR")
 
 
-class Otlp:
+class Otlp(TraceFormat):
+    """Reads spans. It does nothing at the end of a file, since a trace may go on in the next one."""
+
     def __init__(self, sink: Sink) -> None:
         self._sink = sink
         self._lone: dict[str, duplicate_calls.Call] = {}
@@ -56,12 +58,6 @@ class Otlp:
     def repeats(self) -> set[str]:
         others = (duplicate_calls.Call(*self._others[at : at + 4]) for at in range(0, len(self._others), 4))
         return duplicate_calls.repeated(self._lone, others) if self._lone else set()
-
-    def end_file(self) -> None:
-        """Do nothing, since a trace may go on in the next file."""
-
-    def figures(self) -> None:
-        return None
 
     def _span(self, given: Object) -> Span:
         trace, own, parent = _hex(given["traceId"]), _hex(given["spanId"]), _hex(given.get("parentSpanId") or "")

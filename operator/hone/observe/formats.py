@@ -39,12 +39,16 @@ class Sink(Protocol):
 
 
 class TraceFormat(Protocol):
-    """A reader of one trace format. One is made for each observation, and is given the rows of each file in turn."""
+    """A reader of one trace format. One is made for each observation, and is given the rows of each file in turn.
+
+    A class that inherits from it needs only `recognises` and `read`.
+    """
 
     def recognises(self, row: Object) -> bool: ...
 
     def pieces(self, head: bytes) -> str | None:
         """Given a document's first bytes, return the ijson prefix of the parts to read as rows, or None."""
+        return None
 
     def read(self, row: Object) -> Iterable[Object] | None:
         """Read a row into the sink. For a row that only holds others, return those, and each is read as a row.
@@ -52,13 +56,15 @@ class TraceFormat(Protocol):
         A ValueError, TypeError, LookupError or AttributeError makes the row a corruption receipt.
         """
 
-    def end_file(self) -> None: ...
+    def end_file(self) -> None:
+        return None
 
     def figures(self) -> Object | None:
         """What only this format records, once everything is read.
 
         Its `summary`, a list of sentences, is what a terminal shows.
         """
+        return None
 
 
 @runtime_checkable

@@ -6,7 +6,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from hone.api.errors import count
+from hone.api.findings import Finding
 from hone.api.generators import Changes, GeneratorSpec
+from hone.api.observation import Diagnosed
 from hone.api.upkeep_options import AblateOptions
 from hone.ports.adapters import NoAllowance, Offer, Search, Situation
 from hone.profiles.meaning import meaning_lost
@@ -18,14 +20,6 @@ from hone_adapters.generators.ablate.parts import SURFACES, Part, find, without
 from hone_adapters.generators.support.validation_scores import Standing, improves, mean_gain, saving, standings
 
 _COMBINATIONS = 2
-
-
-class _Clue(NamedTuple):
-    """The fields of a finding that help to choose the parts to remove."""
-
-    subject: str
-    surfaces: Sequence[str]
-    pattern: str
 
 
 class _Helped(NamedTuple):
@@ -40,8 +34,7 @@ class Ablate:
 
     def offer(self, spec: GeneratorSpec, situation: Situation) -> Offer:
         options = spec.ablate or AblateOptions()
-        clues = [_Clue(each.subject, each.surfaces, each.pattern) for each in situation.findings]
-        ranked = _ranked(options, situation.baseline, situation.surfaces, clues)
+        ranked = _ranked(options, situation.baseline, situation.surfaces, situation.findings)
         if not ranked:
             kinds = ", ".join(options.kinds or SURFACES)
             return Offer(0, f"No key that may change holds a part to remove ({kinds}). A section starts at a heading.")
@@ -53,33 +46,35 @@ class Ablate:
     async def generate(self, spec: GeneratorSpec, search: Search) -> None:
         options, context = spec.ablate or AblateOptions(), search.context
         baseline = Profile.of(context["baseline"])
-        clues = [_Clue(each["subject"], each["surfaces"], each["pattern"]) for each in context.get("findings", ())]
-        parts = _removable(_ranked(options, baseline, context["surfaces"], clues), options, baseline)
+        findings = [Diagnosed.received(each) for each in context.get("findings", ())]
+        parts = _removable(_ranked(options, baseline, context["surfaces"], findings), options, baseline)
         # Where the allowance does not cover everything, a combination is worth more than the last, least likely part.
         first = max(2, _affordable(context["allowance"]) - 1) if options.combine else len(parts)
-        digests = await _each_alone(parts[:first], clues, baseline, search)
+        digests = await _each_alone(parts[:first], findings, baseline, search)
         if options.combine and len(digests) > 1:
             await _combine(await _helped(digests, search), baseline, search)
-        await _each_alone(parts[first:], clues, baseline, search)
+        await _each_alone(parts[first:], findings, baseline, search)
 
 
-def _naming(part: Part, clues: Iterable[_Clue]) -> _Clue | None:
+def _naming(part: Part, findings: Iterable[Finding]) -> Finding | None:
     def names(subject: str) -> bool:
         if part.kind == "server" and (server := tool_rules.server_of(subject)):
             return server == tool_rules.server_prefix(part.name)
         # A plug-in's skill, and a server's tool, have a prefix.
         return part.name.casefold() in (subject.casefold(), re.split(r":|__", subject.casefold())[-1])
 
-    return next((clue for clue in clues if clue.subject and names(clue.subject)), None)
+    return next((finding for finding in findings if finding.subject and names(finding.subject)), None)
 
 
-def _ranked(options: AblateOptions, baseline: Profile, surfaces: Mapping[str, str], clues: list[_Clue]) -> list[Part]:
+def _ranked(
+    options: AblateOptions, baseline: Profile, surfaces: Mapping[str, str], findings: Sequence[Finding]
+) -> list[Part]:
     """Rank the parts: those that findings name, then those of the surfaces they point to, then the largest."""
 
     def rank(part: Part) -> tuple[int, int, int]:
-        named = _naming(part, clues)
-        pointed = (n for n, clue in enumerate(clues) if SURFACES[part.kind] in clue.surfaces)
-        return clues.index(named) if named else len(clues), next(pointed, len(clues)), -part.size
+        named = _naming(part, findings)
+        pointed = (n for n, finding in enumerate(findings) if SURFACES[part.kind] in finding.surfaces)
+        return findings.index(named) if named else len(findings), next(pointed, len(findings)), -part.size
 
     return sorted((part for part in find(baseline, surfaces) if part.kind in (options.kinds or SURFACES)), key=rank)
 
@@ -102,10 +97,12 @@ def _affordable(allowance: Allowance) -> int:
     )
 
 
-async def _each_alone(parts: Sequence[Part], clues: list[_Clue], baseline: Profile, search: Search) -> dict[str, Part]:
+async def _each_alone(
+    parts: Sequence[Part], findings: Sequence[Finding], baseline: Profile, search: Search
+) -> dict[str, Part]:
     accepted = {}
     for part in parts:
-        named = _naming(part, clues)
+        named = _naming(part, findings)
         rationale = f"Removes {part}." + (f" A finding names it: {named.pattern}." if named else "")
         try:
             submitted = await search.submit(without([part], baseline), rationale)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from hone.api.errors import count
-from hone.api.generators import GeneratorSpec, RewriteOptions
+from hone.api.generators import RewriteOptions
 from hone_adapters.generators.attribute.failure_source import CAUSES, Blame, Cause, by_length, by_rule, source
 from hone_adapters.generators.rewriting import prompts
 from hone_adapters.generators.rewriting.cases import TrainingCase, failures, quoted, wordiest
@@ -21,10 +21,7 @@ _GOAL = "Make the smallest change to the instructions that removes this cause."
 
 
 class Attribute(Rewriter[RewriteOptions]):
-    member = "attribute"
-
-    def options(self, spec: GeneratorSpec) -> RewriteOptions:
-        return spec.attribute or RewriteOptions()
+    member, options_type = "attribute", RewriteOptions
 
     async def rewrite(self, options: RewriteOptions, text_search: TextSearch) -> None:
         climb = Climb(text_search)

@@ -32,8 +32,8 @@ class Contents:
                 yield from self._skill(path, text)
             elif path.endswith(_MANIFEST):
                 yield from self._servers(path, posixpath.dirname(folder), self._json(path).at("mcpServers"))
-            elif name == ".mcp.json" or path in self._named("mcpServers"):
-                yield from self._servers(path, self._named("mcpServers").get(path, folder), mcp.table(self._json(path)))
+            elif name == ".mcp.json" or path in self._named["mcpServers"]:
+                yield from self._servers(path, self._named["mcpServers"].get(path, folder), mcp.table(self._json(path)))
             elif self._is_subagent(path):
                 yield from self._subagent(path, text)
             elif _TOOLS.search(path):
@@ -45,7 +45,8 @@ class Contents:
         )
 
     @cached_property
-    def _custom(self) -> dict[str, dict[str, str]]:
+    def _named(self) -> dict[str, dict[str, str]]:
+        """By field, the paths that manifests add to the usual ones, each with its plug-in's root."""
         custom: dict[str, dict[str, str]] = {"agents": {}, "mcpServers": {}}
         for path in (each for each in self._files if each.endswith(_MANIFEST)):
             root, manifest = path.removesuffix(_MANIFEST).rstrip("/"), self._json(path)
@@ -54,13 +55,9 @@ class Contents:
                     paths[posixpath.normpath(posixpath.join(root, named))] = root
         return custom
 
-    def _named(self, field: str) -> dict[str, str]:
-        """The paths that manifests add to the usual ones, each with its plug-in's root."""
-        return self._custom[field]
-
     def _is_subagent(self, path: str) -> bool:
         folder, name = posixpath.split(path)
-        placed = "agents" in folder.split("/") or path in self._named("agents") or folder in self._named("agents")
+        placed = "agents" in folder.split("/") or path in self._named["agents"] or folder in self._named["agents"]
         return placed and subagents.is_subagent(name)
 
     def _under(self, folder: str) -> Files:

@@ -36,9 +36,8 @@ class Sources:
         if "mcp" not in need.surfaces:
             return []
         if need.private:
-            self.remarks[f'Words from feedback are not sent to "{source.name}". To search it, set catalog.query.'] = (
-                None
-            )
+            unsent = f'Words from feedback are not sent to "{source.name}".'
+            self.remarks[f"{unsent} To search it, set catalog.query."] = None
             return []
         asked = self._registries.setdefault(source.name, registry.Registry(Remote(self._gateway, source.name)))
         finds, whole = await asked.search(query)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from functools import partial
 
-from hone.api.generators import EditOptions, GeneratorSpec
+from hone.api.generators import EditOptions
 from hone.profiles.profile import Profile
 from hone.wire.models import Message
 from hone_adapters.formats import paths
@@ -25,11 +25,9 @@ _TEST = re.compile(r"(?:^|--)(?:tests?--|__tests__--|test_|conftest\.py$)|[._](?
 
 
 class CodeEdit(Rewriter[EditOptions]):
-    member, surface = "codeEdit", "code"
+    member, options_type = "codeEdit", EditOptions
+    surface = "code"
     lacking = "No key but tests is in the code surface, which has none unless target.surfaces gives it globs."
-
-    def options(self, spec: GeneratorSpec) -> EditOptions:
-        return spec.code_edit or EditOptions()
 
     def wanted(self, options: EditOptions, baseline: Profile, surfaces: Mapping[str, str]) -> list[str]:
         code = [key for key in sorted(baseline.data) if surfaces.get(key) == self.surface and not _TEST.search(key)]

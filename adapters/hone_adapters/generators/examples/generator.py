@@ -53,11 +53,8 @@ class Examples:
             require_changeable(options.key, baseline, situation.surfaces, "examples.key")
         key = _key(options, baseline, situation.surfaces)
         if key is None:
-            return Offer(
-                0,
-                'No key that may change matches examples*. Add examples.jsonl: "" to the target. '
-                f"{found('examples', baseline.keys)}",
-            )
+            known = found("examples", baseline.keys)
+            return Offer(0, f'No key that may change matches examples*. Add examples.jsonl: "" to the target. {known}')
         if not situation.labelled:
             return Offer(0, "There are no training tasks with expected values.")
         existing = _read(baseline.data[key])

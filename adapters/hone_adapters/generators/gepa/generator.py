@@ -2,18 +2,15 @@
 
 from functools import partial
 
-from hone.api.generators import GeneratorSpec, GepaOptions
+from hone.api.generators import GepaOptions
 from hone_adapters.generators.rewriting.rewriter import Rewriter
 from hone_adapters.generators.rewriting.text_search import TextSearch
 from hone_adapters.generators.support.threads import in_thread
 
 
 class Gepa(Rewriter[GepaOptions]):
-    member = "gepa"
+    member, options_type = "gepa", GepaOptions
     passes = 2
-
-    def options(self, spec: GeneratorSpec) -> GepaOptions:
-        return spec.gepa or GepaOptions()
 
     async def rewrite(self, options: GepaOptions, text_search: TextSearch) -> None:
         # The operator loads every adapter, and has no use for the library.

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from hone.api.errors import count, quote
-from hone.api.generators import GeneratorSpec, RewriteOptions
+from hone.api.generators import RewriteOptions
 from hone.tasks.task import normalized
 from hone_adapters.generators.rewriting import prompts
 from hone_adapters.generators.rewriting.cases import TrainingCase, failures, quoted
@@ -23,10 +23,7 @@ _GOAL = "Write one general rule, in one sentence, that prevents the mistake that
 
 
 class PolicyEdit(Rewriter[RewriteOptions]):
-    member = "policyEdit"
-
-    def options(self, spec: GeneratorSpec) -> RewriteOptions:
-        return spec.policy_edit or RewriteOptions()
+    member, options_type = "policyEdit", RewriteOptions
 
     async def rewrite(self, options: RewriteOptions, text_search: TextSearch) -> None:
         climb = Climb(text_search)

@@ -5,6 +5,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import ClassVar, Generic, TypeVar
 
+from pydantic.alias_generators import to_snake
+
 from hone.api.errors import count, found
 from hone.api.generators import GeneratorSpec, RewriteOptions
 from hone.ports.adapters import NoAllowance, Offer, Search, Situation
@@ -22,13 +24,14 @@ class Rewriter(ABC, Generic[Options]):
     automatic = True
     member: ClassVar[str]
     """Where its options are in a GeneratorSpec, as a user spells it."""
+    options_type: type[Options]
     passes: ClassVar[int] = 1
     """How often a step runs its batch."""
     lacking: ClassVar[str] = "No key of the prompt or skills surface holds prose."
     surface: ClassVar[str] = "prompt"
 
-    @abstractmethod
-    def options(self, spec: GeneratorSpec) -> Options: ...
+    def options(self, spec: GeneratorSpec) -> Options:
+        return getattr(spec, to_snake(self.member)) or self.options_type()
 
     @abstractmethod
     async def rewrite(self, options: Options, text_search: TextSearch) -> None: ...
@@ -50,16 +53,11 @@ class Rewriter(ABC, Generic[Options]):
         if not situation.training_tasks:
             return Offer(0, "There are no training tasks. Add tasks, or give some the split train.")
         if not self.wanted(options, baseline, surfaces):
-            return Offer(
-                0,
-                f"{self.lacking} Name one in {self.member}.keys. {found(self.surface, sorted(baseline.data))}",
-            )
+            known = found(self.surface, sorted(baseline.data))
+            return Offer(0, f"{self.lacking} Name one in {self.member}.keys. {known}")
         if not (keys := self.suitable(options, baseline, surfaces)):
-            return Offer(
-                0,
-                f"Each key that it could change has over {options.max_text_length:,} characters. "
-                f"Raise {self.member}.maxTextLength.",
-            )
+            too_long = f"Each key that it could change has over {options.max_text_length:,} characters."
+            return Offer(0, f"{too_long} Raise {self.member}.maxTextLength.")
         named = ", ".join(keys) if len(keys) <= _NAMED_KEYS else count(len(keys), "key")
         executions = options.steps * self.passes * min(options.batch, situation.training_tasks)
         return Offer(options.steps, f"It can change {named}.", executions, executions // options.steps)

@@ -5,7 +5,7 @@ import math
 from collections import defaultdict
 from functools import partial
 
-from hone.api.generators import EditOptions, GeneratorSpec
+from hone.api.generators import EditOptions
 from hone_adapters.generators.rewriting import prompts
 from hone_adapters.generators.rewriting.cases import clipped, failures, quoted, successes
 from hone_adapters.generators.rewriting.edits import described, read_edits
@@ -18,10 +18,7 @@ _GOAL = "Edit the instructions to mend what the failures share, without breaking
 
 
 class SkillEdit(Rewriter[EditOptions]):
-    member = "skillEdit"
-
-    def options(self, spec: GeneratorSpec) -> EditOptions:
-        return spec.skill_edit or EditOptions()
+    member, options_type = "skillEdit", EditOptions
 
     async def rewrite(self, options: EditOptions, text_search: TextSearch) -> None:
         climb = Climb(text_search)

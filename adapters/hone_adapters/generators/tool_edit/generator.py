@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 
 from hone.api.errors import quote
-from hone.api.generators import EditOptions, GeneratorSpec
+from hone.api.generators import EditOptions
 from hone.profiles.profile import Profile
 from hone.wire.generator import Finding, Step
 from hone_adapters.formats import documents, in_place
@@ -23,11 +23,9 @@ _FORMS = ("DESCRIBE <tool>: <new description>", "DESCRIBE <tool>.<parameter>: <n
 
 
 class ToolEdit(Rewriter[EditOptions]):
-    member, surface = "toolEdit", "tools"
+    member, options_type = "toolEdit", EditOptions
+    surface = "tools"
     lacking = "No key of the tools surface lists tools in JSON or YAML."
-
-    def options(self, spec: GeneratorSpec) -> EditOptions:
-        return spec.tool_edit or EditOptions()
 
     def wanted(self, options: EditOptions, baseline: Profile, surfaces: Mapping[str, str]) -> list[str]:
         keys = options.keys or [key for key in sorted(baseline.data) if surfaces.get(key) == self.surface]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from functools import partial
 
-from hone.api.generators import EditOptions, GeneratorSpec
+from hone.api.generators import EditOptions
 from hone_adapters.generators.rewriting import prompts
 from hone_adapters.generators.rewriting.cases import TrainingCase, failures, quoted, wordiest
 from hone_adapters.generators.rewriting.edits import Edit, compatible, read_edit
@@ -18,10 +18,7 @@ _GOAL = "Find where the calls in these receipts went wrong, and edit the instruc
 
 
 class TraceAnalyst(Rewriter[EditOptions]):
-    member = "traceAnalyst"
-
-    def options(self, spec: GeneratorSpec) -> EditOptions:
-        return spec.trace_analyst or EditOptions()
+    member, options_type = "traceAnalyst", EditOptions
 
     async def rewrite(self, options: EditOptions, text_search: TextSearch) -> None:
         climb = Climb(text_search)

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable
 
 from hone.api.names import Object
-from hone.observe.formats import Sink
+from hone.observe.formats import Sink, TraceFormat
 from hone_adapters.traces.opsle.canonical import canonical, digest
 from hone_adapters.traces.opsle.operations import Operation, Origin
 from hone_adapters.traces.opsle.output import shown
@@ -28,7 +28,7 @@ _KINDS: dict[str, tuple[str, Callable[[Object], Record]]] = {
 _FAMILIES = tuple(protocol.removesuffix("1") for protocol in (*_KINDS, _FIXTURE))
 
 
-class Opsle:
+class Opsle(TraceFormat):
     def __init__(self, sink: Sink) -> None:
         self._sink = sink
         self._records: dict[str, Record] = {}
@@ -37,9 +37,6 @@ class Opsle:
 
     def recognises(self, row: Object) -> bool:
         return bool(_protocol(row))
-
-    def pieces(self, head: bytes) -> str | None:
-        return None
 
     def read(self, row: Object) -> None:
         if _protocol(row) == _FIXTURE:
@@ -61,9 +58,6 @@ class Opsle:
             reason = shown(f"Invalid Opsle {kind}: {problem}")
             self._invalid[identity or reason] = reason
             raise Invalid(reason) from None
-
-    def end_file(self) -> None:
-        """Do nothing, since no record spans rows."""
 
     def figures(self) -> Object | None:
         if not self._records and not self._invalid:

@@ -189,13 +189,7 @@ def _reduction(document: Document) -> Operation | None:
     events = Events(*(counts[key] for key in keys)) if all(key in counts for key in keys) else None
     if events:
         check_events(events)
-    needs_raw = next(
-        (
-            item.result
-            for item in document.measurements
-            if item.id == "escalation_required" and item.quality in MEASURED
-        ),
-        None,
-    )
+    measured = (item for item in document.measurements if item.quality in MEASURED)
+    needs_raw = next((item.result for item in measured if item.id == "escalation_required"), None)
     origin = Origin(document.run.id, document.operation.id, raw, visible)
     return Operation("valueReceipt", origin, "unverified", events, needs_raw if isinstance(needs_raw, bool) else None)
