@@ -8,6 +8,7 @@ from pathlib import Path
 from hone.api import operations
 from hone.app.client import apply, manifests
 from hone.app.client.local import LocalBackend
+from tests.reasons import check_codes
 
 KEY = "provider-key-0123456789"
 PRICE = {"input": "0.15", "output": "0.60"}
@@ -123,7 +124,8 @@ class Ended:
             verified,
         )
         self.status = run["status"]
-        self.outcome, self.spend = self.status["outcome"], self.status["spend"]
+        self.outcome, self.code, self.spend = self.status["outcome"], self.status["reasonCode"], self.status["spend"]
+        check_codes(run)
         self.message = next(each["message"] for each in self.status["conditions"] if each["type"] == "Ready")
 
     @property

@@ -20,6 +20,7 @@ from hone.profiles.profile import Profile
 from hone.reconcile import activation, proposal
 from hone.reconcile.controller import Controller
 from hone.store.store import SqliteStore
+from tests.reasons import check_codes
 
 TARGET = "profile"
 BASE = Profile(
@@ -149,6 +150,7 @@ def check_status(obj):
         ready = outcome in ("applied", "already-applied") if obj["kind"] == names.ACTIVATION else outcome != "failed"
         ready &= not any(each["state"] in ("failed", "stalled") for each in obj["status"].get("restarts", []))
         assert (status.holds("Ready"), status.holds("Stalled")) == (ready, not ready)
+    check_codes(obj)
 
 
 class Bench:

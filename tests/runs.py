@@ -33,6 +33,7 @@ from hone.ports.executor import Report
 from hone.ports.records import Key
 from hone.reconcile.run import reconcile
 from hone.store.store import SqliteStore
+from tests.reasons import check_codes
 
 PATIENCE = 60
 """Seconds after which a wait is a failure. No test that passes comes near it."""
@@ -122,6 +123,7 @@ def check_status(obj):
     assert (status.outcome == "proposed") == bool(status.proposal)
     assert status.progress.done <= status.progress.planned
     assert status.spend.executions <= obj["spec"]["budget"].get("executions", float("inf"))
+    check_codes(obj)
     return status
 
 

@@ -2,9 +2,9 @@ import asyncio
 import contextlib
 
 import aiohttp
-import pytest
 
-from hone.library import BadInput, Hone, Report
+from hone.library import Hone, Report
+from tests.reasons import refused_as
 from tests.runs import BETTER, BY_HAND, config_map, improvement_run, router
 
 
@@ -80,13 +80,13 @@ def test_a_dry_run_and_a_refused_run_write_nothing(tmp_path):
     hone = Hone(tmp_path, agent=router)
     (forecast,) = hone.apply(config_map(), improvement_run(), dry_run=True)
     assert forecast["expectedExecutions"] == 56
-    with pytest.raises(BadInput, match='Did you mean "exact"'):
+    with refused_as("InvalidSpec", 'Did you mean "exact"'):
         hone.apply(config_map(), improvement_run(scorer={"type": "exakt"}))
     assert hone.find("ConfigMap") == hone.find("ImprovementRun") == []
 
 
 def test_a_misspelt_kind_is_refused_not_found_empty(tmp_path):
-    with pytest.raises(BadInput, match='Did you mean "Proposal"'):
+    with refused_as("BadOption", 'Did you mean "Proposal"'):
         Hone(tmp_path).find("proposals")
 
 

@@ -1,8 +1,9 @@
 import pytest
 
-from hone.api.errors import BadInput, cut, quote
+from hone.api.errors import cut, quote
 from hone.api.findings import EvidenceSpec
 from hone.api.objects import validate, validate_update
+from tests.reasons import refused_as
 
 META = {"name": "x", "namespace": "default"}
 CONFIG_MAP = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": META}
@@ -14,19 +15,19 @@ def run(**spec):
 
 
 @pytest.mark.parametrize(
-    ("fields", "message"),
+    ("fields", "code", "message"),
     [
-        ({"data": {"a b": ""}}, "is not a key"),
-        ({"data": {"..a": ""}}, "must not be"),
-        ({"data": {"a": ""}, "binaryData": {"a": ""}}, "both data and binaryData"),
-        ({"binaryData": {"a": "?"}}, "not base64"),
-        ({"data": {"a": "é" * (2**19 + 1)}}, "too large"),
-        ({"metadata": META | {"labels": {"hone.dev/target": True}}}, "put the value in quotes"),
-        ({"date": {}}, 'Did you mean "data"'),
+        ({"data": {"a b": ""}}, "InvalidSpec", "is not a key"),
+        ({"data": {"..a": ""}}, "InvalidSpec", "must not be"),
+        ({"data": {"a": ""}, "binaryData": {"a": ""}}, "InvalidSpec", "both data and binaryData"),
+        ({"binaryData": {"a": "?"}}, "InvalidSpec", "not base64"),
+        ({"data": {"a": "é" * (2**19 + 1)}}, "PastLimit", "too large"),
+        ({"metadata": META | {"labels": {"hone.dev/target": True}}}, "InvalidSpec", "put the value in quotes"),
+        ({"date": {}}, "InvalidSpec", 'Did you mean "data"'),
     ],
 )
-def test_a_config_map_that_the_api_server_would_refuse_is_refused(fields, message):
-    with pytest.raises(BadInput, match=message):
+def test_a_config_map_that_the_api_server_would_refuse_is_refused(fields, code, message):
+    with refused_as(code, message):
         validate(CONFIG_MAP | fields)
 
 
@@ -45,7 +46,7 @@ def test_a_run_may_be_suspended_or_given_a_higher_budget():
     ],
 )
 def test_any_other_edit_is_refused(old, new, message):
-    with pytest.raises(BadInput, match=message):
+    with refused_as("InvalidSpec", message):
         validate_update(old, new)
 
 
@@ -55,5 +56,5 @@ def test_someones_text_in_a_message_is_short_and_printable():
 
 
 def test_a_bare_path_among_sources_is_shown_its_field():
-    with pytest.raises(BadInput, match='- file: "traces/"'):
+    with refused_as("InvalidSpec", '- file: "traces/"'):
         EvidenceSpec.parse({"sources": ["traces/"]}, "evidence")

@@ -5,17 +5,18 @@ from pathlib import Path
 from typing import get_args
 
 from hone.api.errors import NotFound
-from hone.api.reasons import Reason, Why
+from hone.api.reasons import ActivationReason, LiveReason, RunReason, Why
 from hone.engine.runtime.state import RunState
+from tests.reasons import GENERATOR_CODES, PAGE, documented
 
 ROOT = Path(__file__).parents[2]
-PAGE = ROOT / "docs/reference/reasons.md"
 
 
-def test_the_manual_explains_every_code():
-    codes = {code for kind in get_args(Reason) for code in get_args(kind)}
-    assert len(codes) > 40
-    assert codes - set(re.findall(r"`(\w+)`", PAGE.read_text())) == set()
+def test_the_manual_explains_every_code_and_no_other():
+    assert {*documented("Runs"), *GENERATOR_CODES, "Unknown"} == set(get_args(RunReason))
+    assert all(f"`{code}`" in PAGE.read_text() for code in GENERATOR_CODES)
+    assert set(documented("Activations")) == set(get_args(ActivationReason))
+    assert set(documented("Live measurement")) == set(get_args(LiveReason))
 
 
 def test_the_manual_lists_the_code_of_every_refusal_and_no_other():
@@ -23,10 +24,8 @@ def test_the_manual_lists_the_code_of_every_refusal_and_no_other():
     classes, codes = re.findall(r"^class (\w+)\((\w+)\):", source, re.MULTILINE), {"BadInput"}
     while more := {name for name, base in classes if base in codes} - codes:
         codes |= more
-    table = PAGE.read_text().partition("## Refusals")[2]
-    listed = {code for row in table.splitlines() if row.startswith("| `") for code in re.findall(r"`(\w+)`", row)}
     # NoInputColumn is caught by its class, and has the code BadTask.
-    assert listed == codes - {"NoInputColumn"}
+    assert set(documented("Refusals")) == codes - {"NoInputColumn"}
 
 
 def test_a_refusal_keeps_its_code_and_its_command_when_it_is_reworded_or_pickled():

@@ -52,6 +52,12 @@ class Shell:
         assert (ran.out, "error: " in ran.err) == ("", True)
         return ran.err
 
+    def refused_as(self, code, *words, **options):
+        """Expect a refusal with this code, and return its message."""
+        answer = self.json(*words, status=2, **options)
+        assert answer["reasonCode"] == code, answer
+        return answer["error"]
+
     def apply(self, *objects, flags=(), status=0):
         return self("apply", "-f", "-", *flags, stdin=yaml.safe_dump_all(objects), status=status)
 

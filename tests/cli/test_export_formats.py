@@ -9,12 +9,12 @@ from pathlib import Path
 import pytest
 from markdown_it import MarkdownIt
 
-from hone.api.errors import BadInput
 from hone.api.reports import Answered, Compared
 from hone.app.files.atomic import new_file
 from hone.cli import formats
 from tests import exports
 from tests.exports import FORMULA, SCRIPT, SECRET
+from tests.reasons import refused_as
 
 FORMATS = ["bundle", "markdown", "html", "csv"]
 MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
@@ -105,7 +105,7 @@ def test_an_unpacked_bundle_is_not_looked_for_on_a_cluster(hone):
 
 
 def test_a_file_that_appears_meanwhile_is_kept():
-    with pytest.raises(BadInput, match="exists"), new_file(Path("out"), force=False):
+    with refused_as("AlreadyExists"), new_file(Path("out"), force=False):
         Path("out").write_text("Mine.")
     assert (files(), Path("out").read_text()) == (["out"], "Mine.")
 

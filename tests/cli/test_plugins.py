@@ -45,7 +45,7 @@ def test_one_that_cannot_be_loaded_says_so(hone, words):
 
 
 def test_it_takes_the_shared_options_and_reads_only_what_was_approved(hone, first):
-    assert "is not approved" in hone.refused("acme", "who", first)
+    hone.refused_as("NotApproved", "acme", "who", first)
     before = hone.profile()
     hone("review", first, "approve")
     after = hone.profile()
@@ -63,7 +63,7 @@ def write(hone, proposal, profile):
 def test_a_target_that_has_moved_on_is_not_taken_for_what_was_approved(hone, first):
     hone("review", first, "approve")
     write(hone, first, hone.profile().apply(Changes(set={"prompt.md": "Another."})))
-    assert "no longer holds" in hone.refused("acme", "who", first)
+    hone.refused_as("Outdated", "acme", "who", first)
 
 
 def test_bytes_that_someone_wrote_by_hand_are_not_thereby_approved(hone, first):
@@ -71,4 +71,4 @@ def test_bytes_that_someone_wrote_by_hand_are_not_thereby_approved(hone, first):
     changes = hone.json("get", "candidate", sealed["candidate"])["spec"]["changes"]
     write(hone, first, hone.profile().apply(Changes(**changes)))
     assert hone.profile().digest == sealed["candidateDigest"]
-    assert "is not approved" in hone.refused("acme", "who", first)
+    hone.refused_as("NotApproved", "acme", "who", first)

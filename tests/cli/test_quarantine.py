@@ -10,4 +10,4 @@ def test_doctor_lists_what_is_in_quarantine_with_the_command_that_discards_it(ho
     assert 'Run "rival" was gone' in said.prose
     hone.paste(said.command("delete"))
     assert "rival" not in hone("doctor").out
-    assert "not in quarantine" in hone.refused("delete", "quarantine", "absent")
+    assert '"absent"' in hone.refused_as("NotFound", "delete", "quarantine", "absent")

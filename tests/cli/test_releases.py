@@ -9,11 +9,11 @@ from pathlib import Path
 import pytest
 
 from hone import __version__
-from hone.api.errors import BadInput
 from hone.measure.receipts import Receipt
 from hone.wire.canonical import canonical, digest
 from tests.cli.conftest import FOLDER
 from tests.fixtures.release import PROMPT, RELEASES, rows, run, target
+from tests.reasons import refused_as
 
 LATER = "has format 99, which a later Hone wrote. Upgrade Hone."
 
@@ -124,7 +124,7 @@ def test_a_later_format_is_refused_by_name(hone, release, file, script, asked):
 
 def test_a_later_receipt_is_refused(hone, release):
     receipt = hone.json("get", "receipts", "applied")["items"][0]
-    with pytest.raises(BadInput, match=LATER):
+    with refused_as("LaterFormat", LATER):
         Receipt.model_validate_json(json.dumps(receipt | {"format": 99}))
 
 

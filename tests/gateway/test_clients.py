@@ -14,6 +14,7 @@ from hone.gateway.http import serving
 from hone.wire import client as wire
 from hone.wire.canonical import digest
 from tests.gateway.test_feedback import cluster, local, target  # noqa: F401
+from tests.reasons import refused_as
 
 # ruff: noqa: F811
 
@@ -78,7 +79,7 @@ async def test_a_route_asks_for_its_permission_before_it_reads_anything(route, p
 @pytest.mark.parametrize(
     ("ask", "reason", "command"),
     [
-        (lambda backend: backend.call(operations.VERIFY, "absent"), "BadInput", "hone get proposals"),
+        (lambda backend: backend.call(operations.VERIFY, "absent"), "NotFound", "hone get proposals"),
         (lambda backend: backend.call(operations.YARDSTICKS, "absent"), "NotAvailable", None),
     ],
 )
@@ -101,5 +102,5 @@ async def test_an_upload_is_answered_with_its_digest_and_deleted_once(cluster, l
 
 async def test_a_forecast_is_refused_for_an_object_of_another_namespace(cluster):
     run = {"kind": "ImprovementRun", "metadata": {"namespace": "ours"}}
-    with pytest.raises(BadInput, match='be in namespace "ours"'):
+    with refused_as("BadOption", 'namespace "ours"'):
         await cluster.backend.forecast(run, [target("theirs")], {})

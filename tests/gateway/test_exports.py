@@ -8,7 +8,6 @@ import pytest
 
 from hone.api import operations
 from hone.api.answers import streamed
-from hone.api.errors import BadInput
 from hone.api.issue_report import Consultation
 from hone.app.adapters import installed
 from hone.app.client.local import LocalBackend
@@ -23,6 +22,7 @@ from tests.engine.execution.test_judging import grade
 from tests.exports import NAMESPACE, RUN
 from tests.gateway.test_feedback import API_ROLES, ROLES, cluster, grants  # noqa: F401
 from tests.provider import Provider
+from tests.reasons import refused_as
 
 # ruff: noqa: F811
 
@@ -90,7 +90,7 @@ async def test_a_cluster_gives_the_same_bytes_as_a_folder(remote, local, name):
     await report(Options(), RUN, ["zebra-public"], file=Path("draft.md"))
     assert len(Path("out.csv").read_text().splitlines()) == 1 + exports.HELD_BACK
     assert "on a cluster" in Path("draft.md").read_text()
-    with pytest.raises(BadInput, match="refuses private evidence"):
+    with refused_as("NotFound", "private"):
         await remote.call(operations.CONSULT, RUN, Consultation(feedback=["zebra-private"]))
 
 

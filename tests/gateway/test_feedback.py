@@ -13,7 +13,6 @@ from aiohttp import web
 from kubernetes.aio.client import ApiClient, Configuration
 
 from hone.api import names, operations
-from hone.api.errors import BadInput
 from hone.api.feedback import Feedback, Retraction
 from hone.app.client.cluster import ClusterBackend
 from hone.app.client.local import LocalBackend
@@ -24,6 +23,7 @@ from hone.kube.client import Client
 from hone.profiles.profile import Profile
 from hone.wire import client as wire
 from hone.wire import limits
+from tests.reasons import refused_as
 
 TEMPLATES = Path(__file__).parents[2] / "charts/hone/templates"
 ROLES, API_ROLES = (
@@ -182,21 +182,25 @@ async def test_a_backend_adds_retracts_and_lists(backend):
 
 
 @pytest.mark.parametrize(
-    ("name", "message"),
-    [("profil", 'Did you mean "profile"'), ("unlabelled", "kubectl label"), ("..", "is not a name")],
+    ("name", "code", "message"),
+    [
+        ("profil", "NotAvailable", 'Did you mean "profile"'),
+        ("unlabelled", "NotLabelled", "kubectl label"),
+        ("..", "InvalidSpec", "is not a name"),
+    ],
 )
-async def test_only_a_target_has_feedback(backend, name, message):
+async def test_only_a_target_has_feedback(backend, name, code, message):
     for attempt in (
         lambda: backend.call(operations.ADD_FEEDBACK, name, Feedback(score=0)),
         lambda: backend.call(operations.RETRACT_FEEDBACK, name, Retraction(id="a")),
         lambda: backend.call(operations.FEEDBACK, name),
     ):
-        with pytest.raises(BadInput, match=message):
+        with refused_as(code, message):
             await attempt()
 
 
 async def test_a_backend_names_the_limit_of_an_event(backend):
-    with pytest.raises(BadInput, match="1 MiB an event"):
+    with refused_as("PastLimit", "1 MiB an event"):
         await backend.call(operations.ADD_FEEDBACK, "profile", Feedback(score=0, input="é" * (limits.MIB // 2)))
 
 

@@ -3,9 +3,9 @@
 import pytest
 
 from hone.api import names, operations
-from hone.api.errors import BadInput
 from hone.api.feedback import Feedback, Retraction
 from tests.gateway.test_feedback import API_ROLES, backend, cluster, local, target  # noqa: F401
+from tests.reasons import refused_as
 from tests.yardsticks import decision, fields
 
 # ruff: noqa: F811
@@ -23,7 +23,7 @@ async def test_a_route_is_open_to_one_role_of_one_namespace(cluster, local, meth
 async def test_a_decision_is_kept_once_and_the_next_must_follow_it(backend, local):
     first = await backend.call(operations.RECORD_YARDSTICK, "profile", decision())
     assert first.added and not (await backend.call(operations.RECORD_YARDSTICK, "profile", decision())).added
-    with pytest.raises(BadInput, match=f"--after {first.entry.id}"):
+    with refused_as("Outdated", f"--after {first.entry.id}"):
         await backend.call(operations.RECORD_YARDSTICK, "profile", decision("Another"))
     second = await backend.call(operations.RECORD_YARDSTICK, "profile", decision("Another", predecessor=first.entry.id))
     late = await backend.call(
@@ -43,7 +43,7 @@ async def test_only_the_targets_own_standing_public_feedback_can_be_cited(local)
         await local.call(operations.ADD_FEEDBACK, "profile", Feedback(id=name, score=0, private=name == "private"))
     await local.call(operations.RETRACT_FEEDBACK, "profile", Retraction(id="retracted"))
     for name in ("others", "private", "retracted", "absent"):
-        with pytest.raises(BadInput, match="is not a record of"):
+        with refused_as("NotFound", f"feedback/{name}"):
             await local.call(operations.RECORD_YARDSTICK, "profile", decision(counterevidence=[f"feedback/{name}"]))
     citing = decision(counterevidence=["feedback/public"])
     await local.call(operations.RECORD_YARDSTICK, "profile", citing)
@@ -70,5 +70,5 @@ async def test_bad_bodies_are_refused_with_the_reason(cluster, local):
         status, (answer,) = await cluster.call("POST", "yardsticks", body, "ours:author")
         assert status == 422 and reason in answer["error"]
     assert await local.call(operations.YARDSTICKS, "profile") == []
-    with pytest.raises(BadInput, match="is not a target"):
+    with refused_as("NotLabelled", "unlabelled"):
         await cluster.backend.call(operations.RECORD_YARDSTICK, "unlabelled", decision())

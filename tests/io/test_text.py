@@ -6,12 +6,12 @@ import json
 import pytest
 
 from hone.api.documents import DocumentSource
-from hone.api.errors import BadInput
 from hone.app.client import manifests
 from hone.engine.sealing import documents
 from hone.observe.unpack import members
 from hone.tasks import rows
 from tests.observe.rows import claude_session, figures, jsonl, look
+from tests.reasons import refused_as
 
 MARK = "\ufeff"
 ENCODINGS = ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"]
@@ -94,15 +94,15 @@ def test_a_stream_is_decoded_as_it_is_read(save):
 @pytest.mark.parametrize(("legacy", "text"), [("cp1252", "Café"), ("cp1251", "привет"), ("gbk", "退款在哪里")])
 def test_a_legacy_encoding_is_refused_and_never_guessed(legacy, text):
     data = f"input\n{text}\n".encode(legacy)
-    with pytest.raises(BadInput, match="line 2 is not valid UTF-8"):
+    with refused_as("Malformed", "line 2 .* UTF-8"):
         cells(data, "t.csv")
-    with pytest.raises(BadInput, match="not valid UTF-8"):
+    with refused_as("Malformed", "UTF-8"):
         document(data)
     assert streamed(data) == data
 
 
 def test_half_a_character_refuses_a_task_file_but_does_not_end_a_trace():
     data = "input\nab".encode("utf-16")[:-1]
-    with pytest.raises(BadInput, match="line 2 is not valid UTF-16"):
+    with refused_as("Malformed", "line 2 .* UTF-16"):
         cells(data, "t.csv")
     assert streamed(data).decode() == "input\na\ufffd"

@@ -3,9 +3,9 @@ import zipfile
 
 import pytest
 
-from hone.api.errors import BadInput
 from hone.io import zips
 from hone.wire import limits
+from tests.reasons import refused_as
 
 PARCEL = zips.Format("parcel", "index.json", "Parcel", "hone pack", lambda name: limits.MIB)
 INDEX = '{"kind": "Parcel", "format": 1}'
@@ -25,19 +25,19 @@ def test_a_sound_zip_gives_its_index_and_files():
 
 
 REFUSED = {
-    "is cut short": packed()[:-30],
-    '"file" is damaged': packed()[10:],
-    "not a finished one": packed(index=""),
-    "is not a parcel": packed(index='{"kind": "Other"}'),
-    "cannot be read": packed(index="[" * 100_000),
-    "Upgrade Hone": packed(index=INDEX.replace("1", "2")),
-    "is encrypted": packed(flags=1),
-    "not packed by deflate": packed(method=zipfile.ZIP_STORED),
-    "The limit is 1 MiB": packed(content=bytes(limits.MIB + 1)),
+    ("Corrupt", "cut short"): packed()[:-30],
+    ("Malformed", '"file" is damaged'): packed()[10:],
+    ("Malformed", "finished"): packed(index=""),
+    ("Malformed", "not a parcel"): packed(index='{"kind": "Other"}'),
+    ("Corrupt", "index.json"): packed(index="[" * 100_000),
+    ("LaterFormat", "format 2"): packed(index=INDEX.replace("1", "2")),
+    ("Malformed", "encrypted"): packed(flags=1),
+    ("Malformed", "deflate"): packed(method=zipfile.ZIP_STORED),
+    ("Malformed", "1 MiB"): packed(content=bytes(limits.MIB + 1)),
 }
 
 
-@pytest.mark.parametrize("reason", REFUSED)
-def test_a_zip_that_is_unsafe_or_of_another_kind_is_refused(reason):
-    with pytest.raises(BadInput, match=reason), zips.opened(io.BytesIO(REFUSED[reason]), "a.zip", PARCEL):
+@pytest.mark.parametrize(("code", "cause"), REFUSED)
+def test_a_zip_that_is_unsafe_or_of_another_kind_is_refused(code, cause):
+    with refused_as(code, cause), zips.opened(io.BytesIO(REFUSED[code, cause]), "a.zip", PARCEL):
         pass

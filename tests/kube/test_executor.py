@@ -5,11 +5,11 @@ from dataclasses import replace
 import pytest
 
 from hone.api.agent import Agent
-from hone.api.errors import BadInput
 from hone.kube import pods
 from hone.kube.executor import JobExecutor
 from hone.ports.executor import Sandbox
 from hone.ports.records import Key, Refused, Unreachable
+from tests.reasons import refused_as
 
 OPERATOR = pods.Operator("hone", "Never", "hone-system", {}, 8080, 8082, require_network_policy=True)
 QUEUE = {"kueue.x-k8s.io/queue-name": "team"}
@@ -67,7 +67,7 @@ def test_every_job_is_scheduled_as_the_user_says_and_has_no_deadline_before_its_
 
 
 def test_hones_own_labels_cannot_be_set():
-    with pytest.raises(BadInput, match="use another prefix"):
+    with refused_as("InvalidSpec", "prefix"):
         Agent.parse({"labels": {"hone.dev/lane": "scorer"}}, "agent")
 
 

@@ -58,5 +58,5 @@ async def test_a_lane_that_the_gateway_turns_away_is_reported_with_the_cause(ben
     monkeypatch.setattr(lanes, "bearer", lambda token, secret: None)
     status = (await bench.finished(agent=AGENT, generators=BY_HAND)).status
     assert status.outcome == "failed"
-    assert status.summary.startswith("The agent cannot run.")
+    assert (status.reason_code, status.summary.startswith("The agent")) == ("SandboxFailed", True)
     assert "Send the lane's credential" in status.summary

@@ -10,7 +10,6 @@ import zstandard
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hone.api.errors import BadInput
 from hone.app.files import traces
 from hone.observe import compression
 from hone.observe.observation import observe
@@ -18,6 +17,7 @@ from hone.observe.unpack import members
 from hone.wire import limits
 from tests.observe.rows import figures, formats, jsonl, look
 from tests.observe.test_reading import WHOLE, tar
+from tests.reasons import refused_as
 
 CODECS = {"gzip": gzip.compress, "bzip2": bz2.compress, "xz": lzma.compress, "zstd": zstandard.compress}
 each_codec = pytest.mark.parametrize("compress", CODECS.values(), ids=CODECS)
@@ -85,7 +85,7 @@ def test_a_bomb_is_stopped_before_much_of_it_is_in_memory(compress, monkeypatch)
     unpacked(bomb, meter=lambda chunk: sizes.append(len(chunk)) or chunk)
     assert max(sizes) <= 9 * limits.MIB
     monkeypatch.setattr(limits, "UNPACKED_BYTES", limits.MIB)
-    with pytest.raises(BadInput, match="unpacks to more"):
+    with refused_as("PastLimit"):
         unpacked(bomb)
 
 

@@ -1,12 +1,12 @@
 import pytest
 
 from hone.api.agent import ProfileMount
-from hone.api.errors import BadInput
 from hone.api.generators import Changes
 from hone.api.run import Gates
 from hone.profiles.checks import Fault, Note, Policy, Widening, check
 from hone.profiles.profile import Profile
 from hone.profiles.surfaces import Surfaces
+from tests.reasons import refused_as
 
 PROMPT = "Route {{ ticket }}.\n<!-- hone:keep -->Be kind.<!-- /hone:keep -->\n"
 BASE = Profile({"prompt.md": PROMPT, "examples.jsonl": '{"input": "{x}"}\n', "notes": "n"})
@@ -94,7 +94,7 @@ def test_the_most_specific_glob_gives_the_surface(key, surface):
 
 def test_named_surfaces_replace_the_defaults():
     assert Surfaces({"code": ["*.py"]}).by_key(["a.py", "prompt.md"]) == {"a.py": "code"}
-    with pytest.raises(BadInput, match='Did you mean "prompt"'):
+    with refused_as("InvalidSpec", 'Did you mean "prompt"'):
         Surfaces({"prompts": ["*"]})
 
 

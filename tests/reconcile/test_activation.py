@@ -15,9 +15,9 @@ from hone.profiles.profile import Profile
 from tests.proposals import BASE, CHANGED, TARGET, condition, is_write
 
 
-async def assert_refused(bench, activation, outcome, cause):
-    assert activation["status"]["outcome"] == outcome
-    assert cause in condition(activation, "Ready")["message"]
+async def assert_refused(bench, activation, outcome, code, *said):
+    assert (activation["status"]["outcome"], activation["status"]["reasonCode"]) == (outcome, code)
+    assert all(each in condition(activation, "Ready")["message"] for each in said)
     assert (bench.watched.writes, await bench.backups()) == ([], [])
     assert (ACTIVATION, outcome.title(), True) in bench.watched.events
 
@@ -25,6 +25,7 @@ async def assert_refused(bench, activation, outcome, cause):
 async def test_an_approval_writes_the_measured_bytes_once_and_keeps_the_prior_ones(bench):
     status, sealed = (await bench.approve())["status"], (await bench.proposal())["spec"]["sealed"]
     assert (status["outcome"], status["effect"], bench.watched.writes) == ("applied", "apply", [CHANGED])
+    assert status["reasonCode"] == "Written"
     assert (status["beforeDigest"], status["afterDigest"]) == (sealed["baseDigest"], sealed["candidateDigest"])
     backup = await bench.get(CONFIG_MAP, status["backup"])
     assert (Profile.of(backup), backup["immutable"], names.label(backup, names.TARGET)) == (BASE, True, None)
@@ -55,6 +56,7 @@ async def test_a_second_activation_is_already_applied_and_names_the_first(bench)
     first = await bench.approve()
     second = await bench.activate("second", proposal=bench.proposals["first"])
     assert (second["status"]["outcome"], bench.watched.writes) == ("already-applied", [CHANGED])
+    assert second["status"]["reasonCode"] == "AlreadyWritten"
     assert second["status"]["idempotencyKey"] == first["status"]["idempotencyKey"]
     assert bench.proposals["first"] in condition(second, "Ready")["message"]
 
@@ -121,12 +123,12 @@ async def test_the_write_is_made_under_the_targets_lock(bench):
 @pytest.mark.parametrize("key", ["prompt.md", "notes.txt", "new.txt"])
 async def test_any_edit_of_the_profile_is_a_conflict(bench, key):
     await bench.edit({key: "Edited."})
-    await assert_refused(bench, await bench.approve(), "conflict", "has changed since it was measured")
+    await assert_refused(bench, await bench.approve(), "conflict", "TargetChanged", "measured")
 
 
 async def test_a_target_made_again_is_a_conflict_though_its_bytes_are_equal(bench):
     await bench.remake_target(BASE)
-    await assert_refused(bench, await bench.approve(), "conflict", "another target")
+    await assert_refused(bench, await bench.approve(), "conflict", "TargetChanged", "made again")
 
 
 async def test_a_refusal_does_not_use_up_the_approval(bench):
@@ -138,15 +140,15 @@ async def test_a_refusal_does_not_use_up_the_approval(bench):
     assert await bench.get(ACTIVATION, bench.proposals["first"]) == refused
 
 
-@pytest.mark.parametrize(("seconds", "outcome", "profile"), [(3599, "applied", CHANGED), (3601, "expired", BASE)])
-async def test_an_approval_expires_from_when_the_operator_saw_it(bench, seconds, outcome, profile):
+@pytest.mark.parametrize(("seconds", "code", "profile"), [(3599, "Written", CHANGED), (3601, "ApprovalExpired", BASE)])
+async def test_an_approval_expires_from_when_the_operator_saw_it(bench, seconds, code, profile):
     await bench.review("manual", "feedback")
     await bench.settle()
     bench.clock.advance(days=30)
     await bench.approve("manual")
     bench.clock.advance(seconds=seconds)
     activation = await bench.activate("late", proposal=bench.proposals["manual"])
-    assert (activation["status"]["outcome"], await bench.profile()) == (outcome, profile)
+    assert (activation["status"]["reasonCode"], await bench.profile()) == (code, profile)
 
 
 async def test_a_used_approval_is_already_applied_rather_than_expired_or_unsupported(bench):
@@ -158,19 +160,19 @@ async def test_a_used_approval_is_already_applied_rather_than_expired_or_unsuppo
 
 async def test_with_applying_off_it_is_unsupported(bench):
     bench.world.settings.applying_is_off = "Applying is off."
-    await assert_refused(bench, await bench.approve(), "unsupported", "Applying is off.")
+    await assert_refused(bench, await bench.approve(), "unsupported", "ApplyingOff", "Applying is off.")
 
 
-async def test_an_unlabelled_target_is_unsupported_and_the_message_ends_with_the_command(bench):
+async def test_an_unlabelled_target_is_unsupported_and_the_command_is_given(bench):
     await bench.edit(metadata={"labels": {}})
     activation = await bench.approve()
-    await assert_refused(bench, activation, "unsupported", "is not a target")
-    assert condition(activation, "Ready")["message"].endswith(": kubectl label configmap profile hone.dev/target=true")
+    await assert_refused(bench, activation, "unsupported", "NotLabelled")
+    assert activation["status"]["commands"] == ["kubectl label configmap profile hone.dev/target=true"]
 
 
 async def test_an_immutable_target_is_unsupported(bench):
     await bench.edit(immutable=True)
-    await assert_refused(bench, await bench.approve(), "unsupported", "is immutable")
+    await assert_refused(bench, await bench.approve(), "unsupported", "TargetImmutable")
 
 
 @pytest.mark.parametrize("decision", [None, "feedback", "reject", "request-changes"])
@@ -178,18 +180,18 @@ async def test_only_an_approval_is_written(bench, decision):
     if decision:
         await bench.review("first", decision)
     await assert_refused(
-        bench, await bench.activate("early", proposal=bench.proposals["first"]), "failed", "not approved"
+        bench, await bench.activate("early", proposal=bench.proposals["first"]), "failed", "NotApproved"
     )
 
 
 async def test_a_misspelt_proposal_fails_and_suggests_the_right_one(bench):
     activation = await bench.activate("typo", proposal=bench.proposals["first"][:-1])
-    await assert_refused(bench, activation, "failed", f'Did you mean "{bench.proposals["first"]}"')
+    await assert_refused(bench, activation, "failed", "NotFound", f'Did you mean "{bench.proposals["first"]}"')
 
 
 async def test_a_target_that_is_gone_fails(bench):
     await bench.delete(CONFIG_MAP, TARGET)
-    await assert_refused(bench, await bench.approve(), "failed", "is gone")
+    await assert_refused(bench, await bench.approve(), "failed", "TargetGone")
 
 
 @pytest.mark.parametrize(
@@ -204,24 +206,24 @@ async def test_a_target_that_is_gone_fails(bench):
 async def test_evidence_that_does_not_verify_fails(bench, damage):
     with closing(sqlite3.connect(bench.folder / "store.db")) as store, store:
         assert store.execute(damage).rowcount
-    await assert_refused(bench, await bench.approve(), "failed", "does not verify")
+    await assert_refused(bench, await bench.approve(), "failed", "Unverified")
 
 
 async def test_measured_bytes_that_were_altered_in_the_store_are_not_written(bench):
     for path in bench.folder.rglob(CHANGED.digest.removeprefix("sha256:")):
         path.write_bytes(Profile({"prompt.md": "Never measured."}).encode())
-    await assert_refused(bench, await bench.approve(), "failed", "missing or altered")
+    await assert_refused(bench, await bench.approve(), "failed", "Unverified", "missing or altered")
 
 
 async def test_a_store_without_its_files_fails(bench):
     shutil.rmtree(bench.folder / "tenants")
-    await assert_refused(bench, await bench.approve(), "failed", "does not verify")
+    await assert_refused(bench, await bench.approve(), "failed", "Unverified")
 
 
 async def test_the_content_policy_runs_again_at_delivery(bench, monkeypatch):
     stricter = Gate(name="content", result="failed", message="A newer rule.")
     monkeypatch.setattr(authorization, "content_gate", lambda base, changed: stricter)
-    await assert_refused(bench, await bench.approve(), "failed", "A newer rule.")
+    await assert_refused(bench, await bench.approve(), "failed", "ContentRefused", "A newer rule.")
 
 
 async def test_a_namespace_made_again_cannot_use_its_predecessors_evidence(bench, monkeypatch):
@@ -229,7 +231,7 @@ async def test_a_namespace_made_again_cannot_use_its_predecessors_evidence(bench
         return "another-uid"
 
     monkeypatch.setattr(bench.records, "tenant", tenant)
-    await assert_refused(bench, await bench.approve(), "failed", "does not hold")
+    await assert_refused(bench, await bench.approve(), "failed", "Unverified", "does not hold")
 
 
 async def test_another_namespace_can_neither_apply_nor_revert(bench):
@@ -248,7 +250,7 @@ async def test_a_refused_backup_or_write_fails_and_leaves_nothing(bench, refused
         return call()
 
     bench.watched.around = around
-    await assert_refused(bench, await bench.approve(), "failed", "The quota is used up.")
+    await assert_refused(bench, await bench.approve(), "failed", "WriteRefused", "The quota is used up.")
 
 
 async def test_a_backup_without_its_intent_fails_rather_than_retrying_for_ever(bench):
@@ -256,7 +258,7 @@ async def test_a_backup_without_its_intent_fails_rather_than_retrying_for_ever(b
     await bench.records.create(
         {"apiVersion": "v1", "kind": CONFIG_MAP, "metadata": {"name": name, "namespace": "default"}}
     )
-    await assert_refused(bench, await bench.approve(), "failed", name)
+    await assert_refused(bench, await bench.approve(), "failed", "BackupUnusable", name)
 
 
 @pytest.mark.parametrize("times", [1, 7])
@@ -280,7 +282,7 @@ async def test_an_edit_at_the_last_moment_is_a_conflict_and_survives(bench):
         return await call()
 
     bench.watched.around = around
-    await assert_refused(bench, await bench.approve(), "conflict", "has changed")
+    await assert_refused(bench, await bench.approve(), "conflict", "TargetChanged", "measured")
     assert (await bench.profile()).data["prompt.md"] == "Edited."
 
 

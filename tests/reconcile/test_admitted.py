@@ -72,8 +72,8 @@ async def test_an_approval_recorded_before_the_gap_stays_good_but_not_an_activat
     await bench.create("in-the-gap", proposal=bench.proposals["manual"])
     policies.install()
     await bench.settle()
-    assert ((await bench.get(names.ACTIVATION, "in-the-gap"))["status"]["outcome"], await bench.profile()) == (
-        "failed",
+    assert ((await bench.get(names.ACTIVATION, "in-the-gap"))["status"]["reasonCode"], await bench.profile()) == (
+        "AdmissionAbsent",
         BASE,
     )
     assert (await bench.activate("real", proposal=bench.proposals["manual"]))["status"]["outcome"] == "applied"
@@ -95,7 +95,7 @@ async def test_a_revert_needs_no_policy_and_undoing_it_does(bench, policies):
     await bench.approve()
     policies.created = None
     assert (await bench.activate("undo", revert=bench.proposals["first"]))["status"]["outcome"] == "applied"
-    assert (await bench.activate("redo", revert="undo"))["status"]["outcome"] == "failed"
+    assert (await bench.activate("redo", revert="undo"))["status"]["reasonCode"] == "AdmissionAbsent"
     assert await bench.profile() == BASE
 
 

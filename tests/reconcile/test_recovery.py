@@ -190,7 +190,7 @@ async def test_if_the_target_has_moved_and_lacks_the_key_it_is_indeterminate_and
     await bench.records.replace(await bench.edit(metadata={"annotations": {}}) | BASE.fields())
     assert await outcome(bench) == "indeterminate"
     again = await bench.activate("again", proposal=bench.proposals["manual"])
-    assert (again["status"]["outcome"], bench.watched.writes) == ("indeterminate", writes)
+    assert (again["status"]["reasonCode"], bench.watched.writes) == ("WriteInterrupted", writes)
     (backup,) = await bench.backups()
     assert backup["metadata"]["name"] in condition(await bench.get(ACTIVATION, "write"), "Ready")["message"]
 

@@ -3,7 +3,6 @@ import os
 import pytest
 
 from hone.api import names
-from hone.api.errors import BadInput
 from hone.app.operator.pruning import prune
 from hone.engine.quarantine.consistency_check import Tenants
 from hone.engine.runtime.run import unreadable
@@ -12,6 +11,7 @@ from hone.ports.records import Conflict, Unreachable
 from hone.reconcile.retention import expire
 from hone.wire import limits
 from hone.wire.canonical import canonical
+from tests.reasons import refused_as
 from tests.runs import authored, bench, inline, rows  # noqa: F401
 
 # ruff: noqa: F811
@@ -61,13 +61,18 @@ async def test_a_run_expires_that_long_after_it_finished_and_keeps_its_outcome(b
 
 @pytest.mark.parametrize(
     "ask",
-    [queries.receipts, queries.observation, holdout_view.compared, lambda n, r, w: issue_opinion.opinion(n, r, [], w)],
+    [
+        lambda w: queries.receipts("default", "run", w.records, w.store, w.runs),
+        lambda w: queries.observation("default", "run", w.records, w.store, w.adapters, w.locks),
+        lambda w: holdout_view.compared("default", "run", w.records, w.store, w.runs),
+        lambda w: issue_opinion.opinion("default", "run", [], w.records, w.store, w.runs, w.locks),
+    ],
 )
 async def test_whatever_needs_an_expired_run_says_so(bench, ask):
     await fruitless(bench)
     await after_a_day(bench)
-    with pytest.raises(BadInput, match=r'Run "run" expired on 2030-01-02.*Run again, or restore'):
-        await ask("default", "run", bench.world)
+    with refused_as("NotFound", r'Run "run" expired on 2030-01-02.*restore'):
+        await ask(bench.world)
 
 
 async def test_a_run_that_can_go_on_never_expires(bench):

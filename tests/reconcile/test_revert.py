@@ -18,6 +18,10 @@ async def outcome(bench, name, reverted):
     return (await bench.activate(name, revert=reverted))["status"]["outcome"]
 
 
+async def code(bench, name, reverted):
+    return (await bench.activate(name, revert=reverted))["status"]["reasonCode"]
+
+
 async def test_changed_added_removed_and_binary_keys_are_restored_exactly(bench, applied):
     status = (await bench.activate("undo", revert=applied))["status"]
     assert (status["outcome"], status["effect"], status["afterDigest"]) == ("applied", "revert", BASE.digest)
@@ -28,7 +32,7 @@ async def test_changed_added_removed_and_binary_keys_are_restored_exactly(bench,
 async def test_edits_of_other_keys_are_neither_a_conflict_nor_undone(bench, applied):
     edits = {"notes.txt": "Edited.", "new.txt": "New."}
     await bench.edit(edits)
-    assert await outcome(bench, "undo", applied) == "applied"
+    assert await code(bench, "undo", applied) == "Restored"
     assert await bench.profile() == Profile(BASE.data | edits, BASE.binary_data)
 
 
@@ -66,7 +70,7 @@ async def test_an_activation_that_wrote_nothing_has_nothing_to_revert(bench, app
     await bench.activate("second", proposal=applied)
     await bench.approve("rival")
     for number, name in enumerate(["second", bench.proposals["rival"], "absent"]):
-        assert await outcome(bench, f"undo-{number}", name) == "failed"
+        assert await code(bench, f"undo-{number}", name) == "NothingToRevert"
     assert bench.watched.writes == [CHANGED]
 
 
@@ -138,16 +142,16 @@ async def test_a_backup_that_is_gone_or_replaced_restores_nothing(bench, applied
         notes[names.INTENT] = notes[names.INTENT].replace(BASE.digest, other.digest)
     if fault != "gone":
         await bench.records.create(backup | other.fields())
-    assert (await outcome(bench, "undo", applied), bench.watched.writes) == ("failed", [CHANGED])
+    assert (await code(bench, "undo", applied), bench.watched.writes) == ("BackupUnusable", [CHANGED])
 
 
 async def test_a_target_that_was_made_again_or_unlabelled_is_not_reverted(bench, applied):
     await bench.edit(metadata={"labels": {}})
-    assert await outcome(bench, "unlabelled", applied) == "unsupported"
+    assert await code(bench, "unlabelled", applied) == "NotLabelled"
     await bench.remake_target(CHANGED)
-    assert await outcome(bench, "remade", applied) == "conflict"
+    assert await code(bench, "remade", applied) == "TargetChanged"
     await bench.delete(CONFIG_MAP, "profile")
-    assert await outcome(bench, "gone", applied) == "failed"
+    assert await code(bench, "gone", applied) == "TargetGone"
 
 
 async def test_two_changes_are_reverted_latest_first(bench, applied):

@@ -5,7 +5,6 @@ import contextlib
 import pytest
 
 from hone.api import names
-from hone.api.errors import BadInput
 from hone.app.client import run_resume
 from hone.app.operator import restoring
 from hone.engine.service import holdout_view
@@ -13,6 +12,7 @@ from hone.ports.executor import Report
 from hone.ports.records import Refused, Unreachable
 from tests import metered, runs
 from tests.provider import Provider
+from tests.reasons import refused_as
 
 PULLING = Report(waiting="The registry does not answer.", faulty=True)
 
@@ -69,7 +69,7 @@ async def test_a_generator_that_cannot_be_pulled_is_not_left_out_of_the_search(b
 async def test_a_resumed_run_repeats_no_scored_attempt_and_spends_no_other_look(bench):
     handle = await gave_up_in_the_holdout(bench)
     assert (reason(handle.status), handle.lanes) == (names.GAVE_UP, [])
-    assert handle.status.summary.endswith("hone resume run -n default")
+    assert handle.status.commands == ["hone resume run -n default"]
     before = handle.receipts()
     await bench.restart()
     assert (await handle.edit(budget={"executions": 2000})).outcome == "failed"
@@ -99,7 +99,7 @@ async def test_an_image_that_changed_while_the_run_stood_still_ends_it_for_good(
     await handle.pod("candidate", "fresh")
     await handle.reconcile()
     status = await handle.edit(resumes=2)
-    assert (reason(status), "The image changed" in status.summary) == ("Failed", True)
+    assert (reason(status), status.reason_code) == ("Failed", "ImageChanged")
 
 
 async def test_a_run_whose_held_back_tasks_were_opened_cannot_be_resumed(bench):
@@ -114,7 +114,7 @@ async def test_a_restored_store_cannot_be_used_to_resume_from_the_same_point_twi
     assert restoring._stop_unfinished(bench.folder / "store", "noon") == ["default/run"]
     await bench.restart()
     status = await handle.edit(resumes=1)
-    assert (reason(status), "The store was restored" in status.summary) == ("Failed", True)
+    assert (reason(status), status.reason_code) == ("Failed", "StoreRestored")
 
 
 @pytest.mark.parametrize("error", [Unreachable("The API server answered 429."), Refused("The role is not bound yet.")])
@@ -144,9 +144,10 @@ async def test_a_run_that_failed_before_it_was_sealed_can_start_after_its_hour_i
 async def test_a_run_that_its_provider_stopped_is_resumed_once_and_its_verdict_is_final(tmp_path):
     async with Provider(metered.shout, key="rotated-key-0123456789") as provider, metered.opened(tmp_path) as session:
         objects = (metered.target(), metered.endpoint(provider.url), metered.improvement_run())
-        assert "hone resume run" in (await metered.applied_in(session, *objects)).message
+        ended = await metered.applied_in(session, *objects)
+        assert (ended.code, ended.status["commands"]) == ("ProviderRefused", ["hone resume run -n default"])
         rotated = metered.endpoint(provider.url, apiKey="rotated-key-0123456789")
         assert (await metered.applied_in(session, rotated, objects[2])).outcome == "failed"
         assert (await run_resume.resume(session, "run"))["status"]["outcome"] == "proposed"
-        with pytest.raises(BadInput, match="a verdict is final"):
+        with refused_as("WrongState", "final"):
             await run_resume.resume(session, "run")

@@ -134,7 +134,7 @@ async def test_a_lost_store_fails_an_active_run_and_leaves_a_finished_one(bench)
     assert (await finished.reconcile()).outcome == "proposed"
     status = await active.reconcile()
     assert (status.outcome, status.spend.executions, active.lanes) == ("failed", spent, [])
-    assert "persistent volume" in status.summary
+    assert (status.reason_code, "persistent volume" in status.summary) == ("StoreDamaged", True)
 
 
 @pytest.mark.parametrize("what", ["the manifest", "a profile"])
@@ -147,7 +147,7 @@ async def test_a_damaged_store_fails_the_run_and_says_what_is_missing(bench, wha
     assert (await bench.call(token, f"/sandbox/v1/profiles/{digest}"))[0] == 410
     status = await handle.finish()
     assert (status.outcome, handle.lanes) == ("failed", [])
-    assert status.summary == f"The store's copy of {what} is missing or altered. Run again."
+    assert (status.reason_code, what in status.summary) == ("StoreDamaged", True)
     assert [each["status"]["stage"] for each in await handle.candidates()] == ["stopped"]
 
 

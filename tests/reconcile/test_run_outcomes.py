@@ -18,9 +18,9 @@ async def test_a_better_profile_is_proposed_and_the_target_is_left_alone(bench):
     target = await bench.put(config_map())
     handle = await bench.finished(generators=authored("better", "same"))
     status, sealed = handle.status, (await handle.proposal())["spec"]["sealed"]
-    assert status.outcome == "proposed"
+    assert (status.outcome, status.reason_code) == ("proposed", "Proposed")
     assert status.summary.startswith("+75.0 points on 20 held-back tasks")
-    assert status.summary.endswith(f"hone show {status.proposal}")
+    assert status.commands == [f"hone show {status.proposal}"]
     assert status.spend.executions == status.progress.done == status.progress.planned == 3 * 8 + 2 * 20
     assert (sealed["evidence"]["holdout"]["wins"], sealed["evidence"]["holdout"]["losses"]) == (15, 0)
     assert await stages(handle) == {"better": "proposed", "same": "stopped"}
@@ -42,7 +42,7 @@ async def test_the_default_generator_learns_from_training_tasks(bench):
 async def test_a_change_that_validation_rejects_never_meets_a_held_back_task(bench):
     handle = await bench.finished(generators=authored("same"))
     assert handle.status.outcome == "no-improvement"
-    assert "none reached the held-back tasks" in handle.status.summary
+    assert handle.status.reason_code == "NoFinalist"
     assert "Try another change" in handle.status.summary
     assert {receipt.phase for receipt in handle.receipts()} == {"validation"}
 
@@ -58,43 +58,54 @@ async def test_a_gain_on_validation_alone_is_not_proposed(bench, wins, outcome, 
 
     bench.agent = agent
     handle = await bench.finished()
-    assert handle.status.outcome == outcome
+    assert (handle.status.outcome, handle.status.reason_code) == (outcome, "GateNotPassed")
     assert advice in handle.status.summary
     assert await stages(handle) == {"better": "stopped"}
     assert await bench.records.find(names.PROPOSAL, None) == []
 
 
 @pytest.mark.parametrize(
-    ("spec", "outcome", "message"),
+    ("spec", "outcome", "code", "message"),
     [
-        ({"tasks": inline(rows(2, 1, 2))}, "needs-measurement", "needs at least 6 independent held-back tasks"),
-        ({"generators": None}, "no-improvement", "No generator applies"),
-        ({"budget": {"executions": 55}}, "budget-exhausted", "Raise budget.executions to at least 56."),
-        ({"scorer": {"type": "exakt"}}, "failed", 'Did you mean "exact"?'),
-        ({"generators": [{"type": "example"}]}, "failed", 'Did you mean "examples"?'),
-        ({"target": {"configMapRef": {"name": "profil"}}}, "failed", 'Did you mean "profile"?'),
-        ({"tasks": inline(rows()) | {"columns": {"input": "inptu"}}}, "failed", 'Did you mean "input"?'),
-        ({"tasks": {"sources": [{"artifact": "sha256:" + 64 * "0"}]}}, "failed", "hone upload FILE"),
-        ({"gates": {"protectedTags": ["vip"]}}, "failed", 'no task is tagged "vip"'),
-        ({"agent": {"image": "router:1"}}, "failed", "agent: command is required"),
-        ({"agent": {"command": ["a"], "env": [runs.from_secret("KEY")]}}, "failed", 'Secret "keys" does not exist'),
+        ({"tasks": inline(rows(2, 1, 2))}, "needs-measurement", "TooFewTasks", "at least 6 independent"),
+        ({"generators": None}, "no-improvement", "NoGeneratorApplies", "generators"),
+        ({"budget": {"executions": 55}}, "budget-exhausted", "BudgetTooSmall", "budget.executions to at least 56."),
+        ({"scorer": {"type": "exakt"}}, "failed", "InvalidSpec", 'Did you mean "exact"?'),
+        ({"generators": [{"type": "example"}]}, "failed", "InvalidSpec", 'Did you mean "examples"?'),
+        ({"target": {"configMapRef": {"name": "profil"}}}, "failed", "NotAvailable", 'Did you mean "profile"?'),
+        ({"tasks": inline(rows()) | {"columns": {"input": "inptu"}}}, "failed", "BadTask", 'Did you mean "input"?'),
+        ({"tasks": {"sources": [{"artifact": "sha256:" + 64 * "0"}]}}, "failed", "NotAvailable", "hone upload FILE"),
+        ({"gates": {"protectedTags": ["vip"]}}, "failed", "InvalidSpec", 'tagged "vip"'),
+        (
+            {"tasks": inline([*rows(), runs.row("rare", "train", tags=["vip"])]), "gates": {"protectedTags": ["vip"]}},
+            "needs-measurement",
+            "ProtectedTagMissing",
+            '"vip"',
+        ),
+        ({"agent": {"image": "router:1"}}, "failed", "InvalidSpec", "agent: command is required"),
+        (
+            {"agent": {"command": ["a"], "env": [runs.from_secret("KEY")]}},
+            "failed",
+            "NotAvailable",
+            'Secret "keys" does not exist',
+        ),
     ],
 )
-async def test_a_run_that_cannot_give_a_verdict_says_so_before_any_spend(bench, spec, outcome, message):
+async def test_a_run_that_cannot_give_a_verdict_says_so_before_any_spend(bench, spec, outcome, code, message):
     handle = await bench.start(**spec)
-    assert (handle.status.outcome, handle.status.spend.executions) == (outcome, 0)
+    assert (handle.status.outcome, handle.status.reason_code, handle.status.spend.executions) == (outcome, code, 0)
     assert message in handle.status.summary
     assert (handle.lanes, bench.world.store.runs()) == ([], [])
 
 
 @pytest.mark.parametrize(
-    ("name", "key", "message"),
-    [("tasks", "task.csv", 'Did you mean "tasks.csv"?'), ("profile", "tasks.csv", "the agent could read the answers")],
+    ("name", "key", "code", "message"),
+    [("tasks", "task.csv", "NotAvailable", 'Did you mean "tasks.csv"?'), ("profile", "tasks.csv", "Unsafe", "target")],
 )
-async def test_a_wrong_source_is_refused(bench, name, key, message):
+async def test_a_wrong_source_is_refused(bench, name, key, code, message):
     await bench.put(config_map("tasks", {"tasks.csv": "input,expected\na,b\n"}, label=names.SOURCE))
     handle = await bench.start(tasks={"sources": [{"configMapKeyRef": {"name": name, "key": key}}]})
-    assert handle.status.outcome == "failed"
+    assert (handle.status.outcome, handle.status.reason_code) == ("failed", code)
     assert message in handle.status.summary
 
 
@@ -102,7 +113,8 @@ async def test_a_wrong_source_is_refused(bench, name, key, message):
 async def test_an_unlabelled_target_is_refused_and_a_label_given_soon_starts_the_run(bench, later, outcome):
     await bench.put(config_map(label=None))
     handle = await bench.start()
-    assert "kubectl label configmap profile hone.dev/target=true" in handle.status.summary
+    assert handle.status.reason_code == "NotLabelled"
+    assert handle.status.commands == ["kubectl label configmap profile hone.dev/target=true"]
     bench.clock.seconds += later
     await bench.put(config_map())
     assert (await handle.finish()).outcome == outcome
@@ -120,7 +132,7 @@ async def test_a_baseline_that_crashes_on_every_task_stops_the_run_early(bench):
     bench.agent = lambda text, profile: failure(stderr="ImportError: no module named router")
     handle = await bench.finished(tasks=inline(rows(validation=100)))
     assert handle.status.outcome == "failed"
-    assert "The baseline failed on every task" in handle.status.summary
+    assert handle.status.reason_code == "AgentFailed"
     assert handle.status.summary.endswith("ImportError: no module named router")
     assert handle.status.spend.executions < 30
     assert await stages(handle) == {"better": "stopped"}
@@ -132,7 +144,7 @@ async def test_a_baseline_that_breaks_in_the_final_pods_is_no_gain(bench, holdou
     await handle.reach_holdout()
     bench.agent = lambda text, profile: failure() if profile["prompt.md"] == "base" else router(text, profile)
     assert (await handle.finish()).outcome == "failed"
-    assert "The baseline failed on every task" in handle.status.summary
+    assert handle.status.reason_code == "AgentFailed"
 
 
 @pytest.mark.parametrize("tasks", [rows(), rows(validation=0, train=0)], ids=["in search", "with no search"])
@@ -140,7 +152,7 @@ async def test_an_agent_that_never_answers_is_a_failure_not_a_poor_result(bench,
     bench.agent = lambda text, profile: failure("empty")
     handle = await bench.finished(tasks=inline(tasks))
     assert handle.status.outcome == "failed"
-    assert "never gave an answer" in handle.status.summary
+    assert handle.status.reason_code == "AgentSilent"
 
 
 async def test_a_candidate_that_crashes_scores_zero_and_the_run_goes_on(bench):
@@ -157,28 +169,28 @@ async def test_a_sandbox_that_cannot_start_ends_the_run_with_the_cause(bench):
     assert handle.status.summary == "Pulling the image."
     bench.executor.reports["search"] = Report(problem='The image "router:9" was not found.')
     assert (await handle.finish()).summary == 'The agent cannot run. The image "router:9" was not found.'
-    assert (handle.status.outcome, handle.lanes) == ("failed", [])
+    assert (handle.status.outcome, handle.status.reason_code, handle.lanes) == ("failed", "SandboxFailed", [])
 
 
-@pytest.mark.parametrize(("others", "outcome"), [([], "failed"), (authored("better"), "proposed")])
-async def test_a_failed_generator_fails_the_run_only_if_there_is_no_finalist(bench, others, outcome):
+@pytest.mark.parametrize(("others", "code"), [([], "GeneratorFailed"), (authored("better"), "Proposed")])
+async def test_a_failed_generator_fails_the_run_only_if_there_is_no_finalist(bench, others, code):
     bench.executor.reports["gen-own"] = Report(problem="It exited with status 3.")
     status = (await bench.finished(generators=BY_HAND + others)).status
-    assert status.outcome == outcome
     assert (status.generators[0].state, status.generators[0].reason) == ("failed", "It exited with status 3.")
+    assert (status.reason_code, status.generators[0].reason_code) == (code, "GeneratorCrashed")
 
 
 async def test_generators_that_submit_nothing_are_no_improvement(bench):
     bench.executor.reports["gen-own"] = Report(succeeded=True)
     status = (await bench.finished(generators=BY_HAND)).status
     assert (status.outcome, status.spend.executions) == ("no-improvement", 0)
-    assert "found nothing to change" in status.summary
+    assert status.reason_code == "NoCandidates"
 
 
 async def test_receipts_that_do_not_fit_end_the_run(bench, monkeypatch):
     handle = await bench.start()
     monkeypatch.setattr(limits, "NAMESPACE_BYTES", 1)
-    assert "The receipts do not fit" in (await handle.finish()).summary
+    assert (await handle.finish()).reason_code == "StorageFull"
 
 
 async def test_a_candidate_shows_the_sound_change_when_a_malformed_one_had_its_digest(bench):

@@ -3,8 +3,8 @@ from contextlib import closing
 
 import pytest
 
-from hone.api.errors import BadInput
 from hone.store.database import Database, explained
+from tests.reasons import refused_as
 
 FIRST, SECOND = "CREATE TABLE t (a); INSERT INTO t VALUES ('kept');", "ALTER TABLE t ADD COLUMN b DEFAULT 2;"
 
@@ -25,7 +25,7 @@ def test_each_migration_runs_once_and_keeps_the_rows(path):
 
 
 def test_a_migration_that_fails_leaves_the_old_format(path):
-    with pytest.raises(BadInput, match="cannot be opened"):
+    with refused_as("NotSetUp"):
         Database(path, [FIRST, SECOND, "NOT SQL"])
     assert rows(path, FIRST) == [("kept",)]
 
@@ -33,20 +33,20 @@ def test_a_migration_that_fails_leaves_the_old_format(path):
 def test_a_later_format_is_refused_and_left_alone(path):
     rows(path, FIRST, SECOND)
     before = path.read_bytes()
-    with pytest.raises(BadInput, match="format 2, which a later Hone wrote"):
+    with refused_as("LaterFormat", "format 2"):
         Database(path, [FIRST])
     assert path.read_bytes() == before
 
 
 def test_a_damaged_file_is_named_and_left_alone(path):
     path.write_bytes(b"not a database" * 100)
-    with pytest.raises(BadInput, match=r"test\.db cannot be opened.*Restore it"):
+    with refused_as("NotSetUp", r"test\.db .*Restore it"):
         Database(path)
     assert path.read_bytes() == b"not a database" * 100
 
 
 def test_a_folder_in_its_place_is_bad_input(tmp_path):
-    with pytest.raises(BadInput, match="cannot be opened"):
+    with refused_as("NotSetUp"):
         Database(tmp_path)
 
 

@@ -7,12 +7,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hone.api.base import TargetRef
-from hone.api.errors import BadInput
 from hone.api.feedback import Feedback, FeedbackEvent
 from hone.observe.feedback import effective
 from hone.store.database import _MIGRATIONS, Database
 from hone.store.store import SqliteStore
 from hone.wire import limits
+from tests.reasons import refused_as
 
 TARGET = TargetRef(name="profile", uid="uid-1")
 ONE, TWO = ("sha256:" + digit * 64 for digit in "12")
@@ -88,7 +88,7 @@ def test_a_repeat_adds_nothing_and_revives_nothing(store, private):
 )
 def test_an_id_with_other_content_is_refused(store, first, second):
     store.feedback.append("ours", said("a", **first))
-    with pytest.raises(BadInput, match='other feedback with the id "a"'):
+    with refused_as("AlreadyExists", '"a"'):
         store.feedback.append("ours", said("a", **second))
     assert log(store, False) + log(store, True) == [said("a", **first)]
 
@@ -103,7 +103,7 @@ def test_a_retry_after_the_profile_changed_keeps_the_first_assumption(store):
 def test_only_the_targets_own_feedback_can_be_retracted(store, private):
     store.feedback.append("theirs", said("a", private=private))
     store.feedback.append("ours", said("a", target=TargetRef(name=TARGET.name, uid="uid-0"), private=private))
-    with pytest.raises(BadInput, match='no feedback with the id "a"'):
+    with refused_as("NotFound", '"a"'):
         store.feedback.append("ours", retraction("a"))
 
 
@@ -122,7 +122,7 @@ def test_a_full_namespace_takes_only_repeats_and_retractions(store, monkeypatch,
     monkeypatch.setattr(limits, "NAMESPACE_BYTES", 1300)
     large = said("a", comment="é" * 500, private=private)
     store.feedback.append("ours", large)
-    with pytest.raises(BadInput, match=r"does not fit.*20 GiB"):
+    with refused_as("StorageFull", "20 GiB"):
         store.feedback.append("ours", said("b"))
     assert [store.feedback.append("ours", event).added for event in (large, retraction("a"))] == [False, True]
     assert store.feedback.append("theirs", large).added

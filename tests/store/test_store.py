@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import pytest
 
-from hone.api.errors import BadInput
 from hone.ports.store import RunRef
 from hone.store.store import SqliteStore
 from hone.wire import limits
 from hone.wire.canonical import digest
+from tests.reasons import refused_as
 
 OURS, THEIRS = RunRef("tenant-a", "uid-a", "a", "run"), RunRef("tenant-b", "uid-b", "b", "run")
 
@@ -158,10 +158,14 @@ async def test_room_counts_bytes_and_each_file_once(store):
     assert limits.NAMESPACE_BYTES - store.room(OURS.tenant) == 2 + 4 + 4 + 5
 
 
-@pytest.mark.parametrize(("limit", "named"), [("NAMESPACE_BYTES", "20 GiB"), ("TASK_BYTES", "1 GiB")])
-async def test_an_upload_past_a_limit_is_refused_by_name_and_leaves_nothing(store, tmp_path, monkeypatch, limit, named):
+@pytest.mark.parametrize(
+    ("limit", "code", "named"), [("NAMESPACE_BYTES", "StorageFull", "20 GiB"), ("TASK_BYTES", "PastLimit", "1 GiB")]
+)
+async def test_an_upload_past_a_limit_is_refused_by_name_and_leaves_nothing(
+    store, tmp_path, monkeypatch, limit, code, named
+):
     monkeypatch.setattr(limits, limit, 10)
-    with pytest.raises(BadInput, match=named):
+    with refused_as(code, named):
         await store.upload(OURS.tenant, chunks(b"x" * 10, b"x"))
     assert files(tmp_path) == []
     assert await store.upload(OURS.tenant, chunks(b"x" * 10)) == digest(b"x" * 10)
@@ -174,7 +178,7 @@ async def test_two_uploads_at_once_cannot_share_the_same_room(store, monkeypatch
         yield b"a" * 6
         await store.upload(OURS.tenant, chunks(b"b" * 6))
 
-    with pytest.raises(BadInput, match="does not fit"):
+    with refused_as("StorageFull"):
         await store.upload(OURS.tenant, overtaken())
     assert store.room(OURS.tenant) == 4
 

@@ -4,11 +4,11 @@ from contextlib import closing
 import pytest
 
 from hone.api.base import TargetRef
-from hone.api.errors import BadInput
 from hone.api.yardstick import YardstickEntry, current
 from hone.store import yardsticks
 from hone.store.store import SqliteStore
 from hone.wire import limits
+from tests.reasons import refused_as
 from tests.yardsticks import decision
 
 TARGET = TargetRef(name="profile", uid="1")
@@ -54,7 +54,9 @@ def test_any_sequence_of_decisions_keeps_one_chain_that_only_grows(store, seed):
             fate = "current" if after == (head and head.id) else "refused"
         fates.add(fate)
         if fate == "refused":
-            with pytest.raises(BadInput):
+            with refused_as(
+                "AlreadyExists" if new.id in known else "NotFound" if after and after not in known else "Outdated"
+            ):
                 log.append("ours", new)
         else:
             kept = log.append("ours", new)
@@ -74,7 +76,7 @@ def test_of_two_processes_that_follow_one_entry_the_second_is_told_of_the_first(
     store.yardsticks.append("ours", entry("a"))
     with closing(SqliteStore(tmp_path)) as other:
         other.yardsticks.append("ours", entry("b", "a"))
-    with pytest.raises(BadInput, match="--after b"):
+    with refused_as("Outdated", "--after b"):
         store.yardsticks.append("ours", entry("c", "a"))
 
 
@@ -89,10 +91,13 @@ def test_a_history_is_one_tenants_and_one_uids_and_goes_with_the_tenant(store):
     assert store.yardsticks.current("theirs", TARGET).decision.goal == "theirs"
 
 
-@pytest.mark.parametrize(("where", "limit"), [(yardsticks, "ENTRIES"), (limits, "NAMESPACE_BYTES")])
-def test_a_full_history_refuses_more_but_still_answers_a_replay(store, monkeypatch, where, limit):
+@pytest.mark.parametrize(
+    ("where", "limit", "code", "named"),
+    [(yardsticks, "ENTRIES", "PastLimit", "limit of 1 "), (limits, "NAMESPACE_BYTES", "StorageFull", "20 GiB")],
+)
+def test_a_full_history_refuses_more_but_still_answers_a_replay(store, monkeypatch, where, limit, code, named):
     store.yardsticks.append("ours", entry("a"))
     monkeypatch.setattr(where, limit, 1)
-    with pytest.raises(BadInput, match=r"limit of 1 |does not fit"):
+    with refused_as(code, named):
         store.yardsticks.append("ours", entry("b", "a"))
     assert not store.yardsticks.append("ours", entry("a")).added

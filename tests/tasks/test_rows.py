@@ -12,6 +12,7 @@ from hone.api.errors import BadInput
 from hone.api.tasks import SplitPercent
 from hone.tasks.splits import arrange
 from tests.measure.runs import read
+from tests.reasons import refused_as
 
 ROOT = Path(__file__).parents[2]
 BANKING77 = ROOT.parent / "shared/data/banking77"
@@ -145,53 +146,78 @@ def test_a_damaged_file_is_read_or_refused_by_name(name, text, position, damage)
 
 
 @pytest.mark.parametrize(
-    ("name", "data", "message"),
+    ("name", "data", "code", "message"),
     [
-        ("t.csv", "txet,category\nq,x\n", 'no column "text". Found: "txet", "category". Did you mean "txet"?'),
-        ("t.csv", "Title\ntext;catgory\nq;x\n", 'no column "category". Found: "text", "catgory". Did you mean'),
-        ("t.jsonl", JSONL + '{"txt": "q"}', 't.jsonl line 3 has no column "text". Found: "txt".'),
-        ("t.csv", "text,category,spilt\nq,x,test\n", 'a column "spilt" but none named "split"'),
-        ("t.csv", "text,category,Tag\nq,x,safety\n", 'a column "Tag" but none named "tags"'),
-        ("t.csv", "text,Text,category\nq,r,x\n", 'two columns named "text"'),
-        ("t.csv", 'text,category\n"a\nb",x\nq,r,x\n', "line 4 has 3 cells, but the header has 2"),
-        ("t.csv", 'text,category\nq,x\n"r,x\ns,x\n', "line 3: a quote is unbalanced"),
-        ("t.csv", "text,category\nq,x\nr,\n", "line 3: its expected value is empty"),
-        ("t.csv", "text,category\n ,x\n", "line 2: its input value is empty"),
-        ("t.csv", "text,category,split\nq,x,exam\n", 'line 2: "exam" is not a split'),
-        ("t.csv", 'text,category,id\nq,x,"a\nb"\n', "line 2: its id must be one printable line"),
-        ("t.csv", CSV.encode("cp1252"), "line 2 is not valid UTF-8. Save the file as UTF-8."),
-        ("t.csv", b"\xef\xbb\xbftext,category\n\xe9,x", "line 2 is not valid UTF-8"),
-        ("t.csv", b"PK\x03\x04", "a spreadsheet or an archive"),
-        ("t.csv", "", "is empty"),
-        ("t.csv", "text,category\n", "has no tasks"),
-        ("t.csv", f"text,category\n{'q' * (2**20 + 1)},x\n", "line 2: its input has 1,048,577 bytes"),
-        ("t.jsonl", JSONL + '{"text": "\\ud83d", "category": "x"}', "line 3: its input holds a lone surrogate"),
-        ("t.jsonl", '{"text": ["\\ud83d"], "category": "x"}', "line 1: its input holds a lone surrogate"),
-        ("t.jsonl", '{"text": "q", "category": NaN}', "line 1: its expected is not plain JSON"),
-        ("t.jsonl", JSONL + '{"text": "q", "text": "r"}', 'line 3: the key "text" appears twice'),
-        ("t.jsonl", JSONL + '{"text": "q",}', "line 3 is not valid JSON"),
-        ("t.jsonl", f'{{"text": {"[" * 200}{"]" * 200}, "category": "x"}}', "nested more than 100 deep"),
-        ("t.json", "[" * 100_000, "nested too deeply"),
-        ("t.json", '[{"text": "q", "category": "x"}, "r"]', "row 2 is not a mapping"),
-        ("t.yaml", "- text: q\n  category: x\n  text: r\n", 'line 3 is not valid YAML: the key "text" appears twice'),
-        ("t.yaml", "- text: {{x}}\n  category: x\n", "put a value that starts with { in quotes"),
-        ("t.yaml", "- text: q\n\tcategory: x\n", "Use plain spaces"),
-        ("t.yaml", "- text: é\n  category: \x1b\n", "line 2 is not valid YAML"),
-        ("t.yaml", '- text: "\\ud83d"\n  category: x\n', "line 1"),
-        ("t.yaml", "[" * 100_000, "nest"),
-        ("t.yaml", "- &a {text: *a}", "an alias in it holds itself"),
-        ("t.yaml", "- text: [&a0 x" + "".join(f", &a{n + 1} [*a{n}, *a{n}]" for n in range(40)) + "]", "too large"),
+        (
+            "t.csv",
+            "txet,category\nq,x\n",
+            "BadTask",
+            'no column "text". Found: "txet", "category". Did you mean "txet"?',
+        ),
+        (
+            "t.csv",
+            "Title\ntext;catgory\nq;x\n",
+            "BadTask",
+            'no column "category". Found: "text", "catgory". Did you mean',
+        ),
+        ("t.jsonl", JSONL + '{"txt": "q"}', "BadTask", 't.jsonl line 3 has no column "text". Found: "txt".'),
+        ("t.csv", "text,category,spilt\nq,x,test\n", "BadTask", 'a column "spilt" but none named "split"'),
+        ("t.csv", "text,category,Tag\nq,x,safety\n", "BadTask", 'a column "Tag" but none named "tags"'),
+        ("t.csv", "text,Text,category\nq,r,x\n", "Malformed", 'two columns named "text"'),
+        ("t.csv", 'text,category\n"a\nb",x\nq,r,x\n', "Malformed", "line 4 has 3 cells, but the header has 2"),
+        ("t.csv", 'text,category\nq,x\n"r,x\ns,x\n', "Malformed", "line 3: a quote is unbalanced"),
+        ("t.csv", "text,category\nq,x\nr,\n", "BadTask", "line 3: its expected value is empty"),
+        ("t.csv", "text,category\n ,x\n", "BadTask", "line 2: its input value is empty"),
+        ("t.csv", "text,category,split\nq,x,exam\n", "BadTask", 'line 2: "exam" is not a split'),
+        ("t.csv", 'text,category,id\nq,x,"a\nb"\n', "BadTask", "line 2: its id must be one printable line"),
+        ("t.csv", CSV.encode("cp1252"), "Malformed", "line 2 is not valid UTF-8. Save the file as UTF-8."),
+        ("t.csv", b"\xef\xbb\xbftext,category\n\xe9,x", "Malformed", "line 2 is not valid UTF-8"),
+        ("t.csv", b"PK\x03\x04", "Malformed", "a spreadsheet or an archive"),
+        ("t.csv", "", "BadTask", "is empty"),
+        ("t.csv", "text,category\n", "BadTask", "has no tasks"),
+        ("t.csv", f"text,category\n{'q' * (2**20 + 1)},x\n", "BadTask", "line 2: its input has 1,048,577 bytes"),
+        (
+            "t.jsonl",
+            JSONL + '{"text": "\\ud83d", "category": "x"}',
+            "BadTask",
+            "line 3: its input holds a lone surrogate",
+        ),
+        ("t.jsonl", '{"text": ["\\ud83d"], "category": "x"}', "BadTask", "line 1: its input holds a lone surrogate"),
+        ("t.jsonl", '{"text": "q", "category": NaN}', "BadTask", "line 1: its expected is not plain JSON"),
+        ("t.jsonl", JSONL + '{"text": "q", "text": "r"}', "Malformed", 'line 3: the key "text" appears twice'),
+        ("t.jsonl", JSONL + '{"text": "q",}', "Malformed", "line 3 is not valid JSON"),
+        ("t.jsonl", f'{{"text": {"[" * 200}{"]" * 200}, "category": "x"}}', "BadTask", "nested more than 100 deep"),
+        ("t.json", "[" * 100_000, "Malformed", "nested too deeply"),
+        ("t.json", '[{"text": "q", "category": "x"}, "r"]', "BadTask", "row 2 is not a mapping"),
+        (
+            "t.yaml",
+            "- text: q\n  category: x\n  text: r\n",
+            "Malformed",
+            'line 3 is not valid YAML: the key "text" appears twice',
+        ),
+        ("t.yaml", "- text: {{x}}\n  category: x\n", "Malformed", "put a value that starts with { in quotes"),
+        ("t.yaml", "- text: q\n\tcategory: x\n", "Malformed", "Use plain spaces"),
+        ("t.yaml", "- text: é\n  category: \x1b\n", "Malformed", "line 2 is not valid YAML"),
+        ("t.yaml", '- text: "\\ud83d"\n  category: x\n', "Malformed", "line 1"),
+        ("t.yaml", "[" * 100_000, "Malformed", "nest"),
+        ("t.yaml", "- &a {text: *a}", "Malformed", "an alias in it holds itself"),
+        (
+            "t.yaml",
+            "- text: [&a0 x" + "".join(f", &a{n + 1} [*a{n}, *a{n}]" for n in range(40)) + "]",
+            "PastLimit",
+            "too large",
+        ),
     ],
     ids=lambda value: repr(value)[:40],
 )
-def test_a_faulty_file_is_refused_with_the_place_and_the_cause(name, data, message):
-    with pytest.raises(BadInput) as refusal:
+def test_a_faulty_file_is_refused_with_the_place_and_the_cause(name, data, code, message):
+    with refused_as(code) as refusal:
         pairs(data, name)
     assert message in str(refusal.value)
 
 
 def test_a_named_column_that_is_absent_is_refused():
-    with pytest.raises(BadInput, match=r'no column "thread".*tasks\.columns\.group'):
+    with refused_as("BadTask", r'no column "thread".*tasks\.columns\.group'):
         read("input,expected\nq,x\n", group="thread")
 
 
@@ -200,7 +226,7 @@ def test_other_columns_are_ignored():
 
 
 def test_the_scorers_objection_names_the_line():
-    with pytest.raises(BadInput, match="line 3: could not convert"):
+    with refused_as("BadTask", "line 3: could not convert"):
         read("input,expected\nq,1\nr,one\n", check=float)
 
 

@@ -4,12 +4,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hone.api.errors import BadInput
 from hone.api.tasks import SplitPercent
 from hone.tasks.near_copies import forms_of, kinship
 from hone.tasks.splits import arrange
 from hone.tasks.task import Input, Task
 from tests.measure.runs import from_rows
+from tests.reasons import refused_as
 
 PERCENT = SplitPercent(train=40, validation=20, holdout=40)
 ROWS = st.lists(
@@ -138,7 +138,7 @@ def test_a_task_once_held_back_stays_so_with_its_group_until_it_is_worn(looks, h
 
 
 def test_two_tasks_with_one_id_are_refused_by_row():
-    with pytest.raises(BadInput, match=r'row \d and row \d have the same id "7"'):
+    with refused_as("BadTask", r'row \d and row \d have the same id "7"'):
         split(numbered(2, id=7))
 
 

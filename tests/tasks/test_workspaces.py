@@ -4,13 +4,13 @@ import json
 
 import pytest
 
-from hone.api.errors import BadInput
 from hone.api.tasks import Columns, SplitPercent
 from hone.measure.leak import leak_gate
 from hone.profiles.profile import Profile
 from hone.tasks.rows import Row, read_rows
 from hone.tasks.splits import arrange
 from hone.tasks.task import Task, column_names, drafts
+from tests.reasons import refused_as
 
 
 def sealed(rows, **options):
@@ -43,7 +43,7 @@ def test_the_same_input_in_another_workspace_is_another_task():
     ids=lambda cell: ascii(cell)[:20],
 )
 def test_files_that_cannot_be_written_are_refused_by_their_row(column, cell):
-    with pytest.raises(BadInput, match=f"row 7: .*its {column}"):
+    with refused_as("BadTask", f"row 7: .*its {column}"):
         sealed([Row("row 7", {"input": "Mend it.", column: cell})], hidden_tests=True)
 
 

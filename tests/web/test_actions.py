@@ -1,10 +1,10 @@
 import pytest
 
 from hone.api import names
-from hone.api.errors import BadInput
 from hone.app.client import decisions
 from hone.web import actions, case
 from tests import proposals as built
+from tests.reasons import refused_as
 
 
 async def test_an_approval_is_written_and_one_action_returns_to_the_prior_state(visitor):
@@ -52,7 +52,7 @@ async def test_the_digest_is_checked_again_as_the_decision_is_recorded(visitor):
         read = await case.of_run(backend, "first")
         # As if the Proposal had been replaced since it was read.
         shown = read.proposal.spec.digest = "sha256:" + "0" * 64
-        with pytest.raises(BadInput, match="digest"):
+        with refused_as("InvalidSpec", "digest"):
             await actions.perform(visitor.site, backend, read, {"do": "approve", "digest": shown})
 
 

@@ -9,7 +9,7 @@ from aiohttp import web
 
 import hone
 from hone.api.answers import Document
-from hone.api.errors import BadInput, BadOption, Malformed, quote
+from hone.api.errors import BadOption, Malformed, PastLimit, quote
 from hone.api.operations import Body, Operation
 from hone.engine.service.implementations import IMPLEMENTED
 from hone.engine.world import World
@@ -79,7 +79,7 @@ class ClientRoutes:
 def _selected(plain: Operation[..., Any], query: Mapping[str, str]) -> Operation[..., Any]:
     """Return the operation that the query selects: the route's plain one, or the one with a flag."""
     if query and plain.refuses_query:
-        raise BadInput(plain.refuses_query)
+        raise BadOption(plain.refuses_query)
     for other in IMPLEMENTED:
         if other.flag and (other.route, other.permission) == (plain.route, plain.permission):
             return other if _flag(query, other.flag) else plain
@@ -104,7 +104,7 @@ async def _sent(request: web.Request, expected: Body | type[object] | str) -> ob
     async for chunk in request.content.iter_any():
         data += chunk
         if len(data) > expected.most_bytes:
-            raise BadInput(expected.too_large)
+            raise PastLimit(expected.too_large)
     try:
         value = json.loads(data)
     except (ValueError, RecursionError):

@@ -1,9 +1,9 @@
 import pytest
 
-from hone.api.errors import BadInput
 from hone.api.generators import GeneratorSpec
 from hone.ports.adapters import GeneratorFailed
 from tests.adapters.generators.fake_search import PROMPT, FakeSearch, offer
+from tests.reasons import refused_as
 
 DATA = {"prompt.md": PROMPT, "model": "plain"}
 EDIT = {"type": "skill-edit", "skillEdit": {"steps": 1}}
@@ -62,10 +62,10 @@ def test_a_step_that_does_not_apply_is_skipped_with_its_reason():
     ],
 )
 def test_a_wrong_step_is_refused(step, message):
-    with pytest.raises(BadInput, match=message):
+    with refused_as("InvalidSpec", message):
         offer("composed", DATA, steps=[step])
 
 
 def test_options_go_only_with_their_type():
-    with pytest.raises(BadInput, match="skillEdit goes only with type: skill-edit"):
+    with refused_as("InvalidSpec", "skillEdit .* skill-edit"):
         GeneratorSpec.parse({"type": "gepa", "skillEdit": {}}, "generator")

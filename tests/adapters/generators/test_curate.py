@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from hone.api.errors import BadInput
 from tests.adapters.generators.upkeep_search import TODAY, Searching, correction, task
+from tests.reasons import refused_as
 
 FIX = correction("Who signs?", "Di")
 LESSON = 'When asked "Who signs?", the answer is: Di'
@@ -93,5 +93,5 @@ def test_it_says_why_it_is_skipped(data, why):
 
 
 def test_a_named_key_that_is_no_list_is_refused():
-    with pytest.raises(BadInput, match=r"curate\.key: memory\.json is not a list"):
+    with refused_as("InvalidSpec", r"curate\.key: memory\.json .* list"):
         Searching({"memory.json": '{"a": 1}'}).offer("curate", key="memory.json")

@@ -3,13 +3,13 @@ from collections import Counter
 
 import pytest
 
-from hone.api.errors import BadInput
 from hone.api.generators import GeneratorSpec
 from hone.ports.adapters import NoAllowance, Situation
 from hone.profiles.profile import Profile
 from hone.profiles.surfaces import Surfaces
 from hone_adapters.generators.authored.generator import Authored
 from hone_adapters.generators.examples.generator import Examples
+from tests.reasons import refused_as
 
 KEY = "examples.jsonl"
 
@@ -118,7 +118,7 @@ def test_it_says_why_it_does_not_apply(data, labelled, reason):
 
 @pytest.mark.parametrize(("key", "message"), [("shot", 'Did you mean "shots"'), ("shots", "is in no surface")])
 def test_a_key_that_cannot_change_is_refused_before_any_spend(key, message):
-    with pytest.raises(BadInput, match=message):
+    with refused_as("InvalidSpec", message):
         offer({"shots": ""}, key=key)
 
 

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from hone.api.errors import BadInput
 from tests.adapters.generators.fake_search import FakeSearch, offer
+from tests.reasons import refused_as
 
 DATA = {"model": "large\n", "settings.json": '{\n  "heat": 1,\n  "tools": [{"on": 1}]\n}\n', "notes": ""}
 MODELS = {"key": "model", "values": ["large", "small"]}
@@ -48,20 +48,20 @@ def test_it_is_skipped_when_nothing_would_change():
 
 
 @pytest.mark.parametrize(
-    ("vary", "message"),
+    ("vary", "code", "message"),
     [
-        ([MODELS | {"key": "modle"}], 'Did you mean "model"'),
-        ([MODELS | {"key": "notes"}], "in no surface"),
-        ([MODELS | {"pointer": "/a"}], "is not JSON"),
-        ([field("heat")], "not a JSON Pointer"),
-        ([field("/heet")], 'Did you mean "heat"'),
-        ([field("/tools/1")], 'no field "1"'),
-        ([field("/heat/x")], 'no field "x"'),
-        ([field("/tools/0"), field("/tools")], "already varies"),
-        ([field("/heat", *range(30)), field("/tools", *range(30))], "combine: false"),
-        ([field("/heat", float("nan"))], "finite"),
+        ([MODELS | {"key": "modle"}], "InvalidSpec", 'Did you mean "model"'),
+        ([MODELS | {"key": "notes"}], "InvalidSpec", "in no surface"),
+        ([MODELS | {"pointer": "/a"}], "InvalidSpec", "is not JSON"),
+        ([field("heat")], "InvalidSpec", "not a JSON Pointer"),
+        ([field("/heet")], "InvalidSpec", 'Did you mean "heat"'),
+        ([field("/tools/1")], "InvalidSpec", 'no field "1"'),
+        ([field("/heat/x")], "InvalidSpec", 'no field "x"'),
+        ([field("/tools/0"), field("/tools")], "InvalidSpec", "already varies"),
+        ([field("/heat", *range(30)), field("/tools", *range(30))], "PastLimit", "combine: false"),
+        ([field("/heat", float("nan"))], "InvalidSpec", "finite"),
     ],
 )
-def test_wrong_options_are_refused_with_the_way_out(vary, message):
-    with pytest.raises(BadInput, match=message):
+def test_wrong_options_are_refused_with_the_way_out(vary, code, message):
+    with refused_as(code, message):
         offer("options", DATA, vary=vary)

@@ -2,9 +2,6 @@
 
 import json
 
-import pytest
-
-from hone.api.errors import BadInput
 from hone.api.generators import GeneratorSpec
 from hone.ports.adapters import Situation
 from hone.profiles.profile import Profile
@@ -12,6 +9,7 @@ from hone.profiles.surfaces import DEFAULT_GLOBS
 from hone_adapters.recipes.examples_generator import RecipeExamples
 from tests.adapters.generators.upkeep_search import Searching, task
 from tests.adapters.recipes.building import LIBRARY, SUPPORT, lines, recipe
+from tests.reasons import refused_as
 
 EDGES = [("apologise", "verify"), ("verify", "mend", "not verify.ok"), ("verify", "end"), ("mend", "end")]
 FILES = LIBRARY | recipe("apologise verify mend", EDGES, "text")
@@ -73,7 +71,7 @@ def test_it_says_why_it_does_not_apply():
     assert offer({"prompt.md": ""})[:2] == (0, "The profile has no recipe.yaml with steps.")
     assert "The first: recipe.yaml line" in offer({"recipe.yaml": SUPPORT["recipe.yaml"]}).reason
     assert offer(SUPPORT, {"subagents": ["recipe*"]}).candidates == 0
-    with pytest.raises(BadInput, match="unknown field"):
+    with refused_as("InvalidSpec", "unknown field"):
         offer(SUPPORT, sizes=[1])
 
 

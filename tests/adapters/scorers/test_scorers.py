@@ -1,9 +1,9 @@
 import pytest
 
-from hone.api.errors import BadInput
 from hone.api.tasks import ScorerSpec
 from hone_adapters.scorers.text import F1, Contains, Exact, Regex
 from hone_adapters.scorers.values import Json, Numeric
+from tests.reasons import refused_as
 
 
 def scorer(kind, options=None):
@@ -78,5 +78,5 @@ def test_an_expected_value_that_cannot_be_scored_is_refused(kind, expected):
 
 
 def test_a_faulty_pattern_is_refused_by_its_field():
-    with pytest.raises(BadInput, match=r"scorer\.regex\.pattern"):
+    with refused_as("InvalidSpec", r"scorer\.regex\.pattern"):
         scorer(Regex, {"pattern": "("})

@@ -4,10 +4,10 @@ import re
 import pytest
 import yaml
 
-from hone.api.errors import BadInput
 from hone.api.run import RunSpec
 from hone.app.client import manifests
 from hone.wire.canonical import digest
+from tests.reasons import refused_as
 
 RUN = """\
 apiVersion: hone.dev/v1alpha1
@@ -90,39 +90,44 @@ def test_a_folder_gives_its_manifests_and_a_file_source_becomes_an_artifact(tmp_
 
 
 @pytest.mark.parametrize(
-    ("old", "new", "message"),
+    ("old", "new", "code", "message"),
     [
-        ("budget", "budgte", 'Did you mean "budget"?'),
-        ("configMapRef", "config_map_ref", 'spec.target: unknown field "config_map_ref"'),
-        ("100", '"100"', 'spec.budget.executions: "100" is text; it must be a number'),
-        ("100", "true", "spec.budget.executions"),
-        ("executions: 100", "duration: 2 days", '"2 days" is not a duration such as 30s'),
-        ("route,", "8080,", "spec.agent.command[0]: must be text; put the value in quotes"),
-        ("expected: 7", "expected: no", 'line 9: YAML reads "no" as false. Put it in quotes.'),
-        ("expected: 7", "expected: 007", 'line 9: YAML reads "007" as 7.'),
-        ("  budget", "  agent: {}\n  budget", 'line 10 is not valid YAML: the key "agent" appears twice'),
-        ("  budget", "\tbudget", "Use plain spaces"),
-        ("inline: [{input: q, expected: 7}]", "file: run.yml", 'Did you mean "run.yaml"?'),
-        ("é", "\\ud83d", "Type the character itself"),
-        ("ImprovementRun", "Proposal", 'does not take the kind "Proposal"'),
-        ("v1alpha1", "v1", "apiVersion must be hone.dev/v1alpha1"),
-        ("name: router", "name: " + "r" * 41, "at most 40 characters"),
-        ("name: router", "name: router, namespace: other", 'but -n says "team"'),
-        (RUN, "hello", "must be a mapping"),
-        (RUN, "[&a0 x" + "".join(f", &a{n + 1} [*a{n}, *a{n}]" for n in range(40)) + "]", "aliases are written out"),
-        (RUN, json.dumps(VALUE).replace('"q"', '"\\ud83d"'), "tasks.sources[0].inline row 1"),
+        ("budget", "budgte", "InvalidSpec", 'Did you mean "budget"?'),
+        ("configMapRef", "config_map_ref", "InvalidSpec", 'spec.target: unknown field "config_map_ref"'),
+        ("100", '"100"', "InvalidSpec", 'spec.budget.executions: "100" is text; it must be a number'),
+        ("100", "true", "InvalidSpec", "spec.budget.executions"),
+        ("executions: 100", "duration: 2 days", "InvalidSpec", '"2 days" is not a duration such as 30s'),
+        ("route,", "8080,", "InvalidSpec", "spec.agent.command[0]: must be text; put the value in quotes"),
+        ("expected: 7", "expected: no", "Malformed", 'line 9: YAML reads "no" as false. Put it in quotes.'),
+        ("expected: 7", "expected: 007", "Malformed", 'line 9: YAML reads "007" as 7.'),
+        ("  budget", "  agent: {}\n  budget", "Malformed", 'line 10 is not valid YAML: the key "agent" appears twice'),
+        ("  budget", "\tbudget", "Malformed", "Use plain spaces"),
+        ("inline: [{input: q, expected: 7}]", "file: run.yml", "NotFound", 'Did you mean "run.yaml"?'),
+        ("é", "\\ud83d", "Malformed", "Type the character itself"),
+        ("ImprovementRun", "Proposal", "InvalidSpec", 'does not take the kind "Proposal"'),
+        ("v1alpha1", "v1", "InvalidSpec", "apiVersion must be hone.dev/v1alpha1"),
+        ("name: router", "name: " + "r" * 41, "InvalidSpec", "at most 40 characters"),
+        ("name: router", "name: router, namespace: other", "BadOption", 'but -n says "team"'),
+        (RUN, "hello", "InvalidSpec", "must be a mapping"),
+        (
+            RUN,
+            "[&a0 x" + "".join(f", &a{n + 1} [*a{n}, *a{n}]" for n in range(40)) + "]",
+            "PastLimit",
+            "aliases are written out",
+        ),
+        (RUN, json.dumps(VALUE).replace('"q"', '"\\ud83d"'), "Malformed", "tasks.sources[0].inline row 1"),
     ],
     ids=lambda value: repr(value)[:30],
 )
-def test_a_faulty_manifest_is_refused_with_the_place_and_the_cause(load, old, new, message):
-    with pytest.raises(BadInput, match=re.escape(message)):
+def test_a_faulty_manifest_is_refused_with_the_place_and_the_cause(load, old, new, code, message):
+    with refused_as(code, re.escape(message)):
         load(RUN.replace(old, new), insist=True)
 
 
 def test_an_empty_file_is_refused_and_a_folders_foreign_manifest_is_named(tmp_path):
     (tmp_path / "run.yaml").write_text("\n")
-    with pytest.raises(BadInput, match=r"run\.yaml is empty"):
+    with refused_as("Malformed", r"run\.yaml is empty"):
         list(manifests.read([tmp_path / "run.yaml"]))
     (tmp_path / "deploy.yaml").write_text("apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: a}\n")
-    with pytest.raises(BadInput, match=r'deploy\.yaml: hone apply does not take the kind "Deployment"'):
+    with refused_as("InvalidSpec", r'deploy\.yaml: .*"Deployment"'):
         list(manifests.read([tmp_path]))

@@ -8,11 +8,11 @@ from unittest.mock import AsyncMock, Mock
 import pytest
 
 from hone.api import names
-from hone.api.errors import BadInput
 from hone.app.client import apply, cluster, decisions
 from hone.ports.records import Refused, Unreachable
 from hone.profiles.profile import Profile
 from tests.proposals import BASE, CHANGED, Bench, Watched, condition, is_write, target
+from tests.reasons import refused_as
 from tests.runs import PATIENCE
 
 LATER = Profile(CHANGED.data | {"prompt.md": "Later.\n", "knowledge.md": "Later.\n"})
@@ -85,7 +85,7 @@ async def test_the_report_names_the_change_before_and_creates_nothing(bench, for
     before = await bench.records.find(names.ACTIVATION, None)
     report = await revert(bench, forbidden)
     assert report["metadata"]["name"] == "revert-by-a-live-verdict"
-    assert condition(report, "Ready")["message"].endswith(f"hone revert {bench.proposals['first']} -n default")
+    assert report["status"]["commands"] == [f"hone revert {bench.proposals['first']} -n default"]
     assert await bench.records.find(names.ACTIVATION, None) == before
 
 
@@ -203,7 +203,7 @@ async def test_approving_again_never_reports_applied(bench, forbidden, since):
 async def test_another_activation_of_a_used_approval_says_what_became_of_the_write(bench):
     await bench.activate("undo", revert=bench.proposals["first"])
     again = await bench.activate("again", proposal=bench.proposals["first"])
-    assert condition(again, "Ready")["message"].endswith("To get it back: hone revert undo -n default")
+    assert again["status"]["commands"] == ["hone revert undo -n default"]
 
 
 async def test_without_the_journal_an_old_manifest_is_kept_out_and_an_unclear_one_is_refused(bench):
@@ -212,7 +212,7 @@ async def test_without_the_journal_an_old_manifest_is_kept_out_and_an_unclear_on
 
     backend, edited = user(bench, ["find"]), Profile(BASE.data | {"notes.txt": "Edited."}, BASE.binary_data)
     assert (await apply.put(backend, manifest(BASE), Mock())).action == "unchanged"
-    with pytest.raises(BadInput, match="--force"):
+    with refused_as("Outdated", "--force"):
         await apply.put(backend, manifest(edited), Mock())
     await apply.put(backend, manifest(edited), Mock(), force=True)
     assert await bench.profile() == edited

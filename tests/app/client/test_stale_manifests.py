@@ -3,10 +3,11 @@ import warnings
 import pytest
 
 from hone.api import names
-from hone.library import BadInput, Hone
+from hone.library import Hone
 from hone.profiles.profile import Profile
 from tests import proposals as built
 from tests.proposals import BASE, CHANGED, target
+from tests.reasons import refused_as
 
 LATER = Profile(CHANGED.data | {"prompt.md": "Later.\n", "knowledge.md": "Later.\n"})
 
@@ -92,7 +93,7 @@ def test_a_run_beside_an_old_manifest_is_checked_against_the_profile_that_is_kep
     expected = hone.apply(removing, dry_run=True)
     with pytest.warns(UserWarning, match="alone"):
         assert hone.apply(target(), removing, dry_run=True) == expected
-    with pytest.raises(BadInput, match="has no key"):
+    with refused_as("InvalidSpec", "has no key"):
         hone.apply(target(), removing, dry_run=True, force=True)
 
 

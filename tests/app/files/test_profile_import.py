@@ -1,9 +1,9 @@
 import pytest
 
-from hone.api.errors import BadInput
 from hone.app.files.profile_export import write_folder
 from hone.app.files.profile_import import read_folder, write_files
 from hone.profiles.profile import Profile
+from tests.reasons import refused_as
 
 PROFILE = Profile({"prompt.md": "\ufeffé\r\n", "skills--refunds--SKILL.md": ""}, {"logo": "/wA="})
 
@@ -24,16 +24,16 @@ def test_a_name_that_no_key_spells_comes_back(tmp_path, names):
 
 
 @pytest.mark.parametrize(
-    ("files", "message"),
+    ("files", "code", "message"),
     [
-        ({}, "no files"),
-        ({"a\nb": b""}, "cannot be printed"),
-        ({"big": b"x" * 900 * 1024}, "limit of 900 KiB"),
+        ({}, "InvalidSpec", "no files"),
+        ({"a\nb": b""}, "InvalidSpec", "cannot be printed"),
+        ({"big": b"x" * 900 * 1024}, "PastLimit", "900 KiB"),
     ],
 )
-def test_a_folder_that_is_no_profile_is_refused(tmp_path, files, message):
+def test_a_folder_that_is_no_profile_is_refused(tmp_path, files, code, message):
     write_files({tmp_path / name: content for name, content in files.items()}, force=False)
-    with pytest.raises(BadInput, match=message):
+    with refused_as(code, message):
         read_folder(tmp_path)
 
 
@@ -41,18 +41,18 @@ def test_a_folder_that_is_no_profile_is_refused(tmp_path, files, message):
 def test_a_link_out_of_the_folder_is_neither_followed_nor_dropped(tmp_path, target):
     write_files({tmp_path / "outside/file": b"x", tmp_path / "profile/prompt.md": b""}, force=False)
     (tmp_path / "profile/link").symlink_to(tmp_path / target)
-    with pytest.raises(BadInput, match="is a link"):
+    with refused_as("InvalidSpec" if target == "nothing" else "Unsafe", "is a link"):
         read_folder(tmp_path / "profile")
 
 
 @pytest.mark.parametrize("obstacle", ["prompt.md", "prompt.md/inside", "skills"])
 def test_nothing_is_written_if_anything_is_in_the_way(tmp_path, obstacle):
     write_files({tmp_path / obstacle: b"mine"}, force=False)
-    with pytest.raises(BadInput, match="nothing was written"):
+    with refused_as("AlreadyExists"):
         write_folder(PROFILE, tmp_path, tree=True, force=False)
     assert not (tmp_path / "logo").exists()
 
 
 def test_no_key_is_written_outside_the_folder(tmp_path):
-    with pytest.raises(BadInput, match="--layout flat"):
+    with refused_as("InvalidSpec", "--layout flat"):
         write_folder(Profile({"a--..--..--x": ""}), tmp_path / "profile", tree=True, force=True)

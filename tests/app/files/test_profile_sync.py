@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from hone.api.errors import BadInput
 from hone.app.files.profile_sync import Snapshots
 from hone.profiles.profile import Profile
+from tests.reasons import refused_as
 from tests.runs import StoppedClock
 
 OLD = Profile({"prompt.md": "é\r\n", "bin--run": "#!/bin/sh\n"}, {"blob": base64.b64encode(b"\xff\0").decode()})
@@ -62,7 +62,7 @@ def test_what_cannot_be_published_truthfully_leaves_current_alone(tmp_path):
     Snapshots(tmp_path, StoppedClock(), tree=False).publish(OLD)
     snapshots = Snapshots(tmp_path, StoppedClock(), tree=True)
     snapshots.publish(NEW)
-    for profile, why in ((OLD, "another --layout"), (Profile({"a--..--..--b": ""}), "Rename it")):
-        with pytest.raises(BadInput, match=why):
+    for profile, code in ((OLD, "AlreadyExists"), (Profile({"a--..--..--b": ""}), "InvalidSpec")):
+        with refused_as(code):
             snapshots.publish(profile)
     assert (tmp_path / "current").resolve() == snapshots.path(NEW)

@@ -5,7 +5,6 @@ from pathlib import Path
 import pytest
 
 from hone.api.agent import ProfileMount
-from hone.api.errors import BadInput
 from hone.api.generators import Changes
 from hone.api.run import Gates
 from hone.app.files.profile_export import write_folder
@@ -14,6 +13,7 @@ from hone.profiles import checks
 from hone.profiles.profile import Profile
 from hone.profiles.surfaces import Surfaces
 from hone.wire.layout import RESERVED
+from tests.reasons import refused_as
 
 CONFIGURATION = {
     "CLAUDE.md": "\ufeffBe brief.\r\n".encode(),
@@ -76,7 +76,7 @@ def test_what_is_left_out_is_named_and_can_be_asked_for(project):
     taken = read_folder(project, [Path("src/main.py"), Path(".claude/notes.md")], notes.append)
     assert {"src--main.py", ".claude--notes.md"} < set(taken.keys)
     assert "notes.md holds an access token" in "".join(notes)
-    with pytest.raises(BadInput, match="--include"):
+    with refused_as("NotFound", "--include"):
         read_folder(project, [Path("../project")])
 
 
@@ -109,7 +109,7 @@ def test_an_export_writes_nothing_once_a_file_has_changed(project, edit):
     better = changed(read_folder(project), [".mcp.json"], **{"prompt.md": "New."})
     edit(project)
     before = snapshot(project)
-    with pytest.raises(BadInput, match="since the import"):
+    with refused_as("AlreadyExists", "since the import"):
         export(better, project)
     assert snapshot(project) == before
     export(better, project, force=True)
@@ -121,20 +121,20 @@ def test_an_export_follows_no_link_out_of_the_folder(project, tmp_path, link, to
     for name in ("outside", "copy"):
         (tmp_path / name).mkdir()
     (tmp_path / "copy" / link).symlink_to(tmp_path / to)
-    with pytest.raises(BadInput, match="leads out of"):
+    with refused_as("Unsafe", "link"):
         export(read_folder(project), tmp_path / "copy", force=True)
     assert snapshot(tmp_path / "outside") == {}
 
 
 def test_an_export_stays_out_of_git(project):
-    with pytest.raises(BadInput, match="git's own folder"):
+    with refused_as("Unsafe", "git's"):
         export(changed(read_folder(project), **{".git--hooks--prompt": "#!/bin/sh"}), project, force=True)
 
 
 def test_a_link_between_two_files_survives_while_they_agree(project):
     (project / "AGENTS.md").symlink_to("CLAUDE.md")
     base = read_folder(project)
-    with pytest.raises(BadInput, match="Replace the link"):
+    with refused_as("InvalidSpec", "one file"):
         export(changed(base), project)
     export(changed(base, **{"AGENTS.md": "Better."}), project)
     assert ((project / "AGENTS.md").is_symlink(), (project / "AGENTS.md").read_text()) == (True, "Better.")
@@ -151,6 +151,6 @@ def test_no_candidate_changes_the_reserved_key(project, changes):
 def test_a_reserved_key_that_was_edited_by_hand_cannot_escape_or_collide(tmp_path, path):
     profile = Profile({"a": "", "b": "", RESERVED: json.dumps({"a": {"path": path, "executable": False}})})
     assert checks.unusable(profile, ProfileMount())
-    with pytest.raises(BadInput):
+    with refused_as("InvalidSpec"):
         export(profile, tmp_path / "in", force=True)
     assert snapshot(tmp_path) == {}

@@ -19,6 +19,7 @@ from hone.store import backups
 from hone.store.store import SqliteStore
 from hone.tasks.task import Input
 from tests import proposals
+from tests.reasons import refused_as
 from tests.runs import bench  # noqa: F401
 
 # ruff: noqa: F811
@@ -65,7 +66,7 @@ async def test_a_run_that_went_on_after_the_backup_spends_nothing_twice(bench):
     await handle.work()
     status = await handle.reconcile()
     assert (status.outcome, status.spend.executions, len(handle.receipts())) == ("failed", spent, spent)
-    assert f"restored to {TIME}" in status.summary
+    assert (status.reason_code, TIME in status.summary) == ("StoreRestored", True)
 
 
 async def test_an_exhausted_run_spends_nothing_when_its_budget_is_raised(bench):
@@ -171,7 +172,7 @@ def test_a_backup_that_failed_halfway_is_not_taken_for_one(tmp_path, monkeypatch
     monkeypatch.setattr(SqliteStore, "whole_runs", lambda self: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         backups.write(tmp_path, out := io.BytesIO(), TIME)
-    with pytest.raises(BadInput, match="not a finished one"):
+    with refused_as("Malformed"):
         restoring.check(out, "it")
 
 

@@ -169,7 +169,7 @@ def test_an_upload_serves_its_own_namespace_until_it_is_deleted(hone, tmp_path):
     elsewhere = hone.apply(target(), obj, flags=["-n", "other"], status=2)
     assert elsewhere.command("upload") == "hone --local 'my state' upload FILE -n other"
     hone("delete", "artifact", digest)
-    assert "Nothing with the digest" in hone.refused("delete", f"artifact/{digest}")
+    assert "digest" in hone.refused_as("NotFound", "delete", f"artifact/{digest}")
 
 
 def test_applying_an_ended_run_again_prints_the_command_that_lets_it_start_anew(hone):

@@ -34,28 +34,28 @@ def test_an_approved_change_is_a_patch_with_its_removals_and_writes_nothing(hone
 
 
 def test_it_is_refused_with_another_form_or_without_an_approval(hone, first):
-    assert "goes with neither" in hone.refused("export", first, "--patch", "--deidentify")
-    assert "not approved" in hone.refused("export", first, "--patch")
+    assert "--deidentify" in hone.refused_as("BadOption", "export", first, "--patch", "--deidentify")
+    hone.refused_as("NotApproved", "export", first, "--patch")
     hone("review", first, "reject")
-    assert "not approved" in hone.refused("export", first, "--patch")
+    hone.refused_as("NotApproved", "export", first, "--patch")
 
 
 def test_it_is_refused_over_another_profile(hone, approved):
     hone.apply(target() | {"data": BASE.data | {"notes.txt": "Edited."}})
-    assert "never measured" in hone.refused("export", approved, "--patch")
+    assert "never measured" in hone.refused_as("Outdated", "export", approved, "--patch")
 
 
 def test_it_is_refused_when_the_evidence_does_not_verify(hone, approved):
     with closing(sqlite3.connect("my state/store.db")) as database, database:
         database.execute("DELETE FROM receipts")
-    assert "does not verify" in hone.refused("export", approved, "--patch")
+    hone.refused_as("Unverified", "export", approved, "--patch")
 
 
 def test_an_applied_change_can_be_exported_until_it_is_reverted(hone, first):
     hone("review", first, "approve")
     assert hone.json("export", first, "--patch") == PATCH
     hone("revert", first)
-    assert "reverted this change" in hone.refused("export", first, "--patch")
+    assert "reverted" in hone.refused_as("Outdated", "export", first, "--patch")
 
 
 def test_the_texts_that_kustomize_would_spoil_are_known():

@@ -40,7 +40,7 @@ def test_receipts_are_json_lines_or_one_json_value(hone, first):
 
 def test_a_read_only_run_says_why_it_has_no_receipts(hone):
     hone.apply(target(), run("look", readOnly=True, evidence={"feedback": True}))
-    assert "is read-only" in hone.refused("get", "receipts", "look")
+    assert "read-only" in hone.refused_as("WrongState", "get", "receipts", "look")
 
 
 def test_git_ignores_a_folder_of_state_but_only_one_that_hone_made(hone):

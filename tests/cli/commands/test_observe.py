@@ -85,10 +85,10 @@ def test_a_packed_folder_gives_the_same_bytes_and_figures(hone):
 
 def test_what_is_no_trace_is_refused_with_the_cause(hone):
     Path("empty").mkdir()
-    assert "Name the traces" in hone.refused("observe")
+    assert "traces" in hone.refused_as("BadOption", "observe")
     assert "gone.jsonl" in hone.refused("observe", "gone.jsonl")
-    assert "holds no files" in hone.refused("observe", "empty")
-    assert "notes.md is not a trace" in hone.refused("observe", write("notes.md", b"# Notes"))
+    assert "empty" in hone.refused_as("NotFound", "observe", "empty")
+    assert "notes.md" in hone.refused_as("Malformed", "observe", write("notes.md", b"# Notes"))
 
 
 def test_an_estimate_is_apart_from_cost_and_names_what_it_leaves_out(hone):
@@ -111,15 +111,15 @@ def test_the_tasks_written_load_as_tasks(hone, name):
 
 def test_a_file_of_tasks_is_replaced_only_by_force(hone, trace):
     write("tasks.jsonl", b"mine")
-    assert "--force" in hone.refused("observe", trace, "--tasks-out", "tasks.jsonl")
-    assert "must end in" in hone.refused("observe", trace, "--tasks-out", "tasks.txt")
+    assert "--force" in hone.refused_as("AlreadyExists", "observe", trace, "--tasks-out", "tasks.jsonl")
+    assert ".jsonl" in hone.refused_as("BadOption", "observe", trace, "--tasks-out", "tasks.txt")
     assert Path("tasks.jsonl").read_text() == "mine"
     hone("observe", trace, "--tasks-out", "tasks.jsonl", "--force")
     assert loaded("tasks.jsonl") == [("Mend the build.", None, "s")]
 
 
 def test_tasks_never_replace_a_trace(hone, trace):
-    assert "one of the traces" in hone.refused("observe", trace, "--tasks-out", trace, "--force")
+    assert "one of the traces" in hone.refused_as("BadOption", "observe", trace, "--tasks-out", trace, "--force")
 
 
 def test_only_public_feedback_reaches_findings_and_tasks(hone):

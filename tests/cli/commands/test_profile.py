@@ -9,7 +9,7 @@ def test_a_profile_goes_to_a_folder_and_back_byte_for_byte(hone, proposals):
     hone("profile", "import", "copy", "out")
     assert hone.profile("copy") == BASE
     Path("out/prompt.md").write_text("Edited.")
-    assert "--force" in hone.refused("profile", "export", "profile", "out")
+    assert "--force" in hone.refused_as("AlreadyExists", "profile", "export", "profile", "out")
     hone("profile", "export", "profile", "out", "--force")
     assert Path("out/prompt.md").read_bytes() == BASE.read("prompt.md")
 
@@ -27,5 +27,5 @@ def test_an_import_leaves_a_config_map_alone_that_is_no_target(hone):
     hone.apply({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "other"}, "data": {"a": "1"}})
     Path("in").mkdir()
     Path("in/prompt.md").write_text("Text.")
-    assert "is not a target" in hone.refused("profile", "import", "other", "in")
+    assert '"other"' in hone.refused_as("NotLabelled", "profile", "import", "other", "in")
     assert hone.profile("other") == Profile({"a": "1"})

@@ -28,7 +28,7 @@ def test_a_config_map_stands_for_its_latest_change_that_is_still_in_it(hone, pro
 
 def test_a_config_map_that_no_activation_wrote_has_nothing_to_revert(hone, proposals):
     for name in ("profile", "absent", "", ".."):
-        assert "No Activation has a change" in hone.refused("revert", f"cm/{name}")
+        assert "Activation" in hone.refused_as("NotFound", "revert", f"cm/{name}")
 
 
 def test_the_command_on_the_target_works_when_all_else_is_deleted(hone, first):

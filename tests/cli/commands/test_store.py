@@ -107,18 +107,18 @@ def test_a_bad_backup_is_refused_and_changes_nothing(hone, backup, spoil, said):
 def test_a_backup_that_does_not_fit_is_refused(hone, backup, monkeypatch):
     full = shutil.disk_usage(".")._replace(free=1000)
     monkeypatch.setattr(shutil, "disk_usage", lambda path: full)
-    assert "Make room" in hone.refused("store", "restore", backup)
+    assert "room" in hone.refused_as("NotSetUp", "store", "restore", backup)
 
 
 def test_a_store_in_use_is_refused(hone, backup, monkeypatch):
     before = contents()
     with FileLock(Path(FOLDER, "lock")):
-        assert "Let the hone command that uses it end" in hone.refused("store", "restore", backup)
+        assert "hone command" in hone.refused_as("TryLater", "store", "restore", backup)
         monkeypatch.setenv("HONE_STORE", FOLDER)
         assert "maintenance=true" in hone.bare("store", "restore", backup, status=2).err
     with contextlib.closing(sqlite3.connect(Path(FOLDER, "records.db"))) as reader:
         reader.execute("SELECT 1 FROM objects").fetchall()
-        assert "is in use" in hone.refused("store", "restore", backup)
+        hone.refused_as("TryLater", "store", "restore", backup)
     assert contents() == before
 
 
@@ -128,7 +128,7 @@ def test_an_operators_backup_goes_through_pipes_and_only_into_an_operators_store
     command = [Path(sys.executable).with_name("hone"), "store"]
     data = subprocess.run([*command, "backup", "-"], capture_output=True, check=True).stdout
     assert "Restored 0 runs" in hone.bare("store", "restore", "-", stdin=data).out
-    assert "Restore it in the operator's pod" in hone.refused("store", "restore", "-", stdin=data)
+    assert "operator's pod" in hone.refused_as("BadOption", "store", "restore", "-", stdin=data)
     assert "Restore it with --local" in hone.bare("store", "restore", backup, status=2).err
     assert "needs -i" in hone.bare("store", "restore", "-", status=2).err
 
@@ -139,7 +139,7 @@ def test_each_slip_has_its_way_out(hone, backup):
     assert "holds no store" in hone.bare("--local", "typo", "store", "backup", "b.zip", status=2).err
     assert "kubectl -n hone-system exec" in hone.bare("store", "backup", "b.zip", status=2).err
     assert "absent.zip" in hone.bare("--local", "typo", "store", "restore", "absent.zip", status=2).err
-    assert "such as 30s" in hone.refused("store", "prune", "--older-than", "a month")
+    assert "such as 30s" in hone.refused_as("InvalidSpec", "store", "prune", "--older-than", "a month")
     assert "chart's retention" in hone.bare("store", "prune", "--older-than", "1h", status=2).err
     assert not Path("typo").exists()
 
@@ -151,7 +151,7 @@ def test_prune_frees_only_what_is_old_and_uncited(hone, proposals):
     size = Path(FOLDER, "store.db").stat().st_size
     assert hone.json("store", "prune", "--older-than", "0s")["runs"] == ["rival"]
     assert Path(FOLDER, "store.db").stat().st_size < size
-    assert 'Run "rival" expired on' in hone.refused("get", "receipts", "rival")
+    assert 'Run "rival" expired on' in hone.refused_as("NotFound", "get", "receipts", "rival")
     assert 'Run "rival" expired on' in hone("show", "rival").prose
     hone("report", "rival")
     hone("verify", proposals["first"])

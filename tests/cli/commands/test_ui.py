@@ -20,5 +20,5 @@ def test_it_prints_only_its_url_and_ends_cleanly(proposals):
 
 def test_a_port_in_use_and_a_missing_cluster_are_named(hone):
     with socket.create_server(("127.0.0.1", 0)) as taken:
-        assert "is in use" in hone.refused("ui", "--no-browser", "--port", taken.getsockname()[1])
+        assert "in use" in hone.refused_as("NotSetUp", "ui", "--no-browser", "--port", taken.getsockname()[1])
     assert "add --local DIR" in hone.bare("ui", status=2).err

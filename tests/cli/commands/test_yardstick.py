@@ -37,11 +37,13 @@ def test_flags_yaml_and_json_say_the_same(hone):
 
 
 def test_bad_input_says_the_way_out(hone):
-    assert "Give --measure, --next, --bound" in hone.refused("yardstick", "record", "profile", "--goal", "x")
+    assert "Give --measure, --next, --bound" in hone.refused_as(
+        "BadOption", "yardstick", "record", "profile", "--goal", "x"
+    )
     assert "NAME:higher|lower:SCOPE" in hone.refused("yardstick", "record", "profile", *FLAGS, "--proxy", "x:up:y")
-    assert "one decision" in hone.refused("yardstick", "record", "profile", "-f", "-", stdin="- 1")
-    assert "is a folder" in hone.refused("yardstick", "record", "profile", "-f", ".")
-    assert 'no yardstick "x"' in hone.refused("yardstick", "show", "profile", "x")
+    assert "one decision" in hone.refused_as("InvalidSpec", "yardstick", "record", "profile", "-f", "-", stdin="- 1")
+    assert "folder" in hone.refused_as("BadOption", "yardstick", "record", "profile", "-f", ".")
+    assert 'no yardstick "x"' in hone.refused_as("NotFound", "yardstick", "show", "profile", "x")
     assert 'Did you mean "profile"' in hone.refused("yardstick", "history", "profil")
 
 

@@ -5,7 +5,6 @@ import pytest
 from aiohttp import web
 
 from hone.api import names
-from hone.api.errors import BadInput
 from hone.api.feedback import Feedback, Retraction
 from hone.api.objects import validate
 from hone.app.operator.metrics import Metrics
@@ -14,6 +13,7 @@ from hone.ports.records import Conflict, Key, Refused, Unreachable
 from tests import runs
 from tests.engine.activation import bench
 from tests.engine.activation.bench import COUNTERS, HOUR, LIVE, TOKEN
+from tests.reasons import refused_as
 
 stage = bench.stage
 OVER = 2 * HOUR
@@ -31,6 +31,7 @@ async def test_the_verdict_comes_when_the_window_ends_and_only_harm_reverts(stag
 
     assert (live.verdict, live.baseline.rate, live.current.rate) == (verdict, 0.8, after)
     assert live.baseline.samples == live.current.samples == HOUR * per_second
+    assert live.reason_code == "Measured"
     assert ("not randomized" if live.interval else "a verdict needs 100") in live.message
     assert await stage.prompt() == "better"
 
@@ -149,7 +150,7 @@ async def test_bad_data_is_never_a_pass_and_never_a_revert(stage, fault, cause):
     assert (await stage.after(60)).live.verdict == "measuring"
     live = (await stage.after(OVER)).live
     assert (live.verdict, live.interval, await stage.reverts()) == ("unavailable", None, [])
-    assert cause in live.message
+    assert (live.reason_code, cause in live.message) == ("NoData", True)
     assert TOKEN not in json.dumps(live.dump())
 
 
@@ -169,7 +170,14 @@ async def test_a_secret_that_no_longer_consents_is_not_used(stage):
     await stage.secret(label=None, baseUrl=stage.url, token=TOKEN)
     live = (await stage.after(OVER)).live
     assert (live.verdict, stage.queries) == ("unavailable", [])
-    assert "kubectl label secret prometheus" in live.message
+    assert (live.reason_code, "kubectl label secret prometheus" in live.message) == ("NoData", True)
+
+
+async def test_measuring_ends_when_the_proposal_that_describes_it_is_deleted(stage):
+    await stage.approve(live=LIVE)
+    await stage.bench.records.delete(await stage.handle.proposal())
+    live = (await stage.after(600)).live
+    assert (live.verdict, live.reason_code, await stage.reverts()) == ("unavailable", "NotFound", [])
 
 
 async def test_measuring_ends_without_a_revert_when_the_target_changes_again(stage):
@@ -179,7 +187,7 @@ async def test_measuring_ends_without_a_revert_when_the_target_changes_again(sta
     stage.rates = (0.8, 0.1)
     live = (await stage.after(600)).live
     assert (live.verdict, await stage.reverts()) == ("inconclusive", [])
-    assert "target changed again" in live.message
+    assert live.reason_code == "TargetChanged"
 
 
 async def test_the_baseline_starts_after_the_write_before(stage):
@@ -263,5 +271,5 @@ async def test_scores_that_are_private_retracted_or_of_no_known_digest_feed_no_v
     ],
 )
 def test_a_spec_that_could_measure_nothing_is_refused(live, message):
-    with pytest.raises(BadInput, match=message):
+    with refused_as("InvalidSpec", message):
         validate(runs.improvement_run(live=live))

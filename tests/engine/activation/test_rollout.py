@@ -5,7 +5,6 @@ import json
 import pytest
 
 from hone.api import names
-from hone.api.errors import BadInput
 from hone.api.run import RunRequest
 from hone.app.operator.metrics import Metrics
 from hone.engine.activation import workloads
@@ -13,6 +12,7 @@ from hone.ports.records import Key, Refused
 from tests import runs
 from tests.engine.activation import bench
 from tests.engine.activation.bench import HOUR, KINDS, LIVE
+from tests.reasons import refused_as
 
 stage = bench.stage
 REVERT = {"onRegression": "revert"}
@@ -82,7 +82,8 @@ async def test_without_leave_to_revert_it_is_reported_with_the_command(stage, sp
     pod(stage, restarts=3)
     status = await stage.after(40)
     assert (status.live.verdict, await stage.prompt()) == ("regressed", "better")
-    assert status.summary.endswith(f"hone revert {stage.name} -n default")
+    assert status.live.reason_code == "RolloutFailed"
+    assert status.commands == [f"hone revert {stage.name} -n default"]
 
 
 async def test_a_few_restarts_and_the_pods_of_others_are_no_failure(stage):
@@ -216,5 +217,5 @@ async def test_the_metric_outlasts_an_automatic_revert_by_an_hour(stage):
 
 
 def test_live_with_no_source_needs_a_workload_to_watch():
-    with pytest.raises(BadInput, match=r"target\.restart"):
+    with refused_as("InvalidSpec", r"target\.restart"):
         RunRequest.parse(runs.improvement_run(live=REVERT)["spec"], "spec")

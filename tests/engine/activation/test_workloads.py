@@ -30,15 +30,15 @@ async def test_measuring_starts_when_the_rollout_is_done_and_a_revert_rolls_agai
 async def test_a_workload_that_does_not_consent_is_never_rolled(stage):
     stage.workloads.deploy(label=names.SOURCE)
     refused = (await stage.bench.start("refused", target=TARGET)).status
-    assert refused.outcome == "failed"
-    assert "kubectl label deployment agent hone.dev/restart=true" in refused.summary
+    assert (refused.outcome, refused.reason_code) == ("failed", "NotLabelled")
+    assert refused.commands == ["kubectl label deployment agent hone.dev/restart=true"]
 
     stage.workloads.deploy()
     await stage.propose(target=TARGET, live=LIVE)
     stage.workloads.deploy(label=names.SOURCE)
     status = await stage.approve()
     assert (status.outcome, status.restarts[0].state, stage.workloads.rolled) == ("applied", "refused", 0)
-    assert status.live.verdict == "unavailable"
+    assert (status.live.verdict, status.live.reason_code) == ("unavailable", "NotRolledOut")
 
 
 async def test_a_rollout_that_never_ends_gives_no_verdict(stage):
@@ -85,20 +85,21 @@ async def test_the_agent_is_taken_from_its_deployment_without_its_secrets(stage)
 
 
 @pytest.mark.parametrize(
-    ("deployed", "agent", "message"),
+    ("deployed", "agent", "code", "message"),
     [
-        ({"label": "team"}, FROM, "kubectl label deployment agent hone.dev/source=true"),
-        ({}, {"from": {"deployment": "agent", "container": "mian"}}, 'Did you mean "main"'),
-        ({}, {"from": {"deployment": "absent"}}, "does not exist"),
-        ({"command": []}, FROM, "Give that as agent.command"),
-        ({}, FROM | {"image": "other"}, "Leave out agent.image"),
-        ({"args": [f"--key={KEY}"]}, FROM, "has a secret in its command"),
-        ({"args": ["--api-key", "0a1b" * 8]}, FROM, "has a secret in its command"),
+        ({"label": "team"}, FROM, "NotLabelled", "kubectl label deployment agent hone.dev/source=true"),
+        ({}, {"from": {"deployment": "agent", "container": "mian"}}, "NotAvailable", 'Did you mean "main"'),
+        ({}, {"from": {"deployment": "absent"}}, "NotAvailable", '"absent"'),
+        ({"command": []}, FROM, "InvalidSpec", "agent.command"),
+        ({}, FROM | {"image": "other"}, "InvalidSpec", "agent.image"),
+        ({"args": [f"--key={KEY}"]}, FROM, "Unsafe", "agent.command"),
+        ({"args": ["--api-key", "0a1b" * 8]}, FROM, "Unsafe", "agent.command"),
     ],
 )
-async def test_an_agent_that_cannot_be_taken_says_why(stage, deployed, agent, message):
+async def test_an_agent_that_cannot_be_taken_says_why(stage, deployed, agent, code, message):
     stage.workloads.deploy(**deployed)
-    assert message in (await stage.bench.start(agent=agent)).status.summary
+    status = (await stage.bench.start(agent=agent)).status
+    assert (status.reason_code, message in status.summary) == (code, True)
 
 
 async def stale(stage):
@@ -115,7 +116,7 @@ async def test_a_proposal_for_an_agent_that_has_changed_is_stale_and_cannot_be_a
     assert (await stale(stage), stage.next) == (False, 10)
     stage.workloads.deploy(**change)
     assert await stale(stage) == "AgentChanged"
-    assert ((await stage.approve()).outcome, await stage.prompt()) == ("conflict", "base")
+    assert ((await stage.approve()).reason_code, await stage.prompt()) == ("AgentChanged", "base")
 
 
 async def test_a_models_new_address_makes_it_stale_and_a_new_key_does_not(stage):

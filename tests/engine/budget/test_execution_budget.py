@@ -21,7 +21,7 @@ def asked_for(status):
 
 async def test_a_budget_too_small_to_start_names_one_that_is_enough(bench):
     handle = await bench.start(budget={"executions": 10})
-    assert handle.status.summary.startswith("Nothing was spent")
+    assert (handle.status.reason_code, handle.status.spend.executions) == ("BudgetTooSmall", 0)
     await handle.edit(budget={"executions": asked_for(handle.status)})
     status = await handle.finish()
     assert (status.outcome, status.spend.executions) == ("proposed", 56)
@@ -71,7 +71,8 @@ async def test_a_duration_runs_out_and_a_raise_goes_on_from_there(bench):
     bench.clock.seconds += 61
     status = await handle.reconcile()
     assert (status.outcome, status.spend.duration, handle.lanes) == ("budget-exhausted", "1m1s", [])
-    assert "with 32 of 56 executions done. Raise budget.duration" in status.summary
+    assert status.reason_code == "BudgetSpent"
+    assert "32 of 56" in status.summary and "budget.duration" in status.summary
     bench.clock.seconds += 3600
     await handle.edit(budget={"duration": "2m"})
     status = await handle.finish()

@@ -35,7 +35,7 @@ async def test_a_scorer_that_never_gives_a_valid_score_fails_the_run(bench, prin
     bench.scorer = lambda given, profile: printed
     handle = await bench.finished(scorer=CONTAINER_SCORER)
     assert handle.status.outcome == "failed"
-    assert handle.status.summary.startswith("The scorer failed on every task")
+    assert handle.status.reason_code == "ScorerFailed"
     assert {receipt.score for receipt in handle.receipts()} == {None}
 
 

@@ -68,7 +68,8 @@ async def test_a_check_whose_pod_is_always_lost_is_unavailable_and_blocks(bench)
     assert static(handle, await asking).result == "unavailable"
     handle.scope().finish()
     status = await handle.finish()
-    assert (status.outcome, "could not be run" in status.summary) == ("inconclusive", True)
+    assert (status.outcome, status.reason_code) == ("inconclusive", "GateNotPassed")
+    assert "could not be run" in status.summary
 
 
 SERVER = {"command": ["unused"], "http": {}}
@@ -76,15 +77,23 @@ HIDDEN = {"type": "container", "container": {"command": ["unused"], "hiddenTests
 
 
 @pytest.mark.parametrize(
-    ("spec", "way_out"),
+    ("spec", "code", "way_out"),
     [
-        ({"gates": {"check": {"command": ["true"]}}}, "target.surfaces"),
-        ({"agent": SERVER, "scorer": HIDDEN}, "Remove agent.http"),
-        ({"agent": SERVER, "tasks": inline([each | {"workspace": {"a": ""}} for each in rows()])}, "Remove agent.http"),
-        ({"tasks": inline(rows()) | {"columns": {"tests": "input"}}}, "hiddenTests"),
-        ({"scorer": HIDDEN, "tasks": inline([each | {"expected": ""} for each in rows()])}, "expected value is empty"),
+        ({"gates": {"check": {"command": ["true"]}}}, "InvalidSpec", "target.surfaces"),
+        ({"agent": SERVER, "scorer": HIDDEN}, "InvalidSpec", "agent.http"),
+        (
+            {"agent": SERVER, "tasks": inline([each | {"workspace": {"a": ""}} for each in rows()])},
+            "InvalidSpec",
+            "agent.http",
+        ),
+        ({"tasks": inline(rows()) | {"columns": {"tests": "input"}}}, "InvalidSpec", "hiddenTests"),
+        (
+            {"scorer": HIDDEN, "tasks": inline([each | {"expected": ""} for each in rows()])},
+            "BadTask",
+            "expected value",
+        ),
     ],
 )
-async def test_what_could_never_work_is_refused_at_sealing(bench, spec, way_out):
+async def test_what_could_never_work_is_refused_at_sealing(bench, spec, code, way_out):
     status = (await bench.start(**spec)).status
-    assert (status.outcome, way_out in status.summary) == ("failed", True), status.summary
+    assert (status.outcome, status.reason_code, way_out in status.summary) == ("failed", code, True), status.summary

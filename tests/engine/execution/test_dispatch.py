@@ -150,7 +150,7 @@ async def test_an_impossible_latency_is_not_recorded(bench, latency):
 async def test_arms_whose_images_differ_are_not_compared(bench):
     bench.executor.images[lanes.CANDIDATE] = "image@2"
     status = (await bench.finished()).status
-    assert status.outcome == "failed"
+    assert (status.outcome, status.reason_code) == ("failed", "ImageChanged")
     assert "from image@1 to image@2" in status.summary
 
 
@@ -163,6 +163,7 @@ async def test_an_open_network_stalls_the_run_or_is_noted_in_the_proposal(bench,
     handle = await bench.finished()
     assert handle.status.outcome == outcome
     if outcome == "failed":
+        assert handle.status.reason_code == "NetworkOpen"
         assert "sandbox.requireNetworkPolicy=false" in handle.status.summary
         assert handle.status.spend.executions == 0
     else:

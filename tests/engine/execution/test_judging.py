@@ -54,7 +54,7 @@ async def test_a_reply_that_cannot_be_read_is_unavailable_and_not_zero(tmp_path)
 async def test_a_judge_that_is_never_readable_fails_the_run(tmp_path):
     async with Provider(lambda prompt, request: "<think>hmm") as provider:
         ended = await judged(tmp_path, provider, tasks=rows(validation=30))
-    assert ended.outcome == "failed"
+    assert (ended.outcome, ended.code) == ("failed", "ScorerFailed")
     assert "inside <think>" in ended.message
 
 
@@ -176,7 +176,7 @@ async def test_a_judge_that_crashes_fails_the_run_and_is_not_paid_for_again(tmp_
     monkeypatch.setattr(Judge, "read", lambda *_: 1 / 0)
     async with Provider(grade) as provider:
         ended = await judged(tmp_path, provider)
-    assert (ended.outcome, "ZeroDivisionError" in ended.message) == ("failed", True)
+    assert (ended.outcome, ended.code, "ZeroDivisionError" in ended.message) == ("failed", "JudgeCrashed", True)
     assert len(provider.calls) <= 4
 
 

@@ -94,7 +94,7 @@ async def test_a_wrong_key_or_model_name_stops_the_run_with_the_providers_messag
     async with Provider(shout, **settings) as provider:
         ended = await ran(tmp_path, provider)
     assert (ended.outcome, len(provider.calls), scores(ended)) == ("failed", 1, {})
-    assert said in ended.message
+    assert (ended.code, said in ended.message) == ("ProviderRefused", True)
 
 
 async def test_a_dead_endpoint_stops_the_run_and_costs_nothing(tmp_path):
@@ -102,7 +102,7 @@ async def test_a_dead_endpoint_stops_the_run_and_costs_nothing(tmp_path):
         pass
     ended = await ran(tmp_path, closed)
     assert (ended.outcome, ended.spend["tokens"], scores(ended)) == ("failed", 0, {})
-    assert "No connection could be made" in ended.message
+    assert (ended.code, "No connection" in ended.message) == ("ProviderUnavailable", True)
 
 
 @pytest.mark.parametrize(
@@ -143,7 +143,7 @@ async def test_a_budget_that_cannot_cover_the_final_measurement_says_so_before_i
     async with Provider(shout) as provider:
         ended = await ran(tmp_path, provider, agent=server(maxTokensPerTask=1000), budget={"tokens": 20_000})
         assert (ended.outcome, provider.calls) == ("budget-exhausted", [])
-        assert "Nothing was spent" in ended.message
+        assert ended.code == "BudgetTooSmall"
         assert (await ran(tmp_path, provider, agent=server(maxTokensPerTask=1000), budget={"tokens": 40_000})).verified
 
 
@@ -208,7 +208,7 @@ async def test_32_calls_at_once_cut_streams_and_kills_never_pass_the_budget_and_
 
         exhausted = await applied(tmp_path / "state", *objects(160_000))
         assert exhausted.outcome == "budget-exhausted", exhausted.message
-        assert f"Raise budget.{limit}" in exhausted.message
+        assert (exhausted.code, f"budget.{limit}" in exhausted.message) == ("BudgetSpent", True)
         assert provider.counted <= exhausted.spend["tokens"] <= 160_000
         assert provider.most_at_once >= 32
 
@@ -260,7 +260,7 @@ async def test_a_pilot_with_no_score_stops_the_run(tmp_path):
             tmp_path, provider, agent=server("answer = lambda text: ask(text) and ask(text)"), budget={"tokens": 10**6}
         )
     assert ended.outcome == "failed"
-    assert "No task of the pilot could be scored" in ended.message
+    assert (ended.code, "pilot" in ended.message) == ("ScoresMissing", True)
 
 
 async def test_an_output_limit_above_the_tasks_own_does_not_starve_the_run(tmp_path):
@@ -303,7 +303,7 @@ async def test_a_pilot_that_shows_the_budget_to_be_too_small_is_all_that_is_spen
     async with Provider(shout) as provider:
         ended = await ran(tmp_path, provider, budget={"tokens": 5000})
     assert (ended.outcome, len(provider.calls)) == ("budget-exhausted", 4)
-    assert "Only the pilot was run" in ended.message
+    assert (ended.code, "pilot" in ended.message) == ("BudgetTooSmall", True)
 
 
 async def test_a_replay_is_not_held_to_what_the_pilot_set_aside(tmp_path):

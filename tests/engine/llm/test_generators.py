@@ -73,7 +73,7 @@ async def test_a_reply_that_is_cut_off_or_empty_is_never_a_candidate(tmp_path, r
     async with critic(reply) as provider:
         ended = await ran(tmp_path, provider, profile=TEMPLATE, models=MODELS, generators=GEPA)
     assert (ended.candidates, ended.outcome) == ([], "failed")
-    assert reason in ended.message
+    assert (ended.code, reason in ended.message) == ("GeneratorFailed", True)
 
 
 @pytest.mark.parametrize(("others", "outcome"), [([], "failed"), (authored("Use upper case."), "proposed")])

@@ -29,7 +29,7 @@ async def test_a_look_is_counted_once_outlives_the_run_is_capped_and_stays_in_it
     assert await looks(await bench.finished("second", gates={"maxLooks": 2})) == 2
     status = (await bench.start("third", gates={"maxLooks": 2})).status
     assert (status.outcome, status.spend.executions) == ("needs-measurement", 0)
-    assert "Add fresh tasks" in status.summary
+    assert status.reason_code == "TasksWornOut"
     assert await looks(await bench.finished("third", "other", gates={"maxLooks": 2})) == 1
 
 
@@ -37,7 +37,7 @@ async def test_runs_sealed_together_cannot_pass_the_cap_on_looks(bench):
     first, second = [await bench.start(name, gates={"maxLooks": 1}) for name in ("first", "second")]
     await first.finish()
     assert (await second.finish()).outcome == "needs-measurement"
-    assert second.receipts("final") == []
+    assert (second.status.reason_code, second.receipts("final")) == ("TasksWornOut", [])
     (candidate,) = await second.candidates()
     assert (candidate["status"]["stage"], candidate["status"]["reason"]) == ("stopped", second.status.summary)
 
@@ -55,7 +55,7 @@ async def test_a_candidate_that_holds_held_back_text_is_stopped_before_the_holdo
     bench.agent = lambda given, profile: "no" if profile["prompt.md"] == "base" else f"answer to {given}"
     change = {"type": "authored", "authored": {"set": {"prompt.md": text}}}
     handle = await bench.finished(tasks=inline([*rows(), row(text, "holdout")]), generators=[change])
-    assert "Stopped at the leak gate" in handle.status.summary
+    assert (handle.status.reason_code, "leak gate" in handle.status.summary) == ("NoFinalist", True)
     assert handle.receipts("final") == []
 
 
@@ -79,5 +79,5 @@ async def test_a_target_that_changes_during_the_search_costs_no_look(bench, chan
         await bench.put(config_map(data={"prompt.md": "edited" if change == "edited" else "base"}))
     status = await handle.finish()
     assert (status.outcome, handle.receipts("final")) == ("failed", [])
-    assert 'ConfigMap "profile" changed during the search' in status.summary
+    assert (status.reason_code, 'ConfigMap "profile"' in status.summary) == ("TargetChanged", True)
     assert await looks(await bench.finished("again")) == 1

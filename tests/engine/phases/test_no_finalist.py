@@ -26,7 +26,7 @@ def change(**keys):
 async def test_no_improvement_names_its_cause(bench, agent, cause):
     bench.agent = agent
     status = (await bench.finished()).status
-    assert status.outcome == "no-improvement"
+    assert (status.outcome, status.reason_code) == ("no-improvement", "NoFinalist")
     assert cause in status.summary
 
 
@@ -37,5 +37,5 @@ async def test_a_new_key_that_is_nearly_an_old_one_is_pointed_out(bench):
 
 async def test_a_misspelt_key_in_no_surface_is_refused_before_any_spend(bench):
     status = (await bench.start(generators=change(**{"promt.md": "better"}))).status
-    assert (status.outcome, status.spend.executions) == ("failed", 0)
+    assert (status.outcome, status.reason_code, status.spend.executions) == ("failed", "InvalidSpec", 0)
     assert 'Did you mean "prompt.md"?' in status.summary

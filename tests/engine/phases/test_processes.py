@@ -64,14 +64,14 @@ async def test_it_is_inconclusive_if_they_do_not(bench):
     handle = await bench.start(agent=SERVER, **SPEC)
     bench.agent = gaining(handle, 4, passes=[0])
     assert ((await handle.finish()).outcome, handle.status.spend.executions) == ("inconclusive", 128)
-    assert "draws at start-up" in handle.status.summary
+    assert (handle.status.reason_code, "start-up" in handle.status.summary) == ("GateNotPassed", True)
 
 
 async def test_a_second_pass_that_the_budget_lacks_goes_on_once_that_is_raised(bench):
     handle = await bench.start(agent=SERVER, budget={"executions": 64}, **SPEC)
     bench.agent = gaining(handle, 4)
     assert (await handle.finish()).outcome == "budget-exhausted"
-    assert "Raise budget.executions to 128" in handle.status.summary
+    assert (handle.status.reason_code, "budget.executions to 128" in handle.status.summary) == ("BudgetSpent", True)
     await handle.edit(budget={"executions": 128})
     assert (await handle.finish()).outcome == "proposed"
 

@@ -46,6 +46,7 @@ def test_a_replay_measures_both_profiles_on_fresh_tasks_alone(tmp_path, live, ve
 
     status = hone.get(names.ACTIVATION, run["status"]["proposal"])["status"]["live"]
     assert (status["type"], status["verdict"]) == ("replay", verdict)
+    assert status["reasonCode"] == ("ReplayFailed" if verdict == "unavailable" else "Measured")
     assert words in status["message"]
     assert hone.get(names.CONFIG_MAP, "profile")["data"] == {"prompt.md": prompt}
     assert hone.get(names.RUN, status["run"])["spec"]["replays"] == run["status"]["proposal"]
@@ -73,5 +74,5 @@ async def test_a_run_that_only_has_the_replays_name_gives_no_verdict(stage):
     await stage.bench.records.delete(obj)
     await stage.bench.records.create(obj | {"spec": obj["spec"] | {"tasks": runs.inline(fresh("new"))}})
     live = (await stage.after(1)).live
-    assert live.verdict == "unavailable"
-    assert "not the replay that was approved" in live.message
+    assert (live.verdict, live.reason_code) == ("unavailable", "ReplayFailed")
+    assert "approved" in live.message

@@ -22,6 +22,7 @@ from hone.wire import limits
 from hone.wire.canonical import canonical, digest
 from tests import exports, runs
 from tests.exports import indexed, resealed, unzipped, zipped
+from tests.reasons import refused_as
 
 bench = runs.bench
 ADAPTERS = installed()
@@ -128,20 +129,20 @@ def test_no_damaged_byte_changes_what_verifies(made, plain, verify):
 
 
 def test_what_is_no_bundle_is_refused_with_the_way_out(made, whole, verify):
-    for data, reason in [
-        (b"", "not a zip"),
-        (made[0][:-30], "cut short"),
-        ({"readme": b""}, "not a bundle"),
-        ({"bundle.json": b"[]"}, "not a bundle"),
-        ({"bundle.json": b"\xff"}, "cannot be read"),
-        (indexed(whole, format=2), "Upgrade Hone"),
-        (zipped(whole, zipfile.ZIP_BZIP2), "not packed by deflate"),
-        (whole | {"manifest.json": bytes(64 * limits.MIB + 1)}, "The limit is 64 MiB"),
+    for data, code, reason in [
+        (b"", "Corrupt", "not a zip"),
+        (made[0][:-30], "Corrupt", "cut short"),
+        ({"readme": b""}, "Malformed", "not a bundle"),
+        ({"bundle.json": b"[]"}, "Malformed", "not a bundle"),
+        ({"bundle.json": b"\xff"}, "Corrupt", "cannot be read"),
+        (indexed(whole, format=2), "LaterFormat", "format 2"),
+        (zipped(whole, zipfile.ZIP_BZIP2), "Malformed", "deflate"),
+        (whole | {"manifest.json": bytes(64 * limits.MIB + 1)}, "Malformed", "64 MiB"),
     ]:
-        with pytest.raises(BadInput, match=reason):
+        with refused_as(code, reason):
             verify(data)
     assert "limit is 100,000" in verify(indexed(whole | {"tasks.jsonl": b"\n" * 100_001})).fault
-    with pytest.raises(BadInput, match='plug-in "exact"'):
+    with refused_as("NotSetUp", '"exact"'):
         verify(whole, dataclasses.replace(ADAPTERS, scorers={}))
 
 

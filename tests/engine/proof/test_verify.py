@@ -6,11 +6,11 @@ import sqlite3
 import pytest
 
 from hone.api import names
-from hone.api.errors import BadInput
 from hone.engine.proof.verify import verify
 from hone.engine.service import queries
 from hone.wire.canonical import canonical, digest_lines
 from tests import runs
+from tests.reasons import refused_as
 
 bench = runs.bench
 
@@ -124,6 +124,7 @@ async def test_a_proposal_copied_to_another_namespace_opens_nothing(bench):
         == 56
     )
     assert not (await queries.verification("other", name, bench.world.records, bench.world.runs)).verified
-    for query in (queries.whole_diff, queries.receipts):
-        with pytest.raises(BadInput, match="The store holds nothing"):
-            await query("other", name, bench.world)
+    with refused_as("NotFound", "store"):
+        await queries.whole_diff("other", name, bench.world.records, bench.world.runs)
+    with refused_as("NotFound", "store"):
+        await queries.receipts("other", name, bench.world.records, bench.world.store, bench.world.runs)

@@ -6,7 +6,6 @@ import pytest
 from prometheus_client import generate_latest
 
 from hone.api import names
-from hone.api.errors import BadInput
 from hone.app.operator.metrics import Metrics
 from hone.app.operator.resync import resync
 from hone.engine.quarantine import discard
@@ -14,6 +13,7 @@ from hone.engine.quarantine.consistency_check import Tenants, recheck, survey
 from hone.store.run import SqliteRunStore
 from tests import proposals, runs
 from tests.proposals import BASE, CHANGED, TARGET
+from tests.reasons import refused_as
 
 HERE, EMPTY = Tenants({"default": "local-default"}, "hone-system"), Tenants({}, "hone-system")
 stepped = runs.bench
@@ -83,7 +83,7 @@ async def test_a_run_gone_at_start_up_is_kept_until_it_is_discarded_and_one_dele
     metrics = generate_latest(Metrics(bench.clock, bench.store.quarantine.entries).registry)
     assert b'hone_quarantined{namespace="default",reason="orphan"} 1.0' in metrics
     for namespace, name in (("other", "first"), ("default", "manual")):
-        with pytest.raises(BadInput, match="not in quarantine"):
+        with refused_as("NotFound"):
             await discard.discard(namespace, bench.uids[name], bench.world.records, bench.world.store)
     await discard.discard("default", bench.uids["first"], bench.world.records, bench.world.store)
     assert (held(bench), stored(bench)) == ({}, {"manual", "later"})
@@ -140,7 +140,7 @@ async def test_a_changed_base_is_listed_until_it_is_settled_and_cannot_be_discar
     await bench.edit({"notes.txt": "Edited."})
     await start(bench)
     assert held(bench) == dict.fromkeys(("first", "rival", "manual"), "changed-base")
-    with pytest.raises(BadInput, match=f'ConfigMap "{TARGET}" no longer'):
+    with refused_as("WrongState", f'ConfigMap "{TARGET}" no longer'):
         await discard.discard("default", bench.uids["first"], bench.world.records, bench.world.store)
     await bench.review("rival", "reject")
     await bench.delete(names.RUN, "manual")
@@ -159,6 +159,7 @@ async def test_an_unfinished_run_with_an_unreadable_state_fails_alone(stepped):
     await stepped.restart()
     status = await spoilt.reconcile()
     assert (status.outcome, status.condition("Ready").reason, spoilt.lanes) == ("failed", "Quarantined", [])
+    assert status.reason_code == "Quarantined"
     assert (await sound.finish()).outcome == "proposed"
 
 

@@ -8,6 +8,7 @@ from hone.library import BadInput, Hone
 from hone.wire import generator, limits
 from tests import runs
 from tests.measure.runs import task
+from tests.reasons import refused_as
 from tests.runs import BY_HAND, config_map, improvement_run, router, rows
 
 bench = runs.bench
@@ -89,22 +90,22 @@ def test_the_date_of_a_source_stands_in_for_one_that_cannot_be_read(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("files", "source", "message"),
+    ("files", "source", "code", "message"),
     [
-        ({"a.pdf": b"%PDF-1.7 \xff"}, {}, "holds no text. Hone reads Markdown"),
-        ({"a.md": b"caf\xe9 au lait"}, {}, '"a.md" is not valid UTF-8'),
-        ({"a.jsonl": b'{"text": "A."}\n{"body": "B."}'}, {}, "line 2 has no text"),
-        ({"a.jsonl": b'{"text": "A.", "date": "May"}'}, {}, '"May" is not a date'),
-        ({"a.jsonl": b'{"text": "A.",}'}, {}, "line 1 is not valid JSON"),
-        ({"a.md": b"---\r\ndate: 02/03/2019\r\n---\r\nA."}, {}, '"a.md": "02/03/2019" is not a date'),
-        ({"a.md": b"A."}, {"date": "2026-02-30"}, "there is no day"),
-        ({"a.md": b"A.", "copy.json": json.dumps(rows()).encode()}, {}, "holds the run's tasks"),
-        ({"a.md": b"word " * 2000}, {}, "limited to 5,000 documents and 16 MiB"),
+        ({"a.pdf": b"%PDF-1.7 \xff"}, {}, "Malformed", "holds no text. Hone reads Markdown"),
+        ({"a.md": b"caf\xe9 au lait"}, {}, "Malformed", '"a.md" is not valid UTF-8'),
+        ({"a.jsonl": b'{"text": "A."}\n{"body": "B."}'}, {}, "Malformed", "line 2 has no text"),
+        ({"a.jsonl": b'{"text": "A.", "date": "May"}'}, {}, "Malformed", '"May" is not a date'),
+        ({"a.jsonl": b'{"text": "A.",}'}, {}, "Malformed", "line 1 is not valid JSON"),
+        ({"a.md": b"---\r\ndate: 02/03/2019\r\n---\r\nA."}, {}, "Malformed", '"a.md": "02/03/2019" is not a date'),
+        ({"a.md": b"A."}, {"date": "2026-02-30"}, "InvalidSpec", "there is no day"),
+        ({"a.md": b"A.", "copy.json": json.dumps(rows()).encode()}, {}, "Unsafe", "holds the run's tasks"),
+        ({"a.md": b"word " * 2000}, {}, "PastLimit", "limited to 5,000 documents and 16 MiB"),
     ],
 )
-def test_bad_documents_are_refused_before_anything_runs(tmp_path, monkeypatch, files, source, message):
+def test_bad_documents_are_refused_before_anything_runs(tmp_path, monkeypatch, files, source, code, message):
     monkeypatch.setattr(limits, "DOCUMENT_BYTES", 9000)
-    with pytest.raises(BadInput, match=message):
+    with refused_as(code, message):
         forecast(tmp_path, files, **source)
 
 

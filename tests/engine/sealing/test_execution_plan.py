@@ -2,7 +2,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hone.api.errors import BadInput
 from hone.api.generators import GeneratorSpec
 from hone.engine.sealing.execution_plan import divide, final_executions
 from hone.engine.sealing.generator_selection import Offered, offers
@@ -11,6 +10,7 @@ from hone.profiles.profile import Profile
 from hone_adapters.generators.authored.generator import Authored
 from hone_adapters.generators.examples.generator import Examples
 from tests.measure.runs import task, tasks
+from tests.reasons import refused_as
 
 AUTHORED = {"type": "authored", "authored": {}}
 
@@ -64,13 +64,13 @@ def test_generators_default_to_the_automatic_ones_and_get_distinct_names():
 
 
 @pytest.mark.parametrize(
-    ("listed", "message"),
+    ("listed", "code", "message"),
     [
-        ([{"type": "example"}], 'Did you mean "examples"'),
-        ([AUTHORED | {"name": "examples"}, {"type": "examples"}], "Two generators are named"),
-        ([AUTHORED, {"type": "container", "container": {"candidates": 500}}], "limit of 500 candidates"),
+        ([{"type": "example"}], "InvalidSpec", 'Did you mean "examples"'),
+        ([AUTHORED | {"name": "examples"}, {"type": "examples"}], "InvalidSpec", "Two generators are named"),
+        ([AUTHORED, {"type": "container", "container": {"candidates": 500}}], "PastLimit", "limit of 500 candidates"),
     ],
 )
-def test_a_faulty_list_of_generators_is_refused(listed, message):
-    with pytest.raises(BadInput, match=message):
+def test_a_faulty_list_of_generators_is_refused(listed, code, message):
+    with refused_as(code, message):
         names(listed)

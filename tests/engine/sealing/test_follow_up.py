@@ -77,19 +77,20 @@ async def test_what_cannot_be_followed_says_why(bench, first):
     await bench.put(config_map("other", {"prompt.md": BASE}))
     held = inline([*TASKS, row(LEARNT, "holdout")])
     narrowed = {"configMapRef": {"name": "profile"}, "surfaces": {"memory": ["memory*"]}}
-    for index, (spec, reason) in enumerate(
+    for index, (spec, code, named) in enumerate(
         [
-            ({"namespace": "theirs"}, "there is no Proposal"),
-            ({"target": {"configMapRef": {"name": "other"}}}, 'is for ConfigMap "profile"'),
-            ({"tasks": held}, "fails the leak gate"),
-            ({"target": narrowed}, "fails the containment gate"),
-            ({"generators": authored("follows")}, "adds a generator"),
+            ({"namespace": "theirs"}, "NotAvailable", first),
+            ({"target": {"configMapRef": {"name": "other"}}}, "InvalidSpec", 'ConfigMap "profile"'),
+            ({"tasks": held}, "InvalidSpec", "leak gate"),
+            ({"target": narrowed}, "InvalidSpec", "containment gate"),
+            ({"generators": authored("follows")}, "InvalidSpec", 'named "follows"'),
         ]
     ):
         status = (await bench.start(f"run-{index}", follows=first, **spec)).status
-        assert status.outcome == "failed" and reason in status.summary
+        assert (status.outcome, status.reason_code, named in status.summary) == ("failed", code, True)
     await bench.put(config_map(data={"prompt.md": BASE.replace("Route", "Send")}))
-    assert 'in "prompt.md", near line 1' in (await bench.start("clash", follows=first)).status.summary
+    status = (await bench.start("clash", follows=first)).status
+    assert (status.reason_code, '"prompt.md", near line 1' in status.summary) == ("Outdated", True)
     await bench.put(config_map(data={"prompt.md": CHANGED}))
     assert "already in the target" in (await bench.start("there", follows=first)).status.generators[0].reason
 
@@ -99,4 +100,4 @@ async def test_a_copy_in_another_namespace_opens_nothing_of_the_store(bench, fir
     copy = await bench.records.get(names.PROPOSAL, "default", first)
     copy["spec"]["sealed"]["target"]["uid"] = target["metadata"]["uid"]
     await bench.records.create(copy | {"metadata": {"name": first, "namespace": "theirs"}})
-    assert "cannot be read" in (await bench.start(namespace="theirs", follows=first)).status.summary
+    assert (await bench.start(namespace="theirs", follows=first)).status.reason_code == "Corrupt"

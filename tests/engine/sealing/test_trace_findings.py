@@ -5,7 +5,6 @@ import json
 import pytest
 
 from hone.api import names
-from hone.api.errors import BadInput
 from hone.api.feedback import Feedback, Retraction
 from hone.api.objects import validate, validate_update
 from hone.engine.proof.verify import verify
@@ -13,6 +12,7 @@ from hone.engine.targets import feedback
 from hone.library import Hone
 from hone.wire import limits
 from tests import metered, runs
+from tests.reasons import refused_as
 from tests.runs import BY_HAND, config_map
 
 bench = runs.bench
@@ -161,6 +161,7 @@ async def test_missing_or_corrupt_evidence_needs_measurement_and_spends_nothing(
     handle = await bench.start(evidence={"sources": [{"configMapKeyRef": {"name": "traces", "key": "t"}}]})
 
     assert (handle.status.outcome, handle.status.coverage) == ("needs-measurement", coverage)
+    assert handle.status.reason_code == "EvidenceUnusable"
     assert handle.status.evidence.gaps[0] in handle.status.summary
     assert (handle.run, bench.executor.sandboxes) == (None, {})
 
@@ -168,8 +169,8 @@ async def test_missing_or_corrupt_evidence_needs_measurement_and_spends_nothing(
 async def test_evidence_is_read_only_from_a_consenting_config_map(bench):
     await bench.put(config_map("traces", {"t": "{}"}, label=None))
     handle = await bench.start(evidence={"sources": [{"configMapKeyRef": {"name": "traces", "key": "t"}}]})
-    assert handle.status.outcome == "failed"
-    assert "kubectl label configmap traces hone.dev/source=true" in handle.status.summary
+    assert (handle.status.outcome, handle.status.reason_code) == ("failed", "NotLabelled")
+    assert handle.status.commands == ["kubectl label configmap traces hone.dev/source=true"]
 
 
 async def test_an_archive_that_unpacks_past_the_limit_is_refused(bench, monkeypatch):
@@ -177,7 +178,7 @@ async def test_an_archive_that_unpacks_past_the_limit_is_refused(bench, monkeypa
     packed = {"binaryData": {"t": base64.b64encode(gzip.compress(b"\n" * 2 * 10**6)).decode()}}
     await bench.put(config_map("traces", label=names.SOURCE, **packed))
     handle = await bench.start(evidence={"sources": [{"configMapKeyRef": {"name": "traces", "key": "t"}}]})
-    assert (handle.status.outcome, "unpack to more than" in handle.status.summary) == ("failed", True)
+    assert (handle.status.outcome, handle.status.reason_code) == ("failed", "PastLimit")
 
 
 async def test_a_document_keeps_its_answers_and_loses_a_held_back_question(bench):
@@ -210,6 +211,7 @@ def test_a_read_only_run_observes_a_folder_and_leaves_nothing_else(tmp_path):
 async def test_a_whole_run_made_read_only_starts_nothing_even_on_corrupt_evidence(bench):
     handle = await bench.start(readOnly=True, evidence=evidence([{"type": "summary", "summary": "s"}]))
     assert (handle.status.outcome, handle.status.coverage) == ("observed", "uncaptured")
+    assert handle.status.reason_code == "Observed"
     assert (handle.run, bench.executor.sandboxes) == (None, {})
 
 
@@ -223,11 +225,11 @@ async def test_a_whole_run_made_read_only_starts_nothing_even_on_corrupt_evidenc
     ],
 )
 def test_a_run_must_name_what_it_reads(spec, message):
-    with pytest.raises(BadInput, match=message):
+    with refused_as("InvalidSpec", message):
         validate(read_only(**spec))
 
 
 def test_a_read_only_run_cannot_be_turned_into_one_that_spends():
     before = runs.improvement_run(readOnly=True, evidence={"feedback": True})
-    with pytest.raises(BadInput, match="readOnly cannot change"):
+    with refused_as("InvalidSpec", "readOnly"):
         validate_update(before, runs.improvement_run(readOnly=False, evidence={"feedback": True}))

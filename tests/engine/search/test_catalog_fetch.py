@@ -152,6 +152,7 @@ async def test_a_run_with_a_secret_that_is_not_fit_does_not_start(bench, service
     secret = services.secret("registry", **data)
     await bench.put(secret | {"metadata": secret["metadata"] | ({} if labels is None else {"labels": labels})})
     handle = await bench.start(catalog={"sources": [REGISTRY], "query": "x"})
+    assert handle.status.reason_code == ("NotAvailable" if labels is None else "NotLabelled")
     assert handle.status.outcome == "failed" and told in handle.status.summary
     assert services.asked == []
 
@@ -163,4 +164,4 @@ async def test_the_catalogs_secret_cannot_be_given_to_a_sandbox(bench, services)
     await bench.put(secret)
     catalog = {"sources": [await folder(bench, skill("x"))], "osv": SERVICES["osv"]}
     handle = await bench.start(catalog=catalog, agent=TREE | {"env": [variable]})
-    assert "cannot be given to a sandbox" in handle.status.summary
+    assert (handle.status.reason_code, 'Secret "osv"' in handle.status.summary) == ("Unsafe", True)

@@ -1,9 +1,7 @@
-import pytest
-
-from hone.api.errors import BadInput
 from hone.engine.service import holdout_view
 from tests import runs
 from tests.exports import SECRET
+from tests.reasons import refused_as
 
 bench = runs.bench
 
@@ -60,13 +58,13 @@ async def test_nothing_is_opened_while_it_is_measured_or_without_a_finalist_or_f
     measuring, empty = await bench.start(), await bench.finished("empty", generators=runs.authored("same"))
     await measuring.reach_holdout()
     for handle in (measuring, empty):
-        with pytest.raises(BadInput, match="has not finished measuring"):
+        with refused_as("WrongState"):
             await opened(bench, handle.key.name)
     await measuring.finish()
-    with pytest.raises(BadInput, match="There is no run or Proposal"):
+    with refused_as("NotFound"):
         await opened(bench, namespace="other")
     bench.blob(measuring.status.manifest).unlink()
     await bench.restart()
-    with pytest.raises(BadInput, match="missing or altered"):
+    with refused_as("Corrupt"):
         await opened(bench)
     assert measuring.run.state.openings == empty.run.state.openings == 0

@@ -3,7 +3,6 @@ import base64
 import pytest
 
 from hone.api import names
-from hone.api.errors import BadInput
 from hone.api.findings import Finding
 from hone.api.reports import Check, Verification
 from hone.api.run import FailureCount, GeneratorStatus, RunStatus, Spend
@@ -13,6 +12,7 @@ from hone.ports.executor import Report
 from tests import metered, runs
 from tests.exports import SECRET, is_clean
 from tests.provider import Provider
+from tests.reasons import refused_as
 
 bench = runs.bench
 REPLY = "**Owner:** Hone\nFile: not yet\nReason: ask @zebra <script>"
@@ -116,7 +116,7 @@ def test_a_wrong_figure_is_hones_and_a_changed_store_is_not(check, expected):
 async def test_the_model_sees_only_the_facts_has_no_tools_and_is_charged_to_the_run(bench):
     async with Provider(lambda prompt, request: REPLY, key=SECRET) as provider:
         handle = await with_model(bench, provider)
-        with pytest.raises(BadInput, match="has not finished"):
+        with refused_as("TryLater"):
             await issue_opinion.opinion(
                 "default", "zebra", [], bench.world.records, bench.world.store, bench.world.runs, bench.world.locks
             )
@@ -164,7 +164,7 @@ async def test_no_call_is_made_past_the_budget_or_the_limit(bench):
                     )
                 ).unavailable
             )
-        with pytest.raises(BadInput, match="their 20 model calls"):
+        with refused_as("PastLimit", "20"):
             await issue_opinion.opinion(
                 "default", "zebra", [], bench.world.records, bench.world.store, bench.world.runs, bench.world.locks
             )

@@ -3,7 +3,6 @@
 import pytest
 
 from hone.api import names
-from hone.api.errors import BadInput
 from hone.api.live import LiveStatus
 from hone.api.proposal import Sealed
 from hone.cli import proposal_view
@@ -11,6 +10,7 @@ from hone.cli.options import Options
 from hone.engine.activation import yardstick_update
 from hone.engine.targets import yardstick_summary, yardsticks
 from hone.store import yardsticks as stored
+from tests.reasons import refused_as
 from tests.runs import BY_HAND, bench, config_map  # noqa: F401
 from tests.yardsticks import decision
 
@@ -105,7 +105,7 @@ async def test_only_the_targets_own_resources_can_be_cited(bench):
     await bench.records.delete(await bench.records.get(names.CONFIG_MAP, "default", "profile"))
     for reference in references:
         for where in ({"name": "other"}, {"namespace": "theirs"}, {"name": "profile"}):
-            with pytest.raises(BadInput, match="is not a record of"):
+            with refused_as("NotFound", "counterevidence"):
                 await declare(bench, counterevidence=[reference], **where)
 
 

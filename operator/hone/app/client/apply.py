@@ -209,7 +209,7 @@ async def _forecast(backend: Backend, run: Document, documents: Sequence[Documen
     try:
         return await backend.forecast(run.obj, beside, run.files)
     except BadInput as error:
-        raise BadInput(f"{describe(run.obj)}: {error.message}", error.command, reason=error.reason) from None
+        raise error.reworded(f"{describe(run.obj)}: {error.message}") from None
 
 
 def _without_values(secret: Object) -> Object:

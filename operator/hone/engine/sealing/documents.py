@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from hone.api.documents import DocumentSource
-from hone.api.errors import BadInput, quote
+from hone.api.errors import Corrupt, InvalidSpec, Malformed, PastLimit, Unsafe, quote
 from hone.io.text import decode, encodable
 from hone.observe.heldback import repeats_held_back, without_repeats
 from hone.observe.unpack import members
@@ -45,10 +45,10 @@ def read(sources: Sequence[Named], task_data: Iterable[bytes]) -> list[Document]
         for document in _inline(each) if each.source.inline is not None else _stored(each, task_files):
             size += len(document["text"].encode())
             if size > limits.DOCUMENT_BYTES or len(documents) == limits.DOCUMENTS:
-                raise BadInput(_TOO_MUCH)
+                raise PastLimit(_TOO_MUCH)
             documents += [document] if document["text"].strip() else []
         if len(documents) == before:
-            raise BadInput(
+            raise Malformed(
                 f"{each.where}: {quote(each.name)} holds no text. "
                 "Hone reads Markdown, plain text and JSON Lines, in UTF-8: convert it to one of those."
             )
@@ -67,7 +67,9 @@ def _check_day(named: Named) -> None:
     try:
         date.fromisoformat(named.source.date or "2000-01-01")
     except ValueError:
-        raise BadInput(f"{named.where}.date: there is no day {named.source.date}. Write it as in 2026-01-31.") from None
+        raise InvalidSpec(
+            f"{named.where}.date: there is no day {named.source.date}. Write it as in 2026-01-31."
+        ) from None
 
 
 def _inline(named: Named) -> Iterator[Document]:
@@ -77,7 +79,7 @@ def _inline(named: Named) -> Iterator[Document]:
 
 def _stored(named: Named, task_files: Collection[str]) -> Iterator[Document]:
     def damaged(name: str, reason: str) -> None:
-        raise BadInput(f"{named.where}: {quote(name)} is cut off or damaged. Upload it again.")
+        raise Corrupt(f"{named.where}: {quote(name)} is cut off or damaged. Upload it again.")
 
     unpacked = 0
     with named.held.open("rb") if isinstance(named.held, Path) else io.BytesIO(named.held) as stream:
@@ -88,9 +90,9 @@ def _stored(named: Named, task_files: Collection[str]) -> Iterator[Document]:
                 continue
             data = content.read(limits.DOCUMENT_BYTES + 1)
             if (unpacked := unpacked + len(data)) > limits.DOCUMENT_BYTES:
-                raise BadInput(_TOO_MUCH)
+                raise PastLimit(_TOO_MUCH)
             if data and _text_digest(data) in task_files:
-                raise BadInput(
+                raise Unsafe(
                     f"{named.where}: {quote(name)} holds the run's tasks, so generators would see held-back answers. "
                     "Keep the documents apart from it."
                 )
@@ -106,7 +108,7 @@ def _check_own_date(text: str, where: str) -> None:
     """Refuse a page whose date cannot be read, which would count as today's and so displace newer passages."""
     field = _DATE_FIELD.search(front[1]) if (front := _FRONT_MATTER.match(text)) else None
     if field and not _ISO_DATE.match(day := field[1].strip()):
-        raise BadInput(
+        raise Malformed(
             f"{where}: {quote(day)} is not a date. Write it as in 2026-01-31, or set date for the whole source."
         )
 
@@ -115,7 +117,7 @@ def _file(name: str, data: bytes, named: Named) -> Iterator[Document]:
     try:
         text = decode(data)
     except UnicodeDecodeError:
-        raise BadInput(f"{named.where}: {quote(name)} is not valid UTF-8. Save it as that, or leave it out.") from None
+        raise Malformed(f"{named.where}: {quote(name)} is not valid UTF-8. Save it as that, or leave it out.") from None
     if not name.lower().endswith((".jsonl", ".ndjson")):
         if not named.source.date:
             _check_own_date(text, f"{named.where}: {quote(name)}")
@@ -127,22 +129,22 @@ def _file(name: str, data: bytes, named: Named) -> Iterator[Document]:
             try:
                 row = json.loads(line)
             except (ValueError, RecursionError):
-                raise BadInput(f"{where} is not valid JSON. Give each document one line. {_ROW}") from None
+                raise Malformed(f"{where} is not valid JSON. Give each document one line. {_ROW}") from None
             yield _row(row, where, f"{name}-{number}", named)
 
 
 def _row(row: Json, where: str, name: str, named: Named) -> Document:
     if not isinstance(row, dict) or not isinstance(row.get("text"), str):
-        raise BadInput(f"{where} has no text. {_ROW}")
+        raise Malformed(f"{where} has no text. {_ROW}")
     source, text, day = str(row.get("source") or name)[:1024], row["text"], row.get("date") or named.source.date
     try:
         (source + text).encode()
     except UnicodeEncodeError:
-        raise BadInput(f"{where} holds a lone surrogate, which is not text. Remove that character.") from None
+        raise Malformed(f"{where} holds a lone surrogate, which is not text. Remove that character.") from None
     try:
         return Document(source=source, text=text, date=day and date.fromisoformat(str(day)[:10]).isoformat())
     except ValueError:
-        raise BadInput(f"{where}: {quote(day)} is not a date. Write it as in 2026-01-31.") from None
+        raise Malformed(f"{where}: {quote(day)} is not a date. Write it as in 2026-01-31.") from None
 
 
 def without_held_back(documents: list[Document], tasks: Sequence[Task]) -> list[Document]:

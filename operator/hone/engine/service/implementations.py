@@ -7,7 +7,7 @@ from typing import Any, Concatenate
 
 from hone.api import operations
 from hone.api.answers import streamed
-from hone.api.errors import BadInput
+from hone.api.errors import BadOption
 from hone.api.feedback import Feedback, FeedbackEvent, Recorded
 from hone.api.operations import Answer, Arguments, Operation
 from hone.api.reports import Forecast, Outlook
@@ -70,7 +70,7 @@ async def _forecast(s: Service, asked: ForecastRequest) -> Forecast | Outlook:
     for obj in (asked["run"], *asked["objects"]):
         meta = obj.get("metadata")
         if not isinstance(meta, dict) or meta.get("namespace") != s.namespace or "kind" not in obj:
-            raise BadInput(f'Every object must have a kind, and be in namespace "{s.namespace}".')
+            raise BadOption(f'Every object must have a kind, and be in namespace "{s.namespace}".')
     return await forecast(asked["run"], s.sealer, s.locks, Pending(asked["objects"], asked["names"]))
 
 

@@ -2,7 +2,6 @@ from dataclasses import replace
 
 import pytest
 
-from hone.api.errors import BadInput
 from hone.api.objects import validate
 from hone.engine.budget import generator_shares
 from hone.engine.runtime.state import Amount
@@ -12,6 +11,7 @@ from hone.wire import generator as wire
 from tests import runs
 from tests.adapters.generators.catalog import services as served
 from tests.adapters.generators.catalog.shelves import GIT, REGISTRY, started
+from tests.reasons import refused_as
 from tests.transcripts import Transcript
 
 bench, services = runs.bench, served.services
@@ -110,5 +110,5 @@ async def test_the_generator_needs_sources(bench):
     ],
 )
 def test_wrong_sources_are_refused(sources, told):
-    with pytest.raises(BadInput, match=told):
+    with refused_as("InvalidSpec", told):
         validate(runs.improvement_run(catalog={"sources": sources}))

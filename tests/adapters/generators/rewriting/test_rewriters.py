@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from hone.api.errors import BadInput
 from hone.ports.adapters import GeneratorFailed, NoAllowance
 from tests.adapters.generators.fake_search import PROMPT, REWRITERS, TOPICS, FakeSearch, adding, generator, offer
+from tests.reasons import refused_as
 
 pytestmark = pytest.mark.parametrize("kind", REWRITERS)
 CURE = "Teams: " + ", ".join(TOPICS)
@@ -42,9 +42,9 @@ def test_it_is_skipped_with_the_way_out(kind, situation, way_out):
 
 
 def test_a_key_that_cannot_change_is_refused(kind):
-    with pytest.raises(BadInput, match=r'Did you mean "prompt\.md"'):
+    with refused_as("InvalidSpec", r'Did you mean "prompt\.md"'):
         offer(kind, keys=["promt.md"], has_model=False)
-    with pytest.raises(BadInput, match=r"target\.surfaces"):
+    with refused_as("InvalidSpec", r"target\.surfaces"):
         offer(kind, {"notes": ""}, keys=["notes"])
 
 
