@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 import pytest
 
 from hone.kube.admission import KubeAdmission
-from hone.kube.client import NotFound
+from hone.kube.client import Absent
 from tests.runs import StoppedClock
 
 
@@ -18,7 +18,7 @@ class Server:
     async def call(self, method, path):
         if found := self.binding if "bindings/" in path else self.policy:
             return found
-        raise NotFound(path)
+        raise Absent(path)
 
 
 async def test_a_policy_is_in_force_from_just_after_the_later_of_it_and_its_binding():

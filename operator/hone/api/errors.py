@@ -33,7 +33,7 @@ class BadOption(BadInput):
 
 
 class InvalidSpec(BadInput):
-    """A manifest, a profile or a recipe breaks a rule."""
+    """A manifest, a profile, a recipe or the value of a field breaks a rule."""
 
 
 class BadTask(BadInput):

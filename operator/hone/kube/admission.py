@@ -2,7 +2,7 @@
 
 from datetime import datetime, timedelta
 
-from hone.kube.client import Client, NotFound
+from hone.kube.client import Absent, Client
 from hone.ports.admission import Admission
 from hone.ports.clock import Clock
 
@@ -31,7 +31,7 @@ class KubeAdmission(Admission):
             try:
                 policy = await self._client.call("GET", f"{_API}/validatingadmissionpolicies/{name}")
                 binding = await self._client.call("GET", f"{_API}/validatingadmissionpolicybindings/{name}")
-            except NotFound:
+            except Absent:
                 return None
             if "Deny" not in binding["spec"]["validationActions"]:
                 return None

@@ -25,8 +25,8 @@ _UNPREPARED = ("failed to find resource referenced by paramKind", "not yet synce
 _UNPREPARED_TRIES, _UNPREPARED_PAUSE_SECONDS = 40, 1.0
 
 
-class NotFound(Refused):
-    pass
+class Absent(Refused):
+    """The API server has no such object or path."""
 
 
 class Forbidden(Refused):
@@ -139,5 +139,5 @@ def _error(status: int, text: str) -> Exception:
         return Unreachable(f"The API server answered {status}: {message}")
     if "denied request: failed to configure" in message and any(each in message for each in _UNPREPARED):
         return _Unprepared(f"The API server cannot apply its admission policies yet, so try again: {message}")
-    kinds: dict[int, type[Exception]] = {401: Forbidden, 403: Forbidden, 404: NotFound, 409: Conflict}
+    kinds: dict[int, type[Exception]] = {401: Forbidden, 403: Forbidden, 404: Absent, 409: Conflict}
     return kinds.get(status, Refused)(message)

@@ -5,7 +5,7 @@ import logging
 from collections.abc import Mapping, Sequence
 
 from hone.api.names import Object
-from hone.kube.client import Client, Forbidden, NotFound
+from hone.kube.client import Absent, Client, Forbidden
 from hone.kube.records import NAMESPACE, KubeRecords, path
 from hone.ports.clock import Clock
 from hone.ports.records import Refused, Unreachable
@@ -56,7 +56,7 @@ class ConfinedRecords(KubeRecords):
         return {name: obj["metadata"]["uid"] for name, obj in found.items() if obj}
 
     async def _namespace(self, name: str) -> Object | None:
-        with contextlib.suppress(NotFound):
+        with contextlib.suppress(Absent):
             return await self._client.call("GET", path(NAMESPACE, None, name))
         return None
 

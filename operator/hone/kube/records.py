@@ -9,7 +9,7 @@ from hone.api import names
 from hone.api.errors import clipped
 from hone.api.kinds import KINDS
 from hone.api.names import Object
-from hone.kube.client import Client, NotFound
+from hone.kube.client import Absent, Client
 from hone.ports.clock import Clock
 from hone.ports.records import Conflict, Key, Refused, Unreachable
 
@@ -43,7 +43,7 @@ class KubeRecords:
         self._client, self._clock = client, clock
 
     async def get(self, kind: str, namespace: str, name: str) -> Object | None:
-        with contextlib.suppress(NotFound):
+        with contextlib.suppress(Absent):
             return await self._client.call("GET", path(kind, namespace, name))
         return None
 
@@ -62,7 +62,7 @@ class KubeRecords:
         while True:
             try:
                 page = await self._client.call("GET", path(kind, namespace), query=query)
-            except NotFound:
+            except Absent:
                 raise Refused(NOT_INSTALLED) from None
             found += [{"apiVersion": _RESOURCES[kind][0], "kind": kind} | item for item in page["items"]]
             if not page["metadata"].get("continue"):
@@ -72,7 +72,7 @@ class KubeRecords:
     async def create(self, obj: Object) -> Object:
         try:
             return await self._client.call("POST", path(obj["kind"], obj["metadata"]["namespace"]), obj)
-        except NotFound as error:
+        except Absent as error:
             raise Refused(str(error) if "namespaces" in str(error) else NOT_INSTALLED) from None
 
     async def replace(self, obj: Object) -> Object:
@@ -87,12 +87,12 @@ class KubeRecords:
             raise Conflict("It was not read first.")
         try:
             return await self._client.call("PUT", where, obj)
-        except NotFound as error:
+        except Absent as error:
             raise Conflict(str(error)) from None
 
     async def delete(self, obj: Object) -> None:
         guard = {name: obj["metadata"][name] for name in ("uid", "resourceVersion") if name in obj["metadata"]}
-        with contextlib.suppress(NotFound):
+        with contextlib.suppress(Absent):
             await self._client.call(
                 "DELETE", path(*Key.of(obj)), {"propagationPolicy": "Background", "preconditions": guard}
             )

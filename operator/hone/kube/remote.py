@@ -13,7 +13,7 @@ from hone.api.base import NameRef
 from hone.api.errors import NotSetUp
 from hone.api.names import Object
 from hone.api.operations import Answer, Body, Operation
-from hone.kube.client import Client, Forbidden, NotFound
+from hone.kube.client import Absent, Client, Forbidden
 from hone.kube.records import NOT_INSTALLED, path
 from hone.ports.records import Conflict, OperatorUnreachable, Records, Unreachable
 from hone.wire import client as wire
@@ -29,7 +29,7 @@ class Remote:
     async def _proxy(self) -> str:
         try:
             location = names.annotation(await self._client.call("GET", _DEFINITION), names.OPERATOR)
-        except NotFound:
+        except Absent:
             location = None
         if not location:
             raise NotSetUp(NOT_INSTALLED)
@@ -71,7 +71,7 @@ class Remote:
         try:
             try:
                 answer = await self._client.call("POST", url, request)
-            except NotFound:
+            except Absent:
                 await self._enrol(namespace, account, f"hone-api-{role}")
                 answer = await self._client.call("POST", url, request)
         except Forbidden:

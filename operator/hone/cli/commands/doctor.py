@@ -101,7 +101,7 @@ async def _local(options: Options, folder: Path) -> AsyncIterator[Checked]:
 
 async def _cluster(options: Options) -> AsyncIterator[Checked]:
     from hone.app.client.cluster import ClusterBackend
-    from hone.kube.client import Forbidden, NotFound
+    from hone.kube.client import Absent, Forbidden
 
     async with options.backend() as backend:
         assert isinstance(backend, ClusterBackend)
@@ -134,7 +134,7 @@ async def _cluster(options: Options) -> AsyncIterator[Checked]:
                 for plural in ("validatingadmissionpolicies", "validatingadmissionpolicybindings"):
                     await backend.client.call("GET", f"/apis/admissionregistration.k8s.io/v1/{plural}/{name}")
             yield Checked("admission", "ok", "Reviews are held to the reviewer's own name and role.")
-        except NotFound as error:
+        except Absent as error:
             yield Checked(
                 "admission", "FAILED", f"{error}, so anyone who can edit a Proposal can approve it. Upgrade the chart."
             )
