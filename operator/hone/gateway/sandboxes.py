@@ -19,7 +19,7 @@ from hone.wire import generator, sandbox
 from hone.wire.models import PREFIX
 
 _LaneHandler = Callable[[web.Request, Run, str], Awaitable[web.Response]]
-_ScopeHandler = Callable[[web.Request, GeneratorApi], Awaitable[object]]
+_GeneratorHandler = Callable[[web.Request, GeneratorApi], Awaitable[object]]
 
 
 class SandboxRoutes:
@@ -68,13 +68,13 @@ class SandboxRoutes:
 
         return guarded
 
-    def _for_generators(self, handler: _ScopeHandler) -> Handler:
-        async def scoped(request: web.Request, run: Run, lane: str) -> web.Response:
-            scope = GeneratorApi(run, lane, self._records)
-            await scope.admit()
-            return web.json_response(await handler(request, scope))
+    def _for_generators(self, handler: _GeneratorHandler) -> Handler:
+        async def with_api(request: web.Request, run: Run, lane: str) -> web.Response:
+            api = GeneratorApi(run, lane, self._records)
+            await api.admit()
+            return web.json_response(await handler(request, api))
 
-        return self._for(scoped, "generator")
+        return self._for(with_api, "generator")
 
     async def _model(self, request: web.Request, run: Run, lane: str) -> web.Response:
         if lanes.role(lane) == "generator":
@@ -99,8 +99,8 @@ async def _profile(request: web.Request, run: Run, lane: str) -> web.Response:
     return web.Response(body=run.blob(digest, "a profile"), content_type="application/json")
 
 
-async def _context(request: web.Request, scope: GeneratorApi) -> generator.Context:
-    return scope.context()
+async def _context(request: web.Request, api: GeneratorApi) -> generator.Context:
+    return api.context()
 
 
 def _offset(request: web.Request) -> int:
@@ -110,41 +110,41 @@ def _offset(request: web.Request) -> int:
     return int(offset)
 
 
-async def _tasks(request: web.Request, scope: GeneratorApi) -> generator.TaskPage:
-    return scope.training_tasks(_offset(request))
+async def _tasks(request: web.Request, api: GeneratorApi) -> generator.TaskPage:
+    return api.training_tasks(_offset(request))
 
 
-async def _documents(request: web.Request, scope: GeneratorApi) -> generator.DocumentPage:
-    return scope.documents(_offset(request))
+async def _documents(request: web.Request, api: GeneratorApi) -> generator.DocumentPage:
+    return api.documents(_offset(request))
 
 
-async def _evaluate(request: web.Request, scope: GeneratorApi) -> generator.Evaluation:
-    return await scope.evaluate(await body(request, generator.Evaluate))
+async def _evaluate(request: web.Request, api: GeneratorApi) -> generator.Evaluation:
+    return await api.evaluate(await body(request, generator.Evaluate))
 
 
-async def _submit(request: web.Request, scope: GeneratorApi) -> generator.Submitted:
-    return await scope.submit(await body(request, generator.Submit))
+async def _submit(request: web.Request, api: GeneratorApi) -> generator.Submitted:
+    return await api.submit(await body(request, generator.Submit))
 
 
-async def _scores(request: web.Request, scope: GeneratorApi) -> generator.ValidationScores:
-    return await scope.validation_scores(request.match_info["digest"])
+async def _scores(request: web.Request, api: GeneratorApi) -> generator.ValidationScores:
+    return await api.validation_scores(request.match_info["digest"])
 
 
-async def _ask(request: web.Request, scope: GeneratorApi) -> dict[str, object]:
-    answer = await scope.ask(await body(request, generator.Ask))
+async def _ask(request: web.Request, api: GeneratorApi) -> dict[str, object]:
+    answer = await api.ask(await body(request, generator.Ask))
     return {"done": answer is not None, **(answer or {})}
 
 
-async def _fetch(request: web.Request, scope: GeneratorApi) -> dict[str, object]:
-    fetched = await scope.fetch(await body(request, generator.Fetch))
+async def _fetch(request: web.Request, api: GeneratorApi) -> dict[str, object]:
+    fetched = await api.fetch(await body(request, generator.Fetch))
     return {"done": fetched is not None, **(fetched or {})}
 
 
-async def _note(request: web.Request, scope: GeneratorApi) -> dict[str, object]:
-    scope.note(await body(request, generator.Notes))
+async def _note(request: web.Request, api: GeneratorApi) -> dict[str, object]:
+    api.note(await body(request, generator.Notes))
     return {}
 
 
-async def _finish(request: web.Request, scope: GeneratorApi) -> dict[str, object]:
-    scope.finish(await body(request, generator.Finish) if await request.read() else generator.Finish())
+async def _finish(request: web.Request, api: GeneratorApi) -> dict[str, object]:
+    api.finish(await body(request, generator.Finish) if await request.read() else generator.Finish())
     return {}

@@ -21,7 +21,7 @@ from hone.reconcile.applied import Applied
 from hone.reconcile.queue import Next
 from hone.reconcile.status import reason_for, set_health, write_status
 
-_SETTLING_LOOK_SECONDS = 2.0
+_SETTLING_CHECK_SECONDS = 2.0
 
 
 async def reconcile(key: Key, obj: Object | None, world: World) -> Next:
@@ -84,7 +84,7 @@ async def _outwait(obj: Object, status: ActivationStatus, since: str, refusal: R
         message = f"The write was interrupted and may still arrive. If it does not, the outcome is {refusal.outcome}."
         set_health(status, "working", "Settling", message)
         await write_status(obj, status, world.records, world.clock)
-        raise Wait(min(left, _SETTLING_LOOK_SECONDS))
+        raise Wait(min(left, _SETTLING_CHECK_SECONDS))
 
 
 async def _carry_out(

@@ -11,8 +11,7 @@ from hone.api.names import Object
 from hone.api.proposal import ProposalSpec, Sealed
 from hone.api.reasons import LiveReason
 from hone.api.run import RunSpec, RunStatus
-from hone.engine.activation import live_comparison as looking
-from hone.engine.activation import yardstick_update
+from hone.engine.activation import live_comparison, yardstick_update
 from hone.engine.activation.live_comparison import Windows, epoch
 from hone.engine.activation.prometheus import NoData
 from hone.engine.notifications import messages
@@ -29,7 +28,7 @@ from hone.reconcile.applied import Applied
 from hone.reconcile.queue import Next
 from hone.reconcile.status import reason_for
 
-_LOOKS, _LONGEST_PAUSE = 100, 60.0
+_SAMPLES, _LONGEST_PAUSE = 100, 60.0
 # How long after the window a server that does not answer is still asked.
 _LONGEST_GRACE = 600.0
 
@@ -80,7 +79,7 @@ async def _step(
     # The revert is created before the verdict is written, so that it is created once whenever a crash comes.
     if (made := await applied.own_revert()) and spec.on_regression == "revert" and _regressed(live, spec):
         live.revert = made
-        raise _Ended("Measured", f'{looking.describe(live, spec)} Activation "{made}" reverts it.', "regressed")
+        raise _Ended("Measured", f'{live_comparison.describe(live, spec)} Activation "{made}" reverts it.', "regressed")
     if not await applied.in_place():
         raise _final(live, spec, "TargetChanged", "Measuring ended early, since the target changed again.")
     if (start := _start(applied.status, live, spec, now)) is None:
@@ -92,12 +91,12 @@ async def _step(
     if spec.replay:
         over = await _replayed(applied.obj, live, spec, proposal, applied.records, runs)
     else:
-        pause = min(max(1.0, seconds(spec.window) / _LOOKS), _LONGEST_PAUSE if settings.clustered else 1.0)
+        pause = min(max(1.0, seconds(spec.window) / _SAMPLES), _LONGEST_PAUSE if settings.clustered else 1.0)
         if live.looked_at and 0 <= (since := clock.since(live.looked_at)) < pause and not _regressed(live, spec):
             return pause - since
         over = await _sampled(applied, live, spec, start, store)
     if _regressed(live, spec):
-        figures, then = looking.describe(live, spec), await applied.undo(live, spec)
+        figures, then = live_comparison.describe(live, spec), await applied.undo(live, spec)
         raise _Ended("Measured", f"{figures} {then}", "regressed")
     if over:
         raise _final(live, spec)
@@ -130,21 +129,21 @@ async def _sampled(applied: Applied, live: LiveStatus, spec: Live, start: float,
     journal = await Journal(records, namespace).find({names.BACKUP_OF: applied.target.uid})
     own = next((e.intent.time for e in journal if e.intent.key == applied.key), status.finished_at or "")
     windows = Windows.of(spec, epoch(own), start, journal)
-    # Its own status wakes an Activation, and every look at Prometheus changes that.
+    # Its own status wakes an Activation, and every sample from Prometheus changes that.
     live.looked_at = clock.precise_timestamp() if spec.prometheus else None
     try:
         if spec.prometheus:
-            look = await looking.from_prometheus(spec, live, windows, namespace, records, clock)
+            sample = await live_comparison.from_prometheus(spec, live, windows, namespace, records, clock)
         else:
-            look = await looking.from_feedback(spec, status, windows, namespace, records, store)
+            sample = await live_comparison.from_feedback(spec, status, windows, namespace, records, store)
     except NoData as error:
         live.current = live.delta = live.interval = None
         if now >= windows.end + (min(windows.length / 2, _LONGEST_GRACE) if spec.prometheus else 0):
             raise _Ended("NoData", str(error)) from None
         live.message = f"No data so far. {error}"
         return False
-    looking.record(live, look, spec)
-    live.message = looking.describe(live, spec)
+    live_comparison.record(live, sample, spec)
+    live.message = live_comparison.describe(live, spec)
     return now >= windows.end
 
 
@@ -189,4 +188,4 @@ def _regressed(live: LiveStatus, spec: Live) -> bool:
 def _final(live: LiveStatus, spec: Live, reason: LiveReason = "Measured", note: str = "") -> _Ended:
     some = bool(live.baseline and live.current and live.baseline.samples and live.current.samples)
     result = verdict(live.interval, spec.margin) if live.interval else "inconclusive" if some else "unavailable"
-    return _Ended(reason, f"{note} {looking.describe(live, spec)}".strip(), result)
+    return _Ended(reason, f"{note} {live_comparison.describe(live, spec)}".strip(), result)

@@ -46,7 +46,7 @@ async def reconcile(key: Key, obj: Object | None, world: World) -> Next:
         status.reviews = [*status.reviews, recorded][-REVIEWS_KEPT:]
     if status.activation is None:
         async with world.locks.named("target", key.namespace, spec.sealed.target.name):
-            await _look_at_target(key, spec, status, world.records)
+            await _check_target(key, spec, status, world.records)
     if status.state is None and not (spec.review and spec.review.final):
         await messages.proposal_waits(obj, spec.sealed, world.records, world.store, world.clock)
     obj = await _write(obj, spec, status, world.records, world.clock)
@@ -103,7 +103,7 @@ async def _orphaned(key: Key, spec: ProposalSpec, records: Reader) -> bool:
     return run is None or run["metadata"]["uid"] != spec.sealed.run_uid
 
 
-async def _look_at_target(key: Key, spec: ProposalSpec, status: ProposalStatus, records: Reader) -> None:
+async def _check_target(key: Key, spec: ProposalSpec, status: ProposalStatus, records: Reader) -> None:
     sealed = spec.sealed
     target = await records.get(names.CONFIG_MAP, key.namespace, sealed.target.name)
     if target and (target["metadata"]["uid"], Profile.of(target).digest) == (sealed.target.uid, sealed.base_digest):

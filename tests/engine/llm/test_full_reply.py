@@ -52,7 +52,7 @@ class Caller(Attempt):
         return await prompting.answer(call)
 
     def restart(self):
-        self.run.state, self.run.lines = self.run._stored_state(), {}
+        self.run.state, self.run.connections = self.run._stored_state(), {}
 
     async def has_no_score_for_good(self, kind="limit"):
         receipt = await self.answered()

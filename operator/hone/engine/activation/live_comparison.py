@@ -109,16 +109,16 @@ def _within(scores: Iterable[tuple[float, float]], start: float, end: float) -> 
     return Counts(sum(inside), len(inside))
 
 
-def record(live: LiveStatus, look: LiveSample, spec: Live) -> None:
+def record(live: LiveStatus, sample: LiveSample, spec: Live) -> None:
     live.baseline, live.current = (
         Rate(rate=rounded(each.rate) if each.total >= 1 else None, samples=int(each.total))
-        for each in (look.before, look.after)
+        for each in (sample.before, sample.after)
     )
-    live.drift, live.delta, live.interval = look.drift, None, None
-    if min(look.before.total, look.after.total) >= spec.min_samples:
-        live.delta = rounded(look.after.rate - look.before.rate)
-        live.interval = statistics.change(look.before, look.after, look.drift)
-        _remember(live, LivePoint(samples=int(look.after.total), delta=live.delta, interval=live.interval))
+    live.drift, live.delta, live.interval = sample.drift, None, None
+    if min(sample.before.total, sample.after.total) >= spec.min_samples:
+        live.delta = rounded(sample.after.rate - sample.before.rate)
+        live.interval = statistics.change(sample.before, sample.after, sample.drift)
+        _remember(live, LivePoint(samples=int(sample.after.total), delta=live.delta, interval=live.interval))
 
 
 def _remember(live: LiveStatus, point: LivePoint) -> None:

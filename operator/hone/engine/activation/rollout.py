@@ -41,7 +41,7 @@ async def advance(restart: Restart, write: Write, records: Records, clock: Clock
     try:
         if not settings.clustered:
             raise NotAvailable("With --local there are no workloads to roll.")
-        await _look(restart, write, records, clock)
+        await _check(restart, write, records, clock)
     except (NotAvailable, Refused) as error:
         # An admission webhook may refuse for a moment, and a revert in particular must still reach the pods.
         if isinstance(error, Refused) and clock.since(write.time) < _REFUSAL_SECONDS:
@@ -52,7 +52,7 @@ async def advance(restart: Restart, write: Write, records: Records, clock: Clock
             restart.state, restart.message = "refused", str(error)
 
 
-async def _look(restart: Restart, write: Write, records: Records, clock: Clock) -> None:
+async def _check(restart: Restart, write: Write, records: Records, clock: Clock) -> None:
     obj = await workload(write.namespace, restart, names.RESTART, records)
     pods = await _pods(obj, records)
     if restart.state == "pending":

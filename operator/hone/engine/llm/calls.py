@@ -127,8 +127,8 @@ async def make(call: Call) -> tuple[bytes, usage.Reading]:
 
 
 async def _try(call: Call) -> tuple[provider_http.Exchange, usage.Reading | None]:
-    run, model, line = call.run, call.model, _line(call.run, call.model)
-    async with line.throttle.turn() as mark:
+    run, model, connection = call.run, call.model, _connection(call.run, call.model)
+    async with connection.throttle.turn() as mark:
         endpoint = await _endpoint(run, call.records, call.account, model)
         _require_running(run, call.account)
         try:
@@ -152,9 +152,9 @@ async def _try(call: Call) -> tuple[provider_http.Exchange, usage.Reading | None
             token_budget.settle(run, reservation, actual)
             run.observer.called(run.ref.namespace, call.account.role, result, (actual or call.worst).tokens)
         if result == "overloaded":
-            line.throttle.overloaded(mark)
+            connection.throttle.overloaded(mark)
         elif result == "answered":
-            line.throttle.succeeded()
+            connection.throttle.succeeded()
             if model.name not in run.state.reached:
                 with run.transaction() as state:
                     state.reached.append(model.name)
@@ -189,25 +189,25 @@ def _classified(exchange: provider_http.Exchange, reading: usage.Reading | None)
     return errors.classify(exchange.status, exchange.body)
 
 
-def _line(run: Run, model: SealedModel) -> ModelConnection:
-    return run.lines.setdefault(model.name, ModelConnection(Throttle(model.concurrency)))
+def _connection(run: Run, model: SealedModel) -> ModelConnection:
+    return run.connections.setdefault(model.name, ModelConnection(Throttle(model.concurrency)))
 
 
 async def _endpoint(run: Run, records: Reader, account: Account, model: SealedModel) -> endpoint_secrets.Endpoint:
     """Return the model's endpoint. It waits while the records are unreachable, which is no fault of the run's."""
-    line, faults = _line(run, model), 0
-    async with line.rereading:
-        while line.endpoint is None or run.clock.monotonic() - line.read_at > _ENDPOINT_SECONDS:
+    connection, faults = _connection(run, model), 0
+    async with connection.rereading:
+        while connection.endpoint is None or run.clock.monotonic() - connection.read_at > _ENDPOINT_SECONDS:
             try:
-                line.endpoint = await endpoint_secrets.current(model, run.ref.namespace, records)
-                line.read_at = run.clock.monotonic()
+                connection.endpoint = await endpoint_secrets.current(model, run.ref.namespace, records)
+                connection.read_at = run.clock.monotonic()
             except BadInput as error:
                 raise _stop(run, Why("EndpointChanged", error.message, error.command)) from None
             except Unreachable:
                 _require_running(run, account)
                 await asyncio.sleep(_backoff(run, faults))
                 faults += 1
-        return line.endpoint
+        return connection.endpoint
 
 
 def _backoff(run: Run, turn: int) -> float:
@@ -221,10 +221,10 @@ def _require_running(run: Run, account: Account) -> None:
 
 def _given_up(call: Call, message: str) -> CallFailed:
     """Return the failure of a call that was given up, and stop the run if the agent's or judge's model never works."""
-    line, why = _line(call.run, call.model), Why("ProviderUnavailable", message)
+    connection, why = _connection(call.run, call.model), Why("ProviderUnavailable", message)
     if call.account.role != "generator" and call.model.name not in call.run.state.reached:
-        line.dead_calls += 1
-        if line.dead_calls >= _DEAD_CALLS or call.run.state.planned < _DEAD_CALLS:
+        connection.dead_calls += 1
+        if connection.dead_calls >= _DEAD_CALLS or call.run.state.planned < _DEAD_CALLS:
             return _stop(call.run, why)
     return _at_the_provider(why)
 

@@ -58,7 +58,9 @@ class Sender:
     def _start(self) -> None:
         self._sending = {tenant: task for tenant, task in self._sending.items() if not task.done()}
         try:
-            for tenant in {letter.tenant for letter in self._outbox.due(self._now())} - self._sending.keys():
+            for tenant in {
+                notification.tenant for notification in self._outbox.due(self._now())
+            } - self._sending.keys():
                 self._sending[tenant] = asyncio.create_task(self._drain(tenant))
         except Exception as error:
             self._report(f"The outbox cannot be read: {error}")
@@ -73,8 +75,8 @@ class Sender:
 
     async def _drain(self, tenant: str) -> None:
         try:
-            while letter := next((each for each in self._outbox.due(self._now()) if each.tenant == tenant), None):
-                if not await self._attempt(letter):
+            while notification := next((each for each in self._outbox.due(self._now()) if each.tenant == tenant), None):
+                if not await self._attempt(notification):
                     return
                 # Locally nothing else need yield, and a backlog must not outlast the deadline.
                 await asyncio.sleep(0)
@@ -82,52 +84,54 @@ class Sender:
             # Only its type, since an unforeseen message could hold the URL.
             self._report(f"A notification will be tried again ({type(error).__name__}).")
 
-    async def _attempt(self, letter: Notification) -> bool:
+    async def _attempt(self, notification: Notification) -> bool:
         """Try to send a notification, and return whether it is finished with: sent or given up."""
-        if self._now() - letter.created > LONGEST_LIFE:
-            self._close(letter)
-            await self._warn(letter, f"It was given up after {LONGEST_LIFE // _HOUR} hours.")
+        if self._now() - notification.created > LONGEST_LIFE:
+            self._close(notification)
+            await self._warn(notification, f"It was given up after {LONGEST_LIFE // _HOUR} hours.")
             return True
         # Counted first, so that an attempt that is cut short is also waited after.
-        self._outbox.postpone(letter, self._now() + (wait := backoff(letter)))
+        self._outbox.postpone(notification, self._now() + (wait := backoff(notification)))
         records = self._records
-        secret = await records.get(names.SECRET, letter.namespace, webhook.SECRET)
+        secret = await records.get(names.SECRET, notification.namespace, webhook.SECRET)
         # Read after the Secret, which could otherwise be that of a namespace made again under the same name.
-        if secret is None or await records.tenant(letter.namespace) != letter.tenant:
-            self._close(letter)
+        if secret is None or await records.tenant(notification.namespace) != notification.tenant:
+            self._close(notification)
             return True
         if refusal := names.unlabelled(secret, names.ENDPOINT):
-            self._close(letter)
-            await self._warn(letter, str(refusal))
+            self._close(notification)
+            await self._warn(notification, str(refusal))
             return True
         try:
             endpoint = webhook.webhook_of(secret)
-            reply = await webhook.send(endpoint, letter.id, int(self._now()), letter.body.encode(), self._patience)
+            reply = await webhook.send(
+                endpoint, notification.id, int(self._now()), notification.body.encode(), self._patience
+            )
         except BadInput as error:
             reply = webhook.Reply(str(error))
         if done := reply.fault is None or reply.gone:
-            self._close(letter)
+            self._close(notification)
         else:
-            self._outbox.postpone(letter, self._now() + max(wait, min(reply.retry_after, _LONGEST_WAIT)))
-        if reply.fault and (done or not letter.attempts):
+            self._outbox.postpone(notification, self._now() + max(wait, min(reply.retry_after, _LONGEST_WAIT)))
+        if reply.fault and (done or not notification.attempts):
             then = f'Mend or delete Secret "{webhook.SECRET}".' if done else "It will be tried again."
-            await self._warn(letter, f"{then} {reply.fault}")
+            await self._warn(notification, f"{then} {reply.fault}")
         return done
 
-    def _close(self, letter: Notification) -> None:
-        self._outbox.close(letter, self._now() - _REMEMBERED)
+    def _close(self, notification: Notification) -> None:
+        self._outbox.close(notification, self._now() - _REMEMBERED)
 
-    async def _warn(self, letter: Notification, why: str) -> None:
-        about, records = json.loads(letter.body)["data"], self._records
-        message = f"The notification of {about['kind']} {letter.namespace}/{about['name']} was not sent. {why}"
+    async def _warn(self, notification: Notification, why: str) -> None:
+        about, records = json.loads(notification.body)["data"], self._records
+        message = f"The notification of {about['kind']} {notification.namespace}/{about['name']} was not sent. {why}"
         self._report(message)
         with contextlib.suppress(Unreachable):
-            obj = await records.get(about["kind"], letter.namespace, about["name"])
+            obj = await records.get(about["kind"], notification.namespace, about["name"])
             if obj and obj["metadata"]["uid"] == about["uid"]:
                 await records.post_event(obj, "NotificationFailed", message, warning=True)
 
 
-def backoff(letter: Notification) -> float:
+def backoff(notification: Notification) -> float:
     """Return the seconds until the next try: exponential backoff with jitter, so failures do not retry together."""
-    jitter = int(fingerprint(letter.id, letter.attempts)[:2], 16) / 1024
-    return min(_FIRST_WAIT * 2.0 ** min(letter.attempts, 20), _LONGEST_WAIT) * (1 - jitter)
+    jitter = int(fingerprint(notification.id, notification.attempts)[:2], 16) / 1024
+    return min(_FIRST_WAIT * 2.0 ** min(notification.attempts, 20), _LONGEST_WAIT) * (1 - jitter)

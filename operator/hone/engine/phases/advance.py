@@ -47,7 +47,7 @@ def follow(run: Run, spec: RunSpec, runs: Runs) -> str | None:
         if mended:
             state.problem, state.mendable, state.gave_up = None, False, False
             # They hold each model's Secret as last read, and its count of unanswered calls.
-            run.lines.clear()
+            run.connections.clear()
     run.notify()
     runs.track(run)
     return None

@@ -83,7 +83,7 @@ class Run:
         self.fetching = asyncio.Lock()
         self.open_calls = 0
         """Reservations that this process will still settle."""
-        self.lines: dict[str, ModelConnection] = {}
+        self.connections: dict[str, ModelConnection] = {}
         self.secrets = SecretValues(self.ref.uid)
         self._work: dict[object, asyncio.Task[Any]] = {}
         self._changed = asyncio.Event()

@@ -46,20 +46,22 @@ def observe_evidence(gathered: Gathered, formats: Formats, tasks: Sequence[Task]
                 corrections.append(Correction(source=incident.citation, input=given, corrected=right))
 
     withhold = repeats_held_back(tasks) if tasks else None
-    report = observe(gathered.opened(), formats, gathered.feedback, withhold=withhold, listener=keep, meter=_bounded())
+    trace_summary = observe(
+        gathered.opened(), formats, gathered.feedback, withhold=withhold, listener=keep, meter=_bounded()
+    )
     return SealedEvidence(
-        coverage=report.coverage,
-        observed=_observed(report, time.perf_counter() - started),
-        findings=report.findings,
+        coverage=trace_summary.coverage,
+        observed=_observed(trace_summary, time.perf_counter() - started),
+        findings=trace_summary.findings,
         corrections=corrections[-_CORRECTIONS:],
     )
 
 
 def whole_report(gathered: Gathered, formats: Formats) -> TraceSummary:
     """Return the evidence's trace summary without anyone's text, which may be a held-back task's or be private."""
-    report = observe(gathered.opened(), formats, gathered.feedback, meter=_bounded(), timed=True)
-    report.findings = [Diagnosed(**dict(each.cited())) for each in report.findings]
-    return report
+    trace_summary = observe(gathered.opened(), formats, gathered.feedback, meter=_bounded(), timed=True)
+    trace_summary.findings = [Diagnosed(**dict(each.cited())) for each in trace_summary.findings]
+    return trace_summary
 
 
 def _bounded() -> Callable[[bytes], bytes]:
@@ -77,22 +79,24 @@ def _bounded() -> Callable[[bytes], bytes]:
     return meter
 
 
-def _observed(report: TraceSummary, seconds: float) -> Observed:
-    gaps = [*report.advice, *dict.fromkeys(report.lower_bounds.values())]
-    gaps += [f"{each.file}:{each.line}: {each.reason}" for each in report.corruption[:2]]
-    if report.skipped and not report.files:
-        gaps.insert(0, f"No source is a trace that Hone can read; `hone observe` says why. One is {report.skipped[0]}.")
+def _observed(trace_summary: TraceSummary, seconds: float) -> Observed:
+    gaps = [*trace_summary.advice, *dict.fromkeys(trace_summary.lower_bounds.values())]
+    gaps += [f"{each.file}:{each.line}: {each.reason}" for each in trace_summary.corruption[:2]]
+    if trace_summary.skipped and not trace_summary.files:
+        gaps.insert(
+            0, f"No source is a trace that Hone can read; `hone observe` says why. One is {trace_summary.skipped[0]}."
+        )
     return Observed(
         gaps=[cut(masked(gap), MESSAGE_LENGTH) for gap in gaps[:10]],
-        sessions=report.sessions,
-        start=report.start,
-        end=report.end,
-        model_calls=report.model_calls,
-        tool_calls=report.tool_calls,
-        tool_errors=report.tool_errors,
-        corrupt=report.corrupt,
-        feedback=report.feedback,
-        withheld=report.withheld,
+        sessions=trace_summary.sessions,
+        start=trace_summary.start,
+        end=trace_summary.end,
+        model_calls=trace_summary.model_calls,
+        tool_calls=trace_summary.tool_calls,
+        tool_errors=trace_summary.tool_errors,
+        corrupt=trace_summary.corrupt,
+        feedback=trace_summary.feedback,
+        withheld=trace_summary.withheld,
         duration=f"{max(seconds, 0.001):.3f}s",
     )
 

@@ -54,12 +54,12 @@ def cited(public: Iterable[FeedbackEvent], ids: Sequence[str]) -> list[Feedback]
     return list(found.values())
 
 
-def facts(case: RunFacts) -> str:
-    return "\n".join(f"- {name}: {value}" for name, value in _facts(case) if value)
+def facts(run_facts: RunFacts) -> str:
+    return "\n".join(f"- {name}: {value}" for name, value in _facts(run_facts) if value)
 
 
-def _facts(case: RunFacts) -> Iterator[tuple[str, str | None]]:
-    spec, status, spend = case.spec, case.status, case.status.spend
+def _facts(run_facts: RunFacts) -> Iterator[tuple[str, str | None]]:
+    spec, status, spend = run_facts.spec, run_facts.status, run_facts.status.spend
     yield "Outcome", status.outcome or f"none yet, in the phase {status.phase or 'queued'}"
     if spec and spec.agent and not spec.read_only:
         yield "Agent", "an HTTP server" if spec.agent.http else "a command"
@@ -81,16 +81,16 @@ def _facts(case: RunFacts) -> Iterator[tuple[str, str | None]]:
     yield "Coverage of the evidence", status.coverage or "no evidence was named"
     for finding in status.findings:
         yield "Finding", f"{kept(finding.rule, {*RULES, REVIEW_RULE})}, {finding.often}"
-    if case.verification:
-        failed = [kept(check.name, _CHECKS) for check in case.verification.checks if not check.passed]
+    if run_facts.verification:
+        failed = [kept(check.name, _CHECKS) for check in run_facts.verification.checks if not check.passed]
         yield "Its Proposal", f"fails the check {failed[0]}" if failed else "verifies"
-    for said in case.feedback:
+    for said in run_facts.feedback:
         score = "no score" if said.score is None else f"a score of {said.score:g}"
         yield "Feedback", score + ("" if said.corrected is None else ", with a corrected answer")
 
 
-def written(case: RunFacts, opinion: Opinion | None, *, local: bool) -> str:
-    found = issue_triage.signs(case)
+def written(run_facts: RunFacts, opinion: Opinion | None, *, local: bool) -> str:
+    found = issue_triage.signs(run_facts)
     first, second = found[0], []
     if opinion and opinion.owner and opinion.worth_filing:
         second = [
@@ -105,9 +105,9 @@ def written(case: RunFacts, opinion: Opinion | None, *, local: bool) -> str:
         "## What was seen",
         "\n".join(f"- {each.title} (likely owner: {OWNERS[each.owner]})." for each in found),
         "## The run",
-        f"- Hone: {hone.__version__}, {'with --local' if local else 'on a cluster'}\n{facts(case)}",
+        f"- Hone: {hone.__version__}, {'with --local' if local else 'on a cluster'}\n{facts(run_facts)}",
         "## What is missing",
         "Names, tasks, outputs, messages and paths are left out on purpose.",
-        "\n".join(f"- [ ] {each}" for each in issue_triage.missing(case, found)),
+        "\n".join(f"- [ ] {each}" for each in issue_triage.missing(run_facts, found)),
     ]
     return "\n\n".join(blocks) + "\n"

@@ -45,7 +45,7 @@ async def opinion(
     if obj is None:
         raise NotFound(f'There is no run "{name}" in namespace "{namespace}". To list them:', "hone get runs")
     refuse_expired(obj, store)
-    case, run = await _case(obj, cite, records, store, runs), runs.get(obj["metadata"]["uid"])
+    run_facts, run = await _run_facts(obj, cite, records, store, runs), runs.get(obj["metadata"]["uid"])
     manifest = run.readable_manifest if run else None
     role = next((role for role in _ROLES if manifest and manifest.models_for(role)), None)
     if run is None or role is None:
@@ -57,12 +57,12 @@ async def opinion(
         if token_budget.calls(run, account) >= _CALLS:
             raise PastLimit(f'Reports on run "{name}" have made their {_CALLS} model calls. Leave out --ask-model.')
         try:
-            return await _asked(run, account, issue_draft.facts(case), records)
+            return await _asked(run, account, issue_draft.facts(run_facts), records)
         finally:
             run.wake()
 
 
-async def _case(obj: Object, cite: Sequence[str], records: Reader, store: Store, runs: Runs) -> RunFacts:
+async def _run_facts(obj: Object, cite: Sequence[str], records: Reader, store: Store, runs: Runs) -> RunFacts:
     namespace = obj["metadata"]["namespace"]
     spec, status = issue_draft.spec_of(obj), RunStatus.model_validate(obj["status"])
     public = (

@@ -59,52 +59,54 @@ _BY_REASON = {
 }
 
 
-def signs(case: RunFacts) -> list[Sign]:
+def signs(run_facts: RunFacts) -> list[Sign]:
     """Return the signs of who owns the run's problem, the weightiest first. There is always one."""
-    found = [*_of_evidence(case), *_of_ending(case), *_of_generators(case), *_of_failures(case)]
-    if case.status.outcome == "failed":
+    found = [*_of_evidence(run_facts), *_of_ending(run_facts), *_of_generators(run_facts), *_of_failures(run_facts)]
+    if run_facts.status.outcome == "failed":
         # What ended the run comes first, whatever else its traces show.
-        found = [*(found or [_UNKNOWN]), *_of_use(case)]
+        found = [*(found or [_UNKNOWN]), *_of_use(run_facts)]
     else:
-        found = sorted([*found, *_of_use(case)], key=lambda sign: sign.worth != "yes")
-    return list(dict.fromkeys(found)) or [_NO_FAULT if case.status.outcome else _UNFINISHED]
+        found = sorted([*found, *_of_use(run_facts)], key=lambda sign: sign.worth != "yes")
+    return list(dict.fromkeys(found)) or [_NO_FAULT if run_facts.status.outcome else _UNFINISHED]
 
 
-def missing(case: RunFacts, found: Sequence[Sign]) -> list[str]:
+def missing(run_facts: RunFacts, found: Sequence[Sign]) -> list[str]:
     gaps = [sign.missing for sign in found if sign.missing and (sign.missing != _MEND or len(found) == 1)]
-    if case.status.outcome is None:
+    if run_facts.status.outcome is None:
         gaps.append("Its outcome.")
-    if found[0].owner in ("agent", "skill", "unknown") and case.status.coverage != "complete":
+    if found[0].owner in ("agent", "skill", "unknown") and run_facts.status.coverage != "complete":
         gaps.append("Complete traces of the agent at work, named in the run's `evidence`.")
     return list(dict.fromkeys(gaps))
 
 
-def _of_evidence(case: RunFacts) -> Iterator[Sign]:
-    failed = [check.name for check in (case.verification.checks if case.verification else []) if not check.passed]
+def _of_evidence(run_facts: RunFacts) -> Iterator[Sign]:
+    failed = [
+        check.name for check in (run_facts.verification.checks if run_facts.verification else []) if not check.passed
+    ]
     if set(failed) & {"diff", "scores", "figures", "gates"}:
         yield Sign("hone", "yes", "A Proposal's figures do not recompute", "What `hone verify` prints.")
     elif failed:
         yield _STORE
 
 
-def _of_ending(case: RunFacts) -> Iterator[Sign]:
-    ready = case.status.condition("Ready")
-    if case.status.outcome != "failed" or ready is None:
+def _of_ending(run_facts: RunFacts) -> Iterator[Sign]:
+    ready = run_facts.status.condition("Ready")
+    if run_facts.status.outcome != "failed" or ready is None:
         return
     if ready.reason in ("BadInput", "NotAvailable"):
         yield _UNSEALED
     elif ready.reason == "Quarantined":
         yield _STORE
-    elif sign := _BY_REASON.get(case.status.reason_code or ""):
+    elif sign := _BY_REASON.get(run_facts.status.reason_code or ""):
         yield sign
-    elif case.status.reason_code in ("ScorerFailed", "JudgeCrashed"):
+    elif run_facts.status.reason_code in ("ScorerFailed", "JudgeCrashed"):
         # A judge's model that gives no verdict is a poor choice of model.
-        excused = {"container"} if case.status.reason_code == "JudgeCrashed" else {"container", "judge"}
-        yield _SCORER if case.spec and case.spec.scorer.type in built_in("scorers") - excused else _OWN_CODE
+        excused = {"container"} if run_facts.status.reason_code == "JudgeCrashed" else {"container", "judge"}
+        yield _SCORER if run_facts.spec and run_facts.spec.scorer.type in built_in("scorers") - excused else _OWN_CODE
 
 
-def _of_generators(case: RunFacts) -> Iterator[Sign]:
-    for each in case.status.generators:
+def _of_generators(run_facts: RunFacts) -> Iterator[Sign]:
+    for each in run_facts.status.generators:
         if each.state != "failed":
             continue
         if sign := _BY_REASON.get(each.reason_code or ""):
@@ -115,8 +117,8 @@ def _of_generators(case: RunFacts) -> Iterator[Sign]:
             yield _GENERATOR if each.reason_code == "GeneratorCrashed" else _GAVE_UP
 
 
-def _of_failures(case: RunFacts) -> Iterator[Sign]:
-    often = max(_RECURS, _SHARE * case.status.spend.executions)
+def _of_failures(run_facts: RunFacts) -> Iterator[Sign]:
+    often = max(_RECURS, _SHARE * run_facts.status.spend.executions)
     kinds: dict[tuple[str, ...], tuple[Owner, str, str]] = {
         ("provider",): ("provider", "Model calls failed at the provider", _REQUEST),
         AGENT_FAILURES: ("agent", "The agent failed on some tasks", _STDERR),
@@ -124,21 +126,21 @@ def _of_failures(case: RunFacts) -> Iterator[Sign]:
         ("limit", "unmetered"): ("setup", "Hone could not make or afford some model calls", "status.failures."),
         ("lost",): ("setup", "Sandboxes were lost", "The pods' events, which say why."),
     }
-    if _AGENT_FAILED in _of_ending(case):
+    if _AGENT_FAILED in _of_ending(run_facts):
         del kinds[AGENT_FAILURES]
     for named, (owner, title, gap) in kinds.items():
-        if number := sum(each.count for each in case.status.failures if each.kind in named):
+        if number := sum(each.count for each in run_facts.status.failures if each.kind in named):
             yield Sign(owner, "yes" if number >= often and owner in ("provider", "agent") else "not-yet", title, gap)
 
 
-def _of_use(case: RunFacts) -> Iterator[Sign]:
+def _of_use(run_facts: RunFacts) -> Iterator[Sign]:
     """What the traces and the cited feedback show."""
-    for each in case.status.findings:
+    for each in run_facts.status.findings:
         if (rule := RULES.get(each.rule)) is None:
             continue
         title, recurs = rule.pattern.format(subject="[name]"), each.count >= _RECURS or each.sessions > 1
         owner: Owner = "provider" if each.rule == "provider-error" else "skill" if each.surface == "skills" else "agent"
         gap = f"Which {'skill, and its version' if owner == 'skill' else 'session'}: `hone show run/RUN` cites it."
         yield Sign(owner, "yes" if recurs and (each.surface or owner == "provider") else "not-yet", title, gap)
-    if any(each.corrected is not None or (each.score is not None and each.score < 0.5) for each in case.feedback):
+    if any(each.corrected is not None or (each.score is not None and each.score < 0.5) for each in run_facts.feedback):
         yield Sign("agent", "not-yet", "People rated or corrected answers as bad", "An example that you may publish.")
