@@ -80,7 +80,7 @@ async def apply(
 async def put(backend: Backend, obj: Object, warn: Callable[[str], None], *, force: bool = False) -> Applied:
     """Create the object, or replace its content. Labels and annotations that it does not name are kept.
 
-    So is what an Activation wrote over the very bytes that the object gives, unless `force`.
+    Unless `force`, a key is also kept if the object gives the very bytes that an Activation replaced there.
     """
     return await retried(describe(obj), lambda: _write(backend, obj, warn, force=force))
 
@@ -117,7 +117,7 @@ async def _planned(
 
 
 async def _resuming(backend: Backend, documents: Sequence[Document]) -> list[Document]:
-    """A manifest with generateName takes the name of an unfinished object that it made, so a retry makes no second."""
+    """Give a manifest with generateName the name of an unfinished object that it made, so a retry makes no second."""
     resumed: list[Document] = []
     for each in documents:
         obj, meta = each.obj, each.obj["metadata"]

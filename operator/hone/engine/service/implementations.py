@@ -54,7 +54,7 @@ IMPLEMENTED: dict[Operation[..., Any], Callable[..., Awaitable[Any]]] = {}
 def _implement(
     operation: Operation[Arguments, Answer], function: Callable[Concatenate[Service, Arguments], Awaitable[Answer]]
 ) -> None:
-    """Unlike a literal table, this lets mypy check the function against the operation's types."""
+    """Register an operation's function. Unlike a literal table, this lets mypy check it against the types."""
     IMPLEMENTED[operation] = function
 
 
