@@ -121,8 +121,9 @@ async def test_an_upload_stays_while_it_is_new_or_a_kept_run_names_it(bench):
     bench.clock.seconds -= 1
     assert (await after_a_day(bench)).uploads == sorted([spent, unused])
     store = bench.world.store
-    assert [bool(store.artifact(TENANT, each)) for each in (spent, unused, needed, new)] == [False, False, True, True]
-    assert store.artifact("local-other", theirs)
+    kept = [bool(store.artifact_path(TENANT, each)) for each in (spent, unused, needed, new)]
+    assert kept == [False, False, True, True]
+    assert store.artifact_path("local-other", theirs)
 
 
 async def test_a_run_that_waits_to_be_mended_keeps_its_upload_for_that_hour(bench):

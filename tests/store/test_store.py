@@ -97,11 +97,10 @@ def test_a_trial_is_added_once_leased_and_closed(run):
     assert (trials.cancel(), trials.any_open(), trials.leased()) == (2, False, [])
 
 
-async def test_an_altered_file_reads_as_absent(store, run, tmp_path):
-    name = await store.upload(OURS.tenant, chunks(b"tasks"))
+async def test_an_altered_file_reads_as_absent(run, tmp_path):
     for path in files(tmp_path):
         path.write_bytes(b"altered")
-    assert (run.blob(digest(b"blob")), store.artifact(OURS.tenant, name)) == (None, None)
+    assert run.blob(digest(b"blob")) is None
     assert run.blob(run.put_blob(b"blob")) == b"blob"
 
 
@@ -110,16 +109,17 @@ async def test_a_tenant_has_nothing_of_anothers(store, run):
     run.count_looks(["task"])
     run.add_receipts([(add_trial(run), "receipt")])
     other = store.create(THEIRS, [], [], "theirs")
-    assert (store.artifact(THEIRS.tenant, name), store.delete_artifact(THEIRS.tenant, name)) == (None, False)
+    assert (store.artifact_path(THEIRS.tenant, name), store.delete_artifact(THEIRS.tenant, name)) == (None, False)
     assert (other.blob(digest(b"blob")), list(other.tasks()), list(other.receipts())) == (None, [], [])
     assert (other.trials.cancel(), store.looks(THEIRS.tenant, ["task"]), store.runs("b")) == (0, {}, [THEIRS])
-    assert (store.room(THEIRS.tenant), store.artifact(OURS.tenant, name)) == (limits.NAMESPACE_BYTES, b"tasks")
+    assert store.room(THEIRS.tenant) == limits.NAMESPACE_BYTES
+    assert store.artifact_path(OURS.tenant, name).read_bytes() == b"tasks"
 
 
 @pytest.mark.parametrize("name", ["", "sha256:", "../../../store.db", "sha256:../../../store.db"])
 async def test_only_a_digest_names_a_file(store, name):
     await store.upload(OURS.tenant, chunks(b"tasks"))
-    assert (store.artifact(OURS.tenant, name), store.delete_artifact(OURS.tenant, name)) == (None, False)
+    assert (store.artifact_path(OURS.tenant, name), store.delete_artifact(OURS.tenant, name)) == (None, False)
 
 
 def test_a_late_answer_for_a_dropped_run_does_not_reach_the_trial_that_took_its_id(store, run):

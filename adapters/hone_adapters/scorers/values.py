@@ -25,10 +25,8 @@ class Numeric(BuiltIn):
             _expected_number(each)
 
     def score(self, output: str, expected: canonical.Json) -> float:
-        text, rights = (
-            answers.plain(answers.answer(output)),
-            list(map(_expected_number, expectations.members(expected))),
-        )
+        text = answers.plain(answers.answer(output))
+        rights = list(map(_expected_number, expectations.members(expected)))
         year = any(1500 <= value < 2100 and value == int(value) for value, _ in rights)
         given = conclusion.concluded(text, year=year)
         return float(given is not None and any(self._is_near(given, *right) for right in rights))

@@ -196,6 +196,10 @@ class TargetRef(Model):
     uid: Word
     """Its UID: a ConfigMap made again under the same name is another target."""
 
+    @classmethod
+    def of(cls, config_map: Object) -> Self:
+        return cls(name=config_map["metadata"]["name"], uid=config_map["metadata"]["uid"])
+
 
 class Interval(Model):
     low: float

@@ -51,9 +51,8 @@ async def _in_pod() -> None:
         await asyncio.sleep(0.5)
     secrets = [value for name, value in env.items() if name.startswith("HONE_MASK_")]
     mount = ProfileMount(launcher, Path(env["HONE_PROFILE_FOLDER"]), env["HONE_PROFILE"])
-    await _drive(
-        env["HONE_GATEWAY"], env["HONE_TOKEN"], {"pod": env["HONE_POD"], "network": network}, launcher, mount, secrets
-    )
+    greeting = wire.Hello(pod=env["HONE_POD"], network=network)
+    await _drive(env["HONE_GATEWAY"], env["HONE_TOKEN"], greeting, launcher, mount, secrets)
 
 
 async def _locally() -> None:
@@ -64,15 +63,9 @@ async def _locally() -> None:
     home = Path(setup["home"])
     launcher = DirectLauncher(Path(setup["folder"]), home / "scratch", setup["env"])
     mount = ProfileMount(launcher, home / "profile", str(home / "profile"), LocalSidecars(launcher, setup["sidecars"]))
+    greeting = wire.Hello(pod=setup["pod"], network="none")
     try:
-        await _drive(
-            setup["gateway"],
-            setup["token"],
-            {"pod": setup["pod"], "network": "none"},
-            launcher,
-            mount,
-            setup["secrets"],
-        )
+        await _drive(setup["gateway"], setup["token"], greeting, launcher, mount, setup["secrets"])
     finally:
         loop.remove_reader(0)
         await launcher.reset()

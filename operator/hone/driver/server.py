@@ -172,13 +172,8 @@ class ServerRunner:
 
     def _read(self, work: Work, latency: float, status: int, body: bytearray, server: Process) -> Result:
         if not 200 <= status < 300:
-            return failed(
-                work,
-                latency,
-                "http",
-                f"It answered with status {status}.",
-                server.stderr.data + b"\nIts response: " + body,
-            )
+            said = server.stderr.data + b"\nIts response: " + body
+            return failed(work, latency, "http", f"It answered with status {status}.", said)
         try:
             answer = self._pointer.resolve(json.loads(body))
             output = b"" if answer is None else as_text(answer).encode(errors="surrogatepass")

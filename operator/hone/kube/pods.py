@@ -38,11 +38,8 @@ class Operator:
 
 
 def job_name(sandbox: Sandbox) -> str:
-    return (
-        f"{sandbox.run}-{sandbox.lane}".replace(".", "-")[:50].rstrip("-")
-        + "-"
-        + fingerprint(sandbox.run_uid, sandbox.lane)[:6]
-    )
+    stem = f"{sandbox.run}-{sandbox.lane}".replace(".", "-")[:50].rstrip("-")
+    return f"{stem}-{fingerprint(sandbox.run_uid, sandbox.lane)[:6]}"
 
 
 def selector(sandbox: Sandbox) -> dict[str, str]:

@@ -255,10 +255,8 @@ class Store(Protocol):
 
     async def upload(self, tenant: str, chunks: AsyncIterable[bytes]) -> str: ...
 
-    def artifact(self, tenant: str, digest: str) -> bytes | None: ...
-
     def artifact_path(self, tenant: str, digest: str) -> Path | None:
-        """Return an upload's path, to stream it. Unlike `artifact`, it does not check the bytes against the digest."""
+        """Return an upload's path, to stream it. The caller must check its bytes against the digest."""
 
     def delete_artifact(self, tenant: str, digest: str) -> bool: ...
 

@@ -42,12 +42,8 @@ async def publish(run: Run, records: Records) -> None:
             await records.delete(obj)
             obj = None
         status, stage = record.status, record.status.stage or "measuring"
-        set_health(
-            status,
-            "working" if stage in ("measuring", "finalist") else "ready",
-            reason_for(stage),
-            _MESSAGES.get(stage, status.reason),
-        )
+        working = stage in ("measuring", "finalist")
+        set_health(status, "working" if working else "ready", reason_for(stage), _MESSAGES.get(stage, status.reason))
         try:
             await write_status(obj or await records.create(wanted), status, records, run.clock)
         except Refused as error:

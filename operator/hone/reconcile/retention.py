@@ -36,12 +36,8 @@ async def expire(namespace: str, seconds: float, world: World, *, dry_run: bool 
         stored = world.store.open(obj["metadata"]["uid"])
         if status.holds(names.EXPIRED) and not stored:
             continue
-        uncited = not {obj["metadata"]["uid"], status.proposal} & cited
-        due = (
-            uncited
-            and bool(stored or _digests(obj))
-            and _is_over(obj, status, seconds, world.store, world.runs, world.clock)
-        )
+        removable = not {obj["metadata"]["uid"], status.proposal} & cited and bool(stored or _digests(obj))
+        due = removable and _is_over(obj, status, seconds, world.store, world.runs, world.clock)
         if due and (dry_run or await _expire(obj, status, world.records, world.runs, world.clock)):
             expired.runs.append(obj["metadata"]["name"])
         else:

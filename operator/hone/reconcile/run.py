@@ -133,16 +133,8 @@ async def _start(obj: Object, status: RunStatus, world: World) -> Next:
             # It could not be seen at start-up. The next resync releases it.
             return None
         await world.executor.retain(meta["namespace"], meta["uid"], ())
-        return await _end(
-            obj,
-            _ended(
-                status,
-                "failed",
-                Why("Quarantined", held.message.removesuffix(f" {held.command}"), held.command),
-                "Quarantined",
-            ),
-            world,
-        )
+        why = Why("Quarantined", held.message.removesuffix(f" {held.command}"), held.command)
+        return await _end(obj, _ended(status, "failed", why, "Quarantined"), world)
     if status.manifest:
         await world.executor.retain(meta["namespace"], meta["uid"], ())
         lost = "The store no longer holds this run. Give it a persistent volume, and run again."
@@ -190,18 +182,16 @@ async def _seal(obj: Object, world: World) -> Next:
 
 async def _observe(obj: Object, spec: RunRequest, world: World) -> Next:
     """Carry out a read-only run. It leaves nothing in the store: its status is all there is of it."""
-    status = RunStatus()
+    status, namespace = RunStatus(), obj["metadata"]["namespace"]
     if spec.suspend:
         set_health(status, "paused", "Suspended", "To go on, set spec.suspend to false.")
         await write_status(obj, status, world.records, world.clock)
         return None
     async with world.locks.named("seal"):
-        seen = await seal.only_observe(obj, spec, world.records, world.store, world.adapters, Pending())
+        seen = await seal.only_observe(obj, spec, world.sealer, Pending())
     _set_evidence(status, seen)
-    if entry := await yardstick_summary.in_force(
-        obj["metadata"]["namespace"], spec, world.records, world.store, world.settings
-    ):
-        status.yardstick = yardstick_summary.cue(entry, obj["metadata"]["namespace"])
+    if entry := await yardstick_summary.in_force(namespace, spec, world.records, world.store, world.settings):
+        status.yardstick = yardstick_summary.cue(entry, namespace)
     status.spend = Spend(duration=seen.observed.duration)
     return await _end(obj, _ended(status, "observed", Why("Observed", trace_findings.summary(seen))), world)
 

@@ -132,9 +132,6 @@ class SqliteStore:
             _check_size(incoming.size, self.room(tenant))
         return incoming.digest
 
-    def artifact(self, tenant: str, digest: str) -> bytes | None:
-        return self._uploads(tenant).read(digest)
-
     def artifact_path(self, tenant: str, digest: str) -> Path | None:
         return self._uploads(tenant).path(digest)
 

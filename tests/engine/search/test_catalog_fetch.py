@@ -134,7 +134,7 @@ async def test_size_time_and_the_number_of_fetches_are_bounded(bench, services):
 async def test_deleting_an_upload_does_not_reach_a_run_in_flight(bench, services):
     source = await folder(bench, skill("x"))
     handle = await held(bench, services, source)
-    packed = bench.world.store.artifact(handle.run.ref.tenant, source["artifact"])
+    packed = bench.world.store.artifact_path(handle.run.ref.tenant, source["artifact"]).read_bytes()
     assert bench.world.store.delete_artifact(handle.run.ref.tenant, source["artifact"])
     assert (await fetch(handle, {"source": "team"}))["body"] == packed
 

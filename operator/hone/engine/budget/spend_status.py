@@ -29,16 +29,8 @@ def spend(run: Run, duration: str) -> Spend:
     for name, each in run.state.spent.items():
         phase, _, role = name.partition("/")
         if each.executions or each.calls:
-            lines.append(
-                SpendLine.model_validate(
-                    {
-                        "phase": phase,
-                        "role": role,
-                        "calls": each.calls,
-                        **dict(use(manifest, each.executions, each.amount)),
-                    }
-                )
-            )
+            used = dict(use(manifest, each.executions, each.amount))
+            lines.append(SpendLine.model_validate({"phase": phase, "role": role, "calls": each.calls, **used}))
     return Spend(
         **dict(use(manifest, run.state.executions, token_budget.spent(run))),
         duration=duration,

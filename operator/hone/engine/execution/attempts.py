@@ -246,10 +246,8 @@ def _tested(run: Run, trial: Trial, result: Result) -> Receipt | None:
 
 def judged(run: Run, trial: Trial, receipt: Receipt) -> None:
     reply = receipt.judgement
-    receipt.judgement, receipt.failure = (
-        reply and run.secrets.masker.whole(reply),
-        _scorers_failure(run, receipt.failure),
-    )
+    receipt.judgement = reply and run.secrets.masker.whole(reply)
+    receipt.failure = _scorers_failure(run, receipt.failure)
     if receipt.judgement != reply:
         receipt.masked = receipt.masked or Masked()
     if receipt.masked:

@@ -191,10 +191,8 @@ def _work(run: Run, trial: Trial) -> Work:
     if trial.answer:
         output = masked_answers.output(run, trial)
         if run.manifest.scorer.hidden_tests:
-            work["input"], work["files"] = (
-                hidden_tests.case(run, trial, task, output),
-                hidden_tests.workspace(run, trial, task),
-            )
+            work["input"] = hidden_tests.case(run, trial, task, output)
+            work["files"] = hidden_tests.workspace(run, trial, task)
         else:
             work["input"] = {"input": task.input, "expected": task.expected, "output": output}
     elif task.workspace:

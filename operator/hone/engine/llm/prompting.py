@@ -1,6 +1,7 @@
 """A plain question to a model, for generators and the judge."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 from hone.engine.budget import output_limits
 from hone.engine.budget.token_budget import Account
@@ -21,11 +22,9 @@ async def question(run: Run, records: Reader, account: Account, messages: Sequen
     models = run.manifest.models_for(account.role)
     if not models:
         raise CallFailed("provider", f"The run names no model with the role {account.role}.", 404)
-    speaks_anthropic = models[0].api == "anthropic"
-    body = requests.question("messages" if speaks_anthropic else "chat", messages, seed=seed)
-    call = await calls.prepare(
-        run, records, account, "messages" if speaks_anthropic else "chat", body | {"model": models[0].name}
-    )
+    api: Literal["chat", "messages"] = "messages" if models[0].api == "anthropic" else "chat"
+    body = requests.question(api, messages, seed=seed) | {"model": models[0].name}
+    call = await calls.prepare(run, records, account, api, body)
     full_reply.give(call, output_limits.for_question(run, account.role, call.model))
     return call
 

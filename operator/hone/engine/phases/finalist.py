@@ -71,13 +71,8 @@ async def _priced_out(run: Run, executor: Executor) -> bool:
     with run.transaction():
         for each in unheard.values():
             each.finished = each.refused = each.retried = False
-        run.end(
-            "budget-exhausted",
-            Why(
-                "BudgetSpent",
-                f'The budget did not cover a candidate from "{min(unheard)}". {execution_budget.raise_models(run)}',
-            ),
-        )
+        short = f'The budget did not cover a candidate from "{min(unheard)}". {execution_budget.raise_models(run)}'
+        run.end("budget-exhausted", Why("BudgetSpent", short))
     return True
 
 
@@ -146,10 +141,8 @@ def _rank(run: Run, records: list[CandidateRecord]) -> list[CandidateRecord]:
             baseline_use[len(each.tasks)] = _use(each.baseline, each.tasks, each.repeats)
         measured = by_digest[digest].status.measurements
         measured.validation = each.score
-        measured.use, measured.baseline_use = (
-            _use(each.candidate, each.tasks, each.repeats),
-            baseline_use[len(each.tasks)],
-        )
+        measured.use = _use(each.candidate, each.tasks, each.repeats)
+        measured.baseline_use = baseline_use[len(each.tasks)]
         if digest in whole:
             _meet(by_digest[digest], validation_gate(each, manifest.objective))
         else:

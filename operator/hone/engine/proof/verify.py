@@ -77,21 +77,13 @@ def _checks(
         and name == names.child_name(sealed.run, spec.digest)
         and Sealed.model_validate_json(run.blob(spec.digest, "the Proposal")) == sealed
     )
-    yield (
-        "proposal",
-        None if genuine else "The Proposal is not the one that its run sealed.",
-        "It is what its run sealed.",
-    )
-
+    fault = None if genuine else "The Proposal is not the one that its run sealed."
+    yield "proposal", fault, "It is what its run sealed."
     # Read afresh: the run may still hold the copy that it worked from.
     manifest = Manifest.model_validate_json(run.blob(sealed.manifest, "the manifest"))
     same = digest_lines(run.store.tasks()) == manifest.tasks_digest
-    yield (
-        "tasks",
-        None if same else "The stored tasks are not those of the manifest.",
-        "They are those of the manifest.",
-    )
-
+    fault = None if same else "The stored tasks are not those of the manifest."
+    yield "tasks", fault, "They are those of the manifest."
     if texts:
         yield "diff", _wrong_diff(sealed, manifest, run), "It is that of the measured bytes."
 

@@ -26,7 +26,7 @@ async def forecast(obj: Object, sealer: Sealer, locks: Locks, pending: Pending) 
     name = meta.get("name") or meta.get("generateName", "")
     async with locks.named("seal"):
         if not isinstance(spec, RunSpec):
-            seen = await only_observe(obj, spec, sealer.records, sealer.store, sealer.adapters, pending)
+            seen = await only_observe(obj, spec, sealer, pending)
             return Outlook(
                 run=name, coverage=seen.coverage, findings=seen.cited(), message=trace_findings.summary(seen)
             )

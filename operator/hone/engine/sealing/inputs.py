@@ -80,9 +80,19 @@ class Inputs:
     followed: follow_up.Followed | None
 
 
-class _Sources:
-    def __init__(self, namespace: str, records: Reader, store: Store, pending: Pending) -> None:
-        self.namespace, self.records, self.store, self.pending = namespace, records, store, pending
+@dataclass(frozen=True)
+class Sources:
+    """Reads the objects and uploads of one namespace, with those that are still pending."""
+
+    namespace: str
+    tenant: str
+    records: Reader
+    store: Store
+    pending: Pending
+
+    @classmethod
+    async def of(cls, namespace: str, records: Reader, store: Store, pending: Pending) -> "Sources":
+        return cls(namespace, await records.tenant(namespace), records, store, pending)
 
     async def consenting(self, kind: str, name: str, label: str) -> Object:
         key = Key(kind, self.namespace, name)
@@ -106,21 +116,21 @@ class _Sources:
         pending = [each for each in self.pending.objects if each["kind"] == kind and names.label(each, label) == "true"]
         return pending + await self.records.find(kind, self.namespace, {label: "true"})
 
-    async def source(self, index: int, source: Source, tenant: str) -> Loaded:
+    async def source(self, index: int, source: Source) -> Loaded:
         where = f"tasks.sources[{index}]"
         if source.inline is not None:
             return Loaded(f"{where}.inline", source)
-        name, held = await self._located(where, source, tenant)
+        name, held = await self._located(where, source)
         return Loaded(name, source, held, format_of(name) if isinstance(held, bytes) else None)
 
-    async def stored(self, where: str, source: Location, tenant: str) -> tuple[str, bytes | Path]:
+    async def stored(self, where: str, source: Location) -> tuple[str, bytes | Path]:
         """The name and the content of a source that is not inline."""
-        name, held = await self._located(where, source, tenant)
+        name, held = await self._located(where, source)
         if isinstance(held, Path) and await asyncio.to_thread(file_digest, held) != source.artifact:
             raise self._not_uploaded(where)
         return name, held
 
-    async def _located(self, where: str, source: Location, tenant: str) -> tuple[str, bytes | Path]:
+    async def _located(self, where: str, source: Location) -> tuple[str, bytes | Path]:
         if ref := source.config_map_key_ref:
             held = Profile.of(await self.consenting(names.CONFIG_MAP, ref.name, names.SOURCE))
             if ref.key not in held.keys:
@@ -130,7 +140,7 @@ class _Sources:
             raise InvalidSpec(
                 f"{where}.file is read by `hone apply`. Otherwise set artifact to the digest from:", "hone upload FILE"
             )
-        path = self.pending.paths.get(source.artifact) or self.store.artifact_path(tenant, source.artifact)
+        path = self.pending.paths.get(source.artifact) or self.store.artifact_path(self.tenant, source.artifact)
         if path is None:
             raise self._not_uploaded(where)
         return self.pending.names.get(source.artifact, f"artifact {short(source.artifact)}"), path
@@ -141,17 +151,14 @@ class _Sources:
         )
 
 
-async def gather_evidence(
-    namespace: str, spec: RunRequest, records: Reader, store: Store, pending: Pending
-) -> Gathered | None:
+async def gather_evidence(spec: RunRequest, reader: Sources) -> Gathered | None:
     if spec.evidence is None:
         return None
-    reader, tenant = _Sources(namespace, records, store, pending), await records.tenant(namespace)
     _check_inline("evidence.sources", spec.evidence.sources)
     traces: list[tuple[str, bytes | Path]] = []
     for index, source in enumerate(spec.evidence.sources):
         where, inline = f"evidence.sources[{index}]", b"".join(canonical(row) + b"\n" for row in source.inline or ())
-        name, held = await reader.stored(where, source, tenant) if source.inline is None else (where, inline)
+        name, held = await reader.stored(where, source) if source.inline is None else (where, inline)
         traces.append((source.name or name, held))
     if sum(len(held) if isinstance(held, bytes) else held.stat().st_size for _, held in traces) > limits.TASK_BYTES:
         raise PastLimit("evidence.sources: a run is limited to 1 GiB of evidence. Name some of the sessions.")
@@ -160,7 +167,8 @@ async def gather_evidence(
         target = await reader.consenting(names.CONFIG_MAP, spec.target.config_map_ref.name, names.TARGET)
         # One that is not written yet has no feedback.
         if "uid" in target["metadata"]:
-            log = await feedback.listed(namespace, target["metadata"]["name"], records, store, private=False, raw=True)
+            name = target["metadata"]["name"]
+            log = await feedback.listed(reader.namespace, name, reader.records, reader.store, private=False, raw=True)
             said = await asyncio.to_thread(public, log)
     return Gathered(traces, said)
 
@@ -170,11 +178,8 @@ def _check_inline(where: str, sources: Sequence[Location]) -> None:
         raise PastLimit(f"{where}: inline rows are limited to 256 KiB. Put them in a file, and name it with `file`.")
 
 
-async def gather(
-    namespace: str, spec: RunSpec, records: Reader, store: Store, runs: Runs, settings: Settings, pending: Pending
-) -> Inputs:
-    reader = _Sources(namespace, records, store, pending)
-    tenant = await records.tenant(namespace)
+async def gather(spec: RunSpec, reader: Sources, runs: Runs, settings: Settings) -> Inputs:
+    namespace, records = reader.namespace, reader.records
     target = await reader.consenting(names.CONFIG_MAP, spec.target.config_map_ref.name, names.TARGET)
     await _check_secrets(spec, reader)
     await _check_what_follows(spec, reader, clustered=settings.clustered)
@@ -185,7 +190,7 @@ async def gather(
             raise Unsafe(
                 "The tasks are in the target, so the agent could read the answers. Give them a ConfigMap of their own."
             )
-        sources.append(await reader.source(index, source, tenant))
+        sources.append(await reader.source(index, source))
         if sum(each.size for each in sources) > limits.TASK_BYTES:
             raise PastLimit("tasks.sources: a run is limited to 1 GiB of tasks. Use a sample of them.")
     endpoints = {
@@ -197,34 +202,29 @@ async def gather(
         raise Unsafe(
             f'Secret "{both[0]}" holds a provider\'s key, so it cannot be given to a sandbox. Take it out of env.'
         )
-    evidence = await gather_evidence(namespace, spec, records, store, pending)
-    named, yardstick = (
-        await _documents(spec, reader, tenant, sources),
-        await yardstick_summary.in_force(namespace, spec, records, store, settings),
-    )
+    evidence = await gather_evidence(spec, reader)
+    named = await _documents(spec, reader, sources)
+    yardstick = await yardstick_summary.in_force(namespace, spec, records, reader.store, settings)
     followed = await follow_up.gather(namespace, spec.follows, target, records, runs) if spec.follows else None
-    return Inputs(tenant, target, sources, endpoints, evidence, named, yardstick, followed)
+    return Inputs(reader.tenant, target, sources, endpoints, evidence, named, yardstick, followed)
 
 
-async def _documents(spec: RunSpec, reader: _Sources, tenant: str, tasks: Sequence[Loaded]) -> list[Document]:
+async def _documents(spec: RunSpec, reader: Sources, tasks: Sequence[Loaded]) -> list[Document]:
     _check_inline("documents", spec.documents)
     named = []
     for index, source in enumerate(spec.documents):
         where = f"documents[{index}]"
-        name, held = await reader.stored(where, source, tenant) if source.inline is None else (where, b"")
+        name, held = await reader.stored(where, source) if source.inline is None else (where, b"")
         named.append(documents.Named(where, source, source.name or name, held))
     # A larger file, even in UTF-32, could not be among the documents.
     task_data = (each.data() for each in tasks if each.size <= 4 * limits.DOCUMENT_BYTES + 4)
     return await asyncio.to_thread(documents.read, named, task_data) if named else []
 
 
-async def gather_catalog(
-    namespace: str, spec: RunSpec, records: Reader, store: Store, pending: Pending
-) -> tuple[SealedCatalog | None, list[bytes]]:
+async def gather_catalog(spec: RunSpec, reader: Sources) -> tuple[SealedCatalog | None, list[bytes]]:
     """Seal the catalog and read its uploads, which the run keeps so that deleting one cannot affect it."""
     if spec.catalog is None:
         return None, []
-    reader, tenant = _Sources(namespace, records, store, pending), await records.tenant(namespace)
     named = dict.fromkeys(address.secret for address in spec.catalog.addresses().values())
     if both := [ref.name for program in spec.programs().values() for ref in program.secrets() if ref.name in named]:
         raise Unsafe(f'Secret "{both[0]}" is the catalog\'s, so it cannot be given to a sandbox. Take it out of env.')
@@ -233,7 +233,7 @@ async def gather_catalog(
     for index, source in enumerate(spec.catalog.sources):
         if source.artifact or source.file:
             where = f"catalog.sources[{index}]"
-            _, path = await reader.stored(where, Location(artifact=source.artifact, file=source.file), tenant)
+            _, path = await reader.stored(where, Location(artifact=source.artifact, file=source.file))
             assert isinstance(path, Path)
             if path.stat().st_size > limits.FETCH_BYTES:
                 raise PastLimit(f"{where} is past the limit of 32 MiB, packed. Name a smaller folder.")
@@ -241,19 +241,18 @@ async def gather_catalog(
     return catalog_fetch.sealed(spec.catalog, secrets), uploads
 
 
-async def _check_what_follows(spec: RunSpec, reader: _Sources, *, clustered: bool) -> None:
+async def _check_what_follows(spec: RunSpec, reader: Sources, *, clustered: bool) -> None:
     """Check the workloads and live measurement now, since a mistake would otherwise show only after the write."""
     for each in spec.target.restart if clustered else ():
         await deployed_agent.workload(reader.namespace, each, names.RESTART, reader.records)
     if spec.live and spec.live.prometheus:
-        endpoint_of(
-            await reader.consenting(names.SECRET, spec.live.prometheus.secret_ref.name, names.ENDPOINT), "token"
-        )
+        secret = await reader.consenting(names.SECRET, spec.live.prometheus.secret_ref.name, names.ENDPOINT)
+        endpoint_of(secret, "token")
     if spec.live and spec.live.replay:
         _check_inline("live.replay.tasks.sources", spec.live.replay.tasks.sources)
 
 
-async def _check_secrets(spec: RunSpec, reader: _Sources) -> None:
+async def _check_secrets(spec: RunSpec, reader: Sources) -> None:
     for pull in spec.agent.image_pull_secrets:
         await reader.consenting(names.SECRET, pull.name, names.SANDBOX)
     for program in spec.programs().values():

@@ -26,7 +26,7 @@ from hone.engine.runtime.state import Amount, GeneratorState, RunState
 from hone.engine.sealing import execution_plan, follow_up, trace_findings
 from hone.engine.sealing.documents import without_held_back
 from hone.engine.sealing.generator_selection import offers
-from hone.engine.sealing.inputs import Inputs, Pending, gather, gather_catalog, gather_evidence
+from hone.engine.sealing.inputs import Inputs, Pending, Sources, gather, gather_catalog, gather_evidence
 from hone.engine.sealing.models import sealed_models
 from hone.engine.targets import deployed_agent, yardstick_summary
 from hone.engine.targets.write_journal import holding
@@ -101,6 +101,15 @@ class Sealer:
     """Says why the executor could never run a program."""
 
 
+class _Read(NamedTuple):
+    """What has been read for a run, so that the slow part of sealing can be done in a thread."""
+
+    inputs: Inputs
+    scorer: Scorer | Judge | None
+    rows: list[UnsplitTask]
+    history: looks.History
+
+
 async def prepare(obj: Object, spec: RunSpec, sealer: Sealer, pending: Pending) -> Sealing:
     """Read and check all that a run names, and build its sealed manifest. It writes nothing, and raises BadInput."""
     namespace = obj["metadata"]["namespace"]
@@ -110,36 +119,29 @@ async def prepare(obj: Object, spec: RunSpec, sealer: Sealer, pending: Pending) 
         if refusal := sealer.refusal(program):
             raise InvalidSpec(f"{field}: {refusal}")
     scorer = _scorer(spec, sealer.adapters)
-    inputs = await gather(
-        obj["metadata"]["namespace"], spec, sealer.records, sealer.store, sealer.runs, sealer.settings, pending
-    )
-    catalog, uploads = await gather_catalog(obj["metadata"]["namespace"], spec, sealer.records, sealer.store, pending)
+    sources = await Sources.of(namespace, sealer.records, sealer.store, pending)
+    inputs = await gather(spec, sources, sealer.runs, sealer.settings)
+    catalog, uploads = await gather_catalog(spec, sources)
     rows = await asyncio.to_thread(gc_paused()(list), _drafts(inputs, spec, scorer))
     history = await looks.history(inputs.tenant, inputs.target["metadata"].get("uid", ""), rows, sealer.store)
+    read = _Read(inputs, scorer, rows, history)
     if spec.replays:
         replayed = await replay.resolve(spec.replays, namespace, inputs.target, sealer.records, sealer.runs)
-        return await asyncio.to_thread(_seal_replay, obj, spec, inputs, replayed, rows, history, scorer, sealer)
-    sealing = await asyncio.to_thread(_seal, obj, spec, inputs, rows, history, scorer, sealer)
+        return await asyncio.to_thread(_seal_replay, obj, spec, read, replayed, sealer)
+    sealing = await asyncio.to_thread(_seal, obj, spec, read, sealer)
     if sealing.tasks.size + sum(map(len, uploads)) + len(sealing.documents) > sealer.store.room(inputs.tenant):
         raise StorageFull(f"The tasks do not fit. {limits.NAMESPACE_FULL}", limits.FREE_ROOM)
     sealing.manifest.catalog, sealing.manifest.deployed_agent = catalog, deployed
     return replace(sealing, uploads=uploads)
 
 
-def _seal_replay(
-    obj: Object,
-    spec: RunSpec,
-    inputs: Inputs,
-    replayed: replay.Replayed,
-    rows: list[UnsplitTask],
-    history: looks.History,
-    scorer: Scorer | Judge | None,
-    sealer: Sealer,
-) -> Sealing:
+def _seal_replay(obj: Object, spec: RunSpec, read: _Read, replayed: replay.Replayed, sealer: Sealer) -> Sealing:
     """Seal a replay as a run on the prior bytes, with every fresh task held back and nothing to search."""
+    inputs, scorer, rows, history = read
     current, prior = Profile.of(inputs.target), replace(inputs, target=holding(inputs.target, replayed.prior))
     alone = replace(sealer, adapters=replace(sealer.adapters, generators={}))
-    sealing = _seal(obj, spec, prior, replayed.fresh(rows, history.kin), replace(history, looks={}), scorer, alone)
+    fresh = _Read(prior, scorer, replayed.fresh(rows, history.kin), replace(history, looks={}))
+    sealing = _seal(obj, spec, fresh, alone)
     manifest, obstacle = sealing.manifest, None
     manifest.replays = spec.replays
     needed = len(manifest.holdout) * len(manifest.repeats) * 2
@@ -153,13 +155,12 @@ def _seal_replay(
     return replace(sealing, obstacle=obstacle, finalist=current)
 
 
-async def only_observe(
-    obj: Object, spec: RunRequest, records: Reader, store: Store, adapters: Adapters, pending: Pending
-) -> SealedEvidence:
+async def only_observe(obj: Object, spec: RunRequest, sealer: Sealer, pending: Pending) -> SealedEvidence:
     """Observe the evidence, which is all that a read-only run does. It writes nothing, and raises BadInput."""
-    gathered = await gather_evidence(obj["metadata"]["namespace"], spec, records, store, pending)
+    sources = await Sources.of(obj["metadata"]["namespace"], sealer.records, sealer.store, pending)
+    gathered = await gather_evidence(spec, sources)
     assert gathered is not None
-    return await asyncio.to_thread(trace_findings.observe_evidence, gathered, adapters.traces)
+    return await asyncio.to_thread(trace_findings.observe_evidence, gathered, sealer.adapters.traces)
 
 
 def commit(sealing: Sealing, spec: RunSpec, store: Store, runs: Runs) -> Run:
@@ -229,15 +230,8 @@ def _baseline(target: Object, spec: RunSpec) -> Profile:
 
 
 @gc_paused()
-def _seal(
-    obj: Object,
-    spec: RunSpec,
-    inputs: Inputs,
-    rows: list[UnsplitTask],
-    history: looks.History,
-    scorer: Scorer | Judge | None,
-    sealer: Sealer,
-) -> Sealing:
+def _seal(obj: Object, spec: RunSpec, read: _Read, sealer: Sealer) -> Sealing:
+    inputs, scorer, rows, history = read
     baseline, surfaces = _baseline(inputs.target, spec), Surfaces(spec.target.surfaces)
     percent, kin = spec.tasks.split_percent, history.kin
     tasks, splits = arrange(rows, percent, spec.measurement.seed, history.looks, spec.gates.max_looks, kin)

@@ -286,10 +286,8 @@ class GeneratorApi:
     def _afford(self, phase: Step, profile: Profile, pairs: list[tuple[int, int]]) -> Amount:
         """Check that the share covers the measuring, and return its likely tokens and dollars. Raises NoAllowance."""
         run, share = self._run, self._share
-        fresh, spent = (
-            len(set(pairs) - run.trials.known(phase, profile.digest)),
-            run.state.generators[share.name].executions,
-        )
+        fresh = len(set(pairs) - run.trials.known(phase, profile.digest))
+        spent = run.state.generators[share.name].executions
         if share.executions is not None and spent + fresh > share.executions:
             raise NoAllowance(
                 f"That takes {fresh:,} executions, and this generator has {share.executions - spent:,} left."

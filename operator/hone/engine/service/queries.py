@@ -13,7 +13,7 @@ from hone.engine.proof.verify import run_of, verify
 from hone.engine.runtime.locks import Locks
 from hone.engine.runtime.registry import Runs
 from hone.engine.runtime.run import Damaged, Run
-from hone.engine.sealing.inputs import Pending, gather_evidence
+from hone.engine.sealing.inputs import Pending, Sources, gather_evidence
 from hone.engine.sealing.trace_findings import whole_report
 from hone.ports.adapters import Adapters
 from hone.ports.records import Reader
@@ -55,7 +55,7 @@ async def observation(
         refuse_expired(run, store)
     async with locks.named("seal"):
         gathered = run and await gather_evidence(
-            namespace, RunRequest.parse(run["spec"], "spec"), records, store, Pending()
+            RunRequest.parse(run["spec"], "spec"), await Sources.of(namespace, records, store, Pending())
         )
         if not gathered:
             raise NotFound(f'There is no run "{name}" with evidence in namespace "{namespace}".')

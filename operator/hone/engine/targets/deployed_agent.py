@@ -124,9 +124,8 @@ def is_watched(sealed: Sealed) -> bool:
 
 async def moved(sealed: Sealed, namespace: str, records: Reader) -> tuple[str, str] | None:
     """Return a reason and a message if the figures are no longer of the agent that would get the change."""
-    return await _agent_moved(sealed.deployed_agent, namespace, records) or await _endpoint_moved(
-        sealed.endpoints, namespace, records
-    )
+    agent_moved = await _agent_moved(sealed.deployed_agent, namespace, records)
+    return agent_moved or await _endpoint_moved(sealed.endpoints, namespace, records)
 
 
 async def _agent_moved(agent: DeployedAgent, namespace: str, records: Reader) -> tuple[str, str] | None:
@@ -158,8 +157,6 @@ async def _endpoint_moved(
         except BadInput:
             same = False
         if not same:
-            return (
-                "ModelChanged",
-                f'The baseUrl in Secret "{each.secret}" has changed since it was measured. Run again.',
-            )
+            changed = f'The baseUrl in Secret "{each.secret}" has changed since it was measured. Run again.'
+            return "ModelChanged", changed
     return None

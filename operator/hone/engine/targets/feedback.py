@@ -31,16 +31,16 @@ async def add(
     tenant, target = await named_target(namespace, name, records)
     if assume_digest and said.digest is None:
         said = said.model_copy(update={"digest": Profile.of(target).digest, "digest_assumed": True})
-    event = FeedbackEvent(id=said.id or _new_id(), time=clock.precise_timestamp(), target=_ref(target), feedback=said)
-    return store.feedback.append(tenant, event)
+    ref, now = TargetRef.of(target), clock.precise_timestamp()
+    return store.feedback.append(tenant, FeedbackEvent(id=said.id or _new_id(), time=now, target=ref, feedback=said))
 
 
 async def retract(
     namespace: str, name: str, retraction: Retraction, records: Reader, store: Store, clock: Clock
 ) -> Recorded:
     tenant, target = await named_target(namespace, name, records)
-    event = FeedbackEvent(id=_new_id(), time=clock.precise_timestamp(), target=_ref(target), retracts=retraction.id)
-    return store.feedback.append(tenant, event)
+    ref, now = TargetRef.of(target), clock.precise_timestamp()
+    return store.feedback.append(tenant, FeedbackEvent(id=_new_id(), time=now, target=ref, retracts=retraction.id))
 
 
 async def listed(
@@ -48,7 +48,7 @@ async def listed(
 ) -> Iterator[FeedbackEvent]:
     """List the public or the private feedback on the target's present UID: that in force, or with `raw` the log."""
     tenant, target = await named_target(namespace, name, records)
-    events = log(tenant, _ref(target), store, private=private)
+    events = log(tenant, TargetRef.of(target), store, private=private)
     return events if raw else iter(await asyncio.to_thread(effective, events))
 
 
@@ -71,10 +71,6 @@ async def named_target(namespace: str, name: str, records: Reader) -> tuple[str,
     if refusal := names.unlabelled(target, names.TARGET):
         raise refusal
     return await records.tenant(namespace), target
-
-
-def _ref(target: Object) -> TargetRef:
-    return TargetRef(name=target["metadata"]["name"], uid=target["metadata"]["uid"])
 
 
 def _new_id() -> str:

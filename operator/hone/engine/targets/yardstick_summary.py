@@ -31,8 +31,7 @@ async def in_force(
     target = await records.get(names.CONFIG_MAP, namespace, spec.target.config_map_ref.name)
     if target is None or names.unlabelled(target, names.TARGET):
         return None
-    ref = TargetRef(name=target["metadata"]["name"], uid=target["metadata"]["uid"])
-    return store.yardsticks.current(await records.tenant(namespace), ref)
+    return store.yardsticks.current(await records.tenant(namespace), TargetRef.of(target))
 
 
 def sealed(entry: YardstickEntry | None, namespace: str, tasks: Sequence[Task]) -> SealedYardstick:

@@ -46,7 +46,7 @@ async def history(namespace: str, name: str, records: Reader, store: Store) -> l
 
 async def _target(namespace: str, name: str, records: Reader) -> tuple[str, TargetRef]:
     tenant, target = await feedback.named_target(namespace, name, records)
-    return tenant, TargetRef(name=name, uid=target["metadata"]["uid"])
+    return tenant, TargetRef.of(target)
 
 
 def _check(decision: YardstickDecision, clock: Clock) -> None:
