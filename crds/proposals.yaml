@@ -862,11 +862,11 @@ spec:
                           maxLength: 4096
                           type: string
                         name:
-                          description: The gate.
+                          description: The gate's name.
                           maxLength: 253
                           type: string
                         result:
-                          description: Only passed lets a candidate go on.
+                          description: The gate's result. Only passed lets a candidate go on.
                           enum:
                           - passed
                           - failed

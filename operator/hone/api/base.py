@@ -43,7 +43,7 @@ _PATTERN_HINTS = {
 
 
 def is_name(text: str) -> bool:
-    """Check it before a look-up: the API server would read "" or ".." as another path."""
+    """Whether the text is a valid object name. Check before a look-up: "" or ".." would be read as another path."""
     return bool(re.fullmatch(_NAME, text))
 
 
@@ -210,9 +210,9 @@ class Interval(Model):
 
 class Gate(Model):
     name: Word
-    """The gate."""
+    """The gate's name."""
     result: Literal["passed", "failed", "unavailable"]
-    """Only passed lets a candidate go on."""
+    """The gate's result. Only passed lets a candidate go on."""
     message: Message
     """What was found."""
 
