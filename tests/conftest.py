@@ -2,6 +2,14 @@
 
 import gc
 import os
+import shutil
+import sys
+import tempfile
+from unittest import mock
+
+import pytest
+
+from tests import warm
 
 # The default makes the collector walk the many objects that collecting the tests creates, again and again.
 gc.set_threshold(50_000)
@@ -9,6 +17,23 @@ gc.set_threshold(50_000)
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
+def _is_roomy(folder):
+    """Whether the tests' files fit there and may be run. A container's /dev/shm usually allows neither."""
+    usable = sys.platform == "linux" and os.access(folder, os.W_OK) and not os.statvfs(folder).f_flag & os.ST_NOEXEC
+    return usable and shutil.disk_usage(folder).free > 8 * 2**30
+
+
+# The store syncs its writes, which costs nothing in memory.
+if "TMPDIR" not in os.environ and _is_roomy("/dev/shm"):
+    tempfile.tempdir = os.environ["TMPDIR"] = "/dev/shm"
+
+
 def pytest_collection_finish():
     """Keep later collections away from the modules and the tests, which live as long as the process."""
     gc.freeze()
+
+
+@pytest.fixture(autouse=True)
+def warm_starts():
+    with mock.patch("hone.local.executor.python_module", warm.python_module):
+        yield

@@ -7,8 +7,10 @@ from pathlib import Path
 
 import yaml
 
+from tests import warm
 from tests.adapters.recipes.building import EXAMPLE
 
+IMPORTS = "import hone.cli.main, hone.cli.plugins, hone_adapters.recipes.commands.run"
 KEY = "agents--classify.examples.jsonl"
 # The baseline knows none of these words, so only examples can teach them.
 WORDS = {"zebra": "billing", "yak": "data", "xerus": "sales"}
@@ -26,6 +28,9 @@ def test_examples_are_proposed_for_the_step_that_they_help_and_the_approval_coun
     # These it gets right already, which is where the examples for verify come from.
     rows += [{"input": f"login {n}", "expected": "accounts", "split": "train"} for n in range(6)]
     run["spec"]["tasks"] = {"sources": [{"inline": rows}]}
+    program, *words = run["spec"]["agent"]["command"]
+    assert program == "hone"
+    run["spec"]["agent"]["command"] = warm.python(IMPORTS, "from hone.cli.main import main; main()", *words)
     hone("profile", "import", "triage-profile", EXAMPLE / "profile")
     hone.apply(run, flags=["--expect", "proposed"])
 

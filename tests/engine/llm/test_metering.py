@@ -1,16 +1,16 @@
 """Every call is counted, and belongs to one task."""
 
 import json
-import sys
 from decimal import Decimal
 
 import pytest
 
 from hone.api.errors import BadInput
-from tests import metered
+from tests import metered, warm
 from tests.metered import KEY, applied, command, endpoint, improvement_run, model, ran, rows, server, shout, target
 from tests.provider import Provider, ToolCall
 
+CLIENT_IMPORTS = "import anthropic.resources, openai.resources"
 OFFICIAL_CLIENTS = """
 import json, os, anthropic, openai
 ours, theirs = openai.OpenAI(), anthropic.Anthropic()
@@ -68,7 +68,7 @@ async def test_the_official_clients_work_unchanged_on_every_api(tmp_path):
     def reply(prompt, request):
         return ToolCall("look", {"for": "it"}) if request.get("tools") else shout(prompt, request)
 
-    agent = {"command": [sys.executable, "-c", OFFICIAL_CLIENTS + metered.SERVER], "http": {}}
+    agent = {"command": warm.python(CLIENT_IMPORTS, OFFICIAL_CLIENTS + metered.SERVER), "http": {}}
     async with Provider(reply, key=KEY, models=["scripted"]) as provider:
         ended = await ran(tmp_path, provider, agent=agent, budget={"executions": 100}, measurement={"processes": 8})
     assert (ended.outcome, ended.failures()) == ("proposed", {}), ended.message
