@@ -41,16 +41,12 @@ def _provenance(change: Change) -> list[str]:
     return [name for name in _WAYS if not before or any(getattr(each, name) for each in before)]
 
 
-def _label(passage: Passage) -> str:
-    return f"The passage {shown(passage.id or passage.text, 40)}"
-
-
 def _passage(key: str, passage: Passage, needed: list[str]) -> Iterator[Fault]:
     page = passage.id == key
     # An empty page is room for what will be learnt.
     if page and not passage.text.strip():
         return
-    label = "The page" if page else _label(passage)
+    label = "The page" if page else f"The passage {shown(passage.id or passage.text, 40)}"
     if not passage.text.strip():
         yield Fault(key, passage.line, f"{label} has no text.", "Give it text, or remove it.")
     for name in needed:

@@ -4,19 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from hone.api.base import (
-    Count,
-    Digest,
-    Model,
-    Name,
-    Rule,
-    Ruled,
-    Status,
-    TargetRef,
-    Time,
-    Word,
-    exactly_one,
-)
+from hone.api.base import Count, Digest, Model, Name, Rule, Ruled, Status, TargetRef, Time, Word, exactly_one
 from hone.api.live import WORKLOADS, LiveStatus, Restart
 from hone.wire import limits
 

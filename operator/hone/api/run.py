@@ -5,21 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field
 
 from hone.api.agent import Agent, CodeCheck, Program
-from hone.api.base import (
-    Count,
-    Digest,
-    Duration,
-    Line,
-    Message,
-    Model,
-    Money,
-    Name,
-    NameRef,
-    Rule,
-    Ruled,
-    Status,
-    Word,
-)
+from hone.api.base import Count, Digest, Duration, Line, Message, Model, Money, Name, NameRef, Rule, Ruled, Status, Word
 from hone.api.budget import RAISE_ONLY, Budget
 from hone.api.catalog import CatalogSpec
 from hone.api.documents import DocumentSource

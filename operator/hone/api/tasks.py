@@ -5,19 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, JsonValue, model_validator
 
 from hone.api.agent import Pointer, TimedProgram
-from hone.api.base import (
-    Digest,
-    KeyRef,
-    Line,
-    Message,
-    Model,
-    Rule,
-    Ruled,
-    ShortName,
-    TypedUnion,
-    Word,
-    exactly_one,
-)
+from hone.api.base import Digest, KeyRef, Line, Message, Model, Rule, Ruled, ShortName, TypedUnion, Word, exactly_one
 from hone.api.errors import quote
 
 Split = Literal["train", "validation", "holdout"]

@@ -47,10 +47,8 @@ class SandboxRoutes:
     def _for(self, handler: _LaneHandler, *roles: Role) -> Handler:
         async def guarded(request: web.Request) -> web.Response:
             # Anthropic's client sends its key in a header of its own.
-            token = request.headers.get("Authorization", "").removeprefix("Bearer ") or request.headers.get(
-                "x-api-key", ""
-            )
-            bearer = lanes.bearer(token, self._secret)
+            token = request.headers.get("Authorization", "").removeprefix("Bearer ")
+            bearer = lanes.bearer(token or request.headers.get("x-api-key", ""), self._secret)
             if bearer is None:
                 raise Denied(401, "Send the lane's credential as a bearer token.")
             uid, lane = bearer
@@ -85,9 +83,8 @@ class SandboxRoutes:
         return web.json_response(await dispatch.hello(run, lane, await body(request, sandbox.Hello), self._executor))
 
     async def _exchange(self, request: web.Request, run: Run, lane: str) -> web.Response:
-        return web.json_response(
-            await dispatch.exchange(run, lane, await body(request, sandbox.Exchange), self._records)
-        )
+        reply = await dispatch.exchange(run, lane, await body(request, sandbox.Exchange), self._records)
+        return web.json_response(reply)
 
 
 async def _profile(request: web.Request, run: Run, lane: str) -> web.Response:

@@ -9,18 +9,17 @@ from hone.app.operator.resync import resync
 from hone.engine.quarantine import discard
 
 
-async def test_resyncs_go_on_after_one_that_met_a_full_disk(monkeypatch):
+async def test_resyncs_go_on_after_one_that_met_a_full_disk():
     failing = mock.AsyncMock(side_effect=[sqlite3.OperationalError("disk is full"), asyncio.CancelledError])
-    monkeypatch.setattr(process, "resync", failing)
     with pytest.raises(asyncio.CancelledError):
-        await process._every(0, lambda: process._resync(None, mock.Mock(), None, None))
+        await process._every(0, lambda: process._resync(failing))
 
 
 async def test_a_resync_reaches_the_resources_although_the_store_cannot_be_tidied(monkeypatch):
     monkeypatch.setattr(discard, "forget_deleted", mock.Mock(side_effect=sqlite3.OperationalError("disk is full")))
     controller = mock.AsyncMock()
     with pytest.raises(sqlite3.OperationalError):
-        await resync(controller, mock.MagicMock(), mock.AsyncMock(return_value=mock.MagicMock()))
+        await resync(controller, None, mock.MagicMock(), None, mock.AsyncMock(return_value=mock.MagicMock()))
     controller.resync.assert_awaited_once()
 
 

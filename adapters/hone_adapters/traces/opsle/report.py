@@ -31,11 +31,7 @@ def report(joined: Joined, records: int, invalid: Counter[str]) -> Object:
 
 
 def _figures(runs: Sequence[Run], limit: int) -> Object:
-    return {
-        **evidence_figures(runs, limit),
-        "value": value_figures(runs, limit),
-        "telemetry": _telemetry(runs),
-    }
+    return {**evidence_figures(runs, limit), "value": value_figures(runs, limit), "telemetry": _telemetry(runs)}
 
 
 def _telemetry(runs: Sequence[Run]) -> Object | Missing:

@@ -38,10 +38,8 @@ from hone.kube.executor import JobExecutor
 from hone.kube.pods import Operator
 from hone.kube.records import KubeRecords, path
 from hone.kube.watch import watch
-from hone.ports.adapters import Adapters
 from hone.ports.clock import Clock
-from hone.ports.records import Reader, Refused, Unreachable
-from hone.ports.store import Store
+from hone.ports.records import Refused, Unreachable
 from hone.reconcile.controller import Controller
 from hone.store.store import SqliteStore
 
@@ -61,19 +59,12 @@ def store_folder(configured: Path, *, persistent: bool, enabled: bool) -> tuple[
     try:
         tempfile.TemporaryFile(dir=configured).close()
     except OSError as error:
-        return Path(
-            tempfile.mkdtemp()
-        ), f"Applying is off: the store's volume is not writable ({error.strerror}). Mend it and restart the operator."
+        unwritable = f"the store's volume is not writable ({error.strerror})"
+        return Path(tempfile.mkdtemp()), f"Applying is off: {unwritable}. Mend it and restart the operator."
     if not persistent:
-        return (
-            configured,
-            "Applying is off: the store is not persistent, so evidence could be lost. "
-            "Set the chart's persistence.enabled.",
-        )
-    return (
-        configured,
-        None if enabled else "Applying is off. Set the chart's apply.enabled to true.",
-    )
+        volatile = "the store is not persistent, so evidence could be lost"
+        return configured, f"Applying is off: {volatile}. Set the chart's persistence.enabled."
+    return configured, None if enabled else "Applying is off. Set the chart's apply.enabled to true."
 
 
 def open_store(folder: Path) -> SqliteStore:
@@ -93,16 +84,9 @@ async def _tenants(records: KubeRecords, home: str) -> Tenants:
     return Tenants(await records.tenants(), home)
 
 
-async def _resync(
-    controller: Controller,
-    metrics: Metrics,
-    records: Reader,
-    store: Store,
-    adapters: Adapters,
-    tenants: Callable[[], Awaitable[Tenants]],
-) -> None:
+async def _resync(attempt: Callable[[], Awaitable[None]]) -> None:
     try:
-        await resync(controller, records, store, adapters, tenants, metrics.known())
+        await attempt()
     except Exception as error:
         # As on a full disk. Were the resyncs to end, nothing would ever make up for a missed event.
         log.warning("The resync failed: %s", error, exc_info=not isinstance(error, Refused | Unreachable))
@@ -125,9 +109,8 @@ async def operate(store: SqliteStore, applying_is_off: str | None) -> None:
         records = ConfinedRecords(client, clock, served) if served else KubeRecords(client, clock)
         metrics = Metrics(clock, store.quarantine.entries)
         # By address, since a sandbox may not reach DNS.
-        address = (await client.call("GET", path("Service", client.namespace, os.environ["HONE_SERVICE"])))["spec"][
-            "clusterIP"
-        ]
+        service = await client.call("GET", path("Service", client.namespace, os.environ["HONE_SERVICE"]))
+        address = service["spec"]["clusterIP"]
         operator = Operator(
             image=os.environ["HONE_IMAGE"],
             image_pull_policy=os.environ["HONE_IMAGE_PULL_POLICY"],
@@ -164,20 +147,18 @@ async def operate(store: SqliteStore, applying_is_off: str | None) -> None:
             log.warning("In quarantine in %s: %s", entry.namespace, entry.message)
         controller = Controller(world)
         stack.push_async_callback(controller.queue.close)
+        monitoring = [web.get("/metrics", make_aiohttp_handler(metrics.registry)), web.get("/healthz", _healthy)]
         # The probe's port opens before the gateway's and closes after it, so "refused" never passes for "blocked".
         for port, routes in (
             (PROBE_PORT, []),
             (GATEWAY_PORT, SandboxRoutes(world.runs, world.store.secret, world.records, world.executor).table()),
             (API_PORT, ClientRoutes(world, functools.partial(allows, client), served).table()),
-            (
-                METRICS_PORT,
-                [web.get("/metrics", make_aiohttp_handler(metrics.registry)), web.get("/healthz", _healthy)],
-            ),
+            (METRICS_PORT, monitoring),
         ):
             await stack.enter_async_context(serving(routes, "", port))
         log.info("Serving. %s", applying_is_off or "Applying is on.")
         look_at_all = functools.partial(
-            _resync, controller, metrics, world.records, world.store, world.adapters, tenants
+            _resync, lambda: resync(controller, records, store, world.adapters, tenants, metrics.known())
         )
         # Before the watch, so that queued runs keep their order and finished resources hold up nothing.
         await look_at_all()

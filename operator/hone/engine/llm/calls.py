@@ -103,13 +103,8 @@ async def make(call: Call) -> tuple[bytes, usage.Reading]:
         reached = model.name in run.state.reached
         # From a model that has answered, these are a rollout or a filter rather than a wrong name or key.
         if kind == "fatal" and not (reached and exchange.status in (403, 404)):
-            raise _stop(
-                run,
-                Why(
-                    "ProviderRefused",
-                    f"The provider of model {quote(model.name)} answered {exchange.status}: {message}",
-                ),
-            )
+            refused = f"The provider of model {quote(model.name)} answered {exchange.status}: {message}"
+            raise _stop(run, Why("ProviderRefused", refused))
         if kind in ("overflow", "caller"):
             trouble: CallFailureKind = "overflow" if kind == "overflow" else "refused"
             # An error inside a stream, or under a status that invites a retry, is passed on as a plain refusal.
