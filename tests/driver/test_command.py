@@ -82,7 +82,7 @@ async def test_a_broken_agent_stops_the_run_early_with_the_end_of_its_stderr(ben
     bench.executor.real.add("agent")
     status = (await bench.finished(agent={"command": command}, tasks=runs.inline(runs.rows(validation=100)))).status
     assert status.outcome == "failed"
-    assert status.summary.endswith(cause)
+    assert (status.reason_code, status.summary.endswith(cause)) == ("AgentFailed", True)
     assert status.spend.executions < 40
 
 

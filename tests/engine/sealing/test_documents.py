@@ -4,7 +4,7 @@ import pytest
 
 from hone.api import names
 from hone.engine.sealing.documents import without_held_back
-from hone.library import BadInput, Hone
+from hone.library import Hone
 from hone.wire import generator, limits
 from tests import runs
 from tests.measure.runs import task
@@ -70,7 +70,7 @@ def test_the_task_file_is_refused_among_the_documents_however_it_was_saved(tmp_p
     (tasks := tmp_path / "tasks.jsonl").write_bytes(line_end.join(map(json.dumps, rows())).encode(encoding))
     (copy := tmp_path / "copy.txt").write_bytes(tasks.read_bytes())
     run = improvement_run(generators=None, documents=[{"file": str(copy)}], tasks={"sources": [{"file": str(tasks)}]})
-    with pytest.raises(BadInput, match="holds the run's tasks"):
+    with refused_as("Unsafe", "copy.txt"):
         Hone(tmp_path / "hone", agent=router).apply(config_map(data={"knowledge.jsonl": ""}), run, dry_run=True)
 
 

@@ -141,7 +141,7 @@ async def test_a_source_that_cannot_be_searched_fails_the_generator(bench, servi
         services.scripted[path] = [web.Response(**answer)]
     result = await searched(bench, services, source, query="pdf")
     assert told in result.refusal
-    assert result.handle.status.outcome == "failed" and told in result.handle.status.summary
+    assert result.handle.status.reason_code == "GeneratorFailed" and told in result.handle.status.summary
 
 
 async def test_one_broken_source_does_not_stop_the_others(bench, services):
