@@ -9,13 +9,13 @@ from hone.ports.adapters import Adapters
 
 
 @cache
-def _points(group: str) -> EntryPoints:
-    # Each search reads the metadata of every installed package.
+def declared(group: str) -> EntryPoints:
+    """Find a group's entry points, only once, since each search reads the metadata of every installed package."""
     return entry_points(group=group)
 
 
 def _group(name: str) -> dict[str, Any]:
-    return {point.name: point.load() for point in _points(name)}
+    return {point.name: point.load() for point in declared(name)}
 
 
 def trace_formats() -> Formats:
@@ -25,5 +25,5 @@ def trace_formats() -> Formats:
 def installed() -> Adapters:
     generators = {name: make() for name, make in _group("hone.generators").items()}
     # Packages may give the same name, and none may take another's place.
-    validators = {f"{point.name}.{point.value}": point.load() for point in _points("hone.validators")}
+    validators = {f"{point.name}.{point.value}": point.load() for point in declared("hone.validators")}
     return Adapters(generators, _group("hone.scorers"), validators, trace_formats())

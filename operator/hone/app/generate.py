@@ -5,11 +5,11 @@ import contextlib
 import os
 import sys
 from collections.abc import AsyncIterator, Sequence
-from importlib.metadata import entry_points
 from typing import Any
 
 from hone.api.errors import BadInput
 from hone.api.generators import GeneratorSpec
+from hone.app.adapters import declared
 from hone.driver import allocator
 from hone.driver.gateway import Finished, Gateway, GatewayError
 from hone.ports.adapters import Generator, GeneratorFailed, NoAllowance
@@ -85,7 +85,7 @@ async def generate(url: str, token: str) -> None:
         with contextlib.suppress(Finished):
             context: wire.Context = await gateway.call(wire.CONTEXT)
             spec = GeneratorSpec.model_validate(context["generator"])
-            generator: Generator = entry_points(group="hone.generators")[spec.type].load()()
+            generator: Generator = declared("hone.generators")[spec.type].load()()
             ending = wire.Finish()
             try:
                 with contextlib.suppress(NoAllowance):

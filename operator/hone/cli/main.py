@@ -1,5 +1,6 @@
 """The table of commands. Only the one that is run is imported, so that `hone` starts fast."""
 
+import gc
 import io
 import pkgutil
 import sys
@@ -10,6 +11,7 @@ from typer.core import TyperGroup
 
 import hone
 from hone.cli.flags import PLAIN, Flags, group
+from hone.driver import allocator
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
@@ -118,6 +120,9 @@ def _root(
 
 
 def main() -> None:
+    # Most of a command's time goes to imports, which create many objects and little garbage.
+    gc.set_threshold(20_000)
+    allocator.skip_last_collection()
     # A terminal that is not UTF-8 gets escapes, not a crash.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
