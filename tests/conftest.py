@@ -5,6 +5,7 @@ import os
 import shutil
 import sys
 import tempfile
+from pathlib import Path
 from unittest import mock
 
 import pytest
@@ -15,6 +16,8 @@ from tests import warm
 gc.set_threshold(50_000)
 # Each worker has a core, and OpenBLAS's idle threads would spin on the others.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# The examples run `python3`. A version manager's shim of that name takes longer to start than they take to run.
+os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
 
 
 def _is_roomy(folder):

@@ -167,4 +167,6 @@ async def applied_in(session, *objects):
 
 
 async def ran(folder, provider, *, profile=None, **spec):
+    # Each arm starts its server as seldom as Hone allows. The default would start it for every held-back task.
+    spec = {"measurement": {"processes": 8}} | spec
     return await applied(folder, endpoint(provider.url), profile or target(), improvement_run(**spec))

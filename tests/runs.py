@@ -9,7 +9,7 @@ import select
 import sys
 from collections import Counter
 from datetime import UTC, datetime, timedelta
-from functools import cache
+from functools import lru_cache
 from pathlib import Path
 from unittest import mock
 
@@ -28,6 +28,7 @@ from hone.gateway.http import serving
 from hone.gateway.sandboxes import SandboxRoutes
 from hone.local.executor import LocalExecutor
 from hone.local.records import LocalRecords
+from hone.measure.receipts import Receipt
 from hone.ports.clock import Clock
 from hone.ports.executor import Report
 from hone.ports.records import Key
@@ -127,9 +128,13 @@ def check_status(obj):
     return status
 
 
+# The ledger is checked after every step, and has mostly the receipts that it had before.
+_receipt = lru_cache(1024)(Receipt.model_validate_json)
+
+
 def check_ledger(run):
     """Spend is receipts plus attempts in flight, within the budget, and no trial has two scores."""
-    receipts = list(run.receipts())
+    receipts = list(map(_receipt, run.store.receipts()))
     in_flight = sum(trial.phase != "check" for trial in run.trials.leased())
     in_flight += len(run.trials.waiting(lanes.SCORER, 10**6))
     assert run.state.executions == sum(not each.reused for each in receipts) + in_flight
@@ -335,9 +340,6 @@ class Handle:
         return await self.bench.records.get(names.PROPOSAL, self.key.namespace, self.status.proposal)
 
 
-_adapters = cache(installed)
-
-
 class Bench:
     def __init__(self, folder):
         self.folder, self.clock = folder, StoppedClock()
@@ -355,7 +357,7 @@ class Bench:
         await self._process.aclose()
         self.store_folder = self.folder / store
         opened = self._process.enter_context(contextlib.closing(SqliteStore(self.store_folder)))
-        self.world = World(self.records, opened, self.executor, _adapters(), self.clock)
+        self.world = World(self.records, opened, self.executor, installed(), self.clock)
         self.world.runs.load()
         port = await self._process.enter_async_context(
             serving(

@@ -7,12 +7,13 @@ import pytest
 from hone.api.figures import Figures
 from hone.cli.proposal_view import _figures
 from hone.present.results import Results
-from tests import metered, runs
+from tests import metered, runs, warm
 from tests.provider import Provider
 from tests.runs import from_secret, secret
 
 bench = runs.bench
 
+SDK_IMPORTS = "import http.server, opentelemetry.exporter.otlp.proto.http.trace_exporter"
 SDK = """
 from opentelemetry import propagate, trace
 from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
@@ -64,7 +65,7 @@ print("ok")
 
 
 def python(source, **more):
-    return {"command": [sys.executable, "-I", "-c", source]} | more
+    return {"command": warm.python(SDK_IMPORTS, source)} | more
 
 
 def looks(receipt):

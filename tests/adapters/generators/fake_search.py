@@ -3,12 +3,11 @@
 A scripted model shows how replies are handled. It says nothing of what a real one gains.
 """
 
-from importlib.metadata import entry_points
-
 from hone.api.agent import ProfileMount
 from hone.api.errors import BadInput
 from hone.api.generators import Changes, GeneratorSpec
 from hone.api.run import Gates
+from hone.app.adapters import declared
 from hone.ports.adapters import NoAllowance, Situation
 from hone.profiles import checks
 from hone.profiles.profile import Profile
@@ -40,7 +39,7 @@ def spec(kind, **options):
 
 
 def generator(kind):
-    return entry_points(group="hone.generators")[kind].load()()
+    return declared("hone.generators")[kind].load()()
 
 
 def offer(kind, data=None, *, tasks=24, has_model=True, **options):

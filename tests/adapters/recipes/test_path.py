@@ -1,8 +1,6 @@
 """The example, served by `hone recipe serve`, from a run to a trusted specialist."""
 
-import os
 import shutil
-import sys
 from pathlib import Path
 
 import yaml
@@ -10,14 +8,13 @@ import yaml
 from tests import warm
 from tests.adapters.recipes.building import EXAMPLE
 
-IMPORTS = "import hone.cli.main, hone.cli.plugins, hone_adapters.recipes.commands.run"
+IMPORTS = "import hone.cli.main, hone.cli.plugins, bm25s, hone_adapters.recipes.commands.run"
 KEY = "agents--classify.examples.jsonl"
 # The baseline knows none of these words, so only examples can teach them.
 WORDS = {"zebra": "billing", "yak": "data", "xerus": "sales"}
 
 
-def test_examples_are_proposed_for_the_step_that_they_help_and_the_approval_counts_toward_trust(hone, monkeypatch):
-    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+def test_examples_are_proposed_for_the_step_that_they_help_and_the_approval_counts_toward_trust(hone):
     run = yaml.safe_load((EXAMPLE / "run.yaml").read_text())
     splits = ["train"] * 2 + ["validation"] + ["holdout"] * 3
     rows = [

@@ -20,7 +20,7 @@ LATER = Profile(CHANGED.data | {"prompt.md": "Later.\n", "knowledge.md": "Later.
 
 @pytest.fixture
 async def bench(tmp_path_factory, monkeypatch):
-    monkeypatch.setattr(cluster, "_POLL_SECONDS", 1e-9)
+    monkeypatch.setattr(cluster, "_POLL_SECONDS", 0.001)
     with contextlib.closing(Bench(tmp_path_factory)) as made:
         await made.approve("first")
         yield made

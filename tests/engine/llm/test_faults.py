@@ -181,7 +181,7 @@ async def test_32_calls_at_once_cut_streams_and_kills_never_pass_the_budget_and_
         return (
             endpoint(provider.url),
             target(),
-            improvement_run(rows(holdout=40), agent=agent, models=models, budget=budget),
+            improvement_run(rows(holdout=40), agent=agent, models=models, budget=budget, measurement={"processes": 8}),
         )
 
     def faults(number):

@@ -10,7 +10,12 @@ from tests import metered, warm
 from tests.metered import KEY, applied, command, endpoint, improvement_run, model, ran, rows, server, shout, target
 from tests.provider import Provider, ToolCall
 
-CLIENT_IMPORTS = "import anthropic.resources, openai.resources"
+# The clients import most of their types only when a resource is first named.
+CLIENT_IMPORTS = """
+import anthropic, openai
+ours = openai.OpenAI(api_key="unused")
+ours.responses, ours.chat.completions, ours.embeddings, anthropic.Anthropic(api_key="unused").messages
+"""
 OFFICIAL_CLIENTS = """
 import json, os, anthropic, openai
 ours, theirs = openai.OpenAI(), anthropic.Anthropic()
@@ -70,7 +75,7 @@ async def test_the_official_clients_work_unchanged_on_every_api(tmp_path):
 
     agent = {"command": warm.python(CLIENT_IMPORTS, OFFICIAL_CLIENTS + metered.SERVER), "http": {}}
     async with Provider(reply, key=KEY, models=["scripted"]) as provider:
-        ended = await ran(tmp_path, provider, agent=agent, budget={"executions": 100}, measurement={"processes": 8})
+        ended = await ran(tmp_path, provider, agent=agent, budget={"executions": 100})
     assert (ended.outcome, ended.failures()) == ("proposed", {}), ended.message
     assert {each["usage"]["calls"] for each in ended.receipts} == {8}
     assert ended.spend["tokens"] == provider.counted

@@ -18,7 +18,9 @@ def cheaper(folder, provider, *prompts, metric="tokens", holdout=40, **spec):
 @pytest.mark.parametrize("metric", ["tokens", "cost"])
 async def test_the_cheapest_candidate_that_keeps_quality_is_proposed_with_the_front(tmp_path, metric):
     async with Provider(shout) as provider:
-        ended = await cheaper(tmp_path, provider, "Write it in upper case.", "upper please", "Echo.", metric=metric)
+        # By default each task has a process of its own, and so the objective is the last gate.
+        prompts = "Write it in upper case.", "upper please", "Echo."
+        ended = await cheaper(tmp_path, provider, *prompts, metric=metric, measurement={})
     evidence = ended.sealed["evidence"]
     assert (ended.sealed["generator"], ended.verified) == ("authored-2", True)
     assert [gate["name"] for gate in ended.sealed["gates"]][-2:] == ["holdout", "objective"]
