@@ -18,6 +18,8 @@ import tempfile
 from pathlib import Path
 
 _HERE = Path(__file__).parent
+# Read now, since a template outlives the test that starts it, which may have a temporary folder of its own.
+_TEMPORARY = tempfile.gettempdir()
 _SANDBOX = "import hone.driver.__main__, hone.driver.models, hone.local.supervisor"
 _GENERATOR = """
 import hone.app.adapters, hone.app.generate
@@ -31,7 +33,7 @@ atexit.register(_templates.close)
 @functools.cache
 def _template(imports):
     """Start a template that runs until this process ends, and return the path of its socket."""
-    address = _templates.enter_context(tempfile.TemporaryDirectory()) + "/socket"
+    address = _templates.enter_context(tempfile.TemporaryDirectory(dir=_TEMPORARY)) + "/socket"
     with socket.socket(socket.AF_UNIX) as listener:
         listener.bind(address)
         listener.listen()
