@@ -119,7 +119,7 @@ async def test_a_server_that_never_starts_stops_the_run_with_its_stderr(bench):
     bench.executor.real.add("agent")
     status = (await bench.finished(agent=server(bench, failed_starts=100))).status
     assert status.outcome == "failed"
-    assert "The server ended before it was ready" in status.summary
+    assert (status.reason_code, "before it was ready" in status.summary) == ("AgentFailed", True)
     assert status.summary.endswith("cannot load the model")
 
 

@@ -92,6 +92,7 @@ async def test_a_sidecar_that_exits_fails_the_run_with_its_stderr_masked(bench):
     bench.executor.real.add("agent")
     handle = await bench.start(agent={"command": ["cat"], "sidecars": [sidecar | {"port": free_port()}]})
     assert (await handle.finish()).summary.endswith('"crm" exited with status 4. The end of its stderr:\nbad [masked]')
+    assert handle.status.reason_code == "SandboxFailed"
 
 
 async def test_a_secret_whose_label_was_taken_away_is_not_handed_out(bench):
@@ -99,7 +100,8 @@ async def test_a_secret_whose_label_was_taken_away_is_not_handed_out(bench):
     handle = await bench.trying({"command": ["cat"], "env": [from_secret("KEY")]}, ["any"], suspend=True)
     await bench.records.replace(stored | {"metadata": stored["metadata"] | {"labels": {names.SANDBOX: "false"}}})
     await handle.edit(suspend=False)
-    assert 'Secret "keys" no longer offers the key "key"' in (await handle.reconcile()).summary
+    assert (await handle.reconcile()).reason_code == "SandboxFailed"
+    assert 'Secret "keys"' in handle.status.summary and 'the key "key"' in handle.status.summary
 
 
 async def test_a_driver_that_is_killed_leaves_no_agent_running_and_its_task_is_run_again(bench):
@@ -118,4 +120,5 @@ async def test_a_machine_that_can_start_no_more_processes_fails_the_run_with_the
     handle = await bench.trying({"command": ["cat"]}, ["any"], suspend=True)
     monkeypatch.setattr(asyncio, "create_subprocess_exec", mock.Mock(side_effect=RuntimeError("no new thread")))
     await handle.edit(suspend=False)
-    assert "no new thread. Lower measurement.parallelism" in (await handle.reconcile()).summary
+    assert (await handle.reconcile()).reason_code == "SandboxFailed"
+    assert "no new thread" in handle.status.summary and "measurement.parallelism" in handle.status.summary

@@ -46,12 +46,12 @@ def test_examples_are_proposed_for_the_step_that_they_help_and_the_approval_coun
     hone("recipe", "trust", folder, "classify")
     (folder / KEY).write_text(tried[KEY]["spec"]["changes"]["set"][KEY])
     trusting = "recipe", "trust", folder, "classify", "--proposal", name
-    assert "is not approved" in hone.refused(*trusting)
+    hone.refused_as("NotApproved", *trusting)
     hone("review", name, "approve")
-    assert "changes no file of verify" in hone.refused("recipe", "trust", folder, "verify", "--proposal", name)
+    assert "no file of verify" in hone.refused_as("BadOption", "recipe", "trust", folder, "verify", "--proposal", name)
     assert hone.json("recipe", "eval", folder, "classify", EXAMPLE / "labels.csv")["lacks"] == [
         f"a person's approval of {KEY}"
     ]
     assert hone.json(*trusting)["trust"] == "trusted"
     (folder / KEY).write_text("")
-    assert "is not what Proposal" in hone.refused(*trusting)
+    assert "is not what" in hone.refused_as("NotApproved", *trusting)

@@ -282,7 +282,7 @@ async def test_what_a_small_budget_set_aside_for_a_task_rises_with_the_budget(tm
     async with Provider(shout) as provider:
         tight = await ran(tmp_path, provider, generators=longer, budget={"tokens": 6000})
         assert (tight.outcome, tight.status["maxTokensPerTask"]) == ("budget-exhausted", 27)
-        assert "Raise budget.tokens well above" in tight.message
+        assert (tight.code, "budget.tokens well above" in tight.message) == ("BudgetSpent", True)
         raised = await ran(tmp_path, provider, generators=longer, budget={"tokens": 10**6})
     assert (raised.outcome, raised.status["maxTokensPerTask"]) == ("proposed", 180)
 

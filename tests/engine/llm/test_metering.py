@@ -5,10 +5,10 @@ from decimal import Decimal
 
 import pytest
 
-from hone.api.errors import BadInput
 from tests import metered, warm
 from tests.metered import KEY, applied, command, endpoint, improvement_run, model, ran, rows, server, shout, target
 from tests.provider import Provider, ToolCall
+from tests.reasons import refused_as
 
 # The clients import most of their types only when a resource is first named.
 CLIENT_IMPORTS = """
@@ -129,7 +129,7 @@ async def test_under_a_budget_of_tokens_a_call_with_no_output_limit_gets_one(tmp
 
 async def test_without_a_price_cost_is_unavailable_and_a_dollar_budget_is_refused(tmp_path):
     async with Provider(shout) as provider:
-        with pytest.raises(BadInput, match=r'budget\.usd needs a price, and none is known for "scripted"'):
+        with refused_as("InvalidSpec", r'budget\.usd .*"scripted"'):
             await ran(tmp_path, provider, models=[model(price=None)], budget={"usd": "1"})
         assert provider.calls == []
         ended = await ran(tmp_path, provider, models=[model(price=None)])
@@ -146,28 +146,38 @@ async def test_a_known_model_named_in_the_secret_gets_its_price(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("change", "cause"),
+    ("change", "code", "cause"),
     [
-        (lambda secret, run: secret["metadata"].pop("labels"), "hone.dev/endpoint=true"),
-        (lambda secret, run: secret["stringData"].update(baseUrl="api.example.com"), "baseUrl must look like"),
+        (lambda secret, run: secret["metadata"].pop("labels"), "NotLabelled", "hone.dev/endpoint=true"),
+        (
+            lambda secret, run: secret["stringData"].update(baseUrl="api.example.com"),
+            "NotAvailable",
+            "baseUrl must look like",
+        ),
         (
             lambda secret, run: secret["stringData"].update(baseURL=secret["stringData"].pop("baseUrl")),
+            "NotAvailable",
             'no key "baseUrl"',
         ),
         (
             lambda secret, run: secret["stringData"].update(api_key=secret["stringData"].pop("apiKey")),
+            "NotAvailable",
             'Name it "apiKey"',
         ),
-        (lambda secret, run: run["spec"].update(models=[model(), model()]), "Two models are named"),
-        (lambda secret, run: run["spec"].update(scorer={"type": "judge"}), "Add judge to the roles"),
-        (lambda secret, run: run["spec"].update(models=[], objective={"metric": "tokens"}), "Name the agent's model"),
-        (lambda secret, run: run["spec"].update(budget={"usd": 2.5}), "put the value in quotes"),
+        (lambda secret, run: run["spec"].update(models=[model(), model()]), "InvalidSpec", "Two models are named"),
+        (lambda secret, run: run["spec"].update(scorer={"type": "judge"}), "InvalidSpec", "Add judge to the roles"),
+        (
+            lambda secret, run: run["spec"].update(models=[], objective={"metric": "tokens"}),
+            "InvalidSpec",
+            "Name the agent's model",
+        ),
+        (lambda secret, run: run["spec"].update(budget={"usd": 2.5}), "InvalidSpec", "put the value in quotes"),
     ],
 )
-async def test_a_wrong_set_up_is_refused_before_any_call(tmp_path, change, cause):
+async def test_a_wrong_set_up_is_refused_before_any_call(tmp_path, change, code, cause):
     secret, run = endpoint("http://127.0.0.1:1"), improvement_run()
     change(secret, run)
-    with pytest.raises(BadInput, match=cause):
+    with refused_as(code, cause):
         await applied(tmp_path, secret, target(), run)
 
 
@@ -176,6 +186,6 @@ async def test_a_providers_secret_cannot_also_be_given_to_the_agent(tmp_path):
     async with Provider(shout) as provider:
         secret = endpoint(provider.url)
         secret["metadata"]["labels"]["hone.dev/sandbox"] = "true"
-        with pytest.raises(BadInput, match="cannot be given to a sandbox"):
+        with refused_as("Unsafe"):
             await applied(tmp_path, secret, target(), improvement_run(agent=server(env=env)))
     assert provider.calls == []
