@@ -161,6 +161,12 @@ async def test_private_feedback_comes_out_of_no_public_path(cluster, backend):
     assert len(await ids(backend, private=True, raw=True)) == 3
 
 
+async def test_the_log_is_read_as_it_is_sent_and_not_held_whole(local):
+    await local.call(operations.ADD_FEEDBACK, "profile", Feedback(id="a", score=0))
+    log = await local.call(operations.FEEDBACK_LOG, "profile")
+    assert (next(log).id, list(log)) == ("a", [])
+
+
 async def test_a_backend_adds_retracts_and_lists(backend):
     given = "sha256:" + "1" * 64
     first = await backend.call(

@@ -4,9 +4,9 @@ The gateway serves each one, the cluster backend calls it over HTTP, and the loc
 declare it here and implement it in engine/service/implementations.py.
 """
 
-from collections.abc import AsyncIterable, AsyncIterator, Callable
+from collections.abc import AsyncIterable, AsyncIterator, Callable, Iterable
 from dataclasses import dataclass, replace
-from typing import Any, Generic, Literal, ParamSpec, Self, TypeVar
+from typing import Any, Generic, Literal, ParamSpec, Self, TypeVar, cast
 
 from hone.api import feedback, yardstick
 from hone.api.answers import RAW_LINES, ZIP, Document, Stream, items, lines, member, one
@@ -132,11 +132,13 @@ FEEDBACK: Operation[[str], list[FeedbackEvent]] = Operation(
     "targets/{target}/feedback", Permission("get", "feedback", "exporter"), lines(FeedbackEvent)
 )
 """List the public feedback that stands for the target's present UID. The log also has what was retracted."""
-FEEDBACK_LOG = FEEDBACK.with_flag("all")
+_Log = Operation[[str], Iterable[FeedbackEvent]]
+"""A log can be as large as the namespace's share of the store, so it is read as it is sent, and only once."""
+FEEDBACK_LOG = cast(_Log, FEEDBACK.with_flag("all"))
 PRIVATE_FEEDBACK: Operation[[str], list[FeedbackEvent]] = Operation(
     "targets/{target}/private-feedback", Permission("get", "privatefeedback", "private-reader"), lines(FeedbackEvent)
 )
-PRIVATE_FEEDBACK_LOG = PRIVATE_FEEDBACK.with_flag("all")
+PRIVATE_FEEDBACK_LOG = cast(_Log, PRIVATE_FEEDBACK.with_flag("all"))
 
 RECORD_YARDSTICK: Operation[[str, YardstickDecision], Kept] = Operation(
     "targets/{target}/yardsticks",
@@ -150,7 +152,7 @@ YARDSTICKS: Operation[[str], list[YardstickEntry]] = Operation(
 """List the history of the target's present UID, in the order recorded."""
 
 
-def feedback_listing(*, private: bool, raw: bool) -> Operation[[str], list[FeedbackEvent]]:
+def feedback_listing(*, private: bool, raw: bool) -> Operation[[str], list[FeedbackEvent]] | _Log:
     if private:
         return PRIVATE_FEEDBACK_LOG if raw else PRIVATE_FEEDBACK
     return FEEDBACK_LOG if raw else FEEDBACK

@@ -1,7 +1,6 @@
 """What the engine does for each operation in api/operations.py, on a cluster and in a local folder alike."""
 
-import asyncio
-from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Concatenate
 
@@ -86,9 +85,12 @@ async def _add_feedback(s: Service, name: str, said: Feedback, *, assume_digest:
     return await feedback.add(s.namespace, name, said, s.records, s.store, s.clock, assume_digest=assume_digest)
 
 
-async def _feedback(s: Service, name: str, *, private: bool, raw: bool) -> list[FeedbackEvent]:
-    events = await feedback.listed(s.namespace, name, s.records, s.store, private=private, raw=raw)
-    return await asyncio.to_thread(list, events)
+async def _feedback(s: Service, name: str, *, private: bool) -> list[FeedbackEvent]:
+    return list(await feedback.listed(s.namespace, name, s.records, s.store, private=private, raw=False))
+
+
+async def _feedback_log(s: Service, name: str, *, private: bool) -> Iterable[FeedbackEvent]:
+    return await feedback.listed(s.namespace, name, s.records, s.store, private=private, raw=True)
 
 
 _implement(operations.UPLOAD, _upload)
@@ -119,10 +121,10 @@ _implement(
     operations.RETRACT_FEEDBACK,
     lambda s, name, retraction: feedback.retract(s.namespace, name, retraction, s.records, s.store, s.clock),
 )
-_implement(operations.FEEDBACK, lambda s, name: _feedback(s, name, private=False, raw=False))
-_implement(operations.FEEDBACK_LOG, lambda s, name: _feedback(s, name, private=False, raw=True))
-_implement(operations.PRIVATE_FEEDBACK, lambda s, name: _feedback(s, name, private=True, raw=False))
-_implement(operations.PRIVATE_FEEDBACK_LOG, lambda s, name: _feedback(s, name, private=True, raw=True))
+_implement(operations.FEEDBACK, lambda s, name: _feedback(s, name, private=False))
+_implement(operations.FEEDBACK_LOG, lambda s, name: _feedback_log(s, name, private=False))
+_implement(operations.PRIVATE_FEEDBACK, lambda s, name: _feedback(s, name, private=True))
+_implement(operations.PRIVATE_FEEDBACK_LOG, lambda s, name: _feedback_log(s, name, private=True))
 _implement(
     operations.RECORD_YARDSTICK,
     lambda s, name, decision: yardsticks.record(s.namespace, name, decision, s.records, s.store, s.runs, s.clock),
