@@ -158,6 +158,27 @@ def test_the_revert_in_a_status_of_the_first_release_goes_to_the_same_cluster():
     assert said == "To undo it: hone --context b revert a -n team"
 
 
+@pytest.mark.parametrize(
+    ("status", "command"),
+    [
+        ({"outcome": "already-applied"}, "hone revert later -n team"),
+        ({"live": {"run": "replay"}}, "hone resume replay -n team"),
+        ({"live": {"run": "replay"}}, "hone upload FILE -n team"),
+        ({"live": {"run": "replay"}}, "hone delete artifact DIGEST"),
+        ({"live": {}}, "kubectl label secret prometheus hone.dev/endpoint=true -n team"),
+    ],
+)
+def test_a_command_that_an_activation_quotes_goes_to_the_same_cluster(status, command):
+    activation = {"kind": "Activation", "metadata": {"name": "a", "namespace": "team"}, "status": status}
+    assert Options(context="b").with_flags(command, suggested(activation)) == command.replace(" ", " --context b ", 1)
+
+
+def test_with_local_the_way_to_label_is_said_once():
+    command = "kubectl label secret keys hone.dev/sandbox=true"
+    run = {"kind": "ImprovementRun", "metadata": {"name": "a", "namespace": "team"}, "status": {"commands": [command]}}
+    assert Options(local=Path("state")).with_flags(command, suggested(run)).count("With --local") == 1
+
+
 def test_reading_a_folder_loads_no_heavy_library(first):
     code = """if True:
         import sys

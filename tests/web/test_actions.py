@@ -2,6 +2,7 @@ import pytest
 
 from hone.api import names
 from hone.app.client import decisions
+from hone.cli.options import Options
 from hone.web import actions, case
 from tests import proposals as built
 from tests.reasons import refused_as
@@ -77,6 +78,17 @@ async def test_a_stale_proposal_says_so_before_the_click_and_can_still_be_reject
     assert "out of date" in (await visitor.get("/")).text("waiting")
     assert (await visitor.press("rival", "decide", "approve")).status == 409
     assert "was rejected" in (await visitor.press("rival", "decide", "reject")).text("recommendation")
+
+
+async def test_the_command_that_mends_a_stale_proposal_goes_to_the_same_cluster(visitor):
+    async with visitor.backend() as backend:
+        proposal = await backend.records.get(names.PROPOSAL, "default", visitor.proposals["first"])
+        built.condition(proposal, "Stale").update(status="True", message="To allow it: kubectl label deployment a b=c")
+        await backend.records.replace_status(proposal)
+    object.__setattr__(visitor.site, "with_flags", Options(context="there").with_flags)
+    page = await visitor.press("first", "decide", "approve")
+    assert (page.status, "kubectl label" in page.text()) == (409, False)
+    assert "kubectl --context there label" in page.text("decide")
 
 
 async def test_a_manual_proposal_is_written_by_a_second_action(visitor):

@@ -108,9 +108,8 @@ async def _check_target(key: Key, spec: ProposalSpec, status: ProposalStatus, re
     target = await records.get(names.CONFIG_MAP, key.namespace, sealed.target.name)
     if target and (target["metadata"]["uid"], Profile.of(target).digest) == (sealed.target.uid, sealed.base_digest):
         moved = await deployed_agent.moved(sealed, key.namespace, records)
-        set_condition(
-            status, "Stale", bool(moved), *(moved or ("TargetUnchanged", "The target is as it was measured."))
-        )
+        reason, message, _ = moved or ("TargetUnchanged", "The target is as it was measured.", None)
+        set_condition(status, "Stale", bool(moved), reason, message)
         return
     # The Activation that made the write may have been deleted before it could say so.
     entry = await Journal(records, key.namespace).get(apply_key(spec.digest))

@@ -42,14 +42,14 @@ def unseen(diff: Asked[str]) -> str | None:
     return f"Only the start of the change can be shown, so it cannot be approved here. {diff.why}" if diff.why else None
 
 
-async def obstacles(backend: Backend, case: Case, diff: Asked[str]) -> Obstacles:
+async def obstacles(site: Site, backend: Backend, case: Case, diff: Asked[str]) -> Obstacles:
     async def lacks(role: str, rights: list[tuple[str, str]]) -> str | None:
         if all(await asyncio.gather(*(backend.may(*each) for each in rights))):
             return None
         return f'You need the role hone-{role} in namespace "{backend.namespace}" for this. Ask an admin for it.'
 
     why = dict(zip(_NEEDS, await asyncio.gather(*(lacks(*each) for each in _NEEDS.values())), strict=True))
-    stale = case.proposal.stale if case.proposal else None
+    stale = site.with_flags(case.proposal.stale or "", case.commands) if case.proposal else None
     drift = case.in_place.drift if case.in_place else None
     busy = "A write is under way." if case.writing else None
     return Obstacles(
@@ -78,7 +78,7 @@ async def perform(site: Site, backend: Backend, case: Case, form: Mapping[str, s
         await decisions.revert(backend, case.in_place.name, wait=False)
         return "live"
     if action in ("approve", "activate") and proposal.stale:
-        raise Outdated(proposal.stale)
+        raise Outdated(site.with_flags(proposal.stale, case.commands))
     if action == "approve" and (why := unseen(await whole_diff(site, backend, proposal))):
         raise WrongState(why)
     if action == "activate":

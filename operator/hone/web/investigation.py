@@ -31,7 +31,7 @@ async def gather(site: Site, backend: Backend, case: Case, query: Mapping[str, s
         "finalist": finalist,
         "plot": plot(candidates),
         "tasks": None if opened is None else paging.tasks(opened, query),
-        "obstacles": await obstacles(backend, case, whole) if proposal or finalist else None,
+        "obstacles": await obstacles(site, backend, case, whole) if proposal or finalist else None,
         "me": await backend.whoami() if proposal else "",
         "applying": await site.ask(backend.applying_is_off()) if proposal and not case.writes else Asked(),
     }

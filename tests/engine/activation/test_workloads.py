@@ -119,6 +119,16 @@ async def test_a_proposal_for_an_agent_that_has_changed_is_stale_and_cannot_be_a
     assert ((await stage.approve()).reason_code, await stage.prompt()) == ("AgentChanged", "base")
 
 
+async def test_a_deployment_that_no_longer_consents_stops_the_write_and_the_command_is_given(stage):
+    stage.workloads.deploy()
+    await stage.propose(agent=FROM)
+    stage.workloads.deploy(label="team")
+    assert await stale(stage) == "AgentUnknown"
+    status = await stage.approve()
+    assert (status.outcome, await stage.prompt()) == ("conflict", "base")
+    assert status.commands == ["kubectl label deployment agent hone.dev/source=true"]
+
+
 async def test_a_models_new_address_makes_it_stale_and_a_new_key_does_not(stage):
     await stage.secret("provider", baseUrl=stage.url, apiKey="one")
     await stage.propose(models=[metered.model(roles=["generator"])])

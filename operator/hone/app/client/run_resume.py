@@ -24,7 +24,9 @@ async def _ask(backend: Backend, name: str) -> Object:
     if status.outcome is None or status.observed_generation != run["metadata"]["generation"]:
         return run
     if obstacle := _obstacle(status):
-        raise WrongState(f'Run "{name}" cannot be resumed. {obstacle}')
+        command = next((each for each in status.commands if obstacle.endswith(f" {each}")), None)
+        words = obstacle.removesuffix(f" {command}") if command else obstacle
+        raise WrongState(f'Run "{name}" cannot be resumed. {words}', command)
     return await backend.records.replace(run | {"spec": run["spec"] | {"resumes": run["spec"].get("resumes", 0) + 1}})
 
 

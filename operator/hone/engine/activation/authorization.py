@@ -111,7 +111,8 @@ class Apply:
                 f"The approval of {approved_at} was good for {lifetime}. Run again, and approve the new Proposal.",
             )
         if moved := await deployed_agent.moved(sealed, self.proposal["metadata"]["namespace"], records):
-            raise Refusal("AgentChanged", f"Nothing was written. {moved[1]}")
+            words = moved.message.removesuffix(f" {moved.command}") if moved.command else moved.message
+            raise Refusal("AgentChanged", f"Nothing was written. {words}", moved.command)
         run, verification = await run_of(self.proposal, records, runs), await verify(self.proposal, records, runs)
         if run is None or not verification.verified:
             raise Refusal("Unverified", f"The evidence does not verify. {verification.fault} Run again.")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from hone.api import names
 from hone.api.agent import Agent, EnvVar
@@ -122,31 +123,37 @@ def is_watched(sealed: Sealed) -> bool:
     return sealed.deployed_agent.checked or bool(sealed.endpoints)
 
 
-async def moved(sealed: Sealed, namespace: str, records: Reader) -> tuple[str, str] | None:
-    """Return a reason and a message if the figures are no longer of the agent that would get the change."""
+class Moved(NamedTuple):
+    """Why a Proposal is stale: the reason and the message of its condition, and any command that ends the message."""
+
+    reason: str
+    message: str
+    command: str | None = None
+
+
+async def moved(sealed: Sealed, namespace: str, records: Reader) -> Moved | None:
+    """Say why, if the figures are no longer of the agent that would get the change."""
     agent_moved = await _agent_moved(sealed.deployed_agent, namespace, records)
     return agent_moved or await _endpoint_moved(sealed.endpoints, namespace, records)
 
 
-async def _agent_moved(agent: DeployedAgent, namespace: str, records: Reader) -> tuple[str, str] | None:
+async def _agent_moved(agent: DeployedAgent, namespace: str, records: Reader) -> Moved | None:
     if agent.deployment is None:
         return None
     try:
         container = await _container(namespace, agent.deployment, agent.container, records)
     except NotAvailable as error:
-        return "AgentUnknown", f"The deployed agent cannot be checked. {error}"
+        return Moved("AgentUnknown", f"The deployed agent cannot be checked. {error}", error.command)
     if container["image"] != agent.image:
         what = f"runs {container['image']}, but {agent.image} was measured"
     elif _configuration(container) != agent.configuration:
         what = "has another command or environment than was measured"
     else:
         return None
-    return "AgentChanged", f'Deployment "{agent.deployment}" {what}. Run again.'
+    return Moved("AgentChanged", f'Deployment "{agent.deployment}" {what}. Run again.')
 
 
-async def _endpoint_moved(
-    endpoints: Sequence[SealedEndpoint], namespace: str, records: Reader
-) -> tuple[str, str] | None:
+async def _endpoint_moved(endpoints: Sequence[SealedEndpoint], namespace: str, records: Reader) -> Moved | None:
     for each in endpoints:
         secret = await records.get(names.SECRET, namespace, each.secret)
         # One that was made only for the run may be cleared away after it.
@@ -158,5 +165,5 @@ async def _endpoint_moved(
             same = False
         if not same:
             changed = f'The baseUrl in Secret "{each.secret}" has changed since it was measured. Run again.'
-            return "ModelChanged", changed
+            return Moved("ModelChanged", changed)
     return None
