@@ -152,7 +152,7 @@ YARDSTICKS: Operation[[str], list[YardstickEntry]] = Operation(
 """List the history of the target's present UID, in the order recorded."""
 
 
-def feedback_listing(*, private: bool, raw: bool) -> Operation[[str], list[FeedbackEvent]] | _Log:
-    if private:
-        return PRIVATE_FEEDBACK_LOG if raw else PRIVATE_FEEDBACK
-    return FEEDBACK_LOG if raw else FEEDBACK
+def feedback_listing(*, private: bool, raw: bool) -> _Log:
+    if raw:
+        return PRIVATE_FEEDBACK_LOG if private else FEEDBACK_LOG
+    return cast(_Log, PRIVATE_FEEDBACK if private else FEEDBACK)
