@@ -42,7 +42,7 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: A change that passed every gate, with its evidence. Made by the operator; review it by setting spec.review.
+        description: A change that passed every gate, with its figures. Made by the operator; review it by setting spec.review.
         properties:
           apiVersion:
             type: string

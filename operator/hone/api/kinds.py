@@ -75,7 +75,7 @@ _KINDS = (
     ),
     Kind(
         names.PROPOSAL,
-        "A change that passed every gate, with its evidence. Made by the operator; review it by setting spec.review.",
+        "A change that passed every gate, with its figures. Made by the operator; review it by setting spec.review.",
         ProposalSpec,
         ProposalStatus,
         (

@@ -62,7 +62,7 @@ def store_folder(configured: Path, *, persistent: bool, enabled: bool) -> tuple[
         unwritable = f"the store's volume is not writable ({error.strerror})"
         return Path(tempfile.mkdtemp()), f"Applying is off: {unwritable}. Mend it and restart the operator."
     if not persistent:
-        volatile = "the store is not persistent, so evidence could be lost"
+        volatile = "the store is not persistent, so receipts could be lost"
         return configured, f"Applying is off: {volatile}. Set the chart's persistence.enabled."
     return configured, None if enabled else "Applying is off. Set the chart's apply.enabled to true."
 

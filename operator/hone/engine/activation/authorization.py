@@ -115,7 +115,7 @@ class Apply:
             raise Refusal("AgentChanged", f"Nothing was written. {words}", moved.command)
         run, verification = await run_of(self.proposal, records, runs), await verify(self.proposal, records, runs)
         if run is None or not verification.verified:
-            raise Refusal("Unverified", f"The evidence does not verify. {verification.fault} Run again.")
+            raise Refusal("Unverified", f"The Proposal does not verify. {verification.fault} Run again.")
         measured = run.profile(sealed.candidate_digest)
         content = await asyncio.to_thread(content_gate, run.baseline, measured)
         if content.result != "passed":

@@ -82,8 +82,8 @@ def _checks(
     # Read afresh: the run may still hold the copy that it worked from.
     manifest = Manifest.model_validate_json(run.blob(sealed.manifest, "the manifest"))
     same = digest_lines(run.store.tasks()) == manifest.tasks_digest
-    fault = None if same else "The stored tasks are not those of the manifest."
-    yield "tasks", fault, "They are those of the manifest."
+    fault = None if same else "The stored tasks are not those that were sealed."
+    yield "tasks", fault, "They are those that were sealed."
     if texts:
         yield "diff", _wrong_diff(sealed, manifest, run), "It is that of the measured bytes."
 

@@ -97,7 +97,7 @@ def _examine(
         meta = cluster.open_proposals[uid]["metadata"]
         tenant = cluster.tenants.get(meta["namespace"], "")
         message = (
-            f'The store holds no evidence for Proposal "{meta["name"]}", so it cannot be applied. '
+            f'The store holds no receipts for Proposal "{meta["name"]}", so it cannot be applied. '
             "Restore the store, or reject or delete the Proposal."
         )
         if wanted(uid):
