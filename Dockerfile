@@ -16,7 +16,9 @@ pathlib.Path('/run.txt').write_text('\n'.join(project['project']['dependencies']
 # This venv has the same path as the final one, which the scripts' first lines name.
 FROM $BASE AS project
 COPY --from=requirements /build.txt /
-RUN python3 -m venv /opt/hone/venv && /opt/hone/venv/bin/pip install --no-cache-dir --requirement /build.txt
+COPY constraints.txt /
+RUN python3 -m venv /opt/hone/venv \
+ && /opt/hone/venv/bin/pip install --no-cache-dir --requirement /build.txt --constraint /constraints.txt
 COPY . /source
 RUN /opt/hone/venv/bin/pip install --no-cache-dir --no-index --no-build-isolation --no-deps \
       --no-warn-script-location --root /installed /source
@@ -25,11 +27,14 @@ FROM $BASE
 ENV PATH=/opt/hone/venv/bin:$PATH PYTHONDONTWRITEBYTECODE=1 PYTHONUNBUFFERED=1
 COPY --from=busybox /bin/busybox /opt/hone/busybox
 COPY --from=requirements /run.txt /opt/hone/requirements.txt
+COPY constraints.txt /opt/hone/
 # A read-only root can cache no bytecode. pip compiles what it installs; the official image omits the standard library's.
 RUN python3 -m venv /opt/hone/venv \
- && pip install --no-cache-dir --requirement /opt/hone/requirements.txt \
+ && pip install --no-cache-dir --requirement /opt/hone/requirements.txt --constraint /opt/hone/constraints.txt \
  && python -m compileall -q -x '/(tests?|site-packages)/' "$(python -c 'import sysconfig; print(sysconfig.get_path("stdlib"))')"
 USER 65532:65532
+# The Kubernetes client needs a home. runc gives this one to a user without an account, but crun may give none.
+ENV HOME=/
 CMD ["python", "-m", "hone.app.operator"]
 # Last, so that a change of source replaces this layer alone.
 COPY --from=project /installed/opt/hone/venv /opt/hone/venv

@@ -1,7 +1,8 @@
 # Any image with python3 (3.11 or later) and its venv module will do.
 ARG BASE=python:3.12-slim
 FROM $BASE
-RUN python3 -m venv /opt/venv && /opt/venv/bin/pip install --no-cache-dir openai
+COPY constraints.txt /opt/
+RUN python3 -m venv /opt/venv && /opt/venv/bin/pip install --no-cache-dir --constraint /opt/constraints.txt openai
 ENV PATH=/opt/venv/bin:$PATH
 WORKDIR /app
 COPY agent.py .
