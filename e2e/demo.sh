@@ -6,7 +6,7 @@ step() { printf '\n== %s\n' "$1"; }
 k() { echo "\$ kubectl $*" >&2; kubectl --namespace hone-demo "$@"; }
 profile() { kubectl --namespace hone-demo get configmap router-profile -o 'jsonpath={.data}'; }
 
-step "Install"
+step "Install the chart and wait for the operator (about 15 seconds)"
 bash e2e/install.sh
 kubectl delete namespace hone-demo --ignore-not-found
 kubectl create namespace hone-demo
@@ -17,6 +17,7 @@ before=$(profile)
 k create configmap router-tasks --from-file examples/router/tasks.csv
 k label configmap router-tasks hone.dev/source=true
 sed 's/file: tasks.csv/configMapKeyRef: {name: router-tasks, key: tasks.csv}/' examples/router/run.yaml | k apply -f -
+echo "Hone now tries candidates in pods, and measures the best on held-back tasks. This takes about 30 seconds."
 k wait improvementrun/router --for condition=Ready --timeout 300s
 k get improvementruns,candidates,proposals
 

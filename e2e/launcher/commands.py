@@ -12,7 +12,7 @@ from e2e.launcher.cluster import Cluster
 from e2e.launcher.errors import LaunchError
 from e2e.launcher.kind import Kind, docker_runs
 from e2e.launcher.locks import exclusive
-from e2e.launcher.places import STATE
+from e2e.launcher.places import BUILD_LOG, STATE
 from e2e.launcher.programs import environment, say
 
 _CLUSTERS: dict[str, Cluster] = {"bare": Bare(), "kind": Kind()}
@@ -51,8 +51,9 @@ def image(tag: str, context: Path) -> None:
     if not (context / "Dockerfile").is_file():
         raise LaunchError(f"{context} has no Dockerfile. Name the directory that holds one.")
     with exclusive():
-        _required().build(tag, context.resolve())
-    say(f"The node has {tag}.")
+        cluster = _required()
+        say(f"Building {tag}. This takes up to two minutes the first time. Its output goes to {BUILD_LOG}")
+        cluster.build(tag, context.resolve())
 
 
 def execute(command: list[str]) -> NoReturn:

@@ -27,7 +27,7 @@ def from_conda(packages: Mapping[str, str], *, any_version: bool) -> None:
     if not installed("micromamba"):
         way_out = "Put micromamba, or those programs, on PATH." if any_version else "Put micromamba on PATH."
         raise LaunchError(f"Cannot install {names} from conda-forge, because micromamba is missing. {way_out}")
-    say(f"Installing {names} in {TOOLS}")
+    say(f"Installing {names} in {TOOLS}. This takes up to a minute, once.")
     verb = "install" if (TOOLS / "conda-meta").is_dir() else "create"
     channel = ["--override-channels", "--channel", "conda-forge"]
     run("micromamba", verb, "--yes", "--quiet", "--prefix", TOOLS, *channel, *sorted(set(missing.values())))
@@ -41,7 +41,7 @@ def from_debian(packages: Mapping[str, str]) -> None:
     names = ", ".join(missing)
     if not installed("apt-get"):
         raise LaunchError(f"Cannot install {names}, because apt-get is missing. Install them, or start Docker.")
-    say(f"Installing {names} with apt-get")
+    say(f"Installing {names} with apt-get. This takes up to a minute, once.")
     run("apt-get", "update")
     options = ["--yes", "--no-install-recommends", "--no-remove", "--option", "DPkg::Lock::Timeout=300"]
     run("apt-get", "install", *options, *missing, env={"DEBIAN_FRONTEND": "noninteractive"})
@@ -53,6 +53,7 @@ def promtool() -> None:
         return
     if not installed("apt-get"):
         raise LaunchError("Cannot fetch promtool, because apt-get is missing. Put promtool on PATH.")
+    say("Fetching promtool from Debian.")
     if not succeeds("apt-cache", "show", "prometheus"):
         run("apt-get", "update")
     # Releases after Debian 12 have it in a package of its own.

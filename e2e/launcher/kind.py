@@ -6,8 +6,8 @@ from pathlib import Path
 
 from e2e.launcher import install
 from e2e.launcher.errors import LaunchError
-from e2e.launcher.places import KUBECONFIG, STATE
-from e2e.launcher.programs import installed, run, run_aloud, succeeds, wait_for
+from e2e.launcher.places import BUILD_LOG, KUBECONFIG, LOGS, STATE
+from e2e.launcher.programs import installed, run, run_logged, say, succeeds, wait_for
 
 _NODE_IMAGE = f"kindest/node:v{install.KUBERNETES}.0"
 
@@ -32,9 +32,11 @@ class Kind:
         return KUBECONFIG.exists() and succeeds("kubectl", "get", "--raw", "/version")
 
     def start(self) -> None:
-        run_aloud(
+        say(f"Starting the node with kind. The first time, it downloads {_NODE_IMAGE}, which can take minutes.")
+        run_logged(
             *("kind", "create", "cluster", "--name", _NAME, "--image", _NODE_IMAGE, "--kubeconfig", KUBECONFIG),
-            failure=f"kind could not start {_NODE_IMAGE}. Its output is above; the image needs kind 0.30 or later.",
+            log=LOGS / "kind.log",
+            failure=f"kind could not start {_NODE_IMAGE}, which needs kind 0.30 or later.",
         )
         # kind's own --wait only warns when its time runs out.
         run("kubectl", "wait", "nodes", "--all", "--for=condition=Ready", "--timeout=300s")
@@ -46,7 +48,7 @@ class Kind:
         run("kind", "delete", "cluster", "--name", _NAME, "--kubeconfig", KUBECONFIG)
 
     def build(self, tag: str, context: Path) -> None:
-        run_aloud("docker", "build", "--tag", tag, context, failure=f"Building {tag} failed at the step above.")
+        run_logged("docker", "build", "--tag", tag, context, log=BUILD_LOG, failure=f"Building {tag} failed.")
         run("kind", "load", "docker-image", tag, "--name", _NAME)
 
     def entrance(self) -> list[str]:

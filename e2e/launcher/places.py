@@ -7,6 +7,8 @@ from pathlib import Path
 STATE = Path(os.environ.get("HONE_CLUSTER_DIR") or Path(tempfile.gettempdir(), "hone-cluster")).resolve()
 KUBECONFIG = STATE / "admin.conf"
 LOGS = STATE / "logs"
+BUILD_LOG = LOGS / "build.log"
+"""The output of the latest build of an image."""
 AUDIT_LOG = LOGS / "audit.jsonl"
 """Every write that the operator makes. Only the bare node keeps it."""
 AUDITED_IN_FULL = tuple(f"chaos-{number}" for number in range(40))

@@ -36,15 +36,21 @@ def run(*command: Word, stdin: str = "", env: Mapping[str, str] | None = None) -
         command, input=stdin, env={**environment(), **(env or {})}, capture_output=True, text=True, errors="replace"
     )
     if done.returncode:
-        last_words = "\n".join((done.stderr.strip() or done.stdout).splitlines()[-20:])
+        last_words = _last_words(done.stderr.strip() or done.stdout)
         raise LaunchError(f"`{shlex.join(map(str, command))}` failed with status {done.returncode}:\n{last_words}")
     return done.stdout.strip()
 
 
-def run_aloud(*command: Word, failure: str) -> None:
-    """Run a slow program whose progress is worth watching."""
-    if subprocess.run(command, env=environment(), stdin=subprocess.DEVNULL, stdout=sys.stderr).returncode:
-        raise LaunchError(failure)
+def run_logged(*command: Word, log: Path, failure: str) -> None:
+    """Run a slow program that says a lot. Its output goes to `log`, the end of which is shown if it fails."""
+    with log.open("w") as output:
+        done = subprocess.run(command, env=environment(), stdin=subprocess.DEVNULL, stdout=output, stderr=output)
+    if done.returncode:
+        raise LaunchError(f"{_last_words(log.read_text(errors='replace'))}\n{failure} The whole output is in {log}")
+
+
+def _last_words(output: str) -> str:
+    return "\n".join(output.splitlines()[-20:])
 
 
 def succeeds(*command: Word) -> bool:

@@ -15,6 +15,8 @@ from e2e.launcher.programs import run, wait_for
 _RECORD = STATE / "cgroups.json"
 _ROOT = Path("/sys/fs/cgroup")
 _CLONE_NEWCGROUP = 0x02000000
+# Four times the default, under version 1 and 2. Otherwise all daemons and pods together get the share of one process.
+_CPU_WEIGHTS = {"cpu.shares": "4096", "cpu.weight": "400"}
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,9 @@ def nest() -> None:
     _RECORD.write_text(json.dumps([str(group) for group in groups]))
     for group in groups:
         _join(group)
+        for setting, weight in _CPU_WEIGHTS.items():
+            if (group / setting).exists():
+                (group / setting).write_text(weight)
     if ctypes.CDLL(None, use_errno=True).unshare(_CLONE_NEWCGROUP):
         raise OSError(ctypes.get_errno(), f"No cgroup namespace: {os.strerror(ctypes.get_errno())}")
     for hierarchy in hierarchies:

@@ -22,7 +22,7 @@ _CONDA = {
 }
 _DEBIAN = {
     "containerd": "containerd",
-    "runc": "runc",
+    "crun": "crun",
     f"{network.PLUGINS}/bridge": "containernetworking-plugins",
     "iptables": "iptables",
     "conntrack": "conntrack",
@@ -30,6 +30,8 @@ _DEBIAN = {
     "buildah": "buildah",
     "debootstrap": "debootstrap",
 }
+# The daemons share few cores with the tests. So they collect garbage less often, and keep no idle threads spinning.
+_THRIFTY_GO = {"GOGC": "400", "GOMAXPROCS": "1"}
 
 
 class Bare:
@@ -47,7 +49,7 @@ class Bare:
 
     def start(self) -> None:
         images.ensure_pause()
-        say("Starting the node")
+        say("Starting the node. This takes about 20 seconds.")
         node = _spawn()
 
         def await_step(what: str, happened: Callable[[], bool]) -> None:
@@ -92,7 +94,7 @@ def _spawn() -> subprocess.Popen[bytes]:
             ["unshare", *namespaces, "--fork", "--kill-child", sys.executable, "-m", "e2e.launcher.bare.init"],
             cwd=Path(__file__).parents[3],
             # The caller's proxy settings would send the daemons' traffic to an address that they cannot reach.
-            env={"PATH": environment()["PATH"], "HOME": str(STATE), "HONE_CLUSTER_DIR": str(STATE)},
+            env={"PATH": environment()["PATH"], "HOME": str(STATE), "HONE_CLUSTER_DIR": str(STATE)} | _THRIFTY_GO,
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,

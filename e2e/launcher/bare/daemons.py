@@ -23,6 +23,11 @@ def containerd() -> list[str]:
         disable_hugetlb_controller = true
         restrict_oom_score_adj = true
 
+        # crun starts a container with a fraction of the work that runc does, and the tests start about a thousand.
+        [plugins."io.containerd.grpc.v1.cri".containerd.runtimes.runc]
+        runtime_type = "io.containerd.runc.v2"
+        options = {{BinaryName = "crun"}}
+
         [plugins."io.containerd.grpc.v1.cri".cni]
         bin_dir = "{network.PLUGINS}"
         conf_dir = {json.dumps(str(network.PLUGIN_CONFIG))}
@@ -31,7 +36,8 @@ def containerd() -> list[str]:
 
 
 def etcd() -> list[str]:
-    return ["etcd", f"--data-dir={STATE}/etcd"]
+    # Its data ends with the node, so it need not wait for the disk.
+    return ["etcd", f"--data-dir={STATE}/etcd", "--unsafe-no-fsync"]
 
 
 def _audit_policy() -> str:
@@ -60,6 +66,7 @@ def api_server() -> list[str]:
         f"--audit-policy-file={_file('audit.json', _audit_policy())}",
         "--authorization-mode=Node,RBAC",
         f"--client-ca-file={PKI}/ca.crt",
+        "--enable-priority-and-fairness=false",  # It has few clients, and the accounting is not free.
         "--etcd-servers=http://127.0.0.1:2379",
         # The estimate needs a later etcd than conda-forge has.
         "--feature-gates=SizeBasedListCostEstimate=false",
@@ -80,6 +87,8 @@ def controller_manager() -> list[str]:
         "kube-controller-manager",
         f"--flex-volume-plugin-dir={STATE}/volume-plugins",
         f"--kubeconfig={STATE}/controller-manager.conf",
+        "--kube-api-burst=200",
+        "--kube-api-qps=100",
         "--leader-elect=false",
         f"--pv-recycler-pod-template-filepath-hostpath={_file('recycler.json', json.dumps(volumes.RECYCLER))}",
         f"--root-ca-file={PKI}/ca.crt",
@@ -112,6 +121,7 @@ def kubelet() -> list[str]:
     return [
         "kubelet",
         f"--config={_file('kubelet.json', json.dumps(config))}",
+        "--housekeeping-interval=1m",  # Of each container's statistics, which nothing here reads.
         f"--kubeconfig={STATE}/kubelet.conf",
         f"--node-ip={network.NODE_ADDRESS}",
     ]

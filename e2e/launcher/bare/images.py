@@ -5,8 +5,8 @@ import tempfile
 from pathlib import Path
 
 from e2e.launcher.bare import mirrors
-from e2e.launcher.places import CACHE
-from e2e.launcher.programs import run, run_aloud, say, succeeds
+from e2e.launcher.places import BUILD_LOG, CACHE
+from e2e.launcher.programs import run, run_logged, say, succeeds
 
 PAUSE = "localhost/hone-pause:1"
 _BASE = f"localhost/hone-python:{mirrors.SUITE}"
@@ -19,9 +19,10 @@ def build(tag: str, context: Path) -> None:
     options = ["--isolation=chroot", "--layers", "--pull-never", f"--build-arg=BASE={_BASE}", f"--tag={tag}"]
     with tempfile.TemporaryDirectory() as scratch:
         options += mirrors.mounts(Path(scratch))
-        run_aloud(
+        run_logged(
             *(*BUILDAH, "build", *options, f"--file={context}/Dockerfile", str(context)),
-            failure=f"Building {tag} failed at the step above. Nothing is pulled: begin with ARG BASE and FROM $BASE.",
+            log=BUILD_LOG,
+            failure=f"Building {tag} failed. Nothing is pulled: begin with ARG BASE and FROM $BASE.",
         )
 
 
