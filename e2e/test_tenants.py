@@ -8,6 +8,7 @@ import pytest
 
 from e2e import objects
 from e2e.cluster import execute, message
+from hone.api import operations
 from hone.api.errors import BadInput
 from hone.api.feedback import Feedback, Retraction
 from hone.api.yardstick import YardstickDecision
@@ -97,30 +98,35 @@ async def test_twin_namespaces_share_nothing_and_one_made_again_starts_empty(spa
 
     async with contextlib.aclosing(await Client.connect()) as client:
         mine, other = (ClusterBackend(client, space.name, print, print) for space in (ours, theirs))
-        for session, status in zip((mine, other), (each["status"] for each in ended), strict=True):
-            paid_for = [json.loads(line)["manifest"] async for line in session.receipts("run")]
+        for backend, status in zip((mine, other), (each["status"] for each in ended), strict=True):
+            paid_for = [json.loads(line)["manifest"] async for line in await backend.call(operations.RECEIPTS, "run")]
             assert paid_for == [status["manifest"]] * status["spend"]["executions"]
             assert len(paid_for) >= 2 * len(objects.rows())
         artifact = await mine.upload(ours.name, tmp_path / "tasks.csv")
         for private in (False, True):
-            await mine.add_feedback("profile", Feedback(id=f"said-{private:d}", score=0, private=private))
-        await mine.record_yardstick("profile", YardstickDecision.model_validate(YARDSTICK))
+            await mine.call(
+                operations.ADD_FEEDBACK, "profile", Feedback(id=f"said-{private:d}", score=0, private=private)
+            )
+        await mine.call(operations.RECORD_YARDSTICK, "profile", YardstickDecision.model_validate(YARDSTICK))
         ours.review(proposal)
         assert ours.outcome(f"activation/{proposal}")["status"]["outcome"] == "applied"
         assert theirs.get("configmap/profile")["data"] == objects.target()["data"]
 
-        async def logs(session):
-            feedback = [await session.feedback("profile", private=private, raw=True) for private in (False, True)]
-            return list(map(len, [*feedback, await session.yardsticks("profile"), await session.quarantined()]))
+        async def logs(backend):
+            of_target = (operations.FEEDBACK_LOG, operations.PRIVATE_FEEDBACK_LOG, operations.YARDSTICKS)
+            listed = [list(await backend.call(each, "profile")) for each in of_target]
+            return list(map(len, [*listed, await backend.call(operations.QUARANTINED)]))
 
-        async def knows_nothing_of_ours(session):
-            assert await logs(session) == [0, 0, 0, 0]
-            assert not await session.delete_artifact(artifact)
+        async def knows_nothing_of_ours(backend):
+            assert await logs(backend) == [0, 0, 0, 0]
+            assert not await backend.call(operations.DELETE_ARTIFACT, artifact)
             with pytest.raises(BadInput, match="no feedback with the id"):
-                await session.retract_feedback("profile", Retraction(id="said-0"))
-            for read in (session.verify, session.whole_diff, session.patch, lambda name: anext(session.receipts(name))):
+                await backend.call(operations.RETRACT_FEEDBACK, "profile", Retraction(id="said-0"))
+            for read in (operations.VERIFY, operations.WHOLE_DIFF, operations.PATCH):
                 with pytest.raises(BadInput, match=r"There is no|does not exist"):
-                    await read(proposal)
+                    await backend.call(read, proposal)
+            with pytest.raises(BadInput, match=r"There is no|does not exist"):
+                await anext(await backend.call(operations.RECEIPTS, proposal))
 
         async def next_outcome():
             # On another target, since the count of this one started again when its change was applied.
