@@ -5,9 +5,10 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 HERE = Path(__file__).parent
-# The first row that matches decides.
+# The first row that matches decides. A star matches folders too.
 ROWS = (
-    (("tests/test_*", "tests/*/test_*", "benchmarks/*", "docs/*", "README.md", "CONTRIBUTING.md", "SECURITY.md"), ()),
+    (("tests/test_*", "tests/*/test_*", "benchmarks/*"), ()),
+    (("docs/*", "README.md", "CHANGELOG.md", "CONTRIBUTING.md", "SECURITY.md"), ()),
     (("operator/hone/web/*", "operator/hone/cli/commands/ui.py", "e2e/browser.py"), ("ui",)),
     (("adapters/hone_adapters/recipes/*", "examples/recipe/*"), ("recipes",)),
     (("adapters/hone_adapters/traces/*",), ("evidence", "hooks", "recipes", "surfaces", "ui")),

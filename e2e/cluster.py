@@ -1,6 +1,7 @@
 """The cluster as a user meets it: kubectl, helm and the hone command."""
 
 import contextlib
+import functools
 import json
 import os
 import signal
@@ -10,14 +11,18 @@ from pathlib import Path
 
 import pytest
 
+from e2e import preloaded
+from e2e.form import LONG
+
 ROOT = Path(__file__).parent.parent
 IMAGE = "localhost/hone-router:dev"
 ON_BARE_NODE = os.environ.get("HONE_CLUSTER") == "bare"
 bare_only = pytest.mark.skipif(not ON_BARE_NODE, reason="it needs the bare node's firewall or process table")
+_spawn = functools.partial(subprocess.run, capture_output=True, text=True)
 
 
-def execute(*command, given=None, check=True, env=None):
-    done = subprocess.run(list(map(str, command)), input=given, capture_output=True, text=True, timeout=420, env=env)
+def execute(*command, given=None, check=True, env=None, run=_spawn):
+    done = run(list(map(str, command)), input=given, timeout=420, env=env)
     assert done.returncode == 0 or not check, f"{command}\n{done.stdout}\n{done.stderr}"
     return done
 
@@ -44,7 +49,8 @@ class Space:
         return execute("kubectl", "--namespace", self.name, *words, **options)
 
     def hone(self, *words, **options):
-        return execute(Path(sys.executable).with_name("hone"), "--namespace", self.name, *words, **options)
+        command = (Path(sys.executable).with_name("hone"), "--namespace", self.name, *words)
+        return execute(*command, run=_spawn if LONG else preloaded.run, **options)
 
     def apply(self, *objects, user=None, check=True):
         text = json.dumps({"apiVersion": "v1", "kind": "List", "items": objects})

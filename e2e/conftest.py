@@ -1,3 +1,4 @@
+import json
 import os
 import uuid
 
@@ -5,6 +6,9 @@ import pytest
 import xdist
 
 from e2e.cluster import OPERATOR, Space, execute, install
+
+# These start first, so that the rest run beside them.
+SLOWEST = ("live", "path", "real_model", "recipes", "rollout", "sandbox", "ui")
 
 
 def pytest_configure(config):
@@ -20,8 +24,7 @@ def pytest_sessionstart(session):
 
 
 def pytest_collection_modifyitems(items):
-    # The longest starts first, so that the rest run beside it.
-    items.sort(key=lambda item: item.path.name != "test_real_model.py")
+    items.sort(key=lambda item: item.path.stem.removeprefix("test_") not in SLOWEST)
 
 
 @pytest.fixture(scope="module")
@@ -30,14 +33,14 @@ def spaces():
 
     def make():
         made.append(Space(f"test-{uuid.uuid4().hex[:8]}"))
-        execute("kubectl", "create", "namespace", made[-1].name)
-        execute("kubectl", "label", "namespace", made[-1].name, "pod-security.kubernetes.io/enforce=restricted")
+        metadata = {"name": made[-1].name, "labels": {"pod-security.kubernetes.io/enforce": "restricted"}}
+        namespace = {"apiVersion": "v1", "kind": "Namespace", "metadata": metadata}
+        execute("kubectl", "create", "-f-", given=json.dumps(namespace))
         return made[-1]
 
     yield make
     log = OPERATOR.kubectl("logs", "deployment/hone").stdout
-    for each in made:
-        execute("kubectl", "delete", "namespace", each.name, "--wait=false")
+    execute("kubectl", "delete", "namespace", *(each.name for each in made), "--wait=false")
     assert "Traceback" not in log, log
 
 

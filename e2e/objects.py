@@ -26,7 +26,7 @@ def row(text, split="holdout", **more):
 
 
 def python(script):
-    return {"image": IMAGE, "command": ["python3", "-c", script]}
+    return {"image": IMAGE, "command": ["python3", "-Sc", script]}
 
 
 def run(name="run", *, behaviour="", tasks=None, prompt="Use upper case.", on="profile", agent=None, **spec):

@@ -4,6 +4,7 @@ import pytest
 
 from e2e import objects
 from e2e.cluster import ROOT, bare_only, message
+from e2e.form import MEASUREMENT
 from e2e.launcher.places import AUDIT_LOG
 
 TRACES = ROOT.parent / "shared/data/traces"
@@ -26,6 +27,7 @@ def test_real_traces_and_feedback_choose_the_generators_and_stand_in_the_proposa
     space.hone("feedback", "add", "router-profile", "--input", "demo request", "--up")
     with (tmp_path / "run.yaml").open("a") as run:
         run.write(f"  evidence: {json.dumps({'sources': [{'file': str(TRACES)}], 'feedback': True})}\n")
+        run.write(f"  measurement: {json.dumps(MEASUREMENT)}\n")
     space.hone("apply", "-f", tmp_path / "run.yaml", "--expect", "proposed")
 
     status = space.get("run/router")["status"]

@@ -8,6 +8,7 @@ from e2e import objects
 from e2e.chaos import plan
 from e2e.chaos.campaign import conduct
 from e2e.cluster import OPERATOR, bare_only, kill_operator, message
+from e2e.form import LONG
 
 pytestmark = pytest.mark.alone
 
@@ -19,12 +20,13 @@ async def test_every_invariant_holds_under_each_kind_of_fault():
 
 
 def test_killing_the_operator_and_deleting_a_pod_loses_and_repeats_no_recorded_work(space):
+    holdout, validation = (120, 30) if LONG else (60, 8)
     slow = "import time; time.sleep(0.25)"
     space.apply(
         objects.target(),
         objects.run(
             behaviour=slow,
-            tasks=objects.rows(holdout=120, validation=30),
+            tasks=objects.rows(holdout, validation),
             agent={"concurrency": 2},
             measurement={"earlyStop": False},
         ),
@@ -32,7 +34,7 @@ def test_killing_the_operator_and_deleting_a_pod_loses_and_repeats_no_recorded_w
     space.until("run/run", lambda run: run["status"].get("progress", {}).get("done", 0) >= 4)
     recorded = space.receipts("run")
     kill_operator()
-    space.until("run/run", lambda run: run["status"]["progress"]["done"] >= 70)
+    space.until("run/run", lambda run: run["status"]["progress"]["done"] >= 2 * validation + 10)
     space.kubectl("delete", "pods", "-l", "hone.dev/lane=candidate", "--grace-period=0", "--force")
     space.until("run/run", lambda run: any(each["kind"] == "lost" for each in run["status"]["failures"]))
     kill_operator()
@@ -42,10 +44,10 @@ def test_killing_the_operator_and_deleting_a_pod_loses_and_repeats_no_recorded_w
     receipts = space.receipts("run")
     assert receipts[: len(recorded)] == recorded
     scored = Counter((each["phase"], each["profile"], each["task"]) for each in receipts if each["score"] is not None)
-    assert (len(scored), set(scored.values())) == (2 * 150, {1})
+    assert (len(scored), set(scored.values())) == (2 * (holdout + validation), {1})
     assert run["status"]["spend"]["executions"] == len(receipts) > len(scored)
-    holdout = space.get(f"proposal/{run['status']['proposal']}")["spec"]["sealed"]["evidence"]["holdout"]
-    assert (holdout["wins"], holdout["unavailable"]) == (120, 0)
+    figures = space.get(f"proposal/{run['status']['proposal']}")["spec"]["sealed"]["evidence"]["holdout"]
+    assert (figures["wins"], figures["unavailable"]) == (holdout, 0)
     assert space.hone("verify", run["status"]["proposal"]).returncode == 0
 
 

@@ -42,8 +42,10 @@ def deployed(name, shouting):
         "volumeMounts": [{"name": "p", "mountPath": "/profile"}],
     }
     traffic = {"name": "traffic", "command": ["python3", "-c", TRAFFIC, str(shouting)]}
+    # Without a request, a busy node would starve them, and the traffic would be too thin to judge.
+    common = {"image": IMAGE, "securityContext": locked, "resources": {"requests": {"cpu": "100m"}}}
     pod = {
-        "containers": [each | {"image": IMAGE, "securityContext": locked} for each in (agent, traffic)],
+        "containers": [each | common for each in (agent, traffic)],
         "volumes": [{"name": "p", "configMap": {"name": name}}],
         "securityContext": {"runAsNonRoot": True, "seccompProfile": {"type": "RuntimeDefault"}},
         "terminationGracePeriodSeconds": 0,

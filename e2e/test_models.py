@@ -9,6 +9,7 @@ from collections import Counter
 import pytest
 
 from e2e.cluster import IMAGE, OPERATOR, kill_operator, message
+from e2e.form import MEASUREMENT
 from tests import metered
 from tests.provider import Provider
 
@@ -60,6 +61,7 @@ async def test_cut_streams_and_a_killed_operator_never_pass_the_budget_and_a_rai
         generators=[{"type": "container", "container": {"image": IMAGE, "command": ["python3", "-c", GENERATOR]}}],
         models=[metered.model(maxOutputTokens=20)],
         budget={"tokens": 120_000},
+        measurement=MEASUREMENT,
     )
 
     def faults(number):

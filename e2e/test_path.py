@@ -1,3 +1,4 @@
+import csv
 import json
 import sys
 
@@ -6,11 +7,23 @@ import yaml
 
 from e2e import objects, prometheus
 from e2e.cluster import OPERATOR, ROOT, execute
+from e2e.form import LONG, MEASUREMENT
 
 BANKING77 = ROOT.parent / "shared/data/banking77"
 
 
-@pytest.mark.alone
+def cut_of_banking77(folder):
+    """A fifth of the rows of every sixth intent, in files of the same form."""
+    folder.mkdir()
+    for name in ("train.csv", "test.csv"):
+        with (BANKING77 / name).open(encoding="utf-8", newline="") as file:
+            header, *rows = csv.reader(file)
+        intents = sorted({intent for _, intent in rows})[::6]
+        with (folder / name).open("w", encoding="utf-8", newline="") as file:
+            csv.writer(file).writerows([header, *(row for row in rows[::5] if row[1] in intents)])
+    return folder
+
+
 def test_the_demo_improves_approves_and_reverts():
     printed = execute("bash", ROOT / "e2e/demo.sh").stdout
     assert "The ConfigMap has changed." in printed
@@ -19,8 +32,10 @@ def test_the_demo_improves_approves_and_reverts():
 
 @pytest.mark.skipif(not BANKING77.is_dir(), reason="the banking77 data is not beside the repository")
 def test_banking77_goes_from_apply_to_revert_and_gives_the_same_figures_locally(space, tmp_path):
-    folder = tmp_path / "banking77"
-    execute(sys.executable, ROOT / "examples/banking77/prepare.py", BANKING77, folder)
+    folder, data = tmp_path / "banking77", BANKING77 if LONG else cut_of_banking77(tmp_path / "data")
+    execute(sys.executable, ROOT / "examples/banking77/prepare.py", data, folder)
+    with (folder / "run.yaml").open("a") as file:
+        file.write(f"  measurement: {json.dumps(MEASUREMENT)}\n")
     run = yaml.safe_load((folder / "run.yaml").read_text())
     for source in run["spec"]["tasks"]["sources"]:
         source["artifact"] = space.hone("upload", folder / source.pop("file")).stdout.strip()
@@ -81,6 +96,8 @@ with sqlite3.connect("/var/lib/hone/store.db") as store:
 
 def test_the_command_line_checks_uploads_runs_and_cleans_up(space, tmp_path):
     space.hone("init", tmp_path)
+    with (tmp_path / "run.yaml").open("a") as file:
+        file.write(f"  measurement: {json.dumps(MEASUREMENT)}\n")
     forecast = json.loads(space.hone("apply", "-f", tmp_path, "--dry-run", "-o", "json").stdout)
     assert forecast["splits"]["holdout"] >= 300
     manifest = (tmp_path / "run.yaml").read_text()

@@ -10,6 +10,7 @@ import pytest
 import yaml
 
 from e2e.cluster import ROOT, message
+from e2e.form import LONG, MEASUREMENT
 from e2e.test_path import BANKING77
 from hone.library import Hone
 
@@ -17,24 +18,33 @@ EXAMPLE = ROOT / "examples/recipe"
 KEY = "agents--classify.examples.jsonl"
 
 
+def names_its_intent(row):
+    """The baseline may get such a ticket right. The short form measures on others, so that a few show the gain."""
+    return any(word in row["text"].lower() for word in row["category"].split("_"))
+
+
 def prepare(folder):
-    """The example on every eighth intent of banking77, of which the baseline knows only the names."""
+    """The example on some of banking77's intents, of which the baseline knows only the names."""
     tasks = {}
     for name in ("train", "test"):
         with (BANKING77 / f"{name}.csv").open(encoding="utf-8", newline="") as file:
             tasks[name] = list(csv.DictReader(file))
-    intents, rows = sorted({row["category"] for row in tasks["train"]})[::8], []
-    for name, splits in (("train", ["validation"] * 2 + ["train"] * 30), ("test", ["holdout"] * 6)):
+    intents, rows = sorted({row["category"] for row in tasks["train"]})[:: 8 if LONG else 10], []
+    validation, holdout, batch = (2, 6, 16) if LONG else (1, 4, 8)
+    for name, splits in (("train", ["validation"] * validation + ["train"] * 30), ("test", ["holdout"] * holdout)):
         taken = Counter()
         for row in tasks[name]:
             if row["category"] in intents and (number := taken[row["category"]]) < len(splits):
+                if splits[number] != "train" and not LONG and names_its_intent(row):
+                    continue
                 rows.append(row | {"split": splits[number]})
                 taken[row["category"]] += 1
     page = shutil.copytree(EXAMPLE / "profile", folder / "profile") / "agents--classify.md"
     page.write_text(page.read_text().partition("- accounts")[0] + "".join(f"- {name}\n" for name in intents))
     run = yaml.safe_load((EXAMPLE / "run.yaml").read_text())
     run["spec"]["tasks"]["sources"] = [{"inline": rows}]
-    run["spec"]["generators"][0]["config"] = {"batch": 16}
+    run["spec"]["generators"][0]["config"] = {"batch": batch}
+    run["spec"]["measurement"] = MEASUREMENT
     data = {file.name: file.read_text() for file in page.parent.iterdir() if file.is_file()}
     metadata = {"name": "triage-profile", "labels": {"hone.dev/target": "true"}}
     return {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data}, run

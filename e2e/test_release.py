@@ -1,6 +1,8 @@
 """The Helm release is upgraded, removed and installed again, with tasks in flight."""
 
 import json
+import time
+from datetime import datetime, timedelta
 
 import pytest
 
@@ -28,6 +30,23 @@ def hanging(space, name, executions=4):
 
 def uids(space, kinds):
     return {each["metadata"]["uid"] for each in space.get(kinds)["items"]}
+
+
+def created(obj):
+    return datetime.fromisoformat(obj["metadata"]["creationTimestamp"])
+
+
+def trusted_from(*name):
+    """Hone trusts a new policy from three seconds after its creation, and honours nothing that is written sooner."""
+    return max(map(created, OPERATOR.get(POLICIES, *name)["items"])) + timedelta(seconds=3)
+
+
+def await_trust(space, proposal):
+    time.sleep(max(0, trusted_from().timestamp() - time.time()))
+    # Any change makes the operator look at the Proposal now, and not at its next round.
+    space.kubectl("annotate", f"proposal/{proposal}", "test=waiting")
+    since = trusted_from("hone-proposals")
+    space.until(f"proposal/{proposal}", lambda each: created(each) >= since or each["status"].get("undecidedUnder"))
 
 
 def test_an_upgrade_loses_nothing_and_a_reinstall_finds_what_an_uninstall_left(space):
@@ -65,10 +84,7 @@ def test_an_upgrade_loses_nothing_and_a_reinstall_finds_what_an_uninstall_left(s
 
 
 def test_what_is_written_while_the_policies_are_absent_is_not_honoured_once_they_are_back(space):
-    runs = [
-        objects.run(name, on=name, tasks=[objects.row(f"{name} {n}") for n in range(8)], activation={"mode": "manual"})
-        for name in ("forged", "real")
-    ]
+    runs = [objects.run(name, on=name, activation={"mode": "manual"}) for name in ("forged", "real")]
     space.apply(objects.target("forged"), objects.target("real"))
     forged, real = space.proposals(*runs)
     space.review(real)
@@ -89,6 +105,7 @@ def test_what_is_written_while_the_policies_are_absent_is_not_honoured_once_they
             assert space.outcome(f"activation/{name}")["status"]["outcome"] == "failed"
         assert [space.get(f"configmap/{name}")["data"] for name in ("forged", "real")] == [objects.target()["data"]] * 2
 
+        await_trust(space, forged)
         space.hone("review", forged, "approve")
         for name in (forged, real):
             again = json.dumps(objects.activation(name, proposal=name))

@@ -2,6 +2,7 @@
 
 from e2e import objects
 from e2e.cluster import IMAGE, holds, message
+from e2e.form import LONG
 
 AGENT = """
 import sys, time
@@ -9,7 +10,7 @@ if "upper" in open("/profile/prompt.md").read():
     sys.exit(3)
 time.sleep(3600)
 """
-KINDS = ("Deployment", "StatefulSet", "DaemonSet")
+KINDS = ("Deployment", "StatefulSet", "DaemonSet") if LONG else ("Deployment",)
 
 
 def workload(kind):
@@ -37,7 +38,6 @@ def run(kind):
     name = kind.lower()
     return objects.run(
         name,
-        tasks=[objects.row(f"{name} {number}") for number in range(8)],
         target={"configMapRef": {"name": name}, "restart": [{"kind": kind, "name": name}]},
         live={"onRegression": "revert"},
     )

@@ -21,7 +21,7 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
-        with: {python-version: "3.11", cache: pip}
+        with: {python-version: "3.11", cache: pip, cache-dependency-path: constraints.txt}
       - run: make test
 
   journeys:
@@ -42,7 +42,7 @@ jobs:
         shell: bash
       - if: steps.chosen.outputs.journeys != ''
         uses: actions/setup-python@v5
-        with: {python-version: "3.11", cache: pip}
+        with: {python-version: "3.11", cache: pip, cache-dependency-path: constraints.txt}
       - if: steps.chosen.outputs.journeys != ''
         uses: mamba-org/setup-micromamba@v2
       - if: steps.chosen.outputs.journeys != ''
@@ -50,14 +50,14 @@ jobs:
         env:
           JOURNEYS: ${{ steps.chosen.outputs.journeys }}
 
-  chaos:
+  nightly:
     if: github.event_name == 'schedule'
     runs-on: ubuntu-24.04
-    timeout-minutes: 60
+    timeout-minutes: 90
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
-        with: {python-version: "3.11", cache: pip}
+        with: {python-version: "3.11", cache: pip, cache-dependency-path: constraints.txt}
       - uses: mamba-org/setup-micromamba@v2
       # The bare node takes root. Each night has a seed of its own.
-      - run: sudo modprobe br_netfilter && sudo env "PATH=$PATH" make chaos SEED="$GITHUB_RUN_NUMBER"
+      - run: sudo modprobe br_netfilter && sudo env "PATH=$PATH" make --keep-going nightly SEED="$GITHUB_RUN_NUMBER"
