@@ -17,11 +17,11 @@ FULL = bool(os.environ.get("HONE_FULL_RUN"))
 def shrink(spec):
     """Leave enough for the agent and a generator to call the model, though too little to be sure of a gain."""
     (source,) = spec["tasks"]["sources"]
-    sizes = {"train": 12, "validation": 3, "holdout": 6}
+    sizes = {"train": 6, "validation": 2, "holdout": 6}
     rows = {split: [row for row in source["inline"] if row["split"] == split] for split in sizes}
     source["inline"] = [row for split, size in sizes.items() for row in rows[split][:size]]
     spec["generators"] = [
-        {"type": "examples", "examples": {"sizes": [4], "picks": ["balanced"]}},
+        {"type": "examples", "examples": {"sizes": [2], "picks": ["balanced"]}},
         # Its prompt is a few words, where the model would take long to read that of policy-edit.
         {"type": "container", "container": objects.python(GENERATOR)},
     ]

@@ -76,7 +76,8 @@ def test_a_recipe_on_banking77_gets_examples_for_the_one_step_that_they_help(spa
     trusted = space.hone("recipe", "trust", tmp_path / "profile", "classify", "--proposal", name, "-o", "json")
     assert json.loads(trusted.stdout)["reviewers"] == [space.get(f"proposal/{name}")["spec"]["review"]["reviewer"]]
 
-    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
-    hone = Hone(tmp_path / "state")
-    _, local = proposed(hone.apply(target, run)[1], hone.find("Proposal"), hone.find("Candidate"))
-    assert (local["diff"], local["evidence"]["holdout"]) == (sealed["diff"], sealed["evidence"]["holdout"])
+    if LONG:
+        monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+        hone = Hone(tmp_path / "state")
+        _, local = proposed(hone.apply(target, run)[1], hone.find("Proposal"), hone.find("Candidate"))
+        assert (local["diff"], local["evidence"]["holdout"]) == (sealed["diff"], sealed["evidence"]["holdout"])

@@ -4,6 +4,7 @@ import pytest
 
 from e2e import objects
 from e2e.cluster import ROOT, message
+from e2e.form import LONG
 
 
 def has_the_documents(data):
@@ -15,12 +16,12 @@ def lacks_the_broken_server(data):
     return list(json.loads(data["mcp.json"])["mcpServers"]) == ["units", "arithmetic"]
 
 
-@pytest.mark.parametrize(
-    ("surface", "name", "mended"),
-    [("knowledge", "helpdesk", has_the_documents), ("mcp", "calculator", lacks_the_broken_server)],
-    ids=["knowledge", "mcp"],
-)
-def test_an_example_goes_from_evidence_to_revert(space, surface, name, mended):
+EXAMPLES = {"knowledge": ("helpdesk", has_the_documents), "mcp": ("calculator", lacks_the_broken_server)}
+
+
+@pytest.mark.parametrize("surface", EXAMPLES if LONG else ["mcp"])
+def test_an_example_goes_from_evidence_to_revert(space, surface):
+    name, mended = EXAMPLES[surface]
     space.hone("apply", "-f", ROOT / "examples" / surface)
     before = space.get(f"configmap/{name}-profile")["data"]
     run = space.outcome(f"run/{name}")
