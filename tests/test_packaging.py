@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 import tomllib
@@ -24,3 +25,11 @@ def test_every_declared_adapter_loads():
     groups = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]["entry-points"]
     points = [EntryPoint(name, value, group) for group, each in groups.items() for name, value in each.items()]
     assert {callable(each) or isinstance(each, CommandGroup) for each in map(EntryPoint.load, points)} == {True}
+
+
+def test_no_pattern_for_re_repeats_a_group_possessively():
+    """Before Python 3.11.5, as on Debian 12, `re` can end such a repeat in the wrong place. Use `(?>(?:…)*)`."""
+    sources = {path: path.read_text() for top in ("operator", "adapters") for path in (ROOT / top).rglob("*.py")}
+    with_re = {path: text for path, text in sources.items() if re.search(r"^import re$", text, re.MULTILINE)}
+    assert len(with_re) > 20
+    assert [path.name for path, text in with_re.items() if re.search(r"[^\\]\)([*+?]|\{+[\d,]+\}+)\+", text)] == []

@@ -10,7 +10,7 @@ Path = tuple[Step, ...]
 Changes = Mapping[Path, object]
 """The new value at each path, or DROP. Paths are those of the text before any change, and none lies within another."""
 
-_COMMA = re.compile(r"(?:[^#,]++|#.*+)*+,")
+_COMMA = re.compile(r"(?>(?:[^#,]++|#.*+)*),")
 
 
 class _Drop(enum.Enum):

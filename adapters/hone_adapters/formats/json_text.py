@@ -10,7 +10,7 @@ from hone.profiles.content import masked
 from hone_adapters.formats.nodes import Node, Place, Unreadable
 from hone_adapters.formats.text import clean, numbered, saved_like
 
-_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[\[\]{}\n]|[^\s,:\[\]{}"]+')
+_TOKEN = re.compile(r'"(?>(?:[^"\\]++|\\.)*)"|[\[\]{}\n]|[^\s,:\[\]{}"]+')
 
 
 def parse(text: str) -> Any:

@@ -12,8 +12,8 @@ from ruamel.yaml import YAML, events
 from hone.io.text import BOM
 from hone_adapters.formats.edits import Extent, Path, Step
 
-_SPACE = re.compile(rf"(?:[\s{BOM}]++|#.*+)*+")
-_PROPERTIES = re.compile(r"(?:(?:\s++|#.*+)*+[&!][^\s,\[\]{}]*+)*+")
+_SPACE = re.compile(rf"(?>(?:[\s{BOM}]++|#.*+)*)")
+_PROPERTIES = re.compile(r"(?>(?:(?>(?:\s++|#.*+)*)[&!][^\s,\[\]{}]*+)*)")
 
 
 @dataclass(eq=False)

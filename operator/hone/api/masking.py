@@ -13,8 +13,8 @@ SECRETS = {
     # Its body is whole lines of base64, so that prose after it is never hidden from a reviewer.
     "a private key": (
         r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----"
-        r"(?:(?:\s|\\[nr])*+(?:[A-Za-z0-9+/=]{40,}+"
-        r"|[A-Za-z0-9+/=]++(?=[\r\n\\]|\s*-----END|$)|(?:Proc-Type|DEK-Info): [\w,-]+))*+"
+        r"(?>(?:(?>(?:\s++|\\[nr])*)(?:[A-Za-z0-9+/=]{40,}+"
+        r"|[A-Za-z0-9+/=]++(?=[\r\n\\]|\s*-----END|$)|(?:Proc-Type|DEK-Info): [\w,-]+))*)"
     ),
     "an API key": _START + r"(?:sk-(?=[\w-]{0,80}\d)[\w-]{20,}|[sr]k_live_\w{16,}|AIza[\w-]{35}|hf_[A-Za-z0-9]{30,})",
     "an AWS access key": _START + r"(?:AKIA|ASIA)[0-9A-Z]{16}\b",

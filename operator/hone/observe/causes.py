@@ -7,8 +7,8 @@ from hone.observe.spans import Span
 EXPLORATION = "exploration"
 
 _WRAPPING = re.compile(
-    r"(?:\s+|\x1b\[[0-9;]*m|<tool_use_error>|error:|script failed|script error:|output:|wall time[^\n]*|chunk id:[^\n]*"
-    r"|original token count:[^\n]*|exit code:? \d+|process exited with code \d+)*+",
+    r"(?>(?:\s+|\x1b\[[0-9;]*m|<tool_use_error>|error:|script failed|script error:|output:|wall time[^\n]*"
+    r"|chunk id:[^\n]*|original token count:[^\n]*|exit code:? \d+|process exited with code \d+)*)",
     re.IGNORECASE,
 )
 _CAUSES = {

@@ -32,7 +32,7 @@ _DELIMITERS = ",;\t|"
 _TITLE_LINES = 50
 # Files joined with cat keep their byte order marks.
 _SPACE = re.compile(rf"[\s{BOM}]*")
-_YAML_START = re.compile(r"(?:[ \t]*(?:#[^\n]*)?\n)*+(?:---|- +[^\n,]+:\s|-\s*\n|\w+:[ \t]*\n\s*- )")
+_YAML_START = re.compile(r"(?>(?:[ \t]*(?:#[^\n]*)?\n)*)(?:---|- +[^\n,]+:\s|-\s*\n|\w+:[ \t]*\n\s*- )")
 _YAML_TYPED = {yaml_text.TAG + name for name in ("bool", "int", "float")}
 _JSON_LITERAL = re.compile(r"true|false|-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?")
 _ARCHIVES = (b"PK\x03\x04", b"\x1f\x8b", b"\xd0\xcf\x11\xe0", b"PAR1")

@@ -18,7 +18,7 @@ _SHELLS = ("Bash", "PowerShell")
 _FILE_TOOLS = {"Read": "Read", **dict.fromkeys(("Edit", "MultiEdit", "Write", "NotebookEdit"), "Edit")}
 # The bare name of one of these would allow every command, file or subagent.
 _UNBOUNDED = re.compile(r"(?!mcp__).*(?:shell|exec|bash|stdin|patch)|(?:Glob|Grep|Agent|Task|Monitor)$", re.IGNORECASE)
-_PIECE = re.compile(r"""(?:'[^']*+'|"(?:[^"\\]|\\.)*+"|\\.|[<>]&|&>|[^'"\\;&|])++""")
+_PIECE = re.compile(r"""(?>(?:'[^']*+'|"(?>(?:[^"\\]|\\.)*)"|\\.|[<>]&|&>|[^'"\\;&|])+)""")
 # What follows one of these words is itself a command.
 _RUNNERS = frozenset(("sudo", "env", "xargs", "timeout", "nice", "nohup", "ssh", "run", "exec", "eval", "x", "dlx"))
 _VARIANTS = 3
