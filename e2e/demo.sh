@@ -16,7 +16,11 @@ k apply -f examples/router/profile.yaml
 before=$(profile)
 k create configmap router-tasks --from-file examples/router/tasks.csv
 k label configmap router-tasks hone.dev/source=true
-sed 's/file: tasks.csv/configMapKeyRef: {name: router-tasks, key: tasks.csv}/' examples/router/run.yaml | k apply -f -
+{
+  sed 's/file: tasks.csv/configMapKeyRef: {name: router-tasks, key: tasks.csv}/' examples/router/run.yaml
+  # The short form of the journey sets this.
+  echo "${MEASUREMENT:+  measurement: $MEASUREMENT}"
+} | k apply -f -
 echo "Hone now tries candidates in pods, and measures the best on held-back tasks. This takes about 30 seconds."
 k wait improvementrun/router --for condition=Ready --timeout 300s
 k get improvementruns,candidates,proposals

@@ -14,6 +14,7 @@ from pathlib import Path
 from packaging.requirements import Requirement
 
 from e2e.cluster import ROOT, execute
+from e2e.form import LONG
 
 OFFLINE = ("--quiet", "--no-index", "--no-build-isolation", "--no-cache-dir", "--disable-pip-version-check")
 
@@ -73,9 +74,17 @@ def test_a_wheel_and_a_git_url_install_the_same_files_and_the_demo_and_the_kubec
     whole = contents(source / "operator/hone", source / "adapters/hone_adapters")
     shutil.rmtree(source)
 
-    assert "byte for byte" in wheel("hone", "demo", "--local", tmp_path / "state")
+    state = ("--local", tmp_path / "state")
+    if LONG:
+        assert "byte for byte" in wheel("hone", "demo", *state)
+    else:
+        # `make test` runs the demo. A dry run loads the starter and every generator from the wheel.
+        wheel("hone", "init", "agent")
+        wheel("hone", "apply", "-f", "agent/profile.yaml", *state)
+        assert "examples" in wheel("hone", "apply", "-f", "agent", "--dry-run", *state)
     assert contents(wheel.packages / "hone_starter") == contents(git.packages / "hone_starter")
     for each in (wheel, git):
         assert contents(each.packages / "hone", each.packages / "hone_adapters") == whole
-        listed = json.loads(each("kubectl", "hone", "get", "activations", "--local", tmp_path / "state", "-o", "json"))
-        assert [activation["status"]["outcome"] for activation in listed["items"]] == ["applied"] * 2
+        assert "router-profile" in each("kubectl", "hone", "get", "configmaps", *state)
+        listed = json.loads(each("kubectl", "hone", "get", "activations", *state, "-o", "json"))
+        assert [activation["status"]["outcome"] for activation in listed["items"]] == ["applied"] * (2 if LONG else 0)

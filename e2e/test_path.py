@@ -24,7 +24,8 @@ def cut_of_banking77(folder):
     return folder
 
 
-def test_the_demo_improves_approves_and_reverts():
+def test_the_demo_improves_approves_and_reverts(monkeypatch):
+    monkeypatch.setenv("MEASUREMENT", json.dumps(MEASUREMENT))
     printed = execute("bash", ROOT / "e2e/demo.sh").stdout
     assert "The ConfigMap has changed." in printed
     assert "The ConfigMap is as it was, byte for byte." in printed
@@ -66,8 +67,13 @@ def test_banking77_goes_from_apply_to_revert_and_gives_the_same_figures_locally(
         assert space.get("configmap/banking77-profile")["data"] == before
         assert value(f'hone_target_info{{{here},digest="{sealed["baseDigest"]}"}}') == 1
 
-    space.hone("--local", tmp_path / "state", "apply", "-f", folder, "--expect", "proposed")
-    listed = json.loads(space.hone("--local", tmp_path / "state", "get", "proposals", "-o", "json").stdout)
+    if LONG:
+        check_the_same_locally(space, folder, tmp_path / "state", sealed)
+
+
+def check_the_same_locally(space, folder, state, sealed):
+    space.hone("--local", state, "apply", "-f", folder, "--expect", "proposed")
+    listed = json.loads(space.hone("--local", state, "get", "proposals", "-o", "json").stdout)
     local = listed["items"][0]["spec"]["sealed"]
     assert (local["candidateDigest"], local["diff"]) == (sealed["candidateDigest"], sealed["diff"])
     for figures in ("holdout", "validation", "worse", "failures"):
