@@ -39,7 +39,7 @@ _EMOJI = r"[[\p{Extended_Pictographic}\p{Emoji_Modifier}]--[\u2194-\u21aa\u2654-
 _FACE = r"(?<=[\s.!?])[:;]-?(?:\)+|\(+|[DP]\b)"
 # After a colon or an operator, an emoji is what the task asks about.
 _LAST_EMOJI = regex.compile(rf"""(?r)(?<=[\w.,!?)"'*])(?<!\s\*)(?:\s*(?:{_EMOJI}|{_FACE}))+[\s.!?]*\Z""", regex.V1)
-_FIRST_EMOJI = regex.compile(rf"\s*(?:{_EMOJI}\s*)++(?=\p{{L}})", regex.V1)
+_FIRST_EMOJI = regex.compile(rf"\s*(?>(?:{_EMOJI}\s*)+)(?=\p{{L}})", regex.V1)
 _WRAPPED = re.compile(r"\s*(?:\(((?:[^()]|\([^()]*\))+)\)|\*{1,3}([^*]+)\*{1,3}|_{1,2}([^_]+)_{1,2})[\s.!?]*")
 
 _NAME = r"(?-i:(?!I\b)[A-Z][^\W\d_]{0,30})(?:['-][^\W\d_]+)?\.?"
