@@ -20,6 +20,7 @@ from hone.api.run import ActivationPolicy, Gates, Measurement, Objective, SplitC
 from hone.api.tasks import LabelledAnswer, ScorerSpec
 from hone.api.yardstick import Cue
 from hone.wire.canonical import fingerprint
+from hone.wire.generator import Correction
 
 
 class Share(Model):
@@ -37,12 +38,6 @@ class Share(Model):
     """Whether it may fetch from the run's catalog."""
     waits: bool = False
     """Whether it starts only when the catalog has been searched."""
-
-
-class Correction(Model):
-    source: str
-    input: str
-    corrected: str
 
 
 class SealedEvidence(Model):

@@ -28,13 +28,14 @@ def _reason(error: Exception) -> str:
     return f"The archive is cut off or damaged ({error}), so the rest of it is lost."
 
 
-def _bounded() -> Meter:
+def bounded(refusal: str) -> Meter:
+    """Build a meter that limits unpacking, since a small archive can be any size."""
     unpacked = 0
 
     def meter(chunk: bytes) -> bytes:
         nonlocal unpacked
         if (unpacked := unpacked + len(chunk)) > limits.UNPACKED_BYTES:
-            raise PastLimit("An archive unpacks to more than the limit of 4 GiB. Put fewer files in it.")
+            raise PastLimit(refusal)
         return chunk
 
     return meter
@@ -91,7 +92,7 @@ def members(
     `meter` is handed each layer's bytes, and stops a bomb by raising; the default one allows 4 GiB.
     `on_link` is told of each symbolic link that leads out of an archive.
     """
-    metered = meter or _bounded()
+    metered = meter or bounded("An archive unpacks to more than the limit of 4 GiB. Put fewer files in it.")
 
     def buffered(name: str, chunks: Iterator[bytes]) -> Member:
         raw = _Chunks(chunks, partial(on_damage, name))

@@ -2,26 +2,29 @@
 
 import io
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from hone.api.base import MESSAGE_LENGTH
-from hone.api.errors import PastLimit, count, cut
+from hone.api.errors import count, cut
 from hone.api.feedback import Feedback
 from hone.api.findings import Observed
 from hone.api.observation import Diagnosed, TraceSummary
-from hone.measure.manifest import Correction, SealedEvidence
+from hone.measure.manifest import SealedEvidence
 from hone.observe.formats import Formats
 from hone.observe.heldback import repeats_held_back
 from hone.observe.incidents import Incident
 from hone.observe.observation import Source, observe
+from hone.observe.unpack import bounded
 from hone.profiles.content import masked
 from hone.tasks.task import Task
-from hone.wire import limits
 from hone.wire.canonical import as_text
+from hone.wire.generator import Correction
 
 _CORRECTIONS, _CORRECTION_CHARACTERS = 200, 2000
+# Other runs wait while one is sealed.
+_TOO_MUCH = "evidence.sources: its archives unpack to more than the limit of 4 GiB. Name fewer sessions."
 
 
 @dataclass(frozen=True)
@@ -47,7 +50,7 @@ def observe_evidence(gathered: Gathered, formats: Formats, tasks: Sequence[Task]
 
     withhold = repeats_held_back(tasks) if tasks else None
     trace_summary = observe(
-        gathered.opened(), formats, gathered.feedback, withhold=withhold, listener=keep, meter=_bounded()
+        gathered.opened(), formats, gathered.feedback, withhold=withhold, listener=keep, meter=bounded(_TOO_MUCH)
     )
     return SealedEvidence(
         coverage=trace_summary.coverage,
@@ -59,24 +62,9 @@ def observe_evidence(gathered: Gathered, formats: Formats, tasks: Sequence[Task]
 
 def whole_report(gathered: Gathered, formats: Formats) -> TraceSummary:
     """Return the evidence's trace summary without anyone's text, which may be a held-back task's or be private."""
-    trace_summary = observe(gathered.opened(), formats, gathered.feedback, meter=_bounded(), timed=True)
+    trace_summary = observe(gathered.opened(), formats, gathered.feedback, meter=bounded(_TOO_MUCH), timed=True)
     trace_summary.findings = [Diagnosed(**dict(each.cited())) for each in trace_summary.findings]
     return trace_summary
-
-
-def _bounded() -> Callable[[bytes], bytes]:
-    """Build a meter that limits unpacking: a small archive can be any size, and other runs wait while one is sealed."""
-    unpacked = 0
-
-    def meter(chunk: bytes) -> bytes:
-        nonlocal unpacked
-        if (unpacked := unpacked + len(chunk)) > limits.UNPACKED_BYTES:
-            raise PastLimit(
-                "evidence.sources: its archives unpack to more than the limit of 4 GiB. Name fewer sessions."
-            )
-        return chunk
-
-    return meter
 
 
 def _observed(trace_summary: TraceSummary, seconds: float) -> Observed:

@@ -79,10 +79,7 @@ class GeneratorApi:
             surfaces={k: s for k, s in run.policy.surfaces.by_key(run.baseline.keys).items() if s in chosen},
             globs={surface: globs for surface, globs in manifest.surfaces.items() if globs and surface in chosen},
             findings=[each.sent() for each in manifest.findings],
-            corrections=[
-                wire.Correction(source=each.source, input=each.input, corrected=each.corrected)
-                for each in (seen.corrections if seen else ())
-            ],
+            corrections=seen.corrections if seen else [],
             documents=len(run.documents),
             today=manifest.today,
             follows=_follows(run, chosen),
