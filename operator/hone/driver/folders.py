@@ -56,7 +56,7 @@ def write(root: Path, folder: str, given: files.Files) -> None:
 
 class _Reader:
     def __init__(self) -> None:
-        self.found: dict[str, tuple[bytes, bool]] = {}
+        self.found: files.Files = {}
         self._bytes, self._entries = limits.LEFT_BYTES, limits.LEFT_ENTRIES
 
     def walk(self, folder: int, prefix: str) -> None:
@@ -82,11 +82,11 @@ class _Reader:
             self._bytes -= len(content) + len(path)
             if self._bytes < 0:
                 raise TooMuch
-            self.found[path] = content, bool(mode & stat.S_IXUSR)
+            self.found[path] = files.file(content, bool(mode & stat.S_IXUSR))
 
 
-def read(root: Path, folder: str) -> dict[str, tuple[bytes, bool]]:
-    """Read the folder's plain files, each with whether it is executable. Raises TooMuch past a limit."""
+def read(root: Path, folder: str) -> files.Files:
+    """Read the folder's plain files. Raises TooMuch past a limit."""
     reader = _Reader()
     with contextlib.suppress(OSError), _entered(root, folder.split("/"), create=False) as descriptor:
         reader.walk(descriptor, "")

@@ -111,9 +111,7 @@ class Process:
         try:
             if not self.ended.done():
                 self.kill()
-                with contextlib.suppress(TimeoutError):
-                    async with asyncio.timeout(_KILL_SECONDS):
-                        await asyncio.shield(self.ended)
+                await asyncio.wait([self.ended], timeout=_KILL_SECONDS)
         finally:
             if self.feed:
                 self.feed.close()

@@ -2,30 +2,50 @@
 
 import asyncio
 import shutil
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hone.driver.processes import Launcher
-from hone.driver.runners import CommandRunner, Runner, Timer, Traced
+from hone.driver.runners import CommandRunner, Runner, Timer
 from hone.driver.server import ServerRunner
-from hone.driver.sidecars import PodSidecars, Sidecars
+from hone.driver.sidecars import Sidecars
 from hone.driver.telemetry import Collector
-from hone.driver.untrusted import Checking, Cleaned
 from hone.driver.workspaces import WorkspaceBuilder
 from hone.wire import files
 from hone.wire.layout import laid_out
-from hone.wire.sandbox import Check, Plan, ProfileData
+from hone.wire.sandbox import Check, Plan, ProfileData, Result, Work
 
 if TYPE_CHECKING:
     from hone.driver.models import Endpoint
+
+
+@dataclass
+class _ProfileRunner:
+    """Sends the run's check to a runner of its own, and tasks to the program's."""
+
+    program: Runner
+    checker: Callable[[Check], Runner]
+    afterwards: Callable[[Result], Awaitable[None]]
+    """Called once a task has been timed and its model calls are closed."""
+
+    async def run(self, work: Work) -> Result:
+        if "check" in work:
+            return await self.checker(work["check"]).run(work)
+        result = await self.program.run(work)
+        await self.afterwards(result)
+        return result
+
+    async def close(self) -> None:
+        await self.program.close()
 
 
 class ProfileMount:
     def __init__(self, launcher: Launcher, folder: Path, seen_at: str, sidecars: Sidecars | None = None) -> None:
         """The driver writes to `folder`, which the agent sees at `seen_at`."""
         self._launcher, self._folder, self._seen_at = launcher, folder, seen_at
-        self._sidecars = sidecars or PodSidecars()
+        self._sidecars = sidecars or Sidecars()
         self.endpoint: Endpoint | None = None
         self.collector: Collector | None = None
 
@@ -52,10 +72,15 @@ class ProfileMount:
                 return ServerRunner(plan, http, self._launcher, {**env, **more}, timer, self.collector)
             return CommandRunner(plan, self._launcher, {**env, **more}, workspaces, timer, self.collector)
 
-        whole = self.endpoint.runner(plan, runner) if self.endpoint else runner(0, {}, asyncio.timeout)
-        if plan.get("hiddenTests"):
-            return Cleaned(whole, self._launcher)
-        return Checking(Traced(whole, self.collector) if self.collector else whole, checker)
+        async def afterwards(result: Result) -> None:
+            if plan.get("hiddenTests"):
+                # They run code that an agent left, so no process or file of theirs may reach the next task.
+                await self._launcher.reset()
+            elif self.collector:
+                await self.collector.attach(result)
+
+        program = self.endpoint.runner(plan, runner) if self.endpoint else runner(0, {}, asyncio.timeout)
+        return _ProfileRunner(program, checker, afterwards)
 
     async def ready(self) -> None:
         await self._launcher.ready()

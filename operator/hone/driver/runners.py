@@ -40,6 +40,8 @@ def failed(work: Work, latency: float, kind: AgentFailure, message: str, stderr:
 
 
 def answered(work: Work, latency: float, output: bytes | bytearray, stderr: bytes | bytearray) -> Result:
+    if len(output) > limits.VALUE_BYTES:
+        return failed(work, latency, "too-long", TOO_LONG, stderr)
     try:
         text = output.decode()
     except UnicodeDecodeError:
@@ -51,21 +53,6 @@ def answered(work: Work, latency: float, output: bytes | bytearray, stderr: byte
 
 def timed_out(plan: Plan) -> str:
     return f"It did not answer within the timeout of {plan['timeout']:g}s."
-
-
-class Traced:
-    """Wraps a Runner to add spans to its results, after they have been timed and their model calls closed."""
-
-    def __init__(self, runner: Runner, collector: Collector) -> None:
-        self._runner, self._collector = runner, collector
-
-    async def run(self, work: Work) -> Result:
-        result = await self._runner.run(work)
-        await self._collector.attach(result)
-        return result
-
-    async def close(self) -> None:
-        await self._runner.close()
 
 
 class CommandRunner:

@@ -180,6 +180,4 @@ class ServerRunner:
         except (ValueError, TypeError, RecursionError, JsonPointerException):
             message = f'Its response is not JSON with a value at "{self._http["answer"]}". Check agent.http.answer.'
             return failed(work, latency, "bad-output", message, server.stderr.data + b"\nIts response: " + body)
-        if len(output) > limits.VALUE_BYTES:
-            return failed(work, latency, "too-long", TOO_LONG, server.stderr.data)
         return answered(work, latency, output, server.stderr.data)

@@ -7,7 +7,7 @@ import os
 import tempfile
 from collections.abc import AsyncIterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING
 
 from typing_extensions import TypedDict
 
@@ -24,38 +24,26 @@ _POLL_SECONDS = 0.02
 _REBINDING = " It is started anew on the same port for each profile, so it must bind that with SO_REUSEADDR."
 
 
-class Sidecars(Protocol):
+class Sidecars:
+    """Sidecars that are containers of the driver's own pod. The operator watches them."""
+
     async def start(self, ports: Sequence[int]) -> None:
         """Wait until each of the ports accepts connections. Raises OSError."""
+        for port in ports:
+            try:
+                async with asyncio.timeout(_START_SECONDS):
+                    while not await accepts(port):
+                        self.check()
+                        await asyncio.sleep(_POLL_SECONDS)
+            except TimeoutError:
+                message = f"No sidecar listens on port {port} after {_START_SECONDS}s. Check agent.sidecars."
+                raise OSError(message) from None
 
     def check(self) -> None:
-        """Raise OSError if a sidecar has ended, since the agent's results would then say nothing about the agent."""
+        """Raise OSError if one is seen to have ended, since results would then say nothing about the agent."""
 
     async def discard(self) -> None:
-        """End the sidecars, and discard their state."""
-
-
-async def _listening(ports: Sequence[int], sidecars: Sidecars) -> None:
-    for port in ports:
-        try:
-            async with asyncio.timeout(_START_SECONDS):
-                while not await accepts(port):
-                    sidecars.check()
-                    await asyncio.sleep(_POLL_SECONDS)
-        except TimeoutError:
-            raise OSError(f"No sidecar listens on port {port} after {_START_SECONDS}s. Check agent.sidecars.") from None
-
-
-class PodSidecars:
-    """Sidecars that are containers of the driver's own pod. Only a new pod has fresh ones."""
-
-    async def start(self, ports: Sequence[int]) -> None:
-        await _listening(ports, self)
-
-    def check(self) -> None:
-        """Do nothing, since the operator watches the pod's containers."""
-
-    async def discard(self) -> None:
+        """End the sidecars, and discard their state. In a pod, that takes a new pod."""
         raise Finished
 
 
@@ -67,7 +55,7 @@ class Sidecar(TypedDict):
     secrets: list[str]
 
 
-class LocalSidecars:
+class LocalSidecars(Sidecars):
     """Sidecars that are children of the driver. Ports are shared, so drivers with the same sidecars take turns."""
 
     def __init__(self, launcher: "DirectLauncher", sidecars: Sequence[Sidecar]) -> None:
@@ -85,7 +73,7 @@ class LocalSidecars:
                 raise OSError(f"Another program listens on port {port}, which a sidecar needs. Stop that program.")
         for each in self._sidecars:
             self._running.append((each, await self._launcher.start_beside(each["name"], each["command"], each["env"])))
-        await _listening(ports, self)
+        await super().start(ports)
 
     def check(self) -> None:
         for sidecar, process in self._running:

@@ -30,8 +30,7 @@ class Workspace:
 
     async def left(self) -> files.Files:
         """Collect the files that the attempt left in its workspace. Raises TooMuch past a limit."""
-        found = await asyncio.to_thread(folders.read, self._root, f"{self.name}/workspace")
-        return {path: files.file(*each) for path, each in found.items()}
+        return await asyncio.to_thread(folders.read, self._root, f"{self.name}/workspace")
 
     def fill(self, workspace: files.Files, home: files.Files) -> None:
         folders.write(self._root, f"{self.name}/workspace", workspace)
@@ -41,12 +40,10 @@ class Workspace:
 class WorkspaceBuilder:
     """Builds each attempt's workspace and home, from its task's files and one profile."""
 
-    def __init__(
-        self, launcher: Launcher, profile: files.Files | None = None, into: Literal["workspace", "home"] | None = None
-    ) -> None:
+    def __init__(self, launcher: Launcher, profile: files.Files, into: Literal["workspace", "home"] | None) -> None:
         self._launcher, self.always = launcher, into is not None
-        self._over = (profile or {}) if into == "workspace" else {}
-        self._home = at_home(profile or {}) if into == "home" else {}
+        self._over = profile if into == "workspace" else {}
+        self._home = at_home(profile) if into == "home" else {}
 
     @contextlib.asynccontextmanager
     async def workspace(self, given: files.Files) -> AsyncIterator[Workspace]:

@@ -14,9 +14,8 @@ from types import MappingProxyType
 from hone.api.agent import Agent, Program
 from hone.driver.gateway import Finished, Gateway
 from hone.driver.loop import Driver
-from hone.driver.runners import TOO_LONG, Runner, answered, failed, milliseconds, timed_out
+from hone.driver.runners import Runner, answered, failed, milliseconds, timed_out
 from hone.ports.executor import Executor, Report, Sandbox
-from hone.wire import limits
 from hone.wire import sandbox as wire
 from hone.wire.canonical import Json, as_text
 
@@ -74,8 +73,6 @@ class _FunctionRunner:
             output = b"" if answer is None else as_text(answer).encode(errors="surrogatepass")
         except (TypeError, ValueError, RecursionError):
             return failed(work, latency, "bad-output", f"It returned {type(answer).__name__}, not text or JSON.", b"")
-        if len(output) > limits.VALUE_BYTES:
-            return failed(work, latency, "too-long", TOO_LONG, b"")
         return answered(work, latency, output, b"")
 
     async def close(self) -> None:
