@@ -46,8 +46,8 @@ def test_settling_always_asks_for_more_than_there_are():
 
 
 def test_five_units_detect_nothing():
-    assert detectable_gain(5, Gates()) is None
+    assert detectable_gain(5, Gates(), "mcnemar-exact") is None
 
 
 def test_ten_points_take_about_170_tasks():
-    assert units_for_gain(0.1, Gates()) == 170
+    assert units_for_gain(0.1, Gates(), "mcnemar-exact") == 170

@@ -1,12 +1,13 @@
 import copy
 import json
+from unittest import mock
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hone.cli.observe_view import render
-from hone.observe.span_buffer import Pool
+from hone.observe import span_buffer
 from hone.observe.task_export import Harvest
 from tests.observe.rows import SESSIONS, figures, jsonl, look, tokens
 
@@ -67,7 +68,9 @@ def test_a_cut_file_is_its_whole_rows_and_one_receipt(name, data):
 @given(st.randoms(use_true_random=False), st.sampled_from([0, 1500, 5000]))
 def test_spilling_to_disk_changes_nothing(random, window):
     files = [random.choices(rows, k=len(rows)) + rows for rows in (session() for session in SESSIONS.values())]
-    assert look(*files, pool=Pool(window)) == look(*files)
+    with mock.patch.object(span_buffer, "_WINDOW_BYTES", window):
+        spilled = look(*files)
+    assert spilled == look(*files)
 
 
 def paths(value, above=()):

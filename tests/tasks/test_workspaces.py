@@ -7,6 +7,7 @@ import pytest
 from hone.api.tasks import Columns, SplitPercent
 from hone.measure.leak import leak_gate
 from hone.profiles.profile import Profile
+from hone.tasks.near_copies import forms_of, kinship
 from hone.tasks.rows import Row, read_rows
 from hone.tasks.splits import arrange
 from hone.tasks.task import Task, column_names, drafts
@@ -15,7 +16,9 @@ from tests.reasons import refused_as
 
 def sealed(rows, **options):
     found = list(drafts(rows, "tasks", Columns(), "holdout", None, **options))
-    return arrange(found, SplitPercent(train=40, validation=20, holdout=40), 0, {}, 10)[0]
+    return arrange(
+        found, SplitPercent(train=40, validation=20, holdout=40), 0, {}, 10, kinship(found, forms_of(found))
+    )[0]
 
 
 def test_the_same_input_in_another_workspace_is_another_task():

@@ -25,7 +25,7 @@ def least_units(method: Method, gates: Gates) -> int:
     return bisect.bisect_left(range(1, limits.TASKS // 10), True, key=enough) + 1
 
 
-def units_for_gain(gain: float, gates: Gates, method: Method = "mcnemar-exact") -> int:
+def units_for_gain(gain: float, gates: Gates, method: Method) -> int:
     """About how many pass-or-fail units show a true gain of this size."""
     return _units(gain, min(1.0, gain + 2 * ASSUMED_LOSSES) - gain**2, gates, method)
 
@@ -36,7 +36,7 @@ def units_to_settle(differences: Sequence[float], gates: Gates, method: Method) 
     return max(needed, math.ceil(1.5 * len(differences)))
 
 
-def detectable_gain(units: int, gates: Gates, method: Method = "mcnemar-exact") -> float | None:
+def detectable_gain(units: int, gates: Gates, method: Method) -> float | None:
     """The smallest true gain, in steps of a tenth of a point, that so many units show four times in five."""
     gains = (step / 1000 for step in range(1, 1001))
     return next((g for g in gains if g > gates.min_gain and units_for_gain(g, gates, method) <= units), None)

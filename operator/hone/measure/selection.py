@@ -9,10 +9,8 @@ from hone.api.run import Objective, Resource
 from hone.measure.comparison import Comparison, describe_score
 from hone.measure.usage import mean_use
 
-_QUALITY = Objective()
 
-
-def validation_gate(comparison: Comparison, objective: Objective = _QUALITY) -> Gate:
+def validation_gate(comparison: Comparison, objective: Objective) -> Gate:
     score, tasks = comparison.counted, count(len(comparison.tasks), "validation task")
 
     def gate(result: Literal["passed", "failed", "unavailable"], message: str) -> Gate:
@@ -47,9 +45,7 @@ def left_behind(so_far: Comparison, tasks: int, *, outrun: bool) -> Gate:
     return Gate(name="validation", result="failed", message=f"{quality}: {why}.")
 
 
-def ranking(
-    comparisons: Mapping[str, Comparison], changed_bytes: Mapping[str, int], objective: Objective = _QUALITY
-) -> list[str]:
+def ranking(comparisons: Mapping[str, Comparison], changed_bytes: Mapping[str, int], objective: Objective) -> list[str]:
     """The digests that pass, best first. Ties go to the smaller change, never to whichever finished first."""
 
     def rank(digest: str) -> tuple[float, float, int, str]:

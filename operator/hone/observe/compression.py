@@ -30,14 +30,6 @@ def pieces(source: Any) -> Iterator[bytes]:
     return iter(partial(source.read1, _PIECE_BYTES), b"")
 
 
-def _gzip(stream: io.BufferedReader) -> Iterator[bytes]:
-    return pieces(gzip.GzipFile(fileobj=stream))
-
-
-def _bzip2(stream: io.BufferedReader) -> Iterator[bytes]:
-    return pieces(bz2.BZ2File(stream))
-
-
 def _xz(stream: io.BufferedReader) -> Iterator[bytes]:
     """Decompress xz within a memory limit, which LZMAFile does not offer."""
     rest = b""
@@ -69,8 +61,8 @@ def _more(stream: io.BufferedReader, size: int) -> bytes:
 
 
 _STARTS: dict[re.Pattern[bytes], Decompress] = {
-    re.compile(rb"\x1f\x8b"): _gzip,
-    re.compile(rb"BZh[1-9](?:1AY&SY|\x17rE8P\x90)"): _bzip2,
+    re.compile(rb"\x1f\x8b"): lambda stream: pieces(gzip.GzipFile(fileobj=stream)),
+    re.compile(rb"BZh[1-9](?:1AY&SY|\x17rE8P\x90)"): lambda stream: pieces(bz2.BZ2File(stream)),
     re.compile(rb"\xfd7zXZ\x00"): _xz,
     # A zstd stream may start with a frame that readers skip.
     re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18"): _zstd,

@@ -24,7 +24,7 @@ def assess(summary: TraceSummary, counts: Counter[str], ledger: Ledger) -> None:
     unreadable, impossibles = ledger.lost, ledger.impossibles
     corrupt, captured = too_corrupt(unreadable, summary.rows), counts["traces"] > 0
     summary.unavailable = dict(_unavailable(summary, captured))
-    for field, reason in (*_doubts(ledger), *_lower_bounds(summary, counts, unreadable, impossibles)):
+    for field, reason in (*_doubts(ledger), *_lower_bounds(summary, counts, ledger)):
         if field.partition(".")[0] not in summary.unavailable:
             summary.lower_bounds[field] = f"{summary.lower_bounds.get(field, '')} {reason}".strip()
     flawed = {field.partition(".")[0] for field in summary.lower_bounds} | set(impossibles)
@@ -92,19 +92,17 @@ def _doubts(ledger: Ledger) -> Iterator[tuple[str, str]]:
             yield from ((field, f"Hone does not understand {', '.join(names[:_NAMED])}{more}.") for field in fields)
 
 
-def _lower_bounds(
-    summary: TraceSummary, counts: Counter[str], unreadable: int, impossibles: Counter[str]
-) -> Iterator[tuple[str, str]]:
+def _lower_bounds(summary: TraceSummary, counts: Counter[str], ledger: Ledger) -> Iterator[tuple[str, str]]:
     def each(number: int, noun: str, rest: str, *fields: str) -> Iterator[tuple[str, str]]:
         return ((field, f"{count(number, noun)} {rest}.") for field in fields if number)
 
     missing = sum(agent.model_calls is None for agent in summary.subagent_tree)
-    yield from each(unreadable, "row", "could not be read", *_COUNTED, "turns")
+    yield from each(ledger.lost, "row", "could not be read", *_COUNTED, "turns")
     yield from each(missing, "subagent", "left no transcript here", *_COUNTED)
     yield from each(summary.unresolved_parents, "span", "with a parent that the export lacks", *_COUNTED)
     yield from each(counts["without usage"], "model call", "recorded no usage", "tokens")
-    yield from each(impossibles["tokens"], "impossible count", "left out", "tokens")
-    yield from each(impossibles["modelCalls"], "running total", "skipped calls", "modelCalls")
+    yield from each(ledger.impossibles["tokens"], "impossible count", "left out", "tokens")
+    yield from each(ledger.impossibles["modelCalls"], "running total", "skipped calls", "modelCalls")
     yield from each(counts["unfinished"], "model call", "recorded no final output count", "tokens.output")
     yield from each(counts["without result"], "tool call", "with no recorded result", "toolErrors")
     yield from each(counts["without call"], "tool result", "with no recorded call", "toolCalls", "toolErrors")

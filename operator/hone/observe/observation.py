@@ -33,7 +33,6 @@ def observe(
     pricing: Pricing | None = None,
     withhold: Withhold | None = None,
     listener: Callable[[Incident], None] | None = None,
-    pool: Pool | None = None,
     meter: Callable[[bytes], bytes] = bytes,
     timed: bool = False,
 ) -> TraceSummary:
@@ -43,7 +42,7 @@ def observe(
     for each in said.values():
         if each.session and each.input is not None:
             diagnosis.asked(each.session, as_text(each.input))
-    with contextlib.closing(pool or Pool()) as spans:
+    with contextlib.closing(Pool()) as spans:
         reading = Reading(formats, spans)
         for name, source in sources:
             reading.read(name, source, meter)

@@ -10,12 +10,13 @@ from hone.wire import limits
 
 _FIELDS = operator.attrgetter(*Span.__slots__)
 _SPAN_BYTES, _LINE_BYTES = 700, 130
+_WINDOW_BYTES = 32 * limits.MIB
 
 
 class Pool:
-    def __init__(self, window_bytes: int = 32 * limits.MIB) -> None:
+    def __init__(self) -> None:
         self._window: dict[str, Span] = {}
-        self._room, self._used = window_bytes, 0
+        self._used = 0
         self._file: sqlite3.Connection | None = None
 
     def add(self, span: Span) -> None:
@@ -25,7 +26,7 @@ class Pool:
         self._used += _SPAN_BYTES + len(span.text) + len(span.request)
         for _, added, removed in span.edits or span.applied:
             self._used += _LINE_BYTES * (len(added) + len(removed or ()))
-        if self._used > self._room:
+        if self._used > _WINDOW_BYTES:
             self._spill()
 
     def close(self) -> None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from hone.api.errors import BadTask, quote
 from hone.api.run import SplitCounts
 from hone.api.tasks import Split, SplitPercent
-from hone.tasks.near_copies import Kinship, forms_of, kinship
+from hone.tasks.near_copies import Kinship
 from hone.tasks.similarity import Unions
 from hone.tasks.task import SAFETY, Side, Task, UnsplitTask
 from hone.wire.canonical import as_text, canonical, fingerprint
@@ -21,13 +21,12 @@ def arrange(
     seed: int,
     looks: Mapping[str, int],
     max_looks: int | None,
-    kin: Kinship | None = None,
+    kin: Kinship,
 ) -> tuple[list[Task], SplitCounts]:
     """The tasks in sealed order: split by split, and within one a seeded shuffle of whole units.
 
     A key in `looks`, or a near copy of it, has been held back before, even if its count has started again.
     """
-    kin = kin or kinship(drafts, forms_of(drafts))
     rules = _Rules(percent, all(draft.split != "validation" for draft in drafts), looks, kin)
     counts: Counter[str] = Counter()
     placed: list[tuple[Side, str, UnsplitTask]] = []

@@ -32,8 +32,8 @@ def digest_lines(lines: Iterable[str]) -> str:
     return "sha256:" + state.hexdigest()
 
 
-def short(full: str, length: int = 12) -> str:
-    return full.removeprefix("sha256:")[:length]
+def short(full: str) -> str:
+    return full.removeprefix("sha256:")[:12]
 
 
 def fingerprint(*parts: Json) -> str:
