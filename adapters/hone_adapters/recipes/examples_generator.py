@@ -21,7 +21,7 @@ from hone.wire.generator import Observation, TrainingTask
 from hone_adapters.formats.text import saved_like
 from hone_adapters.generators.support.allowance import baseline_results
 from hone_adapters.generators.support.sequences import in_turns
-from hone_adapters.generators.support.validation_scores import Standing, improves, mean_gain, standings
+from hone_adapters.generators.support.validation_scores import Improvement, improvement
 from hone_adapters.recipes import checks, keys
 from hone_adapters.recipes.contents import Contents
 from hone_adapters.recipes.contracts import Breach, filled
@@ -85,26 +85,22 @@ class RecipeExamples:
             found = labelled[name] or list(_from_attempts(recipe, name, attempts))
             if lesson := _lesson(contents, name, found, options, room):
                 submitted = await search.submit({"set": {lesson.key: lesson.text}}, f"Adds {lesson.what}.")
-                scores = await search.validation_scores(submitted["digest"]) if submitted["accepted"] else None
-                if scores and improves(scores, None, context):
-                    before, after = standings(scores)
-                    helped.append((mean_gain(after, before), after, lesson))
-        helped.sort(key=lambda each: -each[0])
+                if submitted["accepted"] and (better := await improvement(search, submitted["digest"])):
+                    helped.append((lesson, better))
         if helped:
-            await _combine(search, [lesson for _, _, lesson in helped], helped[0][1])
+            await _combine(search, helped)
 
 
-async def _combine(search: Search, lessons: Sequence[_Lesson], best: Standing) -> None:
+async def _combine(search: Search, helped: Sequence[tuple[_Lesson, Improvement]]) -> None:
     """Combine lessons that each helped alone. One joins the best only if it still helps beside them."""
-    adopted = list(lessons[:1])
-    for lesson in lessons[1:]:
+    (first, best), *others = sorted(helped, key=lambda each: -each[1].gain)
+    adopted = [first]
+    for lesson, _ in others:
         together = [*adopted, lesson]
         rationale = f"Adds {'; '.join(each.what for each in together)}. Each helped on validation alone."
         submitted = await search.submit({"set": {each.key: each.text for each in together}}, rationale)
-        if submitted["accepted"]:
-            scores = await search.validation_scores(submitted["digest"])
-            if improves(scores, best, search.context):
-                adopted, best = together, standings(scores)[1]
+        if submitted["accepted"] and (better := await improvement(search, submitted["digest"], best.standing)):
+            adopted, best = together, better
 
 
 def _teachable(recipe: Recipe, options: Options, globs: Mapping[str, Sequence[str]]) -> list[str]:

@@ -17,7 +17,7 @@ from hone.profiles.surfaces import Surfaces
 from hone.wire.generator import Allowance
 from hone_adapters.formats import tool_rules
 from hone_adapters.generators.ablate.parts import SURFACES, Part, find, without
-from hone_adapters.generators.support.validation_scores import Standing, improves, mean_gain, saving, standings
+from hone_adapters.generators.support.validation_scores import Standing, improvement
 
 _COMBINATIONS = 2
 
@@ -115,12 +115,11 @@ async def _each_alone(
 
 async def _helped(digests: Mapping[str, Part], search: Search) -> list[_Helped]:
     """Return the removals that improved on the baseline in validation, best first."""
-    helped, context = [], search.context
+    helped = []
     for digest, part in digests.items():
-        if improves(result := await search.validation_scores(digest), None, context):
-            old, new = standings(result)
-            by = mean_gain(new, old) if context["objective"] == "quality" else saving(new, old, context)
-            helped.append(_Helped(part, digest, new, by))
+        if better := await improvement(search, digest):
+            by = better.gain if search.context["objective"] == "quality" else better.saving
+            helped.append(_Helped(part, digest, better.standing, by))
     return sorted(helped, key=lambda each: -each.by)
 
 
@@ -132,7 +131,5 @@ async def _combine(helped: Sequence[_Helped], baseline: Profile, search: Search)
     for size in dict.fromkeys([len(parts), max(2, len(parts) // 2)]) if len(parts) > 1 else ():
         rationale = f"Removes {count(size, 'part')} whose removal helped alone: {'; '.join(map(str, parts[:size]))}."
         submitted = await search.submit(without(parts[:size], baseline), rationale, helped[0].digest)
-        if submitted["accepted"]:
-            result = await search.validation_scores(submitted["digest"])
-            if improves(result, helped[0].standing, search.context):
-                return
+        if submitted["accepted"] and await improvement(search, submitted["digest"], helped[0].standing):
+            return

@@ -7,13 +7,11 @@ from functools import partial
 
 from hone.api.generators import EditOptions
 from hone.profiles.profile import Profile
-from hone.wire.models import Message
 from hone_adapters.formats import paths
 from hone_adapters.generators.rewriting import patches, prompts
-from hone_adapters.generators.rewriting.cases import TrainingCase, clipped, failures, quoted, successes
+from hone_adapters.generators.rewriting.cases import TrainingCase, clipped, failures, quoted, rejection, successes
 from hone_adapters.generators.rewriting.hill_climb import Climb
 from hone_adapters.generators.rewriting.rewriter import Rewriter
-from hone_adapters.generators.rewriting.text_search import TextSearch
 
 _FAILURES, _REJECTIONS, _STDERR = 3, 3, 1200
 _SYSTEM = (
@@ -33,8 +31,8 @@ class CodeEdit(Rewriter[EditOptions]):
         code = [key for key in sorted(baseline.data) if surfaces.get(key) == self.surface and not _TEST.search(key)]
         return list(dict.fromkeys(options.keys or code))
 
-    async def rewrite(self, options: EditOptions, text_search: TextSearch) -> None:
-        climb, rejected = Climb(text_search), list[str]()
+    async def rewrite(self, options: EditOptions, climb: Climb) -> None:
+        rejected: list[str] = []
         for _ in range(options.steps):
             cases = await climb.observe(options.batch)
             if not (failed := _varied(failures(cases))[:_FAILURES]):
@@ -48,26 +46,21 @@ class CodeEdit(Rewriter[EditOptions]):
                 f"Reply with at most {options.edits} blocks of up to {patches.LINES} lines, each in this form:",
                 patches.FORM,
             )
-            request = "\n\n".join(filter(None, parts))
-            messages = [Message(role="system", content=_SYSTEM), Message(role="user", content=request)]
-            if not (patch := await text_search.ask(messages, partial(_read, shown, options.edits, rejected))):
+            patch = await climb.ask(*parts, read=partial(_read, shown, options.edits, rejected), system=_SYSTEM)
+            if not patch:
                 continue
             reply, changed = patch
             rationale = f"It patches {', '.join(changed)}, for the failures of {', '.join(each.id for each in failed)}."
             if why := await climb.attempt_texts(changed, rationale):
-                rejected.append(_rejection(reply, why))
+                rejected.append(rejection(why, patch=reply))
 
 
 def _read(shown: Mapping[str, str], most: int, rejected: list[str], reply: str) -> tuple[str, dict[str, str]] | None:
     try:
         return reply, patches.patched(reply, shown, most)
     except patches.BadPatch as error:
-        rejected.append(_rejection(reply, str(error)))
+        rejected.append(rejection(str(error), patch=reply))
         return None
-
-
-def _rejection(reply: str, why: str) -> str:
-    return json.dumps({"patch": clipped(reply), "why": clipped(why)}, ensure_ascii=False)
 
 
 def _stderr(case: TrainingCase) -> str:

@@ -14,7 +14,7 @@ from hone.profiles.profile import Profile
 from hone.wire.generator import Allowance
 from hone_adapters.generators.support.follow_up import from_seed
 from hone_adapters.generators.support.rebased_search import Best, Rebased
-from hone_adapters.generators.support.validation_scores import improves, mean_gain, standings
+from hone_adapters.generators.support.validation_scores import improvement
 
 
 class _Step(NamedTuple):
@@ -72,7 +72,9 @@ class Composed:
             left["candidates"] -= view.spending.candidates
             if left["executions"] is not None:
                 left["executions"] -= view.spending.executions
-            best = await _best_of(best, view, search)
+            for digest, profile in view.accepted.items():
+                if better := await improvement(search, digest, best.standing):
+                    best = Best(profile, digest, better.standing, better.gain)
 
 
 def _steps(spec: GeneratorSpec, situation: Situation) -> Iterator[_Step]:
@@ -99,12 +101,3 @@ def _part(left: Allowance, offer: Offer, steps: int) -> Allowance:
         least = left["executionsPerCandidate"] + (offer.executions or 0) // offer.candidates
         part["executions"] = min(left["executions"], max(least, left["executions"] // steps))
     return part
-
-
-async def _best_of(best: Best, view: Rebased, search: Search) -> Best:
-    for digest, profile in view.accepted.items():
-        result = await search.validation_scores(digest)
-        if improves(result, best.standing, search.context):
-            baseline, candidate = standings(result)
-            best = Best(profile, digest, candidate, mean_gain(candidate, baseline))
-    return best

@@ -105,8 +105,8 @@ class _Adapter:
             return {}
         # With one call, the input and the output already tell what it would.
         records = (quoted(case, calls=len(case.seen["calls"]) > 1) for case in shown)
-        messages = rewrite_request(key, parent[key], records, shorten=text_search.shorten)
-        text = await text_search.ask(messages, partial(read_rewrite, old=parent[key]))
+        request = rewrite_request(key, parent[key], records, shorten=text_search.shorten)
+        text = await text_search.ask(*request, read=partial(read_rewrite, old=parent[key]))
         if text is None or fingerprint(child := {**parent, key: text}) in self._digests:
             return {}
         self._parent = self._digests[fingerprint(parent)]

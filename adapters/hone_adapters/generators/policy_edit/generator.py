@@ -10,10 +10,9 @@ from hone.api.generators import RewriteOptions
 from hone.tasks.task import normalized
 from hone_adapters.generators.rewriting import prompts
 from hone_adapters.generators.rewriting.cases import TrainingCase, failures, quoted
-from hone_adapters.generators.rewriting.edits import Edit, described, read_edit, read_edits
+from hone_adapters.generators.rewriting.edits import Edit, described, read_edit
 from hone_adapters.generators.rewriting.hill_climb import Climb
 from hone_adapters.generators.rewriting.rewriter import Rewriter
-from hone_adapters.generators.rewriting.text_search import TextSearch
 from hone_adapters.scorers.mentions import holds
 
 _SHOWN = 4
@@ -25,38 +24,33 @@ _GOAL = "Write one general rule, in one sentence, that prevents the mistake that
 class PolicyEdit(Rewriter[RewriteOptions]):
     member, options_type = "policyEdit", RewriteOptions
 
-    async def rewrite(self, options: RewriteOptions, text_search: TextSearch) -> None:
-        climb = Climb(text_search)
+    async def rewrite(self, options: RewriteOptions, climb: Climb) -> None:
         tried: set[frozenset[str]] = set()
         for _ in range(options.steps):
-            if text_search.shorten:
-                await _condense(text_search, climb)
+            if climb.shorten:
+                await _condense(climb)
                 continue
             groups = _repeated(failures(await climb.observe(options.batch)))
             if not (fresh := [(what, cases) for what, cases in groups if _ids(cases) not in tried]):
                 continue
             (what, cases), key = fresh[0], climb.next_key()
             tried.add(_ids(cases))
-            messages = prompts.request(
+            rule = await climb.ask(
                 prompts.numbered(key, climb.texts[key]),
                 prompts.section("Failures", map(quoted, cases[:_SHOWN])),
                 _GOAL,
                 "Reply in this form:\nRULE: <rule>",
+                read=partial(_read_rule, text=climb.texts[key]),
             )
-            if rule := await text_search.ask(messages, partial(_read_rule, text=climb.texts[key])):
+            if rule:
                 await climb.attempt(key, [rule], f"{count(len(cases), 'training task')} {what}. In {key}, {rule}.")
 
 
-async def _condense(text_search: TextSearch, climb: Climb) -> None:
+async def _condense(climb: Climb) -> None:
     """Shorten the text by restating a wordy line as a rule, since one more rule would only lengthen it."""
-    text_search.affordable(1)
+    climb.affordable(1)
     key = climb.next_key()
-    messages = prompts.request(
-        prompts.numbered(key, climb.texts[key]),
-        prompts.SHORTEN + " Restate one wordy line as one short rule.",
-        prompts.edit_form(1, shorten=True),
-    )
-    if edits := await text_search.ask(messages, partial(read_edits, text=climb.texts[key], most=1)):
+    if edits := await climb.ask_edits(key, prompts.SHORTEN + " Restate one wordy line as one short rule."):
         await climb.attempt(key, edits, f"In {key}, {described(edits)}.")
 
 

@@ -4,7 +4,6 @@ import random
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from hone.api.base import MESSAGE_LENGTH
 from hone.api.errors import BadInput, count, cut
 from hone.api.findings import Finding
 from hone.api.generators import GeneratorSpec
@@ -17,7 +16,7 @@ from hone.wire.canonical import fingerprint
 from hone_adapters.generators.profile_edit import hooks, names, permissions
 from hone_adapters.generators.profile_edit.remedy import Ground, Remedy
 from hone_adapters.generators.support.allowance import Spending
-from hone_adapters.generators.support.validation_scores import improves
+from hone_adapters.generators.support.validation_scores import improvement
 
 _RULES = {
     "permission": permissions.remedies,
@@ -66,7 +65,7 @@ class ProfileEdit:
                 sound.append((remedy, submitted["digest"]))
         if len(sound) < 2:
             return
-        helped = [each for each, digest in sound if improves(await search.validation_scores(digest), None, context)]
+        helped = [each for each, digest in sound if await improvement(search, digest)]
         if len(joint := await trial.needed([each for each, _ in sound], helped)) > 1:
             await trial.submit(joint)
 
@@ -76,14 +75,11 @@ class _Trial:
 
     def __init__(self, search: Search, tasks: list[str]) -> None:
         self._search, self._tasks = search, tasks
-        self._spending = Spending(search.context["allowance"])
+        self._spending = Spending(search)
         self._scores: dict[str, list[float | None]] = {}
 
     async def submit(self, remedies: Sequence[Remedy]) -> wire.Submitted:
-        changes, rationale = self._changes(remedies), " ".join(each.what for each in remedies)
-        submitted = await self._search.submit(changes, cut(rationale, MESSAGE_LENGTH))
-        self._spending.submitted(changes, submitted["accepted"])
-        return submitted
+        return await self._spending.submit(self._changes(remedies), " ".join(each.what for each in remedies))
 
     async def needed(self, remedies: list[Remedy], helped: list[Remedy]) -> list[Remedy]:
         """Return the remedies to keep. One that did not help alone stays if the rest do worse without it."""
@@ -106,8 +102,7 @@ class _Trial:
         if (mark := fingerprint(changes)) not in self._scores:
             if not 0 < len(self._tasks) <= self._spending.spare:
                 raise NoAllowance
-            self._scores[mark] = [each["score"] for each in await self._search.evaluate(self._tasks, changes)]
-            self._spending.evaluated(self._tasks, changes)
+            self._scores[mark] = [each["score"] for each in await self._spending.evaluate(self._tasks, changes)]
         return sum(missing if score is None else score for score in self._scores[mark])
 
     def _changes(self, remedies: Sequence[Remedy]) -> wire.ChangeSet:

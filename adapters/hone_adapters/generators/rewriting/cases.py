@@ -1,6 +1,5 @@
 """A training task with its result, and how that is shown to a model."""
 
-import json
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -58,6 +57,11 @@ def clipped(value: Json) -> str:
     return text if len(text) <= _FIELD_CHARACTERS else f"{text[:half]} […] {text[-half:]}"
 
 
+def rejection(why: str, **tried: str) -> str:
+    """Render a change that was not kept as one line of JSON, so that the model does not repeat it."""
+    return as_text({name: clipped(text) for name, text in (tried | {"why": why}).items()})
+
+
 def quoted(case: TrainingCase, *, calls: bool = False, around: int | None = None) -> str:
     """Render a case as one line of JSON, so that nothing in it can pass for a part of the request.
 
@@ -74,4 +78,4 @@ def quoted(case: TrainingCase, *, calls: bool = False, around: int | None = None
             {"step": step, "prompt": clipped(call["prompt"]), "reply": clipped(call["reply"])}
             for step, call in numbered[-_CALLS:]
         ]
-    return json.dumps(record, ensure_ascii=False)
+    return as_text(record)

@@ -11,13 +11,14 @@ from hone.api.errors import count, found
 from hone.api.generators import GeneratorSpec, RewriteOptions
 from hone.ports.adapters import NoAllowance, Offer, Search, Situation
 from hone.profiles.profile import Profile
-from hone_adapters.generators.rewriting.keys import wanted_keys
-from hone_adapters.generators.rewriting.text_search import TextSearch
+from hone_adapters.generators.rewriting.hill_climb import Climb
 from hone_adapters.generators.support.follow_up import from_seed
 from hone_adapters.generators.support.keys import require_changeable
 
 Options = TypeVar("Options", bound=RewriteOptions)
 _NAMED_KEYS = 3
+# A skill's folder also holds scripts and data, which edits meant for prose would break.
+_NOT_PROSE = (".json", ".jsonl", ".yaml", ".yml", ".toml", ".csv", ".xml", ".py", ".sh", ".js", ".ts", ".sql")
 
 
 class Rewriter(ABC, Generic[Options]):
@@ -34,10 +35,12 @@ class Rewriter(ABC, Generic[Options]):
         return getattr(spec, to_snake(self.member)) or self.options_type()
 
     @abstractmethod
-    async def rewrite(self, options: Options, text_search: TextSearch) -> None: ...
+    async def rewrite(self, options: Options, climb: Climb) -> None: ...
 
     def wanted(self, options: Options, baseline: Profile, surfaces: Mapping[str, str]) -> list[str]:
-        return wanted_keys(options, baseline, surfaces)
+        prose = [key for key in sorted(baseline.data) if not key.lower().endswith(_NOT_PROSE)]
+        usual = [key for surface in ("prompt", "skills") for key in prose if surfaces.get(key) == surface]
+        return list(dict.fromkeys(options.keys or usual))
 
     def suitable(self, options: Options, baseline: Profile, surfaces: Mapping[str, str]) -> list[str]:
         wanted = self.wanted(options, baseline, surfaces)
@@ -66,7 +69,7 @@ class Rewriter(ABC, Generic[Options]):
         search = from_seed(search, spec)
         options, context = self.options(spec), search.context
         keys = self.suitable(options, Profile.of(context["baseline"]), context["surfaces"])
-        text_search = TextSearch(search, keys, [task async for task in search.training_tasks()])
+        climb = Climb(search, keys, [task async for task in search.training_tasks()])
         with contextlib.suppress(NoAllowance):
-            await self.rewrite(options, text_search)
-        text_search.require_a_usable_reply()
+            await self.rewrite(options, climb)
+        climb.require_a_usable_reply()

@@ -3,12 +3,9 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import TypeVar
 
-from hone.api.base import MESSAGE_LENGTH
-from hone.api.errors import count, cut
-from hone.api.findings import REVIEW_RULE
+from hone.api.errors import count
 from hone.ports.adapters import GeneratorFailed, NoAllowance, Search
 from hone.wire.generator import ChangeSet, Submitted, TrainingTask
-from hone.wire.models import Message
 from hone_adapters.generators.rewriting import prompts
 from hone_adapters.generators.rewriting.cases import TrainingCase
 from hone_adapters.generators.support.allowance import Spending
@@ -23,11 +20,8 @@ class TextSearch:
         self.baseline = {key: self.context["baseline"]["data"][key] for key in keys}
         self.tasks = {task["id"]: task for task in tasks}
         self.shorten = self.context["objective"] != "quality"
-        self._spending = Spending(self.context["allowance"])
-        surfaces = {self.context["surfaces"].get(key) for key in keys}
-        findings = self.context.get("findings", [])
-        self._findings = [each for each in findings if each["rule"] != REVIEW_RULE and surfaces & set(each["surfaces"])]
-        self._comments = [text for each in findings if each["rule"] == REVIEW_RULE for text in each["examples"]]
+        self._spending = Spending(search)
+        self._background = prompts.background(self.context, keys)
         self._replies = self._usable = 0
         self._fault = ""
 
@@ -39,16 +33,12 @@ class TextSearch:
         return size
 
     async def run(self, tasks: Sequence[str], texts: Texts) -> list[TrainingCase]:
-        changes = self._changes(texts)
-        results = await self.search.evaluate(tasks, changes)
-        self._spending.evaluated(tasks, changes)
+        results = await self._spending.evaluate(tasks, self._changes(texts))
         return [TrainingCase(self.tasks[result["task"]], result) for result in results]
 
-    async def ask(self, messages: Sequence[Message], read: Callable[[str], T | None]) -> T | None:
+    async def ask(self, *parts: str, read: Callable[[str], T | None], system: str = prompts.SYSTEM) -> T | None:
         """Ask for a change. None if there was no reply, or `read` found no change in it."""
-        messages = prompts.with_comments(messages, self._comments)
-        messages = prompts.with_yardstick(messages, self.context.get("yardstick"))
-        answer = await self.search.ask(prompts.with_findings(messages, self._findings))
+        answer = await self.search.ask(prompts.request(*self._background, *parts, system=system))
         change = None if answer["text"] is None else read(answer["text"])
         self._replies += 1
         if change:
@@ -58,10 +48,7 @@ class TextSearch:
         return None
 
     async def submit(self, texts: Texts, rationale: str, parent: str | None) -> Submitted:
-        changes = self._changes(texts)
-        submitted = await self.search.submit(changes, cut(rationale, MESSAGE_LENGTH), parent)
-        self._spending.submitted(changes, submitted["accepted"])
-        return submitted
+        return await self._spending.submit(self._changes(texts), rationale, parent)
 
     def require_a_usable_reply(self) -> None:
         if self._replies and not self._usable:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable
 
-from hone.wire.models import Message
 from hone_adapters.generators.rewriting import prompts
 
 _GOAL = "Work out why the low scores came about, and rewrite the instructions so that such tasks go right."
@@ -11,8 +10,8 @@ _OPEN, _CLOSE = "<new>", "</new>"
 _FENCE = re.compile(r"^```.*$", re.MULTILINE)
 
 
-def rewrite_request(key: str, text: str, records: Iterable[str], *, shorten: bool) -> list[Message]:
-    return prompts.request(
+def rewrite_request(key: str, text: str, records: Iterable[str], *, shorten: bool) -> tuple[str, ...]:
+    return (
         f"The instructions in {key}:\n<old>\n{text.strip()}\n</old>",
         prompts.section("Records", records),
         prompts.SHORTEN if shorten else _GOAL,

@@ -42,7 +42,7 @@ class SkillMining:
         baseline = Profile.of(context["baseline"])
         tasks = {task["id"]: task async for task in search.training_tasks()}
         order = random.Random(context["seed"]).sample(list(tasks), len(tasks))
-        order = order[: min(options.batch, Spending(context["allowance"]).spare)]
+        order = order[: min(options.batch, Spending(search).spare)]
         seen = await search.evaluate(order[:_PROBE])
         # An agent that answers and exports nothing is not worth the rest of the batch.
         if not any(each.get("steps") or each["failure"] for each in seen):

@@ -8,12 +8,12 @@ from collections.abc import Sequence
 
 from hone.ports.adapters import NoAllowance, Search
 from hone.wire.canonical import fingerprint
-from hone.wire.generator import Allowance, ChangeSet, Observation
+from hone.wire.generator import Allowance, ChangeSet, Observation, Submitted
 
 
 class Spending:
-    def __init__(self, allowance: Allowance) -> None:
-        self._allowance = allowance
+    def __init__(self, search: Search, allowance: Allowance | None = None) -> None:
+        self._search, self._allowance = search, allowance or search.context["allowance"]
         self._evaluated: set[tuple[str, str]] = set()
         self._submitted: dict[str, bool] = {}
 
@@ -48,11 +48,15 @@ class Spending:
         ):
             raise NoAllowance("The allowance does not cover another candidate.")
 
-    def evaluated(self, tasks: Sequence[str], changes: ChangeSet) -> None:
+    async def evaluate(self, tasks: Sequence[str], changes: ChangeSet) -> list[Observation]:
+        results = await self._search.evaluate(tasks, changes)
         self._evaluated |= _pairs(tasks, changes)
+        return results
 
-    def submitted(self, changes: ChangeSet, measured: bool) -> None:
-        self._submitted[fingerprint(changes)] = measured
+    async def submit(self, changes: ChangeSet, rationale: str, parent: str | None = None) -> Submitted:
+        submitted = await self._search.submit(changes, rationale, parent)
+        self._submitted[fingerprint(changes)] = submitted["accepted"]
+        return submitted
 
 
 async def baseline_results(search: Search, tasks: Sequence[str], candidates: int) -> list[Observation]:

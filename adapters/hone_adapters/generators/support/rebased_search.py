@@ -25,7 +25,7 @@ class Rebased:
     def __init__(self, search: Search, best: Best, step: GeneratorSpec, allowance: wire.Allowance, seed: int) -> None:
         self._search, self._best, self._type = search, best, step.type
         self._original = Profile.of(search.context["baseline"])
-        self.spending = Spending(allowance)
+        self.spending = Spending(search, allowance)
         self.accepted: dict[str, Profile] = {}
         self.context = search.context.copy()
         self.context.update(
@@ -52,16 +52,13 @@ class Rebased:
     async def evaluate(self, tasks: Sequence[str], changes: wire.ChangeSet | None = None) -> list[wire.Observation]:
         whole = self._from_original(self._profile(changes or {}))
         self.spending.require_evaluation(tasks, whole)
-        results = await self._search.evaluate(tasks, whole)
-        self.spending.evaluated(tasks, whole)
-        return results
+        return await self.spending.evaluate(tasks, whole)
 
     async def submit(self, changes: wire.ChangeSet, rationale: str, parent: str | None = None) -> wire.Submitted:
         profile = self._profile(changes)
         whole = self._from_original(profile)
         self.spending.require_submission(whole)
-        submitted = await self._search.submit(whole, f"{self._type}: {rationale}", parent or self._best.digest)
-        self.spending.submitted(whole, submitted["accepted"])
+        submitted = await self.spending.submit(whole, f"{self._type}: {rationale}", parent or self._best.digest)
         if submitted["accepted"]:
             self.accepted[submitted["digest"]] = profile
         return submitted

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from hone.ports.adapters import Search
 from hone.wire.generator import Context, ValidationScores
 
 # Sums of the same scores in another order differ by about this much.
@@ -11,6 +12,14 @@ _ROUNDING = 1e-9
 class Standing(NamedTuple):
     scores: list[float | None]
     usage: dict[str, float | None]
+
+
+class Improvement(NamedTuple):
+    standing: Standing
+    gain: float
+    """Its gain in quality over the baseline."""
+    saving: float
+    """The fraction of the baseline's usage that it saves."""
 
 
 def standings(result: ValidationScores) -> tuple[Standing, Standing]:
@@ -37,10 +46,13 @@ def saving(new: Standing, old: Standing, context: Context) -> float:
     return 1 - after / before if before and after is not None else 0.0
 
 
-def improves(result: ValidationScores, best: Standing | None, context: Context) -> bool:
-    """Whether the candidate beats the best so far, which at first is the baseline."""
-    baseline, candidate = standings(result)
+async def improvement(search: Search, digest: str, best: Standing | None = None) -> Improvement | None:
+    """Return how a candidate did, or None unless it beats the best so far, which at first is the baseline."""
+    context, (baseline, candidate) = search.context, standings(await search.validation_scores(digest))
+    gain = mean_gain(candidate, baseline)
     if context["objective"] == "quality":
-        return mean_gain(candidate, best or baseline) > _ROUNDING
-    # The margin is held against the baseline, or small losses would add up.
-    return within_margin(mean_gain(candidate, baseline), context) and saving(candidate, best or baseline, context) > 0
+        better = mean_gain(candidate, best or baseline) > _ROUNDING
+    else:
+        # The margin is held against the baseline, or small losses would add up.
+        better = within_margin(gain, context) and saving(candidate, best or baseline, context) > 0
+    return Improvement(candidate, gain, saving(candidate, baseline, context)) if better else None

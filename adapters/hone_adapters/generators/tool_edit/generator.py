@@ -1,6 +1,5 @@
 """Has a model rewrite the descriptions of tools that were called wrongly. Names and schemas stay as they are."""
 
-import json
 import re
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
@@ -9,13 +8,13 @@ from functools import partial
 from hone.api.errors import quote
 from hone.api.generators import EditOptions
 from hone.profiles.profile import Profile
+from hone.wire.canonical import as_text
 from hone.wire.generator import Finding, Step
 from hone_adapters.formats import documents, in_place
 from hone_adapters.generators.rewriting import descriptions, prompts
-from hone_adapters.generators.rewriting.cases import TrainingCase, clipped, failures, quoted
+from hone_adapters.generators.rewriting.cases import TrainingCase, clipped, failures, quoted, rejection
 from hone_adapters.generators.rewriting.hill_climb import Climb
 from hone_adapters.generators.rewriting.rewriter import Rewriter
-from hone_adapters.generators.rewriting.text_search import TextSearch
 
 _TOOLS, _FAILURES, _CALLS, _REJECTIONS = 3, 3, 6, 4
 _GOAL = "Rewrite descriptions so that the agent calls the right tool, with arguments that it accepts."
@@ -36,19 +35,17 @@ class ToolEdit(Rewriter[EditOptions]):
         """Return every wanted key, however long, since the model is shown single tools."""
         return self.wanted(options, baseline, surfaces)
 
-    async def rewrite(self, options: EditOptions, text_search: TextSearch) -> None:
-        climb, rejected = Climb(text_search), list[str]()
-        findings = text_search.context.get("findings", [])
+    async def rewrite(self, options: EditOptions, climb: Climb) -> None:
+        rejected: list[str] = []
+        findings = climb.context.get("findings", [])
         for _ in range(options.steps):
             cases, listed = await climb.observe(options.batch), descriptions.read(climb.texts)
-            definitions = {
-                name: json.dumps(each.tool.definition.value, ensure_ascii=False) for name, each in listed.items()
-            }
+            definitions = {name: as_text(each.tool.definition.value) for name, each in listed.items()}
             fitting = [name for name in listed if len(definitions[name]) <= options.max_text_length]
             if not (names := _suspects(fitting, findings, cases)):
                 continue
             wrong = dict.fromkeys(_record(s) for case in cases for s in _calls(case, names) if s["failed"])
-            messages = prompts.request(
+            request = (
                 prompts.section("The tools", (definitions[name] for name in names)),
                 prompts.section("Calls that failed", list(wrong)[:_CALLS]),
                 prompts.section("Failures", (quoted(case, calls=True) for case in failures(cases)[:_FAILURES])),
@@ -57,14 +54,14 @@ class ToolEdit(Rewriter[EditOptions]):
                 prompts.section(f"Reply with at most {options.edits} lines, each in one of these forms", _FORMS),
             )
             shown = [listed[name] for name in names]
-            if not (edits := await text_search.ask(messages, partial(descriptions.rewritten, shown, options.edits))):
+            if not (edits := await climb.ask(*request, read=partial(descriptions.rewritten, shown, options.edits))):
                 continue
             texts = dict(climb.texts)
             for key, path, text in edits.values():
                 texts[key] = in_place.put(key, texts[key], path, text)
             said = "; ".join(f"{name} as {quote(each.text, 160)}" for name, each in edits.items())
             if why := await climb.attempt_texts(texts, f"It describes {said}."):
-                rejected.append(json.dumps({"edits": clipped(said), "why": clipped(why)}, ensure_ascii=False))
+                rejected.append(rejection(why, edits=said))
             else:
                 # The findings are of the old descriptions.
                 findings = [each for each in findings if _listed_as(each["subject"], names) is None]
@@ -93,5 +90,4 @@ def _calls(case: TrainingCase, names: Collection[str]) -> list[Step]:
 
 
 def _record(step: Step) -> str:
-    record = {"tool": step["name"], "arguments": step["arguments"], "error": clipped(step["message"])}
-    return json.dumps(record, ensure_ascii=False)
+    return as_text({"tool": step["name"], "arguments": step["arguments"], "error": clipped(step["message"])})

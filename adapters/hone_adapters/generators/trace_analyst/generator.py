@@ -10,7 +10,6 @@ from hone_adapters.generators.rewriting.cases import TrainingCase, failures, quo
 from hone_adapters.generators.rewriting.edits import Edit, compatible, read_edit
 from hone_adapters.generators.rewriting.hill_climb import Climb
 from hone_adapters.generators.rewriting.rewriter import Rewriter
-from hone_adapters.generators.rewriting.text_search import TextSearch
 
 _SHOWN = 3
 _CITATION = re.compile(r" ?[\[(]R\d{1,4}(?:[, ]{1,2}(?:and )?R\d{1,4})*[\])]")
@@ -20,24 +19,22 @@ _GOAL = "Find where the calls in these receipts went wrong, and edit the instruc
 class TraceAnalyst(Rewriter[EditOptions]):
     member, options_type = "traceAnalyst", EditOptions
 
-    async def rewrite(self, options: EditOptions, text_search: TextSearch) -> None:
-        climb = Climb(text_search)
+    async def rewrite(self, options: EditOptions, climb: Climb) -> None:
         read: set[str] = set()
         for _ in range(options.steps):
-            cases = (wordiest if text_search.shorten else failures)(await climb.observe(options.batch))
+            cases = (wordiest if climb.shorten else failures)(await climb.observe(options.batch))
             if not (shown := sorted(cases, key=lambda case: case.id in read)[:_SHOWN]):
                 continue
             read.update(case.id for case in shown)
             key = climb.next_key()
-            messages = prompts.request(
+            request = (
                 prompts.numbered(key, climb.texts[key]),
                 # A model copies a short label more reliably than a task's id.
                 prompts.section("Receipts", (f"R{n} {quoted(case, calls=True)}" for n, case in enumerate(shown, 1))),
-                (prompts.SHORTEN if text_search.shorten else _GOAL)
-                + " End each edit with the receipts that call for it.",
-                prompts.edit_form(options.edits, shorten=text_search.shorten, suffix=" [R1]"),
+                (prompts.SHORTEN if climb.shorten else _GOAL) + " End each edit with the receipts that call for it.",
+                prompts.edit_form(options.edits, shorten=climb.shorten, suffix=" [R1]"),
             )
-            if cited := await text_search.ask(messages, partial(_cited, climb.texts[key], shown, options.edits)):
+            if cited := await climb.ask(*request, read=partial(_cited, climb.texts[key], shown, options.edits)):
                 reasons = "; ".join(f"{edit} (receipts of {', '.join(tasks)})" for edit, tasks in cited.items())
                 await climb.attempt(key, list(cited), f"In {key}, {reasons}.")
 
