@@ -43,6 +43,11 @@ def spliced(text: str, splices: Sequence[Splice]) -> str:
     return "".join(pieces) + text[position:]
 
 
+def past(pattern: re.Pattern[str], text: str, position: int) -> int:
+    found = pattern.match(text, position)
+    return found.end() if found else position
+
+
 def by_step(changes: Changes) -> dict[Step, Changes]:
     """Group the changes by the first step of their paths."""
     groups: dict[Step, dict[Path, object]] = {}

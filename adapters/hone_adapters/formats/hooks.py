@@ -1,5 +1,6 @@
 """Claude Code's hooks: events, each with groups of a matcher and handlers."""
 
+import re
 from dataclasses import dataclass
 
 from hone_adapters.formats.nodes import Node
@@ -42,6 +43,11 @@ class Hook:
 def table(document: Node) -> Node:
     """Return the groups by event of a file that holds only hooks. In settings and front matter they are at `hooks`."""
     return document.at("hooks") if document.has("hooks") else document
+
+
+def named(matcher: str) -> list[str]:
+    """Return the names that a matcher lists, or none if it is a pattern."""
+    return [name.strip() for name in re.split(r"[|,]", matcher)] if re.fullmatch(r"[\w ,|-]+", matcher) else []
 
 
 def read(events: Node) -> list[Hook]:

@@ -58,19 +58,14 @@ def _splices(text: str, parent: Extent, changes: Changes) -> Iterator[Splice]:
         yield from edits.between_brackets(text, inside, members, dropped, lambda at: [written(s, at) for s in new])
 
 
-def _skip(text: str, position: int) -> int:
-    between = _BETWEEN.match(text, position)
-    return between.end() if between else position
-
-
 def _value_at(text: str, position: int, step: Step) -> Extent:
-    start = _skip(text, position)
+    start = edits.past(_BETWEEN, text, position)
     return Extent(step, start, start, _DECODER.raw_decode(text, start)[1])
 
 
 def _members(text: str, parent: Extent) -> Iterator[Extent]:
     position, index = parent.start + 1, 0
-    while (position := _skip(text, position)) < parent.end - 1:
+    while (position := edits.past(_BETWEEN, text, position)) < parent.end - 1:
         member = _value_at(text, position, index)
         if text[parent.start] == "{":
             name = json.loads(text[member.start : member.end])

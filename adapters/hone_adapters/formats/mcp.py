@@ -3,8 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from hone_adapters.formats import in_place
-from hone_adapters.formats.documents import read as read_document
+from hone_adapters.formats import documents, in_place, tool_rules
 from hone_adapters.formats.nodes import Node
 
 TRANSPORTS = ("stdio", "http", "streamable-http", "sse", "ws")
@@ -37,9 +36,15 @@ def read(document: Node) -> list[Server]:
     return [Server(name, node) for name, node in table(document).members().items() if name != "$schema"]
 
 
+def prefixes(texts: Mapping[str, str]) -> set[str]:
+    """Return the names of the servers in these files, as they stand in the names of their tools."""
+    servers = (server for each in texts.items() for server in read(documents.read_or_empty(*each)))
+    return {tool_rules.server_prefix(server.name) for server in servers}
+
+
 def with_server(text: str, name: str, server: Mapping[str, object]) -> str:
     """The JSON text with that server set."""
-    document = read_document("mcp.json", text)
+    document = documents.read("mcp.json", text)
     holder = _holder(document) if document.value else "mcpServers"
     return in_place.put("mcp.json", text, [holder, name] if holder else [name], dict(server))
 

@@ -1,9 +1,11 @@
 """Claude Code's subagents: Markdown whose front matter names the subagent and its tools."""
 
+import contextlib
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from hone_adapters.formats import front_matter, mcp, paths, tool_rules
-from hone_adapters.formats.nodes import Node
+from hone_adapters.formats.nodes import Node, Unreadable
 
 
 @dataclass(frozen=True)
@@ -41,3 +43,9 @@ def is_recipe(key: str) -> bool:
 def read(text: str) -> Subagent:
     page = front_matter.read(text)
     return Subagent(page.fields, page.body)
+
+
+def readable(texts: Mapping[str, str]) -> Iterator[tuple[str, Subagent]]:
+    for key in filter(is_subagent, texts):
+        with contextlib.suppress(Unreadable):
+            yield key, read(texts[key])

@@ -1,8 +1,10 @@
 """Lists of tools, in the shapes of OpenAI, Anthropic and MCP."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from hone_adapters.formats import documents
 from hone_adapters.formats.nodes import Node
 
 Shape = Literal["openai", "openai-responses", "anthropic", "mcp", "provided"]
@@ -44,6 +46,10 @@ def read(document: Node) -> list[Tool] | None:
     if isinstance(listed.value, dict) and all(isinstance(each, dict) for each in listed.value.values()):
         return [_tool(each, name) for name, each in listed.members().items()]
     return None
+
+
+def names(texts: Mapping[str, str]) -> set[str]:
+    return {tool.name for each in texts.items() for tool in read(documents.read_or_empty(*each)) or ()}
 
 
 def entry(name: str, description: str, schema: object, shape: Shape) -> dict[str, Any]:

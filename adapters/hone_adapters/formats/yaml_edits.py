@@ -18,6 +18,7 @@ from hone_adapters.formats.text import line_end
 from hone_adapters.formats.yaml_layout import Value
 
 _MERGE = "<<"
+_REST_OF_LINE = re.compile(r".*?(?=\r?\n|\Z)")
 
 
 def edited(text: str, held: object, changes: Changes) -> str:
@@ -162,5 +163,4 @@ class _Editor:
         return self._text.rfind("\n", 0, position) + 1
 
     def _line_end(self, position: int) -> int:
-        found = re.compile(r"\r?\n|\Z").search(self._text, position)
-        return found.start() if found else position
+        return edits.past(_REST_OF_LINE, self._text, position)

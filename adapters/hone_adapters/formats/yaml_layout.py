@@ -10,7 +10,7 @@ from typing import Any
 from ruamel.yaml import YAML, events
 
 from hone.io.text import BOM
-from hone_adapters.formats.edits import Extent, Path, Step
+from hone_adapters.formats.edits import Extent, Path, Step, past
 
 _SPACE = re.compile(rf"(?>(?:[\s{BOM}]++|#.*+)*)")
 _PROPERTIES = re.compile(r"(?>(?:(?>(?:\s++|#.*+)*)[&!][^\s,\[\]{}]*+)*)")
@@ -90,7 +90,7 @@ def written_out(value: Value) -> str:
 
 def skip(text: str, position: int) -> int:
     """Return the first position from here on that is past spaces and comments."""
-    return _past(_SPACE, text, position)
+    return past(_SPACE, text, position)
 
 
 def _scalar(event: Any) -> str:
@@ -104,11 +104,6 @@ def _scalar(event: Any) -> str:
     return stream.getvalue().strip()
 
 
-def _past(pattern: re.Pattern[str], text: str, position: int) -> int:
-    found = pattern.match(text, position)
-    return found.end() if found else position
-
-
 class _Reader:
     def __init__(self, text: str, stream: Iterator[Any]) -> None:
         self._text, self._stream = text, stream
@@ -118,7 +113,7 @@ class _Reader:
         text, start, end = self._text, event.start_mark.index, event.end_mark.index
         alias = isinstance(event, events.AliasEvent)
         marked = not alias and (event.anchor or event.tag)
-        value = Value(event, path, lead, head, start, _past(_PROPERTIES, text, start) if marked else start, end)
+        value = Value(event, path, lead, head, start, past(_PROPERTIES, text, start) if marked else start, end)
         if alias:
             value.source = self._anchors[event.anchor]
         elif event.anchor:

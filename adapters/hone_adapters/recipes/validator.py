@@ -1,13 +1,11 @@
 """Checks a recipe at the `static` gate. A profile that has none is left alone."""
 
-import contextlib
 import shlex
 from collections.abc import Iterator
 
 from hone.profiles.checks import Change, Fault, Note, Widening
 from hone.profiles.profile import Profile
-from hone_adapters.formats import yaml_text
-from hone_adapters.formats.nodes import Unreadable
+from hone_adapters.formats import documents
 from hone_adapters.recipes import checks, keys, specialists, trust
 from hone_adapters.recipes.contents import Contents
 from hone_adapters.validators.fields import shown
@@ -34,7 +32,5 @@ def validate(change: Change) -> Iterator[Fault | Widening | Note]:
 
 def has_recipe(profile: Profile) -> bool:
     """Whether the profile has a recipe of Hone's, since other programs have a recipe.yaml too."""
-    with contextlib.suppress(Unreadable):
-        document = yaml_text.read(profile.data.get(keys.RECIPE, ""))
-        return any(map(document.has, ("entry", "edges", "steps")))
-    return False
+    document = documents.read_or_empty(keys.RECIPE, profile.data.get(keys.RECIPE, ""))
+    return any(map(document.has, ("entry", "edges", "steps")))

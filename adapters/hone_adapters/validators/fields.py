@@ -1,11 +1,11 @@
 """The faults that any structured file can have, worded once."""
 
 import difflib
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from hone.api.errors import quote
-from hone.profiles.checks import Fault
+from hone.profiles.checks import Change, Fault
 from hone.profiles.content import masked
 from hone_adapters.formats.nodes import Node, Unreadable
 
@@ -39,6 +39,19 @@ def shown(text: str, limit: int = 80) -> str:
 
 def unreadable(key: str, error: Unreadable) -> Fault:
     return Fault(key, error.line, error.cause, error.remedy)
+
+
+def or_unreadable(key: str, faults: Iterable[Fault]) -> Iterator[Fault]:
+    """Yield the faults of a generator that reads the key, or the one fault that it cannot be read."""
+    try:
+        yield from faults
+    except Unreadable as error:
+        yield unreadable(key, error)
+
+
+def untouched_first(change: Change) -> list[tuple[str, str]]:
+    """Return the surface's keys and texts, in an order that lays a clash to the key that changed."""
+    return sorted(change.texts().items(), key=lambda item: item[0] in change.edited)
 
 
 def mistyped(key: str, node: Node, owner: str, kinds: Mapping[str, Kind]) -> Iterator[Fault]:

@@ -80,12 +80,12 @@ def _matcher(key: str, event: str, node: Node) -> Iterator[Fault]:
     # FileChanged takes names of files, not a pattern.
     if node.text in ("", "*") or event == "FileChanged":
         return
-    if not re.fullmatch(r"[\w ,|-]+", node.text):
+    if not (names := hooks.named(node.text)):
         if problem := _pattern_problem(node.text):
             cause = f"The matcher {shown(node.text)} is not a regular expression: {problem}."
             yield Fault(key, node.line, cause, "Write .* for any text, and \\ before a literal bracket.")
     elif event in hooks.TOOL_EVENTS:
-        for name in map(str.strip, re.split(r"[|,]", node.text)):
+        for name in names:
             if _TOOLS.get(name.lower(), name) != name:
                 yield Fault(key, node.line, f"No tool matches {shown(name)}.", f"Write {_TOOLS[name.lower()]}.")
             elif name.startswith("mcp__") and name.count("__") == 1:

@@ -16,8 +16,7 @@ _WAYS = {"source": "Give it source: a URL or a file's name.", "date": "Give it d
 def validate(change: Change) -> Iterator[Fault]:
     references, needed = References(change), _provenance(change)
     texts: dict[str, str] = {}
-    # Untouched keys first, so that a repeat is laid to the key that changed.
-    for key, text in sorted(change.texts().items(), key=lambda item: item[0] in change.edited):
+    for key, text in fields.untouched_first(change):
         ids = set()
         for passage in knowledge.read(key, text):
             if isinstance(passage, Unreadable):

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from hone.profiles.checks import Change, Fault, Widening
 from hone_adapters.formats import documents, mcp, paths
-from hone_adapters.formats.nodes import Unreadable
 from hone_adapters.validators import access, code, fields, servers
 from hone_adapters.validators.references import References
 
@@ -13,7 +12,7 @@ def validate(change: Change) -> Iterator[Fault | Widening]:
     references = References(change)
     for key, text in change.texts().items():
         if _is_configuration(key):
-            yield from _faults(key, text, references)
+            yield from fields.or_unreadable(key, _faults(key, text, references))
         elif key in change.edited:
             yield from code.syntax(key, text)
     yield from access.widened(change, _access)
@@ -24,11 +23,7 @@ def _is_configuration(key: str) -> bool:
 
 
 def _faults(key: str, text: str, references: References) -> Iterator[Fault]:
-    try:
-        document = documents.read(key, text)
-    except Unreadable as error:
-        yield fields.unreadable(key, error)
-        return
+    document = documents.read(key, text)
     table = mcp.table(document)
     if not isinstance(table.value, dict | None):
         yield Fault(key, table.line, "The servers are not an object.", 'Write {"mcpServers": {"NAME": {…}}}.')

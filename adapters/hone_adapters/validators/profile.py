@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from hone.profiles.checks import Change, Fault, Widening
 from hone_adapters.formats import documents, settings, tool_rules
-from hone_adapters.formats.nodes import Node, Unreadable
+from hone_adapters.formats.nodes import Node
 from hone_adapters.formats.text import numbered
 from hone_adapters.validators import access, code, fields, handlers
 from hone_adapters.validators.access import Access
@@ -51,7 +51,7 @@ def validate(change: Change) -> Iterator[Fault | Widening]:
     references = References(change)
     for key, text in change.texts().items():
         if _is_settings(key):
-            yield from _faults(key, text, references)
+            yield from fields.or_unreadable(key, _faults(key, text, references))
         elif key.lower() == "model":
             yield from _model(key, text)
         elif key in change.edited:
@@ -72,11 +72,7 @@ def _model(key: str, text: str) -> Iterator[Fault]:
 
 
 def _faults(key: str, text: str, references: References) -> Iterator[Fault]:
-    try:
-        document = documents.read(key, text)
-    except Unreadable as error:
-        yield fields.unreadable(key, error)
-        return
+    document = documents.read(key, text)
     if not isinstance(document.value, dict | None):
         yield Fault(key, document.line, "The settings are not an object.", "Give each setting a name.")
     yield from fields.repeated(key, document)

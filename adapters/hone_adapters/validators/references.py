@@ -6,7 +6,7 @@ from functools import cached_property
 
 from hone.profiles.checks import Change, Fault
 from hone.profiles.profile import Profile
-from hone_adapters.formats import documents, mcp, paths, tool_rules
+from hone_adapters.formats import mcp, paths, tool_rules
 from hone_adapters.validators.fields import shown
 
 _ROOTED = re.compile(r"(?:\$\{?(\w+)(?::-[^}]*)?\}?|~)/(.+)")
@@ -30,11 +30,11 @@ class References:
 
     @cached_property
     def servers(self) -> set[str]:
-        return self._servers(self._change.profile)
+        return mcp.prefixes(self._change.texts("mcp"))
 
     @cached_property
     def removed_servers(self) -> set[str]:
-        return self._servers(self._change.base) - self.servers
+        return mcp.prefixes(self._change.texts("mcp", self._change.base)) - self.servers
 
     def server_faults(self, key: str, line: int, name: str) -> Iterator[Fault]:
         if tool_rules.server_prefix(name) in self.removed_servers:
@@ -60,13 +60,6 @@ class References:
                     and (variable == "CLAUDE_PLUGIN_ROOT" or targets[0].startswith(_HOOK_FOLDERS))
                 ):
                     yield absent(key, line, path, targets[0])
-
-    def _servers(self, profile: Profile) -> set[str]:
-        return {
-            tool_rules.server_prefix(server.name)
-            for key, text in self._change.texts("mcp", profile).items()
-            for server in mcp.read(documents.read_or_empty(key, text))
-        }
 
 
 def removed(key: str, line: int, what: str) -> Fault:

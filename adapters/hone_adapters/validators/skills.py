@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from hone.profiles.checks import Change, Fault, Widening
 from hone_adapters.formats import documents, front_matter, paths, skills, tool_rules
-from hone_adapters.formats.nodes import Node, Unreadable
+from hone_adapters.formats.nodes import Node
 from hone_adapters.formats.text import numbered
 from hone_adapters.validators import access, code, fields, handlers
 from hone_adapters.validators.fields import NAMES, OBJECT, TEXT, shown
@@ -35,7 +35,7 @@ def validate(change: Change) -> Iterator[Fault | Widening]:
     bundled = {paths.key_of(path) for path in relative if _BUNDLED.fullmatch(path)}
     for skill in found:
         if skill.key in own:
-            yield from _entry(skill, change.profile.data[skill.key], references)
+            yield from fields.or_unreadable(skill.key, _entry(skill, own[skill.key], references))
             yield from _files(skill, change, references, bundled)
     for skill in skills.find(change.base.keys):
         if skill.key in change.removed and (left := [key for key in skill.files if key in change.profile.data]):
@@ -44,12 +44,7 @@ def validate(change: Change) -> Iterator[Fault | Widening]:
 
 
 def _entry(skill: skills.Skill, text: str, references: References) -> Iterator[Fault]:
-    key = skill.key
-    try:
-        head = front_matter.read(text).fields
-    except Unreadable as error:
-        yield fields.unreadable(key, error)
-        return
+    key, head = skill.key, front_matter.read(text).fields
     yield from fields.front_matter(key, head, _KINDS)
     yield from _name(skill, head.at("name"))
     for name, most in _LENGTHS.items():

@@ -1,13 +1,12 @@
 """Checks that subagents have valid front matter, and that the tools, servers and skills that they name exist."""
 
-import contextlib
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from hone.profiles.checks import Change, Fault, Widening
 from hone.profiles.profile import Profile
-from hone_adapters.formats import documents, settings, skills, subagents, tool_rules, tools
+from hone_adapters.formats import settings, skills, subagents, tool_rules, tools
 from hone_adapters.formats.nodes import Unreadable
 from hone_adapters.validators import access, code, fields, handlers, servers
 from hone_adapters.validators.fields import NAMES, POSITIVE, TEXT, shown
@@ -40,8 +39,7 @@ class _Known:
 def validate(change: Change) -> Iterator[Fault | Widening]:
     references, names = References(change), set()
     known = _known(change, references)
-    # Untouched keys first, so that a clash is laid to the key that changed.
-    for key, text in sorted(change.texts().items(), key=lambda item: item[0] in change.edited):
+    for key, text in fields.untouched_first(change):
         if not subagents.is_subagent(key):
             bare = subagents.is_recipe(key) and "." not in key
             for fault in code.syntax(key + ".yaml" * bare, text) if key in change.edited else ():
@@ -99,11 +97,11 @@ def _provider(rule: str) -> str:
 
 def _known(change: Change, references: References) -> _Known:
     before, after = _readable(change, change.base), _readable(change, change.profile)
-    gone = _defined(change, change.base) | {f"mcp__{name}" for name in references.removed_servers}
+    gone = tools.names(change.texts("tools", change.base)) | {f"mcp__{name}" for name in references.removed_servers}
     gone |= {f"mcp__{tool_rules.server_prefix(server.name)}" for each in before for server in each.servers}
     # What the baseline names and does not define must come from the agent's image.
     outside = {_provider(rule.text) for each in before for rule in each.tools or ()} - gone
-    defined = _defined(change, change.profile) | {f"mcp__{name}" for name in references.servers}
+    defined = tools.names(change.texts("tools")) | {f"mcp__{name}" for name in references.servers}
     return _Known(
         tools={"*", *tool_rules.BUILT_IN, *outside, *defined},
         has_servers="mcp" in change.surfaces.values(),
@@ -114,16 +112,7 @@ def _known(change: Change, references: References) -> _Known:
 
 
 def _readable(change: Change, profile: Profile) -> list[subagents.Subagent]:
-    found = []
-    for key, text in change.texts("subagents", profile).items():
-        with contextlib.suppress(Unreadable):
-            found += [subagents.read(text)] if subagents.is_subagent(key) else []
-    return found
-
-
-def _defined(change: Change, profile: Profile) -> set[str]:
-    lists = (tools.read(documents.read_or_empty(*each)) for each in change.texts("tools", profile).items())
-    return {tool.name for listed in lists for tool in listed or ()}
+    return [subagent for _, subagent in subagents.readable(change.texts("subagents", profile))]
 
 
 def _access(key: str, text: str) -> Iterator[access.Access]:

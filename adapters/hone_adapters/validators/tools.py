@@ -18,8 +18,7 @@ _OPEN = ("allOf", "anyOf", "oneOf", "$ref", "if", "patternProperties")
 
 def validate(change: Change) -> Iterator[Fault]:
     seen: set[tuple[str, str]] = set()
-    # Untouched keys first, so that a clash is laid to the key that changed.
-    for key, text in sorted(change.texts().items(), key=lambda item: item[0] in change.edited):
+    for key, text in fields.untouched_first(change):
         if key.startswith(mcp.SERVER_FILES) or not documents.ends(key, documents.WRITABLE):
             yield from code.syntax(key, text) if key in change.edited else ()
             continue

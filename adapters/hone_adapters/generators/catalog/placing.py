@@ -64,7 +64,7 @@ class Placer:
         return self._copied(f"{start}{find.name}--", _with_licence(find))
 
     def _tool(self, find: Find) -> dict[str, str]:
-        lists = (key for key in self._own("tools") if documents.ends(key, documents.JSON + documents.YAML))
+        lists = (key for key in self._own("tools") if documents.ends(key, in_place.EDITABLE))
         key = self._first("tools", [*(k for k in lists if not k.startswith(mcp.SERVER_FILES)), "tools.json"], ".json")
         document = Node(self._document(key).value or [])
         held, known = tools.table(document), tools.read(document) or []

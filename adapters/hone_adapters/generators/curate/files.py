@@ -55,7 +55,7 @@ def read(key: str, text: str) -> Memory | None:
         rows = memory.read(key, text)
         sound = {row.line: MemoryEntry(row.value) for row in rows if isinstance(row, Node)}
         return Memory(key, text, sound) if len(sound) == len(rows) else None
-    if not documents.ends(key, documents.JSON + documents.YAML) or _KEPT.search(text):
+    if not documents.ends(key, in_place.EDITABLE) or _KEPT.search(text):
         return None
     try:
         listed = documents.read(key, text).value

@@ -12,7 +12,6 @@ from hone.wire.generator import Finding
 from hone_adapters.formats import documents, hooks, in_place, paths
 from hone_adapters.generators.profile_edit.remedy import Ground, Remedy, nearest
 
-_NAMES = re.compile(r"[\w ,|-]+")
 _ROOT = re.compile(r"\$\{?\w+\}?/|/profile/|\./|")
 _MATCH_SECONDS = 0.1
 
@@ -72,22 +71,18 @@ def _blamed(
 def _matches(matcher: str, name: str) -> bool:
     if matcher in ("", "*") or not name:
         return True
-    if _NAMES.fullmatch(matcher):
-        return name in _names(matcher)
+    if names := hooks.named(matcher):
+        return name in names
     try:
         return bool(regex.search(matcher, name, timeout=_MATCH_SECONDS))
     except (regex.error, TimeoutError):
         return False
 
 
-def _names(matcher: str) -> list[str]:
-    return [name.strip() for name in re.split(r"[|,]", matcher)]
-
-
 def _without(matcher: str, tool: str) -> str:
     """Return the matcher without the tool, or "" if nothing would be left, since a hook that works is not removed."""
-    if _NAMES.fullmatch(matcher):
-        return "|".join(name for name in _names(matcher) if name and name != tool)
+    if names := hooks.named(matcher):
+        return "|".join(name for name in names if name and name != tool)
     if matcher.strip("^$()") == tool:
         return ""
     return f"^(?!{re.escape(tool)}$)" + ("" if matcher in ("", "*", ".*") else f".*(?:{matcher})")

@@ -1,13 +1,11 @@
 """Mends a name that is nearly a subagent's or a tool's, and gives a subagent the tool that it lacked."""
 
-import contextlib
 import re
 from collections.abc import Iterator
 from functools import partial
 
 from hone.wire.generator import Finding
 from hone_adapters.formats import documents, mcp, subagents, tool_rules, tools
-from hone_adapters.formats.nodes import Unreadable
 from hone_adapters.formats.subagents import Subagent
 from hone_adapters.generators.profile_edit.remedy import Ground, Remedy, nearest
 
@@ -28,10 +26,11 @@ def for_subagent(finding: Finding, ground: Ground) -> Iterator[Remedy]:
 
 
 def for_tool(finding: Finding, ground: Ground) -> Iterator[Remedy]:
-    tool, defined, existing = finding["subject"], _subagents(ground), _tools(ground)
+    tool, defined = finding["subject"], _subagents(ground)
+    existing = {*tool_rules.BUILT_IN, *tools.names(ground.readable("tools"))}
     if not _NAME.fullmatch(tool):
         return
-    if tool not in existing and tool_rules.server_of(tool) not in _servers(ground):
+    if tool not in existing and tool_rules.server_of(tool) not in mcp.prefixes(ground.readable("mcp")):
         if (meant := nearest(tool, existing)) and (mentions := _mending_mentions(tool, meant, ground)):
             yield mentions
         return
@@ -52,22 +51,8 @@ def _granting(tool: str, key: str, subagent: Subagent, existing: set[str]) -> It
 
 
 def _subagents(ground: Ground) -> dict[str, tuple[str, Subagent]]:
-    found = {}
-    for key, text in ground.readable("subagents").items():
-        with contextlib.suppress(Unreadable):
-            if subagents.is_subagent(key) and (subagent := subagents.read(text)).name:
-                found[subagent.name] = key, subagent
-    return found
-
-
-def _tools(ground: Ground) -> set[str]:
-    lists = (tools.read(documents.read_or_empty(*each)) for each in ground.readable("tools").items())
-    return {*tool_rules.BUILT_IN, *(tool.name for listed in lists for tool in listed or ())}
-
-
-def _servers(ground: Ground) -> set[str]:
-    lists = (mcp.read(documents.read_or_empty(*each)) for each in ground.readable("mcp").items())
-    return {tool_rules.server_prefix(server.name) for listed in lists for server in listed}
+    found = subagents.readable(ground.readable("subagents"))
+    return {subagent.name: (key, subagent) for key, subagent in found if subagent.name}
 
 
 def _word(name: str) -> re.Pattern[str]:

@@ -5,12 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from hone_adapters.formats import documents, mcp, tools
+from hone_adapters.formats.edits import Path
 from hone_adapters.formats.nodes import Node
 
 _LINE = re.compile(r"[-*>`\d.) ]{0,8}DESCRIBE[* ]+[`<]?(?P<name>[^\s`<>]{1,300}?)[`>*]*:\**\s+(?P<text>.+)", re.I)
 _DEPTH, _CHARACTERS = 4, 1024
-
-Path = tuple[str | int, ...]
 
 
 class Description(NamedTuple):
