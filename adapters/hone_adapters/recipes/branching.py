@@ -3,11 +3,11 @@
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from fractions import Fraction
 
 from hone.wire.canonical import Json
-from hone_adapters.recipes.conditions import Comparison
+from hone_adapters.recipes.conditions import Comparison, Condition
 from hone_adapters.recipes.contracts import Type
 from hone_adapters.recipes.graph import Graph
 from hone_adapters.recipes.recipe import Edge, Recipe
@@ -28,7 +28,7 @@ def fits(comparison: Comparison, kind: Type) -> bool:
 def outcomes(name: str, recipe: Recipe, graph: Graph) -> set[frozenset[Edge]]:
     """Return every set of edges that the step can take. Raises TooIntricate if there are too many to try."""
     guarded = [edge for edge in graph.leaving[name] if edge.guarded]
-    sound = {edge: edge.when for edge in guarded if edge.when and all(_sound(edge, recipe))}
+    sound = {edge: edge.when for edge in guarded if edge.when and _is_sound(edge.when, recipe)}
     compared = defaultdict(list)
     for condition in sound.values():
         for each in condition.comparisons():
@@ -47,10 +47,8 @@ def outcomes(name: str, recipe: Recipe, graph: Graph) -> set[frozenset[Edge]]:
     return found
 
 
-def _sound(edge: Edge, recipe: Recipe) -> Iterator[bool]:
-    for each in edge.when.comparisons() if edge.when else ():
-        kind = recipe.type_of(each.reference)
-        yield kind is not None and fits(each, kind)
+def _is_sound(condition: Condition, recipe: Recipe) -> bool:
+    return all((kind := recipe.type_of(each.reference)) and fits(each, kind) for each in condition.comparisons())
 
 
 def _telling(kind: Type, compared: Sequence[Json]) -> list[Json]:

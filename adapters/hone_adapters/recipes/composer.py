@@ -1,10 +1,8 @@
 """Has a model plan a recipe from plain words and a library, and repair it against the validator."""
 
-import itertools
 import json
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from hone.profiles.content import violation
 from hone.wire.canonical import Json
@@ -50,11 +48,6 @@ class Composition:
         return lines + [f"Fault: {fault}" for fault in self.faults]
 
 
-class _Listed(NamedTuple):
-    text: str
-    specialist: Specialist
-
-
 @dataclass(frozen=True)
 class Composer:
     chat: Chat
@@ -82,9 +75,10 @@ class Composer:
         return best
 
     def _shortlist(self, use_case: str) -> list[Specialist]:
-        listed = [_Listed(f"{each.name} {each.description}", each) for each in self.library.sound.values()]
-        near = Index(listed).search(use_case) if len(listed) > _SHOWN_SPECIALISTS else ()
-        ranked = {each.specialist.name: each.specialist for each in itertools.chain(near, listed)}
+        listed, near = list(self.library.sound.values()), list[Specialist]()
+        if len(listed) > _SHOWN_SPECIALISTS:
+            near += Index(listed, lambda each: f"{each.name} {each.description}").search(use_case)
+        ranked = {each.name: each for each in near + listed}
         return list(ranked.values())[:_SHOWN_SPECIALISTS]
 
     def _judged(self, plan: Json, inputs: Contract | None) -> Composition:

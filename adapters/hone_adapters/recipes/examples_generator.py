@@ -20,7 +20,7 @@ from hone.profiles.surfaces import Surfaces
 from hone.wire.generator import Observation, TrainingTask
 from hone_adapters.formats.text import saved_like
 from hone_adapters.generators.support.allowance import baseline_results
-from hone_adapters.generators.support.sequences import in_turns
+from hone_adapters.generators.support.sequences import fitting, in_turns
 from hone_adapters.generators.support.validation_scores import Improvement, improvement
 from hone_adapters.recipes import checks, keys
 from hone_adapters.recipes.contents import Contents
@@ -144,15 +144,13 @@ def _from_attempts(recipe: Recipe, name: str, attempts: Iterable[Observation]) -
 def _lesson(contents: Contents, name: str, found: Sequence[Example], options: Options, room: int) -> _Lesson | None:
     key = keys.examples(name, options.tenant)
     present = {example.identity for example in contents.shelves.get((name, options.tenant), ())}
-    fresh, lines = {each.identity: each for each in found if each.identity not in present}, list[str]()
-    room -= len(key) + 2
-    for example in in_turns(fresh.values(), lambda each: json.dumps(each.expected)):
-        if len(lines) == options.size:
-            break
-        # One row that the content gate refuses would stop the whole candidate.
-        if (size := len(example.line.encode()) + 1) <= room and not violation(example.line):
-            lines.append(example.line)
-            room -= size
+    fresh = {each.identity: each for each in found if each.identity not in present}
+    mixed = (each.line for each in in_turns(fresh.values(), lambda each: json.dumps(each.expected)))
+    # One row that the content gate refuses would stop the whole candidate.
+    sound = (line for line in mixed if not violation(line))
+    lines = list(
+        itertools.islice(fitting(sound, lambda line: len(line.encode()) + 1, room - len(key) - 2), options.size)
+    )
     if not lines:
         return None
     old = contents.profile.data.get(key, "")

@@ -45,14 +45,13 @@ def _rows(file: Path, sides: dict[str, Contract], *others: str) -> Iterator[Row]
             break
     else:
         raise BadTask(f"{file} has no column {first}. {form}")
-    if not any(cells for _, cells in read):
+    if not (filled := [(where, cells) for where, cells in read if cells]):
         raise BadTask(f"{file} has no rows. {form}")
-    for where, cells in read:
-        if cells and not isinstance(cells, dict):
+    for where, cells in filled:
+        if not isinstance(cells, dict):
             raise BadTask(f"{where} is not a mapping. {form}")
-        if cells:
-            folded = {fold(str(column)): value for column, value in cells.items() if value not in ("", None)}
-            yield Row(where, _gathered(folded, sides) | {name: folded[name] for name in others if name in folded})
+        folded = {fold(str(column)): value for column, value in cells.items() if value not in ("", None)}
+        yield Row(where, _gathered(folded, sides) | {name: folded[name] for name in others if name in folded})
 
 
 def _gathered(cells: Values, sides: dict[str, Contract]) -> Values:

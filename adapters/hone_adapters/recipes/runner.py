@@ -56,12 +56,6 @@ class Result:
         return {name: value for name, value in told.items() if value is not None}
 
 
-class _Turn(NamedTuple):
-    step: str
-    done: Done
-    fallbacks: list[str]
-
-
 class Runner:
     def __init__(self, recipe: Recipe, retriever: Retriever, performer: Performer) -> None:
         """Prepare to run a recipe, which must have passed its checks."""
@@ -99,13 +93,13 @@ class Runner:
         result, state, pending = Result(item), _named(INPUTS, item.inputs), {self.recipe.entry}
         loops: Counter[Edge] = Counter()
         while ready := self._graph.ready(pending):
-            for turn in await asyncio.gather(*(self._turn(name, state, item.tenant) for name in ready)):
-                state = state | _named(turn.step, turn.done.outputs)
-                result.steps.append(turn.step)
-                result.usage += turn.done.usage
-                result.fallbacks.update(turn.fallbacks)
-                if turn.done.failure and not result.error:
-                    result.error = f'Step "{turn.step}" failed. {turn.done.failure}'
+            turns = await asyncio.gather(*(self._turn(name, state, result) for name in ready))
+            for name, done in zip(ready, turns, strict=True):
+                state = state | _named(name, done.outputs)
+                result.steps.append(name)
+                result.usage += done.usage
+                if done.failure and not result.error:
+                    result.error = f'Step "{name}" failed. {done.failure}'
             if result.error:
                 return result
             taken = [edge for name in ready for edge in self._taken(name, state, loops)]
@@ -118,8 +112,8 @@ class Runner:
         left = [edge for edge in self._graph.leaving[name] if edge.max_loops is None or loops[edge] < edge.max_loops]
         return self._graph.taken(name, [edge for edge in left if edge.when and edge.when.holds(state)])
 
-    async def _turn(self, name: str, state: Values, tenant: str | None) -> _Turn:
-        step = self.recipe.steps[name]
+    async def _turn(self, name: str, state: Values, result: Result) -> Done:
+        step, tenant = self.recipe.steps[name], result.item.tenant
         specialist = step.specialist
         assert specialist is not None
         wanted = [part for part, kind in specialist.inputs.items() if not kind.optional or step.source(part) in state]
@@ -127,13 +121,14 @@ class Runner:
         with self._tracer.start_as_current_span(name) as span:
             picked = self._retriever.pick(specialist.name, tenant, given)
             if picked.fell_back:
+                result.fallbacks[specialist.name] += 1
                 span.set_attribute(MISSING_EXAMPLES, f"{specialist.name} for {tenant}")
             done = await self._performer.perform(specialist, given, picked.examples)
             if done.failure:
                 span.set_status(StatusCode.ERROR, done.failure)
             else:
                 span.set_attribute(RECORD, _told({"input": given, "expected": done.outputs}))
-        return _Turn(name, done, [specialist.name] * picked.fell_back)
+        return done
 
 
 def _named(maker: str, values: Values) -> Values:

@@ -114,9 +114,7 @@ def _read(name: str, text: str | None, flaws: list[Flaw]) -> Specialist | None:
 def from_fields(name: str, head: Node, instructions: str, flaws: list[Flaw]) -> Specialist | None:
     """Build a specialist from its front matter. Faults are added to `flaws`; if it holds any, return None."""
     key = keys.specialist(name)
-    faults = [*fields.repeated(key, head), *fields.lacking(key, head, "the front matter", "name", "description")]
-    faults += fields.mistyped(key, head, "the front matter", _KINDS)
-    flaws += [Flaw(key, each.line, None, each.cause, each.remedy) for each in faults]
+    flaws += [Flaw(key, each.line, None, each.cause, each.remedy) for each in fields.front_matter(key, head, _KINDS)]
     if head.at("name").text not in ("", name):
         cause = f"It is named {shown(head.at('name').text)}, and its file {shown(name)}."
         flaws.append(Flaw(key, head.at("name").line, None, cause, "Make them the same."))

@@ -50,9 +50,6 @@ def _require_texts(expected: Json, scorer: str) -> None:
 
 
 class Exact(BuiltIn):
-    pass_fail = True
-    needs_expected = True
-
     def __init__(self, spec: ScorerSpec) -> None:
         super().__init__(spec)
         self._options = spec.exact or TextMatch()
@@ -65,9 +62,6 @@ class Exact(BuiltIn):
 
 
 class Contains(BuiltIn):
-    pass_fail = True
-    needs_expected = True
-
     def check(self, expected: Json) -> None:
         if not all([answers.plain(as_text(part)) for part in expectations.members(expected)] or [""]):
             raise ValueError("it expects an empty text, which every output contains. Fill it in.")
@@ -81,8 +75,6 @@ class Contains(BuiltIn):
 
 class Regex(BuiltIn):
     """Scores by a pattern. It sees markup and typography as they are, since it may be about the answer's form."""
-
-    pass_fail = True
 
     def __init__(self, spec: ScorerSpec) -> None:
         super().__init__(spec)
@@ -124,7 +116,6 @@ class F1(BuiltIn):
     """Scores the overlap of words and numbers, ignoring order, case and punctuation. Of a list, the best counts."""
 
     pass_fail = False
-    needs_expected = True
 
     def check(self, expected: Json) -> None:
         if not all([_words(as_text(each)) for each in expectations.alternatives(expected)] or [None]):

@@ -17,9 +17,6 @@ _BESIDE = regex.compile(r"[\p{L}\p{Sc}\\*=. ]*+\0(?! ?[-+]).*", regex.DOTALL)
 
 
 class Numeric(BuiltIn):
-    pass_fail = True
-    needs_expected = True
-
     def check(self, expected: canonical.Json) -> None:
         for each in expectations.members(expected) or [expected]:
             _expected_number(each)
@@ -60,9 +57,6 @@ def _expected_number(expected: canonical.Json) -> tuple[Decimal, bool]:
 
 
 class Json(BuiltIn):
-    pass_fail = True
-    needs_expected = True
-
     def check(self, expected: canonical.Json) -> None:
         opens = isinstance(expected, str) and expected.lstrip().startswith(("{", "["))
         if opens and len(expectations.spelt(expected)) == 1:

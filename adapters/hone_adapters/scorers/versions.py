@@ -7,6 +7,8 @@ from hone_adapters.scorers import version_1
 
 class BuiltIn:
     version = 2
+    pass_fail = True
+    needs_expected = True
 
     def __init__(self, spec: ScorerSpec) -> None:
         self._spec = spec

@@ -30,6 +30,7 @@ class FakeSearch:
             "baseline": Profile({KEY: text}).fields(),
             "surfaces": {KEY: "memory"},
             "seed": seed,
+            "objective": "quality",
             "trainingTasks": len(tasks),
             "allowance": limits | allowance,
         }

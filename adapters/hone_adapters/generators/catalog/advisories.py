@@ -42,9 +42,8 @@ async def _advisories(osv: Remote, query: dict[str, object]) -> list[str]:
     for _ in range(_PAGES):
         page = await osv.json("v1/query", body=query)
         # "No advisories" is {}, so any other object must not be taken for it.
-        if page.value.keys() - {"vulns", "next_page_token"} and not page.has("vulns"):
-            raise osv.strange()
-        if not isinstance(page.value.get("vulns", []), list):
+        other = page.value.keys() - {"next_page_token"} and not page.has("vulns")
+        if other or not isinstance(page.value.get("vulns", []), list):
             raise osv.strange()
         if standing := [each.at("id").text for each in page.at("vulns").elements() if not each.at("withdrawn").text]:
             return standing

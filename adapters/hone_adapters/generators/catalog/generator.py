@@ -3,12 +3,13 @@
 from hone.api.catalog import CatalogSpec
 from hone.api.errors import BadInput, InvalidSpec, count, quote
 from hone.api.generators import GeneratorSpec
+from hone.api.observation import Diagnosed
 from hone.io.text import encodable
 from hone.ports.adapters import Fetching, GeneratorFailed, NoAllowance, Offer, Search, Situation
 from hone.wire import limits
 from hone_adapters.generators.catalog import spdx
 from hone_adapters.generators.catalog.finds import NOUNS, Find
-from hone_adapters.generators.catalog.needs import Lack, Need, needs
+from hone_adapters.generators.catalog.needs import Need, needs
 from hone_adapters.generators.catalog.sources import Sources
 from hone_adapters.generators.catalog.vetting import Vetting
 
@@ -25,11 +26,10 @@ class Catalog:
                 "The generator catalog has nowhere to look. List its sources in the run's catalog.sources."
             )
         _require_spdx(catalog)
-        lacks = [Lack(each.rule, each.pattern, each.subject) for each in situation.findings]
-        if wanted := needs(catalog.query, lacks, situation.globs):
+        if wanted := needs(catalog.query, situation.findings, situation.globs):
             sources = count(len(catalog.sources), "source")
             return Offer(catalog.candidates, f"{wanted[0].why}, so it searches {sources}.", executions=0)
-        if needs(catalog.query, lacks, NOUNS):
+        if needs(catalog.query, situation.findings, NOUNS):
             return Offer(0, f"It could add to none of {', '.join(NOUNS)} what is missing. Name one in target.surfaces.")
         return Offer(0, "No finding shows a missing capability. Give the run evidence, or set catalog.query.")
 
@@ -53,8 +53,7 @@ class _Hunt:
     def __init__(self, search: Search, gateway: Fetching) -> None:
         self._search, self._gateway, context = search, gateway, search.context
         spec = CatalogSpec.model_validate(context["catalog"]["spec"])
-        lacks = [Lack(each["rule"], each["pattern"], each["subject"], each["examples"]) for each in context["findings"]]
-        self._needs = needs(spec.query, lacks, context["globs"])
+        self._needs = needs(spec.query, map(Diagnosed.received, context["findings"]), context["globs"])
         self._sources, self._vetting = Sources(spec, gateway), Vetting(spec, context, gateway)
         self._accepted: dict[tuple[str, str], bool] = {}
         """Whether each find that was vetted was accepted as a candidate."""

@@ -53,14 +53,14 @@ class Image:
         package = self._package(release.registry, release.name)
         return package.command if package and package.version == release.version else []
 
-    def _fit_package(self, wanted: requirements.Wanted, fit: Fit) -> None:
+    def _fit_package(self, wanted: Release, fit: Fit) -> None:
         package = self._package(wanted.registry, wanted.name)
         if package and _satisfies(package.version, wanted):
-            fit.releases.append(Release(wanted.registry, wanted.name, package.version))
+            fit.releases.append(wanted._replace(version=package.version))
         else:
-            exact = wanted.versions.removeprefix("==")
-            fit.releases.append(Release(wanted.registry, wanted.name, exact if launches.is_version(exact) else ""))
-            fit.lacking.append(f"{Release(*wanted)} (packages)")
+            exact = wanted.version.removeprefix("==")
+            fit.releases.append(wanted._replace(version=exact if launches.is_version(exact) else ""))
+            fit.lacking.append(f"{wanted} (packages)")
 
     def _package(self, registry: str, name: str) -> InstalledPackage | None:
         same = canonicalize_name if registry == "pypi" else str
@@ -70,11 +70,11 @@ class Image:
         return next((p for p in self._installed.packages if module in p.imports), self._package("pypi", module))
 
 
-def _satisfies(version: str, wanted: requirements.Wanted) -> bool:
+def _satisfies(version: str, wanted: Release) -> bool:
     if wanted.registry == "npm":
         # A range is left to the trial.
-        return version == wanted.versions or not launches.is_version(wanted.versions)
+        return version == wanted.version or not launches.is_version(wanted.version)
     try:
-        return SpecifierSet(wanted.versions).contains(version, prereleases=True)
+        return SpecifierSet(wanted.version).contains(version, prereleases=True)
     except InvalidVersion:
         return False

@@ -2,10 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from hone.api.errors import quote
+from hone.api.findings import Finding
+from hone.api.observation import Diagnosed
 from hone_adapters.generators.catalog.finds import NOUNS, Find, Surface
 
 Query = tuple[str, ...]
@@ -28,15 +30,6 @@ _PLAIN = frozenset(
 )
 
 
-class Lack(NamedTuple):
-    """The fields of a finding that say which capability is missing."""
-
-    rule: str
-    pattern: str
-    subject: str
-    examples: Sequence[str] = ()
-
-
 class Need(NamedTuple):
     why: str
     surfaces: tuple[Surface, ...]
@@ -47,17 +40,18 @@ class Need(NamedTuple):
     """Whether its words are those of the agent's users, which are sent to no registry."""
 
 
-def needs(query: str | None, lacks: Iterable[Lack], surfaces: Collection[str]) -> list[Need]:
+def needs(query: str | None, findings: Iterable[Finding], surfaces: Collection[str]) -> list[Need]:
     listed = [Need(f"The run asks for {quote(query)}", tuple(NOUNS), _queries(words(query)))] if query else []
-    listed += [_need(lack) for lack in lacks if lack.rule in RULES]
+    listed += [_need(each) for each in findings if each.rule in RULES]
     allowed = (need._replace(surfaces=tuple(s for s in need.surfaces if s in surfaces)) for need in listed)
     return [need for need in allowed if need.surfaces][:_NEEDS]
 
 
-def _need(lack: Lack) -> Need:
+def _need(lack: Finding) -> Need:
     surfaces = RULES[lack.rule]
     if not lack.subject:
-        said = Counter(word for text in lack.examples for word in words(text) if _is_telling(word))
+        examples = lack.examples if isinstance(lack, Diagnosed) else ()
+        said = Counter(word for text in examples for word in words(text) if _is_telling(word))
         return Need(lack.pattern, surfaces, [(word,) for word, _ in said.most_common(_SINGLE_WORDS)], private=True)
     if called := re.fullmatch(r"mcp__([\w-]+?)__(.+)", lack.subject):
         return Need(lack.pattern, surfaces, _queries(words(called[1]), words(called[2])), called[1])

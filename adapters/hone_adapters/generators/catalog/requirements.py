@@ -7,14 +7,13 @@ import sys
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from packaging.requirements import InvalidRequirement, Requirement
 
 from hone.api.errors import quote
 from hone_adapters.formats import documents
 from hone_adapters.generators.catalog import launches
-from hone_adapters.generators.catalog.finds import Files, Find
+from hone_adapters.generators.catalog.finds import Files, Find, Release
 
 _INTERPRETERS = {".py": "python3", ".sh": "sh", ".js": "node", ".mjs": "node", ".cjs": "node", ".rb": "ruby"}
 _SHEBANG = re.compile(r"#! ?(?:\S*/env +(?:-S +)?)?(\S+)")
@@ -23,17 +22,11 @@ _VARIABLE = re.compile(r"\$\{([^}:]+)\}")
 _GIVEN = ("CLAUDE_PLUGIN_ROOT", "HONE_PROFILE", "HOME", "PATH")
 
 
-class Wanted(NamedTuple):
-    registry: str
-    name: str
-    versions: str
-    """A specifier of PEP 440, or npm's version or range."""
-
-
 @dataclass
 class Requirements:
     commands: set[str] = field(default_factory=set)
-    packages: list[Wanted] = field(default_factory=list)
+    packages: list[Release] = field(default_factory=list)
+    """Each has as its version a specifier of PEP 440, or npm's version or range."""
     modules: set[str] = field(default_factory=set)
     variables: set[str] = field(default_factory=set)
     unread: list[str] = field(default_factory=list)
@@ -71,7 +64,7 @@ def _declared(path: str, text: str, needed: Requirements) -> None:
         for package, version in documents.read_or_empty(name, text).at("dependencies").members().items():
             if re.search(r"[:/]", version.text):
                 needed.unread.append(f"{quote(package)} in {path}, which is not from a registry")
-            needed.packages.append(Wanted("npm", package, version.text))
+            needed.packages.append(Release("npm", package, version.text))
     elif name == "requirements.txt":
         whole = (re.sub(r"(?:^|\s)#.*|\s--hash=\S+", "", line) for line in text.replace("\\\n", " ").splitlines())
         lines = [line.strip() for line in whole if line.strip()]
@@ -87,7 +80,7 @@ def _declared(path: str, text: str, needed: Requirements) -> None:
         if requirement is None or requirement.url:
             needed.unread.append(f"{quote(line)} in {path}, which is not a package of a registry")
         elif not requirement.marker or "win32" not in str(requirement.marker).partition("==")[2]:
-            needed.packages.append(Wanted("pypi", requirement.name, str(requirement.specifier)))
+            needed.packages.append(Release("pypi", requirement.name, str(requirement.specifier)))
 
 
 def _imported(files: Files) -> Iterator[str]:

@@ -17,6 +17,7 @@ from hone_adapters.generators.curate.entries import MemoryEntry, lesson, plain
 from hone_adapters.generators.curate.files import Memory
 from hone_adapters.generators.curate.tidying import Entries
 from hone_adapters.generators.support.keys import require_changeable
+from hone_adapters.generators.support.sequences import fitting
 
 _LIST = "a list of entries: JSON Lines, a list in JSON or YAML, or bullets in Markdown"
 _CITED = 5
@@ -122,15 +123,10 @@ def _variant(
 def _lessons(corrections: Sequence[Correction], memory: Memory, context: Context) -> list[MemoryEntry]:
     """Turn the newest corrections into entries, as many as the profile has room for."""
     room = context["allowance"]["profileBytes"] - Profile.of(context["baseline"]).size
-    lessons, empty = [], Memory(memory.key, "", {})
-    for correction in reversed(corrections):
-        entry = lesson(correction, memory.model, context.get("today", ""))
-        size = len(empty.written({}, [entry]).encode())
-        # One such lesson would stop the whole candidate at the content gate.
-        if size <= room and not violation(as_text(entry.value)):
-            room -= size
-            lessons.append(entry)
-    return lessons[::-1]
+    newest = (lesson(each, memory.model, context.get("today", "")) for each in reversed(corrections))
+    # One such lesson would stop the whole candidate at the content gate.
+    sound, empty = (entry for entry in newest if not violation(as_text(entry.value))), Memory(memory.key, "", {})
+    return list(fitting(sound, lambda entry: len(empty.written({}, [entry]).encode()), room))[::-1]
 
 
 def _rationale(dropped: Counter[str], lessons: Sequence[MemoryEntry]) -> str:

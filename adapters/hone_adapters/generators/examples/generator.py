@@ -20,7 +20,7 @@ from hone_adapters.formats import json_text
 from hone_adapters.formats.text import clean, saved_like
 from hone_adapters.generators.support.allowance import baseline_results
 from hone_adapters.generators.support.keys import require_changeable
-from hone_adapters.generators.support.sequences import in_turns
+from hone_adapters.generators.support.sequences import fitting, in_turns
 
 _PICKED: dict[Pick, str] = {
     "balanced": "spread evenly over the expected values",
@@ -81,14 +81,11 @@ class Examples:
         room = context["allowance"]["profileBytes"] - baseline.size + len(baseline.read(key))
         old = baseline.data[key]
         offered = {old, saved_like(_text(existing), old)}
-        for examples, rationale in _variants(
-            existing, {pick: picks[pick] for pick in options.picks}, sizes, list(pool.values()), room
-        ):
+        chosen = {pick: picks[pick] for pick in options.picks}
+        for examples, rationale in _variants(existing, chosen, sizes, list(pool.values()), room):
             text = saved_like(_text(examples), old)
             # More examples are never cheaper.
-            if text not in offered and (
-                context.get("objective", "quality") == "quality" or len(examples) <= len(existing)
-            ):
+            if text not in offered and (context["objective"] == "quality" or len(examples) <= len(existing)):
                 offered.add(text)
                 # A smaller one may still fit.
                 with contextlib.suppress(NoAllowance):
@@ -120,7 +117,7 @@ def _text(examples: Sequence[Example]) -> str:
 
 def _example(task: TrainingTask) -> Example | None:
     entry = {"input": task["input"], "expected": task["expected"]}
-    line = json_text.write_lines([entry]).removesuffix("\n")
+    line = json_text.one_line(entry)
     # One such row would stop the whole candidate at the content gate.
     return None if task["expected"] is None or violation(line) else Example.of(line, entry)
 
@@ -141,7 +138,7 @@ def _variants(
         present = {example.input for example in kept}
         fresh = [example for example in picks[pick] if example.input not in present]
         free = room - len(_text(kept).encode())
-        fresh = list(itertools.islice(_fitting(fresh, free), size))
+        fresh = list(itertools.islice(fitting(fresh, lambda each: len(each.line.encode()) + 1, free), size))
         return kept + fresh, f"{count(len(fresh), 'training example')} {_PICKED[pick]}"
 
     first = next(iter(picks))
@@ -156,26 +153,14 @@ def _variants(
             yield from _pruned(existing, training)
 
 
-def _fitting(examples: Sequence[Example], room: int) -> Iterator[Example]:
-    for example in examples:
-        if (size := len(example.line.encode()) + 1) <= room:
-            room -= size
-            yield example
-
-
 def _pruned(existing: list[Example], training: list[Example]) -> Iterator[tuple[list[Example], str]]:
     answers = defaultdict(set)
     for example in training:
         answers[example.input].add(example.expected)
     distinct = {(example.input, example.expected): example for example in existing}.values()
     sound = [example for example in distinct if example.expected in answers.get(example.input, {example.expected})]
-    yield (
-        sound,
-        f"Removes {count(len(existing) - len(sound), 'example')}: repeats, and those that training tasks contradict.",
-    )
+    removed = count(len(existing) - len(sound), "example")
+    yield sound, f"Removes {removed}: repeats, and those that training tasks contradict."
     half = set(_balanced(sound)[: len(sound) // 2])
-    yield (
-        [example for example in sound if example in half],
-        "Keeps half the examples, spread evenly over the expected values.",
-    )
+    yield [each for each in sound if each in half], "Keeps half the examples, spread evenly over the expected values."
     yield [], "Removes every example."

@@ -6,9 +6,10 @@ from unittest import mock
 import pytest
 from aiohttp import web
 
+from hone.api.findings import Finding
 from hone_adapters.generators.catalog import snapshots
 from hone_adapters.generators.catalog.finds import Unavailable
-from hone_adapters.generators.catalog.needs import Lack, needs
+from hone_adapters.generators.catalog.needs import needs
 from tests import runs
 from tests.adapters.generators.catalog import services as served
 from tests.adapters.generators.catalog.services import package, server_json
@@ -25,7 +26,9 @@ def at(ref):
 
 
 def test_queries_widen_from_the_server_to_single_words():
-    (need,) = needs(None, [Lack("missing-tool", "", "mcp__open-meteo__getForecast"), Lack("loop", "", "x")], ["mcp"])
+    subjects = {"missing-tool": "mcp__open-meteo__getForecast", "loop": "x"}
+    findings = [Finding.model_construct(rule=rule, pattern="", subject=each) for rule, each in subjects.items()]
+    (need,) = needs(None, findings, ["mcp"])
     assert need.queries == [("open", "meteo"), ("get", "forecast"), ("forecast",), ("meteo",), ("open",)]
     assert (need.server, need.surfaces) == ("open-meteo", ("mcp",))
 
