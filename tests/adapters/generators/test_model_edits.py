@@ -6,7 +6,7 @@ import pytest
 
 from hone.ports.adapters import GeneratorFailed
 from hone_adapters.formats import tools
-from hone_adapters.generators.rewriting.patches import BadPatch, patched
+from hone_adapters.generators.code_edit.patches import BadPatch, patched
 from tests.adapters.generators.rule_search import Mending, step
 
 SCHEMA = {"type": "object", "properties": {"to": {"type": "object", "properties": {"team": {"type": "string"}}}}}

@@ -8,7 +8,8 @@ from functools import partial
 from hone.api.generators import EditOptions
 from hone.profiles.profile import Profile
 from hone_adapters.formats import paths
-from hone_adapters.generators.rewriting import patches, prompts
+from hone_adapters.generators.code_edit import patches
+from hone_adapters.generators.rewriting import prompts
 from hone_adapters.generators.rewriting.cases import TrainingCase, clipped, failures, quoted, rejection, successes
 from hone_adapters.generators.rewriting.hill_climb import Climb
 from hone_adapters.generators.rewriting.rewriter import Rewriter

@@ -15,9 +15,9 @@ from gepa.core.adapter import EvaluationBatch
 from hone.api.errors import BadInput, count
 from hone.api.generators import GepaOptions
 from hone.wire.canonical import fingerprint
+from hone_adapters.generators.gepa.whole_text import read_rewrite, rewrite_request
 from hone_adapters.generators.rewriting.cases import TrainingCase, failures, quoted, successes
 from hone_adapters.generators.rewriting.text_search import Texts, TextSearch
-from hone_adapters.generators.rewriting.whole_text import read_rewrite, rewrite_request
 from hone_adapters.generators.support.threads import Wait
 from hone_adapters.generators.support.validation_scores import gains, mean_gain, saving, standings, within_margin
 

@@ -11,10 +11,11 @@ from hone.profiles.profile import Profile
 from hone.wire.canonical import as_text
 from hone.wire.generator import Finding, Step
 from hone_adapters.formats import documents, in_place
-from hone_adapters.generators.rewriting import descriptions, prompts
+from hone_adapters.generators.rewriting import prompts
 from hone_adapters.generators.rewriting.cases import TrainingCase, clipped, failures, quoted, rejection
 from hone_adapters.generators.rewriting.hill_climb import Climb
 from hone_adapters.generators.rewriting.rewriter import Rewriter
+from hone_adapters.generators.tool_edit import descriptions
 
 _TOOLS, _FAILURES, _CALLS, _REJECTIONS = 3, 3, 6, 4
 _GOAL = "Rewrite descriptions so that the agent calls the right tool, with arguments that it accepts."

@@ -1,7 +1,7 @@
 import pytest
 
+from hone_adapters.generators.gepa.whole_text import read_rewrite
 from hone_adapters.generators.rewriting.edits import applied, read_edits
-from hone_adapters.generators.rewriting.whole_text import read_rewrite
 
 
 @pytest.mark.parametrize(
