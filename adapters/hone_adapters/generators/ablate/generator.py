@@ -16,6 +16,7 @@ from hone.profiles.profile import Profile
 from hone.profiles.surfaces import Surfaces
 from hone.wire.generator import Allowance
 from hone_adapters.formats import tool_rules
+from hone_adapters.formats.nodes import Unreadable
 from hone_adapters.generators.ablate.parts import SURFACES, Part, find, without
 from hone_adapters.generators.support.validation_scores import Standing, improvement
 
@@ -39,7 +40,8 @@ class Ablate:
             kinds = ", ".join(options.kinds or SURFACES)
             return Offer(0, f"No key that may change holds a part to remove ({kinds}). A section starts at a heading.")
         if not (parts := _removable(ranked, options, situation.baseline)):
-            return Offer(0, "Each part that it could remove holds a placeholder or text marked hone:keep.")
+            kept = "holds a placeholder or text marked hone:keep"
+            return Offer(0, f"Each part that it could remove {kept}, or cannot leave its YAML without changing more.")
         reason = f"It tries removing {len(parts):,} of {count(len(ranked), 'part')}, {parts[0]} first."
         return Offer(len(parts) + min(len(parts) - 1, _COMBINATIONS) * options.combine, reason, executions=0)
 
@@ -84,7 +86,11 @@ def _removable(parts: Iterable[Part], options: AblateOptions, baseline: Profile)
 
 
 def _keeps_meaning(parts: Sequence[Part], baseline: Profile) -> bool:
-    changed = baseline.apply(Changes.parse(without(parts, baseline), "changes"))
+    try:
+        changed = baseline.apply(Changes.parse(without(parts, baseline), "changes"))
+    except Unreadable:
+        # Removing them from their YAML would change another value.
+        return False
     return not any(
         meaning_lost(baseline, changed, list(part.keys), Surfaces({SURFACES[part.kind]: ["*"]})) for part in parts
     )

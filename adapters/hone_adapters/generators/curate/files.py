@@ -10,6 +10,7 @@ from hone_adapters.formats.edits import DROP
 from hone_adapters.formats.nodes import Node, Unreadable
 from hone_adapters.formats.text import clean, numbered, saved_like
 from hone_adapters.generators.curate.entries import MemoryEntry
+from hone_adapters.generators.support.keys import editing
 
 _BULLET = re.compile(r"[-*+] +(\S.*)")
 _KEPT = re.compile(rf"{re.escape(KEEP_START)}.*?(?:{re.escape(KEEP_END)}|\Z)", re.DOTALL)
@@ -37,7 +38,8 @@ class Memory:
                 for index, (place, entry) in enumerate(self.entries.items())
                 if kept.get(place) is not entry
             }
-            return in_place.relisted(self.key, self.text, changed, [entry.value for entry in added])
+            with editing(self.key):
+                return in_place.relisted(self.key, self.text, changed, [entry.value for entry in added])
         lines = []
         for number, line in numbered(clean(self.text).removesuffix("\n")) if self.text else ():
             if kept.get(number) is self.entries.get(number):

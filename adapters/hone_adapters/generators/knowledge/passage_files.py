@@ -13,6 +13,7 @@ from hone_adapters.formats.edits import DROP
 from hone_adapters.formats.knowledge import Passage
 from hone_adapters.formats.nodes import Node, Unreadable
 from hone_adapters.formats.text import clean, saved_like
+from hone_adapters.generators.support.keys import editing
 
 _CITATION = re.compile(r"\n\(Source: (.+), (\d{4}[^\s,]*)\)$")
 
@@ -63,7 +64,8 @@ class _List:
     def written(self, added: Sequence[Passage], dropped: Collection[Passage]) -> dict[str, str]:
         new = [knowledge.entry_like(each, self._rows[-1] if self._rows else Node()) for each in added]
         gone = {index: DROP for index, passage in enumerate(self.held) if passage in dropped}
-        return {self.name: in_place.relisted(self.name, self._text, gone, new)}
+        with editing(self.name):
+            return {self.name: in_place.relisted(self.name, self._text, gone, new)}
 
 
 class _Pages:

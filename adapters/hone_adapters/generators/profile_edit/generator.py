@@ -16,6 +16,7 @@ from hone.wire.canonical import fingerprint
 from hone_adapters.generators.profile_edit import hooks, names, permissions
 from hone_adapters.generators.profile_edit.remedy import Ground, Remedy
 from hone_adapters.generators.support.allowance import Spending
+from hone_adapters.generators.support.keys import editing
 from hone_adapters.generators.support.validation_scores import improvement
 
 _RULES = {
@@ -108,7 +109,8 @@ class _Trial:
     def _changes(self, remedies: Sequence[Remedy]) -> wire.ChangeSet:
         baseline, texts = self._search.context["baseline"]["data"], dict[str, str]()
         for key, edit in (pair for remedy in remedies for pair in remedy.edits.items()):
-            texts[key] = edit(texts.get(key, baseline[key]))
+            with editing(key):
+                texts[key] = edit(texts.get(key, baseline[key]))
         return {"set": texts}
 
 

@@ -1,9 +1,21 @@
-"""Refuses a key that a generator's options name, if it cannot change."""
+"""Says why a key cannot change."""
 
-from collections.abc import Mapping
+import contextlib
+from collections.abc import Iterator, Mapping
 
 from hone.api.errors import InvalidSpec, found, quote
+from hone.ports.adapters import GeneratorFailed
 from hone.profiles.profile import Profile
+from hone_adapters.formats.nodes import Unreadable
+
+
+@contextlib.contextmanager
+def editing(key: str) -> Iterator[None]:
+    """End the generator with the key and line, if an edit in place is refused."""
+    try:
+        yield
+    except Unreadable as error:
+        raise GeneratorFailed(f"{key} {error}") from None
 
 
 def require_changeable(key: str, baseline: Profile, surfaces: Mapping[str, str], where: str) -> None:

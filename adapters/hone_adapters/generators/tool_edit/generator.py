@@ -15,6 +15,7 @@ from hone_adapters.generators.rewriting import prompts
 from hone_adapters.generators.rewriting.cases import TrainingCase, clipped, failures, quoted, rejection
 from hone_adapters.generators.rewriting.hill_climb import Climb
 from hone_adapters.generators.rewriting.rewriter import Rewriter
+from hone_adapters.generators.support.keys import editing
 from hone_adapters.generators.tool_edit import descriptions
 
 _TOOLS, _FAILURES, _CALLS, _REJECTIONS = 3, 3, 6, 4
@@ -59,7 +60,8 @@ class ToolEdit(Rewriter[EditOptions]):
                 continue
             texts = dict(climb.texts)
             for key, path, text in edits.values():
-                texts[key] = in_place.put(key, texts[key], path, text)
+                with editing(key):
+                    texts[key] = in_place.put(key, texts[key], path, text)
             said = "; ".join(f"{name} as {quote(each.text, 160)}" for name, each in edits.items())
             if why := await climb.attempt_texts(texts, f"It describes {said}."):
                 rejected.append(rejection(why, edits=said))
