@@ -3,6 +3,7 @@ import socket
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import AsyncMock
 
 import pytest
 import yaml
@@ -10,6 +11,8 @@ import yaml
 from hone.app.client.suggestions import suggested
 from hone.cli.main import COMMANDS
 from hone.cli.options import Options
+from hone.cli.terminal import Progress
+from hone.kube.client import Client, Forbidden
 from tests.proposals import ESCAPE
 
 ON_A_BACKEND = [
@@ -87,6 +90,20 @@ def test_bad_input_exits_with_2_and_names_the_way_out(hone, proposals, line, mes
     assert message in hone.refused(*line.split())
 
 
+@pytest.mark.parametrize(
+    ("line", "choice"),
+    [
+        ("review x aprove", "request-changes"),
+        ("-o yaml get runs", "json"),
+        ("export x --format pdf", "markdown"),
+        ("profile export x folder --layout deep", "flat"),
+    ],
+)
+def test_a_misspelt_choice_is_refused_with_the_choices_in_plain_words(hone, line, choice):
+    refusal = hone(*line.split(), status=2).err.splitlines()[-1]
+    assert choice in refusal and "Value error" not in refusal
+
+
 @pytest.mark.parametrize("name", ["..", ESCAPE, "\udcff", "x" * 5000])
 def test_an_impossible_name_is_bad_input(hone, proposals, name):
     for words in (["show"], ["verify"], ["revert"], ["get", "run"], ["get", "receipts"], ["delete", "cm"]):
@@ -150,6 +167,27 @@ def test_a_damaged_file_gets_a_message(hone, first, file, kept):
 )
 def test_a_suggested_command_goes_to_the_same_cluster_and_namespace(message, command, fitted):
     assert Options(namespace="team", context="a b").with_flags(message, [command]) == fitted
+
+
+@pytest.mark.parametrize(
+    ("line", "status"), [("doctor", 1), ("store backup b.zip", 2), ("store restore b.zip", 2), ("sync x d --once", 2)]
+)
+def test_a_hint_with_kubectl_goes_to_the_same_cluster(hone, monkeypatch, line, status):
+    async def call(method, path, *_):
+        if "configmaps" in path:
+            raise Forbidden("Not allowed")
+        return {"gitVersion": "v1", "metadata": {}, "status": {"userInfo": {"username": "me"}}}
+
+    monkeypatch.setattr(Client, "connect", AsyncMock(return_value=AsyncMock(call=call, namespace="team")))
+    ran = hone.bare("--context", "there", *line.split(), status=status)
+    assert "kubectl --context there " in ran.out + ran.err
+
+
+def test_a_command_in_a_runs_progress_goes_to_the_same_cluster(capsys):
+    command = "kubectl describe job a -n team"
+    status = {"phase": "search", "conditions": [{"type": "Reconciling", "message": command}], "commands": [command]}
+    Progress(Options(context="b").with_flags, quiet=False).show({"metadata": {"name": "a"}, "status": status})
+    assert capsys.readouterr().err == "a: kubectl --context b describe job a -n team\n"
 
 
 def test_the_revert_in_a_status_of_the_first_release_goes_to_the_same_cluster():

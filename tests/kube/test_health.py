@@ -11,8 +11,8 @@ def failed_pod(exit_code=None, metadata=None, **status):
 
 
 def test_two_pods_that_fail_by_themselves_stop_the_lane_with_the_end_of_their_output():
-    assert health.report("job", [failed_pod(1)]).problem is None
-    assert health.report("job", [failed_pod(1)] * 2).problem.endswith("boom")
+    assert health.report("team", "job", [failed_pod(1)]).problem is None
+    assert health.report("team", "job", [failed_pod(1)] * 2).problem.endswith("boom")
 
 
 @pytest.mark.parametrize(
@@ -26,7 +26,7 @@ def test_two_pods_that_fail_by_themselves_stop_the_lane_with_the_end_of_their_ou
     ],
 )
 def test_pods_that_are_lost_through_no_fault_of_their_own_do_not(pod):
-    report = health.report("job", [pod] * 5)
+    report = health.report("team", "job", [pod] * 5)
     assert (report.problem, report.pods) == (None, [])
 
 
@@ -38,17 +38,17 @@ def starting(reason, phase="Pending"):
 
 @pytest.mark.parametrize("reason", ["ErrImagePull", "ImagePullBackOff", "CreateContainerConfigError"])
 def test_what_the_kubelet_tries_again_is_waited_for_with_its_cause(reason):
-    report = health.report("job", [starting(reason)])
+    report = health.report("team", "job", [starting(reason)])
     assert (report.problem, report.faulty, f"image a:1 ({reason})" in report.waiting) == (None, True, True)
 
 
 def test_one_stuck_pod_does_not_hold_up_a_lane_whose_others_work():
-    report = health.report("job", [starting("ErrImagePull"), starting(None, "Running")])
+    report = health.report("team", "job", [starting("ErrImagePull"), starting(None, "Running")])
     assert (report.problem, report.faulty, report.waiting) == (None, False, None)
 
 
 def test_an_image_that_can_never_come_stops_the_lane_at_once():
-    report = health.report("job", [starting("ErrImageNeverPull")])
+    report = health.report("team", "job", [starting("ErrImageNeverPull")])
     assert ("ErrImageNeverPull" in report.problem, report.mendable) == (True, True)
 
 
@@ -56,5 +56,10 @@ def test_a_sidecar_that_keeps_crashing_is_final_since_tasks_may_have_scored_zero
     pod = starting("CrashLoopBackOff", "Running")
     crashes = {"name": "sidecar-db", "restartCount": 2, "lastState": {"terminated": {"exitCode": 1}}}
     pod["status"]["initContainerStatuses"][0] |= crashes
-    report = health.report("job", [pod, starting("ErrImageNeverPull")])
+    report = health.report("team", "job", [pod, starting("ErrImageNeverPull")])
     assert ("sidecar-db" in report.problem, report.mendable) == (True, False)
+
+
+def test_the_command_that_explains_a_missing_pod_names_the_namespace():
+    report = health.report("team", "job", [])
+    assert (report.command, report.waiting.endswith(report.command)) == ("kubectl describe job job -n team", True)

@@ -1,9 +1,11 @@
 """The table of commands. Only the one that is run is imported, so that `hone` starts fast."""
 
+import contextlib
 import gc
 import io
 import pkgutil
 import sys
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -43,8 +45,26 @@ COMMANDS = {
 }
 
 
+@contextlib.contextmanager
+def _plain_refusals() -> Iterator[None]:
+    """Drop the prefix that pydantic, with which typer reads values, puts before the refusal of a choice."""
+    try:
+        yield
+    except typer.BadParameter as error:
+        error.message = error.message.removeprefix("Value error, ")
+        raise
+
+
 class _Commands(TyperGroup):
     """Finds a command by its name. Hone's own come first, so no package can take the place of one."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        with _plain_refusals():
+            return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: Any) -> Any:
+        with _plain_refusals():
+            return super().invoke(ctx)
 
     def list_commands(self, ctx: Any) -> list[str]:
         return [*COMMANDS, *_added()]

@@ -88,7 +88,7 @@ class Options(Flags):
             raise BadOption(
                 f"{quote(self.namespace)} is not a namespace's name: use lower-case letters, digits and hyphens."
             )
-        with Progress(quiet=self.quiet) as progress:
+        with Progress(self.with_flags, quiet=self.quiet) as progress:
             if self.local:
                 from hone.app.client.local import LocalBackend
 

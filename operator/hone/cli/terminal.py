@@ -4,7 +4,7 @@ import re
 import shutil
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Self
 
@@ -62,8 +62,8 @@ def table(rows: Sequence[Sequence[str]]) -> str:
 class Progress:
     """Shows a run's progress on stderr: one line that is rewritten on a terminal, and repeated at times in a log."""
 
-    def __init__(self, *, quiet: bool) -> None:
-        self._quiet, self._live = quiet, sys.stderr.isatty()
+    def __init__(self, with_flags: Callable[[str, Iterable[str]], str], *, quiet: bool) -> None:
+        self._with_flags, self._quiet, self._live = with_flags, quiet, sys.stderr.isatty()
         self._last: dict[str, tuple[str, float]] = {}
         self._dirty = False
 
@@ -88,6 +88,7 @@ class Progress:
             return
         progress = status.get("progress", {})
         counted = f"{progress['done']:,} of {progress['planned']:,} executions. " if progress.get("planned") else ""
+        working = self._with_flags(working, status.get("commands", []))
         line = printable(one_line(f"{name}: {counted}{working}", 500))
         said, when = self._last.get(name, ("", 0.0))
         if self._live:

@@ -32,13 +32,13 @@ class JobExecutor:
             return await self._start(sandbox)
         if not pods.calls_gateway(job, sandbox.gateway):
             await self._delete(job)
-            return health.report(name, [])
+            return health.report(sandbox.namespace, name, [])
         if job["spec"].get("suspend"):
             return health.suspended(job)
         own = await self._records.find(
             POD, sandbox.namespace, {"batch.kubernetes.io/controller-uid": job["metadata"]["uid"]}
         )
-        status, report = job.get("status", {}), health.report(name, own)
+        status, report = job.get("status", {}), health.report(sandbox.namespace, name, own)
         if status.get("succeeded") and sandbox.role == "generator":
             return Report(succeeded=True)
         # One that spent the time waiting for a lane that had no quota is started again instead.
@@ -86,7 +86,7 @@ class JobExecutor:
                 return health.over_quota(name, str(error)) or Report(waiting=waiting, faulty=True)
             command = error.command if isinstance(error, NotAvailable) else None
             return Report(problem=f"Its Job cannot be created: {error}", mendable=True, command=command)
-        return health.report(name, [])
+        return health.report(sandbox.namespace, name, [])
 
     async def _create(self, sandbox: Sandbox) -> None:
         job = pods.job(sandbox, self._operator)

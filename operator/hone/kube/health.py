@@ -89,14 +89,14 @@ def refused(job: str, events: Sequence[Object]) -> Report:
     return over_quota(job, cause) or Report(waiting=f'Job "{job}" cannot create a pod: {cause}', faulty=True)
 
 
-def report(job: str, pods: Sequence[Object]) -> Report:
+def report(namespace: str, job: str, pods: Sequence[Object]) -> Report:
     alive = [pod for pod in pods if is_alive(pod)]
     failures = own_failures(pods)
     crashes = [crash for pod in alive for crash in _crashes(pod)]
     crash = next(iter(crashes), failures[-1] if len(failures) >= _FAILED_PODS else None)
     hopeless = next(filter(None, (_unstarted(each, _HOPELESS) for pod in alive for each in containers(pod))), None)
     return replace(
-        _waiting(job, alive),
+        _waiting(namespace, job, alive),
         pods=[pod["metadata"]["name"] for pod in alive],
         problem=crash or hopeless,
         mendable=bool(hopeless and not crash),
@@ -131,9 +131,9 @@ def _crashes(pod: Object) -> Iterator[str]:
             yield _ending(each["name"], last)
 
 
-def _waiting(job: str, alive: Sequence[Object]) -> Report:
+def _waiting(namespace: str, job: str, alive: Sequence[Object]) -> Report:
     if not alive:
-        command = f"kubectl describe job {job}"
+        command = f"kubectl describe job {job} -n {namespace}"
         return Report(waiting=f"Waiting for a pod. If none comes, see: {command}", command=command)
     if any(pod["status"]["phase"] == "Running" and not _stuck(pod) for pod in alive):
         return Report()

@@ -13,7 +13,7 @@ def test_get_prints_the_printer_columns(hone, first):
         return {name[0].strip(): row[name.start() :].split(" ")[0] for name in re.finditer(r"\S+ *", header)}
 
     assert cells("runs", "first").items() >= {"OUTCOME": "proposed", "PROPOSAL": first}.items()
-    assert cells(f"proposal/{first}").items() >= {"GAIN": "+1.000", "STATE": "activated", "STALE": "False"}.items()
+    assert cells(f"proposal/{first}").items() >= {"GAIN": "+100.0", "STATE": "activated", "STALE": "False"}.items()
     assert cells("activations.hone.dev").items() >= {"OUTCOME": "applied", "DRIFTED": "False"}.items()
     assert cells("cm", "profile").items() >= {"TARGET": "true", "KEYS": "3"}.items()
     header, *candidates = (line.split() for line in hone("get", "candidates").out.splitlines())

@@ -31,6 +31,15 @@ def test_a_config_map_that_no_activation_wrote_has_nothing_to_revert(hone, propo
         assert "Activation" in hone.refused_as("NotFound", "revert", f"cm/{name}")
 
 
+def test_a_targets_bare_name_leads_to_the_command_that_reverts_it(hone, first):
+    hone.paste(hone("revert", "profile", status=2).command("activations"))
+    hone("review", first, "approve")
+    hone.refused_as("NotFound", "revert", "profile")
+    assert hone.profile() == CHANGED
+    hone.paste(hone("revert", "profile", status=2).command("revert"))
+    assert hone.profile() == BASE
+
+
 def test_the_command_on_the_target_works_when_all_else_is_deleted(hone, first):
     hone("review", first, "approve")
     for words in (["activation", first], ["proposal", first], ["run", "first"]):

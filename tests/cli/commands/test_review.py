@@ -3,7 +3,7 @@ import shlex
 import pytest
 
 from hone.profiles.profile import Profile
-from tests.proposals import BASE, CHANGED, ESCAPE, target
+from tests.proposals import BASE, CHANGED, ESCAPE, run, target
 
 
 def test_the_printed_commands_lead_through_approval_and_revert(hone, first):
@@ -26,6 +26,18 @@ def test_a_review_carries_the_digest_and_the_users_own_name(hone, first):
         "comment": "Why?",
         "digest": spec["digest"],
     }
+
+
+@pytest.mark.parametrize("line", ["review first approve", "verify first", "export first"])
+def test_a_runs_name_in_place_of_its_proposal_leads_to_the_proposal(hone, first, line):
+    hone.refused_as("NotFound", *line.split())
+    shown = hone.paste(hone(*line.split(), status=2).command("show"))
+    assert shown.command("approve").endswith(f"review {first} approve")
+
+
+def test_a_run_that_made_no_proposal_leads_to_how_it_stands(hone):
+    hone.apply(target(), run("look", readOnly=True, evidence={"feedback": True}))
+    assert hone.paste(hone("review", "look", "approve", status=2).command("show")).out.startswith("ImprovementRun look")
 
 
 def test_a_final_decision_cannot_change(hone, first):
@@ -94,8 +106,8 @@ def test_approving_again_says_whether_the_change_is_there_and_how_to_get_it_back
 
 
 def test_approving_again_after_a_later_change_names_that_change(hone, proposals):
-    for run in ("first", "later"):
-        hone("review", proposals[run], "approve")
+    for name in ("first", "later"):
+        hone("review", proposals[name], "approve")
     again = hone("review", proposals["first"], "approve", status=1)
     assert f'Activation "{proposals["later"]}" has since replaced' in again.prose
     hone.paste(again.command("revert"))

@@ -1,5 +1,7 @@
 """Reviewing, reverting and deleting, for the command line and the library."""
 
+import contextlib
+
 from hone.api import names, operations
 from hone.api.base import is_name
 from hone.api.errors import CUT, BadOption, NotFound, found, quote
@@ -10,7 +12,7 @@ from hone.app.client import repeated_requests, reverts
 from hone.app.client.apply import is_settled
 from hone.app.client.backend import Backend
 from hone.app.client.conflicts import retried
-from hone.ports.records import Key
+from hone.ports.records import Key, Refused
 
 
 async def lookup(backend: Backend, kind: str, name: str) -> Object | None:
@@ -18,12 +20,15 @@ async def lookup(backend: Backend, kind: str, name: str) -> Object | None:
 
 
 async def named(backend: Backend, kind: str, name: str) -> Object:
-    obj = await lookup(backend, kind, name)
-    if obj is None:
-        missing = f'There is no {kind} {quote(name, 253)} in namespace "{backend.namespace}".'
-        known = [each["metadata"]["name"] for each in await backend.records.find(kind, backend.namespace)]
-        raise NotFound(f"{missing} {found(name, known)}")
-    return obj
+    if obj := await lookup(backend, kind, name):
+        return obj
+    missing = f'There is no {kind} {quote(name, 253)} in namespace "{backend.namespace}".'
+    known = [each["metadata"]["name"] for each in await backend.records.find(kind, backend.namespace)]
+    with contextlib.suppress(Refused):
+        if kind == names.PROPOSAL and (run := await lookup(backend, names.RUN, name)):
+            then = "To read its Proposal and decide:" if run["status"].get("proposal") else "To see how it stands:"
+            raise NotFound(f"{missing} That is a run. {then}", f"hone show {name}")
+    raise NotFound(f"{missing} {found(name, known)}")
 
 
 async def whole_diff(backend: Backend, proposal: Object) -> str:
@@ -115,6 +120,7 @@ async def revert(backend: Backend, what: str, *, wait: bool = True) -> Object:
         if kind.lower().partition(".")[0] not in ("", "activation", "activations"):
             raise BadOption(f"{quote(what)} cannot be reverted. Name an Activation, or configmap/NAME.")
         if not (await lookup(backend, names.ACTIVATION, name) or await reverts.was_made(backend, name)):
+            await reverts.refuse_a_target(backend, name)
             await named(backend, names.ACTIVATION, name)
         return await reverts.by_name(backend, name, wait=wait)
 

@@ -52,6 +52,18 @@ def _no_change(target: str) -> BadInput:
     )
 
 
+async def refuse_a_target(backend: Backend, name: str) -> None:
+    """Raise if what was given as an Activation's name is a target's, with the command that was meant."""
+    if not is_name(name):
+        return
+    writes = await Writes.read(backend.records, backend.namespace, name)
+    if writes.made:
+        advice = f'"{name}" is a target, not an Activation. To undo its latest change:'
+        raise NotFound(advice, f"hone revert configmap/{name}")
+    if writes.target:
+        raise _no_change(name)
+
+
 async def was_made(backend: Backend, name: str) -> bool:
     """Whether the journal or a Proposal remembers this Activation, which can then be reverted though deleted."""
     proposals = await backend.records.find(names.PROPOSAL, backend.namespace)

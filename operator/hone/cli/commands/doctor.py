@@ -16,6 +16,7 @@ from hone.cli.terminal import wrapped
 from hone.ports.records import Unreachable
 
 _POLICIES = ("hone-proposals", "hone-runs", "hone-activations", "hone-reapplying", "hone-journal")
+_PODS = "kubectl get pods -A -l app.kubernetes.io/name=hone"
 _ABILITIES = {
     "start runs": ("create", "improvementruns"),
     "review": ("approve", "proposals"),
@@ -112,9 +113,7 @@ async def _cluster(options: Options) -> AsyncIterator[Checked]:
         try:
             status = await backend.remote.status()
         except (BadInput, Unreachable) as error:
-            yield Checked(
-                "operator", "FAILED", f"{error} To look for it: kubectl get pods -A -l app.kubernetes.io/name=hone"
-            )
+            yield Checked("operator", "FAILED", options.with_flags(f"{error} To look for it: {_PODS}", [_PODS]))
             return
         if status["version"] == hone.__version__:
             yield Checked("operator", "ok", f"{status['version']} answers.")

@@ -2,7 +2,7 @@
 
 import json
 import re
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -17,6 +17,7 @@ from hone.cli.arguments import kind_and_name
 from hone.cli.flags import Output
 from hone.cli.options import DONE, Options
 from hone.cli.terminal import table
+from hone.present.numbers import points
 from hone.profiles.profile import Profile
 from hone.wire.canonical import short
 
@@ -91,9 +92,9 @@ def _config_map_row(obj: Object) -> list[str]:
 
 
 def _cell(obj: Object, column: Column) -> str:
-    value: object = obj
+    value: Any = obj
     for field, condition in re.findall(r'\.(\w+)(?:\[\?\(@\.type=="(\w+)"\)\])?', column.path):
         value = value.get(field) if isinstance(value, dict) else None
         if condition and isinstance(value, list):
             value = next((each for each in value if each["type"] == condition), None)
-    return "" if value is None else f"{value:+.3f}" if column.type == "number" else str(value)
+    return "" if value is None else points(value) if column.type == "number" else str(value)

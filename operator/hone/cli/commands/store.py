@@ -130,7 +130,7 @@ def _folder(options: Options, on_a_cluster: str) -> Path:
     """Find the store's folder: that of --local, or HONE_STORE, which the chart sets in the operator's pod."""
     folder = options.local or os.environ.get("HONE_STORE")
     if not folder:
-        raise BadOption(f"Name a folder with --local. For a cluster, run it in the operator's pod: {on_a_cluster}")
+        raise BadOption("Name a folder with --local. For a cluster, run it in the operator's pod:", on_a_cluster)
     if Path(folder).is_file():
         raise BadOption(f"{folder} is a file. --local takes a folder, in which Hone keeps its state.")
     return Path(folder)

@@ -11,7 +11,7 @@ import typer
 
 from hone.api import names
 from hone.api.base import NameRef, seconds
-from hone.api.errors import BadOption, NotFound, quote
+from hone.api.errors import BadInput, BadOption, NotFound, quote
 from hone.app.client.backend import Backend
 from hone.app.files.profile_sync import Snapshots
 from hone.cli.arguments import Layout, target_name
@@ -60,10 +60,9 @@ async def _read(backend: Backend, name: str) -> Profile:
     try:
         obj = await backend.records.get(names.CONFIG_MAP, backend.namespace, name)
     except Refused as error:
-        raise error.reworded(
-            f"{error.message}. Bind this Role to the pod's ServiceAccount: kubectl -n {backend.namespace} "
-            f"create role hone-sync --verb get --resource configmaps --resource-name {name}"
-        ) from None
+        role = f"create role hone-sync --verb get --resource configmaps --resource-name {name}"
+        advice = f"{error.message}. Bind this Role to the pod's ServiceAccount:"
+        raise BadInput(advice, f"kubectl -n {backend.namespace} {role}", reason=error.reason) from None
     if obj is None:
         raise NotFound(f'There is no ConfigMap "{name}" in namespace "{backend.namespace}". Check the name and -n.')
     return Profile.of(obj)
