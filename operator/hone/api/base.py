@@ -8,7 +8,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 import durationpy
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
-from pydantic.alias_generators import to_camel, to_snake
+from pydantic.alias_generators import to_camel
 
 from hone.api.errors import InvalidSpec, found, quote
 from hone.api.field_docs import describe_fields
@@ -59,6 +59,8 @@ class Rule:
     message: str
     holds: Callable[[Any], object] | None = None
     """The same test in Python. Only a Ruled model applies it."""
+    detail: Callable[[Any], str] = lambda model: ""
+    """What Python adds to the message about the model that broke the rule."""
 
 
 class Model(BaseModel):
@@ -103,8 +105,9 @@ _USER = object()
 
 
 @cache
-def _spellings(model: type[Model]) -> list[str]:
-    return [field.alias or name for name, field in model.model_fields.items()]
+def _spellings(model: type[Model]) -> dict[str, str]:
+    """Each field's name, by its spelling in a manifest."""
+    return {field.alias or name: name for name, field in model.model_fields.items()}
 
 
 def _describe(fault: Any, where: str) -> str:
@@ -132,52 +135,46 @@ class Ruled(Model):
     def _keeps_its_rules(self) -> Self:
         for rule in self.rules:
             if rule.holds and not rule.holds(self):
-                raise ValueError(rule.message)
+                raise ValueError(rule.message + rule.detail(self))
         return self
 
 
+def _has(model: Model, field: str) -> bool:
+    """CEL's `has`, for a field as a manifest spells it."""
+    return getattr(model, _spellings(type(model))[field]) is not None
+
+
 def exactly_one(*fields: str) -> Rule:
-    present, attributes = ", ".join(f"has(self.{name})" for name in fields), list(map(to_snake, fields))
+    present = ", ".join(f"has(self.{name})" for name in fields)
     return Rule(
         f"[{present}].exists_one(x, x)",
         f"set exactly one of {', '.join(fields)}",
-        lambda model: sum(getattr(model, name) is not None for name in attributes) == 1,
+        lambda model: sum(_has(model, name) for name in fields) == 1,
     )
 
 
-@dataclass(frozen=True)
-class TypedUnion:
-    """A `type`, and for each of `members` a field of that name in camelCase. The `needed` ones cannot be left out."""
-
-    members: tuple[str, ...]
-    needed: tuple[str, ...] = ()
-
-    @property
-    def rules(self) -> tuple[Rule, ...]:
-        return (*map(_only_with, self.members), *map(_needed_by, self.needed))
-
-    def check(self, model: Model, type_: str) -> None:
-        given = {field.alias for name, field in type(model).model_fields.items() if getattr(model, name) is not None}
-        for member in self.members:
-            if member != type_ and _member(member) in given:
-                raise ValueError(f"{_only_with(member).message}, but the type is {quote(type_)}")
-        if type_ in self.needed and _member(type_) not in given:
-            raise ValueError(_needed_by(type_).message)
-
-
-@cache
-def _member(type_: str) -> str:
-    return to_camel(type_.replace("-", "_"))
+def typed_union(types: tuple[str, ...], needed: tuple[str, ...]) -> tuple[Rule, ...]:
+    """The rules of a `type` beside a field for each of `types`, in camelCase. The `needed` ones cannot be left out."""
+    return (*map(_only_with, types), *map(_needed_by, needed))
 
 
 def _only_with(type_: str) -> Rule:
-    member = _member(type_)
-    return Rule(f"!has(self.{member}) || self.type == '{type_}'", f"{member} goes only with type: {type_}")
+    member = to_camel(type_.replace("-", "_"))
+    return Rule(
+        f"!has(self.{member}) || self.type == '{type_}'",
+        f"{member} goes only with type: {type_}",
+        lambda model: not _has(model, member) or model.type == type_,
+        lambda model: f", but the type is {quote(model.type)}",
+    )
 
 
 def _needed_by(type_: str) -> Rule:
-    member = _member(type_)
-    return Rule(f"self.type != '{type_}' || has(self.{member})", f"type: {type_} needs {member}")
+    member = to_camel(type_.replace("-", "_"))
+    return Rule(
+        f"self.type != '{type_}' || has(self.{member})",
+        f"type: {type_} needs {member}",
+        lambda model: model.type != type_ or _has(model, member),
+    )
 
 
 class NameRef(Model):

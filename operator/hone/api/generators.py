@@ -1,11 +1,11 @@
 """How a run asks for candidates."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, JsonValue, model_validator
+from pydantic import Field, JsonValue
 
 from hone.api.agent import Program
-from hone.api.base import Key, Message, Model, Rule, ShortName, TypedUnion, Word
+from hone.api.base import Key, Message, Model, Rule, Ruled, ShortName, Word, typed_union
 from hone.api.rule_options import ProfileEditOptions, SkillMiningOptions
 from hone.api.upkeep_options import AblateOptions, CurateOptions, KnowledgeOptions
 from hone.wire import limits
@@ -81,19 +81,15 @@ class Choices(Model):
     """Try every combination. If false, try each value with the rest as they are."""
 
 
-_STEP = TypedUnion(
-    (
-        *("authored", "examples", "gepa", "skill-edit", "attribute", "policy-edit", "trace-analyst", "options"),
-        *("ablate", "curate", "knowledge", "profile-edit", "skill-mining", "tool-edit", "code-edit"),
-    ),
-    needed=("authored", "options"),
+_STEPS = (
+    *("authored", "examples", "gepa", "skill-edit", "attribute", "policy-edit", "trace-analyst", "options"),
+    *("ablate", "curate", "knowledge", "profile-edit", "skill-mining", "tool-edit", "code-edit"),
 )
+_NEEDED = ("authored", "options")
 _NO_STEP = ("composed", "container")
-_GENERATOR = TypedUnion(_STEP.members + _NO_STEP, needed=_STEP.needed + _NO_STEP)
-_NO_STEP_MESSAGE = "a step cannot be composed or a container"
 
 
-class _Generator(Model):
+class _Generator(Ruled):
     type: ShortName
     """A generator's name: one of the fields beside this, in lower case with hyphens, or a plug-in's."""
     authored: AuthoredChange | None = None
@@ -133,16 +129,13 @@ class _Generator(Model):
 # A schema in a CRD cannot refer to itself, so a step is not a GeneratorSpec.
 class GeneratorStep(_Generator):
     rules = (
-        *_STEP.rules,
-        Rule(" && ".join(f"self.type != '{type_}'" for type_ in _NO_STEP), _NO_STEP_MESSAGE),
+        *typed_union(_STEPS, _NEEDED),
+        Rule(
+            " && ".join(f"self.type != '{type_}'" for type_ in _NO_STEP),
+            "a step cannot be composed or a container",
+            lambda step: step.type not in _NO_STEP,
+        ),
     )
-
-    @model_validator(mode="after")
-    def _matches_type(self) -> Self:
-        if self.type in _NO_STEP:
-            raise ValueError(_NO_STEP_MESSAGE)
-        _STEP.check(self, self.type)
-        return self
 
 
 class Chain(Model):
@@ -158,9 +151,4 @@ class GeneratorSpec(_Generator):
     container: GeneratorProgram | None = None
     """An image that speaks the generator API."""
 
-    rules = _GENERATOR.rules
-
-    @model_validator(mode="after")
-    def _matches_type(self) -> Self:
-        _GENERATOR.check(self, self.type)
-        return self
+    rules = typed_union(_STEPS + _NO_STEP, _NEEDED + _NO_STEP)

@@ -1,8 +1,8 @@
 """Measuring a change in production, and the workloads that serve it."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from hone.api.base import (
     Count,
@@ -15,10 +15,11 @@ from hone.api.base import (
     Name,
     NameRef,
     Rule,
+    Ruled,
     Time,
-    TypedUnion,
     Word,
     seconds,
+    typed_union,
 )
 from hone.api.budget import Budget
 from hone.api.tasks import Tasks
@@ -28,7 +29,7 @@ LiveType = Literal["prometheus", "feedback", "replay", "rollout"]
 
 WORKLOADS = 16
 POINTS = 40
-_SOURCE = TypedUnion(("prometheus", "replay"), needed=("prometheus", "replay"))
+_SOURCES = ("prometheus", "replay")
 _MATCHERS = r"""\{([^{}"'\\`#]|"([^"\\]|\\.)*"|'([^'\\]|\\.)*')*\}"""
 Selector = Annotated[str, Field(max_length=1024, pattern=rf"^([a-zA-Z_:][a-zA-Z0-9_:]*({_MATCHERS})?|{_MATCHERS})$")]
 
@@ -49,7 +50,7 @@ class Replay(Model):
     """What the replay may spend."""
 
 
-class Live(Model):
+class Live(Ruled):
     type: LiveType = Field("rollout", json_schema_extra={"x-default": "rollout"})
     """Where the scores come from. With rollout there are none, and only a failed rollout is a regression."""
     prometheus: PrometheusCounters | None = None
@@ -68,16 +69,13 @@ class Live(Model):
     """What to do on a regression or a failed rollout. With revert, approving the Proposal also approves undoing it."""
 
     rules = (
-        *_SOURCE.rules,
-        Rule("!has(self.window) || duration(self.window) >= duration('1s')", "window must be 1s or more"),
+        *typed_union(_SOURCES, needed=_SOURCES),
+        Rule(
+            "!has(self.window) || duration(self.window) >= duration('1s')",
+            "window must be 1s or more",
+            lambda live: seconds(live.window) >= 1,
+        ),
     )
-
-    @model_validator(mode="after")
-    def _matches_type(self) -> Self:
-        _SOURCE.check(self, self.type)
-        if seconds(self.window) < 1:
-            raise ValueError(self.rules[-1].message)
-        return self
 
 
 class Rate(Model):

@@ -1,11 +1,11 @@
 """Where a run's tasks come from, and how they are scored."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, JsonValue, model_validator
 
 from hone.api.agent import Pointer, TimedProgram
-from hone.api.base import Digest, KeyRef, Line, Message, Model, Rule, Ruled, ShortName, TypedUnion, Word, exactly_one
+from hone.api.base import Digest, KeyRef, Line, Message, Model, Rule, Ruled, ShortName, Word, exactly_one, typed_union
 from hone.api.errors import quote
 
 Split = Literal["train", "validation", "holdout"]
@@ -149,10 +149,7 @@ class JudgeOptions(Model):
     """Answers that you scored. The judge scores them too, without your scores, and its agreement is reported."""
 
 
-_SCORER = TypedUnion(("exact", "contains", "regex", "numeric", "json", "container", "judge"), needed=("container",))
-
-
-class ScorerSpec(Model):
+class ScorerSpec(Ruled):
     type: ShortName = Field("exact", json_schema_extra={"x-default": "exact"})
     """exact, contains, regex, numeric, f1, json, container, judge, or a plug-in's name."""
     exact: TextMatch | None = None
@@ -172,13 +169,8 @@ class ScorerSpec(Model):
     config: dict[str, Any] | None = None
     """A plug-in's options."""
 
-    rules = _SCORER.rules
+    rules = typed_union(("exact", "contains", "regex", "numeric", "json", "container", "judge"), needed=("container",))
 
     @property
     def hidden_tests(self) -> Literal["compare", "token"] | None:
         return self.container.hidden_tests if self.container else None
-
-    @model_validator(mode="after")
-    def _matches_type(self) -> Self:
-        _SCORER.check(self, self.type)
-        return self
