@@ -11,7 +11,7 @@ from hone.api.answers import streamed
 from hone.api.issue_report import Consultation
 from hone.app.adapters import installed
 from hone.app.client.local import LocalBackend
-from hone.cli.commands.export import Format, export
+from hone.cli.commands.export import export
 from hone.cli.commands.report import report
 from hone.cli.options import Options
 from hone.engine.proof.bundle_read import verified
@@ -86,7 +86,7 @@ async def test_a_cluster_gives_the_same_bytes_as_a_folder(remote, local, name):
     for deidentify in (False, True):
         await export(Options(), name, deidentify=deidentify, file=Path("out.zip"), force=True)
         assert Path("out.zip").read_bytes() == await exports.fetched(local, name, deidentify=deidentify)
-    await export(Options(), name, Format.CSV, file=Path("out.csv"))
+    await export(Options(), name, "csv", file=Path("out.csv"))
     await report(Options(), RUN, ["zebra-public"], file=Path("draft.md"))
     assert len(Path("out.csv").read_text().splitlines()) == 1 + exports.HELD_BACK
     assert "on a cluster" in Path("draft.md").read_text()

@@ -1,8 +1,7 @@
 """The arguments and options that several commands take, and how the names in them are read."""
 
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -20,11 +19,7 @@ Include = Annotated[
     list[Path] | None,
     typer.Option("--include", metavar="PATH", help="Take this file or folder of a project too, whatever it holds."),
 ]
-
-
-class Layout(StrEnum):
-    TREE = "tree"
-    FLAT = "flat"
+Layout = Literal["tree", "flat"]
 
 
 def kind_of(word: str, **more: str) -> str:

@@ -4,9 +4,8 @@ import functools
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -14,9 +13,7 @@ import typer
 PLAIN: dict[str, Any] = {"rich_markup_mode": None, "add_completion": False}
 
 
-class Output(StrEnum):
-    TEXT = "text"
-    JSON = "json"
+_Output = Literal["text", "json"]
 
 
 @dataclass(frozen=True)
@@ -32,7 +29,7 @@ class Flags:
         ),
     ] = None
     quiet: Annotated[bool, typer.Option("--quiet", "-q", help="Show no progress.")] = False
-    output: Annotated[Output | None, typer.Option("--output", "-o", help="json puts only JSON on stdout.")] = None
+    output: Annotated[_Output | None, typer.Option("--output", "-o", help="json puts only JSON on stdout.")] = None
 
 
 _FLAGS = [each.replace(kind=inspect.Parameter.KEYWORD_ONLY) for each in inspect.signature(Flags).parameters.values()]

@@ -20,31 +20,41 @@ from hone.api.base import DNS_LABEL
 from hone.api.errors import BadInput, BadOption, NotFound, escaped, printable, quote
 from hone.api.masking import shown, shown_json
 from hone.app.client.backend import Backend
-from hone.cli.flags import Flags, Output, declared, gathered
+from hone.cli.flags import Flags, declared, gathered
 from hone.cli.terminal import Progress
 from hone.driver import allocator
+from hone.ports.commands import BAD_INPUT, DONE, FAILED
 from hone.ports.records import Conflict, OperatorUnreachable, Unreachable
 from hone.store.database import explained
 
-DONE, FAILED, BAD_INPUT = 0, 1, 2
 EXPECTED = (BadInput, OSError, sqlite3.Error, Conflict, Unreachable)
 """The errors that get a message, not a traceback."""
 
 
 class Options(Flags):
+    @property
+    def as_json(self) -> bool:
+        return self.output == "json"
+
     def say(self, text: str, value: object) -> None:
         """The command's result, in the form asked for, with secrets masked."""
-        self.say_exactly(*(("", shown_json(value)) if self.output == Output.JSON else (shown(text), None)))
+        self.say_exactly(*(("", shown_json(value)) if self.as_json else (shown(text), None)))
 
     def say_exactly(self, text: str, value: object) -> None:
         """A result that is data for further use, which a mask would corrupt."""
-        if self.output == Output.JSON:
+        if self.as_json:
             print(json.dumps(value, indent=2))
         elif text:
             print(escaped(text))
 
     def note(self, text: str) -> None:
         print(printable(text), file=sys.stderr)
+
+    def warn(self, text: str) -> None:
+        self.note(f"warning: {text}")
+
+    def remark(self, text: str) -> None:
+        self.note(f"note: {text}")
 
     def command(self, *words: str) -> str:
         """A command for the user to run next, on the same backend."""
@@ -119,8 +129,8 @@ def _reason(error: Exception) -> str:
     return "Conflict" if isinstance(error, Conflict) else "Unreachable" if isinstance(error, Unreachable) else "IOError"
 
 
-def command(function: Callable[..., Coroutine[Any, Any, int]]) -> Callable[..., None]:
-    """Wraps `async def f(options, …) -> exit status`."""
+def command(function: Callable[..., Coroutine[Any, Any, int | None]]) -> Callable[..., None]:
+    """Wraps `async def f(options, …)`, which returns its exit status, or None if it is done."""
 
     @functools.wraps(function)
     def wrapper(**arguments: Any) -> None:
@@ -129,7 +139,7 @@ def command(function: Callable[..., Coroutine[Any, Any, int]]) -> Callable[..., 
         if not (options.local or options.context) and (folder := os.environ.get("HONE_LOCAL")):
             options = replace(options, local=Path(folder))
         try:
-            raise typer.Exit(asyncio.run(function(options, **arguments)))
+            raise typer.Exit(asyncio.run(function(options, **arguments)) or DONE)
         except BrokenPipeError:
             raise
         except EXPECTED as error:

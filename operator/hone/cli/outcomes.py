@@ -5,7 +5,7 @@ from typing import get_args
 from hone.api.activation import ActivationOutcome
 from hone.api.errors import BadOption, quote
 from hone.api.run import RunOutcome
-from hone.cli.options import DONE, FAILED
+from hone.ports.commands import DONE, FAILED
 
 _OUTCOMES = dict.fromkeys([*get_args(RunOutcome), *get_args(ActivationOutcome)])
 

@@ -1,6 +1,5 @@
 """`hone apply`: creates or updates objects from manifests, or forecasts what their runs would do."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -42,21 +41,21 @@ async def apply(
             for value, folder in given
         ]
         if dry_run:
-            plans = await applying.forecasts(backend, documents, _warn(options), force=force)
+            plans = await applying.forecasts(backend, documents, options.warn, force=force)
             text = (
                 "\n\n".join(map(views.forecast, plans))
                 or f"{count(len(documents), 'object')} would be applied, and none is a run."
             )
             options.say(text, _one_or_list([plan.dump() for plan in plans]))
             return exit_status([plan.outcome for plan in plans], expect)
-        applied = await applying.apply(backend, documents, _warn(options), wait=wait or bool(expect), force=force)
+        applied = await applying.apply(backend, documents, options.warn, wait=wait or bool(expect), force=force)
     for each in applied:
         if (
             each.action == "unchanged"
             and each.obj["kind"] == names.RUN
             and each.obj["status"].get("outcome") in _DEAD_ENDS
         ):
-            options.note(f"note: {_way_on(each.obj, _beside(each.obj, backend.namespace, options))}")
+            options.remark(_way_on(each.obj, _beside(each.obj, backend.namespace, options)))
     settled = [each.obj for each in applied if "spec" in each.obj and (wait or expect or backend.local)]
     lines = [f"{each.obj['kind'].lower()}/{each.obj['metadata']['name']} {each.action}" for each in applied]
     options.say(
@@ -94,7 +93,3 @@ def _way_on(run: Object, options: Options) -> str:
     if (ready := status.condition("Ready")) and ready.reason == names.GAVE_UP and not status.condition(names.EXPIRED):
         return f"applying a run that gave up does not resume it. To go on: {options.command('resume', name)}"
     return f"a run that has ended is not started again. To run it anew, first: {options.command('delete', 'run', name)}"
-
-
-def _warn(options: Options) -> Callable[[str], None]:
-    return lambda text: options.note(f"warning: {text}")

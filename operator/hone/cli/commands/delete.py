@@ -8,7 +8,7 @@ from hone.api import names, operations
 from hone.api.errors import BadOption, NotFound, quote
 from hone.app.client import decisions
 from hone.cli.arguments import kind_and_name
-from hone.cli.options import DONE, Options
+from hone.cli.options import Options
 
 
 async def delete(
@@ -17,7 +17,7 @@ async def delete(
         str, typer.Argument(help="run, proposal, activation, configmap, secret, artifact or quarantine; or KIND/NAME.")
     ],
     name: Annotated[str | None, typer.Argument(help="Its name, or an artifact's digest.")] = None,
-) -> int:
+) -> None:
     """Delete an object. A run takes its Jobs, Candidates and undecided Proposals with it."""
     kind, name = kind_and_name(kind, name, secret=names.SECRET, artifact="artifact", quarantine="quarantine")
     if name is None:
@@ -32,4 +32,3 @@ async def delete(
                 f'Nothing with the digest {quote(name, 71)} was uploaded to namespace "{backend.namespace}".'
             )
     options.say(f"{kind.lower()}/{name} deleted", {"kind": kind, "name": name, "deleted": True})
-    return DONE

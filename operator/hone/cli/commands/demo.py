@@ -9,8 +9,8 @@ from hone.api import names, operations
 from hone.app.client import apply, decisions, manifests
 from hone.cli import proposal_view, views
 from hone.cli.commands.init import write_starter
-from hone.cli.flags import Output
-from hone.cli.options import DONE, FAILED, Options
+from hone.cli.options import Options
+from hone.ports.commands import DONE, FAILED
 from hone.profiles.profile import Profile
 from hone.wire.canonical import short
 
@@ -25,7 +25,7 @@ async def demo(options: Options) -> int:
 
 async def _demo(options: Options, scratch: Path) -> int:
     def step(title: str, text: str) -> None:
-        if options.output != Output.JSON:
+        if not options.as_json:
             options.say(f"== {title}\n{text}\n", None)
 
     write_starter(scratch)

@@ -11,8 +11,9 @@ from hone.api import names, operations
 from hone.api.errors import BadInput, count
 from hone.app.client.backend import Backend
 from hone.app.client.gitops import ownerships
-from hone.cli.options import DONE, EXPECTED, FAILED, Options
+from hone.cli.options import EXPECTED, Options
 from hone.cli.terminal import wrapped
+from hone.ports.commands import DONE, FAILED
 from hone.ports.records import Unreachable
 
 _POLICIES = ("hone-proposals", "hone-runs", "hone-activations", "hone-reapplying", "hone-journal")

@@ -5,9 +5,8 @@ import shutil
 import sys
 import tempfile
 from collections.abc import AsyncIterator, Iterable
-from enum import StrEnum
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Annotated
+from typing import IO, TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -19,8 +18,7 @@ from hone.app.client import decisions
 from hone.app.client.backend import Backend
 from hone.app.files import profile_import
 from hone.app.files.atomic import new_file
-from hone.cli.flags import Output
-from hone.cli.options import DONE, Options
+from hone.cli.options import Options
 from hone.ports.records import OperatorUnreachable
 from hone.profiles.patch import as_yaml, spoilt_by_kustomize
 from hone.wire.canonical import short
@@ -30,22 +28,8 @@ if TYPE_CHECKING:
 
 _OPENED = "This opened the held-back tasks, which is recorded and wears them out."
 _UNMASKED = "It holds the tasks, outputs, profiles and the agent's settings, unmasked. For strangers, add --deidentify."
-
-
-class Format(StrEnum):
-    BUNDLE = "bundle"
-    MARKDOWN = "markdown"
-    HTML = "html"
-    CSV = "csv"
-
-
-_SUFFIXES = {
-    ".md": Format.MARKDOWN,
-    ".markdown": Format.MARKDOWN,
-    ".html": Format.HTML,
-    ".htm": Format.HTML,
-    ".csv": Format.CSV,
-}
+Format = Literal["bundle", "markdown", "html", "csv"]
+_SUFFIXES: dict[str, Format] = {"md": "markdown", "markdown": "markdown", "html": "html", "htm": "html", "csv": "csv"}
 
 
 async def export(
@@ -65,7 +49,7 @@ async def export(
         Path | None, typer.Option("--file", "-f", help="Unless given: PROPOSAL.zip for a bundle, and else stdout.")
     ] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace a file that exists.")] = False,
-) -> int:
+) -> None:
     """Write a Proposal out: as a bundle of its evidence, as Markdown, HTML or CSV, or as a patch."""
     if patch and (form or deidentify):
         raise BadOption("A patch is the change itself, so --patch goes with neither --format nor --deidentify.")
@@ -73,21 +57,20 @@ async def export(
         raise BadOption("--file takes a path. Without it, every form but a bundle goes to stdout.")
     if file and not form:
         # Else "summary.html" would be a zip of every task, unmasked.
-        form = _SUFFIXES.get(file.suffix.lower())
+        form = _SUFFIXES.get(file.suffix.lower().removeprefix("."))
     async with options.backend() as backend:
         found = await decisions.named(backend, names.PROPOSAL, proposal.removeprefix("proposal/"))
         if patch:
             await _patch(backend, found, file, force, options)
-        elif form is None or form == Format.BUNDLE:
+        elif form is None or form == "bundle":
             await _bundle(backend, found, deidentify, file, force, options)
         else:
             with new_file(file, force=force) if file else contextlib.nullcontext() as out:
                 _write(await _rendered(backend, found, form, deidentify), form, out, options)
-            if form == Format.CSV and not deidentify:
+            if form == "csv" and not deidentify:
                 options.note(_OPENED)
             if file:
                 options.say(f"Wrote {file}.", {"file": str(file)})
-    return DONE
 
 
 async def _patch(backend: Backend, proposal: Object, file: Path | None, force: bool, options: Options) -> None:
@@ -97,13 +80,13 @@ async def _patch(backend: Backend, proposal: Object, file: Path | None, force: b
         raise NotApproved(f'Proposal "{name}" is not approved. To review it:', f"hone show {name}")
     patch = await backend.call(operations.PATCH, name)
     for key in spoilt_by_kustomize(patch):
-        options.note(f'warning: kustomize cannot carry the control characters in "{key}". Use kubectl patch.')
+        options.warn(f'kustomize cannot carry the control characters in "{key}". Use kubectl patch.')
     heading = f"# Proposal {name}\n# from {spec.sealed.base_digest}\n# to   {spec.sealed.candidate_digest}\n"
     content = (heading + as_yaml(patch)).encode()
     if file:
         profile_import.write_files({file: content}, force=force)
         options.say(f"Wrote {file}.", {"file": str(file)})
-    elif options.output == Output.JSON:
+    elif options.as_json:
         options.say_exactly("", patch)
     else:
         # As bytes, so that no locale changes them.
@@ -160,25 +143,25 @@ async def _rendered(backend: Backend, proposal: Object, form: Format, deidentify
         # From the deidentified bundle alone, so that no format can hold more than that does.
         with tempfile.TemporaryFile() as scratch:
             async with _fetched(backend, proposal, deidentify, scratch) as bundle:
-                if form == Format.CSV:
+                if form == "csv":
                     return formats.spreadsheet(compare(bundle.run(Adapters({}, {}, {}, {}))))
                 summary = summarize(bundle.name, bundle.spec, None, "")
     else:
         (await backend.call(operations.VERIFY, name)).require()
-        if form == Format.CSV:
+        if form == "csv":
             return formats.spreadsheet(await backend.call(operations.OPEN_TASKS, name))
         spec = ProposalSpec.model_validate(proposal["spec"])
         diff = await decisions.whole_diff(backend, proposal)
         summary = summarize(name, spec, ProposalStatus.model_validate(proposal["status"]), diff)
-    return [formats.markdown(summary) if form == Format.MARKDOWN else formats.html(summary)]
+    return [formats.markdown(summary) if form == "markdown" else formats.html(summary)]
 
 
 def _write(pieces: Iterable[str], form: Format, out: IO[bytes] | None, options: Options) -> None:
-    if out is None and options.output == Output.JSON:
+    if out is None and options.as_json:
         # Its texts were masked before they were escaped. Masking it again could break its markup.
-        options.say_exactly("", {"format": form.value, "content": "".join(pieces)})
+        options.say_exactly("", {"format": form, "content": "".join(pieces)})
         return
-    if out and form == Format.CSV:
+    if out and form == "csv":
         # Without it, Excel does not read the file as UTF-8.
         out.write("\ufeff".encode())
     (out or sys.stdout.buffer).writelines(piece.encode() for piece in pieces)

@@ -14,8 +14,8 @@ from hone.api.names import Object
 from hone.app.client.backend import Backend
 from hone.app.client.decisions import named
 from hone.cli.arguments import Target, target_name
-from hone.cli.flags import Output, subcommands
-from hone.cli.options import DONE, Options, command
+from hone.cli.flags import subcommands
+from hone.cli.options import Options, command
 from hone.cli.terminal import one_line
 from hone.ports.records import Refused, Unreachable
 from hone.profiles.profile import Profile
@@ -53,7 +53,7 @@ async def add(
     private: Annotated[
         bool, typer.Option("--private", help="Store it apart. It reaches no finding, task, model or export.")
     ] = False,
-) -> int:
+) -> None:
     """Add a score, a comment or a corrected answer."""
     if up + down + (score is not None) > 1:
         raise BadOption("Give only one of --score, --up and --down.")
@@ -77,26 +77,26 @@ async def add(
             fields["digest"] = await _whole_digest(backend, name, start[1])
         recorded = await backend.call(operations.ADD_FEEDBACK, name, Feedback.parse(fields, "feedback"))
         if score is not None and not digest and not private and await _is_measured(backend, name):
-            options.note(
-                "note: this score does not count toward the live verdict, since it names no profile. "
+            options.remark(
+                "this score does not count toward the live verdict, since it names no profile. "
                 f"Give --digest with the one that served; for the present one: {options.command('show', f'cm/{name}')}"
             )
     outcome = "added" if recorded.added else "unchanged: it was added before"
-    return _report(recorded, f"{'private ' if private else ''}feedback/{recorded.event.id} {outcome}", options)
+    _report(recorded, f"{'private ' if private else ''}feedback/{recorded.event.id} {outcome}", options)
 
 
 @feedback.command("retract")
 @command
 async def retract(
     options: Options, target: Target, event_id: Annotated[str, typer.Argument(metavar="ID", help="The feedback's id.")]
-) -> int:
+) -> None:
     """Take feedback back. The log keeps both it and the retraction."""
     # Findings cite feedback as feedback/ID.
     name, retraction = target_name(target), Retraction.parse({"id": event_id.removeprefix("feedback/")}, "feedback")
     async with options.backend() as backend:
         recorded = await backend.call(operations.RETRACT_FEEDBACK, name, retraction)
     outcome = "retracted" if recorded.added else "unchanged: it was retracted before"
-    return _report(recorded, f"feedback/{retraction.id} {outcome}", options)
+    _report(recorded, f"feedback/{retraction.id} {outcome}", options)
 
 
 @feedback.command("list")
@@ -106,16 +106,15 @@ async def list_(
     target: Target,
     private: Annotated[bool, typer.Option("--private", help="List the private feedback instead.")] = False,
     raw: Annotated[bool, typer.Option("--all", help="The whole log, with retractions and what they retract.")] = False,
-) -> int:
+) -> None:
     """List the feedback that stands, oldest first, with secrets masked."""
     name = target_name(target)
     listing = operations.feedback_listing(private=private, raw=raw)
     async with options.backend() as backend:
         events = [event.dump() for event in await backend.call(listing, name)]
-    if not events and options.output != Output.JSON:
+    if not events and not options.as_json:
         options.note(f'ConfigMap "{name}" has no {"private" if private else "public"} feedback.')
     options.say("\n\n".join(map(_view, events)), {"items": events})
-    return DONE
 
 
 async def _whole_digest(backend: Backend, name: str, start: str) -> str:
@@ -148,9 +147,8 @@ async def _is_measured(backend: Backend, name: str) -> bool:
     return False
 
 
-def _report(recorded: Recorded, text: str, options: Options) -> int:
+def _report(recorded: Recorded, text: str, options: Options) -> None:
     options.say(text, recorded.event.dump() | {"added": recorded.added})
-    return DONE
 
 
 def _view(event: Object) -> str:

@@ -14,8 +14,7 @@ from hone.api.names import Object
 from hone.app.client.backend import Backend
 from hone.app.client.decisions import lookup, named
 from hone.cli.arguments import kind_and_name
-from hone.cli.flags import Output
-from hone.cli.options import DONE, Options
+from hone.cli.options import Options
 from hone.cli.terminal import table
 from hone.present.numbers import points
 from hone.profiles.profile import Profile
@@ -26,19 +25,20 @@ async def get(
     options: Options,
     kind: Annotated[str, typer.Argument(help="runs, candidates, proposals, activations, configmaps, or receipts.")],
     name: Annotated[str | None, typer.Argument(help="One object; for receipts, a run or a Proposal.")] = None,
-) -> int:
+) -> None:
     """List objects, or print the receipts of a run."""
     kind, name = kind_and_name(kind, name, receipt="receipts")
     if options.local and not options.local.exists() and not name and kind != "receipts":
         # An empty list, as from a new cluster; but a misspelt folder is not made.
         options.note(f"{options.local} does not exist, so it holds no {kind}s.")
         options.say("", {"apiVersion": "v1", "kind": "List", "items": []})
-        return DONE
+        return
     async with options.backend() as backend:
         if kind == "receipts":
-            return await _receipts(backend, name, options)
+            await _receipts(backend, name, options)
+            return
         objects = [await named(backend, kind, name)] if name else await backend.records.find(kind, backend.namespace)
-    if not objects and options.output != Output.JSON:
+    if not objects and not options.as_json:
         options.note(f'There are no {kind}s in namespace "{backend.namespace}".')
     # A target's bytes must be exact: their digest is its identity, and they may be applied again.
     say = options.say_exactly if kind == names.CONFIG_MAP else options.say
@@ -46,10 +46,9 @@ async def get(
         _table(kind, objects) if objects else "",
         objects[0] if name else {"apiVersion": "v1", "kind": "List", "items": objects},
     )
-    return DONE
 
 
-async def _receipts(backend: Backend, name: str | None, options: Options) -> int:
+async def _receipts(backend: Backend, name: str | None, options: Options) -> None:
     if name is None:
         raise BadOption("Name a run or a Proposal:", "hone get receipts NAME")
     run = await lookup(backend, names.RUN, name)
@@ -61,16 +60,15 @@ async def _receipts(backend: Backend, name: str | None, options: Options) -> int
         raise NotFound(f'There is no run or Proposal {quote(name, 253)} in namespace "{backend.namespace}".')
     # Written as they come, since there can be more than fit in memory; in ASCII, so with no control character.
     lines = (json.dumps(shown_json(json.loads(line))) async for line in await backend.call(operations.RECEIPTS, name))
-    if options.output != Output.JSON:
+    if not options.as_json:
         async for line in lines:
             print(line)
-        return DONE
+        return
     first = await anext(lines, "")
     print('{"items": [\n' + first, end="")
     async for line in lines:
         print(",\n" + line, end="")
     print("\n]}")
-    return DONE
 
 
 def _table(kind: str, objects: list[Object]) -> str:

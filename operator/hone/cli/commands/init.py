@@ -10,7 +10,7 @@ import typer
 from hone.api.errors import BadOption
 from hone.app.files import profile_import, project_starter, projects
 from hone.cli.arguments import Include
-from hone.cli.options import DONE, Options
+from hone.cli.options import Options
 from hone.cli.terminal import place
 
 _STARTER = ("run.yaml", "profile.yaml", "tasks.csv", "router.py", "Dockerfile")
@@ -26,7 +26,7 @@ async def init(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to write it.")] = Path(),
     force: Annotated[bool, typer.Option("--force", help="Replace files that have other content.")] = False,
     include: Include = None,
-) -> int:
+) -> None:
     """Write a complete example to start from: an agent, its profile, its tasks and a run.
 
     In a project for Claude Code or Codex, the profile is the project's own.
@@ -50,11 +50,10 @@ async def init(
         f"Run it:                {apply}\n{then}"
     )
     options.say(text, {"folder": str(folder), "files": files})
-    return DONE
 
 
 def _write_project(options: Options, folder: Path, include: list[Path], *, force: bool) -> list[str]:
-    profile = profile_import.read_folder(folder, include, lambda text: options.note(f"note: {text}"))
+    profile = profile_import.read_folder(folder, include, options.remark)
     starter = project_starter.starter(profile, include)
     profile_import.write_files({folder / name: text.encode() for name, text in starter.items()}, force=force)
     return list(starter)

@@ -2,10 +2,10 @@
 
 from hone.api import names
 from hone.cli import views
-from hone.cli.options import DONE, Options
+from hone.cli.options import Options
 
 
-async def live(options: Options) -> int:
+async def live(options: Options) -> None:
     """Show what each change did in production. With --local this takes a fresh look, and may revert."""
     async with options.backend() as backend:
         async with backend.deciding():
@@ -15,4 +15,3 @@ async def live(options: Options) -> int:
     if not measured:
         options.note("No Activation is measured live. To have one measured, give its run spec.live.")
     options.say("\n\n".join(views.outcome(each, options) for each in measured), {"items": measured})
-    return DONE

@@ -18,7 +18,7 @@ from hone.api.names import Object
 from hone.app import adapters
 from hone.app.files import traces
 from hone.cli import observe_view
-from hone.cli.options import DONE, Options
+from hone.cli.options import Options
 from hone.cli.terminal import one_line
 from hone.metering import prices
 from hone.metering.usage import Tokens
@@ -48,7 +48,7 @@ async def observe(
         Path | None, typer.Option("--tasks-out", metavar="FILE", help="Write failures and corrections as tasks.")
     ] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace the file of tasks.")] = False,
-) -> int:
+) -> None:
     """Say what went wrong in an agent's traces, how often, and which surface to try."""
     if not paths and not target:
         raise BadOption("Name the traces, as in: hone observe ~/.claude/projects")
@@ -77,7 +77,6 @@ async def observe(
     options.say(observe_view.render(report), report.model_dump(mode="json"))
     if tasks_out:
         options.note(_write(harvest, tasks_out))
-    return DONE
 
 
 @contextlib.contextmanager

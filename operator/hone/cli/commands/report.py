@@ -13,7 +13,7 @@ from hone.api.run import RunStatus
 from hone.app.client.backend import Backend
 from hone.app.client.decisions import lookup, named
 from hone.app.files.atomic import new_file
-from hone.cli.options import DONE, Options
+from hone.cli.options import Options
 from hone.cli.terminal import one_line, row
 from hone.engine.service import issue_draft, issue_triage
 from hone.engine.service.issue_triage import RunFacts
@@ -32,7 +32,7 @@ async def report(
     ] = False,
     file: Annotated[Path | None, typer.Option("--file", "-f", help="Unless given: RUN-report.md.")] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace a file that exists.")] = False,
-) -> int:
+) -> None:
     """Say who likely owns a run's problem, and write a redacted draft of an issue. Nothing is submitted."""
     cite = feedback or []
     async with options.backend() as backend:
@@ -54,7 +54,6 @@ async def report(
         "\n".join([*lines, "", f"Wrote {file}. Nothing was submitted: read it, and file it yourself if you wish."]),
         value | {"missing": missing} | ({"model": opinion.dump()} if opinion else {}),
     )
-    return DONE
 
 
 async def _case(backend: Backend, run: Object, cite: Sequence[str], options: Options) -> RunFacts:
@@ -66,7 +65,7 @@ async def _case(backend: Backend, run: Object, cite: Sequence[str], options: Opt
             verification = await backend.call(operations.VERIFY, status.proposal)
         except Unreachable as error:
             # That may be the very problem.
-            options.note(f"warning: its Proposal was not verified. {error}")
+            options.warn(f"its Proposal was not verified. {error}")
     return RunFacts(spec, status, verification, said)
 
 

@@ -7,7 +7,8 @@ import typer
 from hone.app.client import run_resume
 from hone.cli import views
 from hone.cli.arguments import Wait
-from hone.cli.options import DONE, FAILED, Options
+from hone.cli.options import Options
+from hone.ports.commands import DONE, FAILED
 
 
 async def resume(

@@ -1,22 +1,15 @@
 """`hone review`: records a decision on a Proposal."""
 
-from enum import StrEnum
 from typing import Annotated
 
 import typer
 
+from hone.api.proposal import Decision
 from hone.app.client import decisions
 from hone.cli import proposal_view, views
 from hone.cli.arguments import Expect, Wait
 from hone.cli.options import Options
 from hone.cli.outcomes import check_expectation, exit_status
-
-
-class Decision(StrEnum):
-    APPROVE = "approve"
-    REJECT = "reject"
-    REQUEST_CHANGES = "request-changes"
-    FEEDBACK = "feedback"
 
 
 async def review(
@@ -31,16 +24,16 @@ async def review(
     check_expectation(expect)
     async with options.backend() as backend:
         reviewed, activation = await decisions.review(
-            backend, proposal.rpartition("/")[2], decision.value, message, wait=wait or bool(expect)
+            backend, proposal.rpartition("/")[2], decision, message, wait=wait or bool(expect)
         )
     name, spec = reviewed["metadata"]["name"], reviewed["spec"]
-    lines = [f"Proposal {name}: {decision.value}, by {spec['review']['reviewer']}"]
+    lines = [f"Proposal {name}: {decision}, by {spec['review']['reviewer']}"]
     outcomes = [activation["status"].get("outcome")] if activation else []
     if activation:
         lines.append(views.attempt(activation, options))
-    elif decision == Decision.APPROVE and spec["sealed"]["activation"]["mode"] == "manual":
+    elif decision == "approve" and spec["sealed"]["activation"]["mode"] == "manual":
         lines.append(proposal_view.activation_advice(name, options))
-    elif decision == Decision.APPROVE and (wait or expect or backend.local):
+    elif decision == "approve" and (wait or expect or backend.local):
         lines += ["Its Activation was deleted, and wrote nothing.", proposal_view.activation_advice(name, options)]
         outcomes = ["failed"]
     options.say("\n".join(lines), reviewed | ({"activation": activation} if activation else {}))

@@ -12,14 +12,14 @@ from hone.app.client.backend import Backend
 from hone.app.client.decisions import lookup, named, whole_diff
 from hone.cli import proposal_view, views
 from hone.cli.arguments import kind_and_name
-from hone.cli.options import DONE, Options
+from hone.cli.options import Options
 
 
 async def show(
     options: Options,
     name: Annotated[str, typer.Argument(help="A Proposal, run, Activation, Candidate or target; or KIND/NAME.")],
     diff: Annotated[bool, typer.Option("--diff", help="Print a Proposal's whole diff instead.")] = False,
-) -> int:
+) -> None:
     """Explain an object in plain words. A run's name gives its Proposal, and run/NAME its search."""
     async with options.backend() as backend:
         obj = await _lookup(backend, name)
@@ -38,7 +38,6 @@ async def show(
             options.say(f"{lead}\n\n{await _view(backend, proposal, options)}", obj)
         else:
             options.say(await _view(backend, obj, options), obj)
-    return DONE
 
 
 async def _view(backend: Backend, obj: Object, options: Options) -> str:

@@ -15,8 +15,8 @@ from pydantic import Field
 from hone.api.base import Duration, Model, seconds
 from hone.api.errors import BadOption, NotFound, count
 from hone.app.files.atomic import new_file
-from hone.cli.flags import Output, subcommands
-from hone.cli.options import DONE, Options, command
+from hone.cli.flags import subcommands
+from hone.cli.options import Options, command
 from hone.ports.clock import Clock
 
 _EXEC = "kubectl -n hone-system exec"
@@ -35,7 +35,7 @@ async def backup(
     options: Options,
     file: Annotated[Path, typer.Argument(help="The zip to write, or - for stdout.")],
     force: Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")] = False,
-) -> int:
+) -> None:
     """Write the whole store to a zip. It holds every namespace as of one moment, while the operator runs on."""
     from filelock import FileLock, Timeout
 
@@ -45,7 +45,7 @@ async def backup(
     folder = _folder(options, f"{_EXEC} deploy/hone -- hone store backup - > hone.zip")
     if not any((folder / name).is_file() for name in (*DATABASES, RECORDS)):
         raise NotFound(f"{folder} holds no store, so there is nothing to back up. Check --local.")
-    if file == _PIPE and (sys.stdout.isatty() or options.output == Output.JSON):
+    if file == _PIPE and (sys.stdout.isatty() or options.as_json):
         raise BadOption("A backup is binary. Redirect it to a file, with neither -o json nor the -t of kubectl exec.")
     with contextlib.ExitStack() as stack:
         out = sys.stdout.buffer if file == _PIPE else stack.enter_context(new_file(file, force=force))
@@ -60,7 +60,6 @@ async def backup(
     said = f"Backed up {count(index.runs, 'run')}, as of {index.time}. Keep it secret: it holds held-back answers"
     said += ", private feedback and Secrets." if index.local else " and private feedback."
     options.note(said) if file == _PIPE else options.say(said, index.dump() | {"file": str(file)})
-    return DONE
 
 
 @store.command("restore")
@@ -72,7 +71,7 @@ async def restore(
         bool, typer.Option("--resume", help="Let unfinished runs go on. Only if none has run since the backup.")
     ] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only check the backup. It needs no store.")] = False,
-) -> int:
+) -> None:
     """Put a backup in the store's place. The store that it replaces is kept beside it."""
     from hone.app.client.local import make_folder
     from hone.app.operator import restoring
@@ -82,7 +81,7 @@ async def restore(
         with _seekable(file) as opened:
             index = restoring.check(opened, shown)
         options.say(f"{shown} is a whole backup of {count(index.runs, 'run')}, as of {index.time}.", index.dump())
-        return DONE
+        return
     folder = _folder(options, f"{_EXEC} -i deploy/hone -- hone store restore - < hone.zip")
     with _seekable(file) as opened:
         make_folder(folder)
@@ -98,7 +97,6 @@ async def restore(
         lines.append(f"The store that it replaced is in {done.replaced}. Delete that when you no longer need it.")
     more = {"stopped": done.stopped, "notCarried": done.not_carried, "replaced": done.replaced and str(done.replaced)}
     options.say("\n".join(lines), done.index.dump() | more)
-    return DONE
 
 
 @store.command("prune")
@@ -109,7 +107,7 @@ async def prune(
         str, typer.Option("--older-than", metavar="DURATION", help="Such as 720h, which is 30 days.")
     ],
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would expire.")] = False,
-) -> int:
+) -> None:
     """Free old runs and uploads that nothing cites. It needs --local, and covers one namespace."""
     from hone.app.client.local import LocalBackend
 
@@ -123,7 +121,6 @@ async def prune(
     lines = [*(f"run/{name}" for name in expired.runs), *(f"artifact/{digest}" for digest in expired.uploads)]
     lines.append(f"{total} {'would expire' if dry_run else 'expired'}.")
     options.say("\n".join(lines), {"runs": expired.runs, "uploads": expired.uploads, "dryRun": dry_run})
-    return DONE
 
 
 def _folder(options: Options, on_a_cluster: str) -> Path:

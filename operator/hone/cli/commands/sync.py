@@ -15,8 +15,9 @@ from hone.api.errors import BadInput, BadOption, NotFound, quote
 from hone.app.client.backend import Backend
 from hone.app.files.profile_sync import Snapshots
 from hone.cli.arguments import Layout, target_name
-from hone.cli.options import DONE, EXPECTED, FAILED, Options
+from hone.cli.options import EXPECTED, Options
 from hone.ports.clock import Clock
+from hone.ports.commands import DONE, FAILED
 from hone.ports.records import Refused
 from hone.profiles.profile import Profile
 
@@ -25,7 +26,7 @@ async def sync(
     options: Options,
     name: Annotated[str, typer.Argument(help="The ConfigMap.")],
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="Gets a folder a profile, and the link `current`.")],
-    layout: Annotated[Layout, typer.Option(help="As the run's agent.profile.layout.")] = Layout.FLAT,
+    layout: Annotated[Layout, typer.Option(help="As the run's agent.profile.layout.")] = "flat",
     once: Annotated[bool, typer.Option("--once", help="Publish the present profile, and exit.")] = False,
     interval: Annotated[str, typer.Option(metavar="DURATION", help="How often to read the ConfigMap.")] = "5s",
     keep: Annotated[str, typer.Option(metavar="DURATION", help="How long a replaced snapshot stays.")] = "24h",
@@ -39,7 +40,7 @@ async def sync(
     # Publishing never awaits, so this cannot interrupt it.
     asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
     async with options.backend() as backend:
-        snapshots = Snapshots(folder, Clock(), tree=layout == Layout.TREE)
+        snapshots = Snapshots(folder, Clock(), tree=layout == "tree")
         with contextlib.suppress(asyncio.CancelledError):
             if once:
                 _publish(await _read(backend, name), snapshots, options)
@@ -87,7 +88,7 @@ async def _follow(
             snapshots.prune(lifetime)
         except EXPECTED as error:
             if trouble != (trouble := options.explain(error)):
-                options.note(f"warning: Keeping what is published, and trying again. {trouble}")
+                options.warn(f"Keeping what is published, and trying again. {trouble}")
         else:
             if trouble:
                 options.note("In step again.")

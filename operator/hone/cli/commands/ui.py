@@ -14,7 +14,7 @@ import typer
 
 from hone.api import names
 from hone.api.errors import NotSetUp
-from hone.cli.options import DONE, EXPECTED, Options
+from hone.cli.options import EXPECTED, Options
 from hone.web.server import serving
 from hone.web.site import Site
 
@@ -23,7 +23,7 @@ async def ui(
     options: Options,
     port: Annotated[int, typer.Option(min=0, max=65535, help="Unless given, a free one.", show_default=False)] = 0,
     no_browser: Annotated[bool, typer.Option("--no-browser", help="Only print the URL.")] = False,
-) -> int:
+) -> None:
     """Serve the pages on which to read a change and decide, until interrupted."""
     quiet, stopped = replace(options, quiet=True), asyncio.Event()
     async with quiet.backend(create=True) as first, contextlib.AsyncExitStack() as stack:
@@ -51,4 +51,3 @@ async def ui(
         if not no_browser:
             threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
         await stopped.wait()
-    return DONE

@@ -11,8 +11,9 @@ from hone.api import names, operations
 from hone.api.errors import BadOption
 from hone.api.reports import Verification
 from hone.app.client.decisions import named
-from hone.cli.options import DONE, FAILED, Options
+from hone.cli.options import Options
 from hone.cli.terminal import table, wrapped
+from hone.ports.commands import DONE, FAILED
 
 _PROPOSAL = re.compile(r"(proposal[\w.]*/)?[-.a-z0-9]+-[0-9a-f]{12}")
 

@@ -12,8 +12,8 @@ from hone.api.yardstick import Measure, YardstickDecision, YardstickEntry, curre
 from hone.app.client import manifests
 from hone.app.files.paths import existing
 from hone.cli.arguments import Target, target_name
-from hone.cli.flags import Output, subcommands
-from hone.cli.options import DONE, Options, command
+from hone.cli.flags import subcommands
+from hone.cli.options import Options, command
 from hone.cli.terminal import one_line, row, table
 
 _MEASURE = "NAME:higher|lower:SCOPE"
@@ -50,7 +50,7 @@ async def record(
     ] = None,
     decided_at: Annotated[str | None, typer.Option("--decided-at", metavar="TIME", help="Unless given, now.")] = None,
     entry_id: Annotated[str | None, typer.Option("--id", help="Unless given, it derives from the decision.")] = None,
-) -> int:
+) -> None:
     """Append a decision to the target's history. The same one again adds nothing."""
     fields = _read(file) if file else {}
     flags = {
@@ -75,7 +75,6 @@ async def record(
     if kept.current != kept.entry.id:
         text += f". {kept.current} is newer, and stays current"
     options.say(text, kept.entry.dump() | {"added": kept.added, "current": kept.current == kept.entry.id})
-    return DONE
 
 
 @yardstick.command("show")
@@ -84,7 +83,7 @@ async def show(
     options: Options,
     target: Target,
     entry_id: Annotated[str | None, typer.Argument(metavar="[ID]", help="Unless given, the current one.")] = None,
-) -> int:
+) -> None:
     """Print the whole basis of a decision."""
     name, entries = await _history(options, target)
     head = entry = current(entries)
@@ -93,12 +92,11 @@ async def show(
         if (entry := by_id.get(entry_id.removeprefix("yardstick/"))) is None:
             raise NotFound(f'ConfigMap "{name}" has no yardstick {quote(entry_id, 64)}. {found(entry_id, by_id)}')
     options.say(_view(entry, head) if entry else "", _shown(entry, head) if entry else None)
-    return DONE
 
 
 @yardstick.command("history")
 @command
-async def history(options: Options, target: Target) -> int:
+async def history(options: Options, target: Target) -> None:
     """List the decisions, in the order recorded."""
     _, entries = await _history(options, target)
     head = current(entries)
@@ -110,14 +108,13 @@ async def history(options: Options, target: Target) -> int:
         table([["ID", "STATE", "DECIDED", "AFTER", "GOAL"], *rows]) if rows else "",
         {"items": [_shown(each, head) for each in entries]},
     )
-    return DONE
 
 
 async def _history(options: Options, target: str) -> tuple[str, list[YardstickEntry]]:
     name = target_name(target)
     async with options.backend() as backend:
         entries = await backend.call(operations.YARDSTICKS, name)
-    if not entries and options.output != Output.JSON:
+    if not entries and not options.as_json:
         options.note(f'ConfigMap "{name}" has no yardstick. To record one: hone yardstick record --help')
     return name, entries
 
