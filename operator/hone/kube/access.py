@@ -1,6 +1,7 @@
 """Asks the API server who a caller is, and what they may do."""
 
 from hone.api import names
+from hone.api.names import Object
 from hone.kube.client import Client
 from hone.wire.client import AUDIENCE, Permission
 
@@ -14,18 +15,8 @@ async def allows(client: Client, token: str, namespace: str, permission: Permiss
     if not status.get("authenticated") or AUDIENCE not in status.get("audiences", []):
         return None
     user = status["user"]
-    spec = {
-        "user": user["username"],
-        **{name: user[name] for name in ("uid", "groups", "extra") if name in user},
-        "resourceAttributes": {
-            "namespace": namespace,
-            "group": names.GROUP,
-            "resource": permission.resource,
-            "verb": permission.verb,
-        },
-    }
-    answer = await client.call("POST", "/apis/authorization.k8s.io/v1/subjectaccessreviews", {"spec": spec})
-    return bool(answer["status"].get("allowed"))
+    subject = {"user": user["username"], **{name: user[name] for name in ("uid", "groups", "extra") if name in user}}
+    return await _allowed(client, "subjectaccessreviews", subject, namespace, permission.verb, permission.resource)
 
 
 async def whoami(client: Client) -> str:
@@ -34,6 +25,10 @@ async def whoami(client: Client) -> str:
 
 
 async def can_i(client: Client, namespace: str, verb: str, resource: str) -> bool:
-    spec = {"resourceAttributes": {"namespace": namespace, "group": names.GROUP, "resource": resource, "verb": verb}}
-    answer = await client.call("POST", "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews", {"spec": spec})
+    return await _allowed(client, "selfsubjectaccessreviews", {}, namespace, verb, resource)
+
+
+async def _allowed(client: Client, reviews: str, subject: Object, namespace: str, verb: str, resource: str) -> bool:
+    asked = {"resourceAttributes": {"namespace": namespace, "group": names.GROUP, "resource": resource, "verb": verb}}
+    answer = await client.call("POST", f"/apis/authorization.k8s.io/v1/{reviews}", {"spec": subject | asked})
     return bool(answer["status"].get("allowed"))

@@ -1,12 +1,11 @@
 """Records for an operator that has roles in listed namespaces only."""
 
-import contextlib
 import logging
 from collections.abc import Mapping, Sequence
 
 from hone.api.names import Object
-from hone.kube.client import Absent, Client, Forbidden
-from hone.kube.records import NAMESPACE, KubeRecords, path
+from hone.kube.client import Client, Forbidden
+from hone.kube.records import NAMESPACE, KubeRecords
 from hone.ports.clock import Clock
 from hone.ports.records import Refused, Unreachable
 
@@ -56,9 +55,7 @@ class ConfinedRecords(KubeRecords):
         return {name: obj["metadata"]["uid"] for name, obj in found.items() if obj}
 
     async def _namespace(self, name: str) -> Object | None:
-        with contextlib.suppress(Absent):
-            return await self._client.call("GET", path(NAMESPACE, None, name))
-        return None
+        return await super().get(NAMESPACE, "", name)
 
     async def _unless_gone(self, namespace: str, error: Forbidden) -> None:
         """Raise unless the namespace is deleted. A refusal must never pass for absence, which leads to a clean-up."""

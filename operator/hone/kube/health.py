@@ -11,6 +11,7 @@ from hone.ports.executor import Report
 from hone.wire.sandbox import GATEWAY_GONE
 
 _HOPELESS = ("InvalidImageName", "ErrImageNeverPull")
+# The kubelet keeps trying after these.
 _STUCK = (
     "ErrImagePull",
     "ImagePullBackOff",
@@ -94,7 +95,7 @@ def report(namespace: str, job: str, pods: Sequence[Object]) -> Report:
     failures = own_failures(pods)
     crashes = [crash for pod in alive for crash in _crashes(pod)]
     crash = next(iter(crashes), failures[-1] if len(failures) >= _FAILED_PODS else None)
-    hopeless = next(filter(None, (_unstarted(each, _HOPELESS) for pod in alive for each in containers(pod))), None)
+    hopeless = _unstarted(alive, _HOPELESS)
     return replace(
         _waiting(namespace, job, alive),
         pods=[pod["metadata"]["name"] for pod in alive],
@@ -108,19 +109,16 @@ def _ending(name: str, terminated: Object) -> str:
     return f'Container "{name}" ended with status {terminated["exitCode"]} ({terminated.get("reason", "Error")}).{log}'
 
 
-def _unstarted(container: Object, reasons: Sequence[str]) -> str | None:
-    waiting = container["state"].get("waiting", {})
-    if waiting.get("reason") not in reasons:
-        return None
-    return (
-        f'Container "{container["name"]}" cannot start from image {container["image"]} ({waiting["reason"]}): '
-        f"{waiting.get('message', '')}"
-    )
-
-
-def _stuck(pod: Object) -> str | None:
-    """Describe a failure to start a container that the kubelet keeps retrying, or return None."""
-    return next(filter(None, (_unstarted(each, _STUCK) for each in containers(pod))), None)
+def _unstarted(pods: Sequence[Object], reasons: Sequence[str]) -> str | None:
+    """Describe the first container that cannot start for one of these reasons, or return None."""
+    for container in (each for pod in pods for each in containers(pod)):
+        waiting = container["state"].get("waiting", {})
+        if waiting.get("reason") in reasons:
+            return (
+                f'Container "{container["name"]}" cannot start from image {container["image"]} ({waiting["reason"]}): '
+                f"{waiting.get('message', '')}"
+            )
+    return None
 
 
 def _crashes(pod: Object) -> Iterator[str]:
@@ -135,9 +133,9 @@ def _waiting(namespace: str, job: str, alive: Sequence[Object]) -> Report:
     if not alive:
         command = f"kubectl describe job {job} -n {namespace}"
         return Report(waiting=f"Waiting for a pod. If none comes, see: {command}", command=command)
-    if any(pod["status"]["phase"] == "Running" and not _stuck(pod) for pod in alive):
+    if any(pod["status"]["phase"] == "Running" and not _unstarted([pod], _STUCK) for pod in alive):
         return Report()
-    if stuck := next(filter(None, map(_stuck, alive)), None):
+    if stuck := _unstarted(alive, _STUCK):
         return Report(waiting=stuck, faulty=True)
     unplaced = {pod["metadata"]["name"]: _unscheduled(pod) for pod in alive}
     name = min(unplaced, key=lambda name: bool(unplaced[name]))

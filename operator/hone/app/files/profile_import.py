@@ -9,6 +9,7 @@ from hone.api.agent import ProfileMount
 from hone.api.errors import AlreadyExists, BadOption, InvalidSpec, NotFound, PastLimit, Unsafe, count, quote
 from hone.app.files import projects
 from hone.profiles.checks import unusable
+from hone.profiles.content import held_secret
 from hone.profiles.profile import Profile
 from hone.wire import files, layout, limits
 from hone.wire.canonical import digest, fingerprint
@@ -72,7 +73,7 @@ class _Reader:
                 raise InvalidSpec(f"In {self._folder}, the path {quote(name)} {fault}. Rename it.")
             _check_size(self._folder, size := size + status.st_size, len(contents))
             content = (self._folder / path).read_bytes()
-            if secret := projects.secret_in(content):
+            if secret := held_secret(content.decode(errors="replace")):
                 if self._is_chosen(path):
                     self._leave(path, f"holds {secret}")
                     continue

@@ -3,8 +3,6 @@
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from hone.profiles.content import held_secret
-
 _SIGNS = ("CLAUDE.md", "AGENTS.md", ".claude", ".mcp.json")
 PARTS = (*_SIGNS, ".codex", ".agents")
 _PERSONAL = ("*.local.*", ".credentials.json", "auth.json", ".env", ".env.*", "*.pem", "*.key", "history.jsonl")
@@ -20,7 +18,3 @@ def private(path: str) -> str | None:
     if any(fnmatchcase(part, pattern) for part in path.lower().split("/") for pattern in _PERSONAL):
         return "is personal, or a place for secrets"
     return "is not configuration" if any(fnmatchcase(f"{path}/", f"{each}/*") for each in _STATE) else None
-
-
-def secret_in(content: bytes) -> str | None:
-    return held_secret(content.decode(errors="replace"))

@@ -2,6 +2,7 @@
 
 from collections import Counter as Tally
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector
@@ -67,24 +68,17 @@ class Metrics(Observer):
         self._proposals: dict[Key, _Proposal] = {}
         self._writes: dict[Key, Object] = {}
         """What followed each applied Activation."""
-        self.registry = registry = CollectorRegistry()
-        ProcessCollector(registry=registry)
-        self._executions = Counter(
-            "hone_executions", "Attempts, by result.", ("namespace", "result"), registry=registry
-        )
+        self.registry = CollectorRegistry()
+        counter = partial(Counter, registry=self.registry)
+        ProcessCollector(registry=self.registry)
+        self._executions = counter("hone_executions", "Attempts, by result.", ("namespace", "result"))
         self._seconds = Histogram(
-            "hone_reconcile_seconds", "The time of one pass of a reconciler.", ("kind",), registry=registry
+            "hone_reconcile_seconds", "The time of one pass of a reconciler.", ("kind",), registry=self.registry
         )
-        self._errors = Counter(
-            "hone_reconcile_errors", "Passes that failed and will be retried.", ("kind",), registry=registry
-        )
-        self._calls = Counter(
-            "hone_model_calls", "Requests to providers, by result.", ("namespace", "role", "result"), registry=registry
-        )
-        self._tokens = Counter(
-            "hone_model_tokens", "Tokens charged for them.", ("namespace", "role"), registry=registry
-        )
-        registry.register(self)
+        self._errors = counter("hone_reconcile_errors", "Passes that failed and will be retried.", ("kind",))
+        self._calls = counter("hone_model_calls", "Requests to providers, by result.", ("namespace", "role", "result"))
+        self._tokens = counter("hone_model_tokens", "Tokens charged for them.", ("namespace", "role"))
+        self.registry.register(self)
 
     def known(self) -> list[Key]:
         return [*self._samples, *self._proposals]
@@ -149,20 +143,19 @@ def _live_samples(statuses: dict[Key, Object]) -> list[_Sample]:
     samples: list[_Sample] = []
     for labels, (activation, live) in latest.items():
         samples.append(("hone_live_verdict", (*labels, activation, live["verdict"]), 1))
-        if interval := live.get("interval"):
-            figures = {"": live["delta"], "_low": interval["low"], "_high": interval["high"]}
-            samples += [(f"hone_live_change{suffix}", labels, value) for suffix, value in figures.items()]
+        if live.get("interval"):
+            samples += _with_bounds("hone_live_change", labels, live)
     return samples
+
+
+def _with_bounds(name: str, labels: tuple[str, ...], change: Object) -> list[_Sample]:
+    bounds = [(f"{name}_{side}", labels, change["interval"][side]) for side in ("low", "high")]
+    return [(name, labels, change["delta"]), *bounds]
 
 
 def _proposal(key: Key, obj: Object) -> _Proposal:
     sealed, review = obj["spec"]["sealed"], obj["spec"].get("review")
-    held, labels = sealed["evidence"]["holdout"], (key.namespace, sealed["target"]["name"])
-    gains: list[_Sample] = [
-        ("hone_gain", labels, held["delta"]),
-        ("hone_gain_low", labels, held["interval"]["low"]),
-        ("hone_gain_high", labels, held["interval"]["high"]),
-    ]
+    gains = _with_bounds("hone_gain", (key.namespace, sealed["target"]["name"]), sealed["evidence"]["holdout"])
     return _Proposal(obj["metadata"]["creationTimestamp"], not review or review["decision"] == "feedback", gains)
 
 

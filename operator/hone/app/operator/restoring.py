@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-from filelock import FileLock, Timeout
 from pydantic import ValidationError
 
 from hone.api.errors import BadInput, BadOption, Corrupt, TryLater
 from hone.api.reasons import Why
 from hone.engine.runtime.state import RunState
+from hone.local.locks import FolderLock
 from hone.local.records import LocalRecords
 from hone.ports.clock import Clock
 from hone.store import backups, swap
@@ -45,11 +45,9 @@ def check(file: IO[bytes], shown: str) -> backups.Index:
 
 def restore(file: IO[bytes], shown: str, folder: Path, *, local: bool, resume: bool) -> Restored:
     in_use = TryLater(f"The store in {folder} is in use, so nothing was restored. {_IN_USE[local]}")
-    with contextlib.ExitStack() as stack:
-        try:
-            stack.enter_context(FileLock(folder / LOCK, blocking=False))
-        except Timeout:
-            raise in_use from None
+    with FolderLock(folder / LOCK).if_free() as free, contextlib.ExitStack() as stack:
+        if not free:
+            raise in_use
         swap.finish(folder)
         if swap.is_open(folder):
             raise in_use

@@ -37,8 +37,7 @@ async def backup(
     force: Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")] = False,
 ) -> None:
     """Write the whole store to a zip. It holds every namespace as of one moment, while the operator runs on."""
-    from filelock import FileLock, Timeout
-
+    from hone.local.locks import FolderLock
     from hone.store import backups
     from hone.store.store import DATABASES, LOCK, RECORDS
 
@@ -47,15 +46,11 @@ async def backup(
         raise NotFound(f"{folder} holds no store, so there is nothing to back up. Check --local.")
     if file == _PIPE and (sys.stdout.isatty() or options.as_json):
         raise BadOption("A backup is binary. Redirect it to a file, with neither -o json nor the -t of kubectl exec.")
-    with contextlib.ExitStack() as stack:
+    async with contextlib.AsyncExitStack() as stack:
         out = sys.stdout.buffer if file == _PIPE else stack.enter_context(new_file(file, force=force))
         if (folder / RECORDS).exists():
-            lock = FileLock(folder / LOCK)
-            try:
-                stack.enter_context(lock.acquire(blocking=False))
-            except Timeout:
-                options.note(f"Waiting for another hone command that is changing {folder}.")
-                stack.enter_context(lock.acquire())
+            waiting = f"Waiting for another hone command that is changing {folder}."
+            await stack.enter_async_context(FolderLock(folder / LOCK).held(lambda: options.note(waiting)))
         index = backups.write(folder, out, Clock().timestamp())
     said = f"Backed up {count(index.runs, 'run')}, as of {index.time}. Keep it secret: it holds held-back answers"
     said += ", private feedback and Secrets." if index.local else " and private feedback."
