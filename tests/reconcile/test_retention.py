@@ -108,7 +108,7 @@ async def test_an_activation_keeps_the_run_of_its_deleted_proposal_and_the_looks
     assert (await after_a_day(bench)).runs == []
     await bench.records.delete(activation)
     assert (await after_a_day(bench)).runs == ["run"]
-    assert bench.world.store.looks(TENANT, held) == dict.fromkeys(held, 1)
+    assert bench.world.store.looks(TENANT).counted(held, "") == dict.fromkeys(held, 1)
 
 
 async def test_an_upload_stays_while_it_is_new_or_a_kept_run_names_it(bench):

@@ -63,10 +63,10 @@ def test_a_receipt_its_trial_and_its_look_are_recorded_together_or_not_at_all(st
     with pytest.raises(RuntimeError), run.transaction():
         run.add_receipts([(trial, "receipt")])
         run.trials.save([replace(trial, done=1)])
-        run.count_looks(["task"])
+        run.looks.count(["task"])
         raise RuntimeError
     assert (list(run.receipts()), run.trials.waiting("lane", 9)) == ([], [trial])
-    assert (store.looks(OURS.tenant, ["task"]), store.room(OURS.tenant)) == ({}, room)
+    assert (store.looks(OURS.tenant).counted(["task"], ""), store.room(OURS.tenant)) == ({}, room)
 
 
 def test_documents_keep_the_order_first_put(run):
@@ -106,12 +106,16 @@ async def test_an_altered_file_reads_as_absent(run, tmp_path):
 
 async def test_a_tenant_has_nothing_of_anothers(store, run):
     name = await store.upload(OURS.tenant, chunks(b"ta", b"sks"))
-    run.count_looks(["task"])
+    run.looks.count(["task"])
     run.add_receipts([(add_trial(run), "receipt")])
     other = store.create(THEIRS, [], [], "theirs")
     assert (store.artifact_path(THEIRS.tenant, name), store.delete_artifact(THEIRS.tenant, name)) == (None, False)
     assert (other.blob(digest(b"blob")), list(other.tasks()), list(other.receipts())) == (None, [], [])
-    assert (other.trials.cancel(), store.looks(THEIRS.tenant, ["task"]), store.runs("b")) == (0, {}, [THEIRS])
+    assert (other.trials.cancel(), store.looks(THEIRS.tenant).counted(["task"], ""), store.runs("b")) == (
+        0,
+        {},
+        [THEIRS],
+    )
     assert store.room(THEIRS.tenant) == limits.NAMESPACE_BYTES
     assert store.artifact_path(OURS.tenant, name).read_bytes() == b"tasks"
 
@@ -133,20 +137,20 @@ def test_a_late_answer_for_a_dropped_run_does_not_reach_the_trial_that_took_its_
 
 
 def test_a_dropped_run_gives_back_its_room_but_its_looks_stay(store, run, tmp_path):
-    run.count_looks(["a", "a", "b"])
-    run.count_looks(["a"])
+    run.looks.count(["a", "a", "b"])
+    run.looks.count(["a"])
     store.drop(OURS)
     assert (store.runs(), files(tmp_path), store.room(OURS.tenant)) == ([], [], limits.NAMESPACE_BYTES)
-    assert store.looks(OURS.tenant, ["a", "b", "c"]) == {"a": 2, "b": 1}
+    assert store.looks(OURS.tenant).counted(["a", "b", "c"], "") == {"a": 2, "b": 1}
 
 
 def test_a_dropped_tenant_takes_only_its_own(store, run):
     for each in (run, store.create(THEIRS, [], [b"x"], "theirs")):
-        each.count_looks(["a"])
+        each.looks.count(["a"])
     store.drop_tenant(OURS.tenant)
     store.drop_tenant(OURS.tenant)
     assert store.tenants() == [THEIRS.tenant]
-    assert [store.looks(ref.tenant, ["a"]) for ref in (OURS, THEIRS)] == [{}, {"a": 1}]
+    assert [store.looks(ref.tenant).counted(["a"], "") for ref in (OURS, THEIRS)] == [{}, {"a": 1}]
 
 
 async def test_room_counts_bytes_and_each_file_once(store):

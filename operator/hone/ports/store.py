@@ -79,14 +79,14 @@ class RunStore(Protocol):
     def baselines(self) -> "Baselines": ...
 
     @property
+    def looks(self) -> "Looks": ...
+
+    @property
     def secret(self) -> bytes:
         """The store's secret, which signs what the run's sandboxes are given."""
 
     def room(self) -> int:
         """Bytes that the run's tenant may still store."""
-
-    def looks(self, keys: Collection[str], target_uid: str) -> dict[str, int]:
-        """Count the looks at these keys as `Store.looks` does, for the run's tenant."""
 
     def transaction(self, *, synced: bool = False) -> AbstractContextManager[None]:
         """Make the writes inside atomic. A commit survives the process's death; a synced one, the machine's too."""
@@ -114,13 +114,22 @@ class RunStore(Protocol):
     def receipts(self, phase: Step | None = None, profile: str | None = None) -> Iterator[str]:
         """Yield the receipts in the order in which they were recorded."""
 
-    def count_looks(self, keys: Collection[str]) -> None: ...
 
-    def note_suspects(self, keys: Collection[str], target_uid: str) -> None:
+class Looks(Protocol):
+    """One tenant's looks at held-back tasks, by the tasks' keys. They outlast the runs that took them."""
+
+    def counted(self, keys: Collection[str], target_uid: str) -> dict[str, int]:
+        """Return, for each key that has ever had a look, how many count for that target, which may be 0."""
+
+    def count(self, keys: Collection[str]) -> None: ...
+
+    def settle(self, keys: Collection[str], target_uid: str) -> None:
+        """Stop counting the looks made so far at these tasks, for that target."""
+
+    def suspect(self, keys: Collection[str], target_uid: str) -> None:
         """Remember safety tasks on which a change to that target was not shown to be safe."""
 
-    def settle_looks(self, keys: Collection[str], target_uid: str) -> None:
-        """Stop counting the looks made so far at these tasks, for that target."""
+    def suspects(self, target_uid: str) -> set[str]: ...
 
 
 class FeedbackLog(Protocol):
@@ -189,20 +198,17 @@ class Outbox(Protocol):
 
 
 class Baselines(Protocol):
-    """A cache of receipts for later runs. Times are seconds since the epoch; what is older than `since` has expired."""
+    """One tenant's cache of receipts. Times are seconds since the epoch; what is older than `since` has expired."""
 
-    def holds(self, tenant: str, environment: str, since: float) -> bool: ...
+    def holds(self, environment: str, since: float) -> bool: ...
 
-    def get(self, tenant: str, environment: str, key: str, since: float) -> str | None: ...
+    def get(self, environment: str, key: str, since: float) -> str | None: ...
 
-    def put(self, tenant: str, environment: str, results: Mapping[str, str], now: float, since: float) -> None:
+    def put(self, environment: str, results: Mapping[str, str], now: float, since: float) -> None:
         """Cache the results. Past the tenant's limit, its oldest are evicted."""
 
 
 class Store(Protocol):
-    @property
-    def baselines(self) -> Baselines: ...
-
     @property
     def quarantine(self) -> Quarantine: ...
 
@@ -242,10 +248,7 @@ class Store(Protocol):
     def drop_tenant(self, tenant: str) -> None:
         """Delete everything of the tenant except its runs."""
 
-    def looks(self, tenant: str, keys: Collection[str], target_uid: str = "") -> dict[str, int]:
-        """Return, for each key that has ever had a look, how many count for that target, which may be 0."""
-
-    def suspects(self, tenant: str, target_uid: str) -> set[str]: ...
+    def looks(self, tenant: str) -> Looks: ...
 
     def inputs(self, tenant: str) -> Iterator[Input]:
         """Yield the inputs of every run that the tenant has had. It reads what is committed, and is thread-safe."""

@@ -139,13 +139,18 @@ class Database:
             self.execute(f"PRAGMA user_version = {len(migrations)}")
 
     def _format(self, latest: int) -> int:
-        ((version,),) = self.execute("PRAGMA user_version").fetchall()
+        version: int = self.value("PRAGMA user_version")
         if version > latest:
             raise LaterFormat(self.path, version)
-        return int(version)
+        return version
 
     def execute(self, sql: str, *parameters: Any) -> sqlite3.Cursor:
         return self.connection.execute(sql, parameters)
+
+    def value(self, sql: str, *parameters: Any) -> Any:
+        """Return the first column of a query's only row, or None if it has no row."""
+        rows = self.execute(sql, *parameters).fetchall()
+        return rows[0][0] if rows else None
 
     def stream(self, sql: str, *parameters: Any) -> Iterator[str]:
         """Yield the first column of `rows`."""
@@ -173,7 +178,7 @@ class Database:
 
     async def compact(self) -> None:
         """Free unused pages in steps, between which others may write. What a reader holds up is freed next time."""
-        for _ in range(0, self.execute("PRAGMA freelist_count").fetchall()[0][0], _PAGES_AT_ONCE):
+        for _ in range(0, self.value("PRAGMA freelist_count"), _PAGES_AT_ONCE):
             # `execute` would take only the statement's first step, which frees one page.
             self.connection.executescript(f"PRAGMA incremental_vacuum({_PAGES_AT_ONCE})")
             await asyncio.sleep(0)

@@ -75,8 +75,8 @@ def _find(
     database: Database, tenant: str, target: TargetRef, subject: str, *, retraction: bool = False
 ) -> FeedbackEvent | None:
     query = "SELECT body FROM feedback WHERE (tenant, target, uid, subject, retraction) = (?, ?, ?, ?, ?)"
-    rows = database.execute(query, tenant, target.name, target.uid, subject, retraction).fetchall()
-    return FeedbackEvent.model_validate_json(rows[0][0]) if rows else None
+    body = database.value(query, tenant, target.name, target.uid, subject, retraction)
+    return FeedbackEvent.model_validate_json(body) if body else None
 
 
 def _insert(database: Database, tenant: str, event: FeedbackEvent) -> Recorded:

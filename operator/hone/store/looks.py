@@ -10,49 +10,45 @@ _AMONG = "key IN (SELECT value FROM json_each(?))"
 
 
 class SqliteLooks:
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, database: Database, tenant: str) -> None:
+        self._database, self._tenant = database, tenant
 
-    def counted(self, tenant: str, keys: Collection[str], target_uid: str) -> dict[str, int]:
+    def counted(self, keys: Collection[str], target_uid: str) -> dict[str, int]:
         query = (
             "SELECT key, count - coalesce((SELECT count FROM settled WHERE settled.tenant = looks.tenant "
             f"AND target = ? AND settled.key = looks.key), 0) FROM looks WHERE tenant = ? AND {_AMONG}"
         )
-        return dict(self._database.execute(query, target_uid, tenant, json.dumps(list(keys))))
+        return dict(self._database.execute(query, target_uid, self._tenant, json.dumps(list(keys))))
 
-    def count(self, tenant: str, keys: Collection[str]) -> None:
+    def count(self, keys: Collection[str]) -> None:
         self._database.connection.executemany(
             "INSERT INTO looks VALUES (?, ?, 1) ON CONFLICT (tenant, key) DO UPDATE SET count = count + 1",
-            ((tenant, key) for key in set(keys)),
+            ((self._tenant, key) for key in set(keys)),
         )
 
-    def settle(self, tenant: str, keys: Collection[str], target_uid: str) -> None:
+    def settle(self, keys: Collection[str], target_uid: str) -> None:
         # The count itself only grows, so that a restore can tell the later of two.
         query = f"REPLACE INTO settled SELECT tenant, ?, key, count FROM looks WHERE tenant = ? AND {_AMONG}"
-        self._database.execute(query, target_uid, tenant, json.dumps(list(keys)))
+        self._database.execute(query, target_uid, self._tenant, json.dumps(list(keys)))
 
-    def suspect(self, tenant: str, keys: Collection[str], target_uid: str) -> None:
-        rows = ((tenant, target_uid, key) for key in keys)
+    def suspect(self, keys: Collection[str], target_uid: str) -> None:
+        rows = ((self._tenant, target_uid, key) for key in keys)
         self._database.connection.executemany("INSERT OR IGNORE INTO suspects VALUES (?, ?, ?)", rows)
 
-    def suspects(self, tenant: str, target_uid: str) -> set[str]:
+    def suspects(self, target_uid: str) -> set[str]:
         query = "SELECT key FROM suspects WHERE tenant = ? AND target = ?"
-        return {key for (key,) in self._database.execute(query, tenant, target_uid)}
+        return {key for (key,) in self._database.execute(query, self._tenant, target_uid)}
 
-    def remember(self, tenant: str, inputs: Iterable[Input]) -> None:
+    def remember(self, inputs: Iterable[Input]) -> None:
         self._database.connection.executemany(
             "INSERT INTO inputs VALUES (?, ?, ?, ?) "
             "ON CONFLICT (tenant, key) DO UPDATE SET searched = 1 WHERE excluded.searched AND NOT searched",
-            ((tenant, *each) for each in inputs),
+            ((self._tenant, *each) for each in inputs),
         )
 
-    def inputs(self, tenant: str) -> Iterator[Input]:
+    def inputs(self) -> Iterator[Input]:
         query = (
             "SELECT key, form, searched FROM inputs WHERE tenant = ?1 UNION ALL SELECT key, '', 0 FROM looks "
             "WHERE tenant = ?1 AND NOT EXISTS (SELECT 1 FROM inputs WHERE tenant = ?1 AND inputs.key = looks.key)"
         )
-        return map(Input._make, self._database.rows(query, tenant))
-
-    def drop_tenant(self, tenant: str) -> None:
-        for table in ("looks", "settled", "suspects", "inputs"):
-            self._database.execute(f"DELETE FROM {table} WHERE tenant = ?", tenant)
+        return map(Input._make, self._database.rows(query, self._tenant))

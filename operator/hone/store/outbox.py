@@ -40,9 +40,3 @@ class SqliteOutbox:
                 "UPDATE outbox SET body = NULL WHERE (tenant, id) = (?, ?)", notification.tenant, notification.id
             )
             self._database.execute("DELETE FROM outbox WHERE body IS NULL AND created < ?", forget_before)
-
-    def tenants(self) -> set[str]:
-        return {tenant for (tenant,) in self._database.execute("SELECT DISTINCT tenant FROM outbox")}
-
-    def drop_tenant(self, tenant: str) -> None:
-        self._database.execute("DELETE FROM outbox WHERE tenant = ?", tenant)

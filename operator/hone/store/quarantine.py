@@ -21,8 +21,7 @@ class SqliteQuarantine:
         return self._select(self._unwritten, "")
 
     def withholding(self, run_uid: str) -> Quarantined | None:
-        tenant = self._database.execute("SELECT tenant FROM runs WHERE uid = ?", run_uid).fetchall()
-        ids = (run_uid, tenant[0][0] if tenant else "")
+        ids = (run_uid, self._database.value("SELECT tenant FROM runs WHERE uid = ?", run_uid) or "")
         found = self._select(ids, "WHERE id IN (?, ?)", *ids)
         return next((each for each in found if each.reason != "changed-base"), None)
 

@@ -1,30 +1,26 @@
 """What the store holds of one run."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager
 
 from hone.measure.receipts import Step
 from hone.ports.store import RunRef, Store, Trial
+from hone.store.baselines import SqliteBaselines
 from hone.store.database import Database
 from hone.store.files import Files
-from hone.store.looks import SqliteLooks
 from hone.store.trials import SqliteTrials
 
 
 class SqliteRunStore:
     def __init__(self, database: Database, number: int, ref: RunRef, files: Files, store: Store) -> None:
-        self._database = database
-        self._run = number
-        self._files = files
-        self.ref = ref
+        self._database, self._run, self._files, self._store = database, number, files, store
+        self.ref, self.secret = ref, store.secret
         self.trials = SqliteTrials(database, number)
-        self.baselines, self.secret, self._store = store.baselines, store.secret, store
+        self.baselines = SqliteBaselines(database, ref.tenant)
+        self.looks = store.looks(ref.tenant)
 
     def room(self) -> int:
         return self._store.room(self.ref.tenant)
-
-    def looks(self, keys: Collection[str], target_uid: str) -> dict[str, int]:
-        return self._store.looks(self.ref.tenant, keys, target_uid)
 
     def transaction(self, *, synced: bool = False) -> AbstractContextManager[None]:
         return self._database.transaction(synced=synced)
@@ -37,8 +33,8 @@ class SqliteRunStore:
 
     def document(self, kind: str, key: str) -> str | None:
         query = "SELECT body FROM documents WHERE run = ? AND kind = ? AND key = ?"
-        rows = self._database.execute(query, self._run, kind, key).fetchall()
-        return rows[0][0] if rows else None
+        body: str | None = self._database.value(query, self._run, kind, key)
+        return body
 
     def delete_document(self, kind: str, key: str) -> None:
         self._database.execute("DELETE FROM documents WHERE run = ? AND kind = ? AND key = ?", self._run, kind, key)
@@ -62,7 +58,7 @@ class SqliteRunStore:
         rows = ((self._run, number, body) for number, body in enumerate(tasks))
         self._database.connection.executemany("INSERT INTO tasks VALUES (?, ?, ?)", rows)
         query = "SELECT total(length(CAST(body AS BLOB))) FROM tasks WHERE run = ?"
-        self._grow(int(self._database.execute(query, self._run).fetchall()[0][0]))
+        self._grow(int(self._database.value(query, self._run)))
 
     def task(self, number: int) -> str:
         query = "SELECT body FROM tasks WHERE run = ? AND number = ?"
@@ -84,15 +80,6 @@ class SqliteRunStore:
         narrowed = {name: value for name, value in (("phase", phase), ("profile", profile)) if value}
         query = "SELECT body FROM receipts WHERE run = ?" + "".join(f" AND {name} = ?" for name in narrowed)
         return self._database.stream(query + " ORDER BY id", self._run, *narrowed.values())
-
-    def count_looks(self, keys: Collection[str]) -> None:
-        SqliteLooks(self._database).count(self.ref.tenant, keys)
-
-    def settle_looks(self, keys: Collection[str], target_uid: str) -> None:
-        SqliteLooks(self._database).settle(self.ref.tenant, keys, target_uid)
-
-    def note_suspects(self, keys: Collection[str], target_uid: str) -> None:
-        SqliteLooks(self._database).suspect(self.ref.tenant, keys, target_uid)
 
     def _grow(self, size: int) -> None:
         if size:

@@ -1,13 +1,12 @@
 """The store: store.db, private-feedback.db, and a folder of files for each tenant."""
 
 import shutil
-from collections.abc import AsyncIterable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 
 from hone.api.errors import PastLimit, StorageFull
 from hone.ports.store import RunRef
-from hone.store.baselines import SqliteBaselines
 from hone.store.database import PRIVATE_MIGRATIONS, Database
 from hone.store.feedback import SqliteFeedbackLog
 from hone.store.files import Files
@@ -31,17 +30,14 @@ class SqliteStore:
         folder.mkdir(parents=True, exist_ok=True)
         with ExitStack() as opened:
             self._database = opened.enter_context(closing(Database(folder / DATABASES[0])))
-            private = opened.enter_context(closing(Database(folder / DATABASES[1], PRIVATE_MIGRATIONS)))
+            self._private = opened.enter_context(closing(Database(folder / DATABASES[1], PRIVATE_MIGRATIONS)))
             self._tenants.mkdir(exist_ok=True, mode=0o700)
-            self._private = private
             self._opened = opened.pop_all()
-        self.feedback = SqliteFeedbackLog(self._database, private, self.room)
+        self.feedback = SqliteFeedbackLog(self._database, self._private, self.room)
         self.yardsticks = SqliteYardsticks(self._database, self.room)
         self.quarantine = SqliteQuarantine(self._database)
         self.outbox = SqliteOutbox(self._database)
-        self.baselines = SqliteBaselines(self._database)
-        self._looks = SqliteLooks(self._database)
-        self.secret: bytes = self._database.execute("SELECT value FROM settings WHERE name = 'secret'").fetchall()[0][0]
+        self.secret: bytes = self._database.value("SELECT value FROM settings WHERE name = 'secret'")
 
     def close(self) -> None:
         self._opened.close()
@@ -66,7 +62,7 @@ class SqliteStore:
                     run.put_blob(blob)
                 for kind, body in {"state": state, **(documents or {})}.items():
                     run.put_document(kind, "", body)
-                self._looks.remember(ref.tenant, inputs)
+                self.looks(ref.tenant).remember(inputs)
             except BaseException:
                 shutil.rmtree(self._files(ref).folder, ignore_errors=True)
                 raise
@@ -96,31 +92,26 @@ class SqliteStore:
             return self.runs()
 
     def tenants(self) -> list[str]:
-        logged = self.feedback.tenants() | self.yardsticks.tenants() | self.outbox.tenants()
-        return sorted({folder.name for folder in self._tenants.iterdir()} | logged)
+        logged = "SELECT tenant FROM yardsticks UNION SELECT tenant FROM outbox"
+        tenants = {tenant for (tenant,) in self._database.execute(logged)} | self.feedback.tenants()
+        return sorted({folder.name for folder in self._tenants.iterdir()} | tenants)
 
     def drop_tenant(self, tenant: str) -> None:
-        """Delete everything of a namespace that is gone, except its runs, which are dropped one by one."""
-        self._looks.drop_tenant(tenant)
         self.feedback.drop_tenant(tenant)
-        self.yardsticks.drop_tenant(tenant)
-        self.outbox.drop_tenant(tenant)
-        self.baselines.drop_tenant(tenant)
+        for table in ("looks", "settled", "suspects", "inputs", "yardsticks", "outbox", "baselines"):
+            self._database.execute(f"DELETE FROM {table} WHERE tenant = ?", tenant)
         shutil.rmtree(self._tenants / tenant, ignore_errors=True)
 
-    def looks(self, tenant: str, keys: Collection[str], target_uid: str = "") -> dict[str, int]:
-        return self._looks.counted(tenant, keys, target_uid)
-
-    def suspects(self, tenant: str, target_uid: str) -> set[str]:
-        return SqliteLooks(self._database).suspects(tenant, target_uid)
+    def looks(self, tenant: str) -> SqliteLooks:
+        return SqliteLooks(self._database, tenant)
 
     def inputs(self, tenant: str) -> Iterator[Input]:
-        return self._looks.inputs(tenant)
+        return self.looks(tenant).inputs()
 
     def room(self, tenant: str) -> int:
-        ((used,),) = self._database.execute("SELECT total(bytes) FROM runs WHERE tenant = ?", tenant).fetchall()
-        logged = self.feedback.size(tenant) + self.yardsticks.size(tenant)
-        return limits.NAMESPACE_BYTES - int(used) - self._uploads(tenant).size() - logged
+        query = "SELECT total(bytes) FROM {} WHERE tenant = ?"
+        rows = sum(self._database.value(query.format(table), tenant) for table in ("runs", "yardsticks"))
+        return limits.NAMESPACE_BYTES - int(rows) - self._uploads(tenant).size() - self.feedback.size(tenant)
 
     async def upload(self, tenant: str, chunks: AsyncIterable[bytes]) -> str:
         room = self.room(tenant)

@@ -53,7 +53,7 @@ class SqliteYardsticks:
 
     def _insert(self, tenant: str, entry: YardstickEntry) -> None:
         key, body = (tenant, entry.target.name, entry.target.uid), canonical(entry.dump())
-        if self._database.execute(f"SELECT count(*) {_OF_TARGET}", *key).fetchall()[0][0] >= ENTRIES:
+        if self._database.value(f"SELECT count(*) {_OF_TARGET}", *key) >= ENTRIES:
             raise PastLimit(
                 f'ConfigMap "{entry.target.name}" is at the limit of {ENTRIES:,} yardstick decisions. '
                 "A ConfigMap that is made again starts with none."
@@ -75,13 +75,3 @@ class SqliteYardsticks:
     def _select(self, tenant: str, target: TargetRef, rest: str, *more: str) -> list[YardstickEntry]:
         rows = self._database.execute(f"SELECT body {_OF_TARGET} {rest}", tenant, target.name, target.uid, *more)
         return [YardstickEntry.model_validate_json(body) for (body,) in rows.fetchall()]
-
-    def size(self, tenant: str) -> int:
-        query = "SELECT total(bytes) FROM yardsticks WHERE tenant = ?"
-        return int(self._database.execute(query, tenant).fetchall()[0][0])
-
-    def tenants(self) -> set[str]:
-        return {tenant for (tenant,) in self._database.execute("SELECT DISTINCT tenant FROM yardsticks")}
-
-    def drop_tenant(self, tenant: str) -> None:
-        self._database.execute("DELETE FROM yardsticks WHERE tenant = ?", tenant)

@@ -46,14 +46,14 @@ async def go_back(bench, data, **options):
 
 def add(folder, uid, looks=()):
     with contextlib.closing(SqliteStore(folder)) as store:
-        store.create(RunRef("tenant", uid, "default", uid), ["task"], [uid.encode()], "{}").count_looks(looks)
+        store.create(RunRef("tenant", uid, "default", uid), ["task"], [uid.encode()], "{}").looks.count(looks)
 
 
 def held(folder):
     """Each run, with whether its file is there; and the looks."""
     with contextlib.closing(SqliteStore(folder)) as store:
         runs = {ref.uid: any((folder / "tenants/tenant/runs" / ref.uid).glob("*")) for ref in store.runs()}
-        return runs, store.looks("tenant", ["a", "b"])
+        return runs, store.looks("tenant").counted(["a", "b"], "")
 
 
 async def test_a_run_that_went_on_after_the_backup_spends_nothing_twice(bench):
@@ -114,11 +114,11 @@ def test_what_an_applied_change_settled_and_the_inputs_since_the_backup_are_kept
     data, known = backup(tmp_path), Input("a", "its form", True)
     with contextlib.closing(SqliteStore(tmp_path)) as store:
         run = store.create(RunRef("tenant", "two", "default", "two"), ["task"], [], "{}", [known])
-        run.settle_looks("a", "target")
-        run.count_looks("a")
+        run.looks.settle("a", "target")
+        run.looks.count("a")
     restore(data, tmp_path)
     with contextlib.closing(SqliteStore(tmp_path)) as store:
-        assert [store.looks("tenant", "a", each) for each in ("target", "other")] == [{"a": 1}, {"a": 2}]
+        assert [store.looks("tenant").counted("a", each) for each in ("target", "other")] == [{"a": 1}, {"a": 2}]
         assert (list(store.inputs("tenant")), list(store.inputs("other"))) == ([known], [])
         store.drop_tenant("tenant")
         assert list(store.inputs("tenant")) == []

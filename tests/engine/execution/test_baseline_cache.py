@@ -3,6 +3,7 @@ import random
 import pytest
 
 from hone.engine.proof.verify import verify
+from hone.ports.store import RunRef
 from hone.wire import limits
 from tests import runs
 from tests.runs import CONTAINER_SCORER, authored, config_map, from_secret, inline, rows, secret
@@ -158,8 +159,9 @@ async def test_a_baseline_that_never_worked_leaves_nothing_for_the_run_after_its
 def test_a_tenant_keeps_only_its_newest_results_and_loses_them_with_its_namespace(bench, monkeypatch):
     monkeypatch.setattr(limits, "CACHE_BYTES", 10)
     store = bench.world.store
-    for tenant, key in (("other", "a"), ("one", "a"), ("one", "b"), ("one", "c")):
-        store.baselines.put(tenant, "environment", {key: "12345"}, 1, 0)
-    assert [bool(store.baselines.get("one", "environment", key, 0)) for key in "abc"] == [False, True, True]
+    one, other = (store.create(RunRef(each, each, each, "run"), [], [], "").baselines for each in ("one", "other"))
+    for cache, key in ((other, "a"), (one, "a"), (one, "b"), (one, "c")):
+        cache.put("environment", {key: "12345"}, 1, 0)
+    assert [bool(one.get("environment", key, 0)) for key in "abc"] == [False, True, True]
     store.drop_tenant("one")
-    assert [store.baselines.holds(tenant, "environment", 0) for tenant in ("one", "other")] == [False, True]
+    assert [cache.holds("environment", 0) for cache in (one, other)] == [False, True]

@@ -12,7 +12,7 @@ async def opened(bench, name="run", namespace="default"):
 
 def looks(handle):
     tasks = handle.run.tasks()
-    counted = handle.bench.world.store.looks(handle.run.ref.tenant, [task.key for task in tasks])
+    counted = handle.bench.world.store.looks(handle.run.ref.tenant).counted([task.key for task in tasks], "")
     return {(task.split, counted.get(task.key, 0)) for task in tasks}
 
 

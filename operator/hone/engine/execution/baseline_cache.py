@@ -48,17 +48,17 @@ def _key(manifest: Manifest, phase: Step, content: str, seed: int) -> str:
 
 def reuse(run: Run) -> None:
     """Close the baseline's waiting trials that have a cached result. Call it inside a transaction."""
-    state, cache, tenant = run.state, run.store.baselines, run.ref.tenant
+    state, cache = run.state, run.store.baselines
     environment, since = _environment(run), run.clock.now().timestamp() - _FRESH_SECONDS
     # The pilot is there to see what is charged.
-    if environment is None or state.phase == "pilot" or state.problem or not cache.holds(tenant, environment, since):
+    if environment is None or state.phase == "pilot" or state.problem or not cache.holds(environment, since):
         return
     for phase in _phases(run):
         waiting, found = run.trials.unstarted(phase, run.manifest.base_digest), []
         for trial in waiting:
             task = run.task(trial.task)
             key = _key(run.manifest, phase, fingerprint(task.encode()), run.manifest.seed_for(task.id, trial.repeat))
-            if body := cache.get(tenant, environment, key, since):
+            if body := cache.get(environment, key, since):
                 found.append((trial, Receipt.model_validate_json(body)))
         # Fresh pods that crash on all the rest would pass for a gain, so one that worked before is run again.
         untried = phase == "final" and not state.baseline.worked and len(found) < len(waiting)
@@ -86,7 +86,7 @@ async def remember(run: Run) -> None:
     """Cache the baseline's results, once the search or the holdout has been measured. A second call does no harm."""
     if (environment := _environment(run)) and not attempts.broken(run.state):
         results, now = await asyncio.to_thread(_results, run), run.clock.now().timestamp()
-        run.store.baselines.put(run.ref.tenant, environment, results, now, now - _FRESH_SECONDS)
+        run.store.baselines.put(environment, results, now, now - _FRESH_SECONDS)
 
 
 def _results(run: Run) -> dict[str, str]:

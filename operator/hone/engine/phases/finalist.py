@@ -91,7 +91,7 @@ async def choose(run: Run, records: Reader) -> None:
     units = len({tasks[number].unit for number in manifest.holdout})
     # Synced, because a look that a power cut forgot would be a free one.
     with run.transaction(synced=True) as state:
-        look = 1 + max(run.store.looks(held, manifest.target.uid).values(), default=0)
+        look = 1 + max(run.store.looks.counted(held, manifest.target.uid).values(), default=0)
         if broken := attempts.broken(state):
             run.end("failed", broken)
         elif not same:
@@ -101,7 +101,7 @@ async def choose(run: Run, records: Reader) -> None:
         elif worn := looks.refusal(manifest, look, units):
             run.end("needs-measurement", Why("TasksWornOut", worn))
         else:
-            run.store.count_looks(held)
+            run.store.looks.count(held)
             state.dry = False
             state.phase, state.finalist, state.looks = "holdout", finalist.digest, look
             finalist.status.stage = "finalist"

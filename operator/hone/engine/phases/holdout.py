@@ -76,7 +76,7 @@ async def conclude(run: Run) -> None:
             last = status.gates[-1]
             status.stage, status.reason = "stopped", stopped_by(last)
             run.end(outcome, Why("GateNotPassed", f"The finalist did not pass the {last.name} gate. {last.message}"))
-        run.store.note_suspects([task.key for task in result.verdict.suspects], manifest.target.uid)
+        run.store.looks.suspect([task.key for task in result.verdict.suspects], manifest.target.uid)
         run.put_candidate(record)
 
 

@@ -46,8 +46,8 @@ async def history(tenant: str, target_uid: str, rows: Sequence[UnsplitTask], sto
         return kinship(rows, forms, store.inputs(tenant)), CompressedLines(map(" ".join, forms.items()))
 
     kin, forms = await asyncio.to_thread(related)
-    looks = store.looks(tenant, kin.with_copies(row.key for row in rows), target_uid)
-    return History(kin, forms, looks, store.suspects(tenant, target_uid))
+    looks, keys = store.looks(tenant), kin.with_copies(row.key for row in rows)
+    return History(kin, forms, looks.counted(keys, target_uid), looks.suspects(target_uid))
 
 
 def level(manifest: Manifest, look: int) -> float:
@@ -88,5 +88,5 @@ async def start_again(run: Run | None) -> None:
         if run and not run.store.document(_SETTLED, ""):
             held = await held_keys(run)
             with run.transaction(synced=True):
-                run.store.settle_looks(held, run.manifest.target.uid)
+                run.store.looks.settle(held, run.manifest.target.uid)
                 run.store.put_document(_SETTLED, "", "true")

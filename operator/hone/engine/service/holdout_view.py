@@ -32,7 +32,7 @@ async def record(run: Run, records: Records) -> None:
         raise Corrupt(f"{error} Restore the store from a backup, or run again.") from None
     with run.transaction(synced=True) as state:
         if not state.openings:
-            run.store.count_looks(held)
+            run.store.looks.count(held)
         state.openings += 1
     run.wake()
     if obj := await records.get(names.RUN, run.ref.namespace, run.ref.name):
