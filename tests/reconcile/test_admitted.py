@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 
 from hone.api import names
-from hone.engine.activation.journal_write import JournalWriter
+from hone.engine.activation import journal_write
 from hone.engine.targets.write_journal import Intent
 from hone.ports.admission import Admission
 from hone.profiles.profile import Profile
@@ -122,8 +122,8 @@ async def forge(bench, **fields):
         "after_digest": BASE.digest,
         "written": [{"key": "prompt.md", "digest": (await bench.profile()).key_digest("prompt.md")}],
     }
-    journal = JournalWriter(bench.records, "default")
-    await journal.close(await journal.begin(Intent(**intent | fields), EVIL), "applied")
+    entry = await journal_write.begin("default", Intent(**intent | fields), EVIL, bench.records)
+    await journal_write.close(entry, "applied", bench.records)
 
 
 @pytest.mark.parametrize("with_activation", [False, True])

@@ -6,7 +6,6 @@ from hone.api.live import LiveStatus, Restart
 from hone.api.names import Object
 from hone.api.proposal import ProposalSpec
 from hone.engine.activation.authorization import Refusal, Wait, WriteRequest, resolve
-from hone.engine.activation.journal_write import JournalWriter
 from hone.engine.activation.target_write import Delivery, TargetWriter, concluded, recover
 from hone.engine.notifications import messages
 from hone.engine.proof import looks
@@ -100,12 +99,11 @@ async def _carry_out(
         writer = TargetWriter(world.records, world.runs, world.clock, world.settings, world.wake)
         return await writer.deliver(obj, request, own, lambda: _claim(obj, status, world.records, world.clock))
     except Refusal as refusal:
-        journal = JournalWriter(world.records, obj["metadata"]["namespace"])
-        if own and (left := await journal.get(own.intent.key)):
+        if own and (left := await Journal(world.records, obj["metadata"]["namespace"]).get(own.intent.key)):
             await _outwait(obj, status, since, refusal, world)
             if (left := await recover(left, world.records)).state != "open":
                 return concluded(left)
-            await journal.discard(left)
+            await world.records.delete(left.obj)
         return Delivery(refusal.why)
 
 

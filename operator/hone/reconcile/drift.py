@@ -5,7 +5,7 @@ from hone.api.activation import ActivationStatus
 from hone.api.errors import quote
 from hone.api.names import Object
 from hone.engine.runtime.locks import Locks
-from hone.engine.targets.write_journal import Intent, Journal, marked, revert_key
+from hone.engine.targets.write_journal import Intent, Journal, revert_key
 from hone.ports.clock import Clock
 from hone.ports.records import Reader, Records
 from hone.profiles.profile import Profile
@@ -51,7 +51,7 @@ async def _replaced_by_hone(status: ActivationStatus, target: Object, records: R
     """Return the keys that Hone's later writes changed. The journal knows, even if their Activations were deleted."""
     meta = target["metadata"]
     entries = await Journal(records, meta["namespace"]).find({names.BACKUP_OF: meta["uid"]})
-    made = [each.intent for each in entries if each.state == "applied" or marked(target, each.intent.key)]
+    made = [each.intent for each in entries if each.was_written(target)]
     since = next((each.time for each in made if each.key == status.idempotency_key), status.finished_at or "")
     latest = {each.key: each.digest for intent in made if intent.time > since for each in intent.written}
     return {each.key for each in status.written if latest.get(each.key, each.digest) != each.digest}

@@ -11,7 +11,7 @@ from hone.engine.activation import admission_trust
 from hone.engine.notifications import messages
 from hone.engine.proof.verify import run_of
 from hone.engine.targets import deployed_agent
-from hone.engine.targets.write_journal import Journal, apply_key, marked
+from hone.engine.targets.write_journal import Journal, apply_key
 from hone.engine.world import World
 from hone.measure.verdict import describe_result
 from hone.ports.admission import Admission
@@ -113,7 +113,7 @@ async def _check_target(key: Key, spec: ProposalSpec, status: ProposalStatus, re
         return
     # The Activation that made the write may have been deleted before it could say so.
     entry = await Journal(records, key.namespace).get(apply_key(spec.digest))
-    if entry and (entry.state == "applied" or marked(target, entry.intent.key)):
+    if entry and entry.was_written(target):
         status.activation = entry.intent.activation
         return
     reason, what = ("TargetChanged", "has changed since it was measured") if target else ("TargetGone", "is gone")

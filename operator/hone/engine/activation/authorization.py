@@ -1,7 +1,6 @@
 """Works out which write an Activation asks for, and whether it is allowed."""
 
 import asyncio
-from dataclasses import dataclass
 from typing import Protocol
 
 from hone.api import names
@@ -55,21 +54,12 @@ class Wait(Exception):
 
 
 class WriteRequest(Protocol):
-    @property
-    def key(self) -> str: ...
-
-    @property
-    def effect(self) -> Effect: ...
-
-    @property
-    def target(self) -> TargetRef: ...
-
-    @property
-    def restart(self) -> list[Workload]: ...
-
-    @property
-    def used_by(self) -> str | None:
-        """The Activation that is recorded, outside the journal, as having made this write."""
+    key: str
+    effect: Effect
+    target: TargetRef
+    restart: list[Workload]
+    used_by: str | None
+    """The Activation that is recorded, outside the journal, as having made this write."""
 
     async def authorize(self, records: Reader, runs: Runs, clock: Clock) -> None:
         """Raise Refusal unless the write may be made now."""
@@ -78,29 +68,12 @@ class WriteRequest(Protocol):
         """What to write over `current`. Raises Refusal if that is not what was expected."""
 
 
-@dataclass
-class Apply:
-    proposal: Object
-    spec: ProposalSpec
-    status: ProposalStatus
-    effect: Effect = "apply"
-    measured: Profile | None = None
-
-    @property
-    def key(self) -> str:
-        return apply_key(self.spec.digest)
-
-    @property
-    def target(self) -> TargetRef:
-        return self.spec.sealed.target
-
-    @property
-    def restart(self) -> list[Workload]:
-        return self.spec.sealed.restart
-
-    @property
-    def used_by(self) -> str | None:
-        return self.status.activation
+class Apply(WriteRequest):
+    def __init__(self, proposal: Object, spec: ProposalSpec, status: ProposalStatus) -> None:
+        self.key, self.effect, self.used_by = apply_key(spec.digest), "apply", status.activation
+        self.target, self.restart = spec.sealed.target, spec.sealed.restart
+        self.proposal, self.spec, self.status = proposal, spec, status
+        self.measured: Profile | None = None
 
     async def authorize(self, records: Reader, runs: Runs, clock: Clock) -> None:
         sealed, approved_at = self.spec.sealed, self.status.reviews[-1].time
@@ -134,23 +107,11 @@ class Apply:
         return self.measured
 
 
-@dataclass
-class Revert:
-    reverted: JournalEntry
-    effect: Effect
-    used_by: str | None
-
-    @property
-    def key(self) -> str:
-        return revert_key(self.reverted.intent.key)
-
-    @property
-    def target(self) -> TargetRef:
-        return self.reverted.intent.target
-
-    @property
-    def restart(self) -> list[Workload]:
-        return self.reverted.intent.restart
+class Revert(WriteRequest):
+    def __init__(self, reverted: JournalEntry, effect: Effect, used_by: str | None) -> None:
+        self.key, self.effect, self.used_by = revert_key(reverted.intent.key), effect, used_by
+        self.target, self.restart = reverted.intent.target, reverted.intent.restart
+        self.reverted = reverted
 
     async def authorize(self, records: Reader, runs: Runs, clock: Clock) -> None:
         if self.reverted.prior.digest != self.reverted.intent.before_digest:

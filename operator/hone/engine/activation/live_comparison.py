@@ -1,16 +1,19 @@
 """Takes one sample of a live rate: the counts before and after a change, and what they show."""
 
 import asyncio
+import contextlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 
 from hone.api.activation import ActivationStatus
 from hone.api.base import seconds
 from hone.api.errors import count
 from hone.api.feedback import FeedbackEvent
 from hone.api.live import POINTS, Drift, Live, LivePoint, LiveStatus, Rate
-from hone.engine.activation.prometheus import NoData, NoSeries, Prometheus
+from hone.engine.activation import prometheus
+from hone.engine.activation.prometheus import NoData, NoSeries
 from hone.engine.targets import feedback
 from hone.engine.targets.write_journal import JournalEntry
 from hone.measure import live as statistics
@@ -65,19 +68,17 @@ async def from_prometheus(
 ) -> LiveSample:
     """Sample Prometheus, or raise NoData. The baseline is read once and kept in status, as Prometheus may forget it."""
     assert spec.prometheus is not None
-    server = Prometheus(await Prometheus.endpoint(spec.prometheus, namespace, records), spec.prometheus)
+    counts = partial(prometheus.counts, await prometheus.endpoint(spec.prometheus, namespace, records), spec.prometheus)
     if known.baseline and known.drift and known.baseline.rate is not None:
         before, drift = Counts(known.baseline.rate * known.baseline.samples, known.baseline.samples), known.drift
     else:
         baseline, *earlier = windows.before()
-        past = [before := await server.counts(*baseline)]
+        past = [before := await counts(*baseline)]
         for each in earlier:
-            try:
-                past.append(await server.counts(*each))
-            except NoSeries:
-                continue
+            with contextlib.suppress(NoSeries):
+                past.append(await counts(*each))
         drift = statistics.drift(past, spec.min_samples)
-    return LiveSample(before, await server.counts(windows.start, min(windows.end, clock.now().timestamp())), drift)
+    return LiveSample(before, await counts(windows.start, min(windows.end, clock.now().timestamp())), drift)
 
 
 async def from_feedback(

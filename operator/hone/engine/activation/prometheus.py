@@ -15,6 +15,7 @@ from hone.measure.live import Counts
 from hone.ports.records import Reader
 from hone.profiles.content import masked
 from hone.wire import limits
+from hone.wire.canonical import Json
 
 _TIMEOUT = aiohttp.ClientTimeout(30)
 # It explains a refused query in the body of a 400 or a 422.
@@ -31,59 +32,53 @@ class NoSeries(NoData):
     pass
 
 
-class Prometheus:
-    def __init__(self, endpoint: Endpoint, counters: PrometheusCounters) -> None:
-        self._endpoint, self._counters = endpoint, counters
+async def endpoint(counters: PrometheusCounters, namespace: str, records: Reader) -> Endpoint:
+    secret = await records.get(names.SECRET, namespace, counters.secret_ref.name)
+    if secret is None:
+        raise NoData(f'Secret "{counters.secret_ref.name}" is gone.')
+    if refusal := names.unlabelled(secret, names.ENDPOINT):
+        raise NoData(refusal)
+    try:
+        return endpoint_of(secret, "token")
+    except BadInput as error:
+        raise NoData(str(error)) from None
 
-    @staticmethod
-    async def endpoint(counters: PrometheusCounters, namespace: str, records: Reader) -> Endpoint:
-        secret = await records.get(names.SECRET, namespace, counters.secret_ref.name)
-        if secret is None:
-            raise NoData(f'Secret "{counters.secret_ref.name}" is gone.')
-        if refusal := names.unlabelled(secret, names.ENDPOINT):
-            raise NoData(refusal)
-        try:
-            return endpoint_of(secret, "token")
-        except BadInput as error:
-            raise NoData(str(error)) from None
 
-    async def counts(self, start: float, end: float) -> Counts:
-        total = await self._increase(self._counters.total, start, end)
-        successes = await self._increase(self._counters.successes, start, end)
-        if successes > total * _SLACK + 1:
-            raise NoData(f"There are {successes:,.0f} successes in a total of {total:,.0f}. Check the two selectors.")
-        return Counts(min(successes, total), total)
+async def counts(server: Endpoint, counters: PrometheusCounters, start: float, end: float) -> Counts:
+    total = await _increase(server, counters.total, start, end)
+    successes = await _increase(server, counters.successes, start, end)
+    if successes > total * _SLACK + 1:
+        raise NoData(f"There are {successes:,.0f} successes in a total of {total:,.0f}. Check the two selectors.")
+    return Counts(min(successes, total), total)
 
-    async def _increase(self, selector: str, start: float, end: float) -> float:
-        """Sum the counters' increase over a period. `increase` takes each series alone, and so allows for resets."""
-        query = {"query": f"sum(increase({selector}[{max(1, round(1000 * (end - start)))}ms]))", "time": f"{end:.3f}"}
-        answer = await self._ask(query)
-        try:
-            if answer["status"] != "success":
-                raise NoData(f"Prometheus refused the query: {cut(masked(str(answer['error'])), 300)}")
-            # A federating server warns when it could reach only some of its data.
-            if answer.get("warnings") and "might not be a counter" not in str(answer["warnings"]):
-                raise NoData(f"Prometheus warns: {cut(masked(str(answer['warnings'][0])), 300)}")
-            values = [float(each["value"][1]) for each in answer["data"]["result"]]
-        except (LookupError, TypeError, ValueError, AttributeError):
-            raise NoData("The server did not answer as Prometheus does. Check baseUrl in its Secret.") from None
-        if not values:
-            raise NoSeries(f"Prometheus has no samples of {quote(selector, 200)} in the window.")
-        if not all(0 <= value < math.inf for value in values):
-            raise NoData(f"{quote(selector, 200)} gives {values[0]}, which is no count.")
-        return sum(values)
 
-    async def _ask(self, query: dict[str, str]) -> names.Object:
-        endpoint = self._endpoint
-        url = f"{endpoint.base_url.rstrip('/').removesuffix('/api/v1')}/api/v1/query?{urlencode(query)}"
-        headers = {"Authorization": f"Bearer {endpoint.key}"} if endpoint.key else {}
-        try:
-            response = await http.send(url, headers, timeout=_TIMEOUT, limit=limits.MIB, read_if=_ANSWERED)
-            if response.status not in _ANSWERED:
-                raise NoData(f"Prometheus answered with status {response.status}. Check its Secret.")
-            answer: names.Object = json.loads(endpoint.hidden(response.body))
-        except http.NoAnswer as error:
-            raise NoData(f"Prometheus cannot be reached ({error}).") from None
-        except (http.TooLarge, ValueError, RecursionError):
-            raise NoData("The server did not answer as Prometheus does. Check baseUrl in its Secret.") from None
-        return answer
+async def _increase(server: Endpoint, selector: str, start: float, end: float) -> float:
+    """Sum the counters' increase over a period. `increase` takes each series alone, and so allows for resets."""
+    query = {"query": f"sum(increase({selector}[{max(1, round(1000 * (end - start)))}ms]))", "time": f"{end:.3f}"}
+    try:
+        answer = await _ask(server, query)
+        if answer["status"] != "success":
+            raise NoData(f"Prometheus refused the query: {cut(masked(str(answer['error'])), 300)}")
+        # A federating server warns when it could reach only some of its data.
+        if answer.get("warnings") and "might not be a counter" not in str(answer["warnings"]):
+            raise NoData(f"Prometheus warns: {cut(masked(str(answer['warnings'][0])), 300)}")
+        values = [float(each["value"][1]) for each in answer["data"]["result"]]
+    except (http.TooLarge, LookupError, TypeError, ValueError, AttributeError, RecursionError):
+        raise NoData("The server did not answer as Prometheus does. Check baseUrl in its Secret.") from None
+    if not values:
+        raise NoSeries(f"Prometheus has no samples of {quote(selector, 200)} in the window.")
+    if not all(0 <= value < math.inf for value in values):
+        raise NoData(f"{quote(selector, 200)} gives {values[0]}, which is no count.")
+    return sum(values)
+
+
+async def _ask(server: Endpoint, query: dict[str, str]) -> Json:
+    url = f"{server.base_url.rstrip('/').removesuffix('/api/v1')}/api/v1/query?{urlencode(query)}"
+    headers = {"Authorization": f"Bearer {server.key}"} if server.key else {}
+    try:
+        response = await http.send(url, headers, timeout=_TIMEOUT, limit=limits.MIB, read_if=_ANSWERED)
+    except http.NoAnswer as error:
+        raise NoData(f"Prometheus cannot be reached ({error}).") from None
+    if response.status not in _ANSWERED:
+        raise NoData(f"Prometheus answered with status {response.status}. Check its Secret.")
+    return json.loads(server.hidden(response.body))

@@ -7,12 +7,20 @@ from hone.api import names
 from hone.api.activation import ActivationOutcome, Written
 from hone.api.names import Object
 from hone.api.reasons import Why
+from hone.engine.activation import journal_write
 from hone.engine.activation.authorization import OUTCOMES, Refusal, Wait, WriteRequest
-from hone.engine.activation.journal_write import JournalWriter
 from hone.engine.runtime.registry import Runs
 from hone.engine.runtime.settings import Settings
 from hone.engine.targets.write_history import Standing, Writes
-from hone.engine.targets.write_journal import Intent, JournalEntry, backup_name, holding, marked, revert_command
+from hone.engine.targets.write_journal import (
+    Intent,
+    Journal,
+    JournalEntry,
+    backup_name,
+    holding,
+    marked,
+    revert_command,
+)
 from hone.ports.clock import Clock
 from hone.ports.records import Conflict, Key, Reader, Records, Refused
 from hone.profiles.profile import Profile
@@ -40,10 +48,10 @@ async def recover(entry: JournalEntry, records: Records) -> JournalEntry:
     target = await records.get(names.CONFIG_MAP, namespace, intent.target.name)
     if target and target["metadata"]["uid"] == intent.target.uid:
         if marked(target, intent.key):
-            return await JournalWriter(records, namespace).close(entry, "applied")
+            return await journal_write.close(entry, "applied", records)
         if target["metadata"]["resourceVersion"] == intent.resource_version:
             return entry
-    return await JournalWriter(records, namespace).close(entry, "indeterminate")
+    return await journal_write.close(entry, "indeterminate", records)
 
 
 def concluded(entry: JournalEntry) -> Delivery:
@@ -81,7 +89,7 @@ class TargetWriter:
         `unsent` is the Activation's own open intent, if it has one. `claim` is called before each new one.
         """
         namespace, records, clock = activation["metadata"]["namespace"], self.records, self.clock
-        journal = JournalWriter(records, namespace)
+        journal = Journal(records, namespace)
         await self._settle_others(activation, request, journal)
         earlier = None
         # With an intent of its own, a mark on the target is this Activation's write, arrived late.
@@ -101,9 +109,11 @@ class TargetWriter:
             if not unsent:
                 await claim()
             if earlier:
-                await journal.discard(earlier)
+                await records.delete(earlier.obj)
                 earlier = None
-            entry = unsent or await _begin(journal, _intent(activation, request, target, after, clock), before)
+            entry = unsent or await _begin(
+                namespace, _intent(activation, request, target, after, clock), before, records
+            )
             try:
                 await records.replace(_written(target, after, entry.intent))
             except (Conflict, Refused) as error:
@@ -111,15 +121,15 @@ class TargetWriter:
                 sent_before = unsent or marked(await records.get(*Key.of(target)), request.key)
                 if sent_before and (entry := await recover(entry, records)).state != "open":
                     return concluded(entry)
-                await journal.discard(entry)
+                await records.delete(entry.obj)
                 unsent = None
                 if isinstance(error, Refused):
                     raise Refusal("WriteRefused", f"{_MEND} The API server refused the write: {error}") from None
             else:
-                return concluded(await journal.close(entry, "applied"))
+                return concluded(await journal_write.close(entry, "applied", records))
         raise Wait
 
-    async def _settle_others(self, activation: Object, request: WriteRequest, journal: JournalWriter) -> None:
+    async def _settle_others(self, activation: Object, request: WriteRequest, journal: Journal) -> None:
         """Resolve other Activations' open intents: this write would erase the annotation that tells their fate."""
         for entry in await journal.find({names.BACKUP_OF: request.target.uid, names.WRITE_STATE: "open"}):
             if entry.intent.activation_uid == activation["metadata"]["uid"]:
@@ -131,7 +141,7 @@ class TargetWriter:
                 self.wake(key)
                 raise Wait
             if (await recover(entry, self.records)).state == "open":
-                await journal.discard(entry)
+                await self.records.delete(entry.obj)
 
 
 async def _used(
@@ -170,12 +180,12 @@ async def _writable(namespace: str, request: WriteRequest, records: Reader) -> O
     return target
 
 
-async def _begin(journal: JournalWriter, intent: Intent, prior: Profile) -> JournalEntry:
+async def _begin(namespace: str, intent: Intent, prior: Profile, records: Records) -> JournalEntry:
     try:
-        return await journal.begin(intent, prior)
+        return await journal_write.begin(namespace, intent, prior, records)
     except Conflict:
         # If it is this very intent, sent twice, the next pass takes it up.
-        if await journal.get(intent.key):
+        if await Journal(records, namespace).get(intent.key):
             raise
         raise Refusal(
             "BackupUnusable",

@@ -180,7 +180,7 @@ def _of_entry(entry: JournalEntry, target: Object | None) -> Write:
         intent.before_digest,
         intent.after_digest,
         {each.key: each.digest for each in intent.written},
-        certain=entry.state == "applied" or marked(target, intent.key),
+        certain=entry.was_written(target),
         prior=entry.prior,
     )
 

@@ -65,6 +65,10 @@ class JournalEntry:
     def prior(self) -> Profile:
         return Profile.of(self.obj)
 
+    def was_written(self, target: Object | None) -> bool:
+        """Whether the write certainly happened: its entry says so, or the target still has its mark."""
+        return self.state == "applied" or marked(target, self.intent.key)
+
 
 class Journal:
     """Reads one namespace's journal."""
