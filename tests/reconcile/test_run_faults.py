@@ -78,11 +78,7 @@ async def test_a_resumed_run_repeats_no_scored_attempt_and_spends_no_other_look(
     assert (status.outcome, status.spend.executions) == ("proposed", status.progress.done)
     assert handle.receipts()[: len(before)] == before
     held = {task.key for task in handle.run.tasks(handle.run.manifest.holdout)}
-    assert (
-        set(bench.world.store.looks(handle.run.ref.tenant).counted(held, "").values())
-        == {handle.run.state.looks}
-        == {1}
-    )
+    assert set(handle.run.store.looks.counted(held, "").values()) == {handle.run.state.looks} == {1}
 
 
 async def test_a_verdict_cannot_be_drawn_again(bench):

@@ -111,11 +111,7 @@ async def test_a_tenant_has_nothing_of_anothers(store, run):
     other = store.create(THEIRS, [], [], "theirs")
     assert (store.artifact_path(THEIRS.tenant, name), store.delete_artifact(THEIRS.tenant, name)) == (None, False)
     assert (other.blob(digest(b"blob")), list(other.tasks()), list(other.receipts())) == (None, [], [])
-    assert (other.trials.cancel(), store.looks(THEIRS.tenant).counted(["task"], ""), store.runs("b")) == (
-        0,
-        {},
-        [THEIRS],
-    )
+    assert (other.trials.cancel(), other.looks.counted(["task"], ""), store.runs("b")) == (0, {}, [THEIRS])
     assert store.room(THEIRS.tenant) == limits.NAMESPACE_BYTES
     assert store.artifact_path(OURS.tenant, name).read_bytes() == b"tasks"
 

@@ -2,7 +2,7 @@
 
 import contextlib
 import sqlite3
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from functools import cache
 from typing import Any, TypeVar
 
@@ -19,6 +19,8 @@ from hone.ports.records import Unreachable
 from hone.wire import limits
 
 T = TypeVar("T")
+
+_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 class Denied(Exception):
@@ -55,14 +57,9 @@ async def _errors(request: web.Request, handler: Handler) -> web.StreamResponse:
         return web.json_response(answer, status=status)
 
 
-@cache
-def _adapter(shape: Any) -> TypeAdapter[Any]:
-    return TypeAdapter(shape)
-
-
 async def body(request: web.Request, shape: type[T]) -> T:
     try:
-        parsed: T = _adapter(shape).validate_json(await request.read(), extra="forbid")  # type: ignore[arg-type]
+        parsed: T = _adapter(shape).validate_json(await request.read(), extra="forbid")
     except ValidationError as error:
         fault = error.errors()[0]
         raise BadOption(f"{'.'.join(map(str, fault['loc'])) or 'The body'}: {fault['msg']}") from None

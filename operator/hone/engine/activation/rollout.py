@@ -60,12 +60,10 @@ async def _check(restart: Restart, write: Write, records: Records, clock: Clock)
     restart.template = restart.template or workloads.template_digest(obj)
     await _unblock(obj, pods, write, records)
     new = [pod for pod in pods if _is_new(pod, obj, write, clock)]
+    mark = workloads.mark(obj["spec"]["template"])
     if restart.state == "rolling":
         _judge_progress(restart, obj, new, write, clock)
-    elif restart.template != workloads.template_digest(obj) or workloads.mark(obj["spec"]["template"]) not in (
-        write.key,
-        None,
-    ):
+    elif restart.template != workloads.template_digest(obj) or mark not in (write.key, None):
         # The write rolled out well, and what runs now is someone else's rollout.
         restart.watching = False
     if restart.followed:

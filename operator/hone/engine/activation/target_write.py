@@ -111,9 +111,7 @@ class TargetWriter:
             if earlier:
                 await records.delete(earlier.obj)
                 earlier = None
-            entry = unsent or await _begin(
-                namespace, _intent(activation, request, target, after, clock), before, records
-            )
+            entry = unsent or await _begin(activation, request, target, after, records, clock)
             try:
                 await records.replace(_written(target, after, entry.intent))
             except (Conflict, Refused) as error:
@@ -180,25 +178,12 @@ async def _writable(namespace: str, request: WriteRequest, records: Reader) -> O
     return target
 
 
-async def _begin(namespace: str, intent: Intent, prior: Profile, records: Records) -> JournalEntry:
-    try:
-        return await journal_write.begin(namespace, intent, prior, records)
-    except Conflict:
-        # If it is this very intent, sent twice, the next pass takes it up.
-        if await Journal(records, namespace).get(intent.key):
-            raise
-        raise Refusal(
-            "BackupUnusable",
-            f'ConfigMap "{backup_name(intent.key)}" should record this write, but its annotation {names.INTENT} is '
-            "missing or altered, so nothing was written. Restore the annotation, or run again.",
-        ) from None
-    except Refused as error:
-        raise Refusal("WriteRefused", f"The prior bytes could not be saved, so nothing was written: {error}") from None
-
-
-def _intent(activation: Object, request: WriteRequest, target: Object, after: Profile, clock: Clock) -> Intent:
-    before = Profile.of(target)
-    return Intent(
+async def _begin(
+    activation: Object, request: WriteRequest, target: Object, after: Profile, records: Records, clock: Clock
+) -> JournalEntry:
+    """Save the intent and the prior bytes in the journal."""
+    before, namespace = Profile.of(target), activation["metadata"]["namespace"]
+    intent = Intent(
         key=request.key,
         activation=activation["metadata"]["name"],
         activation_uid=activation["metadata"]["uid"],
@@ -211,6 +196,19 @@ def _intent(activation: Object, request: WriteRequest, target: Object, after: Pr
         after_digest=after.digest,
         written=[Written(key=key, digest=after.key_digest(key)) for key in before.changed_keys(after)],
     )
+    try:
+        return await journal_write.begin(namespace, intent, before, records)
+    except Conflict:
+        # If it is this very intent, sent twice, the next pass takes it up.
+        if await Journal(records, namespace).get(intent.key):
+            raise
+        raise Refusal(
+            "BackupUnusable",
+            f'ConfigMap "{backup_name(intent.key)}" should record this write, but its annotation {names.INTENT} is '
+            "missing or altered, so nothing was written. Restore the annotation, or run again.",
+        ) from None
+    except Refused as error:
+        raise Refusal("WriteRefused", f"The prior bytes could not be saved, so nothing was written: {error}") from None
 
 
 def _written(target: Object, after: Profile, intent: Intent) -> Object:

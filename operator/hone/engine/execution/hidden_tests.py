@@ -9,6 +9,7 @@ import re
 from hone.engine.execution import masked_answers
 from hone.engine.runtime import lanes
 from hone.engine.runtime.run import Run
+from hone.ports.adapters import is_score
 from hone.ports.store import Trial
 from hone.tasks.task import Task
 from hone.tasks.workspaces import as_files
@@ -46,7 +47,7 @@ def score(run: Run, trial: Trial, printed: str) -> float | None:
         (only,) = map(float, verdicts)
     except ValueError:
         return None
-    return only if 0 <= only <= 1 and (only.is_integer() or not run.manifest.pass_fail) else None
+    return only if is_score(only, run.manifest.pass_fail) else None
 
 
 def _lines(text: str) -> list[str]:

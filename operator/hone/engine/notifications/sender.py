@@ -58,9 +58,7 @@ class Sender:
     def _start(self) -> None:
         self._sending = {tenant: task for tenant, task in self._sending.items() if not task.done()}
         try:
-            for tenant in {
-                notification.tenant for notification in self._outbox.due(self._now())
-            } - self._sending.keys():
+            for tenant in {each.tenant for each in self._outbox.due(self._now())} - self._sending.keys():
                 self._sending[tenant] = asyncio.create_task(self._drain(tenant))
         except Exception as error:
             self._report(f"The outbox cannot be read: {error}")

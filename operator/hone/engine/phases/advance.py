@@ -120,8 +120,7 @@ def _wind_down(run: Run) -> None:
     with run.transaction() as state:
         for record in run.candidates():
             if record.status.stage in ("measuring", "finalist"):
-                record.status.stage = "stopped"
-                record.status.reason = "The run failed." if state.outcome == "failed" else state.message
+                record.stop("The run failed." if state.outcome == "failed" else state.message)
                 run.put_candidate(record)
     with run.transaction():
         attempts.abandon(run)

@@ -20,7 +20,7 @@ from hone.engine.search.generator_api import stopped_by
 from hone.measure import racing, stopping
 from hone.measure.leak import leak_gate
 from hone.measure.receipts import Arm
-from hone.measure.selection import left_behind, ranking, validation_gate
+from hone.measure.selection import left_behind, validation_gate
 from hone.measure.usage import RESOURCES, mean_use
 from hone.ports.executor import Executor
 from hone.ports.records import Reader
@@ -147,9 +147,7 @@ def _rank(run: Run, records: list[CandidateRecord]) -> list[CandidateRecord]:
             _meet(by_digest[digest], validation_gate(each, manifest.objective))
         else:
             _meet(by_digest[digest], left_behind(each, len(manifest.validation), outrun=digest not in hopeful))
-    return [
-        by_digest[each] for each in ranking(whole, {r.digest: r.changed_bytes for r in records}, manifest.objective)
-    ]
+    return [by_digest[each] for each in validation_rounds.ranked(run, whole, records)]
 
 
 def _use(arm: Arm, tasks: Sequence[Task], repeats: Sequence[int]) -> MeanUse:
@@ -161,11 +159,9 @@ def _finalist(run: Run, records: list[CandidateRecord], base: Gate, tasks: Seque
     ranked, sent_back = _rank(run, [record for record in records if _meet(record, base)]), run.manifest.sent_back
     for record in sorted(ranked, key=lambda each: each.digest == sent_back):
         if finalist and record.digest == sent_back:
-            record.status.stage = "stopped"
-            record.status.reason = "A reviewer sent this change back, and another candidate passed validation."
+            record.stop("A reviewer sent this change back, and another candidate passed validation.")
         elif finalist:
-            record.status.stage = "stopped"
-            record.status.reason = f"{names.child_name(run.ref.name, finalist.digest)} ranked higher on validation."
+            record.stop(f"{names.child_name(run.ref.name, finalist.digest)} ranked higher on validation.")
             ours, theirs = (each.status.measurements.validation for each in (record, finalist))
             if ours and theirs and ours.delta == theirs.delta and not run.manifest.objective.resource:
                 record.status.reason += " The gains were equal, and a tie goes to the smaller change."
@@ -177,5 +173,5 @@ def _finalist(run: Run, records: list[CandidateRecord], base: Gate, tasks: Seque
 def _meet(record: CandidateRecord, met: Gate) -> bool:
     record.status.gates.append(met)
     if met.result != "passed":
-        record.status.stage, record.status.reason = "stopped", stopped_by(met)
+        record.stop(stopped_by(met))
     return met.result == "passed"

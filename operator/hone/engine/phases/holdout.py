@@ -64,7 +64,7 @@ async def conclude(run: Run) -> None:
     sealed = await asyncio.to_thread(_sealed, run, record, result) if outcome == "proposed" else None
     with run.transaction(synced=True) as state:
         if broken := attempts.broken(state) or attempts.mute(state):
-            status.stage, status.reason = "stopped", "The run failed."
+            record.stop("The run failed.")
             run.end("failed", broken)
         elif sealed:
             status.stage = "proposed"
@@ -74,7 +74,7 @@ async def conclude(run: Run) -> None:
             run.end("proposed", Why("Proposed", f"{describe_result(result.figures)}. To see its Proposal:", show))
         else:
             last = status.gates[-1]
-            status.stage, status.reason = "stopped", stopped_by(last)
+            record.stop(stopped_by(last))
             run.end(outcome, Why("GateNotPassed", f"The finalist did not pass the {last.name} gate. {last.message}"))
         run.store.looks.suspect([task.key for task in result.verdict.suspects], manifest.target.uid)
         run.put_candidate(record)

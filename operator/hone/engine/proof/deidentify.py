@@ -73,9 +73,8 @@ def _stored(sealed: Sealed, run: Run) -> tuple[bundle_write.Stored, str]:
     receipts = CompressedLines(
         _receipt(each, state.manifest, serials).model_dump_json(exclude_defaults=True) for each in run.receipts()
     )
-    return bundle_write.Stored(state, files, tasks.__iter__, receipts.__iter__), serials.profile(
-        sealed.candidate_digest
-    )
+    finalist = serials.profile(sealed.candidate_digest)
+    return bundle_write.Stored(state, files, tasks.__iter__, receipts.__iter__), finalist
 
 
 def _tasks(run: Run, serials: _Serials) -> Iterator[Task]:

@@ -204,6 +204,9 @@ class CandidateRecord(Model):
     tasks: int = 0
     """How many validation tasks it has been given."""
 
+    def stop(self, reason: str) -> None:
+        self.status.stage, self.status.reason = "stopped", reason
+
 
 class DriverPod(Model):
     pod: str

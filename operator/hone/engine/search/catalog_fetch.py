@@ -2,7 +2,6 @@
 
 import asyncio
 import base64
-import binascii
 import json
 from collections.abc import Mapping
 
@@ -67,7 +66,7 @@ def _checked(request: Fetch) -> bytes | None:
             raise BadOption(f"headers: {quote(name)} cannot be sent. Send only {', '.join(_HEADERS)}, in plain ASCII.")
     try:
         return base64.b64decode(request["body"], validate=True) if "body" in request else None
-    except (binascii.Error, ValueError):
+    except ValueError:
         raise BadOption("body must be in base64.") from None
 
 

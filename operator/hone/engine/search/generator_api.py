@@ -223,12 +223,10 @@ class GeneratorApi:
             call = await prompting.question(
                 run, self._records, Account("generator", name), request["messages"], int(key[:7], 16)
             )
-            generator_shares.require(run, name, asking=call.worst)
             recorded: object = await prompting.answer(call)
-        except (CallFailed, NoAllowance) as error:
-            recorded = {"error": str(error), "budget": isinstance(error, NoAllowance) or error.trouble == "budget"}
-            out_of_budget = isinstance(error, CallFailed) and error.trouble == "budget"
-            reason = error.reason if isinstance(error, CallFailed) else None
+        except CallFailed as failure:
+            out_of_budget, reason = failure.trouble == "budget", failure.reason
+            recorded = {"error": str(failure), "budget": out_of_budget}
         with run.transaction() as state:
             state.generators[name].refused |= out_of_budget
             state.generators[name].reason = reason

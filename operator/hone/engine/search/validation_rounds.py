@@ -64,7 +64,7 @@ def _next_round(run: Run, records: Sequence[CandidateRecord], hurried: bool) -> 
             break
         barred.add(winner)
     if hurried and further:
-        leaders = _ranked(run, {each: compared[each] for each in further.keys() - barred}, records)
+        leaders = ranked(run, {each: compared[each] for each in further.keys() - barred}, records)
         return {next(iter(leaders or further)): len(manifest.validation)}
     return further
 
@@ -72,11 +72,11 @@ def _next_round(run: Run, records: Sequence[CandidateRecord], hurried: bool) -> 
 def _winner(run: Run, compared: Mapping[str, Comparison], records: Sequence[CandidateRecord]) -> str | None:
     """Return the best candidate that has had every task, or None if none passes or racing has dropped no other."""
     whole = {digest: each for digest, each in compared.items() if len(each.tasks) == len(run.manifest.validation)}
-    ranked = _ranked(run, whole, records)
-    return ranked[0] if ranked and len(whole) < len(compared) else None
+    passing = ranked(run, whole, records)
+    return passing[0] if passing and len(whole) < len(compared) else None
 
 
-def _ranked(run: Run, compared: Mapping[str, Comparison], records: Sequence[CandidateRecord]) -> list[str]:
+def ranked(run: Run, compared: Mapping[str, Comparison], records: Sequence[CandidateRecord]) -> list[str]:
     return ranking(compared, {each.digest: each.changed_bytes for each in records}, run.manifest.objective)
 
 
