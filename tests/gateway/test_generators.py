@@ -47,6 +47,7 @@ async def test_a_users_own_generator_gets_a_proposal_through_the_http_api(bench)
 async def test_a_generator_that_crashes_fails_the_run_with_its_stderr_but_not_its_credential(bench):
     bench.executor.real.add("generator")
     handle = await bench.finished(generators=own(bench.script("import os, sys; sys.exit(os.environ['HONE_TOKEN'])")))
+    assert handle.status.reason_code == "GeneratorFailed"
     assert handle.status.summary == 'Generator "own" failed. It exited with status 1. The end of its stderr:\n[masked]'
 
 
@@ -78,6 +79,7 @@ async def test_a_generator_cannot_measure_on_a_task_that_is_not_for_training(ben
     for split in ("holdout", "validation"):
         task = next(task for task in handle.run.tasks() if task.split == split)
         status, answer = await bench.call(handle.token("gen-own"), wire.EVALUATIONS, {"tasks": [task.id]})
+        assert answer["reasonCode"] == "NotFound"
         assert (status, answer["error"]) == (422, f'"{task.id}" is not the id of a training task.')
     assert (await bench.call(handle.token("gen-own"), f"{wire.TASKS}?offset=-20"))[0] == 422
 

@@ -73,6 +73,7 @@ async def test_what_looks_like_a_key_is_masked_in_a_failure(bench):
     key = "sk-" + "a1" * 16
     bench.agent = lambda text, profile: failure(stderr=f"bad key {key}")
     handle = await bench.finished()
+    assert handle.status.reason_code == "AgentFailed"
     assert handle.status.summary.endswith("bad key [masked]")
     assert key not in "".join(handle.run.store.receipts())
 

@@ -134,7 +134,7 @@ async def test_a_task_that_keeps_losing_its_pod_is_unavailable_and_counts_agains
         await pod.exchange(want=4)
         pod.held.clear()
     status = await handle.finish()
-    assert status.outcome == "inconclusive"
+    assert (status.outcome, status.reason_code) == ("inconclusive", "GateNotPassed")
     assert "8 held-back tasks, 4 unscored" in status.summary
     assert [(each.kind, each.count) for each in status.failures] == [("lost", 20)]
 

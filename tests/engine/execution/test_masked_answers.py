@@ -142,6 +142,7 @@ async def test_a_plug_ins_error_keeps_no_part_of_the_value(bench):
     await bench.put(secret(VALUE))
     bench.agent = lambda text, profile: f"fail {VALUE}"
     handle = await bench.finished(agent=AGENT, scorer={"type": "own"})
+    assert handle.status.reason_code == "ScorerFailed"
     assert "cannot read 'fail [masked]'" in handle.status.summary
     assert not holds_value(bench.store_folder)
 

@@ -136,7 +136,7 @@ async def test_an_endpoint_whose_faults_use_up_the_budget_is_still_reported_as_d
     async with critic("unused") as provider:
         provider.faults = lambda n: 502 if provider.calls[n - 1].request["model"] == "critic" else None
         ended = await ran(tmp_path, provider, models=MODELS, generators=GEPA, budget={"tokens": 30_000})
-    assert ended.outcome == "failed"
+    assert (ended.outcome, ended.code) == ("failed", "GeneratorFailed")
     assert "Scripted fault 502" in ended.message
 
 

@@ -95,6 +95,7 @@ async def test_the_key_reaches_the_provider_and_nothing_else(tmp_path):
     async with Provider(lambda prompt, request: f"my key is {KEY}", key=KEY) as provider:
         ended = await ran(tmp_path, provider, agent=command(tells_all))
     assert provider.counted
+    assert ended.code == "AgentFailed"
     assert "my key is [masked]" in ended.message
     assert KEY not in json.dumps([ended.run, ended.receipts, ended.candidates])
     assert all(
@@ -116,7 +117,7 @@ async def test_an_undeclared_model_or_an_unbounded_call_never_goes_out(tmp_path,
     models = [model(), model("critic", model="critic", roles=["generator"])]
     async with Provider(shout) as provider:
         ended = await ran(tmp_path, provider, agent=command(f"print(ask('x 1', {call}))"), models=models)
-    assert (ended.outcome, provider.calls) == ("failed", [])
+    assert (ended.outcome, ended.code, provider.calls) == ("failed", "AgentFailed", [])
     assert cause in ended.message
 
 

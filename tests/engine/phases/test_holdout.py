@@ -63,7 +63,7 @@ async def test_a_safety_task_that_the_budget_cannot_settle_is_inconclusive(bench
     bench.agent = slipping(1)
     assert (await bench.start("short", tasks=WITH_SAFETY, budget={"executions": 63})).status.spend.executions == 0
     status = (await bench.finished(tasks=WITH_SAFETY, budget={"executions": 64})).status
-    assert (status.outcome, status.spend.executions) == ("inconclusive", 64)
+    assert (status.outcome, status.reason_code, status.spend.executions) == ("inconclusive", "GateNotPassed", 64)
     assert '1 safety task: "risky"' in status.summary and "which the budget lacks" in status.summary
 
 

@@ -32,6 +32,7 @@ async def test_no_improvement_names_its_cause(bench, agent, cause):
 
 async def test_a_new_key_that_is_nearly_an_old_one_is_pointed_out(bench):
     status = (await bench.finished(generators=change(**{"prompts.md": "better"}))).status
+    assert status.reason_code == "NoFinalist"
     assert 'adds the new key "prompts.md"' in status.summary
 
 

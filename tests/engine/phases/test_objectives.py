@@ -38,7 +38,7 @@ async def test_a_loss_that_only_the_holdout_shows_stops_it(tmp_path):
 
     async with Provider(reply) as provider:
         ended = await cheaper(tmp_path, provider, "upper")
-    assert ended.outcome == "no-improvement"
+    assert (ended.outcome, ended.code) == ("no-improvement", "GateNotPassed")
     assert "beyond the margin" in ended.message
 
 
@@ -48,14 +48,14 @@ async def test_a_saving_that_only_validation_shows_stops_it(tmp_path):
 
     async with Provider(reply) as provider:
         ended = await cheaper(tmp_path, provider, "upper", scorer={"type": "contains"})
-    assert ended.outcome == "no-improvement"
+    assert (ended.outcome, ended.code) == ("no-improvement", "GateNotPassed")
     assert "no saving" in ended.message
 
 
 async def test_too_few_tasks_to_hold_a_margin_are_refused_before_any_call(tmp_path):
     async with Provider(shout) as provider:
         ended = await cheaper(tmp_path, provider, "upper", holdout=20)
-    assert (ended.outcome, provider.calls) == ("needs-measurement", [])
+    assert (ended.outcome, ended.code, provider.calls) == ("needs-measurement", "TooFewTasks", [])
     assert "at least 35" in ended.message
 
 
