@@ -172,6 +172,12 @@ async def test_a_sandbox_that_cannot_start_ends_the_run_with_the_cause(bench):
     assert (handle.status.outcome, handle.status.reason_code, handle.lanes) == ("failed", "SandboxFailed", [])
 
 
+async def test_a_sandboxs_problem_keeps_its_last_word(bench):
+    bench.executor.reports["search"] = Report(problem="ValueError: the port is None")
+    status = (await bench.finished(generators=BY_HAND)).status
+    assert (status.reason_code, status.summary.endswith("the port is None")) == ("SandboxFailed", True)
+
+
 @pytest.mark.parametrize(("others", "code"), [([], "GeneratorFailed"), (authored("better"), "Proposed")])
 async def test_a_failed_generator_fails_the_run_only_if_there_is_no_finalist(bench, others, code):
     bench.executor.reports["gen-own"] = Report(problem="It exited with status 3.")

@@ -173,5 +173,5 @@ def _note_fault(run: Run, lane: str, report: Report) -> None:
 
 
 def _cannot_run(lane: str, problem: str, report: Report) -> Why:
-    words = problem.removesuffix(f" {report.command}")
+    words = problem.removesuffix(f" {report.command}") if report.command else problem
     return Why("SandboxFailed", f"The {lanes.role(lane)} cannot run. {words}", report.command)
