@@ -15,6 +15,7 @@ from hone.wire import client as wire
 from hone.wire.canonical import digest
 from tests.gateway.test_feedback import cluster, local, target  # noqa: F401
 from tests.reasons import refused_as
+from tests.runs import improvement_run
 
 # ruff: noqa: F811
 
@@ -104,3 +105,27 @@ async def test_a_forecast_is_refused_for_an_object_of_another_namespace(cluster)
     run = {"kind": "ImprovementRun", "metadata": {"namespace": "ours"}}
     with refused_as("BadOption", 'namespace "ours"'):
         await cluster.backend.forecast(run, [target("theirs")], {})
+
+
+def _target_with(**metadata):
+    return target() | {"metadata": target()["metadata"] | metadata}
+
+
+@pytest.mark.parametrize(
+    ("metadata", "beside"),
+    [
+        ({}, {"kind": "ConfigMap", "metadata": {"namespace": "ours"}}),
+        ({}, {"kind": "ConfigMap", "metadata": {"namespace": "ours", "generateName": "profile-"}}),
+        ({}, _target_with(labels="target")),
+        ({}, _target_with(uid=5)),
+        ({}, target() | {"data": {"prompt.md": 5}}),
+        ({}, target() | {"binaryData": {"logo.png": "?"}}),
+        ({"name": 5}, target()),
+        ({"annotations": ["folder"]}, target()),
+    ],
+)
+async def test_a_forecast_is_refused_for_an_object_that_the_api_server_would_not_hold(cluster, metadata, beside):
+    run = improvement_run()
+    run["metadata"] |= {"namespace": "ours"} | metadata
+    with refused_as("InvalidSpec"):
+        await cluster.backend.forecast(run, [beside], {})

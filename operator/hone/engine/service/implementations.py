@@ -6,8 +6,10 @@ from typing import Any, Concatenate
 
 from hone.api import operations
 from hone.api.answers import streamed
+from hone.api.base import Model, Word
 from hone.api.errors import BadOption
 from hone.api.feedback import Feedback, FeedbackEvent, Recorded
+from hone.api.objects import validate
 from hone.api.operations import Answer, Arguments, Operation
 from hone.api.reports import Forecast, Outlook
 from hone.engine.quarantine import discard
@@ -65,11 +67,25 @@ async def _delete_artifact(s: Service, digest: str) -> bool:
     return s.store.delete_artifact(await s.records.tenant(s.namespace), digest)
 
 
+class _Metadata(Model):
+    """What a forecast reads of an object's metadata. The rest may be whatever the API server has added."""
+
+    name: Word = ""
+    generate_name: Word = ""
+    uid: Word = ""
+    labels: dict[str, str] = {}
+    annotations: dict[str, str] = {}
+
+
 async def _forecast(s: Service, asked: ForecastRequest) -> Forecast | Outlook:
     for obj in (asked["run"], *asked["objects"]):
         meta = obj.get("metadata")
         if not isinstance(meta, dict) or meta.get("namespace") != s.namespace or "kind" not in obj:
             raise BadOption(f'Every object must have a kind, and be in namespace "{s.namespace}".')
+        _Metadata.parse({each.alias: meta.get(each.alias) for each in _Metadata.model_fields.values()}, "metadata")
+    for obj in asked["objects"]:
+        metadata = {"name": obj["metadata"].get("name"), "namespace": s.namespace}
+        validate({"apiVersion": "v1"} | obj | {"metadata": metadata})
     return await forecast(asked["run"], s.sealer, s.locks, Pending(asked["objects"], asked["names"]))
 
 
