@@ -129,3 +129,10 @@ async def test_a_forecast_is_refused_for_an_object_that_the_api_server_would_not
     run["metadata"] |= {"namespace": "ours"} | metadata
     with refused_as("InvalidSpec"):
         await cluster.backend.forecast(run, [beside], {})
+
+
+async def test_a_forecast_takes_a_stored_objects_metadata_and_a_secret_without_its_values(cluster):
+    stored = _target_with(uid="1", deletionGracePeriodSeconds=0, managedFields=[{}], annotations=None)
+    secret = {"kind": "Secret", "metadata": {"name": "model", "namespace": "ours"}, "data": {"apiKey": ""}}
+    forecast = await cluster.backend.forecast(improvement_run(namespace="ours"), [stored, secret], {})
+    assert (forecast.run, forecast.outcome) == ("run", None)
