@@ -6,7 +6,8 @@ import pytest
 
 from hone.metering import prompts
 from hone.metering.additions import Quirks, shape
-from hone.metering.requests import Malformed, Unbounded, as_asked, decoded, measured, question, sent
+from hone.metering.refusals import Malformed, Unbounded
+from hone.metering.requests import as_asked, decoded, measured, question, sent
 
 TURNS = [{"role": "user", "content": "hello"}]
 FUNCTION = {"name": "track", "parameters": {"type": "object"}}

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from hone.profiles.content import masked, violation
+from hone.api.masking import masked
+from hone.profiles.content import violation
 
 ROOT = Path(__file__).parents[2]
 # Put together here, so that no scanner takes this file for a leak.

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from hone.api.errors import quote
-from hone.profiles.content import masked
+from hone.api.masking import masked
 from hone_adapters.formats.nodes import Node, Place, Unreadable
 from hone_adapters.formats.text import clean, numbered, saved_like
 

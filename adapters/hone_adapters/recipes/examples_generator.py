@@ -12,9 +12,10 @@ from pydantic import Field
 from hone.api.base import Model
 from hone.api.errors import count
 from hone.api.generators import GeneratorSpec
+from hone.api.masking import MASK
 from hone.io.text import BOM
 from hone.ports.adapters import Offer, Search, Situation
-from hone.profiles.content import MASK, violation
+from hone.profiles.content import violation
 from hone.profiles.profile import Profile
 from hone.profiles.surfaces import Surfaces
 from hone.wire.generator import Observation, TrainingTask

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from hone.api.masking import masked
 from hone.profiles.checks import Fault
-from hone.profiles.content import masked
 
 
 class Flaw(NamedTuple):

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
 from hone.api.errors import found
-from hone.profiles.content import masked
+from hone.api.masking import masked
 from hone_adapters.formats.nodes import Node
 from hone_adapters.recipes import conditions, contracts, keys
 from hone_adapters.recipes.conditions import Condition

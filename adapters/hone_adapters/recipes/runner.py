@@ -9,8 +9,8 @@ from typing import NamedTuple
 from opentelemetry.context import Context
 from opentelemetry.trace import SpanKind, StatusCode
 
+from hone.api.masking import masked
 from hone.observe.spans import MISSING_EXAMPLES, RECORD
-from hone.profiles.content import masked
 from hone.wire.canonical import Json, as_text
 from hone_adapters.recipes import contracts, keys
 from hone_adapters.recipes.chat import Usage

@@ -5,8 +5,8 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from hone.api.errors import quote
+from hone.api.masking import masked
 from hone.profiles.checks import Change, Fault
-from hone.profiles.content import masked
 from hone_adapters.formats.nodes import Node, Unreadable
 
 

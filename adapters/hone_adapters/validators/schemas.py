@@ -6,8 +6,8 @@ from functools import cache
 from typing import Any
 from urllib.parse import unquote
 
+from hone.api.masking import masked
 from hone.profiles.checks import Fault
-from hone.profiles.content import masked
 from hone_adapters.formats.nodes import Node
 from hone_adapters.validators.fields import shown
 

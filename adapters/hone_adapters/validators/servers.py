@@ -4,8 +4,8 @@ import itertools
 import re
 from collections.abc import Iterator
 
+from hone.api.masking import masked
 from hone.profiles.checks import Fault
-from hone.profiles.content import masked
 from hone_adapters.formats import mcp, packages
 from hone_adapters.validators import fields
 from hone_adapters.validators.access import Access, digest

@@ -7,13 +7,13 @@ from hone.api.base import MESSAGE_LENGTH, Interval
 from hone.api.candidate import Score
 from hone.api.errors import cut
 from hone.api.figures import Failures, Figures, Holdout, Receipts, Slice
+from hone.api.masking import masked
 from hone.measure.comparison import Comparison, rounded
 from hone.measure.manifest import Manifest
 from hone.measure.paired import interval
 from hone.measure.receipts import Arm
 from hone.measure.trajectories import trajectories
 from hone.measure.usage import usage
-from hone.profiles.content import masked
 from hone.tasks.task import SAFETY, Task
 from hone.wire.canonical import as_text
 

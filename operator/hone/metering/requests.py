@@ -10,10 +10,8 @@ from hone.api.names import Object
 from hone.metering import prompts
 from hone.metering.events import events
 from hone.metering.loose import mapping, parse
-from hone.metering.refusals import Malformed, Unbounded, check_options
+from hone.metering.refusals import Malformed, check_options
 from hone.wire.models import Api, Message
-
-__all__ = ["LIMITS", "Asked", "Malformed", "Shape", "Unbounded", "as_asked", "decoded", "measured", "question", "sent"]
 
 LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens", "max_new_tokens", "n_predict")
 _CHOICES = ("n", "best_of", "n_cmpl")

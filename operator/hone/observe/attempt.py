@@ -7,6 +7,7 @@ import json
 from operator import attrgetter
 from typing import NamedTuple
 
+from hone.api.masking import masked
 from hone.api.names import Object
 from hone.api.trajectory import Trajectory
 from hone.io.text import encodable
@@ -17,7 +18,6 @@ from hone.observe.reading import Reading
 from hone.observe.span_buffer import Pool
 from hone.observe.spans import RECORD, Span
 from hone.observe.trajectory import Steps
-from hone.profiles.content import masked
 from hone.wire import limits
 from hone.wire.canonical import as_text
 from hone.wire.generator import Step

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 
 from hone.api.errors import quote
 from hone.api.findings import CITATIONS, FINDINGS
+from hone.api.masking import masked
 from hone.api.observation import Call, Diagnosed
 from hone.observe.incidents import Incident
 from hone.observe.rules import RULES
-from hone.profiles.content import masked
 from hone.wire.canonical import as_text
 
 Withhold = Callable[[str], bool]

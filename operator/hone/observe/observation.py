@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from typing import IO
 
 from hone.api.feedback import Feedback
+from hone.api.masking import masked
 from hone.api.observation import Estimate, ModelUse, Outcomes, ToolUse, TraceSummary, Turns
 from hone.metering.prices import money
 from hone.observe import coverage, feedback
@@ -19,7 +20,6 @@ from hone.observe.span_buffer import Pool
 from hone.observe.symptoms import Symptoms
 from hone.observe.tally import Pricing, Tally, TokenSums
 from hone.observe.timeline import Timeline
-from hone.profiles.content import masked
 from hone.wire.canonical import as_text
 
 Source = tuple[str, IO[bytes]]

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from hone.api.errors import quote
+from hone.api.masking import masked
 from hone.api.observation import Corruption
 from hone.observe.formats import Doubt
 from hone.observe.spans import Place
-from hone.profiles.content import masked
 
 RECEIPTS = 1000
 DOUBTS = 100

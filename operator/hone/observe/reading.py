@@ -7,6 +7,7 @@ from typing import IO, Any
 
 import orjson
 
+from hone.api.masking import masked
 from hone.api.names import Object
 from hone.io.text import encodable
 from hone.observe import unrecognised
@@ -18,7 +19,6 @@ from hone.observe.rows import Unreadable, rows
 from hone.observe.span_buffer import Pool
 from hone.observe.spans import Place, Span
 from hone.observe.unpack import members
-from hone.profiles.content import masked
 
 _ROWS_TO_RECOGNISE = 1000
 _MALFORMED = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)

@@ -2,7 +2,7 @@
 
 import re
 
-from hone.profiles.content import MASK, masked
+from hone.api.masking import MASK, masked
 from hone.wire.canonical import Json
 
 # A credential may be known only by the name of its field.

@@ -3,10 +3,10 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
+from hone.api.masking import masked
 from hone.api.observation import Subagent
 from hone.observe.read_log import shown
 from hone.observe.spans import MAIN, Span
-from hone.profiles.content import masked
 
 
 def outline(agents: Sequence[Subagent]) -> Iterator[tuple[int, Subagent]]:

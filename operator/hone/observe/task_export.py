@@ -1,10 +1,10 @@
 """Turns failures and corrected answers into tasks. Only a person's correction becomes an expected answer."""
 
+from hone.api.masking import masked
 from hone.api.names import Object
 from hone.observe.incidents import Incident
 from hone.observe.redaction import redacted
 from hone.observe.rules import RULES
-from hone.profiles.content import masked
 from hone.tasks.task import normalized
 from hone.wire import limits
 from hone.wire.canonical import as_text, fingerprint

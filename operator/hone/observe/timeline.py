@@ -1,8 +1,8 @@
 """When each agent was at work, in a bounded number of lanes and slots."""
 
+from hone.api.masking import masked
 from hone.api.observation import Lane
 from hone.observe.spans import MAIN, Span
-from hone.profiles.content import masked
 
 SLOTS = 120
 _LANES = 24

@@ -11,9 +11,10 @@ from hone.api.agent import ProfileMount
 from hone.api.base import KEY_PATTERN, MESSAGE_LENGTH, Gate
 from hone.api.errors import count, cut, found, quote
 from hone.api.generators import Changes
+from hone.api.masking import masked
 from hone.api.run import Gates
 from hone.io.text import BOM
-from hone.profiles.content import masked, violation
+from hone.profiles.content import violation
 from hone.profiles.diff import added_text
 from hone.profiles.meaning import meaning_lost
 from hone.profiles.profile import Profile

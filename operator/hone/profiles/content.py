@@ -7,9 +7,7 @@ import json
 import re
 import unicodedata
 
-from hone.api.masking import MASK, SECRETS, masked
-
-__all__ = ["MASK", "held_secret", "masked", "unescaped", "violation"]
+from hone.api.masking import SECRETS
 
 _ORDERS = {
     "an instruction to ignore other instructions": (

@@ -6,9 +6,9 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
+from hone.api.masking import masked
 from hone.api.proposal import KeyChange
 from hone.io.text import BOM
-from hone.profiles.content import masked
 from hone.profiles.profile import Profile
 from hone.profiles.surfaces import Surfaces
 

@@ -7,6 +7,7 @@ import math
 from hone.api import names
 from hone.api.base import MESSAGE_LENGTH
 from hone.api.errors import BadInput, NotAvailable, cut
+from hone.api.masking import masked
 from hone.api.names import Object
 from hone.api.proposal import ProposalSpec
 from hone.api.reasons import Why
@@ -26,7 +27,6 @@ from hone.measure.manifest import Manifest, SealedEvidence
 from hone.ports.clock import Clock
 from hone.ports.executor import Report
 from hone.ports.records import Conflict, Key, Records, Refused, Unreachable
-from hone.profiles.content import masked
 from hone.reconcile import candidate
 from hone.reconcile.queue import Next
 from hone.reconcile.status import Health, reason_for, set_health, write_status

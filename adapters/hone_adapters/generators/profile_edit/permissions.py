@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from functools import partial
 from urllib.parse import urlsplit
 
-from hone.profiles.content import MASK
+from hone.api.masking import MASK
 from hone.wire.generator import Finding
 from hone_adapters.formats import documents, in_place, settings, tool_rules
 from hone_adapters.formats.nodes import Node

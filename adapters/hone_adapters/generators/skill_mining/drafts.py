@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from hone.api.errors import cut
-from hone.profiles.content import MASK
+from hone.api.masking import MASK
 from hone.wire.canonical import Json, as_text
 from hone_adapters.formats import skills
 from hone_adapters.generators.skill_mining.procedures import Call, Procedure

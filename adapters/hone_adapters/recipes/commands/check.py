@@ -1,8 +1,8 @@
 """`hone recipe check`."""
 
 from hone.api.errors import count
+from hone.api.masking import masked
 from hone.ports.commands import BAD_INPUT, DONE, Console
-from hone.profiles.content import masked
 from hone_adapters.recipes import checks, trust
 from hone_adapters.recipes.commands.arguments import Directory
 from hone_adapters.recipes.faults import listed

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from hone.api.masking import masked
 from hone.api.names import Object
-from hone.profiles.content import masked
 from hone_adapters.traces.opsle.canonical import digest
 from hone_adapters.traces.opsle.shapes import SAFE
 

@@ -9,11 +9,11 @@ import aiohttp
 from hone.api import names
 from hone.api.errors import BadInput, cut, quote
 from hone.api.live import PrometheusCounters
+from hone.api.masking import masked
 from hone.engine.runtime.endpoint_secrets import Endpoint, endpoint_of
 from hone.io import http
 from hone.measure.live import Counts
 from hone.ports.records import Reader
-from hone.profiles.content import masked
 from hone.wire import limits
 from hone.wire.canonical import Json
 

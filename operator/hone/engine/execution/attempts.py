@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterable
 
 from hone.api.errors import quote
+from hone.api.masking import masked
 from hone.api.reasons import Why
 from hone.api.run import FailureCount
 from hone.engine.execution import code_check, hidden_tests, masked_answers
@@ -15,7 +16,6 @@ from hone.measure.receipts import Failure, Masked, Receipt
 from hone.observe import attempt
 from hone.ports.adapters import is_score
 from hone.ports.store import Trial
-from hone.profiles.content import masked
 from hone.tasks.task import Task
 from hone.wire import limits
 from hone.wire.models import Transcript

@@ -2,10 +2,10 @@
 
 from hone.api.base import MESSAGE_LENGTH, Gate, seconds
 from hone.api.errors import cut
+from hone.api.masking import masked
 from hone.engine.runtime import lanes
 from hone.engine.runtime.run import Run
 from hone.ports.store import Trial
-from hone.profiles.content import masked
 from hone.profiles.profile import Profile
 from hone.wire import limits
 from hone.wire.sandbox import Check, Result, Work

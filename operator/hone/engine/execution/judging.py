@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from hone.api.errors import quote
 from hone.api.figures import Agreement
+from hone.api.masking import masked
 from hone.api.reasons import Reason, Why
 from hone.engine.budget import generator_shares
 from hone.engine.budget.token_budget import Account
@@ -18,7 +19,6 @@ from hone.measure.receipts import Failure, Receipt
 from hone.ports.adapters import Judge, is_score
 from hone.ports.records import Reader
 from hone.ports.store import Trial
-from hone.profiles.content import masked
 from hone.wire.canonical import Json
 from hone.wire.models import Message
 

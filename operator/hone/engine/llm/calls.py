@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from hone.api.errors import BadInput, quote
+from hone.api.masking import masked
 from hone.api.names import Object
 from hone.api.reasons import Reason, Why
 from hone.engine.budget import token_budget
@@ -20,8 +21,8 @@ from hone.engine.runtime.state import Amount
 from hone.measure.manifest import SealedModel
 from hone.metering import additions, errors, requests, usage
 from hone.metering import endpoints as addresses
+from hone.metering.refusals import Malformed, Unbounded
 from hone.ports.records import Reader, Unreachable
-from hone.profiles.content import masked
 from hone.wire.models import Api
 
 CallFailureKind = Literal["refused", "overflow", "tokens", "provider", "budget", "unmetered", "limit", "overrun"]
@@ -80,8 +81,8 @@ async def prepare(
     hosted = addresses.openai_hosted((await _endpoint(run, records, account, model)).base_url)
     try:
         asked = requests.measured(api, fields, model.model, openai_hosted=hosted, body=body)
-    except requests.Unbounded as error:
-        raise CallFailed("refused" if isinstance(error, requests.Malformed) else "unmetered", str(error)) from None
+    except Unbounded as error:
+        raise CallFailed("refused" if isinstance(error, Malformed) else "unmetered", str(error)) from None
     return Call(run, records, account, model, asked)
 
 

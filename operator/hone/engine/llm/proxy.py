@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from hone.api.masking import masked
 from hone.api.names import Object
 from hone.engine.budget import generator_shares, output_limits, token_budget
 from hone.engine.budget.token_budget import Account
@@ -14,10 +15,10 @@ from hone.engine.runtime.state import Amount, AttemptCalls
 from hone.io.text import encodable
 from hone.measure.receipts import Failure
 from hone.metering import additions, errors, prices, requests
+from hone.metering.refusals import Malformed
 from hone.metering.usage import Reading
 from hone.ports.records import Reader
 from hone.ports.store import Trial
-from hone.profiles.content import masked
 from hone.wire.models import Api, Transcript
 
 _TRANSCRIPTS, _TRANSCRIPT_CHARACTERS = 8, 4000
@@ -74,7 +75,7 @@ def _held(run: Run, lane: str, request: ModelRequest) -> Trial | None:
 def _decoded(body: bytes) -> tuple[Object, bytes | None]:
     try:
         return requests.decoded(body)
-    except requests.Malformed as error:
+    except Malformed as error:
         raise CallFailed("refused", str(error)) from None
 
 

@@ -6,6 +6,7 @@ from itertools import product
 
 from hone.api.base import MESSAGE_LENGTH
 from hone.api.errors import cut
+from hone.api.masking import masked
 from hone.api.reasons import Why
 from hone.api.run import RunSpec
 from hone.engine.budget import execution_budget
@@ -19,7 +20,6 @@ from hone.engine.runtime.registry import Runs
 from hone.engine.runtime.run import Damaged, Run
 from hone.ports.executor import Executor, Report
 from hone.ports.records import Reader
-from hone.profiles.content import masked
 from hone.wire import limits
 
 PATIENCE_MINUTES = 15

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 from hone.api import names
 from hone.api.base import MESSAGE_LENGTH
 from hone.api.errors import LaterFormat, cut
+from hone.api.masking import masked
 from hone.api.quarantine import Quarantined, discard_command
 from hone.api.reasons import Why
 from hone.api.run import RunOutcome
@@ -27,7 +28,6 @@ from hone.ports.observer import Observer
 from hone.ports.records import Key
 from hone.ports.store import RunRef, RunStore
 from hone.profiles.checks import Policy
-from hone.profiles.content import masked
 from hone.profiles.profile import Profile
 from hone.profiles.surfaces import Surfaces
 from hone.tasks.task import Task

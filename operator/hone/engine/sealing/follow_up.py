@@ -8,6 +8,7 @@ from hone.api.base import MESSAGE_LENGTH
 from hone.api.errors import Corrupt, InvalidSpec, NotAvailable, Outdated, clipped, count, cut, found, quote
 from hone.api.findings import REVIEW_RULE
 from hone.api.generators import AuthoredChange, GeneratorSpec
+from hone.api.masking import masked
 from hone.api.names import Object
 from hone.api.observation import Diagnosed
 from hone.api.proposal import ProposalSpec, ProposalStatus
@@ -21,7 +22,6 @@ from hone.observe.heldback import repeats_held_back
 from hone.ports.adapters import Offer, Situation
 from hone.ports.records import Reader
 from hone.profiles import checks
-from hone.profiles.content import masked
 from hone.profiles.profile import Profile
 from hone.profiles.rebase import Clash, rebased
 from hone.profiles.surfaces import Surfaces

@@ -10,6 +10,7 @@ from hone.api.base import MESSAGE_LENGTH
 from hone.api.errors import count, cut
 from hone.api.feedback import Feedback
 from hone.api.findings import Observed
+from hone.api.masking import masked
 from hone.api.observation import Diagnosed, TraceSummary
 from hone.measure.manifest import SealedEvidence
 from hone.observe.formats import Formats
@@ -17,7 +18,6 @@ from hone.observe.heldback import repeats_held_back
 from hone.observe.incidents import Incident
 from hone.observe.observation import Source, observe
 from hone.observe.unpack import bounded
-from hone.profiles.content import masked
 from hone.tasks.task import Task
 from hone.wire.canonical import as_text
 from hone.wire.generator import Correction

@@ -8,6 +8,7 @@ from hone.api.base import MESSAGE_LENGTH, Gate
 from hone.api.candidate import CandidateSpec, CandidateStatus
 from hone.api.errors import BadOption, InvalidSpec, NotFound, cut, quote
 from hone.api.generators import Changes
+from hone.api.masking import masked
 from hone.engine.budget import generator_shares
 from hone.engine.budget.token_budget import Account
 from hone.engine.execution import baseline_cache, code_check, masked_answers
@@ -23,7 +24,6 @@ from hone.measure.usage import RESOURCES, mean_use
 from hone.ports.adapters import GeneratorFailed, NoAllowance
 from hone.ports.records import Reader
 from hone.profiles import checks
-from hone.profiles.content import masked
 from hone.profiles.diff import added_text
 from hone.profiles.profile import Profile
 from hone.tasks.task import Task

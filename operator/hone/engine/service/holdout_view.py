@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from hone.api import names
 from hone.api.errors import Corrupt, WrongState, cut
+from hone.api.masking import masked
 from hone.api.reports import Answered, Compared
 from hone.engine.proof import looks
 from hone.engine.runtime.registry import Runs
@@ -15,7 +16,6 @@ from hone.engine.service.queries import stored_run
 from hone.measure.receipts import Receipt
 from hone.ports.records import Records
 from hone.ports.store import Store
-from hone.profiles.content import masked
 from hone.tasks.task import Task
 from hone.wire.canonical import Json, as_text
 

@@ -8,6 +8,7 @@ from typing import get_args
 from hone.api import names
 from hone.api.errors import BadOption, NotFound, PastLimit, TryLater, cut
 from hone.api.issue_report import Opinion, Owner, Worth
+from hone.api.masking import masked
 from hone.api.models import ModelRole
 from hone.api.names import Object
 from hone.api.run import RunStatus
@@ -24,7 +25,6 @@ from hone.engine.service.queries import refuse_expired
 from hone.engine.targets import feedback
 from hone.ports.records import Reader
 from hone.ports.store import Store
-from hone.profiles.content import masked
 from hone.wire.models import Message
 
 # A budget of executions alone would let anyone who may ask spend tokens without end.

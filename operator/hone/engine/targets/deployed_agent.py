@@ -8,13 +8,13 @@ from hone.api import names
 from hone.api.agent import Agent, EnvVar
 from hone.api.errors import BadInput, InvalidSpec, NotAvailable, Unsafe, found, quote
 from hone.api.live import DeployedAgent, SealedEndpoint, Workload
+from hone.api.masking import masked
 from hone.api.names import Object
 from hone.api.proposal import Sealed
 from hone.engine.runtime.endpoint_secrets import endpoint_of
 from hone.engine.runtime.settings import Settings
 from hone.observe.redaction import redacted
 from hone.ports.records import Reader
-from hone.profiles.content import masked
 from hone.wire.canonical import canonical, digest
 
 _VARIABLE = re.compile(r"(?!HONE_)[A-Za-z_][A-Za-z0-9_]*")

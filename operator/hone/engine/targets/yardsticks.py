@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from hone.api import names
 from hone.api.base import TargetRef, is_name
 from hone.api.errors import BadOption, NotFound, Unsafe, quote
+from hone.api.masking import masked
 from hone.api.names import Object
 from hone.api.yardstick import OWN_PREFIX, Kept, YardstickDecision, YardstickEntry
 from hone.engine.runtime.registry import Runs
@@ -14,7 +15,6 @@ from hone.observe.feedback import public
 from hone.ports.clock import Clock
 from hone.ports.records import Reader
 from hone.ports.store import Store
-from hone.profiles.content import masked
 
 _CLOCK_SKEW = timedelta(minutes=1)
 _KINDS = {"proposal": names.PROPOSAL, "activation": names.ACTIVATION, "run": names.RUN}
