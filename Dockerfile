@@ -28,10 +28,11 @@ ENV PATH=/opt/hone/venv/bin:$PATH PYTHONDONTWRITEBYTECODE=1 PYTHONUNBUFFERED=1
 COPY --from=busybox /bin/busybox /opt/hone/busybox
 COPY --from=requirements /run.txt /opt/hone/requirements.txt
 COPY constraints.txt /opt/hone/
-# A read-only root can cache no bytecode. pip compiles what it installs; the official image omits the standard library's.
+# A read-only root can cache no bytecode, so all but the libraries' own tests is compiled here. The official image omits
+# the standard library's too.
 RUN python3 -m venv /opt/hone/venv \
- && pip install --no-cache-dir --requirement /opt/hone/requirements.txt --constraint /opt/hone/constraints.txt \
- && python -m compileall -q -x '/(tests?|site-packages)/' "$(python -c 'import sysconfig; print(sysconfig.get_path("stdlib"))')"
+ && pip install --no-cache-dir --no-compile --requirement /opt/hone/requirements.txt --constraint /opt/hone/constraints.txt \
+ && python -m compileall -q -j 0 -x '/tests?/' /opt/hone/venv/lib "$(python -c 'import sysconfig; print(sysconfig.get_path("stdlib"))')"
 USER 65532:65532
 # The Kubernetes client needs a home. runc gives this one to a user without an account, but crun may give none.
 ENV HOME=/

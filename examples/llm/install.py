@@ -40,7 +40,8 @@ def _install_llama(folder: Path) -> None:
 
 def _install_converter(folder: Path) -> None:
     _run("make a venv", sys.executable, "-m", "venv", folder)
-    _run("install the converter's packages", folder / "bin" / "python", "-m", "pip", "install", *CONVERTER_NEEDS)
+    install = ["-m", "pip", "install", "--no-compile", *CONVERTER_NEEDS]
+    _run("install the converter's packages", folder / "bin" / "python", *install)
 
 
 def _convert(folder: Path) -> None:
