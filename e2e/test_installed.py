@@ -85,6 +85,6 @@ def test_a_wheel_and_a_git_url_install_the_same_files_and_the_demo_and_the_kubec
     assert contents(wheel.packages / "hone_starter") == contents(git.packages / "hone_starter")
     for each in (wheel, git):
         assert contents(each.packages / "hone", each.packages / "hone_adapters") == whole
-        assert "router-profile" in each("kubectl", "hone", "get", "configmaps", *state)
+        assert ("demo-profile" if LONG else "router-profile") in each("kubectl", "hone", "get", "configmaps", *state)
         listed = json.loads(each("kubectl", "hone", "get", "activations", *state, "-o", "json"))
         assert [activation["status"]["outcome"] for activation in listed["items"]] == ["applied"] * (2 if LONG else 0)
