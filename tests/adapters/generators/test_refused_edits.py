@@ -1,9 +1,9 @@
-"""YAML that cannot be edited in place: without the member above it, the comment would be a line of a text."""
+"""YAML that cannot be edited in place. In most of it, removing a member would make its comment a line of a text."""
 
 import pytest
 
 from hone.ports.adapters import GeneratorFailed
-from tests.adapters.generators.rule_search import Mending
+from tests.adapters.generators.rule_search import Mending, step
 from tests.adapters.generators.upkeep_search import Searching, document, task
 from tests.transcripts import Transcript
 
@@ -54,3 +54,11 @@ async def test_profile_edit_names_the_key():
     search = Mending({"hooks.yaml": HOOKS}, seen=Transcript().hook_failed("Stop", "exit 1", "lint"))
     with pytest.raises(GeneratorFailed, match=r"hooks\.yaml line 1"):
         await search.run("profile-edit")
+
+
+async def test_tool_edit_names_the_key():
+    explicit_keys = "- ? name\n  : route\n  ? description\n  inputSchema: {}\n"
+    refused = {"steps": [step("route", "{}", "to is required")]}
+    search = Mending({"tools.yaml": explicit_keys}, "DESCRIBE route: For cards.", observed=lambda task: refused)
+    with pytest.raises(GeneratorFailed, match=r"tools\.yaml line 1"):
+        await search.run("tool-edit", steps=1)
