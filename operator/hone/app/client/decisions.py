@@ -23,11 +23,11 @@ async def named(backend: Backend, kind: str, name: str) -> Object:
     if obj := await lookup(backend, kind, name):
         return obj
     missing = f'There is no {kind} {quote(name, 253)} in namespace "{backend.namespace}".'
-    known = [each["metadata"]["name"] for each in await backend.records.find(kind, backend.namespace)]
     with contextlib.suppress(Refused):
         if kind == names.PROPOSAL and (run := await lookup(backend, names.RUN, name)):
             then = "To read its Proposal and decide:" if run["status"].get("proposal") else "To see how it stands:"
             raise NotFound(f"{missing} That is a run. {then}", f"hone show {name}")
+    known = [each["metadata"]["name"] for each in await backend.records.find(kind, backend.namespace)]
     raise NotFound(f"{missing} {found(name, known)}")
 
 
