@@ -131,6 +131,9 @@ class Looks(Protocol):
 
     def suspects(self, target_uid: str) -> set[str]: ...
 
+    def inputs(self) -> Iterator[Input]:
+        """Yield the inputs of every run that the tenant has had. It reads what is committed, and is thread-safe."""
+
 
 class FeedbackLog(Protocol):
     """An append-only log of feedback. `public` and `private` read what is committed, and are thread-safe."""
@@ -249,9 +252,6 @@ class Store(Protocol):
         """Delete everything of the tenant except its runs."""
 
     def looks(self, tenant: str) -> Looks: ...
-
-    def inputs(self, tenant: str) -> Iterator[Input]:
-        """Yield the inputs of every run that the tenant has had. It reads what is committed, and is thread-safe."""
 
     def room(self, tenant: str) -> int:
         """Bytes that the tenant may still store."""

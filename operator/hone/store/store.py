@@ -1,7 +1,7 @@
 """The store: store.db, private-feedback.db, and a folder of files for each tenant."""
 
 import shutil
-from collections.abc import AsyncIterable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterable, Iterable, Mapping, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 
@@ -104,9 +104,6 @@ class SqliteStore:
 
     def looks(self, tenant: str) -> SqliteLooks:
         return SqliteLooks(self._database, tenant)
-
-    def inputs(self, tenant: str) -> Iterator[Input]:
-        return self.looks(tenant).inputs()
 
     def room(self, tenant: str) -> int:
         query = "SELECT total(bytes) FROM {} WHERE tenant = ?"

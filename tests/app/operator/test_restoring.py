@@ -119,9 +119,9 @@ def test_what_an_applied_change_settled_and_the_inputs_since_the_backup_are_kept
     restore(data, tmp_path)
     with contextlib.closing(SqliteStore(tmp_path)) as store:
         assert [store.looks("tenant").counted("a", each) for each in ("target", "other")] == [{"a": 1}, {"a": 2}]
-        assert (list(store.inputs("tenant")), list(store.inputs("other"))) == ([known], [])
+        assert [list(store.looks(each).inputs()) for each in ("tenant", "other")] == [[known], []]
         store.drop_tenant("tenant")
-        assert list(store.inputs("tenant")) == []
+        assert list(store.looks("tenant").inputs()) == []
 
 
 def test_the_looks_of_a_store_that_was_never_opened_since_the_upgrade_are_kept(tmp_path):

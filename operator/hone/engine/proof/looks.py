@@ -43,7 +43,7 @@ async def history(tenant: str, target_uid: str, rows: Sequence[UnsplitTask], sto
     @gc_paused()
     def related() -> tuple[Kinship, CompressedLines]:
         forms = forms_of(rows)
-        return kinship(rows, forms, store.inputs(tenant)), CompressedLines(map(" ".join, forms.items()))
+        return kinship(rows, forms, store.looks(tenant).inputs()), CompressedLines(map(" ".join, forms.items()))
 
     kin, forms = await asyncio.to_thread(related)
     looks, keys = store.looks(tenant), kin.with_copies(row.key for row in rows)
