@@ -7,6 +7,7 @@ from functools import partial
 
 from hone.api.generators import EditOptions
 from hone.profiles.profile import Profile
+from hone.wire.canonical import as_text
 from hone_adapters.formats import paths
 from hone_adapters.generators.code_edit import patches
 from hone_adapters.generators.rewriting import prompts
@@ -77,7 +78,7 @@ def _varied(failed: Sequence[TrainingCase]) -> list[TrainingCase]:
 def _record(case: TrainingCase) -> str:
     errors = [f"{step['name']}: {clipped(step['message'])}" for step in case.seen.get("steps", []) if step["failed"]]
     more = {"stderr": _stderr(case), "failedSteps": errors[-_FAILURES:]}
-    return json.dumps(json.loads(quoted(case)) | {name: v for name, v in more.items() if v}, ensure_ascii=False)
+    return as_text(json.loads(quoted(case)) | {name: v for name, v in more.items() if v})
 
 
 def _files(texts: Mapping[str, str], failed: Sequence[TrainingCase], in_turn: str, room: int) -> dict[str, str]:
