@@ -29,6 +29,8 @@ _OWN_LABELS = Rule(
     "labels that start with hone.dev/ are Hone's own; use another prefix",
 )
 _TAKES_TIME = Rule("!has(self.timeout) || duration(self.timeout) > duration('0s')", "timeout must be above zero")
+OTLP_ENDPOINTS = ("OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT")
+"""The variables with which an agent chooses where its spans go."""
 POD_FIELDS = (
     "image_pull_secrets", "node_selector", "tolerations", "affinity", "runtime_class_name", "priority_class_name",
 )  # fmt: skip
@@ -236,9 +238,9 @@ class Agent(TimedProgram, Ruled):
 
     def pinned_keys(self, target: str) -> set[str]:
         """The keys that a change must not remove from the target, since the agent's pod names them."""
-        pinned = {use.key for use in self.uses() if use[:2] == (names.CONFIG_MAP, target) and not use.optional}
+        pinned = {use.key for use in self.uses() if use.reads(target) and not use.optional}
         for volume in self.volumes:
-            own = (part for part in volume.parts() if part.use[:2] == (names.CONFIG_MAP, target))
+            own = (part for part in volume.parts() if part.use.reads(target))
             pinned |= {part.use.key or volume.sub_path for part in own if part.path in (None, volume.sub_path)}
         return {key for key in pinned if key}
 
@@ -266,5 +268,4 @@ class Agent(TimedProgram, Ruled):
 
     @property
     def traced(self) -> bool:
-        own = ("OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT")
-        return self.telemetry and not any(variable.name in own for variable in self.env)
+        return self.telemetry and not any(variable.name in OTLP_ENDPOINTS for variable in self.env)

@@ -9,7 +9,9 @@ from hone.api.candidate import Score
 
 Method = Literal["mcnemar-exact", "betting"]
 Verdict = Literal["better", "no-worse", "worse", "inconclusive"]
-Withheld = Annotated[list[Word], Field(max_length=8)]
+WITHHELD = 8
+"""How many names of withheld headers are kept."""
+Withheld = Annotated[list[Word], Field(max_length=WITHHELD)]
 NO_SPANS = "The agent exported no OpenTelemetry spans on held-back tasks."
 
 

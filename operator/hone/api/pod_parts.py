@@ -50,6 +50,9 @@ class Use(NamedTuple):
     """The one key that it reads, or None if it reads them all."""
     optional: bool = False
 
+    def reads(self, config_map: str) -> bool:
+        return (self.kind, self.name) == (names.CONFIG_MAP, config_map)
+
 
 class GivenObject(Model):
     kind: Literal["ConfigMap", "Secret"]
@@ -238,7 +241,7 @@ class Volume(Ruled):
                 yield Part(Use(kind, name, None, keys.optional), None, mode)
 
     def reads(self, config_map: str) -> bool:
-        return any(part.use[:2] == (names.CONFIG_MAP, config_map) for part in self.parts())
+        return any(part.use.reads(config_map) for part in self.parts())
 
     def _sources(self) -> Iterator[tuple[str, str, _Keys, int]]:
         if config_map := self.config_map:

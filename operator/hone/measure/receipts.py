@@ -20,8 +20,6 @@ NOISE_REPEATS = (1000, 1001)
 
 
 _STOPPED = ("limit", "unmetered", "broken", "uncollected")
-WITHHELD = 8
-"""How many names of withheld headers are kept."""
 
 
 class Failure(Model):

@@ -7,13 +7,13 @@ from typing import Literal
 import numpy as np
 
 from hone.api.base import Interval
-from hone.api.figures import Summary, Usage
+from hone.api.figures import WITHHELD, Summary, Usage
 from hone.api.masking import masked
 from hone.api.run import Resource
 from hone.measure.comparison import Comparison, rounded
 from hone.measure.manifest import Manifest
 from hone.measure.paired import Floats, relative_change_interval
-from hone.measure.receipts import WITHHELD, Arm
+from hone.measure.receipts import Arm
 from hone.tasks.task import Task
 
 RESOURCES: tuple[Resource, ...] = ("tokens", "cost", "latency")

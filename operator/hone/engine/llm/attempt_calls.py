@@ -1,5 +1,6 @@
 """Keeps account of an attempt's model calls: what they used, and whether they leave it fit to be scored."""
 
+from hone.api.figures import WITHHELD
 from hone.engine.budget import allowances, output_limits
 from hone.engine.llm import transcripts
 from hone.engine.llm.calls import Call
@@ -7,7 +8,7 @@ from hone.engine.llm.connections import CallFailed
 from hone.engine.llm.full_reply import NEVER_AS_LONG
 from hone.engine.runtime.run import Run
 from hone.engine.runtime.state import Amount, AttemptCalls, Cut
-from hone.measure.receipts import WITHHELD, Failure
+from hone.measure.receipts import Failure
 from hone.metering import prices
 from hone.metering.usage import Reading
 from hone.ports.store import Trial
@@ -67,9 +68,7 @@ def note_answer(call: Call, trial: Trial, reading: Reading) -> None:
         made.streams += 1
         mean = usage.first_token_ms or 0
         usage.first_token_ms = round(mean + (1000 * call.first_token - mean) / made.streams, 3)
-    made.as_long |= bool(
-        (cut := owed(run, trial)) and cut.passed_by(reading) and max(call.written, len(reading.text)) >= cut.written
-    )
+    made.as_long |= bool((cut := owed(run, trial)) and cut.passed_by(reading, call.written))
     # An agent that recovers from its provider's refusal, as by trimming its prompt, has not failed.
     made.own = made.own if made.own and made.own.kind == "tokens" else None
     if allowed and usage.tokens.total > allowed:

@@ -45,7 +45,7 @@ async def complete(call: Call) -> tuple[Exchange, Reading]:
                 output_limits.note_reply(call.run, call.account.role, call.model, earlier.tokens)
                 raise _stream_cut(earlier)
         # Only a long reply may stand in for a long one. Taking any would measure an agent that is briefer than it is.
-        elif call.account.role != "agent" or earlier.passed_by(outcome[1]):
+        elif call.account.role != "agent" or earlier.passed_by(outcome[1], call.written):
             written = outcome[1].tokens.output // call.asked.choices if outcome[1].tokens else earlier.tokens
             output_limits.note_reply(call.run, call.account.role, call.model, written)
             return outcome

@@ -83,12 +83,12 @@ class Given:
         for use in (use for program in programs(sandbox) for use in program.uses()):
             known = sealed.get(use[:2])  # type: ignore[arg-type]
             unused = use.optional and not (known and known.keys)
-            if not (unused or use[:2] in objects or use[:2] == (names.CONFIG_MAP, sandbox.target)):
+            if not (unused or use[:2] in objects or use.reads(sandbox.target)):
                 objects[use[:2]] = await current(use.kind, use.name, known, sandbox.namespace, records)
         return cls(sandbox, objects)
 
     def is_target(self, use: Use) -> bool:
-        return use[:2] == (names.CONFIG_MAP, self.sandbox.target)
+        return use.reads(self.sandbox.target)
 
     def held(self, use: Use) -> dict[str, bytes]:
         """The values that a use reads, by their key. A key that was not found fit at sealing is not among them."""

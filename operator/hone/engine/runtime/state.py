@@ -82,8 +82,10 @@ class Cut(Model):
     written: int = 0
     """The characters of a stream that broke off, thoughts and tool calls included."""
 
-    def passed_by(self, reading: Reading) -> bool:
-        return reading.tokens.output >= self.tokens if reading.tokens else len(reading.text) >= self.characters
+    def passed_by(self, reading: Reading, written: int) -> bool:
+        """Whether a reply came at least as far. `written` is the characters of its stream, if it was one."""
+        as_long = reading.tokens.output >= self.tokens if reading.tokens else len(reading.text) >= self.characters
+        return as_long and max(written, len(reading.text)) >= self.written
 
     def at_least(self, other: "Cut | None") -> "Cut":
         other = other or self

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
 from hone.api import names
-from hone.api.agent import Agent
+from hone.api.agent import OTLP_ENDPOINTS, Agent
 from hone.api.errors import InvalidSpec, NotAvailable, Unsafe, quote
 from hone.api.live import DeployedAgent, SealedConfigMap, Workload
 from hone.api.names import Object
@@ -20,7 +20,6 @@ from hone.engine.targets import deployed_agent, workload_pods
 from hone.metering.endpoints import is_azure
 from hone.wire import models
 
-_SPANS = ("OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT")
 _PATH = re.compile(r"/[!-~]*")
 
 
@@ -213,7 +212,7 @@ def _with_profile_in_place(taking: Taking, agent: Agent, target: str, told: str 
 
 
 def _overridden(agent: Agent, variables: deployed_variables.Variables, target: str) -> Iterator[str]:
-    if not any(use[:2] == (names.CONFIG_MAP, target) for use in agent.uses()):
+    if not any(use.reads(target) for use in agent.uses()):
         yield (
             "The container reads the target through no volume or variable, so a change may not reach it. "
             f"The sandbox has the profile at {agent.profile.mount_path}."
@@ -223,5 +222,5 @@ def _overridden(agent: Agent, variables: deployed_variables.Variables, target: s
     for name in ("HOME", "TMPDIR") if not agent.http else ():
         if name in variables.late or name in variables.plain:
             yield f'The variable "{name}" is a folder of the attempt\'s own, if that has a workspace.'
-    if agent.traced and not variables.late.isdisjoint(_SPANS):
+    if agent.traced and not variables.late.isdisjoint(OTLP_ENDPOINTS):
         yield "The agent's spans go to Hone, and not to the pod's own OTLP endpoint."

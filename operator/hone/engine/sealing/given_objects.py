@@ -97,7 +97,7 @@ async def sealed(programs: Iterable[Program], target: Object, guard: Guard) -> t
     for program in programs:
         named = {Use(names.SECRET, ref.name, ref.key) for ref in program.secrets()}
         for use in program.uses():
-            if use[:2] == (names.CONFIG_MAP, target["metadata"]["name"]):
+            if use.reads(target["metadata"]["name"]):
                 _check_use_of_target(use, program, Profile.of(target))
                 continue
             if use[:2] not in objects:

@@ -74,7 +74,7 @@ class Reach:
         return [each.name for each in named if each.value_from and wanted in (u[:3] for u in each.value_from.uses())]
 
     def _variables(self, key: str) -> list[str]:
-        whole = [each.prefix + key for each in self.agent.env_from if each.use[:2] == (names.CONFIG_MAP, self.target)]
+        whole = [each.prefix + key for each in self.agent.env_from if each.use.reads(self.target)]
         return [*self._keyed(key), *whole, *[key] * self.agent.profile.env]
 
     def _is_shadowed(self, name: str, key: str) -> bool:
@@ -94,5 +94,5 @@ class Reach:
 
 def _keys_of(volume: Volume, target: str) -> set[str | None]:
     """The keys that a volume holds of the target. None stands for every key."""
-    parts = (each for each in volume.parts() if each.use[:2] == (names.CONFIG_MAP, target))
+    parts = (each for each in volume.parts() if each.use.reads(target))
     return {each.use.key or volume.sub_path for each in parts}
