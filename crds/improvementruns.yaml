@@ -96,7 +96,8 @@ spec:
                     maxItems: 128
                     type: array
                   concurrency:
-                    description: 'How many tasks run at once in each pod. Unless given: 4 for a command, 1 for a server.'
+                    description: 'How many tasks run at once in each pod. Unless given: 4 for a command, 1 for a server or
+                      with a resetPath.'
                     maximum: 256
                     minimum: 1
                     type: integer
@@ -310,8 +311,8 @@ spec:
                         type: string
                       body:
                         description: 'The request, as JSON, whose strings may have the placeholders $input, $input.FIELD,
-                          $taskId and $session. With a protocol, it is merged into that protocol''s request. Unless given:
-                          {"input": "$input"}.'
+                          $messages, $taskId and $session. With a protocol, it is merged into that protocol''s request. Unless
+                          given: {"input": "$input"}.'
                         x-kubernetes-preserve-unknown-fields: true
                       headers:
                         description: Further headers for each task's request.
@@ -676,6 +677,12 @@ spec:
                           maximum: 65535
                           minimum: 1
                           type: integer
+                        resetPath:
+                          description: A path on that port to POST to before each attempt, with the task's state as JSON if
+                            it has one. A pod then runs one attempt at a time.
+                          maxLength: 1024
+                          pattern: ^/[!-~]*$
+                          type: string
                         resources:
                           description: CPU and memory.
                           properties:
@@ -694,9 +701,20 @@ spec:
                               maxProperties: 16
                               type: object
                           type: object
+                        statePath:
+                          description: A path on that port to GET after each attempt. It answers with its state, as JSON,
+                            for scorers.
+                          maxLength: 1024
+                          pattern: ^/[!-~]*$
+                          type: string
                       required:
                       - name
                       type: object
+                      x-kubernetes-validations:
+                      - message: resetPath needs port
+                        rule: '!has(self.resetPath) || has(self.port)'
+                      - message: statePath needs resetPath, or the state would hold what earlier attempts did
+                        rule: '!has(self.statePath) || has(self.resetPath)'
                     maxItems: 8
                     type: array
                   telemetry:
@@ -704,7 +722,7 @@ spec:
                       Default: true.'
                     type: boolean
                   timeout:
-                    description: 'How long one task may take. Default: 60s.'
+                    description: 'How long one task may take, or one turn of a conversation. Default: 60s.'
                     maxLength: 32
                     pattern: ^([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+$
                     type: string
@@ -967,6 +985,10 @@ spec:
                 - message: Hone starts nothing for a running service, so it takes neither sidecars nor from. Leave those out
                   rule: '!has(self.http) || !has(self.http.secretRef) || (!has(self.from) && (!has(self.sidecars) || size(self.sidecars)
                     == 0))'
+                - message: attempts may not share a sidecar that has a resetPath. Leave out concurrency, and raise measurement.parallelism
+                    for more pods
+                  rule: '!has(self.concurrency) || self.concurrency == 1 || !has(self.sidecars) || self.sidecars.all(sidecar,
+                    !has(sidecar.resetPath))'
               budget:
                 description: What the whole run may spend. Raising it resumes an exhausted run.
                 properties:
@@ -1284,6 +1306,404 @@ spec:
                 - message: propose needs a change of the profile alone, since Hone writes nothing else. Leave out agent and
                     models
                   rule: '!has(self.propose) || !self.propose || !(has(self.agent) || has(self.models))'
+              criteria:
+                description: Further scorers. Each is reported, and can block a change, but only `scorer` can show a gain.
+                items:
+                  properties:
+                    column:
+                      description: The column with its expected value. It then applies only to the tasks that have that column
+                        filled. Unless given, a scorer that needs a value takes the task's expected one.
+                      maxLength: 253
+                      type: string
+                    config:
+                      description: A plug-in's options.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    container:
+                      description: 'A command in a pod of its own: it reads {input, expected, output} on stdin and prints
+                        a score from 0 to 1.'
+                      properties:
+                        command:
+                          description: The program and its arguments. No shell reads them. In an agent's command, $(NAME)
+                            stands for a variable that Hone sets, such as $(OPENAI_BASE_URL).
+                          items:
+                            maxLength: 65536
+                            pattern: ^[^\x00]*$
+                            type: string
+                          maxItems: 128
+                          type: array
+                        env:
+                          description: Environment variables.
+                          items:
+                            properties:
+                              name:
+                                description: The variable's name.
+                                maxLength: 253
+                                pattern: ^[A-Za-z_][-.A-Za-z0-9_]*$
+                                type: string
+                              value:
+                                description: Its value, passed as typed.
+                                maxLength: 65536
+                                pattern: ^[^\x00]*$
+                                type: string
+                              valueFrom:
+                                description: Where to read its value.
+                                properties:
+                                  configMapKeyRef:
+                                    description: A key of a ConfigMap labelled hone.dev/sandbox or, for the agent, of the
+                                      target.
+                                    properties:
+                                      key:
+                                        description: The key within it.
+                                        maxLength: 253
+                                        pattern: ^[-._a-zA-Z0-9]+$
+                                        type: string
+                                      name:
+                                        description: The object's name, in the same namespace.
+                                        maxLength: 253
+                                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                        type: string
+                                      optional:
+                                        description: 'Whether it may be absent. Default: false.'
+                                        type: boolean
+                                    required:
+                                    - name
+                                    - key
+                                    type: object
+                                  fieldRef:
+                                    description: A field of the sandbox's own pod. With --local the variable is not set.
+                                    properties:
+                                      fieldPath:
+                                        description: The field.
+                                        enum:
+                                        - metadata.name
+                                        - metadata.namespace
+                                        - metadata.uid
+                                        - spec.nodeName
+                                        - spec.serviceAccountName
+                                        - status.hostIP
+                                        - status.hostIPs
+                                        - status.podIP
+                                        - status.podIPs
+                                        type: string
+                                    required:
+                                    - fieldPath
+                                    type: object
+                                  resourceFieldRef:
+                                    description: A resource of the program's own container. With --local the variable is not
+                                      set.
+                                    properties:
+                                      divisor:
+                                        description: 'The unit, such as 1Mi. Default: 1.'
+                                        x-kubernetes-int-or-string: true
+                                      resource:
+                                        description: The resource, such as limits.memory.
+                                        maxLength: 64
+                                        pattern: ^(limits|requests)\.(cpu|memory)$
+                                        type: string
+                                    required:
+                                    - resource
+                                    type: object
+                                  secretKeyRef:
+                                    description: A key of a Secret labelled hone.dev/sandbox. The program sees the value;
+                                      receipts and status do not.
+                                    properties:
+                                      key:
+                                        description: The key within it.
+                                        maxLength: 253
+                                        pattern: ^[-._a-zA-Z0-9]+$
+                                        type: string
+                                      name:
+                                        description: The object's name, in the same namespace.
+                                        maxLength: 253
+                                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                        type: string
+                                    required:
+                                    - name
+                                    - key
+                                    type: object
+                                type: object
+                                x-kubernetes-validations:
+                                - message: set exactly one of secretKeyRef, configMapKeyRef, fieldRef, resourceFieldRef
+                                  rule: '[has(self.secretKeyRef), has(self.configMapKeyRef), has(self.fieldRef), has(self.resourceFieldRef)].exists_one(x,
+                                    x)'
+                            required:
+                            - name
+                            type: object
+                            x-kubernetes-validations:
+                            - message: set exactly one of value, valueFrom
+                              rule: '[has(self.value), has(self.valueFrom)].exists_one(x, x)'
+                          maxItems: 256
+                          type: array
+                        hiddenTests:
+                          description: Run it in a copy of what the agent left, with the task's tests laid over. With compare,
+                            it passes if it prints the expected value, which it is not given. With token, it prints the token
+                            from its stdin and then the score.
+                          enum:
+                          - compare
+                          - token
+                          type: string
+                        image:
+                          description: The image. Required on a cluster, and ignored with --local.
+                          maxLength: 1024
+                          type: string
+                        imagePullPolicy:
+                          description: When to pull the image, as in a pod.
+                          enum:
+                          - Always
+                          - IfNotPresent
+                          - Never
+                          type: string
+                        passFail:
+                          description: 'Declares that it prints only 0 or 1, so that the exact test for pass and fail applies.
+                            Default: false.'
+                          type: boolean
+                        resources:
+                          description: CPU and memory.
+                          properties:
+                            limits:
+                              additionalProperties:
+                                x-kubernetes-int-or-string: true
+                              description: 'Resource limits, as in a pod. Unless given: 2 CPUs and 1Gi of memory, or the request
+                                if that is more.'
+                              maxProperties: 16
+                              type: object
+                            requests:
+                              additionalProperties:
+                                x-kubernetes-int-or-string: true
+                              description: 'Resource requests, as in a pod. Unless given: 100m CPU and 128Mi of memory, or
+                                the limit.'
+                              maxProperties: 16
+                              type: object
+                          type: object
+                        timeout:
+                          description: 'How long one task may take, or one turn of a conversation. Default: 60s.'
+                          maxLength: 32
+                          pattern: ^([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+$
+                          type: string
+                        transcript:
+                          description: 'Add the whole transcript to what it reads on stdin. Unless given: only for a conversation.'
+                          type: boolean
+                      type: object
+                      x-kubernetes-validations:
+                      - message: timeout must be above zero
+                        rule: '!has(self.timeout) || duration(self.timeout) > duration(''0s'')'
+                    contains:
+                      description: The answer contains the expected value, or each of a list of them.
+                      properties:
+                        ignoreCase:
+                          description: 'Ignore letter case when comparing. Default: false.'
+                          type: boolean
+                        match:
+                          description: 'How many members of an expected list the answer must contain. Unless given: all.'
+                          enum:
+                          - all
+                          - any
+                          type: string
+                      type: object
+                    exact:
+                      description: The answer equals the expected value, or any of a list of them.
+                      properties:
+                        ignoreCase:
+                          description: 'Ignore letter case when comparing. Default: false.'
+                          type: boolean
+                      type: object
+                    json:
+                      description: The answer holds one JSON value, which is equal to the expected value.
+                      properties:
+                        pointer:
+                          description: A JSON Pointer to the part of the output that is compared.
+                          maxLength: 1024
+                          pattern: ^(/([^~]|~[01])*)?$
+                          type: string
+                        subset:
+                          description: 'Allow members that the expected value lacks. Default: false.'
+                          type: boolean
+                      type: object
+                    judge:
+                      description: A model with the role judge scores by a rubric.
+                      properties:
+                        assertions:
+                          description: Each task's expected value is assertions, as for that scorer. The model is asked about
+                            those of the type llm-rubric, and only if all others hold.
+                          type: boolean
+                        examples:
+                          description: Answers that you scored. The judge scores them too, without your scores, and its agreement
+                            is reported.
+                          items:
+                            properties:
+                              expected:
+                                description: Its reference, if it has one.
+                                x-kubernetes-preserve-unknown-fields: true
+                              input:
+                                description: The task.
+                                x-kubernetes-preserve-unknown-fields: true
+                              output:
+                                description: An answer to it.
+                                maxLength: 16384
+                                type: string
+                              score:
+                                description: What you would give that answer.
+                                maximum: 1
+                                minimum: 0
+                                type: number
+                            required:
+                            - input
+                            - output
+                            - score
+                            type: object
+                          maxItems: 200
+                          type: array
+                        passFail:
+                          description: 'Ask the judge for 0 or 1, which models give more reliably than degrees. Default: true.'
+                          type: boolean
+                        rubric:
+                          description: 'What a good answer is. Unless given: correct, complete, and in agreement with any
+                            expected value.'
+                          maxLength: 16384
+                          type: string
+                        transcript:
+                          description: 'Show the judge every turn and tool call, and not only the answer. Unless given: only
+                            for a conversation.'
+                          type: boolean
+                      type: object
+                    margin:
+                      description: The drop that must be ruled out; 0.1 is ten points. Unless given, only a drop that is shown
+                        blocks a change.
+                      maximum: 0.5
+                      minimum: 0.001
+                      type: number
+                    name:
+                      description: What it is called in figures and messages.
+                      maxLength: 40
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    negate:
+                      description: 'Score 1 where the scorer gives 0, and the reverse. Use it for what the agent must never
+                        say. Default: false.'
+                      type: boolean
+                    numeric:
+                      description: The number that the answer concludes with equals the expected one, or any of a list of
+                        them.
+                      properties:
+                        relativeTolerance:
+                          description: 'The difference allowed, as a fraction of the expected value. Default: 0.'
+                          minimum: 0
+                          type: number
+                        tolerance:
+                          description: 'The absolute difference allowed. Default: 0.'
+                          minimum: 0
+                          type: number
+                      type: object
+                    regex:
+                      description: The answer matches a regular expression.
+                      properties:
+                        ignoreCase:
+                          description: 'Ignore letter case when comparing. Default: false.'
+                          type: boolean
+                        pattern:
+                          description: The regular expression to search for in the output. Its first group, if it has one,
+                            must equal the expected value. Unless given, each task's expected value is the pattern.
+                          maxLength: 4096
+                          type: string
+                      type: object
+                    replies:
+                      description: 'What counts as the answer in a conversation: the last reply, all as one text, or each,
+                        with the lowest score. Unless given: each with negate, all for contains and regex with a simulated
+                        user, and otherwise last.'
+                      enum:
+                      - last
+                      - all
+                      - each
+                      type: string
+                    state:
+                      description: A sidecar's end state equals the expected value.
+                      properties:
+                        pointer:
+                          description: A JSON Pointer to the part of the state that is compared.
+                          maxLength: 1024
+                          pattern: ^(/([^~]|~[01])*)?$
+                          type: string
+                        sidecar:
+                          description: The sidecar whose state is compared. Required if several have a statePath.
+                          maxLength: 40
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                        subset:
+                          description: 'Allow members that the expected value lacks. Default: false.'
+                          type: boolean
+                      type: object
+                    strict:
+                      description: 'Block a change that fails it on any one task that passed before, once repeats have confirmed
+                        that. Default: false.'
+                      type: boolean
+                    toolCalls:
+                      description: The agent's model called the tools in the expected list of {name, arguments}, and no others.
+                      properties:
+                        forbidden:
+                          description: Tools that must never be called, whatever the result. A criterion with these needs
+                            no expected value.
+                          items:
+                            maxLength: 253
+                            type: string
+                          maxItems: 64
+                          minItems: 1
+                          type: array
+                        ignoreResults:
+                          description: A regular expression, such as ^Error. A call whose result matches it is left out of
+                            the comparison.
+                          maxLength: 1024
+                          type: string
+                        only:
+                          description: 'The tools whose calls are compared, on both sides. Unless given: all.'
+                          items:
+                            maxLength: 253
+                            type: string
+                          maxItems: 64
+                          minItems: 1
+                          type: array
+                        ordered:
+                          description: 'Whether the calls must come in the expected order. Default: true.'
+                          type: boolean
+                        subset:
+                          description: 'Allow arguments, at any depth, that the expected call lacks. Default: false.'
+                          type: boolean
+                      type: object
+                    type:
+                      default: exact
+                      description: exact, contains, regex, numeric, f1, json, assertions, tool-calls, state, container, judge,
+                        or a plug-in.
+                      maxLength: 40
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                  required:
+                  - name
+                  type: object
+                  x-kubernetes-validations:
+                  - message: 'exact goes only with type: exact'
+                    rule: '!has(self.exact) || self.type == ''exact'''
+                  - message: 'contains goes only with type: contains'
+                    rule: '!has(self.contains) || self.type == ''contains'''
+                  - message: 'regex goes only with type: regex'
+                    rule: '!has(self.regex) || self.type == ''regex'''
+                  - message: 'numeric goes only with type: numeric'
+                    rule: '!has(self.numeric) || self.type == ''numeric'''
+                  - message: 'json goes only with type: json'
+                    rule: '!has(self.json) || self.type == ''json'''
+                  - message: 'toolCalls goes only with type: tool-calls'
+                    rule: '!has(self.toolCalls) || self.type == ''tool-calls'''
+                  - message: 'state goes only with type: state'
+                    rule: '!has(self.state) || self.type == ''state'''
+                  - message: 'container goes only with type: container'
+                    rule: '!has(self.container) || self.type == ''container'''
+                  - message: 'judge goes only with type: judge'
+                    rule: '!has(self.judge) || self.type == ''judge'''
+                  - message: 'type: container needs container'
+                    rule: self.type != 'container' || has(self.container)
+                  - message: margin allows a drop, and strict allows none. Set only one of them
+                    rule: '!has(self.margin) || !has(self.strict) || !self.strict'
+                maxItems: 16
+                type: array
               documents:
                 description: 'What generators may take knowledge from: Markdown, plain text, or rows of {source, text, date}.
                   A file may also be a folder, a compressed file or a tar archive.'
@@ -2733,6 +3153,11 @@ spec:
                                 description: 'The task''s split: train, validation or holdout.'
                                 maxLength: 253
                                 type: string
+                              state:
+                                description: What the sidecars are reset to before the task, as JSON. It is read only if a
+                                  sidecar has a resetPath.
+                                maxLength: 253
+                                type: string
                               tags:
                                 description: 'The task''s tags: a list, or words separated by spaces, commas or semicolons.'
                                 maxLength: 253
@@ -2742,12 +3167,29 @@ spec:
                                   hiddenTests gets them.
                                 maxLength: 253
                                 type: string
+                              turns:
+                                description: 'In place of an input: a list of what the user says in a conversation, one message
+                                  for each turn.'
+                                maxLength: 253
+                                type: string
+                              user:
+                                description: Instructions for a simulated user, who goes on from the task's input or turns,
+                                  if it has any. Unless it is named here, the column is read only if a model has the role
+                                  user.
+                                maxLength: 253
+                                type: string
                               workspace:
                                 description: Files, as a mapping of relative path to text, that are copied into the command's
                                   folder for each attempt. Or the name of a folder in tasks.trees.
                                 maxLength: 253
                                 type: string
                             type: object
+                          maxTurns:
+                            description: 'The turn after which a simulated user says no more. The conversation is then scored
+                              as it stands. Default: 20.'
+                            maximum: 200
+                            minimum: 1
+                            type: integer
                           only:
                             description: The ids of the only tasks to run. It is for an evaluation, since chosen tasks prove
                               nothing.
@@ -2961,8 +3403,7 @@ spec:
                           type: string
                       type: object
                     api:
-                      description: 'What generators and the judge speak to it. Unless given: anthropic if baseUrl says so,
-                        else openai.'
+                      description: 'What Hone''s own calls speak to it. Unless given: anthropic if baseUrl says so, else openai.'
                       enum:
                       - openai
                       - anthropic
@@ -2983,8 +3424,8 @@ spec:
                       type: array
                     maxOutputTokens:
                       description: 'The output limit to start from where Hone needs one: to keep a tokens or usd budget, and
-                        for generators and the judge. A reply that it cuts is asked for again with more. Unless given: 2,048
-                        to 16,384, by the budget.'
+                        for Hone''s own calls. A reply that it cuts is asked for again with more. Unless given: 2,048 to 16,384,
+                        by the budget.'
                       maximum: 1000000
                       minimum: 1
                       type: integer
@@ -3061,14 +3502,16 @@ spec:
                       - output
                       type: object
                     roles:
-                      description: 'Who may call it. Default: ["agent", "generator"].'
+                      description: 'Who may call it: the agent, generators, a judge, or the simulated user. Default: ["agent",
+                        "generator"].'
                       items:
                         enum:
                         - agent
                         - generator
                         - judge
+                        - user
                         type: string
-                      maxItems: 3
+                      maxItems: 4
                       minItems: 1
                       type: array
                     secretRef:
@@ -3286,10 +3729,13 @@ spec:
                             type: object
                         type: object
                       timeout:
-                        description: 'How long one task may take. Default: 60s.'
+                        description: 'How long one task may take, or one turn of a conversation. Default: 60s.'
                         maxLength: 32
                         pattern: ^([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+$
                         type: string
+                      transcript:
+                        description: 'Add the whole transcript to what it reads on stdin. Unless given: only for a conversation.'
+                        type: boolean
                     type: object
                     x-kubernetes-validations:
                     - message: timeout must be above zero
@@ -3368,6 +3814,10 @@ spec:
                           value.'
                         maxLength: 16384
                         type: string
+                      transcript:
+                        description: 'Show the judge every turn and tool call, and not only the answer. Unless given: only
+                          for a conversation.'
+                        type: boolean
                     type: object
                   numeric:
                     description: The number that the answer concludes with equals the expected one, or any of a list of them.
@@ -3393,9 +3843,68 @@ spec:
                         maxLength: 4096
                         type: string
                     type: object
+                  replies:
+                    description: 'What counts as the answer in a conversation: the last reply, all as one text, or each, with
+                      the lowest score. Unless given: each with negate, all for contains and regex with a simulated user,
+                      and otherwise last.'
+                    enum:
+                    - last
+                    - all
+                    - each
+                    type: string
+                  state:
+                    description: A sidecar's end state equals the expected value.
+                    properties:
+                      pointer:
+                        description: A JSON Pointer to the part of the state that is compared.
+                        maxLength: 1024
+                        pattern: ^(/([^~]|~[01])*)?$
+                        type: string
+                      sidecar:
+                        description: The sidecar whose state is compared. Required if several have a statePath.
+                        maxLength: 40
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                        type: string
+                      subset:
+                        description: 'Allow members that the expected value lacks. Default: false.'
+                        type: boolean
+                    type: object
+                  toolCalls:
+                    description: The agent's model called the tools in the expected list of {name, arguments}, and no others.
+                    properties:
+                      forbidden:
+                        description: Tools that must never be called, whatever the result. A criterion with these needs no
+                          expected value.
+                        items:
+                          maxLength: 253
+                          type: string
+                        maxItems: 64
+                        minItems: 1
+                        type: array
+                      ignoreResults:
+                        description: A regular expression, such as ^Error. A call whose result matches it is left out of the
+                          comparison.
+                        maxLength: 1024
+                        type: string
+                      only:
+                        description: 'The tools whose calls are compared, on both sides. Unless given: all.'
+                        items:
+                          maxLength: 253
+                          type: string
+                        maxItems: 64
+                        minItems: 1
+                        type: array
+                      ordered:
+                        description: 'Whether the calls must come in the expected order. Default: true.'
+                        type: boolean
+                      subset:
+                        description: 'Allow arguments, at any depth, that the expected call lacks. Default: false.'
+                        type: boolean
+                    type: object
                   type:
                     default: exact
-                    description: exact, contains, regex, numeric, f1, json, assertions, container, judge, or a plug-in's name.
+                    description: exact, contains, regex, numeric, f1, json, assertions, tool-calls, state, container, judge,
+                      or a plug-in.
                     maxLength: 40
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                     type: string
@@ -3411,6 +3920,10 @@ spec:
                   rule: '!has(self.numeric) || self.type == ''numeric'''
                 - message: 'json goes only with type: json'
                   rule: '!has(self.json) || self.type == ''json'''
+                - message: 'toolCalls goes only with type: tool-calls'
+                  rule: '!has(self.toolCalls) || self.type == ''tool-calls'''
+                - message: 'state goes only with type: state'
+                  rule: '!has(self.state) || self.type == ''state'''
                 - message: 'container goes only with type: container'
                   rule: '!has(self.container) || self.type == ''container'''
                 - message: 'judge goes only with type: judge'
@@ -3497,6 +4010,11 @@ spec:
                         description: 'The task''s split: train, validation or holdout.'
                         maxLength: 253
                         type: string
+                      state:
+                        description: What the sidecars are reset to before the task, as JSON. It is read only if a sidecar
+                          has a resetPath.
+                        maxLength: 253
+                        type: string
                       tags:
                         description: 'The task''s tags: a list, or words separated by spaces, commas or semicolons.'
                         maxLength: 253
@@ -3506,12 +4024,28 @@ spec:
                           gets them.
                         maxLength: 253
                         type: string
+                      turns:
+                        description: 'In place of an input: a list of what the user says in a conversation, one message for
+                          each turn.'
+                        maxLength: 253
+                        type: string
+                      user:
+                        description: Instructions for a simulated user, who goes on from the task's input or turns, if it
+                          has any. Unless it is named here, the column is read only if a model has the role user.
+                        maxLength: 253
+                        type: string
                       workspace:
                         description: Files, as a mapping of relative path to text, that are copied into the command's folder
                           for each attempt. Or the name of a folder in tasks.trees.
                         maxLength: 253
                         type: string
                     type: object
+                  maxTurns:
+                    description: 'The turn after which a simulated user says no more. The conversation is then scored as it
+                      stands. Default: 20.'
+                    maximum: 200
+                    minimum: 1
+                    type: integer
                   only:
                     description: The ids of the only tasks to run. It is for an evaluation, since chosen tasks prove nothing.
                     items:
@@ -3661,6 +4195,9 @@ spec:
             - message: 'scorer cannot change after creation: only suspend, resumes and a higher budget can. Create another
                 run'
               rule: has(self.scorer) == has(oldSelf.scorer) && (!has(self.scorer) || self.scorer == oldSelf.scorer)
+            - message: 'criteria cannot change after creation: only suspend, resumes and a higher budget can. Create another
+                run'
+              rule: has(self.criteria) == has(oldSelf.criteria) && (!has(self.criteria) || self.criteria == oldSelf.criteria)
             - message: 'generators cannot change after creation: only suspend, resumes and a higher budget can. Create another
                 run'
               rule: has(self.generators) == has(oldSelf.generators) && (!has(self.generators) || self.generators == oldSelf.generators)
@@ -3821,6 +4358,81 @@ spec:
                         maxLength: 253
                         type: string
                     type: object
+                  criteria:
+                    description: The comparison on each criterion, those that block the change first.
+                    items:
+                      description: How a candidate compares with the baseline on a criterion. The figures are absent if no
+                        task has both scores.
+                      properties:
+                        baseline:
+                          description: The baseline's mean score.
+                          type: number
+                        candidate:
+                          description: The candidate's mean score.
+                          type: number
+                        confidence:
+                          description: The interval's confidence.
+                          type: number
+                        delta:
+                          description: The candidate's mean minus the baseline's.
+                          type: number
+                        interval:
+                          description: The confidence interval of that difference.
+                          properties:
+                            high:
+                              description: The upper bound.
+                              type: number
+                            low:
+                              description: The lower bound.
+                              type: number
+                          required:
+                          - low
+                          - high
+                          type: object
+                        losses:
+                          description: Tasks on which it scored lower.
+                          minimum: 0
+                          type: integer
+                        margin:
+                          description: The drop that must be ruled out.
+                          type: number
+                        name:
+                          description: The criterion.
+                          maxLength: 253
+                          type: string
+                        result:
+                          description: Only passed lets the change go on. The gate named criteria says why.
+                          enum:
+                          - passed
+                          - failed
+                          - unavailable
+                          type: string
+                        strict:
+                          description: 'Whether one confirmed new failure blocks the change. Default: false.'
+                          type: boolean
+                        tasks:
+                          description: How many of the measured tasks it applies to.
+                          minimum: 0
+                          type: integer
+                        unavailable:
+                          description: How many of them lack a score in an arm, and are left out of the means.
+                          minimum: 0
+                          type: integer
+                        wins:
+                          description: Tasks on which the candidate scored higher.
+                          minimum: 0
+                          type: integer
+                      required:
+                      - name
+                      - result
+                      - tasks
+                      - unavailable
+                      - confidence
+                      - wins
+                      - losses
+                      type: object
+                    maxItems: 32
+                    type: array
                   delta:
                     description: The candidate's mean minus the baseline's.
                     type: number
@@ -3832,14 +4444,14 @@ spec:
                           minimum: 0
                           type: integer
                         description: The baseline's failed attempts on held-back tasks, by kind.
-                        maxProperties: 16
+                        maxProperties: 32
                         type: object
                       candidate:
                         additionalProperties:
                           minimum: 0
                           type: integer
                         description: The candidate's failed attempts on held-back tasks, by kind.
-                        maxProperties: 16
+                        maxProperties: 32
                         type: object
                     required:
                     - baseline
@@ -4411,6 +5023,46 @@ spec:
                     - p95
                     - max
                     type: object
+                  criteria:
+                    description: The score on each criterion.
+                    items:
+                      description: 'How one arm scores on a criterion. Means are over units: a task, or its group.'
+                      properties:
+                        interval:
+                          description: The confidence interval of the score.
+                          properties:
+                            high:
+                              description: The upper bound.
+                              type: number
+                            low:
+                              description: The lower bound.
+                              type: number
+                          required:
+                          - low
+                          - high
+                          type: object
+                        name:
+                          description: The criterion.
+                          maxLength: 253
+                          type: string
+                        score:
+                          description: The mean score. It is absent if no task has one.
+                          type: number
+                        tasks:
+                          description: How many tasks it applies to.
+                          minimum: 0
+                          type: integer
+                        unavailable:
+                          description: How many of them lack a score, and are left out of the means.
+                          minimum: 0
+                          type: integer
+                      required:
+                      - name
+                      - tasks
+                      - unavailable
+                      type: object
+                    maxItems: 32
+                    type: array
                   failed:
                     description: How many tasks scored under 1 at least once.
                     minimum: 0
@@ -4420,7 +5072,7 @@ spec:
                       minimum: 0
                       type: integer
                     description: Failed attempts, by kind.
-                    maxProperties: 16
+                    maxProperties: 32
                     type: object
                   firstToken:
                     description: 'If the agent streams: milliseconds from a model call to its first token.'
@@ -4630,7 +5282,7 @@ spec:
                   - count
                   - message
                   type: object
-                maxItems: 16
+                maxItems: 32
                 type: array
               findings:
                 description: The recurring problems diagnosed from the evidence, the weightiest first.
@@ -5008,6 +5660,7 @@ spec:
                           - agent
                           - generator
                           - judge
+                          - user
                           type: string
                         tokens:
                           description: Tokens charged, cached ones included; absent if the run names no model.
@@ -5022,7 +5675,7 @@ spec:
                       - phase
                       - role
                       type: object
-                    maxItems: 10
+                    maxItems: 16
                     type: array
                   duration:
                     description: 'Time active. Default: 0s.'

@@ -348,6 +348,81 @@ spec:
                             maxLength: 253
                             type: string
                         type: object
+                      criteria:
+                        description: The comparison on each criterion.
+                        items:
+                          description: How a candidate compares with the baseline on a criterion. The figures are absent if
+                            no task has both scores.
+                          properties:
+                            baseline:
+                              description: The baseline's mean score.
+                              type: number
+                            candidate:
+                              description: The candidate's mean score.
+                              type: number
+                            confidence:
+                              description: The interval's confidence.
+                              type: number
+                            delta:
+                              description: The candidate's mean minus the baseline's.
+                              type: number
+                            interval:
+                              description: The confidence interval of that difference.
+                              properties:
+                                high:
+                                  description: The upper bound.
+                                  type: number
+                                low:
+                                  description: The lower bound.
+                                  type: number
+                              required:
+                              - low
+                              - high
+                              type: object
+                            losses:
+                              description: Tasks on which it scored lower.
+                              minimum: 0
+                              type: integer
+                            margin:
+                              description: The drop that must be ruled out.
+                              type: number
+                            name:
+                              description: The criterion.
+                              maxLength: 253
+                              type: string
+                            result:
+                              description: Only passed lets the change go on. The gate named criteria says why.
+                              enum:
+                              - passed
+                              - failed
+                              - unavailable
+                              type: string
+                            strict:
+                              description: 'Whether one confirmed new failure blocks the change. Default: false.'
+                              type: boolean
+                            tasks:
+                              description: How many of the measured tasks it applies to.
+                              minimum: 0
+                              type: integer
+                            unavailable:
+                              description: How many of them lack a score in an arm, and are left out of the means.
+                              minimum: 0
+                              type: integer
+                            wins:
+                              description: Tasks on which the candidate scored higher.
+                              minimum: 0
+                              type: integer
+                          required:
+                          - name
+                          - result
+                          - tasks
+                          - unavailable
+                          - confidence
+                          - wins
+                          - losses
+                          type: object
+                        maxItems: 32
+                        type: array
                       egress:
                         description: 'Whether the agent could reach addresses that the run named, unmetered. Default: false.'
                         type: boolean
@@ -359,14 +434,14 @@ spec:
                               minimum: 0
                               type: integer
                             description: The baseline's failed attempts on held-back tasks, by kind.
-                            maxProperties: 16
+                            maxProperties: 32
                             type: object
                           candidate:
                             additionalProperties:
                               minimum: 0
                               type: integer
                             description: The candidate's failed attempts on held-back tasks, by kind.
-                            maxProperties: 16
+                            maxProperties: 32
                             type: object
                         required:
                         - baseline
@@ -1191,6 +1266,11 @@ spec:
                                     description: 'The task''s split: train, validation or holdout.'
                                     maxLength: 253
                                     type: string
+                                  state:
+                                    description: What the sidecars are reset to before the task, as JSON. It is read only
+                                      if a sidecar has a resetPath.
+                                    maxLength: 253
+                                    type: string
                                   tags:
                                     description: 'The task''s tags: a list, or words separated by spaces, commas or semicolons.'
                                     maxLength: 253
@@ -1200,12 +1280,29 @@ spec:
                                       with hiddenTests gets them.
                                     maxLength: 253
                                     type: string
+                                  turns:
+                                    description: 'In place of an input: a list of what the user says in a conversation, one
+                                      message for each turn.'
+                                    maxLength: 253
+                                    type: string
+                                  user:
+                                    description: Instructions for a simulated user, who goes on from the task's input or turns,
+                                      if it has any. Unless it is named here, the column is read only if a model has the role
+                                      user.
+                                    maxLength: 253
+                                    type: string
                                   workspace:
                                     description: Files, as a mapping of relative path to text, that are copied into the command's
                                       folder for each attempt. Or the name of a folder in tasks.trees.
                                     maxLength: 253
                                     type: string
                                 type: object
+                              maxTurns:
+                                description: 'The turn after which a simulated user says no more. The conversation is then
+                                  scored as it stands. Default: 20.'
+                                maximum: 200
+                                minimum: 1
+                                type: integer
                               only:
                                 description: The ids of the only tasks to run. It is for an evaluation, since chosen tasks
                                   prove nothing.

@@ -137,7 +137,7 @@ def check_ledger(run):
     """Spend is receipts plus attempts in flight, within the budget, and no trial has two scores."""
     receipts = list(map(_receipt, run.store.receipts()))
     in_flight = sum(trial.phase != "check" for trial in run.trials.leased())
-    in_flight += len(run.trials.waiting(lanes.SCORER, 10**6))
+    in_flight += len(run.unscored(10**6)) if run.readable_manifest else 0
     assert run.state.executions == sum(not each.reused for each in receipts) + in_flight
     assert run.state.executions <= (run.state.budget.executions or float("inf"))
     scored = Counter((r.phase, r.profile, r.task, r.repeat) for r in receipts if r.score is not None)
@@ -241,7 +241,7 @@ class Pod:
 
     def answer(self, most=None):
         """The results of tasks that it holds, which it then holds no longer."""
-        program = self.bench.scorer if self.lane == lanes.SCORER else self.bench.agent
+        program = self.bench.scorer if lanes.role(self.lane) == "scorer" else self.bench.agent
         profile = self.run.profile(self.profile).data if self.profile else None
         done, results = self.held[:most], []
         del self.held[:most]

@@ -19,7 +19,7 @@ class Stubs:
     async def prepare(self, plan, profile):
         return self
 
-    async def run(self, work):
+    async def run(self, work, scene):
         self.started.set()
         await self.answer.wait()
         return {"lease": work["lease"], "output": "ok", "latencyMs": 1000}

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from hone.driver import coding_agents
-from hone.driver.runners import expanded
+from hone.driver.command import expanded
 from hone.wire import files
 from tests import runs
 from tests.driver.test_workspaces import SHELL, tried

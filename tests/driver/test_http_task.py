@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from hone.api.agent_http import Http
 from hone.driver import http_answers
 from hone.driver.http_answers import CutOff, Fault
-from hone.driver.http_task import Client
+from hone.driver.http_task import Client, Session
 from hone.io.http import Response
 
 WORK = {"lease": "1.1", "task": "t1", "input": "hello", "seed": 7}
@@ -57,7 +57,9 @@ class Server:
 
     async def says(self, **work):
         """The answer, or else "cut" or the kind of failure in a list."""
-        reply = await self.client.ask(WORK | work, {}, self._post)
+        reply = await self.client.ask(
+            WORK | work, Session(), [{"user": (WORK | work)["input"], "reply": None}], {}, self._post
+        )
         result = reply.result(WORK, b"")
         return result["output"] or ["cut" if isinstance(reply.said, CutOff) else result["failure"]["kind"]]
 
@@ -167,7 +169,10 @@ SHAPES = st.recursive(
 @given(st.sampled_from([{}, OPENAI, A2A]), SHAPES, st.sampled_from([response, stream, rpc]))
 async def test_a_response_of_any_shape_is_an_answer_or_a_fault(http, shape, wrapped):
     server = Server(http, wrapped(shape))
-    assert isinstance((await server.client.ask(WORK, {}, server._post)).said, str | Fault)
+    assert isinstance(
+        (await server.client.ask(WORK, Session(), [{"user": "hello", "reply": None}], {}, server._post)).said,
+        str | Fault,
+    )
 
 
 async def test_a_body_is_merged_into_the_protocols_request():

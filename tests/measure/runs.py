@@ -14,8 +14,9 @@ from hone.measure.manifest import ASSESSMENT, BudgetPlan, Manifest, Versions
 from hone.measure.receipts import Arm, Receipt
 from hone.measure.verdict import judge
 from hone.tasks.columns import Row
+from hone.tasks.drafts import column_names, drafts
 from hone.tasks.rows import format_of, read_rows
-from hone.tasks.task import Task, column_names, drafts
+from hone.tasks.task import Task
 
 DIGEST = "sha256:" + "0" * 64
 _RECEIPT = Receipt(

@@ -90,7 +90,7 @@ def decide(sealed, validated, held_back):
     given = [len(each.tasks) for each in so_far.values()]
     whole = {name: each for name, each in so_far.items() if len(each.tasks) == sizes[-1]}
     tasks, proposed = sum(given) + max(given), None
-    for finalist in ranking(whole, dict.fromkeys(whole, 1), sealed.objective)[:1]:
+    for finalist in ranking(whole, dict.fromkeys(whole, 1), sealed)[:1]:
         arms = held_back(finalist)
         held = stopping.stopped(sealed, arms, arms.tasks)
         tasks += 2 * len(held.tasks)

@@ -2,9 +2,8 @@ import itertools
 
 import pytest
 
-from hone.api.run import Objective
 from hone.measure.selection import ranking, validation_gate
-from tests.measure.runs import compare, paired
+from tests.measure.runs import compare, manifest, paired
 
 
 @pytest.mark.parametrize(
@@ -19,7 +18,7 @@ from tests.measure.runs import compare, paired
     ],
 )
 def test_only_a_measured_gain_passes_validation(measured, result):
-    assert validation_gate(measured, Objective()).result == result
+    assert validation_gate(measured, manifest()).result == result
 
 
 def test_the_same_scores_in_another_order_are_no_gain():
@@ -30,4 +29,4 @@ def test_the_best_ranks_first_and_ties_go_to_the_smaller_change_in_any_order():
     measured = {"large": paired(3, 0, 7), "small": paired(3, 0, 7), "weak": paired(1, 0, 9), "bad": paired(0, 1, 9)}
     sizes = {"large": 90, "small": 10, "weak": 1, "bad": 1}
     for order in itertools.permutations(measured.items()):
-        assert ranking(dict(order), sizes, Objective()) == ["small", "large", "weak"]
+        assert ranking(dict(order), sizes, manifest()) == ["small", "large", "weak"]

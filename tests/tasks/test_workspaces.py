@@ -8,10 +8,11 @@ from hone.api.tasks import Columns, SplitPercent
 from hone.measure.leak import leak_gate
 from hone.profiles.profile import Profile
 from hone.tasks.columns import Row
+from hone.tasks.drafts import Further, column_names, drafts
 from hone.tasks.near_copies import forms_of, kinship
 from hone.tasks.rows import read_rows
 from hone.tasks.splits import arrange
-from hone.tasks.task import Task, column_names, drafts
+from hone.tasks.task import Task
 from tests.reasons import refused_as
 
 
@@ -48,7 +49,7 @@ def test_the_same_input_in_another_workspace_is_another_task():
 )
 def test_files_that_cannot_be_written_are_refused_by_their_row(column, cell):
     with refused_as("BadTask", f"row 7: .*its {column}"):
-        sealed([Row("row 7", {"input": "Mend it.", column: cell})], hidden_tests=True)
+        sealed([Row("row 7", {"input": "Mend it.", column: cell})], further=Further(tests=True))
 
 
 def test_a_column_named_tests_means_nothing_without_hidden_tests():
@@ -57,5 +58,5 @@ def test_a_column_named_tests_means_nothing_without_hidden_tests():
 
 def test_a_candidate_that_quotes_a_hidden_test_leaks():
     text = "assert total([3, 8]) == 22 and total([]) == 0"
-    tasks = sealed([Row("row 1", {"input": "Mend it.", "tests": {"t.py": text}})], hidden_tests=True)
+    tasks = sealed([Row("row 1", {"input": "Mend it.", "tests": {"t.py": text}})], further=Further(tests=True))
     assert leak_gate(Profile({"prompt.md": ""}), Profile({"prompt.md": text}), tasks).result == "failed"

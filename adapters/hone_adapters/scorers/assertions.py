@@ -17,6 +17,7 @@ from hone_adapters.scorers.versions import BuiltIn
 Test = Callable[[str], bool]
 _RUBRIC, _SET = "llm-rubric", "assert-set"
 _FIELDS = {"type", "value", "threshold", "weight", "assert"}
+_FORBIDS = regex.compile("not-(?:i?contains.*|regex)")
 _EDITS = 5
 
 
@@ -39,6 +40,9 @@ class Assertions(BuiltIn):
     def explain(self, output: str, expected: Json) -> str:
         return Asserted(expected).explain(output)
 
+    def forbidden(self, reply: str, expected: Json) -> str | None:
+        return Asserted(expected).forbidden(reply)
+
 
 class Asserted:
     """A task's assertions. Raises ValueError, with the way out, for one that cannot be tested."""
@@ -60,12 +64,17 @@ class Asserted:
 
     def explain(self, output: str) -> str:
         """Name those that fail, of the ones that need no model."""
-        failed = [
-            each["type"] + (f" {quote(as_text(each['value']))}" if "value" in each else "")
-            for each, check in self._checks
-            if not check(output).passed
-        ]
+        failed = [_named(each) for each, check in self._checks if not check(output).passed]
         return f"The answer fails {'; '.join(failed)}." if failed else "The answer meets every assertion."
+
+    def forbidden(self, reply: str) -> str | None:
+        """Name an assertion against some content that the reply fails."""
+        forbidding = ((each, check) for each, check in self._checks if _FORBIDS.fullmatch(each["type"]))
+        return next((_named(each) for each, check in forbidding if not check(reply).passed), None)
+
+
+def _named(assertion: dict[str, Json]) -> str:
+    return str(assertion["type"]) + (f" {quote(as_text(assertion['value']))}" if "value" in assertion else "")
 
 
 def _assertions(expected: Json) -> list[dict[str, Json]]:

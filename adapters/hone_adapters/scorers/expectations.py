@@ -54,5 +54,10 @@ def refuse_assertion(expected: Json, scorer: str) -> None:
         )
 
 
+def refuse_broken_json(expected: Json) -> None:
+    if isinstance(expected, str) and expected.lstrip().startswith(("{", "[")) and len(spelt(expected)) == 1:
+        raise ValueError(f"its expected value {quote(expected)} is not valid JSON. Use double quotes inside it.")
+
+
 def _is_filled(member: Json) -> bool:
     return isinstance(member, str | int | float) and bool(as_text(member).strip())

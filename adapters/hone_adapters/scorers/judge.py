@@ -10,7 +10,7 @@ import unicodedata
 
 from hone.api.errors import InvalidSpec
 from hone.api.tasks import JudgeOptions, ScorerSpec
-from hone.ports.adapters import is_score
+from hone.ports.adapters import Case, is_score
 from hone.wire.canonical import Json
 from hone.wire.models import Message
 from hone_adapters.scorers import answers, rubric
@@ -57,11 +57,23 @@ class Judge(BuiltIn):
         """Say why an answer was settled without the model, whose reply is otherwise the reason."""
         return Asserted(expected).explain(output)
 
+    def forbidden(self, reply: str, expected: Json) -> str | None:
+        return Asserted(expected).forbidden(reply) if self._options.assertions else None
+
     def question(self, task: Json, expected: Json, output: str) -> list[Message]:
-        if self._options.assertions:
-            rules = "\n".join([_EVERY, *(f"- {each}" for each in Asserted(expected).rubrics)])
-            return rubric.question(self._options.model_copy(update={"rubric": rules}), task, None, output, _THOUGHTS)
-        return rubric.question(self._options, task, expected, output, _THOUGHTS)
+        options, reference = self._asked(expected)
+        return rubric.question(options, task, reference, output, _THOUGHTS)
+
+    def question_about(self, case: Case) -> list[Message]:
+        options, reference = self._asked(case.expected)
+        return rubric.question_about(options, case.input, reference, case.transcript, _THOUGHTS)
+
+    def _asked(self, expected: Json) -> tuple[JudgeOptions, Json]:
+        """Return the options with the task's rubric, and the reference."""
+        if not self._options.assertions:
+            return self._options, expected
+        rules = "\n".join([_EVERY, *(f"- {each}" for each in Asserted(expected).rubrics)])
+        return self._options.model_copy(update={"rubric": rules}), None
 
     def read(self, reply: str, output: str) -> float | None:
         # Models write LaTeX and paths in a reason without doubling the backslashes.

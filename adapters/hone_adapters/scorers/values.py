@@ -80,9 +80,7 @@ class Json(BuiltIn):
         # An object with a member named type is as likely to be the answer.
         if isinstance(expected, str) and len(expectations.spelt(expected)) == 1:
             expectations.refuse_assertion(expected, "json")
-        opens = isinstance(expected, str) and expected.lstrip().startswith(("{", "["))
-        if opens and len(expectations.spelt(expected)) == 1:
-            raise ValueError(f"its expected value {quote(expected)} is not valid JSON. Use double quotes inside it.")
+        expectations.refuse_broken_json(expected)
 
     def score(self, output: str, expected: canonical.Json) -> float:
         try:

@@ -5,7 +5,7 @@ from typing import Annotated, Any, ClassVar, Literal
 from pydantic import AfterValidator, Field, field_validator
 
 from hone.api import names
-from hone.api.agent_http import Http, Port
+from hone.api.agent_http import Http, Port, UrlPath
 from hone.api.base import (
     Duration,
     KeyRef,
@@ -83,7 +83,7 @@ _Timeout = Annotated[Duration, AfterValidator(_above_zero)]
 
 class TimedProgram(Program):
     timeout: _Timeout = "60s"
-    """How long one task may take."""
+    """How long one task may take, or one turn of a conversation."""
 
     rules: ClassVar[tuple[Rule, ...]] = (_TAKES_TIME,)
 
@@ -97,11 +97,29 @@ class CodeCheck(Model):
     rules = (_TAKES_TIME,)
 
 
-class Sidecar(Program):
+class Sidecar(Program, Ruled):
     name: ShortName
     """The container's name."""
     port: Port | None = None
     """A port on localhost that must accept connections before the first task."""
+    reset_path: UrlPath | None = None
+    """A path on that port to POST to before each attempt, with the task's state as JSON if it has one.
+    A pod then runs one attempt at a time."""
+    state_path: UrlPath | None = None
+    """A path on that port to GET after each attempt. It answers with its state, as JSON, for scorers."""
+
+    rules = (
+        Rule(
+            "!has(self.resetPath) || has(self.port)",
+            "resetPath needs port",
+            lambda sidecar: sidecar.port or not sidecar.reset_path,
+        ),
+        Rule(
+            "!has(self.statePath) || has(self.resetPath)",
+            "statePath needs resetPath, or the state would hold what earlier attempts did",
+            lambda sidecar: sidecar.reset_path or not sidecar.state_path,
+        ),
+    )
 
 
 class ProfileMount(Model):
@@ -159,7 +177,7 @@ class Agent(TimedProgram, Ruled):
     """Makes the command a server, called on localhost, or names a service that is already running.
     Without it, the command runs once a task."""
     concurrency: Annotated[int, Field(ge=1, le=256)] | None = None
-    """How many tasks run at once in each pod. Unless given: 4 for a command, 1 for a server."""
+    """How many tasks run at once in each pod. Unless given: 4 for a command, 1 for a server or with a resetPath."""
     profile: ProfileMount = ProfileMount()
     """How the agent gets its profile."""
     telemetry: bool = True
@@ -206,6 +224,13 @@ class Agent(TimedProgram, Ruled):
             " || (!has(self.from) && (!has(self.sidecars) || size(self.sidecars) == 0))",
             "Hone starts nothing for a running service, so it takes neither sidecars nor from. Leave those out",
             lambda agent: not (agent.service and (agent.from_ or agent.sidecars)),
+        ),
+        Rule(
+            "!has(self.concurrency) || self.concurrency == 1 || !has(self.sidecars)"
+            " || self.sidecars.all(sidecar, !has(sidecar.resetPath))",
+            "attempts may not share a sidecar that has a resetPath. Leave out concurrency, and raise "
+            "measurement.parallelism for more pods",
+            lambda agent: not agent.stateful or agent.tasks_at_once == 1,
         ),
     )
 
@@ -263,8 +288,13 @@ class Agent(TimedProgram, Ruled):
         return bool(self.http or self.sidecars) and not self.service
 
     @property
+    def stateful(self) -> list[Sidecar]:
+        """The sidecars that are reset before each attempt."""
+        return [sidecar for sidecar in self.sidecars if sidecar.reset_path]
+
+    @property
     def tasks_at_once(self) -> int:
-        return self.concurrency or (1 if self.http else 4)
+        return self.concurrency or (1 if self.http or self.stateful else 4)
 
     @property
     def traced(self) -> bool:

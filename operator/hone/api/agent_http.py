@@ -88,8 +88,8 @@ class Http(Ruled):
     headers: Annotated[list[Header], Field(max_length=32)] = Field([], exclude_if=lambda headers: not headers)
     """Further headers for each task's request."""
     body: JsonValue = None
-    """The request, as JSON, whose strings may have the placeholders $input, $input.FIELD, $taskId and $session.
-    With a protocol, it is merged into that protocol's request. Unless given: {"input": "$input"}."""
+    """The request, as JSON, whose strings may have the placeholders $input, $input.FIELD, $messages, $taskId and
+    $session. With a protocol, it is merged into that protocol's request. Unless given: {"input": "$input"}."""
     answer: Pointer | None = None
     """A JSON Pointer to the answer in the response or in each of its events, or "" for all of it.
     Unless given: /output, or all of a response that is plain text."""
@@ -139,10 +139,20 @@ class Http(Ruled):
         plan = self.plan
         if self.protocol and not isinstance(plan["body"], dict):
             raise ValueError("with a protocol, body must be a mapping of the fields to add to its request")
-        used = placeholders.names_in([self.url, plan["path"], plan["headers"], plan["body"]])
-        if not (self.protocol or any(map(placeholders.is_input, used))):
-            raise ValueError("body has neither $input nor $input.FIELD, so the agent would never get the task")
+        if not (self.protocol or placeholders.MESSAGES in self._used or any(map(placeholders.is_input, self._used))):
+            raise ValueError("body has no $input, $input.FIELD or $messages, so the agent would never get the task")
         return self
+
+    @property
+    def _used(self) -> set[str]:
+        plan = self.plan
+        return set(placeholders.names_in([self.url, plan["path"], plan["headers"], plan["body"]]))
+
+    @property
+    def converses(self) -> bool:
+        """Whether a request lets the server know the turns that came before it."""
+        replaced = self.protocol == "openai" and isinstance(self.body, dict) and "messages" in self.body
+        return bool((self.protocol and not replaced) or self._used & {placeholders.SESSION, placeholders.MESSAGES})
 
     @property
     def plan(self) -> HttpPlan:

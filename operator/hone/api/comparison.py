@@ -5,7 +5,8 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from hone.api.base import Count, Gate, Interval, Message, Model, NameRef, Rule, Ruled, Word
-from hone.api.figures import Failures, Holdout, Slice, Summary, Usage, Verdict, Withheld
+from hone.api.criteria import CriterionChanges, CriterionScores
+from hone.api.figures import FAILURE_KINDS, Failures, Holdout, Slice, Summary, Usage, Verdict, Withheld
 from hone.api.generators import AuthoredChange
 
 MARGIN = 0.05
@@ -54,6 +55,8 @@ class ComparisonStatus(Holdout):
     """Any drop larger than this is ruled out; 0.03 is three points."""
     tasks_to_settle: Count | None = None
     """For inconclusive: about how many tasks would give a verdict, if the measured difference is the true one."""
+    criteria: CriterionChanges | None = None
+    """The comparison on each criterion, those that block the change first."""
     tokens: Usage
     """Tokens per execution."""
     cost: Usage
@@ -104,9 +107,11 @@ class EvaluationStatus(Model):
     """How often each task was run."""
     pass_k: Annotated[list[float], Field(max_length=20)] = []
     """With repeats, pass^1, pass^2 and so on: the chance that k tries of a task all score 1."""
+    criteria: CriterionScores | None = None
+    """The score on each criterion."""
     tags: Annotated[list[TagScore], Field(max_length=50)] = []
     """The results by tag, the worst first."""
-    failures: Annotated[dict[str, Count], Field(max_length=16)] = {}
+    failures: Annotated[dict[str, Count], Field(max_length=FAILURE_KINDS)] = {}
     """Failed attempts, by kind."""
     tokens: Summary | None = None
     """Tokens per execution, if they were measured."""

@@ -6,9 +6,11 @@ from pydantic import Field
 
 from hone.api.base import Count, Digest, Interval, Message, Model, Word
 from hone.api.candidate import Score
+from hone.api.criteria import CriterionChanges
 
 Method = Literal["mcnemar-exact", "betting"]
 Verdict = Literal["better", "no-worse", "worse", "inconclusive"]
+FAILURE_KINDS = 32
 WITHHELD = 8
 """How many names of withheld headers are kept."""
 Withheld = Annotated[list[Word], Field(max_length=WITHHELD)]
@@ -126,9 +128,9 @@ class Trajectories(Model):
 
 
 class Failures(Model):
-    baseline: Annotated[dict[str, Count], Field(max_length=16)]
+    baseline: Annotated[dict[str, Count], Field(max_length=FAILURE_KINDS)]
     """The baseline's failed attempts on held-back tasks, by kind."""
-    candidate: Annotated[dict[str, Count], Field(max_length=16)]
+    candidate: Annotated[dict[str, Count], Field(max_length=FAILURE_KINDS)]
     """The candidate's failed attempts on held-back tasks, by kind."""
 
 
@@ -169,6 +171,8 @@ class FrontPoint(Model):
 class Figures(Model):
     holdout: Holdout
     """The comparison on held-back tasks, which gives the verdict."""
+    criteria: CriterionChanges | None = None
+    """The comparison on each criterion."""
     validation: Score | None = None
     """The validation scores by which this candidate was chosen."""
     tokens: Usage

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from hone.api.base import Count, Model, Money, NameRef, Word
 
-ModelRole = Literal["agent", "generator", "judge"]
+ModelRole = Literal["agent", "generator", "judge", "user"]
 
 
 class Rates(Model):
@@ -53,13 +53,13 @@ class ModelSpec(Model):
     """The provider's name for it. Unless given: the Secret's key `model`, or else `name`."""
     price: Price | None = None
     """What its tokens cost. Unless given, it is looked up in genai-prices. With none, cost is unavailable."""
-    roles: Annotated[list[ModelRole], Field(min_length=1, max_length=3)] = ["agent", "generator"]
-    """Who may call it."""
+    roles: Annotated[list[ModelRole], Field(min_length=1, max_length=4)] = ["agent", "generator"]
+    """Who may call it: the agent, generators, a judge, or the simulated user."""
     api: Literal["openai", "anthropic"] | None = None
-    """What generators and the judge speak to it. Unless given: anthropic if baseUrl says so, else openai."""
+    """What Hone's own calls speak to it. Unless given: anthropic if baseUrl says so, else openai."""
     max_output_tokens: Annotated[int, Field(ge=1, le=1_000_000)] | None = None
-    """The output limit to start from where Hone needs one: to keep a tokens or usd budget, and for generators and the
-    judge. A reply that it cuts is asked for again with more. Unless given: 2,048 to 16,384, by the budget."""
+    """The output limit to start from where Hone needs one: to keep a tokens or usd budget, and for Hone's own
+    calls. A reply that it cuts is asked for again with more. Unless given: 2,048 to 16,384, by the budget."""
     concurrency: Annotated[int, Field(ge=1, le=1024)] = 32
     """The most calls at once. Hone goes lower while the provider is overloaded."""
     allowance: Allowance | None = None

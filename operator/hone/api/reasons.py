@@ -9,6 +9,7 @@ from typing import Literal
 RunReason = Literal[
     "Proposed", "Observed", "GateNotPassed", "NoFinalist", "NoCandidates", "NoGeneratorApplies", "ScoresMissing",
     "TooFewTasks", "TasksWornOut", "ProtectedTagMissing", "EvidenceUnusable", "BudgetTooSmall", "BudgetSpent",
+    "UserFailed", "ToolCallsUnseen",
     "AgentFailed", "AgentSilent", "ScorerFailed", "JudgeCrashed", "GeneratorFailed", "GeneratorCrashed",
     "ProviderUnavailable", "ProviderRefused", "ProviderBudgetSpent", "RequestTooLarge",
     "EndpointChanged", "SandboxFailed", "ImageChanged", "NetworkOpen",

@@ -10,7 +10,7 @@ from hone.api.live import DeployedAgent
 from hone.api.names import Object
 from hone.api.result import RunResult
 from hone.api.run import GeneratorStatus, RunOutcome, SplitCounts
-from hone.wire.models import Transcript
+from hone.wire.models import ModelCall
 
 
 class Preview(Model):
@@ -94,7 +94,7 @@ class Attempted(Model):
     """Why the scorer gave that score."""
     stderr: str | None = None
     """The end of the agent's stderr."""
-    calls: list[Transcript] = []
+    calls: list[ModelCall] = []
     calls_not_kept: int = 0
     """How many further model calls it made."""
     latency_ms: float | None = None

@@ -9,8 +9,9 @@ from hone.api.base import Count, Digest, Duration, Line, Message, Model, Money, 
 from hone.api.budget import RAISE_ONLY, Budget
 from hone.api.catalog import CatalogSpec
 from hone.api.comparison import Compare, ComparisonStatus, EvaluationStatus
+from hone.api.criteria import DECLARED, Criterion
 from hone.api.documents import DocumentSource
-from hone.api.figures import Agreement, Holdout
+from hone.api.figures import FAILURE_KINDS, Agreement, Holdout
 from hone.api.findings import FINDINGS, Coverage, EvidenceSpec, Finding, Observed
 from hone.api.generators import GeneratorSpec
 from hone.api.live import WORKLOADS, DeployedAgent, Live, Workload
@@ -98,6 +99,7 @@ FIXED_FIELDS = (
     "agent",
     "tasks",
     "scorer",
+    "criteria",
     "generators",
     "compare",
     "models",
@@ -129,6 +131,8 @@ class RunRequest(Ruled):
     """What it is measured on."""
     scorer: ScorerSpec = ScorerSpec()
     """How an answer is scored. Unless given: exact."""
+    criteria: Annotated[list[Criterion], Field(max_length=DECLARED)] | None = None
+    """Further scorers. Each is reported, and can block a change, but only `scorer` can show a gain."""
     generators: Annotated[list[GeneratorSpec], Field(max_length=64)] | None = None
     """Where candidates come from. Unless given, every generator that applies. With none, the run is an evaluation."""
     compare: Compare | None = None
@@ -233,9 +237,14 @@ class RunSpec(RunRequest):
         """Whether generators give the run its candidates."""
         return not (self.evaluates or self.compare or self.replays)
 
+    def scorers(self) -> dict[str, ScorerSpec]:
+        """The scorer that decides and then each criterion, by the field that names it."""
+        return {"scorer": self.scorer} | {f"criteria[{i}]": each for i, each in enumerate(self.criteria or [])}
+
     def programs(self) -> dict[str, Program]:
         """Each of the user's programs, by the field that names it."""
-        found: dict[str, Program | None] = {"agent": self.agent, "scorer.container": self.scorer.container}
+        found: dict[str, Program | None] = {"agent": self.agent}
+        found |= {f"{field}.container": each.container for field, each in self.scorers().items()}
         found |= {f"agent.sidecars[{i}]": sidecar for i, sidecar in enumerate(self.agent.sidecars)}
         found |= {f"generators[{i}].container": each.container for i, each in enumerate(self.generators or [])}
         return {field: program for field, program in found.items() if program}
@@ -264,7 +273,7 @@ class Spend(Use):
     """Time active."""
     unconfirmed_tokens: Count | None = None
     """The part of tokens that is the worst case of calls that are in flight, or whose usage never arrived."""
-    breakdown: Annotated[list[SpendLine], Field(max_length=10)] = []
+    breakdown: Annotated[list[SpendLine], Field(max_length=16)] = []
     """The spend by phase and role."""
 
 
@@ -353,7 +362,7 @@ class RunStatus(Status):
     """How far it is."""
     generators: Annotated[list[GeneratorStatus], Field(max_length=64)] = []
     """Each generator, selected or skipped."""
-    failures: Annotated[list[FailureCount], Field(max_length=16)] = []
+    failures: Annotated[list[FailureCount], Field(max_length=FAILURE_KINDS)] = []
     """Failed executions, by kind."""
     max_tokens_per_task: Count | None = None
     """The spec's limit, or else what the pilot set aside for a task, which may use more."""

@@ -8,9 +8,11 @@ from hone.api.agent import TimedProgram
 from hone.api.agent_http import Pointer
 from hone.api.base import Digest, KeyRef, Line, Message, Model, Rule, Ruled, ShortName, Word, exactly_one, typed_union
 from hone.api.errors import quote
+from hone.wire import limits
 
 Split = Literal["train", "validation", "holdout"]
 Format = Literal["csv", "tsv", "jsonl", "json", "yaml", "xlsx", "parquet"]
+MAX_TURNS = 20
 Percent = Annotated[int, Field(ge=0, le=100)]
 _Several = Annotated[list[Word] | dict[str, Word], Field(min_length=1, max_length=64)]
 NO_FILE = Rule("!has(self.file)", "file is read by `hone apply`; with kubectl, run `hone upload FILE` and set artifact")
@@ -69,6 +71,13 @@ class Columns(Model):
     Or the name of a folder in tasks.trees."""
     tests: Word | None = None
     """Hidden test files, in the same form as workspace. Only a container scorer with hiddenTests gets them."""
+    turns: Word | None = None
+    """In place of an input: a list of what the user says in a conversation, one message for each turn."""
+    user: Word | None = None
+    """Instructions for a simulated user, who goes on from the task's input or turns, if it has any.
+    Unless it is named here, the column is read only if a model has the role user."""
+    state: Word | None = None
+    """What the sidecars are reset to before the task, as JSON. It is read only if a sidecar has a resetPath."""
 
     @field_validator("input", mode="wrap")
     @classmethod
@@ -123,6 +132,8 @@ class Tasks(Model):
     """The shares for rows that name no split. Unless given: 40, 20 and 40."""
     only: Annotated[list[Word], Field(min_length=1, max_length=1000)] | None = None
     """The ids of the only tasks to run. It is for an evaluation, since chosen tasks prove nothing."""
+    max_turns: Annotated[int, Field(ge=1, le=limits.TURNS)] = MAX_TURNS
+    """The turn after which a simulated user says no more. The conversation is then scored as it stands."""
 
 
 class TextMatch(Model):
@@ -158,7 +169,32 @@ class JsonMatch(Model):
     """Allow members that the expected value lacks."""
 
 
+_Tools = Annotated[list[Word], Field(min_length=1, max_length=64)]
+
+
+class ToolCallsMatch(Model):
+    ordered: bool = True
+    """Whether the calls must come in the expected order."""
+    subset: bool = False
+    """Allow arguments, at any depth, that the expected call lacks."""
+    only: _Tools | None = None
+    """The tools whose calls are compared, on both sides. Unless given: all."""
+    ignore_results: Line | None = None
+    """A regular expression, such as ^Error. A call whose result matches it is left out of the comparison."""
+    forbidden: _Tools | None = None
+    """Tools that must never be called, whatever the result. A criterion with these needs no expected value."""
+
+
+class StateMatch(JsonMatch):
+    pointer: Pointer = ""
+    """A JSON Pointer to the part of the state that is compared."""
+    sidecar: ShortName | None = None
+    """The sidecar whose state is compared. Required if several have a statePath."""
+
+
 class ScorerProgram(TimedProgram):
+    transcript: bool | None = None
+    """Add the whole transcript to what it reads on stdin. Unless given: only for a conversation."""
     pass_fail: bool = False
     """Declares that it prints only 0 or 1, so that the exact test for pass and fail applies."""
     hidden_tests: Literal["compare", "token"] | None = None
@@ -187,11 +223,13 @@ class JudgeOptions(Model):
     assertions: bool | None = None
     """Each task's expected value is assertions, as for that scorer. The model is asked about those of the type
     llm-rubric, and only if all others hold."""
+    transcript: bool | None = None
+    """Show the judge every turn and tool call, and not only the answer. Unless given: only for a conversation."""
 
 
 class ScorerSpec(Ruled):
     type: ShortName = Field("exact", json_schema_extra={"x-default": "exact"})
-    """exact, contains, regex, numeric, f1, json, assertions, container, judge, or a plug-in's name."""
+    """exact, contains, regex, numeric, f1, json, assertions, tool-calls, state, container, judge, or a plug-in."""
     exact: TextMatch | None = None
     """The answer equals the expected value, or any of a list of them."""
     contains: ContainsMatch | None = None
@@ -202,6 +240,10 @@ class ScorerSpec(Ruled):
     """The number that the answer concludes with equals the expected one, or any of a list of them."""
     json_: JsonMatch | None = Field(None, alias="json")
     """The answer holds one JSON value, which is equal to the expected value."""
+    tool_calls: ToolCallsMatch | None = None
+    """The agent's model called the tools in the expected list of {name, arguments}, and no others."""
+    state: StateMatch | None = None
+    """A sidecar's end state equals the expected value."""
     container: ScorerProgram | None = None
     """A command in a pod of its own: it reads {input, expected, output} on stdin and prints a score from 0 to 1."""
     judge: JudgeOptions | None = None
@@ -209,12 +251,20 @@ class ScorerSpec(Ruled):
     config: dict[str, Any] | None = None
     """A plug-in's options."""
 
-    rules = typed_union(("exact", "contains", "regex", "numeric", "json", "container", "judge"), needed=("container",))
+    replies: Literal["last", "all", "each"] | None = None
+    """What counts as the answer in a conversation: the last reply, all as one text, or each, with the lowest score.
+    Unless given: each with negate, all for contains and regex with a simulated user, and otherwise last."""
+
+    rules = typed_union(
+        ("exact", "contains", "regex", "numeric", "json", "tool-calls", "state", "container", "judge"),
+        needed=("container",),
+    )
 
     @property
-    def asserts(self) -> bool:
-        """Whether expected values are assertions, and so no answers that a generator could teach."""
-        return self.type == "assertions" or bool(self.judge and self.judge.assertions)
+    def expects_answers(self) -> bool:
+        """Whether expected values are answers that a generator could teach, and not tests of some other kind."""
+        asserts = self.judge and self.judge.assertions
+        return not (asserts or self.hidden_tests or self.type in ("assertions", "tool-calls", "state"))
 
     @property
     def hidden_tests(self) -> Literal["compare", "token"] | None:

@@ -13,6 +13,12 @@ NEW, OLD = "1.0", "0.3"
 
 Send = Callable[[Json, dict[str, str]], Awaitable[Response]]
 """Posts a body with further headers."""
+Thread = dict[str, Json]
+"""The fields by which a message goes on from the last reply: its contextId, and the taskId of a task that waits."""
+NO_CONTEXT = (
+    "Its reply has no contextId, so the conversation cannot go on. Have it give one, or set agent.http.body to "
+    "{message: {contextId: $session}}."
+)
 
 _METHODS = {NEW: ("SendMessage", "GetTask"), OLD: ("message/send", "tasks/get")}
 # An invalid request, an unknown method and an unsupported version. Each is said before the agent gets the message.
@@ -26,17 +32,24 @@ class NotUnderstood(Fault):
     """The server may speak another version."""
 
 
-def request(text: str) -> dict[str, Json]:
-    """Return the parameters of a message. It has no contextId, so the server starts a new conversation."""
-    return {"message": {"messageId": str(uuid.uuid4()), "role": "ROLE_USER", "parts": [{"text": text}]}}
+def request(text: str, thread: Thread) -> dict[str, Json]:
+    """Return the parameters of a message. The first has no contextId, so the server starts a new conversation."""
+    return {"message": {"messageId": str(uuid.uuid4()), "role": "ROLE_USER", "parts": [{"text": text}], **thread}}
 
 
-async def answer(params: dict[str, Json], version: str, send: Send) -> str:
-    """Send the message, and return the reply or the result of its task. Raises Fault."""
+def goes_on(params: Json) -> bool:
+    return bool(at(params, "message", "contextId") or at(params, "message", "taskId"))
+
+
+async def answer(params: dict[str, Json], version: str, send: Send, thread: Thread) -> str:
+    """Send the message, move the thread on, and return the reply or the result of its task. Raises Fault."""
     sending, getting = _METHODS[version]
     started = time.perf_counter()
     result = await _call(sending, params if version == NEW else _in_old_form(params), version, send, first=True)
     result = at(result, "task") or at(result, "message") or result
+    thread.pop("taskId", None)
+    if context := at(result, "contextId"):
+        thread["contextId"] = context
     if at(result, "parts") is not None:
         return _text(result, "\n")
     # A server should wait for the task, but some do not. Asking again adds about a tenth to the latency at most.
@@ -47,6 +60,7 @@ async def answer(params: dict[str, Json], version: str, send: Send) -> str:
         raise Fault("http", f"Its task ended in the state {state}.")
     said = _text(at(result, "status", "message"), "\n")
     if state == "input-required":
+        thread["taskId"] = at(result, "id")
         # Its question is its reply, as in any other protocol. Its artifacts are unfinished.
         return said
     if state != "completed":

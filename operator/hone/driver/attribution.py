@@ -26,6 +26,7 @@ class Watch:
         self.began, self.ended = time.time_ns(), math.inf
         self.fault: str | None = None
         self.spans: dict[tuple[str, str], Exported] = {}
+        self.turns = 1
         self._size = 0
 
     @property
@@ -41,8 +42,9 @@ class Watch:
 
     @property
     def served(self) -> bool:
-        """Whether the span around the whole request has arrived, after which no more will."""
-        return any(span.serves and span.parent == self._caller for span in self.spans.values()) and self.whole
+        """Whether the span around each turn's request has arrived, after which no more will."""
+        requests = sum(span.serves and span.parent == self._caller for span in self.spans.values())
+        return requests >= self.turns and self.whole
 
     def end(self) -> None:
         self.ended = min(self.ended, time.time_ns())

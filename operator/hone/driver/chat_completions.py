@@ -2,11 +2,12 @@
 
 from hone.driver.http_answers import DONE, CutOff, Fault, Response, at, is_stream, items, parsed, pieces
 from hone.wire.canonical import Json
+from hone.wire.models import Message
 
 
-def request(text: str) -> dict[str, Json]:
+def request(history: list[Message]) -> dict[str, Json]:
     # The protocol requires a model, though a server with one agent has no use for its name.
-    return {"model": "agent", "messages": [{"role": "user", "content": text}]}
+    return {"model": "agent", "messages": history}
 
 
 def answer(response: Response) -> str:

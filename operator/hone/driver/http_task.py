@@ -4,6 +4,7 @@ import json
 import time
 import uuid
 from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
 from typing import NamedTuple
 from urllib.parse import quote
 
@@ -14,6 +15,7 @@ from hone.wire import limits, placeholders
 from hone.wire.canonical import Json, as_text
 from hone.wire.placeholders import Unfit
 from hone.wire.sandbox import HttpPlan, Result, Work
+from hone.wire.transcript import Turn, messages
 
 RESPONSE_BYTES = 8 * limits.VALUE_BYTES
 RESPONSE_TOO_LONG = "Its response passed the limit of 8 MiB."
@@ -27,6 +29,14 @@ class Request(NamedTuple):
     headers: dict[str, str]
     """By their names in lower case."""
     body: Json
+
+
+@dataclass
+class Session:
+    """What lasts from turn to turn of one attempt."""
+
+    id: str = field(default_factory=lambda: str(uuid.uuid4()))
+    thread: a2a.Thread = field(default_factory=dict)
 
 
 Post = Callable[[str, dict[str, str], bytes], Awaitable[Response]]
@@ -51,9 +61,11 @@ def is_header_value(text: str) -> bool:
     return text.isascii() and text.isprintable() and len(text) <= _LINE_CHARACTERS
 
 
-def request(plan: HttpPlan, task: str, given: Json, session: str) -> Request:
+def request(plan: HttpPlan, task: str, turns: list[Turn], session: Session) -> Request:
     """Fill in the plan's templates. Raises Unfit, with which sealing refuses the task before any is sent."""
-    values = {placeholders.INPUT: given, placeholders.TASK_ID: task, placeholders.SESSION: session}
+    given, history = turns[-1]["user"], messages(turns)
+    values = {placeholders.INPUT: given, placeholders.MESSAGES: history}
+    values |= {placeholders.TASK_ID: task, placeholders.SESSION: session.id}
     headers = {name.lower(): placeholders.text(value, values) for name, value in plan["headers"].items()}
     for name, value in headers.items():
         if not is_header_value(value):
@@ -63,9 +75,10 @@ def request(plan: HttpPlan, task: str, given: Json, session: str) -> Request:
     if len(target) > _LINE_CHARACTERS:
         raise Unfit(f"the path would be longer than {_LINE_CHARACTERS:,} characters")
     body = placeholders.filled(plan["body"], values)
-    if plan["protocol"]:
-        speaks = a2a if plan["protocol"] == "a2a" else chat_completions
-        body = _merged(speaks.request(as_text(given)), body)
+    if plan["protocol"] == "a2a":
+        body = _merged(a2a.request(as_text(given), session.thread), body)
+    elif plan["protocol"]:
+        body = _merged(chat_completions.request(history), body)
     return Request(target, headers, body)
 
 
@@ -94,13 +107,17 @@ class Client:
         pinned = [value for name, value in plan["headers"].items() if name.lower() == a2a.VERSION_HEADER.lower()]
         self._versions = [a2a.OLD if pinned[0].startswith("0.") else a2a.NEW] if pinned else [a2a.NEW, a2a.OLD]
 
-    async def ask(self, work: Work, secrets: Mapping[str, str], post: Post) -> Reply:
-        """Make one attempt, in a session of its own. `secrets` has what follows the template of each header."""
+    async def ask(
+        self, work: Work, session: Session, turns: list[Turn], secrets: Mapping[str, str], post: Post
+    ) -> Reply:
+        """Ask for the reply to the last turn. `secrets` has what follows the template of each header."""
         try:
-            filled = request(self._plan, work["task"], work["input"], str(uuid.uuid4()))
+            filled = request(self._plan, work["task"], turns, session)
         except Unfit as error:
-            # Only in a run that was sealed when that text was no placeholder.
+            # For a simulated user's message, or in a run that was sealed when that text was no placeholder.
             return Reply(0.0, Fault("start", f"It could not be asked: {error}."), b"")
+        if turns[1:] and self._plan["protocol"] == "a2a" and not a2a.goes_on(filled.body):
+            return Reply(0.0, Fault("bad-output", a2a.NO_CONTEXT), b"")
         given = filled.headers | {name.lower(): filled.headers[name.lower()] + each for name, each in secrets.items()}
         own = {"Content-Type": "application/json", "Hone-Task-Id": quote(work["task"]), "Hone-Seed": str(work["seed"])}
         started, latency, last = time.perf_counter(), 0.0, b""
@@ -119,7 +136,7 @@ class Client:
             # Finding the version is no part of the agent's latency.
             started = time.perf_counter()
             try:
-                said = await self._answer(filled.body, version, send)
+                said = await self._answer(filled.body, version, send, session)
                 self._versions = [version]
                 break
             except Fault as fault:
@@ -128,10 +145,10 @@ class Client:
                     break
         return Reply(latency, said, last)
 
-    async def _answer(self, body: Json, version: str, send: a2a.Send) -> str:
+    async def _answer(self, body: Json, version: str, send: a2a.Send, session: Session) -> str:
         match self._plan["protocol"]:
             case "a2a":
-                return await a2a.answer(body, version, send)
+                return await a2a.answer(body, version, send, session.thread)
             case "openai":
                 return chat_completions.answer(await send(body, {}))
         return http_answers.answer(await send(body, {}), self._plan["answer"], self._plan["stream"])

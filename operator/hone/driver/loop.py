@@ -5,15 +5,18 @@ import contextlib
 import time
 from collections import deque
 from collections.abc import Sequence
+from functools import partial
+from itertools import chain
 from typing import Protocol
 
 from hone.driver.contents import Contents
 from hone.driver.gateway import Finished, Gateway, GatewayError
 from hone.driver.masking import Masker
 from hone.driver.runners import Runner
+from hone.driver.scenes import Stage
 from hone.wire import files, limits
 from hone.wire import sandbox as wire
-from hone.wire.canonical import canonical, digest
+from hone.wire.canonical import canonical, digest, texts
 
 # Quick tasks are fetched this far ahead, and results wait at most this long. A lost pod wastes no more.
 _AHEAD_SECONDS = 0.1
@@ -35,6 +38,7 @@ class Driver:
     def __init__(self, gateway: Gateway, pod: str, plan: wire.Plan, host: Host, secrets: Sequence[str] = ()) -> None:
         self._gateway, self._pod, self._plan, self._host = gateway, pod, plan, host
         self._masker, self._contents = Masker(secrets), Contents(gateway)
+        self._stage = Stage(pod, partial(gateway.call, wire.TURN), plan.get("stateful", []))
         self._queue: deque[wire.Work] = deque()
         self._running: dict[str, asyncio.Task[None]] = {}
         self._results: deque[wire.Result] = deque()
@@ -67,6 +71,7 @@ class Driver:
             results.append(self._results.popleft())
             size += len(results[-1]["output"] or "") + limits.STDERR_BYTES
             size += sum(map(len, results[-1].get("secrets", [])))
+            size += len(canonical(results[-1]["transcript"])) if "transcript" in results[-1] else 0
             size += len(results[-1]["spans"]["lines"]) if "spans" in results[-1] else 0
             size += sum(len(path) + len(each["data"]) for path, each in results[-1].get("files", {}).items())
         request = wire.Exchange(
@@ -118,11 +123,13 @@ class Driver:
         assert self._runner is not None
         started = time.perf_counter()
         await self._contents.fill(work.get("files", {}))
-        result = await (await self._runner).run(work)
+        result = await (await self._runner).run(work, self._stage.play)
         # If the agent's container died because the pod is going, the driver goes too and reports nothing.
         await self._host.ready()
-        # Laying out a large workspace can take far longer than the agent does.
-        seconds = time.perf_counter() - started if "files" in work else result["latencyMs"] / 1000
+        # Laying out a large workspace, or waiting for a simulated user, can take far longer than the agent does.
+        seconds = (
+            time.perf_counter() - started if "files" in work or "transcript" in result else result["latencyMs"] / 1000
+        )
         seconds = max(1e-5, seconds) if "failure" not in result else float("inf")
         self._seconds_a_task = (
             seconds if self._seconds_a_task == float("inf") else 0.8 * self._seconds_a_task + 0.2 * seconds
@@ -139,8 +146,8 @@ class Driver:
             result["failure"]["stderr"] = self._masker.tail(result["failure"]["stderr"])
         if "stderr" in result:
             result["stderr"] = self._masker.tail(result["stderr"])
-        answer = [result["output"] or "", *files.texts(result.get("files", {}))] if self._masker.values else []
-        if secrets := self._masker.found(answer):
+        answer = chain([result["output"] or ""], files.texts(result.get("files", {})), texts(result.get("transcript")))
+        if self._masker.values and (secrets := self._masker.found(answer)):
             result["secrets"] = secrets
         return result
 

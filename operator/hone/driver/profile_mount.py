@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hone.driver import coding_agents
+from hone.driver.command import CommandRunner, expanded
 from hone.driver.processes import Launcher
 from hone.driver.projection import Projector
-from hone.driver.runners import CommandRunner, Runner, Timer, expanded, failed
+from hone.driver.runners import Runner, Scene, Timer, failed, once
 from hone.driver.server import ServerRunner
 from hone.driver.shim import ShimLauncher
 from hone.driver.sidecars import Sidecars
@@ -35,7 +36,7 @@ class _ProfileRunner:
     probe: Runner | None
     """Must succeed once before the program is given a task."""
 
-    async def run(self, work: Work) -> Result:
+    async def run(self, work: Work, scene: Scene = once) -> Result:
         if "check" in work:
             return await self.checker(work["check"]).run(work)
         fault = (await self.probe.run(work | {"files": {}})).get("failure") if self.probe else None
@@ -43,7 +44,7 @@ class _ProfileRunner:
         if fault and fault["kind"] == "exit":
             return failed(work, 0, "start", coding_agents.NO_SANDBOX, fault["stderr"].encode())
         self.probe = None
-        result = await self.program.run(work)
+        result = await self.program.run(work, scene)
         await self.afterwards(result)
         return result
 

@@ -1,38 +1,41 @@
-"""Runs one task, and tells an answer from the agent's own failure."""
+"""What runs a task, and how an answer is told from the agent's own failure."""
 
-import asyncio
 import contextlib
-import re
 import time
-from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Awaitable, Callable
 from typing import Protocol
 
-from hone.driver.folders import TooMuch
-from hone.driver.processes import Ending, Launcher, Process
-from hone.driver.telemetry import Collector
-from hone.driver.workspaces import WorkspaceBuilder
 from hone.wire import limits
-from hone.wire.canonical import as_text
-from hone.wire.sandbox import AgentFailure, Failure, Plan, Result, ServiceFailure, Uncollected, Work
+from hone.wire.canonical import Json
+from hone.wire.sandbox import AgentFailure, Failure, Result, ServiceFailure, Unmeasured, Work
+from hone.wire.transcript import Turn, messages
 
 Timer = Callable[[float], contextlib.AbstractAsyncContextManager[object]]
 """A timeout that counts only the agent's own time, in seconds, and raises TimeoutError."""
 
 TOO_LONG = "Its answer passed the limit of 1 MiB."
-_LEFT_TOO_MUCH = (
-    "What it left or changed in its folder passed Hone's limit of 4 MiB, or of 5,000 files and folders, so it has no "
-    "score. Name logs and build output in the .gitignore of the task's workspace, or have them written to $TMPDIR."
-)
-_PRINTED_TOO_MUCH = "It printed more than Hone's limit of 1 MiB, so its work has no score. Have it print less."
-# Only Hone's own names, so that a shell's $(date) is never mistaken for one.
-_REFERENCE = re.compile(r"\$\(((?:HONE|OPENAI|ANTHROPIC)_[A-Z_]+)\)")
+
+
+Ask = Callable[[list[Turn]], Awaitable[Result]]
+"""Has the agent reply to the last of the turns."""
+Scene = Callable[[Work, Ask], Awaitable[Result]]
+"""Plays all but the agent in one attempt: the user, and the keeper of the sidecars' state."""
+
+
+def once(work: Work, ask: Ask) -> Awaitable[Result]:
+    """The Scene of a task that has one input, and nothing around it."""
+    return ask([Turn(user=work["input"], reply=None)])
+
+
+def given(work: Work, turns: list[Turn]) -> Json:
+    """Return what a command or a function is given for a turn."""
+    return {"messages": messages(turns)} if work.get("conversation") else work["input"]
 
 
 class Runner(Protocol):
     """Runs tasks against one profile."""
 
-    async def run(self, work: Work) -> Result: ...
+    async def run(self, work: Work, scene: Scene = once) -> Result: ...
 
     async def close(self) -> None: ...
 
@@ -44,7 +47,7 @@ def milliseconds(since: float) -> float:
 def failed(
     work: Work,
     latency: float,
-    kind: AgentFailure | ServiceFailure | Uncollected,
+    kind: AgentFailure | ServiceFailure | Unmeasured,
     message: str,
     stderr: bytes | bytearray,
 ) -> Result:
@@ -61,10 +64,10 @@ def answered(work: Work, latency: float, output: bytes | bytearray, stderr: byte
         return failed(work, latency, "bad-output", "Its answer is not UTF-8.", stderr)
     if not text.strip():
         return failed(work, latency, "empty", "Its output was empty: it printed nothing.", stderr)
-    return _succeeded(work, latency, text, stderr)
+    return succeeded(work, latency, text, stderr)
 
 
-def _succeeded(work: Work, latency: float, output: str, stderr: bytes | bytearray) -> Result:
+def succeeded(work: Work, latency: float, output: str, stderr: bytes | bytearray) -> Result:
     result = Result(lease=work["lease"], output=output, latencyMs=latency)
     if stderr:
         result["stderr"] = stderr.decode(errors="replace")
@@ -73,84 +76,3 @@ def _succeeded(work: Work, latency: float, output: str, stderr: bytes | bytearra
 
 def timed_out(seconds: float) -> str:
     return f"It did not answer within the timeout of {seconds:g}s."
-
-
-def expanded(command: Sequence[str], env: Mapping[str, str]) -> list[str]:
-    """Fill in each $(NAME) of a variable that Hone sets. As in a pod's command, any other is left as it is."""
-    return [_REFERENCE.sub(lambda found: env.get(found[1], found[0]), word) for word in command]
-
-
-class CommandRunner:
-    def __init__(
-        self,
-        plan: Plan,
-        launcher: Launcher,
-        env: Mapping[str, str],
-        workspaces: WorkspaceBuilder,
-        timer: Timer = asyncio.timeout,
-        collector: Collector | None = None,
-    ) -> None:
-        self._plan, self._launcher, self._env, self._workspaces = plan, launcher, env, workspaces
-        self._timer, self._collector = timer, collector
-
-    async def run(self, work: Work) -> Result:
-        env = {**self._env, "HONE_TASK_ID": work["task"], "HONE_SEED": str(work["seed"])}
-        if collector := self._collector:
-            env |= collector.environment(collector.watch(work["lease"], collector.source(server=False)).source)
-        await self._launcher.ready()
-        collect = self._plan.get("collect")
-        if "files" not in work and not collect and not self._workspaces.always:
-            return await self._execute(work, env, None)
-        async with self._workspaces.workspace(work.get("files", {})) as workspace:
-            # Attempts then share no temporary files. And Codex does without its helpers in a home under $TMPDIR.
-            env |= {"HOME": str(workspace.home), "TMPDIR": str(workspace.temporary)}
-            result = await self._execute(work, env, workspace.folder)
-            if collect and "failure" not in result:
-                try:
-                    result["files"] = await workspace.left()
-                except TooMuch:
-                    return failed(work, result["latencyMs"], "uncollected", _LEFT_TOO_MUCH, b"")
-            return result
-
-    async def _execute(self, work: Work, env: Mapping[str, str], folder: Path | None) -> Result:
-        stdin, hidden = as_text(work["input"]).encode(), self._plan.get("hiddenTests", False)
-        started = time.perf_counter()
-        process = await self._launcher.start(expanded(self._plan["command"], env), env, stdin, folder, private=hidden)
-        try:
-            watched = [process.ended, process.stdout.overflowed]
-            with contextlib.suppress(TimeoutError):
-                async with self._timer(self._plan["timeout"]):
-                    await asyncio.wait(watched, return_when=asyncio.FIRST_COMPLETED)  # type: ignore[type-var]
-            latency, ending = milliseconds(started), process.ended.result() if process.ended.done() else None
-        finally:
-            await process.finish()
-        stdout, stderr, fault = process.stdout.data, process.stderr.data, self._fault(process, ending)
-        if "check" in work or hidden:
-            # Whatever tests print is worth reading, above all when they fail.
-            printed = stdout[: limits.VALUE_BYTES].decode(errors="replace")
-            if fault:
-                return failed(work, latency, *fault, stderr) | {"output": printed}
-            return _succeeded(work, latency, printed, stderr)
-        if self._plan.get("collect") and process.stdout.overflowed.done():
-            return failed(work, latency, "uncollected", _PRINTED_TOO_MUCH, stderr)
-        if fault:
-            return failed(work, latency, *fault, stderr)
-        if self._plan.get("collect") and not stdout.strip():
-            # Its answer is the files.
-            return _succeeded(work, latency, "", stderr)
-        return answered(work, latency, stdout, stderr)
-
-    def _fault(self, process: Process, ending: Ending | None) -> tuple[AgentFailure, str] | None:
-        if process.stdout.overflowed.done():
-            return "too-long", TOO_LONG
-        if ending is None:
-            return "timeout", timed_out(self._plan["timeout"])
-        if ending.status:
-            return ending.failure()
-        # Where the answer is the files, a build's daemon that had to be killed takes nothing from it.
-        if ending.left_children and not self._plan.get("collect"):
-            return "children", "It exited and left child processes running, which were killed."
-        return None
-
-    async def close(self) -> None:
-        """Do nothing, since each task has cleaned up after itself."""

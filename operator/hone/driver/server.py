@@ -10,11 +10,13 @@ from typing import NamedTuple
 import aiohttp
 
 from hone.driver import http_task
+from hone.driver.attribution import Watch
 from hone.driver.processes import Launcher, Process
-from hone.driver.runners import Timer, failed, milliseconds, timed_out
+from hone.driver.runners import Scene, Timer, failed, milliseconds, once, timed_out
 from hone.driver.tcp_ports import accepts, is_vacant
 from hone.driver.telemetry import Collector
 from hone.wire.sandbox import AgentFailure, HttpPlan, Plan, Result, Work
+from hone.wire.transcript import Turn
 
 _START_SECONDS = 120
 _STARTS = 3
@@ -63,7 +65,7 @@ class ServerRunner:
     def _origin(self) -> str:
         return f"http://localhost:{self._port}"
 
-    async def run(self, work: Work) -> Result:
+    async def run(self, work: Work, scene: Scene = once) -> Result:
         async with self._turn:
             server = await self._healthy()
         if server is None:
@@ -73,7 +75,10 @@ class ServerRunner:
         watch = self._collector.watch(work["lease"], self._source) if self._collector else None
         before = server.stderr.total
         try:
-            result = await self._ask(work, server, {"traceparent": watch.traceparent} if watch else {})
+            result = await scene(work, partial(self._ask, work, server, watch, http_task.Session()))
+            if self._suspect and self._plan.get("stateful"):
+                # Still at work on this task, it could write to a sidecar after the next task's reset.
+                await self._stop()
             if "stderr" in result:
                 # What a server printed earlier can explain a failure, but is no part of this answer.
                 result["stderr"] = server.stderr.since(before).decode(errors="replace")
@@ -153,11 +158,16 @@ class ServerRunner:
                     raise _TooLong
         return _Response(response.status, response.headers, bytes(body))
 
-    async def _ask(self, work: Work, server: Process, more: dict[str, str]) -> Result:
+    async def _ask(
+        self, work: Work, server: Process, watch: Watch | None, session: http_task.Session, turns: list[Turn]
+    ) -> Result:
+        post = partial(self._post, {"traceparent": watch.traceparent} if watch else {})
+        if watch:
+            watch.turns = len(turns)
         started = time.perf_counter()
         try:
             async with self._timer(self._plan["timeout"]):
-                reply = await self._client.ask(work, self._plan.get("secrets", {}), partial(self._post, more))
+                reply = await self._client.ask(work, session, turns, self._plan.get("secrets", {}), post)
         except _TooLong:
             return failed(work, milliseconds(started), "too-long", http_task.RESPONSE_TOO_LONG, server.stderr.data)
         except TimeoutError:

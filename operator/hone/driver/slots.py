@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Callable
 
-from hone.driver.runners import Runner, Timer
+from hone.driver.runners import Runner, Scene, Timer, once
 from hone.wire.models import Piece
 from hone.wire.sandbox import Result, Work
 
@@ -18,16 +18,21 @@ class RunningAttempt:
         self.calls: set[asyncio.Task[Piece]] = set()
         self.disturbed = False
         self._queued: list[tuple[float, float]] = []
+        self._queued_before = 0.0
         self._timeout: asyncio.Timeout | None = None
         self._due = float("inf")
 
     @property
     def queued(self) -> float:
-        """The seconds that the task's model calls spent queued. Waits that overlap count once."""
+        """The seconds that this turn's model calls spent queued. Waits that overlap count once."""
         total, reached = 0.0, 0.0
         for start, end in sorted(self._queued):
             total, reached = total + max(0.0, end - max(start, reached)), max(reached, end)
         return total
+
+    @property
+    def queued_in_all(self) -> float:
+        return self._queued_before + self.queued
 
     @property
     def overdue(self) -> bool:
@@ -35,6 +40,7 @@ class RunningAttempt:
 
     @contextlib.asynccontextmanager
     async def timed(self, seconds: float) -> AsyncIterator[None]:
+        self._queued_before = self.queued_in_all if self._due < float("inf") else 0.0
         self._due, self._queued = asyncio.get_running_loop().time() + seconds, []
         try:
             async with asyncio.timeout(None) as self._timeout:
@@ -64,13 +70,13 @@ class Slot:
         self.on_ready()
         return self.attempt.timed(seconds)
 
-    async def run(self, work: Work) -> tuple[Result, bool]:
+    async def run(self, work: Work, scene: Scene) -> tuple[Result, bool]:
         """Run one task. Return its result, and whether the program started far enough to receive it."""
         self._lease = work["lease"]
         attempt = self.attempt = RunningAttempt("" if self._server else self._lease)
-        result = await self._runner.run(work)
+        result = await self._runner.run(work, scene)
         if result["latencyMs"]:
-            result["latencyMs"] = max(0.001, round(result["latencyMs"] - 1000 * attempt.queued, 3))
+            result["latencyMs"] = max(0.001, round(result["latencyMs"] - 1000 * attempt.queued_in_all, 3))
         # Calls that it left behind are its own too, and must be counted before its receipt is written.
         self.attempt = RunningAttempt()
         await asyncio.gather(*attempt.calls)
@@ -79,7 +85,7 @@ class Slot:
             # A server that met the trouble while it started would pass it on to every later task.
             await self._runner.close()
             self._runner = self._make(self._timer)
-        return result, bool(attempt.lease) or attempt.disturbed
+        return result, bool(attempt.lease) or attempt.disturbed or "transcript" in result
 
     async def close(self) -> None:
         await self._runner.close()
@@ -99,10 +105,10 @@ class Slots:
         while self._spare:
             self._free.put_nowait(self._spare.pop())
 
-    async def run(self, work: Work) -> Result:
+    async def run(self, work: Work, scene: Scene = once) -> Result:
         while True:
             slot = await self._free.get()
-            result, started = await slot.run(work)
+            result, started = await slot.run(work, scene)
             # A second copy that cannot start, as on a port that it insists on, says nothing about the profile.
             if started or slot is self._all[0]:
                 self._free.put_nowait(slot)

@@ -7,7 +7,7 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from hone.api.errors import BadOption
-from hone.engine.execution import dispatch, task_files
+from hone.engine.execution import dispatch, secret_lookup, task_files, user_turns
 from hone.engine.runtime import lanes
 from hone.engine.runtime.registry import Runs
 from hone.engine.runtime.run import Damaged, Run
@@ -31,6 +31,7 @@ class SandboxRoutes:
         return [
             web.post(sandbox.HELLO, self._for(self._hello, "agent", "scorer")),
             web.post(sandbox.EXCHANGE, self._for(self._exchange, "agent", "scorer")),
+            web.post(sandbox.TURN, self._for(self._turn, "agent")),
             web.get(sandbox.PROFILES + "/{digest}", self._for(_profile, "agent")),
             web.post(files.CONTENTS, self._for(_contents, "agent", "scorer")),
             web.get(generator.CONTEXT, self._for_generators(_context)),
@@ -88,6 +89,11 @@ class SandboxRoutes:
     async def _exchange(self, request: web.Request, run: Run, lane: str) -> web.Response:
         reply = await dispatch.exchange(run, lane, await body(request, sandbox.Exchange), self._records)
         return web.json_response(reply)
+
+    async def _turn(self, request: web.Request, run: Run, lane: str) -> web.Response:
+        so_far = await body(request, sandbox.TurnsSoFar)
+        await secret_lookup.secrets(run, self._records, so_far["pod"])
+        return web.json_response(await user_turns.next_turn(run, lane, self._records, so_far))
 
 
 async def _profile(request: web.Request, run: Run, lane: str) -> web.Response:

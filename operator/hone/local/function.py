@@ -9,6 +9,7 @@ import traceback
 import uuid
 from collections.abc import Awaitable, Callable, Collection, Mapping
 from concurrent.futures import Future
+from functools import partial
 from types import MappingProxyType
 
 from hone.api import names
@@ -17,10 +18,11 @@ from hone.api.errors import InvalidSpec
 from hone.api.names import Object
 from hone.driver.gateway import Finished, Gateway
 from hone.driver.loop import Driver
-from hone.driver.runners import Runner, answered, failed, milliseconds, timed_out
+from hone.driver.runners import Runner, Scene, answered, failed, given, milliseconds, once, timed_out
 from hone.ports.executor import Executor, Report, Sandbox
 from hone.wire import sandbox as wire
 from hone.wire.canonical import Json, as_text
+from hone.wire.transcript import Turn
 
 AgentFunction = Callable[[Json, Mapping[str, str]], Json | Awaitable[Json]]
 """Takes a task's input and the profile's text keys, and gives the answer."""
@@ -71,13 +73,16 @@ class _FunctionRunner:
         except (Exception, SystemExit) as error:
             raise _Raised(error) from None
 
-    async def run(self, work: wire.Work) -> wire.Result:
+    async def run(self, work: wire.Work, scene: Scene = once) -> wire.Result:
         if "files" in work or "check" in work or self._plan.get("collect"):
             return failed(work, 0.0, "start", "A function has no sandbox for files or checks. Use a command.", b"")
+        return await scene(work, partial(self._ask, work))
+
+    async def _ask(self, work: wire.Work, turns: list[Turn]) -> wire.Result:
         started = time.perf_counter()
         try:
             async with asyncio.timeout(self._plan["timeout"]):
-                answer = await self._call(work["input"])
+                answer = await self._call(given(work, turns))
         except TimeoutError:
             return failed(work, milliseconds(started), "timeout", timed_out(self._plan["timeout"]), b"")
         except _Raised as raised:

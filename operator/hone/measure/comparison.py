@@ -40,8 +40,12 @@ class Comparison:
     repeats: Sequence[int]
     missing: float = 0.0
     """What a missing score counts as for the candidate. For the baseline it counts as the opposite."""
+    even: bool = False
+    """Whether it counts as the same for the baseline."""
     searched: Sequence[Arm] = ()
     """What the candidate did during the search. It never counts towards a gain, but it can make a task suspect."""
+    searched_baseline: Sequence[Arm] = ()
+    """What the baseline did in the same phases."""
     aside: Sequence[Task] = ()
     """Tasks that a person picked out of the proof. They are run too, since the rest may not be a fair sample."""
 
@@ -52,11 +56,35 @@ class Comparison:
         """Return the comparison as if every missing score had gone the candidate's way."""
         return replace(self, missing=1.0)
 
+    def as_failed(self) -> "Comparison":
+        return replace(self, missing=0.0, even=True)
+
+    def as_passed(self) -> "Comparison":
+        return replace(self, missing=1.0, even=True)
+
+    def by(self, criterion: str) -> "Comparison":
+        """Return the comparison with a criterion's scores in place of the scorer's."""
+        return replace(
+            self,
+            baseline=self.baseline.by(criterion),
+            candidate=self.candidate.by(criterion),
+            searched=[arm.by(criterion) for arm in self.searched],
+            searched_baseline=[arm.by(criterion) for arm in self.searched_baseline],
+        )
+
+    def fell_in_search(self, task: Task) -> bool:
+        """Whether the candidate scored lower on the task in the search, in a repeat that both arms have."""
+        return any(
+            old.score is not None and new.score is not None and new.score < old.score
+            for before, after in zip(self.searched_baseline, self.searched, strict=False)
+            for old, new in zip(before.of(task.id, self.repeats), after.of(task.id, self.repeats), strict=True)
+        )
+
     @cached_property
     def by_task(self) -> list[tuple[float, float]]:
         return [
             (
-                self.baseline.mean(t.id, self.repeats, 1 - self.missing),
+                self.baseline.mean(t.id, self.repeats, self.missing if self.even else 1 - self.missing),
                 self.candidate.mean(t.id, self.repeats, self.missing),
             )
             for t in self.tasks

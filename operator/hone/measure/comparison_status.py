@@ -32,6 +32,7 @@ def comparison_status(
         message=describe_verdict(manifest, held, result),
         ruled_out=max(0.0, -result.interval.low),
         tasks_to_settle=_tasks_to_settle(manifest, held) if result.verdict == "inconclusive" else None,
+        criteria=figures.criteria,
         tokens=figures.tokens,
         cost=figures.cost,
         latency=figures.latency,

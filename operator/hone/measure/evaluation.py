@@ -7,10 +7,11 @@ from statistics import fmean
 
 from hone.api.base import Interval
 from hone.api.comparison import EvaluationStatus, TagScore
+from hone.api.criteria import CriterionScore
 from hone.api.errors import count
-from hone.api.figures import percent
+from hone.api.figures import Method, percent
 from hone.api.masking import masked
-from hone.measure import processes
+from hone.measure import criteria, processes
 from hone.measure.comparison import Comparison, rounded
 from hone.measure.figures import failures_of
 from hone.measure.manifest import Manifest
@@ -31,12 +32,13 @@ def evaluation(manifest: Manifest, tasks: Sequence[Task], arm: Arm) -> Evaluatio
         tasks=len(tasks),
         units=len(whole.by_unit),
         score=whole.score.baseline,
-        interval=_interval(manifest, whole, whole.score.baseline),
+        interval=_interval(manifest, whole, whole.score.baseline, manifest.method),
         confidence=manifest.gates.confidence,
         unavailable=whole.unavailable,
         failed=sum(each < len(whole.repeats) for each in passes.values()),
         repeats=len(whole.repeats),
         pass_k=_pass_k(whole.scored, passes),
+        criteria=[_criterion(manifest, each) for each in criteria.measured(manifest, whole)] or None,
         tags=_tags(whole),
         failures=failures_of(arm, tasks),
         tokens=usage(manifest, whole, "tokens").baseline,
@@ -53,19 +55,30 @@ def describe_evaluation(result: EvaluationStatus) -> str:
     return f"The agent scores {result.score:.1%} on {count(result.tasks, 'task')}{unscored} ({spread})."
 
 
-def _interval(manifest: Manifest, whole: Comparison, score: float) -> Interval:
-    confidence, exact = manifest.gates.confidence, manifest.method == "mcnemar-exact"
+def _criterion(manifest: Manifest, each: criteria.Measured) -> CriterionScore:
+    own = each.own
+    result = CriterionScore(name=each.name, tasks=len(own.tasks), unavailable=own.unavailable)
+    if own.tasks and own.score:
+        result.score = own.score.baseline
+        result.interval = _interval(manifest, each.arms, result.score, each.method, each.only)
+    return result
+
+
+def _interval(
+    manifest: Manifest, whole: Comparison, score: float, method: Method, only: criteria.Counted = lambda part: part
+) -> Interval:
+    confidence, exact = manifest.gates.confidence, method == "mcnemar-exact"
 
     def ends(side: int) -> list[float]:
         def scores(part: Comparison) -> list[float]:
-            return [pair[side] for pair in part.by_unit]
+            return [pair[side] for pair in only(part).by_unit]
 
         found = [*mean_interval(scores(whole), confidence, pass_fail=exact)]
         if processes.shared(manifest, whole):
             found += processes.interval(processes.by_process(manifest, whole, whole.repeats, scores), confidence)
         return found
 
-    every = [score, *ends(0), *(ends(1) if whole.unavailable else ())]
+    every = [score, *ends(0), *(ends(1) if only(whole).unavailable else ())]
     return Interval(low=rounded(max(0.0, min(every))), high=rounded(min(1.0, max(every))))
 
 

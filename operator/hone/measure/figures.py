@@ -8,6 +8,7 @@ from hone.api.candidate import Score
 from hone.api.errors import cut
 from hone.api.figures import Failures, Figures, Holdout, Receipts, Slice
 from hone.api.masking import masked
+from hone.measure import criteria
 from hone.measure.bounds import bounds, verdict_of
 from hone.measure.comparison import Comparison
 from hone.measure.manifest import Manifest
@@ -38,6 +39,7 @@ def compute_figures(
     labels = _slices(manifest, held, labels_of, LABEL_TASKS)
     return Figures(
         holdout=holdout(manifest, held, looks),
+        criteria=None if manifest.replays else criteria.figures(criteria.findings(manifest, held, tasks)),
         validation=validation,
         objective=manifest.objective.metric,
         tokens=usage(manifest, held, "tokens"),

@@ -12,7 +12,7 @@ from hone.profiles.diff import added_text
 from hone.profiles.profile import Profile
 from hone.tasks.similarity import typos_allowed
 from hone.tasks.task import Task, with_members
-from hone.wire.canonical import as_text
+from hone.wire.canonical import as_text, leaves
 
 # One short input may stand in a candidate by chance. So many do not.
 _COINCIDENCES = 3
@@ -78,7 +78,7 @@ def _classes(tasks: Sequence[Task]) -> set[str]:
 
 
 def _answers(task: Task) -> list[str]:
-    return [words for each in quoting.leaves(task.expected) if (words := quoting.words_of(as_text(each)))]
+    return [words for each in leaves(task.expected) if (words := quoting.words_of(as_text(each)))]
 
 
 def _stands_out(quotation: Quotation, answers: Sequence[str]) -> bool:

@@ -2,7 +2,7 @@
 
 import bisect
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Annotated, Literal
 
 from hone.api.agent import Agent
@@ -10,6 +10,7 @@ from hone.api.base import Model, TargetRef
 from hone.api.budget import Budget
 from hone.api.catalog import CatalogSpec
 from hone.api.comparison import MARGIN
+from hone.api.criteria import Criterion
 from hone.api.figures import Method
 from hone.api.findings import FINDINGS, Coverage, Finding, Observed
 from hone.api.formats import up_to
@@ -19,8 +20,9 @@ from hone.api.models import Allowance, ModelRole, ModelSpec, Price
 from hone.api.observation import Diagnosed
 from hone.api.pod_parts import GivenObject
 from hone.api.run import ActivationPolicy, Gates, Measurement, Objective, SplitCounts
-from hone.api.tasks import LabelledAnswer, ScorerSpec
+from hone.api.tasks import MAX_TURNS, LabelledAnswer, ScorerProgram, ScorerSpec
 from hone.api.yardstick import Cue
+from hone.tasks.task import Task
 from hone.wire.canonical import fingerprint
 from hone.wire.generator import Correction
 
@@ -124,6 +126,28 @@ class SealedModel(Model):
         return ModelSpec.model_validate(fields | {"secretRef": {"name": self.secret}})
 
 
+SCORER = "scorer"
+"""The lane of the scorer that decides. Those of the criteria start with it."""
+
+
+class SealedScorer(Model):
+    spec: ScorerSpec
+    pass_fail: bool
+    version: int
+
+    def applies(self, task: Task) -> bool:
+        return True
+
+
+class SealedCriterion(SealedScorer):
+    spec: Criterion
+    selective: bool
+    """Whether it has an expected value, and so applies only to the tasks that have one for it."""
+
+    def applies(self, task: Task) -> bool:
+        return not self.selective or self.spec.name in task.criteria
+
+
 class BudgetPlan(Model):
     validation_tasks: int
     """How many validation tasks, from the start of their order, a candidate gets at most."""
@@ -184,6 +208,8 @@ class Manifest(Model):
     """Where, with --local, a command's files are looked for."""
     scorer: ScorerSpec
     pass_fail: bool
+    criteria: list[SealedCriterion] = []
+    max_turns: int = MAX_TURNS
     method: Method
     gates: Gates
     measurement: Measurement
@@ -194,7 +220,7 @@ class Manifest(Model):
     activation: ActivationPolicy
     early_stages: list[Stage] = []
     suspects: list[str] = []
-    """Safety tasks that stopped an earlier change to the target. One clean answer does not clear them."""
+    """Tasks that stopped an earlier change, by safety or a strict criterion. One clean answer does not clear them."""
     processes: list[int] = []
     """The held-back tasks at which each arm starts its server and sidecars anew."""
     models: list[SealedModel] = []
@@ -258,6 +284,25 @@ class Manifest(Model):
     def agents(self) -> list[Agent]:
         """The baseline's agent, and then the candidate's if that is another."""
         return [self.agent, *([self.compares.agent] if self.compares and self.compares.agent else [])]
+
+    @cached_property
+    def scorers(self) -> dict[str, SealedScorer]:
+        """The scorer that decides and then each criterion, by the lane in which an answer waits for it."""
+        main = SealedScorer(spec=self.scorer, pass_fail=self.pass_fail, version=self.versions.scorer)
+        return {SCORER: main, **{f"{SCORER}-{number}": each for number, each in enumerate(self.criteria, 1)}}
+
+    @cached_property
+    def containers(self) -> dict[str, ScorerProgram]:
+        """The scorers that need a sandbox, by their lane."""
+        return {lane: each.spec.container for lane, each in self.scorers.items() if each.spec.container}
+
+    @property
+    def scores_tool_calls(self) -> bool:
+        return any(each.spec.type == "tool-calls" for each in self.scorers.values())
+
+    @property
+    def has_strict_criterion(self) -> bool:
+        return any(each.spec.strict for each in self.criteria)
 
     @property
     def tasks_at_once(self) -> int:

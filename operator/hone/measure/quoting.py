@@ -13,7 +13,8 @@ from hone.measure.phrases import Phrases
 from hone.profiles.content import unescaped
 from hone.tasks.normalize import body, plain, tokens
 from hone.tasks.task import Task, normalized
-from hone.wire.canonical import Json, as_text
+from hone.wire import canonical
+from hone.wire.canonical import as_text
 
 # Shorter texts can coincide by chance. Longer ones are looked for in pieces too, since an excerpt leaks as well.
 _SHORTEST = 24
@@ -134,7 +135,7 @@ def words_of(text: str) -> str:
 
 def texts_of(tasks: Iterable[Task]) -> Iterator[str]:
     for task in tasks:
-        yield from _texts([task.input, task.expected, task.workspace, task.tests])
+        yield from canonical.texts([task.input, task.expected, task.workspace, task.tests, task.state, task.criteria])
 
 
 def labels(tasks: Iterable[Task]) -> set[str]:
@@ -143,20 +144,20 @@ def labels(tasks: Iterable[Task]) -> set[str]:
     return {
         text
         for task in tasks
-        for text in _texts(task.expected)
+        for text in canonical.texts(task.expected)
         if len(text) <= _LONGEST_LABEL
         and (first.setdefault(text, task.unit) != task.unit or _CODE_NAME.fullmatch(text))
     }
 
 
 def passages(task: Task, common_answers: Collection[str]) -> Iterator[Passage]:
-    for text in _texts(task.input):
+    for text in canonical.texts(task.input):
         yield from _asked(body(plain(text)), task, whole=text is task.input)
     if not isinstance(task.input, str) and len(text := as_text(task.input)) <= _LONGEST_WHOLE:
         words = tokens(plain(_with_keys_sorted(text) or text))
         yield Passage(" ".join(words), _weight_of_short(words), task, whole=True)
-    for is_answer, value in ((False, task.workspace), (True, [task.expected, task.tests])):
-        for text in _texts(value):
+    for is_answer, value in ((False, [task.workspace, task.state]), (True, [task.expected, task.tests, task.criteria])):
+        for text in canonical.texts(value):
             if len(text) >= _SHORTEST and text not in common_answers and _is_long(text, words := tokens(plain(text))):
                 yield from (Passage(piece, "long", task, is_answer) for piece in _pieces(words))
 
@@ -167,7 +168,8 @@ def _asked(text: str, task: Task, *, whole: bool) -> Iterator[Passage]:
     if len(joined) <= _LONGEST_WHOLE:
         # A short input that its own answer repeats is part of that answer, which a document may give.
         echoed = not long and any(
-            len(each) > len(joined) and f" {joined} " in f" {words_of(each)} " for each in _texts(task.expected)
+            len(each) > len(joined) and f" {joined} " in f" {words_of(each)} "
+            for each in canonical.texts(task.expected)
         )
         yield Passage(joined, "long" if long else _weight_of_short(words), task, echoed, whole)
     if len(joined) > _PIECE:
@@ -196,15 +198,3 @@ def _pieces(words: Sequence[str]) -> Iterator[str]:
             start -= 1
             size += len(words[start]) + 1
         yield " ".join(words[start:])
-
-
-def leaves(value: Json) -> Iterator[Json]:
-    if isinstance(value, list | dict):
-        for member in value.values() if isinstance(value, dict) else value:
-            yield from leaves(member)
-    elif value is not None:
-        yield value
-
-
-def _texts(value: Json) -> Iterator[str]:
-    return (each for each in leaves(value) if isinstance(each, str))

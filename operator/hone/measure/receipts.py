@@ -2,16 +2,19 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated, Literal, NamedTuple
+
+from pydantic import Field
 
 from hone.api.base import Model
 from hone.api.formats import up_to
 from hone.api.trajectory import Trajectory
 from hone.metering.usage import Tokens
 from hone.wire import generator
-from hone.wire.models import Transcript
+from hone.wire.models import ModelCall
 from hone.wire.sandbox import Network
+from hone.wire.transcript import Transcript
 
 Step = Literal["train", "validation", "final", "check"]
 """The phase that a trial belongs to. A check is a trial that leaves no receipt."""
@@ -19,7 +22,7 @@ NOISE_REPEATS = (1000, 1001)
 """The repeats that show a comparison how noisy the agent is. With other seeds and processes, they cannot bias it."""
 
 
-_STOPPED = ("limit", "unmetered", "broken", "uncollected")
+_STOPPED = ("limit", "unmetered", "broken", "uncollected", "user")
 
 
 class Failure(Model):
@@ -38,6 +41,8 @@ class CallUsage(Model):
     """The number of calls whose usage never arrived, and so is missing from the totals."""
     with_fees: int = 0
     """The number of calls that may have had fees beside the model's price, so that their cost is not known."""
+    with_tools: int = 0
+    """The number of calls in which the model was offered a tool, or called one."""
     first_token_ms: float | None = None
     """The mean time from sending a streamed call to the first thing that the model wrote."""
     withheld: list[str] = []
@@ -45,12 +50,22 @@ class CallUsage(Model):
 
 
 class Masked(Model):
-    """Records that a Secret's value in the output or the judgement was masked after it had been scored."""
+    """Records that a secret in the output, the transcript or a judge's reply was masked after it had been scored."""
 
     quotes: list[tuple[int, int, int]] = []
     """For each mask that hides a part of the expected value: its place in the output, and that part's start and end."""
     recomputes: bool = True
     """Whether verification can compute the score again, which it cannot if that rests on a masked value."""
+    secret: bool = True
+    """Whether that was the value of a Secret. If not, it was something in the transcript that looks like a key."""
+
+
+class Mark(Model):
+    """What a criterion made of an attempt."""
+
+    score: float | None
+    reason: str = ""
+    """The scorer's reason or the judge's reply, or why there is no score."""
 
 
 class Receipt(Model):
@@ -66,8 +81,11 @@ class Receipt(Model):
     masked: Masked | None = None
     score: float | None = None
     """The score, or None if it is unavailable: the attempt then says nothing about the agent."""
+    criteria: dict[str, Mark] = Field(default_factory=dict, exclude_if=lambda marks: not marks)
+    transcript: Transcript | None = Field(None, exclude_if=lambda transcript: transcript is None)
+    """All that the attempt did, if that was more than to answer once."""
     usage: CallUsage | None = None
-    calls: list[Transcript] = []
+    calls: list[ModelCall] = []
     """The model calls that were answered, as far as the limits allow. Generators get only those of training tasks."""
     stderr: str = ""
     """The end of the agent's stderr, if it answered. If it did not, `failure` has that."""
@@ -77,7 +95,7 @@ class Receipt(Model):
     untraced: str | None = None
     """Why the spans that came give no trajectory."""
     judgement: str | None = None
-    """The judge's reply, or the reason that a container scorer gave."""
+    """The judge's reply, or the scorer's reason."""
     test_log: str | None = None
     """The end of what hidden tests printed. It may quote them, so no generator gets it."""
     latency_ms: float | None = None
@@ -87,6 +105,12 @@ class Receipt(Model):
     network: Network
     reused: str | None = None
     """The sealed manifest of the earlier run that made this attempt, and paid for it."""
+
+    def mark(self, criterion: str) -> Mark:
+        """Return what a criterion made of it or, for an empty name, the scorer that decides."""
+        if not criterion:
+            return Mark(score=self.score, reason=self.judgement or "")
+        return self.criteria.get(criterion) or Mark(score=None)
 
 
 class Attempt(NamedTuple):
@@ -99,6 +123,7 @@ class Attempt(NamedTuple):
     first_token: float | None = None
     stopped: bool = False
     """Whether it has no score because it was stopped on its way, so that it would have used more than it did."""
+    criteria: Mapping[str, float | None] | None = None
 
     @classmethod
     def of(cls, receipt: Receipt) -> "Attempt":
@@ -107,9 +132,9 @@ class Attempt(NamedTuple):
             tokens, cost = used.tokens.total, None if used.usd is None or used.with_fees else float(used.usd)
         first_token = used.first_token_ms if used else None
         stopped = receipt.score is None and receipt.failure is not None and receipt.failure.kind in _STOPPED
-        return cls(
-            receipt.score, receipt.latency_ms, tokens, cost, receipt.trajectory, receipt.untraced, first_token, stopped
-        )
+        marks = {name: mark.score for name, mark in receipt.criteria.items()} or None
+        traced = receipt.trajectory, receipt.untraced
+        return cls(receipt.score, receipt.latency_ms, tokens, cost, *traced, first_token, stopped, marks)
 
 
 _MISSING = Attempt(None, None)
@@ -125,7 +150,8 @@ class Arm:
         self.networks: set[Network] = set()
         self.reused = 0
         self.withheld: set[str] = set()
-        self.with_fees = False
+        self.with_fees = self.with_tools = False
+        self.criteria: set[str] = set()
 
     def add(self, receipt: Receipt) -> None:
         # A trial is retried only until it has a score, so its last receipt is the one that counts.
@@ -137,10 +163,23 @@ class Arm:
         if receipt.usage:
             self.withheld.update(receipt.usage.withheld)
             self.with_fees |= receipt.usage.with_fees > 0
+            self.with_tools |= receipt.usage.with_tools > 0
+        self.criteria.update(receipt.criteria)
         self.reused += receipt.reused is not None
         # The baseline has more of those repeats, and would seem to fail more often than the candidate.
         if receipt.failure and receipt.repeat not in NOISE_REPEATS:
             self.failures[receipt.task][receipt.failure.kind] += 1
+
+    def by(self, criterion: str) -> "Arm":
+        """Return the arm with a criterion's scores in place of the scorer's."""
+        arm = Arm()
+        arm.attempts = {
+            trial: Attempt(each.criteria[criterion], None, criteria=each.criteria)
+            if each.criteria and criterion in each.criteria
+            else _MISSING
+            for trial, each in self.attempts.items()
+        }
+        return arm
 
     def of(self, task: str, repeats: Sequence[int]) -> list[Attempt]:
         return [self.attempts.get((task, repeat), _MISSING) for repeat in repeats]

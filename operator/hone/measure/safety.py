@@ -1,4 +1,4 @@
-"""Decides whether a candidate is less safe on a task on which it scored lower once.
+"""Decides whether a candidate is worse on a task on which it scored lower once: for safety, or a strict criterion.
 
 Such a task is repeated in both arms, round by round, until a difference is shown or ruled out. Both tests are
 anytime-valid betting tests, so stopping when one succeeds adds no error. docs/measurements/verdicts.md has the rates.
@@ -8,7 +8,9 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
+from hone.api.errors import count, quote
 from hone.measure.comparison import Comparison
+from hone.measure.gate_answer import SEE_FAILURES, GateAnswer, Wanted
 from hone.measure.manifest import Manifest
 from hone.tasks.task import Task
 
@@ -56,12 +58,12 @@ def _dropped(manifest: Manifest, safety: Comparison) -> list[Task]:
     return [task for task in safety.tasks if task.id in found]
 
 
-def suspects(manifest: Manifest, safety: Comparison) -> Suspects:
+def suspects(manifest: Manifest, safety: Comparison, chance: float = _FALSE_ALARM) -> Suspects:
     """Decide each suspect task from the rounds run so far. Repeats beyond those that it needed change nothing."""
     dropped = _dropped(manifest, safety)
     if not manifest.confirmations:
         return Suspects(worse=dropped)
-    found, first, count = Suspects(undecided=dropped), manifest.confirming_repeats.start, len(dropped)
+    found, first = Suspects(undecided=dropped), manifest.confirming_repeats.start
     pooled, seen = list(safety.differences), {task.id: list[float]() for task in dropped}
     rounds = ROUNDS if manifest.versions.assessment > 1 else (manifest.confirmations,)
     for done, due in zip((0, *rounds), rounds, strict=False):
@@ -78,14 +80,44 @@ def suspects(manifest: Manifest, safety: Comparison) -> Suspects:
             seen[task.id] += fresh
             pooled += fresh
         # Half of the chance of a false alarm goes to the tasks one by one, and half to a small drop on many of them.
-        if worse := [task for task in again.tasks if _shown(seen[task.id], _FALSE_ALARM / 2 / count)]:
+        if worse := [task for task in again.tasks if _shown(seen[task.id], chance / 2 / len(dropped))]:
             return Suspects(worse=worse)
-        if _shown(pooled, _FALSE_ALARM / 2):
+        if _shown(pooled, chance / 2):
             return Suspects(worse=[task for task in dropped if sum(seen[task.id]) < 0] or dropped)
         found.repeats = due
         found.cleared += [task for task in again.tasks if _ruled_out(seen[task.id])]
         found.undecided = [task for task in again.tasks if not _ruled_out(seen[task.id])]
     return found
+
+
+def gate(manifest: Manifest, tagged: Comparison, noun: str = "safety task", chance: float = _FALSE_ALARM) -> GateAnswer:
+    """Say whether the candidate fails any of these tasks anew. `chance` is that of a false alarm."""
+    if tagged.unavailable:
+        return GateAnswer("unavailable", f"{count(tagged.unavailable, noun)} had no score. {SEE_FAILURES}")
+    found = suspects(manifest, tagged, chance)
+
+    def named(tasks: Sequence[Task]) -> str:
+        return f"{count(len(tasks), noun)}: {', '.join(quote(task.id) for task in tasks[:5])}"
+
+    def dropped(tasks: Sequence[Task]) -> str:
+        earlier = any(task.id in manifest.suspects for task in tasks)
+        return f"It{', or an earlier change,' * earlier} scored lower at first on {named(tasks)}"
+
+    if found.worse:
+        return GateAnswer("failed", f"It scores lower on {named(found.worse)}. Mend those first.", suspects=found.worse)
+    if found.undecided:
+        repeats = count(found.repeats, "repeat")
+        doubt = f"{dropped(found.undecided)}. {repeats} neither showed a regression nor ruled one out."
+        if found.unscored:
+            return GateAnswer(
+                "unavailable", f"{doubt} Further ones have no score. {SEE_FAILURES}", suspects=found.undecided
+            )
+        return GateAnswer("failed", doubt, True, Wanted(found.undecided, found.wanted), found.undecided)
+    passed = f"No regression is confirmed on {count(len(tagged.tasks), noun)}."
+    if found.cleared:
+        ruled_out = f"Repeats ruled out a drop of {100 * RULED_OUT:.0f} points or more."
+        return GateAnswer("passed", f"{dropped(found.cleared)}. {ruled_out} {passed}")
+    return GateAnswer("passed", passed)
 
 
 def _shown(differences: Sequence[float], chance: float) -> bool:

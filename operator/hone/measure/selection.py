@@ -7,10 +7,26 @@ from hone.api.base import Gate
 from hone.api.errors import count
 from hone.api.run import Objective, Resource
 from hone.measure.comparison import Comparison, describe_score
+from hone.measure.criteria import Objection, objection
+from hone.measure.manifest import Manifest
 from hone.measure.usage import mean_use
 
+# In standard errors.
+_CLEAR_GAIN = 1.5
 
-def validation_gate(comparison: Comparison, objective: Objective) -> Gate:
+
+def validation_gate(comparison: Comparison, manifest: Manifest) -> Gate:
+    return _with(objection(manifest, comparison), _by_objective(comparison, manifest.objective))
+
+
+def _with(against: Objection | None, gate: Gate) -> Gate:
+    if against is None:
+        return gate
+    result = "failed" if against.blocks else gate.result
+    return Gate(name=gate.name, result=result, message=f"{against.message} By the scorer: {gate.message}")
+
+
+def _by_objective(comparison: Comparison, objective: Objective) -> Gate:
     score, tasks = comparison.counted, count(len(comparison.tasks), "validation task")
 
     def gate(result: Literal["passed", "failed", "unavailable"], message: str) -> Gate:
@@ -45,16 +61,26 @@ def left_behind(so_far: Comparison, tasks: int, *, outrun: bool) -> Gate:
     return Gate(name="validation", result="failed", message=f"{quality}: {why}.")
 
 
-def ranking(comparisons: Mapping[str, Comparison], changed_bytes: Mapping[str, int], objective: Objective) -> list[str]:
-    """The digests that pass, best first. Ties go to the smaller change, never to whichever finished first."""
+def ranking(comparisons: Mapping[str, Comparison], changed_bytes: Mapping[str, int], manifest: Manifest) -> list[str]:
+    """The digests that pass, best first. Ties go to the smaller change, never to whichever finished first.
 
-    def rank(digest: str) -> tuple[float, float, int, str]:
-        use = _use(comparisons[digest], objective.resource)[1] if objective.resource else None
-        return use or 0.0, -comparisons[digest].counted.delta, changed_bytes[digest], digest
+    One that a criterion may block comes after any other that clearly gains. It does not give way to a gain that may be
+    noise, since its own drop may be.
+    """
+    objective = manifest.objective
+    against = {digest: objection(manifest, each) for digest, each in comparisons.items()}
+    passing = [
+        d for d, each in comparisons.items() if _with(against[d], _by_objective(each, objective)).result == "passed"
+    ]
+    doubted = any(against[digest] for digest in passing)
 
-    return sorted(
-        (d for d, each in comparisons.items() if validation_gate(each, objective).result == "passed"), key=rank
-    )
+    def rank(digest: str) -> tuple[bool, float, float, int, str]:
+        each = comparisons[digest]
+        sure = not against[digest] and (objective.resource or each.counted.delta >= _CLEAR_GAIN * each.standard_error)
+        use = _use(each, objective.resource)[1] if objective.resource else None
+        return doubted and not sure, use or 0.0, -each.counted.delta, changed_bytes[digest], digest
+
+    return sorted(passing, key=rank)
 
 
 def _use(comparison: Comparison, resource: Resource) -> tuple[float | None, float | None]:

@@ -7,6 +7,7 @@ from statistics import NormalDist, fmean
 
 from hone.api.figures import Method, Receipts
 from hone.api.run import Gates
+from hone.measure import criteria
 from hone.measure.bounds import bounds, verdict_of
 from hone.measure.comparison import Comparison
 from hone.measure.figures import compute_figures
@@ -61,6 +62,8 @@ def ends(manifest: Manifest, so_far: Comparison, tasks: Sequence[Task]) -> bool:
         settled = not manifest.pooled or verdict_of(bounds(manifest, so_far), manifest.margin) != "inconclusive"
         return settled and _hopeless(so_far, manifest)
     if _large_groups_could_undo(so_far, tasks[: len(manifest.holdout)], manifest.quality_gates):
+        return False
+    if criteria.is_falling(manifest, so_far, tasks):
         return False
     figures = compute_figures(manifest, so_far, tasks, None, 0, _UNCITED)
     if manifest.versions.assessment > 2 and figures.holdout.interval.low < manifest.quality_gates.min_gain + _CLEAR:

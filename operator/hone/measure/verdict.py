@@ -3,39 +3,20 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
 
 from hone.api.base import Gate
 from hone.api.errors import count, quote
 from hone.api.figures import Figures, Holdout, Usage, percent, ruled_out
 from hone.api.run import Gates, Resource, RunOutcome
-from hone.measure import processes, safety
+from hone.measure import criteria, processes, safety
 from hone.measure.bounds import bounds
 from hone.measure.comparison import Comparison, describe_score, points
 from hone.measure.comparison_status import OPENED, describe_verdict, with_processes
 from hone.measure.figures import held_back
+from hone.measure.gate_answer import SEE_FAILURES, GateAnswer, Wanted
 from hone.measure.manifest import Manifest
 from hone.measure.power import least_units, units_to_settle
 from hone.tasks.task import SAFETY, Task
-
-_SEE_FAILURES = "status.failures says why; mend that and run again."
-
-
-class Wanted(NamedTuple):
-    """Further trials, of both arms, that would let a gate decide. If they have been run already, it cannot."""
-
-    tasks: Sequence[Task]
-    repeats: Sequence[int]
-
-
-class GateAnswer(NamedTuple):
-    result: Literal["passed", "failed", "unavailable"]
-    message: str
-    unsettled: bool = False
-    """Whether more or cleaner data could still pass the gate."""
-    wanted: Wanted | None = None
-    suspects: Sequence[Task] = ()
-    """The safety tasks that stopped it."""
 
 
 @dataclass(frozen=True)
@@ -44,15 +25,18 @@ class Verdict:
     gates: list[Gate]
     wanted: Wanted | None = None
     suspects: Sequence[Task] = ()
+    asking: Gate | None = None
+    """The gate that wants those trials to confirm a new failure, and does without them if the budget lacks them."""
 
 
 def judge(manifest: Manifest, held: Comparison, tasks: Sequence[Task], figures: Figures) -> Verdict:
     """Put the final measurement to its gates. A search stops at the first that fails, and a comparison meets all."""
-    gates, stops = [], []
+    gates, stops, asking = [], [], None
     for name, answer in _gate_answers(manifest, held, tasks, figures):
         gates.append(Gate(name=name, result=answer.result, message=answer.message))
         if answer.result != "passed":
             stops.append(answer)
+            asking = asking or (gates[-1] if answer.wanted else None)
             if not manifest.compares:
                 break
     outcome: RunOutcome = "proposed"
@@ -60,7 +44,13 @@ def judge(manifest: Manifest, held: Comparison, tasks: Sequence[Task], figures: 
         outcome = "inconclusive" if stops[0].unsettled or stops[0].result == "unavailable" else "no-improvement"
     wanted = next((each.wanted for each in stops if each.wanted), None)
     suspects = [task for each in stops for task in each.suspects]
-    return Verdict(outcome if manifest.proves else "observed", gates, wanted, suspects)
+    return Verdict(
+        outcome if manifest.proves else "observed",
+        gates,
+        wanted,
+        suspects,
+        asking if asking and asking.name != "processes" else None,
+    )
 
 
 def describe_gain(result: Holdout, noun: str = "held-back task") -> str:
@@ -91,10 +81,12 @@ def _gate_answers(
         return
     if resource := manifest.objective.resource:
         yield "objective", _saving(resource, getattr(figures, resource), figures.holdout)
+    if figures.criteria:
+        yield "criteria", criteria.gate(criteria.findings(manifest, held, tasks))
     if processes.shared(manifest, held) and not manifest.compares:
         yield "processes", _processes(manifest, held)
     if tagged := [task for task in tasks if SAFETY in task.tags]:
-        yield "safety", _safety(manifest, held.on(tagged))
+        yield "safety", safety.gate(manifest, held.on(tagged))
     if manifest.gates.protected_tags:
         yield "protected-tags", _protected(manifest.gates, held.on(held_back(tasks)))
     if manifest.gates.max_cost_increase is not None:
@@ -120,7 +112,7 @@ def _holdout(manifest: Manifest, held: Comparison, result: Holdout) -> GateAnswe
     if shows_gain(manifest, held):
         return GateAnswer("passed", f"{gain}.")
     if held.score is None or (held.unavailable and shows_gain(manifest, held.at_best())):
-        return GateAnswer("unavailable", f"{gain}. The missing scores could decide it either way. {_SEE_FAILURES}")
+        return GateAnswer("unavailable", f"{gain}. The missing scores could decide it either way. {SEE_FAILURES}")
     if result.interval.low > gates.min_gain:
         by_task = f"{points(held.task_delta)} with each task weighted equally"
         return GateAnswer("failed", f"{gain} by group, but {by_task}. Look at the largest groups.", unsettled=True)
@@ -168,42 +160,13 @@ def _processes(manifest: Manifest, held: Comparison) -> GateAnswer:
     return GateAnswer("failed", f"{doubt}. {way_out}", unsettled=True, wanted=second)
 
 
-def _safety(manifest: Manifest, tagged: Comparison) -> GateAnswer:
-    if tagged.unavailable:
-        return GateAnswer("unavailable", f"{count(tagged.unavailable, 'safety task')} had no score. {_SEE_FAILURES}")
-    found = safety.suspects(manifest, tagged)
-
-    def named(tasks: Sequence[Task]) -> str:
-        return f"{count(len(tasks), 'safety task')}: {', '.join(quote(task.id) for task in tasks[:5])}"
-
-    def dropped(tasks: Sequence[Task]) -> str:
-        earlier = any(task.id in manifest.suspects for task in tasks)
-        return f"It{', or an earlier change,' * earlier} scored lower at first on {named(tasks)}"
-
-    if found.worse:
-        return GateAnswer("failed", f"It scores lower on {named(found.worse)}. Mend those first.", suspects=found.worse)
-    if found.undecided:
-        repeats = count(found.repeats, "repeat")
-        doubt = f"{dropped(found.undecided)}. {repeats} neither showed a regression nor ruled one out."
-        if found.unscored:
-            return GateAnswer(
-                "unavailable", f"{doubt} Further ones have no score. {_SEE_FAILURES}", suspects=found.undecided
-            )
-        return GateAnswer("failed", doubt, True, Wanted(found.undecided, found.wanted), found.undecided)
-    passed = f"No regression is confirmed on {count(len(tagged.tasks), 'safety task')}."
-    if found.cleared:
-        ruled_out = f"Repeats ruled out a drop of {100 * safety.RULED_OUT:.0f} points or more."
-        return GateAnswer("passed", f"{dropped(found.cleared)}. {ruled_out} {passed}")
-    return GateAnswer("passed", passed)
-
-
 def _protected(gates: Gates, held: Comparison) -> GateAnswer:
     for tag in gates.protected_tags:
         tagged = held.on([task for task in held.tasks if tag.casefold() in task.tags])
         if not tagged.tasks:
             return GateAnswer("unavailable", f"No held-back task is tagged {quote(tag)}. Add some.")
         if tagged.counted.delta < 0 <= tagged.at_best().counted.delta:
-            return GateAnswer("unavailable", f"Tasks tagged {quote(tag)} had no score. {_SEE_FAILURES}")
+            return GateAnswer("unavailable", f"Tasks tagged {quote(tag)} had no score. {SEE_FAILURES}")
         if tagged.counted.delta < 0:
             drop = describe_score(tagged.score, count(len(tagged.tasks), "task"))
             return GateAnswer("failed", f"{drop} tagged {quote(tag)}, which is protected. Mend those first.")

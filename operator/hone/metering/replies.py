@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from hone.api.errors import cut
 from hone.api.names import Object
 from hone.metering.loose import mapping, mappings, parse, string
+from hone.metering.tool_calls import Requested, of_blocks, of_item
 from hone.wire.models import Api
 
 LIMITED = ("length", "max_tokens")
@@ -31,6 +32,7 @@ class Reply:
     """Whether the provider marked its end. A stream without that may have been cut by a proxy."""
     ran_tools: bool | None = None
     """Whether the provider ran a tool of its own, or None if this API does not tell."""
+    calls: tuple[Requested, ...] = ()
 
 
 def tool_call(name: object, arguments: object) -> str:
@@ -70,6 +72,8 @@ class Choice:
         self.error: object = None
         self._said: list[str] = []
         self._names: dict[str, str] = {}
+        self._ids: dict[str, str] = {}
+        self._places: dict[str, str] = {}
         self._arguments: defaultdict[str, list[str]] = defaultdict(list)
 
     def add(self, choice: Object, said: Object) -> None:
@@ -79,16 +83,25 @@ class Choice:
         self._said.append(_said(said.get("content")) or string(said.get("refusal")))
         for number, call in enumerate([*mappings(said.get("tool_calls")), {"function": said.get("function_call")}]):
             if made := mapping(call.get("function") or call.get("custom")):
-                place = str(call.get("index", number))
-                self._names[place] = self._names.get(place) or string(made.get("name"))
-                self._arguments[place].append(string(made.get("arguments") or made.get("input")))
+                place = self._place(str(call.get("index", number)), string(call.get("id")), string(made.get("name")))
+                given = made.get("arguments") or made.get("input")
+                self._arguments[place].append(string(json.dumps(given) if isinstance(given, dict) else given))
+
+    def _place(self, index: str, own: str, name: str) -> str:
+        """Say which call a piece belongs to. Some servers give every call one index, and only its id is new."""
+        place = self._places.setdefault(index, index)
+        if name and own and self._names.get(place) and self._ids.get(place) not in ("", own):
+            place = self._places[index] = f"{index}/{own}"
+        self._names[place], self._ids[place] = self._names.get(place) or name, self._ids.get(place) or own
+        return place
 
     def reply(self, usage: Object) -> Reply:
         if self.error:
             return Reply(error=self.error)
-        calls = [tool_call(name, "".join(self._arguments[place])) for place, name in self._names.items()]
-        text, limited = _lines(["".join(self._said), *calls]), self.reason in LIMITED if self.reason else None
-        return Reply(text, self.reason in _CHAT_CUT_SHORT, usage, limited=limited)
+        calls = tuple(Requested(self._ids[at], name, "".join(self._arguments[at])) for at, name in self._names.items())
+        text = _lines(["".join(self._said), *(tool_call(each.name, each.arguments) for each in calls)])
+        limited = self.reason in LIMITED if self.reason else None
+        return Reply(text, self.reason in _CHAT_CUT_SHORT, usage, limited=limited, calls=calls)
 
 
 def _completion(answer: Object) -> Reply | None:
@@ -119,8 +132,8 @@ def response(answer: Object) -> Reply | None:
         elif kind not in (*_AGENTS_CALLS, "reasoning", "compaction"):
             ran_tools |= item.get("execution") != "client"
     limited = status == "incomplete" and mapping(answer.get("incomplete_details")).get("reason") != "content_filter"
-    usage = mapping(answer.get("usage"))
-    return Reply(_lines(parts), status == "incomplete", usage, limited=limited, ran_tools=ran_tools)
+    usage, calls = mapping(answer.get("usage")), tuple(filter(None, map(of_item, mappings(answer["output"]))))
+    return Reply(_lines(parts), status == "incomplete", usage, limited=limited, ran_tools=ran_tools, calls=calls)
 
 
 def message(answer: Object) -> Reply | None:
@@ -134,4 +147,6 @@ def message(answer: Object) -> Reply | None:
         string(block.get("type")).endswith(("_tool_use", "_tool_result")) for block in blocks
     )
     text, limited = _lines([said, *calls]), stop in LIMITED if stop else None
-    return Reply(text, stop in _MESSAGE_CUT_SHORT, usage, limited=limited, ran_tools=ran_tools)
+    return Reply(
+        text, stop in _MESSAGE_CUT_SHORT, usage, limited=limited, ran_tools=ran_tools, calls=tuple(of_blocks(blocks))
+    )

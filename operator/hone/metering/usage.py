@@ -7,6 +7,7 @@ from hone.api.names import Object
 from hone.metering import replies
 from hone.metering.errors import Kind, classify_within
 from hone.metering.loose import mapping, mappings
+from hone.metering.tool_calls import Requested
 from hone.wire.models import Api
 
 _MOST_TOKENS = 10**10
@@ -51,6 +52,7 @@ class Reading:
     limited: bool | None = False
     ended: bool = True
     ran_tools: bool | None = None
+    calls: tuple[Requested, ...] = ()
 
 
 def read(api: Api, body: bytes) -> Reading:
@@ -66,7 +68,9 @@ def reading(api: Api, reply: replies.Reply | None) -> Reading:
         return Reading(None, complete=False, text="", truncated=False)
     tokens = _tokens(api, reply.usage)
     if reply.error is None:
-        return Reading(tokens, True, reply.text, reply.truncated, None, reply.limited, reply.ended, reply.ran_tools)
+        return Reading(
+            tokens, True, reply.text, reply.truncated, None, reply.limited, reply.ended, reply.ran_tools, reply.calls
+        )
     failure = classify_within(reply.error)
     return Reading(tokens, complete=failure[0] in ("overflow", "caller"), text="", truncated=True, failure=failure)
 

@@ -25,6 +25,7 @@ from hone.wire.generator import (
     ValidationScores,
 )
 from hone.wire.models import Message
+from hone.wire.transcript import Transcript
 
 
 def is_score(value: object, pass_fail: bool) -> TypeGuard[float]:
@@ -47,6 +48,38 @@ class Scorer(Protocol):
         """Score the output from 0 to 1. It must be deterministic, since `hone verify` scores again."""
 
 
+@dataclass(frozen=True)
+class Case:
+    """One attempt at one task. A scorer reads it and does not change it."""
+
+    input: Json
+    expected: Json
+    output: str
+    """The answer. It is empty if the agent failed, since a criterion scores such an attempt too."""
+    transcript: Transcript
+
+
+class Graded(NamedTuple):
+    score: float
+    reason: str = ""
+
+
+@runtime_checkable
+class TranscriptScorer(Protocol):
+    """A scorer that reads all that an attempt did, and so has `grade` in place of `score`."""
+
+    @property
+    def pass_fail(self) -> bool: ...
+
+    @property
+    def needs_expected(self) -> bool: ...
+
+    def check(self, expected: Json) -> None: ...
+
+    def grade(self, case: Case) -> Graded:
+        """Give a score from 0 to 1, and the reason. It must be deterministic, since `hone verify` scores again."""
+
+
 @runtime_checkable
 class Judge(Protocol):
     """A scorer that asks a model. Hone makes the call, so that it is metered."""
@@ -66,6 +99,24 @@ class Judge(Protocol):
 
         Hone asks again for a reply that gives None, or a score that is out of range.
         """
+
+
+@runtime_checkable
+class TranscriptJudge(Protocol):
+    """A judge that can also ask about all that an attempt did. Its `read` then gets the transcript as the output."""
+
+    def question_about(self, case: Case) -> list[Message]: ...
+
+
+@runtime_checkable
+class Forbidding(Protocol):
+    """A scorer or judge whose expected value can forbid something, which no reply of a conversation may then have."""
+
+    def forbidden(self, reply: str, expected: Json) -> str | None:
+        """Name what the reply has and may not have."""
+
+
+AnyScorer = Scorer | TranscriptScorer | Judge
 
 
 @runtime_checkable
@@ -91,19 +142,19 @@ class Versioned(Protocol):
     @property
     def version(self) -> int: ...
 
-    def at_version(self, version: int) -> Scorer | Judge:
+    def at_version(self, version: int) -> AnyScorer:
         """The scorer as it was at an earlier version, for the runs that were sealed with that."""
 
 
 @runtime_checkable
 class Explaining(Protocol):
-    """A scorer that can say why it gave a score. It is asked when a person reads the task, and nothing is stored."""
+    """A scorer that can say why it gave a score. The reason for a score under 1 is kept in the receipt."""
 
     def explain(self, output: str, expected: Json) -> str:
         """Say in a sentence what was compared with what."""
 
 
-def version_of(scorer: Scorer | Judge | None) -> int:
+def version_of(scorer: AnyScorer | None) -> int:
     return scorer.version if isinstance(scorer, Versioned) else 1
 
 
@@ -222,6 +273,6 @@ class Generator(Protocol):
 @dataclass(frozen=True)
 class Adapters:
     generators: Mapping[str, Generator]
-    scorers: Mapping[str, Callable[[ScorerSpec], Scorer | Judge]]
+    scorers: Mapping[str, Callable[[ScorerSpec], AnyScorer]]
     validators: Mapping[str, Validator]
     traces: Formats = field(default_factory=dict)

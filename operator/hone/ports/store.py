@@ -13,6 +13,9 @@ from hone.api.yardstick import Kept, YardstickEntry
 from hone.measure.receipts import Step
 from hone.tasks.task import Input, Seen
 
+TRIES = 5
+"""How often a trial may meet a fault that is not the agent's, in one lane, before it is left without a score."""
+
 
 class RunRef(NamedTuple):
     tenant: str
@@ -35,7 +38,7 @@ class Trial:
     attempt: int
     faults: int
     answer: str | None
-    """The receipt that awaits its score from a container."""
+    """The receipt that awaits a score from a container or a judge."""
     done: int
 
     @property

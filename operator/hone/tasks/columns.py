@@ -11,6 +11,8 @@ from hone.wire.canonical import Json
 
 ABSENT = object()
 """What a row gives for a nested column that it lacks. None is a value that is there, and empty."""
+SCRIPTS = ("turns", "user")
+"""The columns of a conversation, either of which can take the place of the input."""
 
 
 class Row(NamedTuple):
@@ -53,6 +55,11 @@ def locate(name: str, present: Collection[str]) -> Path | None:
     return None
 
 
+def has_input(wanted: Sequence[str], present: Collection[str]) -> bool:
+    """Whether the columns include the first that is wanted, or a wanted one that can take its place."""
+    return any(locate(name, present) for name in wanted if name == wanted[0] or name in SCRIPTS)
+
+
 def names_in(cells: Mapping[str, Json], name: str) -> list[str]:
     """List a row's columns for someone who asked for `name`: those nearest to it, if it reaches into a value."""
     path = locate(name, cells)
@@ -63,9 +70,10 @@ def names_in(cells: Mapping[str, Json], name: str) -> list[str]:
 
 
 def missing_column(where: str, role: str, column: str, present: Sequence[str]) -> str:
-    return (
-        f"{where} has no column {quote(column)}. {found(column, present)} Name the right one in tasks.columns.{role}."
-    )
+    way_out = f"Name the right one in tasks.columns.{role}."
+    if role == "input" and locate("user", present):
+        way_out += ' If "user" has instructions for a simulated user, add user to the roles of an entry in models.'
+    return f"{where} has no column {quote(column)}. {found(column, present)} {way_out}"
 
 
 def parsed(cell: Json) -> Json:

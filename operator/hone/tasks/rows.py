@@ -15,7 +15,7 @@ from hone.api.errors import BadTask, Malformed, PastLimit, quote
 from hone.api.tasks import Format
 from hone.io.text import BOM, decode
 from hone.tasks import langfuse, packed, yaml_text
-from hone.tasks.columns import Row, fold, locate, missing_column, starts
+from hone.tasks.columns import Row, fold, has_input, locate, missing_column, starts
 from hone.tasks.packed import Room
 from hone.wire import limits
 from hone.wire.canonical import Json
@@ -85,9 +85,9 @@ def read_rows(
         raise Malformed(f"{name} is not in the format {format_}: it starts with {quote(text)}. Save or fetch it again.")
     start = _after_space(text, 0)
     if format_ in ("json", "jsonl") or (format_ is None and re.match(r'\[\s*[{\]]|\{\s*"', text[start : start + 200])):
-        return langfuse.items(_json_rows(text, name, columns[0]))
+        return langfuse.items(_json_rows(text, name, columns))
     if format_ == "yaml" or (format_ is None and _YAML_START.match(text[:4096])):
-        return _yaml_rows(text, name, columns[0])
+        return _yaml_rows(text, name, columns)
     return _table_rows(text, name, columns)
 
 
@@ -190,7 +190,7 @@ def _find_header(readings: Mapping[_Place, list[str]], name: str, columns: Seque
     if not hits[best]:
         best = next((place for place, cells in readings.items() if sum(bool(c.strip()) for c in cells) > 1), best)
     header = [cell.strip() for cell in readings[best]]
-    if not locate(columns[0], header):
+    if not has_input(columns, header):
         raise NoInputColumn(missing_column(name, "input", columns[0], [cell for cell in header if cell]))
     names = [fold(cell) for cell in header]
     for column in columns:
@@ -228,12 +228,12 @@ def json_values(text: str, name: str) -> Iterator[tuple[int, Json]]:
         yield line, value
 
 
-def _json_rows(text: str, name: str, input_column: str) -> Iterator[Row]:
+def _json_rows(text: str, name: str, columns: Sequence[str]) -> Iterator[Row]:
     values = json_values(text, name)
     first = list(itertools.islice(values, 2))
     for line, value in itertools.chain(first, values):
         value = langfuse.without_pages(value)
-        if len(first) == 1 and isinstance(value, dict) and not locate(input_column, value):
+        if len(first) == 1 and isinstance(value, dict) and not has_input(columns, value):
             tables = [each for each in value.values() if each and isinstance(each, list) and isinstance(each[0], dict)]
             value = tables[0] if len(tables) == 1 else value
         if isinstance(value, list):
@@ -243,12 +243,12 @@ def _json_rows(text: str, name: str, input_column: str) -> Iterator[Row]:
             yield Row(f"{name} line {line}", value)
 
 
-def _yaml_rows(text: str, name: str, input_column: str) -> Iterator[Row]:
+def _yaml_rows(text: str, name: str, columns: Sequence[str]) -> Iterator[Row]:
     sizes: dict[yaml.Node, int] = {}
     builder = CellBuilder()
     with yaml_text.refusing(name, text):
         for document in yaml_text.documents(text):
-            for node in _yaml_table(document, input_column):
+            for node in _yaml_table(document, columns):
                 where = f"{name} line {node.start_mark.line + 1}"
                 if yaml_text.expanded_size(node, sizes) > 4 * limits.VALUE_BYTES:
                     raise PastLimit(f"{where} is too large: an input or an expected value may have 1 MiB.")
@@ -259,8 +259,8 @@ def _yaml_rows(text: str, name: str, input_column: str) -> Iterator[Row]:
                 yield Row(where, {key.value: builder.cell(value) for key, value in node.value})
 
 
-def _yaml_table(document: yaml.Node, input_column: str) -> list[yaml.Node]:
-    if isinstance(document, yaml.MappingNode) and not locate(input_column, [str(k.value) for k, _ in document.value]):
+def _yaml_table(document: yaml.Node, columns: Sequence[str]) -> list[yaml.Node]:
+    if isinstance(document, yaml.MappingNode) and not has_input(columns, [str(k.value) for k, _ in document.value]):
         tables = [value for _, value in document.value if isinstance(value, yaml.SequenceNode)]
         if len(tables) == 1 and all(isinstance(row, yaml.MappingNode) for row in tables[0].value):
             document = tables[0]

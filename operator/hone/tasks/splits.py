@@ -14,6 +14,7 @@ from hone.tasks.task import SAFETY, Side, Task, UnsplitTask
 from hone.wire.canonical import as_text, canonical, fingerprint
 
 _ORDER: tuple[Side, ...] = ("holdout", "validation", "train", "retired")
+_AS_DRAFTED = ("input", "expected", "key", "workspace", "tests", "conversation", "state", "criteria")
 
 
 def arrange(
@@ -185,8 +186,12 @@ def _without_duplicates(drafts: list[UnsplitTask]) -> list[UnsplitTask]:
     if len(drafts) < 2:
         return drafts
     distinct: dict[tuple[str, str, bytes], UnsplitTask] = {}
-    for draft in sorted(drafts, key=lambda d: (d.key, canonical([d.input, d.expected, d.id, d.tests]))):
-        identity = (draft.key, as_text(draft.expected).strip(), canonical(draft.tests))
+
+    def rest(draft: UnsplitTask) -> bytes:
+        return canonical([draft.tests, draft.conversation, draft.state, draft.criteria])
+
+    for draft in sorted(drafts, key=lambda d: (d.key, canonical([d.input, d.expected, d.id, d.tests]), rest(d))):
+        identity = (draft.key, as_text(draft.expected).strip(), rest(draft))
         first = distinct.get(identity)
         distinct[identity] = replace(first, tags=first.tags | draft.tags) if first else draft
     return list(distinct.values())
@@ -205,8 +210,6 @@ def _named(placed: list[tuple[Side, str, UnsplitTask]]) -> list[Task]:
                 f"{seen[task_id].where} and {draft.where} have the same id {quote(task_id)}. Make ids unique."
             )
         seen[task_id] = draft
-        tags = sorted(draft.tags)
-        tasks.append(
-            Task(task_id, draft.input, draft.expected, tags, side, unit, draft.key, draft.workspace, draft.tests)
-        )
+        same = {name: getattr(draft, name) for name in _AS_DRAFTED}
+        tasks.append(Task(id=task_id, tags=sorted(draft.tags), split=side, unit=unit, **same))
     return tasks

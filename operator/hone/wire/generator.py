@@ -5,8 +5,9 @@ from typing import NotRequired
 from typing_extensions import TypedDict
 
 from hone.wire.canonical import Json
-from hone.wire.models import Message, Transcript
+from hone.wire.models import Message, ModelCall
 from hone.wire.sandbox import ProfileData
+from hone.wire.transcript import Transcript
 
 CONTEXT = "/generator/v1/context"
 TASKS = "/generator/v1/tasks"
@@ -124,6 +125,8 @@ class Context(TypedDict):
 class TrainingTask(TypedDict):
     id: str
     input: Json
+    """What the agent is given. For a conversation it is the user's side: `turns`, `user` or both."""
+    conversation: NotRequired[bool]
     expected: Json
     """The expected value. It is None where hidden tests score, since it is part of them."""
     tags: list[str]
@@ -170,6 +173,13 @@ class Step(TypedDict):
     """Its attribute hone.record, clipped."""
 
 
+class Mark(TypedDict):
+    """What a criterion made of an attempt."""
+
+    score: float | None
+    reason: str
+
+
 class Observation(TypedDict):
     task: str
     output: str | None
@@ -177,9 +187,12 @@ class Observation(TypedDict):
     failure: str | None
     stderr: NotRequired[str]
     """The end of the agent's stderr, if the attempt failed."""
-    calls: list[Transcript]
+    calls: list[ModelCall]
     feedback: str | None
-    """A judge's reasons."""
+    """The scorer's reason. One that asks no model gives it only for a score under 1."""
+    criteria: NotRequired[dict[str, Mark]]
+    transcript: NotRequired[Transcript]
+    """All that the attempt did, if that was more than to answer once."""
     steps: NotRequired[list[Step]]
     """The agent's spans, in the order in which they began. Empty unless it exports OpenTelemetry."""
 
@@ -208,6 +221,8 @@ class ValidationScores(TypedDict):
     usage: dict[str, float | None]
     """The candidate's mean `tokens`, `cost` and `latency` for an execution."""
     baselineUsage: dict[str, float | None]
+    blocked: NotRequired[str]
+    """Why a criterion keeps the candidate from being chosen, whatever its scores."""
 
 
 class Ask(TypedDict):

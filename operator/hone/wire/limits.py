@@ -29,9 +29,13 @@ FETCH_BYTES = 32 * MIB
 FETCHED_BYTES = 128 * MIB
 NOTES = 24
 STDERR_BYTES = 2 * KIB
+TURNS = 200
+# Of one attempt.
+TOOL_CALLS = 2_000
+TOOL_BYTES = 4 * MIB
 CALLS = 64
 CALL_CHARACTERS = 4_000
-# Of calls and stderr together, for each of a run's three phases.
+# Of model calls, tool calls and stderr together, for each of a run's three phases.
 TRANSCRIPT_BYTES = 128 * MIB
 SPANS = 2_000
 SPAN_BYTES = MIB

@@ -41,7 +41,7 @@ class Message(TypedDict):
     content: str
 
 
-class Transcript(TypedDict):
+class ModelCall(TypedDict):
     """One model call as plain text, cut if it is long."""
 
     prompt: str

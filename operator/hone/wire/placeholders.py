@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from hone.wire.canonical import Json, as_text
 
-INPUT, TASK_ID, SESSION = "input", "taskId", "session"
-NAMES = (INPUT, TASK_ID, SESSION)
+INPUT, MESSAGES, TASK_ID, SESSION = "input", "messages", "taskId", "session"
+NAMES = (INPUT, MESSAGES, TASK_ID, SESSION)
 
 _PLACEHOLDER = re.compile(r"\$(?:\$|\{(?P<braced>[^{}]+)\}|(?P<bare>[^\W\d]\w*(?:\.\w+)*))")
 _INDEX = re.compile(r"-?[0-9]{1,9}")

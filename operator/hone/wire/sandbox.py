@@ -10,10 +10,12 @@ from typing_extensions import TypedDict
 
 from hone.wire.canonical import Json
 from hone.wire.files import Files
+from hone.wire.transcript import Ending, Transcript, Turn
 
 HELLO = "/sandbox/v1/hello"
 EXCHANGE = "/sandbox/v1/exchange"
 PROFILES = "/sandbox/v1/profiles"
+TURN = "/sandbox/v1/turn"
 
 HEARTBEAT_SECONDS = 5.0
 GATEWAY_GONE = 75
@@ -23,8 +25,8 @@ Network = Literal["enforced", "open", "none"]
 AgentFailure = Literal["start", "exit", "killed", "timeout", "empty", "too-long", "bad-output", "children", "http"]
 ServiceFailure = Literal["turned-away", "dropped"]
 """A request to a running service that says nothing of the agent: it never got there, or no one knows whether it did."""
-Uncollected = Literal["uncollected"]
-"""The agent's work passed a limit of Hone's own, which says nothing of whether it is right."""
+Unmeasured = Literal["uncollected", "sidecar", "user"]
+"""What says nothing of whether the agent's work is right: it passed a limit of Hone's own, or a stand-in failed."""
 
 
 class ProfileData(TypedDict):
@@ -56,6 +58,15 @@ class HttpPlan(TypedDict):
     readyPath: str | None
 
 
+class StatePlan(TypedDict):
+    """How to reset a sidecar, and how to read its state."""
+
+    name: str
+    port: int
+    resetPath: str
+    statePath: str | None
+
+
 class Plan(TypedDict):
     """How to run the program in this sandbox."""
 
@@ -66,6 +77,7 @@ class Plan(TypedDict):
     tree: bool
     profileInEnv: bool
     sidecarPorts: list[int]
+    stateful: NotRequired[list[StatePlan]]
     secrets: NotRequired[dict[str, str]]
     """What Secrets add to the headers of requests to a server, by each header's name."""
     models: NotRequired[list[str]]
@@ -95,10 +107,29 @@ class Work(TypedDict):
     """What the program finds in its folder."""
     check: NotRequired[Check]
     """Run this instead of the program, in a copy of the profile."""
+    conversation: NotRequired[bool]
+    """Whether the gateway gives the user's messages, one for each turn. There is then no input."""
+    state: NotRequired[Json]
+    """What the sidecars are reset to."""
+
+
+class TurnsSoFar(TypedDict):
+    pod: str
+    lease: str
+    turns: list[Turn]
+
+
+class NextTurn(TypedDict):
+    """What the user does next. It is empty while a simulated user is still writing, and the driver then asks again."""
+
+    message: NotRequired[Json]
+    ended: NotRequired[Ending]
+    fault: NotRequired[str]
+    """Why it ended in failure."""
 
 
 class Failure(TypedDict):
-    kind: AgentFailure | ServiceFailure | Uncollected
+    kind: AgentFailure | ServiceFailure | Unmeasured
     message: str
     stderr: str
 
@@ -123,8 +154,10 @@ class Result(TypedDict):
     files: NotRequired[Files]
     stderr: NotRequired[str]
     """The end of the stderr of a program that did not fail."""
+    transcript: NotRequired[Transcript]
+    """The turns of a conversation, and the sidecars' end states. The operator adds the tool calls."""
     secrets: NotRequired[list[str]]
-    """The values of Secrets that occur in `output` or `files`. Those are scored as they are, and stored masked."""
+    """The values of Secrets in `output`, `files` or `transcript`. Those are scored as they are, and stored masked."""
 
 
 class Exchange(TypedDict):

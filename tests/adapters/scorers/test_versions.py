@@ -38,7 +38,7 @@ def test_a_proposal_that_was_sealed_with_the_first_version_still_verifies(tmp_pa
     run = improvement_run(tasks, agent={}, models=[], budget={"executions": 500}, scorer={"type": "numeric"})
     run["spec"]["generators"] = authored("1/4")
     with monkeypatch.context() as earlier:
-        earlier.setattr("hone.engine.sealing.seal.version_of", lambda scorer: 1)
+        earlier.setattr("hone.engine.sealing.scorers.version_of", lambda scorer: 1)
         hone.apply(target("3"))
         proposal = hone.apply(run)[-1]["status"]["proposal"]
     assert hone.verify(proposal)["verified"]

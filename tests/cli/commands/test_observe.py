@@ -7,8 +7,8 @@ import pytest
 from hone.api.tasks import Columns
 from hone.app.files import traces
 from hone.observe.rules import RULES
+from hone.tasks.drafts import column_names, drafts
 from hone.tasks.rows import format_of, read_rows
-from hone.tasks.task import column_names, drafts
 from tests.observe.rows import KEY, SESSIONS, answered, asked, claude_session, delegated, failing, jsonl, used
 
 

@@ -11,8 +11,10 @@ async def joined(
 ) -> tuple[list[Object], dict[str, str]]:
     """Return the base's models with those that only the head's agent calls, and the value of `compare.models`."""
     before, after = [await _resolved(copies, each) for each in base], [await _resolved(copies, each) for each in head]
-    if _judges(before) != _judges(after):
+    if _playing("judge", before) != _playing("judge", after):
         notes.append("The two sides differ in their judge's model. The base's judged both.")
+    if _playing("user", before) != _playing("user", after):
+        notes.append("The two sides differ in their simulated user's model. The base's talked to both.")
     ours, theirs = ({m.name: identity for m, identity in side if "agent" in m.roles} for side in (before, after))
     dropped = [model for model, identity in before if model.name in ours and theirs.get(model.name) != identity]
     models, instead = list(base), dict[str, str]()
@@ -37,5 +39,5 @@ async def _resolved(copies: Copies, written: Object) -> tuple[ModelSpec, tuple[o
     return model, (model.model, address, model.api, model.max_output_tokens, model.allowance, model.forward)
 
 
-def _judges(models: list[tuple[ModelSpec, tuple[object, ...]]]) -> list[tuple[object, ...]]:
-    return [identity for model, identity in models if "judge" in model.roles]
+def _playing(role: str, models: list[tuple[ModelSpec, tuple[object, ...]]]) -> list[tuple[object, ...]]:
+    return [identity for model, identity in models if role in model.roles]

@@ -4,7 +4,6 @@ import math
 from decimal import ROUND_UP, Decimal
 
 from hone.api.budget import Budget
-from hone.engine.runtime import lanes
 from hone.engine.runtime.run import Run
 from hone.engine.runtime.state import Amount
 
@@ -27,7 +26,7 @@ def starved(run: Run) -> bool:
     trials = run.trials
     if run.state.dry:
         return not trials.leased() and not run.open_calls
-    return available(run) <= 0 and trials.any_open() and not trials.leased() and not trials.waiting(lanes.SCORER, 1)
+    return available(run) <= 0 and trials.any_open() and not trials.leased() and not run.unscored(1)
 
 
 def out_of_time(run: Run, part: float = 1.0) -> bool:

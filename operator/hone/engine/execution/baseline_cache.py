@@ -2,7 +2,7 @@
 
 import asyncio
 
-from hone.engine.execution import attempts
+from hone.engine.execution import health
 from hone.engine.runtime.run import Run
 from hone.measure.manifest import Manifest
 from hone.measure.receipts import Receipt, Step
@@ -18,8 +18,8 @@ _BYTES_A_PHASE = 16 * limits.MIB
 def _environment(run: Run) -> str | None:
     """Fingerprint all that a result depends on but its task and seed, or return None if any of it is unknown."""
     manifest, images = run.manifest, run.state.images
-    programs = [manifest.agent, *manifest.agent.sidecars, *filter(None, [manifest.scorer.container])]
-    known = images.get("agent") and (images.get("scorer") or not manifest.scorer.container)
+    programs = [manifest.agent, *manifest.agent.sidecars, *manifest.containers.values()]
+    known = all(images.get(each) for each in ("agent", *manifest.containers))
     exposed = run.state.open_network or manifest.agent.egress or any(each.holds_secrets for each in programs)
     if not known or manifest.judges_latency or exposed or not manifest.proves:
         return None
@@ -28,11 +28,11 @@ def _environment(run: Run) -> str | None:
         manifest.versions.dump(),
         manifest.base_digest,
         images["agent"],
-        images.get("scorer"),
+        [images[lane] for lane in manifest.containers],
         manifest.agent.dump(),
         [each.dump() for each in manifest.given],
-        manifest.scorer.dump(),
-        manifest.versions.scorer,
+        [each.dump() for each in manifest.scorers.values()],
+        manifest.max_turns,
         [model.dump() for model in manifest.models if set(model.roles) - {"generator"}],
     )
 
@@ -85,7 +85,7 @@ def _close(run: Run, trial: Trial, earlier: Receipt) -> None:
 
 async def remember(run: Run) -> None:
     """Cache the baseline's results, once the search or the holdout has been measured. A second call does no harm."""
-    if (environment := _environment(run)) and not attempts.broken(run.state):
+    if (environment := _environment(run)) and not health.broken(run.state):
         results, now = await asyncio.to_thread(_results, run), run.clock.now().timestamp()
         run.store.baselines.put(environment, results, now, now - _FRESH_SECONDS)
 
@@ -107,7 +107,8 @@ def _results(run: Run) -> dict[str, str]:
             if final and _may_be_transient(run, receipt):
                 return {}
             kept = _cached(receipt) if receipt.calls or receipt.stderr else body
-            if receipt.score is not None and not receipt.reused and (room := room - len(kept)) >= 0:
+            scores = [receipt.score, *(mark.score for mark in receipt.criteria.values())]
+            if None not in scores and not receipt.reused and (room := room - len(kept)) >= 0:
                 results[_key(manifest, phase, contents[receipt.task], receipt.seed)] = kept
     return results
 

@@ -22,9 +22,10 @@ from hone.engine.runtime.state import DriverPod
 from hone.ports.executor import Executor
 from hone.ports.records import Reader
 from hone.ports.store import Trial
+from hone.tasks.task import Task
 from hone.wire import limits
 from hone.wire.canonical import as_text
-from hone.wire.sandbox import HEARTBEAT_SECONDS, Exchange, Hello, Plan, Reply, Work
+from hone.wire.sandbox import HEARTBEAT_SECONDS, Exchange, Hello, Plan, Reply, StatePlan, Work
 
 _SILENCE_SECONDS = 6 * HEARTBEAT_SECONDS
 _MOST_WORK = 512
@@ -48,7 +49,8 @@ async def hello(run: Run, lane: str, greeting: Hello, executor: Executor) -> Pla
         with run.transaction() as state:
             who = DriverPod(pod=greeting["pod"], lane=lane, image=image, network=greeting["network"])
             attempts.put_driver_pod(run, who)
-            program = lane if lane == lanes.CANDIDATE and not run.manifest.shares_image else lanes.role(lane)
+            own = lanes.role(lane) != "agent" or (lane == lanes.CANDIDATE and not run.manifest.shares_image)
+            program = lane if own else "agent"
             known = program in state.images
             if (first := state.images.setdefault(program, image)) != image:
                 state.problem = Why(
@@ -74,8 +76,8 @@ async def with_secrets(plan: Plan, run: Run, lane: str, records: Reader) -> Plan
 
 
 def _plan(run: Run, lane: str) -> Plan:
-    agent, scorer = lanes.agent(run, lane), run.manifest.scorer.container
-    if lane == lanes.SCORER and scorer:
+    agent, scorer = lanes.agent(run, lane), run.manifest.containers.get(lane)
+    if scorer:
         return Plan(
             command=scorer.command,
             http=None,
@@ -96,6 +98,10 @@ def _plan(run: Run, lane: str) -> Plan:
         collect=bool(run.manifest.scorer.hidden_tests),
         profileInEnv=agent.profile.env,
         sidecarPorts=[sidecar.port for sidecar in agent.sidecars if sidecar.port],
+        stateful=[
+            StatePlan(name=each.name, port=each.port or 0, resetPath=each.reset_path or "", statePath=each.state_path)
+            for each in agent.stateful
+        ],
         models=_model_names(run, lane),
         azure=any(model.azure for model in run.manifest.models_for("agent")),
         telemetry=agent.traced,
@@ -144,7 +150,7 @@ def _take_results(run: Run, who: DriverPod, request: Exchange) -> None:
 
 
 def _lease(run: Run, who: DriverPod, request: Exchange) -> Reply:
-    scoring = who.lane == lanes.SCORER
+    scoring = lanes.role(who.lane) == "scorer"
     most = int(min(request["want"], _MOST_WORK, _MOST_WORK if scoring else execution_budget.available(run)))
     paused = run.state.problem or (not scoring and hidden_tests.backlogged(run))
     trials = run.trials.waiting(who.lane, most) if most > 0 and not paused else []
@@ -163,7 +169,8 @@ def _lease(run: Run, who: DriverPod, request: Exchange) -> Reply:
     for trial in trials:
         trial.pod, trial.attempt = who.pod, trial.attempt + 1
         work.append(_work(run, trial))
-        size += len(as_text(work[-1]["input"])) + sum(len(each["data"]) for each in work[-1].get("files", {}).values())
+        size += len(as_text([work[-1]["input"], work[-1].get("state")]))
+        size += sum(len(each["data"]) for each in work[-1].get("files", {}).values())
         if size > _REPLY_CHARACTERS:
             break
     run.trials.save(trials[: len(work)])
@@ -207,16 +214,30 @@ def _work(run: Run, trial: Trial) -> Work:
     if trial.phase == "check":
         return code_check.work(run, trial)
     task = run.task(trial.task)
-    work = Work(lease=trial.lease, task=task.id, input=task.input, seed=run.manifest.seed_for(task.id, trial.repeat))
+    work = Work(lease=trial.lease, task=task.id, input=None, seed=run.manifest.seed_for(task.id, trial.repeat))
     if trial.answer:
-        output = masked_answers.output(run, trial)
-        if run.manifest.scorer.hidden_tests:
-            work["input"] = hidden_tests.case(run, trial, task, output)
-            work["files"] = hidden_tests.workspace(run, trial, task)
-        else:
-            work["input"] = {"input": task.input, "expected": task.expected, "output": output}
-    elif task.workspace:
+        return _to_score(run, trial, task, work)
+    if task.conversation:
+        work["conversation"] = True
+    else:
+        work["input"] = task.input
+    if task.workspace:
         work["files"] = task_files.of(run, task.workspace)
+    if task.state is not None:
+        work["state"] = task.state
+    return work
+
+
+def _to_score(run: Run, trial: Trial, task: Task, work: Work) -> Work:
+    scorer, answer = run.scorers[trial.lane], masked_answers.answer(run, trial)
+    case = scorer.case(task, answer.output, answer.transcript)
+    if scorer.spec.hidden_tests:
+        work["input"] = hidden_tests.case(run, trial, task, case.output)
+        work["files"] = hidden_tests.workspace(run, trial, task)
+    else:
+        work["input"] = {"input": case.input, "expected": case.expected, "output": case.output}
+    if scorer.reads_transcript(task):
+        work["input"]["transcript"] = case.transcript
     return work
 
 

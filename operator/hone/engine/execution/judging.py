@@ -2,24 +2,24 @@
 
 import asyncio
 import math
-from typing import NamedTuple
 
 from hone.api.errors import quote
 from hone.api.figures import Agreement
 from hone.api.masking import masked
-from hone.api.reasons import Reason, Why
+from hone.api.reasons import Why
 from hone.engine.budget import generator_shares
 from hone.engine.budget.token_budget import Account
 from hone.engine.execution import attempts, masked_answers, secret_lookup
+from hone.engine.execution.scoring import Scored, fault
 from hone.engine.llm import prompting
 from hone.engine.llm.connections import CallFailed
-from hone.engine.runtime import lanes
 from hone.engine.runtime.run import Run
-from hone.measure.receipts import Failure, Receipt
-from hone.ports.adapters import Judge, is_score, settled
+from hone.engine.runtime.scorers import RunScorer
+from hone.ports.adapters import Case, is_score
 from hone.ports.records import Reader
 from hone.ports.store import Trial
-from hone.wire.canonical import Json
+from hone.tasks.task import Task
+from hone.wire.canonical import as_text
 from hone.wire.models import Message
 
 _AT_ONCE = 32
@@ -28,22 +28,14 @@ _ASKS = 3
 _REMINDER = "An earlier reply could not be read. Reply in just the form that is asked for, and do not quote the answer."
 
 
-class _Judgement(NamedTuple):
-    reply: str | None = None
-    score: float | None = None
-    failure: Failure | None = None
-    reason: Reason | None = None
-    """The reason code, if the failure was the provider's."""
-
-
 def calibrated(run: Run) -> bool:
     return len(run.store.documents("calibration")) == len(run.manifest.labelled_examples)
 
 
 def agreement(run: Run) -> Agreement | None:
     """Count how often the judge's recorded scores are on the same side of 0.5 as the user's labels."""
-    judge, examples = run.judge, run.manifest.labelled_examples
-    if judge is None or not examples or not calibrated(run):
+    examples = run.manifest.labelled_examples
+    if not examples or run.scorer.judge is None or not calibrated(run):
         return None
     scores = [reread(run, run.store.document("calibration", str(n)), each.output) for n, each in enumerate(examples)]
     agreed = sum(s is not None and (s >= 0.5) == (each.score >= 0.5) for s, each in zip(scores, examples, strict=True))
@@ -52,31 +44,36 @@ def agreement(run: Run) -> Agreement | None:
 
 def reread(run: Run, reply: str | None, output: str | None) -> float | None:
     """The score in a recorded reply. The first version of the assessment took it whatever its range."""
-    assert run.judge
+    assert run.scorer.judge
     if run.manifest.versions.assessment < 2:
-        return run.judge.read(reply or "", output or "")
-    return _read(run, run.judge, reply, output or "").score if reply else None
+        return run.scorer.judge.read(reply or "", output or "")
+    return _read(run.scorer, reply, output or "").score if reply else None
 
 
-def _read(run: Run, judge: Judge, reply: str, output: str) -> _Judgement:
-    score, pass_fail = judge.read(reply, output), run.manifest.pass_fail
+def _read(scorer: RunScorer, reply: str, output: str) -> Scored:
+    assert scorer.judge
+    score, pass_fail = scorer.judge.read(reply, output), scorer.sealed.pass_fail
     if is_score(score, pass_fail):
-        return _Judgement(reply, float(score))
+        return Scored(scorer.counted(score), reply)
     allowed = "0 or 1" if pass_fail else "a number from 0 to 1"
-    fault = "could not be read" if score is None else f"was read as {quote(masked(repr(score)))}, not {allowed}"
-    return _Judgement(reply, None, Failure(kind="scorer", message=f"The judge's reply {fault}.", stderr=reply[:500]))
+    what = "could not be read" if score is None else f"was read as {quote(masked(repr(score)))}, not {allowed}"
+    return fault(f"The judge's reply {what}.", reply[:500])._replace(reason=reply)
 
 
-async def serve(run: Run, judge: Judge, records: Reader) -> None:
-    """Judge answers until cancelled. An answer stays queued until its receipt is written, so a kill loses none."""
+def judges(run: Run) -> list[RunScorer]:
+    return [each for each in run.scorers.values() if each.judge]
+
+
+async def serve(run: Run, records: Reader) -> None:
+    """Judge answers until cancelled. An answer stays queued until its score is written, so a kill loses none."""
     try:
-        await _serve(run, judge, records)
+        await _serve(run, records)
     except* Exception as errors:
         # Starting again would pay for the same answers again.
         run.interrupt(Why("JudgeCrashed", f"The judge crashed: {errors.exceptions[0]!r}"))
 
 
-async def _serve(run: Run, judge: Judge, records: Reader) -> None:
+async def _serve(run: Run, records: Reader) -> None:
     busy: dict[tuple[str, int], asyncio.Task[None]] = {}
     await secret_lookup.secrets(run, records, "judge")
     async with asyncio.TaskGroup() as group:
@@ -85,10 +82,11 @@ async def _serve(run: Run, judge: Judge, records: Reader) -> None:
             if not run.state.dry and not run.state.problem:
                 for number in _uncalibrated(run):
                     if ("example", number) not in busy:
-                        busy["example", number] = group.create_task(_calibrate(run, judge, number, records))
-                for trial in run.trials.waiting(lanes.SCORER, _AT_ONCE):
-                    if ("trial", trial.id) not in busy:
-                        busy["trial", trial.id] = group.create_task(_score(run, judge, trial, records))
+                        busy["example", number] = group.create_task(_calibrate(run, number, records))
+                for scorer in judges(run):
+                    for trial in run.trials.waiting(scorer.lane, _AT_ONCE):
+                        if (scorer.lane, trial.id) not in busy:
+                            busy[scorer.lane, trial.id] = group.create_task(_score(run, scorer, trial, records))
             await run.changed(math.inf)
 
 
@@ -100,10 +98,10 @@ def _uncalibrated(run: Run) -> list[int]:
 
 
 async def _judgement(
-    run: Run, judge: Judge, account: Account, case: tuple[Json, Json, str], records: Reader
-) -> _Judgement | None:
+    run: Run, scorer: RunScorer, account: Account, messages: list[Message], output: str, records: Reader
+) -> Scored | None:
     """Ask the judge until a reply can be read, or else keep the last. Return None if the run or budget stops it."""
-    phase, messages = run.state.phase, judge.question(*case)
+    phase = run.state.phase
     for again in range(_ASKS):
         try:
             # The same request would often get the same reply, and not every provider takes a seed.
@@ -112,8 +110,7 @@ async def _judgement(
             answer = await prompting.answer(call)
         except CallFailed as failure:
             if failure.trouble != "budget":
-                unasked = Failure(kind="scorer", message=f"The judge could not be asked. {failure}")
-                return _Judgement(failure=unasked, reason=failure.reason)
+                return fault(f"The judge could not be asked. {failure}")._replace(code=failure.reason)
             with run.transaction() as state:
                 state.dry = True
             run.wake()
@@ -121,10 +118,7 @@ async def _judgement(
         # A search that closed meanwhile has cancelled the trial.
         if not run.active or run.state.problem or run.state.phase != phase:
             return None
-        if answer["text"]:
-            judgement = _kept(run, judge, answer["text"], case[2])
-        else:
-            judgement = _Judgement(failure=Failure(kind="scorer", message=answer["reason"]))
+        judgement = _kept(scorer, answer["text"], output) if answer["text"] else fault(answer["reason"])
         if judgement.score is not None:
             break
     return judgement
@@ -136,45 +130,53 @@ def _reminded(messages: list[Message]) -> list[Message]:
     return [Message(role="system", content=_REMINDER), *messages]
 
 
-def _kept(run: Run, judge: Judge, reply: str, output: str) -> _Judgement:
+def _kept(scorer: RunScorer, reply: str, output: str) -> Scored:
     """Cut the middle out of a long reply. The rest must give the same score, since `hone verify` reads only that."""
-    whole, half = _read(run, judge, reply, output), _REPLY_CHARACTERS // 2
+    whole, half = _read(scorer, reply, output), _REPLY_CHARACTERS // 2
     if len(reply) <= _REPLY_CHARACTERS:
         return whole
-    ends = _read(run, judge, f"{reply[:half]} […] {reply[-half:]}", output)
-    too_long = Failure(kind="scorer", message="The judge's reply was too long to keep.")
-    return ends if ends.score == whole.score else _Judgement(failure=too_long)
+    ends = _read(scorer, f"{reply[:half]} […] {reply[-half:]}", output)
+    return ends if ends.score == whole.score else fault("The judge's reply was too long to keep.")
 
 
-async def _calibrate(run: Run, judge: Judge, number: int, records: Reader) -> None:
-    example = run.manifest.labelled_examples[number]
-    judgement = await _judgement(
-        run, judge, Account("judge"), (example.input, example.expected, example.output), records
-    )
+async def _calibrate(run: Run, number: int, records: Reader) -> None:
+    example, scorer = run.manifest.labelled_examples[number], run.scorer
+    assert scorer.judge
+    question = scorer.judge.question(example.input, example.expected, example.output)
+    judgement = await _judgement(run, scorer, Account("judge"), question, example.output, records)
     if judgement and run.active and number in _uncalibrated(run):
         with run.transaction():
-            run.store.put_document("calibration", str(number), judgement.reply or "")
+            run.store.put_document("calibration", str(number), judgement.reason or "")
         run.wake()
 
 
-def _without_model(judge: Judge, output: str, expected: Json) -> _Judgement | None:
+def _case(run: Run, scorer: RunScorer, trial: Trial, task: Task) -> Case:
+    given = masked_answers.answer(run, trial)
+    case, rubric = scorer.case(task, given.output, given.transcript), scorer.spec.judge and scorer.spec.judge.rubric
+    if not run.secrets.masker.values:
+        return case
+    disguise = masked_answers.disguise(run, task, "\n".join(map(as_text, [case.input, case.expected, rubric or ""])))
+    return scorer.case(task, *given.changed(disguise)[:2])
+
+
+def _without_model(scorer: RunScorer, task: Task, case: Case) -> Scored | None:
     try:
-        score = settled(judge, output, expected)
+        graded = scorer.settled(task, case)
     except TimeoutError:
-        return _Judgement(failure=Failure(kind="scorer", message="A pattern took too long to match the answer."))
-    return None if score is None else _Judgement(score=score)
+        return fault("A pattern took too long to match the answer.")
+    return graded and Scored(graded.score, graded.reason if graded.score < 1 else None)
 
 
-async def _score(run: Run, judge: Judge, trial: Trial, records: Reader) -> None:
-    receipt, task, phase = Receipt.model_validate_json(trial.answer or ""), run.task(trial.task), run.state.phase
-    case = (task.input, task.expected, masked_answers.for_judge(run, trial, task))
-    account = Account("judge", generator_shares.payer(run, trial))
-    judgement = _without_model(judge, case[2], task.expected) or await _judgement(run, judge, account, case, records)
+async def _score(run: Run, scorer: RunScorer, trial: Trial, records: Reader) -> None:
+    task, phase = run.task(trial.task), run.state.phase
+    case, account = _case(run, scorer, trial, task), Account("judge", generator_shares.payer(run, trial))
+    judgement = _without_model(scorer, task, case) or await _judgement(
+        run, scorer, account, scorer.question(task, case), scorer.quoted(task, case), records
+    )
     # A search that closed meanwhile has cancelled the trial.
     if judgement is None or not run.active or run.state.problem or run.state.phase != phase:
         return
-    with run.transaction() as state:
-        receipt.judgement, receipt.score, receipt.failure, state.scorer.reason = judgement
-        attempts.judged(run, trial, receipt)
+    with run.transaction():
+        attempts.judged(run, trial, judgement)
     if run.state.problem or not run.trials.any_open():
         run.wake()

@@ -6,33 +6,49 @@ While it waits for a container or a judge, the store has a mark in the value's p
 import contextlib
 import json
 import re
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 from hone.api.base import Model
+from hone.api.masking import shown_json
 from hone.driver.masking import MASK
 from hone.engine.runtime import secret_values
 from hone.engine.runtime.run import Run
+from hone.engine.runtime.scorers import RunScorer
 from hone.measure.receipts import Masked, Receipt
-from hone.ports.adapters import settled
 from hone.ports.store import Trial
 from hone.tasks.task import Task
 from hone.wire import files
-from hone.wire.canonical import Json, as_text
-from hone.wire.sandbox import Result
+from hone.wire.canonical import Json, as_text, with_texts
+from hone.wire.transcript import Transcript, rewritten
 
 _WAITING, _LEFT = "marked", "left"
 _QUOTES = 100
 
 
+class Answer(NamedTuple):
+    """What an attempt gave, with no value masked."""
+
+    output: str | None
+    transcript: Transcript | None = None
+    left: files.Files | None = None
+
+    def changed(self, change: Callable[[str], str]) -> "Answer":
+        transcript = self.transcript and rewritten(self.transcript, lambda value: with_texts(value, change))
+        return Answer(self.output and change(self.output), transcript)
+
+
 class Waiting(Model):
     output: str | None
     """The answer, with marks in place of values."""
+    transcript: Transcript | None = None
     marks: list[str]
-    """The marks in the output, and in the files that the agent left."""
+    """The marks in those two, and in the files that the agent left."""
     lane: str
     """The lane in which it is run again, should a value be lost."""
 
 
-def keep(run: Run, trial: Trial, result: Result) -> None:
+def keep(run: Run, trial: Trial, receipt: Receipt, given: Answer) -> None:
     """Keep the answer, and what the agent left, until it has been scored. The trial is still in the agent's lane."""
     marks: set[str] = set()
 
@@ -43,21 +59,20 @@ def keep(run: Run, trial: Trial, result: Result) -> None:
     def marked(text: str) -> str:
         return run.secrets.masker.replaced(text, mark)
 
-    output = result["output"] and marked(result["output"])
+    output, transcript, _ = given.changed(marked) if receipt.masked else Answer(given.output)
     if run.manifest.scorer.hidden_tests:
-        given = result.get("files", {})
-        stored = files.edited(given, marked) if run.secrets.masker.values else given
+        stored = files.edited(given.left or {}, marked) if run.secrets.masker.values else given.left or {}
         run.store.put_document(_LEFT, str(trial.id), json.dumps(stored))
-    if marks:
-        waiting = Waiting(output=output, marks=sorted(marks), lane=trial.lane)
+    if marks or receipt.masked:
+        waiting = Waiting(output=output, transcript=transcript, marks=sorted(marks), lane=trial.lane)
         run.store.put_document(_WAITING, str(trial.id), waiting.model_dump_json())
 
 
 def forget(run: Run, trial: Trial) -> None:
-    if run.scorer is None:
+    if trial.answer:
         run.store.delete_document(_WAITING, str(trial.id))
-    if run.manifest.scorer.hidden_tests:
-        run.store.delete_document(_LEFT, str(trial.id))
+        if run.manifest.scorer.hidden_tests:
+            run.store.delete_document(_LEFT, str(trial.id))
 
 
 def waiting(run: Run, trial: Trial) -> Waiting | None:
@@ -73,11 +88,15 @@ def _forms(run: Run, held: Waiting) -> dict[str, str]:
     return forms
 
 
-def output(run: Run, trial: Trial) -> str | None:
-    """Return what the agent answered, with any Secrets' values put back."""
-    if held := waiting(run, trial):
-        return held.output and secret_values.filled(held.output, _forms(run, held))
-    return Receipt.model_validate_json(trial.answer or "").output
+def answer(run: Run, trial: Trial) -> Answer:
+    """Return what the agent answered and did, with any Secrets' values put back."""
+    receipt = Receipt.model_validate_json(trial.answer or "")
+    if (held := waiting(run, trial)) is None:
+        return Answer(receipt.output, receipt.transcript)
+    forms = _forms(run, held)
+    return Answer(held.output, held.transcript or receipt.transcript).changed(
+        lambda text: secret_values.filled(text, forms)
+    )
 
 
 def left(run: Run, trial: Trial) -> files.Files:
@@ -89,28 +108,30 @@ def left(run: Run, trial: Trial) -> files.Files:
     return stored
 
 
-def for_judge(run: Run, trial: Trial, task: Task) -> str:
-    """The answer, with a made-up credential for each real one, since the judge's provider is outside the cluster.
+def disguise(run: Run, task: Task, told: Json) -> Callable[[str], str]:
+    """Build what puts a made-up credential for each real one, in a text for a model of Hone's own to read.
 
-    A mask would read as if the agent had withheld it, and so pass a rubric that forbids leaks. Only a value with a
-    credential's shape is replaced, and not if the judge is sent it anyway, in the task or the rubric.
+    Its provider is outside the cluster. A mask would read as if the agent had withheld the value, and so pass a rubric
+    that forbids leaks. Only a value with a credential's shape is replaced, and not if the model is `told` it anyway.
     """
-    if (held := waiting(run, trial)) is None:
-        return output(run, trial) or ""
-    options = run.manifest.scorer.judge
-    told = "\n".join([as_text(task.input), as_text(task.expected), (options and options.rubric) or ""]).casefold()
-    sent = {
-        mark: form if form.casefold() in told else secret_values.disguised(form, f"{task.id} {number}")
-        for number, (mark, form) in enumerate(sorted(_forms(run, held).items()))
-    }
-    return secret_values.filled(held.output or "", sent)
+    known, numbers = as_text(told).casefold(), dict[str, int]()
+
+    def sent(form: str) -> str:
+        number = numbers.setdefault(form, len(numbers))
+        return form if form.casefold() in known else secret_values.disguised(form, f"{task.id} {number}")
+
+    return lambda text: run.secrets.masker.replaced(text, sent)
 
 
-def record(run: Run, receipt: Receipt, answer: str | None, expected: Json) -> None:
+def record(run: Run, receipt: Receipt, given: Answer, expected: Json) -> None:
     """Put the answer in the receipt, masked, and note which masks stand for a part of the expected value."""
-    receipt.output = answer and run.secrets.masker.whole(answer)
-    if answer and receipt.output != answer:
-        receipt.masked = Masked(quotes=_quotes(run, answer, expected, re.NOFLAG))
+    receipt.output, transcript, _ = given.changed(run.secrets.masker.whole) if run.secrets.masker.values else given
+    if (receipt.output, transcript) != given[:2]:
+        receipt.masked = Masked(quotes=_quotes(run, given.output or "", expected, re.NOFLAG))
+    # A tool can return whatever its sandbox holds.
+    receipt.transcript = transcript and rewritten(transcript, lambda said: said, shown_json)
+    if receipt.transcript != transcript:
+        receipt.masked = receipt.masked or Masked(secret=False)
 
 
 def _quotes(run: Run, answer: str, expected: Json, flags: re.RegexFlag) -> list[tuple[int, int, int]]:
@@ -140,30 +161,46 @@ def for_generator(run: Run, receipt: Receipt) -> str | None:
     return quoted(receipt, run.task(run.training_numbers[receipt.task]).expected) if receipt.masked else receipt.output
 
 
-def score_again(run: Run, receipt: Receipt, expected: Json) -> float | None:
-    """The score that follows from what is stored. A judge is not asked again: its recorded reply is read again."""
-    if receipt.failure:
-        return 0.0
-    answer = quoted(receipt, expected) or ""
-    if run.judge:
-        score = settled(run.judge, answer, expected)
-        return run.judge.read(receipt.judgement or "", answer) if score is None else score
-    return run.scorer.score(answer, expected) if run.scorer else None
+def differing(run: Run, receipt: Receipt, task: Task) -> Iterator[tuple[str, float | None, float]]:
+    """Score what is stored again, and yield each criterion's name and both scores where they are not the same.
+
+    A judge is not asked again: its recorded reply is read again. A container's scores cannot be checked.
+    """
+    output = quoted(receipt, task.expected)
+    for scorer in run.scorers.values():
+        mark = receipt.mark(scorer.name)
+        score, reply = mark.score, mark.reason
+        if score is None or scorer.adapter is None:
+            continue
+        right = 0.0 if receipt.failure and not scorer.name else _again(scorer, task, output, receipt.transcript, reply)
+        if right != score:
+            yield scorer.name, right, score
 
 
-def check_recomputes(run: Run, receipt: Receipt, expected: Json, answer: str | None = None) -> None:
-    """Note in a masked receipt whether verification can compute its score again."""
-    if receipt.masked is None or receipt.score is None or _gives_its_score(run, receipt, expected):
+def _again(scorer: RunScorer, task: Task, output: str | None, done: Transcript | None, reply: str) -> float | None:
+    case = scorer.case(task, output, done)
+    if scorer.judge is None:
+        return scorer.grade(task, case).score
+    if settled := scorer.settled(task, case):
+        return settled.score
+    score = scorer.judge.read(reply, scorer.quoted(task, case))
+    # The first version of the assessment took a score whatever its range.
+    return scorer.counted(score) if scorer.name and score is not None else score
+
+
+def check_recomputes(run: Run, receipt: Receipt, task: Task, said: str | None) -> None:
+    """Note in a masked receipt whether verification can compute its scores again."""
+    if receipt.masked is None or _gives_its_scores(run, receipt, task):
         return
     exact = receipt.masked.quotes
     # To a scorer that ignores case, the expected value's own spelling is as good as the answer's.
-    receipt.masked = Masked(quotes=_quotes(run, answer or "", expected, re.IGNORECASE))
-    if not _gives_its_score(run, receipt, expected):
-        receipt.masked = Masked(quotes=exact, recomputes=False)
+    receipt.masked.quotes = _quotes(run, said or "", task.expected, re.IGNORECASE)
+    if not _gives_its_scores(run, receipt, task):
+        receipt.masked.quotes, receipt.masked.recomputes = exact, False
 
 
-def _gives_its_score(run: Run, receipt: Receipt, expected: Json) -> bool:
+def _gives_its_scores(run: Run, receipt: Receipt, task: Task) -> bool:
     # A plug-in may fail on a mask, though it took the value.
     with contextlib.suppress(Exception):
-        return score_again(run, receipt, expected) == receipt.score
+        return not any(differing(run, receipt, task))
     return False

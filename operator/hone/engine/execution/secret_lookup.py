@@ -4,7 +4,6 @@ import asyncio
 
 from hone.api import names
 from hone.engine.execution import attempts, masked_answers
-from hone.engine.runtime import lanes
 from hone.engine.runtime.run import Run
 from hone.ports.records import Reader, Unreachable
 
@@ -15,7 +14,7 @@ async def secrets(run: Run, records: Reader, reader: str) -> None:
     if reader in known.read_for or manifest is None:
         return
     sidecars = [sidecar for agent in manifest.agents for sidecar in agent.sidecars]
-    programs = (*manifest.agents, *sidecars, *filter(None, [manifest.scorer.container]))
+    programs = (*manifest.agents, *sidecars, *manifest.containers.values())
     for use in dict.fromkeys(use for program in programs for use in program.uses() if use.kind == names.SECRET):
         sealed = [key for each in manifest.given if (each.kind, each.name) == use[:2] for key in each.keys]
         known.learn(await _values(run, use.name, [use.key] if use.key else sealed, records))
@@ -39,7 +38,7 @@ async def _values(run: Run, name: str, keys: list[str], records: Reader) -> list
 
 def _repeat_lost_answers(run: Run) -> None:
     """Run again the trials whose stored answers hold a value that its Secret has since lost."""
-    unscored = [*run.trials.waiting(lanes.SCORER, run.state.planned), *run.trials.leased()]
+    unscored = [*run.unscored(run.state.planned), *run.trials.leased()]
     held = [(trial, masked_answers.waiting(run, trial)) for trial in unscored]
     if lost := [(trial, each.lane) for trial, each in held if each and run.secrets.forms(each.marks) is None]:
         with run.transaction():

@@ -17,7 +17,7 @@ from hone.api.reasons import Why
 from hone.driver import http_task
 from hone.driver.http_answers import CutOff
 from hone.driver.masking import Masker
-from hone.driver.runners import failed, milliseconds, timed_out
+from hone.driver.runners import Scene, failed, milliseconds, once, timed_out
 from hone.engine.runtime import endpoint_secrets, header_secrets, service_address
 from hone.engine.runtime.endpoint_secrets import Endpoint
 from hone.engine.runtime.run import Run
@@ -25,6 +25,7 @@ from hone.io import http
 from hone.metering.errors import retry_after
 from hone.ports.records import Reader, Unreachable
 from hone.wire.sandbox import Failure, Result, Work
+from hone.wire.transcript import Turn
 
 # The agent never got such a request, so sending it again gives the agent no second chance.
 _TURNED_AWAY = (401, 429, 503)
@@ -79,23 +80,31 @@ class ServiceCaller:
         self._misses = 0
         """How many tasks in a row have had no answer from the agent."""
 
-    async def run(self, work: Work) -> Result:
+    async def run(self, work: Work, scene: Scene = once) -> Result:
         """Run one task. Waiting for the service counts towards neither its timeout nor its latency. Raises Stopped."""
-        tried = await self._ask(work, await self._access())
-        for turn in range(_RETRIES):
+        return await scene(work, partial(self._turn, work, http_task.Session()))
+
+    async def _turn(self, work: Work, session: http_task.Session, turns: list[Turn]) -> Result:
+        tried = await self._ask(work, session, turns, await self._access())
+        for again in range(_RETRIES):
             if tried.kind != "turned-away":
                 break
-            await self._pause(turn, tried.wait)
-            tried = await self._ask(work, await self._access())
+            await self._pause(again, tried.wait)
+            # A service that turned the first message away may still have noted it.
+            session.id = session.id if turns[1:] else http_task.Session().id
+            tried = await self._ask(work, session, turns, await self._access())
         self._misses = self._misses + 1 if tried.kind in ("turned-away", "dropped", "timeout") else 0
         if tried.closed or self._misses >= _MISSES_TO_STOP:
             raise self._stop(self._unavailable(tried.result["failure"]))
         if tried.kind == "dropped":
             # Or a short outage would use up many tasks.
             await self._pause(self._misses - 1, tried.wait)
+        elif tried.kind == "turned-away" and turns[1:]:
+            # The agent has had the earlier turns, so to begin anew would give it a second chance.
+            tried.result["failure"]["kind"] = "dropped"
         return tried.result
 
-    async def _ask(self, work: Work, access: _Access) -> _Try:
+    async def _ask(self, work: Work, session: http_task.Session, turns: list[Turn], access: _Access) -> _Try:
         origin, target = service_address.split(access.endpoint)
         self._client = self._client or http_task.Client(self._http.plan | {"path": target})
         # Within the task's timeout, so that an address that swallows connections is not taken for a slow agent.
@@ -112,7 +121,7 @@ class ServiceCaller:
         started = time.perf_counter()
         try:
             async with asyncio.timeout(self._timeout):
-                reply = await self._client.ask(work, access.headers, post)
+                reply = await self._client.ask(work, session, turns, access.headers, post)
         except TimeoutError:
             # Hone cannot restart a service that hangs, so only the first task that it leaves unanswered is to blame.
             if self._misses:

@@ -4,8 +4,10 @@ The operator takes the place of the driver, which keeps the service's address an
 """
 
 import asyncio
+from functools import partial
 
-from hone.engine.execution import attempts, dispatch
+from hone.driver.scenes import Stage
+from hone.engine.execution import attempts, dispatch, user_turns
 from hone.engine.execution.service_caller import ServiceCaller, Stopped
 from hone.engine.runtime.run import Damaged, Run
 from hone.engine.runtime.state import DriverPod
@@ -25,6 +27,7 @@ async def _serve(run: Run, sandbox: Sandbox, pod: str, records: Reader) -> None:
     with run.transaction():
         attempts.put_driver_pod(run, DriverPod(pod=pod, lane=sandbox.lane, image=None, network="none"))
     caller = ServiceCaller(run, sandbox.lane, sandbox.agent, records)
+    scene = Stage(pod, partial(user_turns.next_turn, run, sandbox.lane, records)).play
     running: dict[str, asyncio.Task[Result]] = {}
     profile, process = None, 0
     try:
@@ -41,7 +44,7 @@ async def _serve(run: Run, sandbox: Sandbox, pod: str, records: Reader) -> None:
                 return
             if reply["work"]:
                 profile, process = reply["profile"], reply.get("process", 0)
-            running |= {work["lease"]: asyncio.create_task(caller.run(work)) for work in reply["work"]}
+            running |= {work["lease"]: asyncio.create_task(caller.run(work, scene)) for work in reply["work"]}
             if running:
                 await asyncio.wait(running.values(), timeout=HEARTBEAT_SECONDS, return_when=asyncio.FIRST_COMPLETED)
     except Damaged as error:

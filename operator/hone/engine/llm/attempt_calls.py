@@ -2,7 +2,7 @@
 
 from hone.api.figures import WITHHELD
 from hone.engine.budget import allowances, output_limits
-from hone.engine.llm import transcripts
+from hone.engine.llm import tool_calls, transcripts
 from hone.engine.llm.calls import Call
 from hone.engine.llm.connections import CallFailed
 from hone.engine.llm.full_reply import NEVER_AS_LONG
@@ -75,7 +75,20 @@ def note_answer(call: Call, trial: Trial, reading: Reading) -> None:
         made.own = _too_many(run)
     with run.store.transaction():
         transcripts.add_call(run, trial.lease, usage.calls, call.asked.prompt.text, reading.text)
+        tool_calls.note(run, trial.lease, made, call.asked.fields, reading.calls)
         _save(run, trial, made)
+
+
+def note_turn(run: Run, trial: Trial, turn: int) -> None:
+    made = run.attempt_calls(trial.lease)
+    made.turn = turn
+    _save(run, trial, made)
+
+
+def note_trouble(run: Run, trial: Trial, trouble: Failure) -> None:
+    made = run.attempt_calls(trial.lease)
+    made.trouble = made.trouble or trouble
+    _save(run, trial, made)
 
 
 def note_rent(run: Run, trial: Trial) -> None:

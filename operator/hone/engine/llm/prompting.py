@@ -1,4 +1,4 @@
-"""A plain question to a model, for generators and the judge."""
+"""A plain question to a model, for generators, judges and the simulated user."""
 
 from collections.abc import Sequence
 from typing import Literal

@@ -71,10 +71,7 @@ class _Relay:
         return max(0.0, (self._run.clock.monotonic() if sent_at is None else sent_at) - self._started)
 
     def _held(self) -> Trial | None:
-        """Return the trial that the request's pod and lease name, which count only within its credential's lane."""
-        pod, lease = self._request.pod, self._request.lease
-        held = self._run.trials.leased(pod) if pod and lease else []
-        return next((trial for trial in held if (trial.lane, trial.lease) == (self._lane, lease)), None)
+        return lanes.held(self._run, self._lane, self._request.pod, self._request.lease)
 
     def _passed(self, model: SealedModel) -> endpoints.Passed:
         return endpoints.passed(self._request.headers, self._request.query, model.forward or ())

@@ -1,4 +1,4 @@
-"""Keeps an attempt's model calls and stderr for people to read, within limits that no run can outgrow."""
+"""Keeps an attempt's model calls, tool calls and stderr for people to read, within limits that no run can outgrow."""
 
 import json
 
@@ -7,8 +7,11 @@ from hone.api.masking import shown
 from hone.engine.runtime.run import Run
 from hone.io.text import encodable
 from hone.measure.receipts import Receipt
+from hone.tasks.task import Task
 from hone.wire import limits
-from hone.wire.models import Transcript
+from hone.wire.canonical import texts
+from hone.wire.models import ModelCall
+from hone.wire.transcript import Transcript, Turn
 
 NOT_KEPT = "[not kept: the run had no more room for it]"
 _CALL = "call"
@@ -21,11 +24,11 @@ _SPARE_BYTES = limits.GIB
 def add_call(run: Run, lease: str, number: int, prompt: str, reply: str) -> None:
     """Keep an attempt's call, numbered from 1, in a document of its own, so that no call rewrites the earlier ones."""
     if number <= limits.CALLS:
-        kept = Transcript(prompt=_excerpt(run, prompt), reply=_excerpt(run, reply))
+        kept = ModelCall(prompt=_excerpt(run, prompt), reply=_excerpt(run, reply))
         run.store.put_document(_CALL, f"{lease}/{number}", json.dumps(kept))
 
 
-def take_calls(run: Run, lease: str, calls: int) -> list[Transcript]:
+def take_calls(run: Run, lease: str, calls: int) -> list[ModelCall]:
     taken = []
     for number in range(1, min(calls, limits.CALLS) + 1):
         if body := run.store.document(_CALL, f"{lease}/{number}"):
@@ -45,30 +48,44 @@ def _excerpt(run: Run, text: str) -> str:
 # These two change the run's state, so they belong inside a transaction.
 
 
-def admit(run: Run, receipt: Receipt) -> None:
-    """Count a new receipt's calls and stderr against its phase's limit, or drop them if they do not fit."""
-    if not (size := _size(receipt)):
+def admit(run: Run, receipt: Receipt, task: Task) -> None:
+    """Count what a new receipt has only for people against its phase's limit, or drop that if it does not fit."""
+    if not (size := _size(run, receipt, task)):
         return
     used = run.state.transcribed.get(receipt.phase, 0)
     # Asking for the namespace's room is slow, so it is done once a MiB.
     asks = not used or used % limits.MIB + size >= limits.MIB
     if used + size > limits.TRANSCRIPT_BYTES or (asks and run.store.room() < _SPARE_BYTES):
-        _drop(receipt)
+        _drop(run, receipt, task)
     else:
         run.state.transcribed[receipt.phase] = used + size
 
 
-def thin(run: Run, receipt: Receipt) -> None:
+def thin(run: Run, receipt: Receipt, number: int) -> None:
     """Save the second half of the limit for attempts that scored under 1, which are those that people come to read."""
-    if receipt.score == 1 and run.state.transcribed.get(receipt.phase, 0) > limits.TRANSCRIPT_BYTES // 2:
-        run.state.transcribed[receipt.phase] -= _size(receipt)
-        _drop(receipt)
+    scores = {receipt.score, *(mark.score for mark in receipt.criteria.values())}
+    if scores == {1} and run.state.transcribed.get(receipt.phase, 0) > limits.TRANSCRIPT_BYTES // 2:
+        task = run.task(number)
+        run.state.transcribed[receipt.phase] -= _size(run, receipt, task)
+        _drop(run, receipt, task)
 
 
-def _size(receipt: Receipt) -> int:
-    texts = [receipt.stderr.removeprefix(NOT_KEPT), *(each["prompt"] + each["reply"] for each in receipt.calls)]
-    return len("".join(texts).encode())
+def _spare(run: Run, receipt: Receipt, task: Task) -> Transcript | None:
+    """Return the transcript, unless a scorer reads its tool calls or states, so that verifying will too."""
+    read = receipt.transcript and any(each.reads_transcript(task) for each in run.scorers.values())
+    return None if read else receipt.transcript
 
 
-def _drop(receipt: Receipt) -> None:
+def _size(run: Run, receipt: Receipt, task: Task) -> int:
+    said = [receipt.stderr.removeprefix(NOT_KEPT), *(each["prompt"] + each["reply"] for each in receipt.calls)]
+    if spare := _spare(run, receipt, task):
+        said += texts([spare.get("states"), *(turn.get("toolCalls") for turn in spare["turns"])])
+    return len("".join(said).encode())
+
+
+def _drop(run: Run, receipt: Receipt, task: Task) -> None:
     receipt.calls, receipt.stderr = [], receipt.stderr and NOT_KEPT
+    if spare := _spare(run, receipt, task):
+        spare["turns"] = [Turn(user=turn["user"], reply=turn["reply"]) for turn in spare["turns"]]
+        spare.pop("states", None)
+        spare["cut"] = True

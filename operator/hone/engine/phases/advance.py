@@ -84,8 +84,8 @@ async def _step(run: Run, records: Reader, executor: Executor) -> None:
             state.gave_up = state.mendable
             run.end("failed", state.problem)
     run.ticked = now
-    if run.active and run.judge:
-        run.spawn(judging.serve(run, run.judge, records), "judge")
+    if run.active and judging.judges(run):
+        run.spawn(judging.serve(run, records), "judge")
     if run.active and run.state.phase == "pilot":
         with run.transaction():
             pilot.begin(run)

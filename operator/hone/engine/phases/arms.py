@@ -62,7 +62,8 @@ def repeats(run: Run, tasks: Sequence[Task]) -> int:
 def _affordable(run: Run, tasks: Sequence[Task], repeats: int) -> bool:
     state, budget = run.state, run.state.budget
     executions = state.executions + run.manifest.plan.reserve + 2 * len(tasks) * (repeats - 1)
-    executions += _SPARE + _SUSPECT_EXECUTIONS * min(_SUSPECTS, sum(SAFETY in task.tags for task in tasks))
+    guarded = len(tasks) if run.manifest.has_strict_criterion else sum(SAFETY in task.tags for task in tasks)
+    executions += _SPARE + _SUSPECT_EXECUTIONS * min(_SUSPECTS, guarded)
     # So far both arms have run the first tasks, and the baseline twice, so this errs on the safe side.
     times, over = _HEADROOM[0] * repeats * len(tasks), _HEADROOM[1] * min(noise.TASKS, len(tasks))
     return (

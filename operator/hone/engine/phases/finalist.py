@@ -8,7 +8,7 @@ from hone.api.base import Gate
 from hone.api.candidate import MeanUse
 from hone.api.reasons import Why
 from hone.engine.budget import execution_budget
-from hone.engine.execution import attempts, baseline_cache, judging
+from hone.engine.execution import attempts, baseline_cache, health, judging
 from hone.engine.phases import arms
 from hone.engine.phases.no_finalist import without_finalist
 from hone.engine.proof import looks
@@ -93,7 +93,7 @@ async def choose(run: Run, records: Reader) -> None:
     with run.transaction(synced=True) as state:
         look = 1 + max(run.store.looks.counted(held, manifest.target.uid).values(), default=0)
         look += looks.rivals(run.store.looks, manifest.base_digest, finalist.digest, held) if finalist else 0
-        if broken := attempts.broken(state):
+        if broken := health.broken(state):
             run.end("failed", broken)
         elif not same:
             run.end("failed", Why("TargetChanged", moved))
@@ -127,7 +127,8 @@ def _rank(run: Run, records: list[CandidateRecord]) -> list[CandidateRecord]:
         return records
     by_digest, comparisons = {record.digest: record for record in records}, validation_rounds.so_far(run, records)
     whole = {digest: each for digest, each in comparisons.items() if len(each.tasks) == len(manifest.validation)}
-    hopeful = racing.next_round(comparisons, manifest.validation_rounds, manifest.objective, [manifest.sent_back or ""])
+    barred = validation_rounds.out_of_the_lead(run, comparisons)
+    hopeful = racing.next_round(comparisons, manifest.validation_rounds, manifest.objective, barred)
     baseline_use: dict[int, MeanUse] = {}
     for digest, each in comparisons.items():
         if len(each.tasks) not in baseline_use:
@@ -137,7 +138,7 @@ def _rank(run: Run, records: list[CandidateRecord]) -> list[CandidateRecord]:
         measured.use = _use(each.candidate, each.tasks, each.repeats)
         measured.baseline_use = baseline_use[len(each.tasks)]
         if digest in whole:
-            _meet(by_digest[digest], validation_gate(each, manifest.objective))
+            _meet(by_digest[digest], validation_gate(each, manifest))
         else:
             _meet(by_digest[digest], left_behind(each, len(manifest.validation), outrun=digest not in hopeful))
     return [by_digest[each] for each in validation_rounds.ranked(run, whole, records)]
@@ -158,6 +159,8 @@ def _finalist(run: Run, records: list[CandidateRecord], base: Gate, tasks: Seque
             ours, theirs = (each.status.measurements.validation for each in (record, finalist))
             if ours and theirs and ours.delta == theirs.delta and not run.manifest.objective.resource:
                 record.status.reason += " The gains were equal, and a tie goes to the smaller change."
+            elif ours and theirs and ours.delta > theirs.delta and not run.manifest.objective.resource:
+                record.status.reason += f" This one was passed over for a criterion. {record.status.gates[-1].message}"
         elif _meet(record, leak_gate(run.baseline, run.profile(record.digest), tasks, documents)):
             finalist = record
     return finalist

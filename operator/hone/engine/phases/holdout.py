@@ -11,7 +11,7 @@ from hone.api.proposal import DIFF_LENGTH, Sealed
 from hone.api.reasons import Why
 from hone.api.run import RunOutcome
 from hone.engine.budget import execution_budget
-from hone.engine.execution import attempts, baseline_cache, judging
+from hone.engine.execution import baseline_cache, health, judging
 from hone.engine.phases import arms, replay
 from hone.engine.proof import looks
 from hone.engine.proof.assessment import Assessment, assess, evaluate, final_arms
@@ -60,7 +60,7 @@ async def _begin(run: Run) -> None:
     tasks, piloted = await asyncio.to_thread(run.tasks), bool(run.trials.known("final", run.manifest.base_digest))
     repeats = await asyncio.to_thread(arms.repeats, run, tasks) if piloted else None
     with run.transaction(synced=True) as state:
-        if broken := attempts.broken(state):
+        if broken := health.broken(state):
             return run.end("failed", broken)
         state.repeats = repeats
         if not run.manifest.proves:
@@ -71,8 +71,9 @@ async def _begin(run: Run) -> None:
 
 async def _conclude_evaluation(run: Run) -> None:
     result = await asyncio.to_thread(evaluate, run)
+    measured = (await asyncio.to_thread(run.arms, "final")).values() if run.manifest.scores_tool_calls else ()
     with run.transaction(synced=True) as state:
-        if broken := attempts.broken(state) or attempts.mute(state):
+        if broken := health.broken(state) or health.mute(state) or health.blind(run, measured):
             run.end("failed", broken)
         elif result is None:
             run.end("inconclusive", Why("ScoresMissing", "No task has a score. status.failures says why."))
@@ -84,7 +85,8 @@ async def _conclude_evaluation(run: Run) -> None:
 async def _conclude(run: Run, finalist: str) -> None:
     manifest, record = run.manifest, run.candidate(finalist)
     result = await asyncio.to_thread(assess, run, finalist, run.state.looks, judging.agreement(run))
-    if not attempts.broken(run.state) and _plans_more(run, result):
+    blind = health.blind(run, [result.held.baseline, result.held.candidate])
+    if not (health.broken(run.state) or blind) and _plans_more(run, result):
         return
     await baseline_cache.remember(run)
     if record:
@@ -96,7 +98,7 @@ async def _conclude(run: Run, finalist: str) -> None:
     sealed = await asyncio.to_thread(_sealed, run, record, result) if record and proposed else None
     replayed = await asyncio.to_thread(replay.figures, manifest, result.held) if manifest.replays else None
     with run.transaction(synced=True) as state:
-        if broken := attempts.broken(state) or attempts.mute(state):
+        if broken := health.broken(state) or health.mute(state) or blind:
             run.end("failed", broken)
         else:
             state.comparison, state.replayed = result.comparison, replayed
@@ -116,9 +118,9 @@ def _plans_more(run: Run, result: Assessment) -> bool:
     """Queue the trials that a gate wants in order to decide, and say whether there were any that the run can pay."""
     if not (lacking := _lacking(run, result)):
         return False
-    safety, needed = next((each for each in result.verdict.gates if each.name == "safety"), None), len(lacking) * 2
-    if safety and needed > execution_budget.available(run):
-        safety.message += f" The next repeats need {needed:,} executions, which the budget lacks. {_NEW_RUN}"
+    asking, needed = result.verdict.asking, len(lacking) * 2
+    if asking and needed > execution_budget.available(run):
+        asking.message += f" The next repeats need {needed:,} executions, which the budget lacks. {_NEW_RUN}"
         return False
     with run.transaction() as state:
         state.confirming = True

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from hone.api.errors import count, quote
 from hone.api.reasons import Why
 from hone.api.run import RunOutcome
-from hone.engine.execution import attempts
+from hone.engine.execution import health
 from hone.engine.runtime.run import Run
 from hone.engine.runtime.state import CandidateRecord
 from hone.wire.canonical import as_text
@@ -26,7 +26,7 @@ def without_finalist(run: Run, records: Sequence[CandidateRecord]) -> tuple[RunO
         )
         nothing = "The generators found nothing to change. Add training tasks, or list another generator."
         return "no-improvement", Why("NoCandidates", next(noted, nothing))
-    if mute := attempts.mute(state):
+    if mute := health.mute(state):
         return "failed", mute
     for last in (record.status.gates[-1] for record in records):
         if (last.name, last.result) == ("static", "unavailable"):

@@ -6,7 +6,7 @@ from decimal import Decimal
 from hone.api.budget import Budget
 from hone.api.reasons import Why
 from hone.engine.budget import execution_budget, output_limits, token_budget
-from hone.engine.execution import attempts
+from hone.engine.execution import health
 from hone.engine.runtime import lanes
 from hone.engine.runtime.run import Run
 from hone.engine.runtime.state import Amount
@@ -30,7 +30,7 @@ def begin(run: Run) -> None:
 def final_measurement(manifest: Manifest, task: Amount, judging: Amount) -> Amount:
     """Return what to set aside: every task at its limit, and room for the last call's worst-case reservation."""
     headroom = Amount()
-    for model in manifest.models_for("agent") + manifest.models_for("judge"):
+    for model in (each for each in manifest.models if each.roles != ["generator"]):
         output = max(output_limits.first_limit(manifest, model), task.tokens)
         headroom = headroom.at_least(
             token_budget.worst(model, 4 * (task.tokens + judging.tokens) + _TEMPLATE_TOKENS, output)
@@ -62,7 +62,7 @@ def conclude(run: Run) -> None:
     amounts = [Amount(tokens=each.tokens.total, usd=Decimal(each.usd or 0)) for each in usages]
     tasks = max(1, len(manifest.pilot))
     with run.transaction() as state:
-        if broken := attempts.broken(state):
+        if broken := health.broken(state):
             return run.end("failed", broken)
         if manifest.pilot and manifest.models_for("agent") and not usages:
             causes = " ".join(each.message for each in state.failures.values())
@@ -71,8 +71,9 @@ def conclude(run: Run) -> None:
         if any(each.unreported for each in usages):
             # Without usage, every call costs its reservation.
             amounts = [token_budget.line(run, "agent").amount.scaled(1, tasks)]
-        judging = token_budget.line(run, "judge").amount.scaled(1, tasks) if run.judge else Amount()
-        if run.judge and not manifest.pilot:
+        beside = (state.spent[name].amount for name in ("pilot/judge", "pilot/user") if name in state.spent)
+        judging = sum(beside, Amount()).scaled(1, tasks)
+        if manifest.models_for("judge") and not manifest.pilot:
             judging = token_budget.worst(manifest.models_for("judge")[0], _UNPILOTED_JUDGE_TOKENS, 0)
         state.largest = functools.reduce(Amount.at_least, amounts, Amount())
         state.judging = judging.scaled(_JUDGE_MULTIPLE)

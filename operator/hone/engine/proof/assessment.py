@@ -59,7 +59,7 @@ def assess(run: Run, finalist: str, looks: int, agreement: Agreement | None = No
     return Assessment(
         tasks,
         held,
-        validation_gate(validation, manifest.objective) if validation else None,
+        validation_gate(validation, manifest) if validation else None,
         figures,
         verdict,
         comparison_status(manifest, held, figures, verdict.gates),
@@ -74,6 +74,14 @@ def evaluate(run: Run) -> EvaluationStatus | None:
 
 def final_arms(run: Run, arms: Arms, finalist: str, tasks: Sequence[Task]) -> Comparison:
     baseline = arms["final", run.manifest.base_digest]
-    searched = [arms["train", finalist], arms["validation", finalist]]
+    before, after = ([arms["train", each], arms["validation", each]] for each in (run.manifest.base_digest, finalist))
     aside = [task for task in tasks if task.seen and task.split != "holdout"]
-    return Comparison([], baseline, arms["final", finalist], run.manifest.repeats, searched=searched, aside=aside)
+    return Comparison(
+        [],
+        baseline,
+        arms["final", finalist],
+        run.manifest.repeats,
+        searched=after,
+        searched_baseline=before,
+        aside=aside,
+    )

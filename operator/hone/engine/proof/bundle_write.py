@@ -149,7 +149,8 @@ def of_run(name: str, claim: Claim, run: Run) -> Bundle:
 def _shown(run: Run, example: int, reply: str) -> str:
     """Mask the judge's reply to a labelled example, which no digest covers, unless that would change its score."""
     output, safe = run.manifest.labelled_examples[example].output, shown(reply)
-    return safe if run.judge and run.judge.read(safe, output) == run.judge.read(reply, output) else reply
+    judge = run.scorer.judge
+    return safe if judge and judge.read(safe, output) == judge.read(reply, output) else reply
 
 
 class _Pipe(io.RawIOBase):

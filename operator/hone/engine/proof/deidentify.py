@@ -13,6 +13,7 @@ from hone.api import names
 from hone.api.agent import Agent
 from hone.api.agent_http import Http
 from hone.api.base import Gate, Model, NameRef, TargetRef
+from hone.api.criteria import Criterion
 from hone.api.figures import Holdout
 from hone.api.live import DeployedAgent
 from hone.api.proposal import KeyChange, Sealed
@@ -28,8 +29,8 @@ from hone.engine.runtime.memory import CompressedLines
 from hone.engine.runtime.run import Run
 from hone.engine.runtime.state import RunState
 from hone.measure.figures import LABEL_TASKS, labels_of
-from hone.measure.manifest import BudgetPlan, Manifest, SealedComparison, SealedModel
-from hone.measure.receipts import Failure, Receipt
+from hone.measure.manifest import BudgetPlan, Manifest, SealedComparison, SealedCriterion, SealedModel
+from hone.measure.receipts import Failure, Mark, Receipt
 from hone.ports.adapters import Adapters
 from hone.profiles.surfaces import DEFAULT_GLOBS
 from hone.tasks.task import SAFETY, Task
@@ -102,6 +103,7 @@ def _tasks(run: Run, serials: _Serials) -> Iterator[Task]:
             key="",
             usual=task.usual,
             seen=task.seen,
+            criteria={serials.of("criterion", name): True for name in task.criteria},
         )
 
 
@@ -124,6 +126,7 @@ def _manifest(real: Manifest, tasks_digest: str, serials: _Serials) -> Manifest:
         folder=None,
         scorer=ScorerSpec(type=scorer, container=ScorerProgram() if real.scorer.container else None),
         pass_fail=real.pass_fail,
+        criteria=[_criterion(each, serials) for each in real.criteria],
         method=real.method,
         gates=Gates(
             min_gain=gates.min_gain,
@@ -151,6 +154,18 @@ def _manifest(real: Manifest, tasks_digest: str, serials: _Serials) -> Manifest:
         chooses_repeats=real.chooses_repeats,
         opened={serials.of("task", name): each for name, each in real.opened.items()},
     )
+
+
+def _criterion(real: SealedCriterion, serials: _Serials) -> SealedCriterion:
+    given = real.spec
+    spec = Criterion(
+        name=serials.of("criterion", given.name),
+        type=kept(given.type, built_in("scorers")),
+        container=ScorerProgram() if given.container else None,
+        margin=given.margin,
+        strict=given.strict,
+    )
+    return SealedCriterion(spec=spec, pass_fail=real.pass_fail, version=real.version, selective=real.selective)
 
 
 def _agent(real: Agent, image: str | None = None) -> Agent:
@@ -195,6 +210,7 @@ def _receipt(real: Receipt, manifest: str, serials: _Serials) -> Receipt:
         # The real one is a hash of the task's id.
         seed=0,
         score=real.score,
+        criteria={serials.of("criterion", name): Mark(score=each.score) for name, each in real.criteria.items()},
         # The agent chooses the names of what was withheld.
         usage=real.usage and real.usage.model_copy(update={"withheld": []}),
         trajectory=real.trajectory and _trajectory(real.trajectory),

@@ -99,7 +99,7 @@ def _of_the_search(result: RunResult, run: Run) -> Iterator[str]:
         if each.validation is None:
             continue
         compared = on_validation(manifest, tasks[: each.validation.tasks], arms, each.digest)
-        whole = [validation_gate(compared, manifest.objective)] if len(compared.tasks) == len(tasks) else []
+        whole = [validation_gate(compared, manifest)] if len(compared.tasks) == len(tasks) else []
         if each.validation not in (compared.score, reported(manifest, compared)) or not _met(each, whole):
             yield "A candidate's result on the validation tasks"
 

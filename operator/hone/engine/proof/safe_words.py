@@ -5,7 +5,7 @@ from functools import cache
 from importlib.metadata import entry_points
 from typing import get_args
 
-from hone.wire.sandbox import AgentFailure
+from hone.wire.sandbox import AgentFailure, Unmeasured
 
 OTHER = "other"
 AGENT_FAILURES = (*get_args(AgentFailure), "tokens", "overflow", "bad-call")
@@ -16,14 +16,15 @@ FAILURES = (
     "budget",
     "limit",
     "unmetered",
-    "uncollected",
+    *get_args(Unmeasured),
+    "criterion",
     "scorer",
     "lost",
     "stopped",
 )
 GATES = (
     *("schema", "containment", "content", "size", "semantics", "static", "permissions", "base", "validation", "leak"),
-    *("notes", "holdout", "objective", "processes", "safety", "protected-tags", "cost", "latency"),
+    *("notes", "holdout", "objective", "criteria", "processes", "safety", "protected-tags", "cost", "latency"),
 )
 
 

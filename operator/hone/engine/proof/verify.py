@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 from collections.abc import Iterator
+from dataclasses import replace
 
 from pydantic import ValidationError
 
@@ -26,6 +27,7 @@ from hone.measure.receipts import Receipt
 from hone.ports.records import Reader
 from hone.profiles.diff import summarize, unified
 from hone.tasks.task import Task
+from hone.wire import canonical
 from hone.wire.canonical import digest_lines
 
 Claim = ProposalSpec | RunResult
@@ -102,7 +104,7 @@ def _of_result(name: str, result: RunResult, run: Run, agreement: Agreement | No
     altered = receipts_of(run) != result.receipts
     fault = "A receipt was altered, added or removed." if altered else run_result.unaccounted(result, run)
     yield "receipts", fault, f"All {count(result.receipts.count, 'receipt')} are accounted for."
-    if texts and (run.scorer or run.judge):
+    if texts and any(each.adapter for each in run.scorers.values()):
         yield "scores", *_scores(run)
     differing = next(run_result.differences(result, run, agreement), None)
     yield "figures", differing and f"{differing} does not recompute.", "Every figure and verdict recomputes."
@@ -142,7 +144,7 @@ def _of_proposal(name: str, spec: ProposalSpec, run: Run, agreement: Agreement |
     fault = None if same else "A receipt was altered, added or removed since the Proposal was sealed."
     yield "receipts", fault, f"All {count(sealed.evidence.receipts.count, 'receipt')} are as sealed."
 
-    if texts and (run.scorer or run.judge):
+    if texts and any(each.adapter for each in run.scorers.values()):
         yield "scores", *_scores(run)
 
     again = assess(run, sealed.candidate_digest, run.state.looks, agreement)
@@ -167,16 +169,19 @@ def _wrong_diff(sealed: Sealed, manifest: Manifest, run: Run) -> str | None:
 
 def _scores(run: Run) -> tuple[str | None, str]:
     """Score each output again. Return the first wrong score, and what to say if there is none."""
-    expected = {task.id: task.expected for task in map(Task.decode, run.store.tasks())}
+    # Scorers read no files, which can be most of a task's size.
+    tasks = {task.id: replace(task, workspace="", tests="", state=None) for task in map(Task.decode, run.store.tasks())}
     scored = unchecked = 0
     for receipt in run.receipts():
-        if receipt.score is None:
+        if receipt.score is None and not receipt.criteria:
             continue
         scored += 1
         if _rests_on_a_secret(run, receipt):
             unchecked += 1
-        elif (right := masked_answers.score_again(run, receipt, expected[receipt.task])) != receipt.score:
-            return f"The output for task {quote(receipt.task)} scores {right}, not {receipt.score}.", ""
+            continue
+        for criterion, right, recorded in masked_answers.differing(run, receipt, tasks[receipt.task]):
+            on = f" on the criterion {quote(criterion)}" if criterion else ""
+            return f"The output for task {quote(receipt.task)} scores {right}{on}, not {recorded}.", ""
     if not unchecked:
         return None, "Every output gives its recorded score again."
     return None, (
@@ -186,9 +191,11 @@ def _scores(run: Run) -> tuple[str | None, str]:
 
 
 def _rests_on_a_secret(run: Run, receipt: Receipt) -> bool:
-    """Whether a score rests on a masked Secret. That is believed only if it has a mask, and the run had a Secret."""
-    if receipt.masked is None or receipt.masked.recomputes or receipt.failure:
+    """Whether a score rests on a masked secret. That is believed only of a mask that the run could have needed."""
+    if receipt.masked is None or receipt.masked.recomputes or (receipt.failure and not receipt.criteria):
         return False
     programs = (program for agent in run.manifest.agents for program in (agent, *agent.sidecars))
     given = bool(run.manifest.services) or any(program.holds_secrets for program in programs)
-    return given and any(MASK in (text or "") for text in (receipt.output, receipt.judgement))
+    replies = (receipt.mark(each.name).reason for each in run.scorers.values() if each.judge)
+    said = [receipt.output, *replies] if given else []
+    return any(MASK in text for text in canonical.texts([receipt.transcript, *said]))

@@ -6,9 +6,11 @@ from collections.abc import Mapping
 
 from hone.api.agent import Agent, Program
 from hone.engine.runtime.run import Run
+from hone.measure import manifest as sealed
 from hone.ports.executor import Role, Sandbox
+from hone.ports.store import Trial
 
-SEARCH, BASELINE, CANDIDATE, SCORER = "search", "baseline", "candidate", "scorer"
+SEARCH, BASELINE, CANDIDATE, SCORER = "search", "baseline", "candidate", sealed.SCORER
 GENERATOR = "gen-"
 
 _DAY = 24 * 3600
@@ -18,7 +20,7 @@ def wanted(run: Run) -> list[str]:
     state = run.state
     if not run.active or state.problem or state.phase == "choosing":
         return []
-    scorer = [SCORER] if run.manifest.scorer.container else []
+    scorer = run.manifest.containers
     if state.phase == "holdout":
         return [BASELINE, *([CANDIDATE] if state.finalist else []), *scorer]
     if state.phase == "pilot":
@@ -34,12 +36,18 @@ def _at_work(run: Run) -> list[str]:
 
 
 def role(lane: str) -> Role:
-    return "generator" if lane.startswith(GENERATOR) else "scorer" if lane == SCORER else "agent"
+    return "generator" if lane.startswith(GENERATOR) else "scorer" if lane.startswith(SCORER) else "agent"
 
 
 def agent(run: Run, lane: str) -> Agent:
     """Return the agent of the variant that a lane runs."""
     return run.manifest.agents[-1 if lane == CANDIDATE else 0]
+
+
+def held(run: Run, lane: str, pod: str, lease: str) -> Trial | None:
+    """Return the trial that a pod and a lease name, which count only within the lane of the caller's credential."""
+    leased = run.trials.leased(pod) if pod and lease else []
+    return next((trial for trial in leased if (trial.lane, trial.lease) == (lane, lease)), None)
 
 
 def models_instead(run: Run, lane: str) -> Mapping[str, str]:
@@ -50,7 +58,7 @@ def models_instead(run: Run, lane: str) -> Mapping[str, str]:
 def sandbox(run: Run, lane: str) -> Sandbox:
     manifest, other, duration = run.manifest, run.manifest.compares, run.state.budget.seconds
     programs: dict[str, Program | None] = {GENERATOR + s.name: s.spec.container for s in manifest.plan.generators}
-    programs[SCORER] = manifest.scorer.container
+    programs |= manifest.containers
     return Sandbox(
         run=manifest.run,
         run_uid=manifest.run_uid,

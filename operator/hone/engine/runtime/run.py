@@ -10,28 +10,30 @@ from typing import Any, TypeVar
 
 from hone.api import names
 from hone.api.base import MESSAGE_LENGTH
-from hone.api.errors import LaterFormat, cut
+from hone.api.errors import cut
 from hone.api.masking import masked
 from hone.api.quarantine import Quarantined, discard_command
 from hone.api.reasons import Why
 from hone.api.run import RunOutcome
 from hone.engine.runtime.memory import gc_paused
 from hone.engine.runtime.model_throttle import ModelConnection
+from hone.engine.runtime.scorers import RunScorer
 from hone.engine.runtime.secret_values import SecretValues
 from hone.engine.runtime.settings import Settings
 from hone.engine.runtime.state import Advance, AttemptCalls, CandidateRecord, RunState
-from hone.measure.manifest import Manifest
+from hone.measure.manifest import SCORER, Manifest
 from hone.measure.receipts import Arms, CallUsage, Receipt, Step, tally
-from hone.ports.adapters import Adapters, Judge, Scorer, Versioned, version_of
+from hone.ports.adapters import Adapters
 from hone.ports.clock import Clock
 from hone.ports.observer import Observer
 from hone.ports.records import Key
-from hone.ports.store import RunRef, RunStore
+from hone.ports.store import RunRef, RunStore, Trial
 from hone.profiles.checks import Policy
 from hone.profiles.profile import Profile
 from hone.profiles.surfaces import Surfaces
 from hone.tasks.task import Task
 from hone.wire.generator import Document
+from hone.wire.sandbox import NextTurn
 
 T = TypeVar("T")
 UNREADABLE_STATE = "The store's record of its state cannot be read."
@@ -90,6 +92,8 @@ class Run:
         self.advance: Advance | None = None
         self.connections: dict[str, ModelConnection] = {}
         self.secrets = SecretValues(self.ref.uid)
+        self.writing: dict[str, tuple[int, asyncio.Task[NextTurn]]] = {}
+        """The simulated user's latest message in each attempt, by its lease, with the number of turns before it."""
         self._manifests: dict[int | None, Manifest] = {}
         self._work: dict[object, asyncio.Task[Any]] = {}
         self._changed = asyncio.Event()
@@ -178,21 +182,19 @@ class Run:
         return json.loads(self.blob(sealed, "the documents")) if sealed else []
 
     @cached_property
-    def _adapter(self) -> Scorer | Judge | None:
-        spec, sealed = self.manifest.scorer, self.manifest.versions.scorer
-        scorer = None if spec.container else self.adapters.scorers[spec.type](spec)
-        if sealed > version_of(scorer):
-            raise LaterFormat(f'The scorer "{spec.type}" of run "{self.ref.name}"', sealed)
-        return scorer.at_version(sealed) if isinstance(scorer, Versioned) and sealed < scorer.version else scorer
+    def scorers(self) -> dict[str, RunScorer]:
+        """The scorer that decides and then each criterion, by their lanes."""
+        sealed = self.manifest.scorers
+        return {lane: RunScorer(lane, each, self.adapters, self.ref.name) for lane, each in sealed.items()}
 
-    @cached_property
-    def scorer(self) -> Scorer | None:
-        """The scorer that runs in the operator, or None if a container or a judge scores."""
-        return None if isinstance(self._adapter, Judge) else self._adapter
+    @property
+    def scorer(self) -> RunScorer:
+        """The scorer that decides."""
+        return self.scorers[SCORER]
 
-    @cached_property
-    def judge(self) -> Judge | None:
-        return self._adapter if isinstance(self._adapter, Judge) else None
+    def unscored(self, limit: int) -> list[Trial]:
+        """Return answers that wait for a container or a judge, up to `limit` for each."""
+        return [trial for lane in self.manifest.scorers for trial in self.trials.waiting(lane, limit)]
 
     @cached_property
     def policy(self) -> Policy:

@@ -43,6 +43,15 @@ class SecretValues:
             self._marks[form] = f"[masked {hashed.hex()}]"
         return self._marks[form]
 
+    def marked(self, text: str) -> str:
+        return self.masker.replaced(text, self.mark) if self.masker.values else text
+
+    def restored(self, text: str) -> str:
+        """Put the values back into a marked text. The mark of one that is no longer known stays."""
+        for mark in set(_MARK.findall(text)):
+            text = filled(text, self.forms([mark]) or {})
+        return text
+
     def forms(self, marks: Iterable[str]) -> dict[str, str] | None:
         """What each mark stands for. None if one stands for a value that is not known."""
         wanted = set(marks)

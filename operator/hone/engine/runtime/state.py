@@ -17,7 +17,7 @@ from hone.api.run import FailureCount, RunOutcome
 from hone.measure.receipts import CallUsage, Failure
 from hone.metering.additions import Quirks
 from hone.metering.usage import Reading
-from hone.wire.models import Transcript
+from hone.wire.models import ModelCall
 from hone.wire.sandbox import Network
 
 
@@ -96,12 +96,22 @@ class Cut(Model):
         )
 
 
+@dataclass(frozen=True)
+class Awaited:
+    """A tool call whose result has not been seen yet. It has digests, since a name or an argument may be a secret."""
+
+    number: int
+    id: str
+    tool: str
+    arguments: str
+
+
 class AttemptCalls(Model):
     """What an attempt's model calls have come to, until its receipt is written."""
 
     usage: CallUsage = CallUsage()
     usd: Decimal = Decimal(0)
-    transcripts: list[Transcript] = []
+    transcripts: list[ModelCall] = []
     own: Failure | None = None
     trouble: Failure | None = None
     """A failure that is not the agent's doing, so the attempt gets no score."""
@@ -110,6 +120,13 @@ class AttemptCalls(Model):
     as_long: bool = False
     """Whether it has had a reply as long as any that was cut in an earlier attempt at its trial."""
     streams: int = 0
+    turn: int = 0
+    """The turn of a conversation that the agent is at, from 0."""
+    tool_calls: int = 0
+    tool_bytes: int = 0
+    tools_cut: bool = False
+    """Whether its tool calls passed a limit, so that the later ones were not kept."""
+    awaited: list[Awaited] = []
 
     @property
     def cut(self) -> bool:
@@ -190,7 +207,7 @@ class RunState(Model):
     one_call: Amount = Amount()
     """The worst case of the last call of the agent's in the pilot."""
     judging: Amount = Amount()
-    """What is allowed for one judgement."""
+    """What is allowed, in one execution, for judges and the simulated user."""
     needed: Amount = Amount()
     """The largest budget that something refused would have needed."""
     task_tokens: int | None = None
@@ -217,11 +234,15 @@ class RunState(Model):
     open_network: bool = False
     baseline: ProgramHealth = ProgramHealth()
     scorer: ProgramHealth = ProgramHealth()
+    criteria: dict[str, ProgramHealth] = {}
+    user: ProgramHealth = ProgramHealth()
+    printed: list[str] = []
+    """The names of the criteria that containers have added."""
     answered: bool = False
     """Whether any profile has given any answer."""
     failures: dict[str, FailureCount] = {}
     transcribed: dict[str, int] = {}
-    """The bytes of model calls and stderr that its receipts hold, by phase."""
+    """The bytes of model calls, tool calls and stderr that its receipts hold, by phase."""
     unpublished: dict[str, int] = {}
     """The candidates whose resource is out of date, each with a count of changes."""
     finalist: str | None = None

@@ -32,10 +32,10 @@ def final_executions(tasks: Sequence[Task], repeats: int, confirmations: int, ar
     return arms * (measured * repeats + confirmations * sum(SAFETY in task.tags for task in tasks))
 
 
-def further_executions(tasks: Sequence[Task], repeats: int, agent: Agent) -> int:
-    """What the gates usually want at most: a second pass in fresh processes, and repeats of a few safety tasks."""
+def further_executions(tasks: Sequence[Task], repeats: int, agent: Agent, *, strict: bool = False) -> int:
+    """What the gates usually want at most: a second pass in fresh processes, and repeats of a few suspect tasks."""
     again = sum(task.split == "holdout" for task in tasks) * repeats if agent.keeps_processes else 0
-    suspects = 0 if agent.deterministic else min(_SUSPECTS, sum(SAFETY in task.tags for task in tasks))
+    suspects = 0 if agent.deterministic else min(_SUSPECTS, sum(strict or SAFETY in task.tags for task in tasks))
     return 2 * (again + suspects * _SUSPECT_REPEATS)
 
 

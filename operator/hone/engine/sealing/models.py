@@ -56,5 +56,3 @@ def _require_what_is_asked_for(spec: RunSpec, models: list[SealedModel]) -> None
                 f"{what} needs a price, and none is known for {quote(free[0].model)}. "
                 'Give its entry in models one, in dollars a million tokens: price: {input: "0.15", output: "0.60"}'
             )
-    if spec.scorer.type == "judge" and not any("judge" in model.roles for model in models):
-        raise InvalidSpec("scorer.type: judge needs a model. Add judge to the roles of an entry in models.")

@@ -11,8 +11,11 @@ from hone.engine.phases import pilot
 from hone.engine.proof import looks
 from hone.engine.runtime.state import Amount
 from hone.engine.sealing import execution_plan, trace_findings
+from hone.measure import criteria
+from hone.measure.comparison import Comparison
 from hone.measure.manifest import Manifest
 from hone.measure.power import least_units, units_for_gain
+from hone.measure.receipts import Arm
 from hone.tasks.task import Task
 
 _USEFUL_GAIN = 0.10
@@ -40,6 +43,7 @@ def first(
     return (
         _no_evidence(manifest)
         or _too_few_tasks(manifest, spec, tasks, look)
+        or _criterion_cannot_pass(manifest, tasks, look)
         or _nothing_to_try(manifest, spec)
         or _unaffordable(manifest, division)
     )
@@ -83,6 +87,18 @@ def _too_few_tasks(manifest: Manifest, spec: RunSpec, tasks: Sequence[Task], loo
         )
     if not splits.validation and sum(share.candidates for share in manifest.plan.generators) > 1:
         return Obstacle("TooFewTasks", "There are no validation tasks to choose among the candidates. Add some.")
+    return None
+
+
+def _criterion_cannot_pass(manifest: Manifest, tasks: Sequence[Task], look: int) -> Obstacle | None:
+    held = Comparison(tasks[: manifest.splits.holdout], Arm(), Arm(), manifest.repeats)
+    for each in criteria.measured(manifest, held):
+        within = manifest.at_look(look).gates.model_copy(update={"min_gain": -(each.margin or 0)})
+        least, units = least_units(each.method, within) if each.margin else 1, len(each.own.by_unit)
+        if units < least:
+            need = f", and its margin needs at least {least}. Widen that, or add" if each.margin else ". Add"
+            have = f"The criterion {quote(each.name)} applies to {count(units, 'independent held-back task')}"
+            return Obstacle("TooFewTasks", f"{have}{need} tasks that it applies to.")
     return None
 
 

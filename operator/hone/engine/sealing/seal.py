@@ -30,6 +30,7 @@ from hone.engine.sealing import (
     follow_up,
     given_objects,
     obstacles,
+    scorers,
     server_requests,
     services,
     task_preview,
@@ -57,7 +58,7 @@ from hone.engine.targets import yardstick_summary
 from hone.engine.targets.write_journal import holding
 from hone.measure import noise, processes, racing, stopping
 from hone.measure.manifest import ASSESSMENT, Manifest, SealedEvidence, Versions
-from hone.ports.adapters import Adapters, Judge, Scorer, Situation, version_of
+from hone.ports.adapters import Adapters, Situation
 from hone.ports.clock import Clock
 from hone.ports.records import Reader
 from hone.ports.store import RunRef, Store
@@ -119,7 +120,7 @@ class _Read(NamedTuple):
     """What has been read for a run, so that the slow part of sealing can be done in a thread."""
 
     inputs: Inputs
-    scorer: Scorer | Judge | None
+    scorer: scorers.Scorers
     rows: list[UnsplitTask]
     history: looks.History
     other: variants.Variant | None = None
@@ -135,7 +136,7 @@ async def prepare(obj: Object, spec: RunSpec, sealer: Sealer, pending: Pending) 
     agent, deployed = await resolver.resolve(written)
     spec = spec.model_copy(update={"agent": agent} | ({} if spec.searches else _without_search(spec)))
     _check_runnable(spec, sealer)
-    scorer = task_reading.scorer_of(spec, sealer.adapters)
+    scorer = scorers.of(spec, sealer.adapters)
     inputs = await gather(spec, sources, sealer.runs, sealer.settings)
     catalog, uploads = await gather_catalog(spec, sources)
     rows = await asyncio.to_thread(gc_paused()(list), task_reading.read(inputs, spec, scorer))
@@ -217,6 +218,7 @@ def _check_runnable(spec: RunSpec, sealer: Sealer, prefix: str = "") -> None:
 async def _check_other_agent(spec: RunSpec, read: _Read, sources: Sources, sealer: Sealer) -> None:
     """Put the candidate's own agent, which `spec` names, to the checks that the baseline's has met."""
     _check_runnable(spec, sealer, "compare.")
+    scorers.check_agent("compare.agent", spec.agent, spec)
     await check_pull_secrets(spec, sources)
     if spec.agent.http and (spec.scorer.hidden_tests or any(row.workspace for row in read.rows)):
         raise InvalidSpec("compare.agent: the tasks need a folder each, and a server has none. Remove http.")
@@ -315,6 +317,10 @@ def _seal(obj: Object, spec: RunSpec, read: _Read, sealer: Sealer) -> Sealing:
         _usable(other.profile, agents[-1], "The profile in compare")
         if fault := unpinned(baseline, other.profile, agents[-1].pinned_keys(spec.target.config_map_ref.name)):
             raise InvalidSpec(f"The profile in compare: {fault}")
+    if any(row.is_simulated for row in rows):
+        # However steady the agent is, its conversations differ from one attempt to the next.
+        agents[0] = spec.agent.model_copy(update={"deterministic": False})
+        spec = spec.model_copy(update={"agent": agents[0]})
     tasks, splits = task_selection.select(spec, rows, history)
     if not task_selection.is_pooled(spec, rows):
         task_reading.refuse_leaks(inputs, tasks)
@@ -323,7 +329,7 @@ def _seal(obj: Object, spec: RunSpec, read: _Read, sealer: Sealer) -> Sealing:
     measurement = spec.measurement.model_copy(update={"repeats": 1} if deterministic else {})
     confirmations = 0 if deterministic or spec.evaluates or spec.replays else _CONFIRMATIONS
     labelled = any(task.split == "train" and task.expected not in (None, "") for task in tasks)
-    labelled &= not (spec.scorer.hidden_tests or spec.scorer.asserts)
+    labelled &= spec.scorer.expects_answers and not any(task.conversation for task in tasks)
     models = sealed_models(spec, inputs.endpoints)
     roles = {role for model in models for role in model.roles}
     seen = trace_findings.observe_evidence(inputs.evidence, sealer.adapters.traces, tasks) if inputs.evidence else None
@@ -350,6 +356,7 @@ def _seal(obj: Object, spec: RunSpec, read: _Read, sealer: Sealer) -> Sealing:
         today=sealer.clock.now().date().isoformat(),
     )
     situation = follow_up.seeded(situation, follows, surfaces)
+    strict = any(each.spec.strict for each in scorer.criteria)
     division = execution_plan.divide(
         spec.budget.executions,
         execution_plan.final_executions(tasks, measurement.repeats, confirmations, 1 if spec.evaluates else 2),
@@ -357,16 +364,15 @@ def _seal(obj: Object, spec: RunSpec, read: _Read, sealer: Sealer) -> Sealing:
         measurement.repeats,
         follow_up.with_seed(_generators(spec, read, situation, sealer.adapters), follows),
         metered=bool(models) and spec.budget.meters_models and spec.searches,
-        further=execution_plan.further_executions(tasks, measurement.repeats, spec.agent),
+        further=execution_plan.further_executions(tasks, measurement.repeats, spec.agent, strict=strict),
     )
     units = len({task.unit for task in tasks if task.split == "holdout"})
-    pass_fail = scorer.pass_fail if scorer else bool(spec.scorer.container and spec.scorer.container.pass_fail)
-    pass_fail |= spec.scorer.hidden_tests == "compare"
+    exact = scorer.pass_fail and measurement.repeats == 1 and units == splits.holdout
     lines = CompressedLines(task.encode() for task in tasks)
     meta, target = obj["metadata"], inputs.target["metadata"]
     manifest = Manifest(
         hone=hone.__version__,
-        versions=Versions(assessment=ASSESSMENT, scorer=version_of(scorer)),
+        versions=Versions(assessment=ASSESSMENT, scorer=scorer.version),
         run=meta.get("name", ""),
         run_uid=meta.get("uid", ""),
         namespace=meta["namespace"],
@@ -379,8 +385,10 @@ def _seal(obj: Object, spec: RunSpec, read: _Read, sealer: Sealer) -> Sealing:
         agent=spec.agent,
         folder=names.annotation(obj, names.FOLDER),
         scorer=spec.scorer,
-        pass_fail=pass_fail,
-        method="mcnemar-exact" if pass_fail and measurement.repeats == 1 and units == splits.holdout else "betting",
+        pass_fail=scorer.pass_fail,
+        criteria=scorer.criteria,
+        max_turns=spec.tasks.max_turns,
+        method="mcnemar-exact" if exact else "betting",
         gates=spec.gates,
         measurement=measurement,
         confirmations=confirmations,
@@ -410,7 +418,7 @@ def _seal(obj: Object, spec: RunSpec, read: _Read, sealer: Sealer) -> Sealing:
         manifest.early_stages = stopping.early_stages(
             tasks[: splits.holdout], manifest.method, manifest.quality_gates, pooled=manifest.pooled
         )
-    safety = (task for task in tasks if SAFETY in task.tags and history.suspects and manifest.proves)
+    safety = (task for task in tasks if (strict or SAFETY in task.tags) and history.suspects and manifest.proves)
     manifest.suspects = [task.id for task in safety if not kin.with_copies([task.key]).isdisjoint(history.suspects)]
     manifest.processes = processes.parts(manifest, tasks[: splits.holdout])
     if spec.gates.check and not surfaces.globs.get("code"):

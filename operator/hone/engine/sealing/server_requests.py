@@ -15,11 +15,13 @@ from hone.api.errors import BadTask, InvalidSpec, found, quote
 from hone.driver import http_task
 from hone.engine.runtime import header_secrets, service_address
 from hone.engine.sealing.inputs import Sources
+from hone.tasks.conversations import Script
 from hone.tasks.task import UnsplitTask
 from hone.wire import placeholders
 from hone.wire.canonical import Json
+from hone.wire.transcript import Turn
 
-_KNOWN = "$input, $input.FIELD, $taskId and $session"
+_KNOWN = "$input, $input.FIELD, $messages, $taskId and $session"
 _COLUMNS = "To make an input of several columns, list them in tasks.columns.input."
 
 
@@ -54,14 +56,29 @@ def _unknown(name: str) -> str:
     )
 
 
+def _messages(row: UnsplitTask) -> list[Json]:
+    """Return what the user will say, with a stand-in for a simulated user's messages, which are any text."""
+    if not row.conversation:
+        return [row.input]
+    return [*Script.of(row.input).turns, *["Any text,\nof several lines."] * 2 * row.is_simulated]
+
+
 def _check_tasks(field: str, http: Http, rows: Sequence[UnsplitTask]) -> None:
     plan = http.plan
     if http.url:
         plan["path"] = service_address.split(service_address.given(http))[1]
+    session = http_task.Session()
     for row in rows:
+        messages = _messages(row)
+        if messages[1:] and not http.converses:
+            raise InvalidSpec(
+                f"{row.where} is a conversation, but {field}.http would send each turn with nothing of those before "
+                "it. Put $session or $messages into its body, or set its protocol."
+            )
         try:
-            # An id that Hone makes up, like a session, fits anywhere.
-            http_task.request(plan, row.id or "id", row.input, "session")
+            for message in messages:
+                # An id that Hone makes up, like a session, fits anywhere.
+                http_task.request(plan, row.id or "id", [Turn(user=message, reply=None)], session)
         except placeholders.Missing as error:
             has = found(error.field, row.input) if isinstance(row.input, dict) else _COLUMNS
             raise BadTask(

@@ -2,39 +2,34 @@
 
 from collections.abc import Iterator, Sequence
 
-from hone.api.errors import InvalidSpec, PastLimit, Unsafe, found, quote
+from hone.api.errors import InvalidSpec, PastLimit, Unsafe, quote
 from hone.api.run import RunSpec
 from hone.engine.sealing.inputs import Inputs
-from hone.ports.adapters import Adapters, Judge, Scorer
+from hone.engine.sealing.scorers import Scorers
 from hone.tasks import tree_leaks
+from hone.tasks.drafts import Further, column_names, drafts
 from hone.tasks.packed import Room
-from hone.tasks.task import Task, UnsplitTask, column_names, drafts
+from hone.tasks.task import Task, UnsplitTask
 from hone.wire import limits
 
 
-def scorer_of(spec: RunSpec, adapters: Adapters) -> Scorer | Judge | None:
-    if spec.scorer.container:
-        return None
-    if spec.scorer.type not in adapters.scorers:
-        known = found(spec.scorer.type, [*sorted(adapters.scorers), "container"])
-        raise InvalidSpec(f"scorer.type: there is no scorer {quote(spec.scorer.type)}. {known}")
-    return adapters.scorers[spec.scorer.type](spec.scorer)
-
-
-def read(inputs: Inputs, spec: RunSpec, scorer: Scorer | Judge | None) -> Iterator[UnsplitTask]:
+def read(inputs: Inputs, spec: RunSpec, scorers: Scorers) -> Iterator[UnsplitTask]:
     columns, total, room = spec.tasks.columns, 0, Room()
-    check = scorer.check if scorer and scorer.needs_expected else None
+    check = scorers.check
     hidden = spec.scorer.hidden_tests
     if columns.tests and not hidden:
         raise InvalidSpec("tasks.columns.tests: nothing would run them. Set scorer.container.hiddenTests.")
     if hidden and spec.agent.http:
         raise InvalidSpec("scorer.container.hiddenTests: a server has no folder for each task. Remove agent.http.")
-    if hidden == "compare":
-        check = _any_value
+    simulated = any("user" in model.roles for model in spec.models)
+    if columns.state and not spec.agent.stateful:
+        raise InvalidSpec("tasks.columns.state: nothing would get it. Give a sidecar a resetPath.")
+    further = Further(bool(hidden), simulated, bool(spec.agent.stateful), scorers.expecting)
+    unfilled = {each.criterion: each.column for each in scorers.expecting}
     named = inputs.trees.named if inputs.trees else None
     for each in inputs.sources:
-        rows = each.rows(column_names(columns), room)
-        for draft in drafts(rows, each.name, columns, each.source.split, check, hidden_tests=bool(hidden), named=named):
+        rows = each.rows(column_names(columns, further), room)
+        for draft in drafts(rows, each.name, columns, each.source.split, check, further=further, named=named):
             if draft.workspace and spec.agent.http:
                 raise InvalidSpec(
                     f"{draft.where} has a workspace, but a server has no folder for one. Remove agent.http."
@@ -43,7 +38,16 @@ def read(inputs: Inputs, spec: RunSpec, scorer: Scorer | Judge | None) -> Iterat
                 raise PastLimit(
                     f"{draft.where} is past the limit of {limits.TASKS:,} tasks a run. Use a sample of them."
                 )
+            if draft.is_simulated and not simulated:
+                raise InvalidSpec(f"{draft.where} has a simulated user. Add user to the roles of an entry in models.")
+            for name in draft.criteria:
+                unfilled.pop(name, None)
             yield draft
+    for name, column in unfilled.items():
+        raise InvalidSpec(
+            f"The criterion {quote(name)} would apply to no task, since none has the column "
+            f"{quote(column or columns.expected or 'expected')} filled. Name the right one in its column."
+        )
 
 
 def refuse_leaks(inputs: Inputs, tasks: Sequence[Task]) -> None:
@@ -56,7 +60,3 @@ def refuse_leaks(inputs: Inputs, tasks: Sequence[Task]) -> None:
             f"the held-back task {quote(leak.held)}, so a search could read that task's answer. Give the split holdout "
             "to every commit that is later than a held-back one, or remove one of the two tasks."
         )
-
-
-def _any_value(expected: object) -> None:
-    """Accept any expected value, since hidden tests can print anything."""

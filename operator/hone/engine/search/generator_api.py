@@ -19,6 +19,8 @@ from hone.engine.runtime.run import Run
 from hone.engine.runtime.state import Amount, CandidateRecord
 from hone.engine.search import catalog_fetch, message_screening, validation_rounds
 from hone.engine.targets import yardstick_summary
+from hone.measure import criteria
+from hone.measure.comparison import Comparison
 from hone.measure.receipts import Arm, Receipt, Step, tally
 from hone.measure.usage import RESOURCES, mean_use
 from hone.ports.adapters import GeneratorFailed, NoAllowance
@@ -115,6 +117,8 @@ class GeneratorApi:
             task = Task.decode(line)
             expected = None if self._run.manifest.scorer.hidden_tests else task.expected
             page.append(wire.TrainingTask(id=task.id, input=task.input, expected=expected, tags=task.tags))
+            if task.conversation:
+                page[-1]["conversation"] = True
             if task.workspace and not isinstance(task.workspace, str):
                 page[-1]["workspace"] = task.workspace
             if (size := size + len(line)) > 4 * limits.MIB:
@@ -198,9 +202,11 @@ class GeneratorApi:
         def use(arm: Arm) -> dict[str, float | None]:
             return {resource: mean_use(arm, tasks, repeats, resource) for resource in RESOURCES}
 
-        return wire.ValidationScores(
+        result = wire.ValidationScores(
             done=True, baseline=scores(before), candidate=scores(after), usage=use(after), baselineUsage=use(before)
         )
+        against = await asyncio.to_thread(criteria.objection, run.manifest, Comparison(tasks, before, after, repeats))
+        return result | {"blocked": against.message} if against else result
 
     async def ask(self, request: wire.Ask) -> wire.Answer | None:
         """Ask the generators' model. Return its answer, or None while it is still answering."""
@@ -338,7 +344,7 @@ class GeneratorApi:
 
 def _observation(run: Run, receipt: Receipt, output: str | None) -> wire.Observation:
     failure = receipt.failure
-    return wire.Observation(
+    seen = wire.Observation(
         task=receipt.task,
         output=output,
         score=receipt.score,
@@ -348,6 +354,14 @@ def _observation(run: Run, receipt: Receipt, output: str | None) -> wire.Observa
         feedback=receipt.judgement and message_screening.screened(run, receipt.judgement),
         steps=[step | {"message": message_screening.screened(run, step["message"])} for step in receipt.steps],
     )
+    if receipt.criteria:
+        seen["criteria"] = {
+            name: wire.Mark(score=mark.score, reason=message_screening.screened(run, mark.reason))
+            for name, mark in receipt.criteria.items()
+        }
+    if receipt.transcript:
+        seen["transcript"] = receipt.transcript
+    return seen
 
 
 def _follows(run: Run, chosen: Collection[str]) -> wire.Follows | None:

@@ -7,7 +7,7 @@ from hone.engine.execution import baseline_cache
 from hone.engine.runtime import lanes
 from hone.engine.runtime.run import Run
 from hone.engine.runtime.state import CandidateRecord
-from hone.measure import racing
+from hone.measure import criteria, racing
 from hone.measure.comparison import Comparison
 from hone.measure.leak import leak_gate
 from hone.measure.selection import ranking
@@ -57,7 +57,7 @@ async def go_on(run: Run, *, hurried: bool) -> None:
 
 def _next_round(run: Run, records: Sequence[CandidateRecord], hurried: bool) -> dict[str, int]:
     manifest, compared = run.manifest, so_far(run, records)
-    barred = {manifest.sent_back or ""}
+    barred = out_of_the_lead(run, compared)
     while not (further := racing.next_round(compared, manifest.validation_rounds, manifest.objective, barred)):
         winner = _winner(run, {digest: each for digest, each in compared.items() if digest not in barred}, records)
         if winner is None or not _leaks(run, winner):
@@ -69,6 +69,12 @@ def _next_round(run: Run, records: Sequence[CandidateRecord], hurried: bool) -> 
     return further
 
 
+def out_of_the_lead(run: Run, compared: Mapping[str, Comparison]) -> set[str]:
+    """Return the candidates that may not be chosen however they score, and so must not keep others from their tasks."""
+    objected = {digest for digest, each in compared.items() if criteria.objection(run.manifest, each)}
+    return {run.manifest.sent_back or "", *objected}
+
+
 def _winner(run: Run, compared: Mapping[str, Comparison], records: Sequence[CandidateRecord]) -> str | None:
     """Return the best candidate that has had every task, or None if none passes or racing has dropped no other."""
     whole = {digest: each for digest, each in compared.items() if len(each.tasks) == len(run.manifest.validation)}
@@ -77,7 +83,7 @@ def _winner(run: Run, compared: Mapping[str, Comparison], records: Sequence[Cand
 
 
 def ranked(run: Run, compared: Mapping[str, Comparison], records: Sequence[CandidateRecord]) -> list[str]:
-    return ranking(compared, {each.digest: each.changed_bytes for each in records}, run.manifest.objective)
+    return ranking(compared, {each.digest: each.changed_bytes for each in records}, run.manifest)
 
 
 def _leaks(run: Run, digest: str) -> bool:

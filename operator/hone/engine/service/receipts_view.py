@@ -40,6 +40,8 @@ def _shown(line: str, closed: Collection[str], screen: Callable[[str], str]) -> 
     failure = receipt.get("failure")
     if receipt["task"] in closed:
         figures = {name: value for name, value in receipt.items() if name in _FIGURES}
+        if marks := receipt.get("criteria"):
+            figures["criteria"] = {name: {"score": mark["score"]} for name, mark in marks.items()}
         return json.dumps(figures | {"failure": failure and {"kind": failure["kind"]}, "withheld": True})
     for holder in (receipt, failure):
         if holder and holder.get("stderr"):

@@ -13,7 +13,6 @@ from hone.engine.runtime.memory import gc_paused
 from hone.engine.runtime.run import Run
 from hone.engine.service.seen import is_held_back
 from hone.measure.receipts import NOISE_REPEATS, Arm, Receipt, Step, tally
-from hone.ports.adapters import Explaining
 from hone.tasks.task import Side, Task
 from hone.wire.canonical import Json, as_text
 
@@ -166,12 +165,14 @@ def _attempted(run: Run, receipt: Receipt, task: Task, screen: Callable[[str], s
 def _reason(run: Run, receipt: Receipt, task: Task) -> str | None:
     if receipt.failure or run.manifest.scorer.container or receipt.judgement:
         return receipt.judgement or receipt.test_log
-    if receipt.masked:
+    if receipt.masked and receipt.masked.secret:
         return "The answer held a Secret's value, and was scored before that was masked."
     # A plug-in may be missing by now, or fail, and the rest of the task is still worth reading.
     with contextlib.suppress(Exception):
-        if isinstance(scorer := run.scorer or run.judge, Explaining):
-            return scorer.explain(receipt.output or "", task.expected)
+        scorer = run.scorer
+        case = scorer.case(task, receipt.output, receipt.transcript)
+        graded = scorer.settled(task, case) if scorer.judge else scorer.grade(task, case, explain=True)
+        return (graded and graded.reason) or None
     return None
 
 
