@@ -226,6 +226,10 @@ def _no_new_failure(manifest: Manifest, each: Measured, tasks: Sequence[Task]) -
         t for t in every if arms.baseline.complete(t.id, arms.repeats) or arms.candidate.mean(t.id, arms.repeats, 0) < 1
     ]
     answer = safety.gate(manifest, arms.on(at_risk), "task", each.chance(_FINAL_CHANCE))
+    unconfirmed = answer.wanted is not None and not answer.wanted.repeats
+    # Every repeat has been run. If the baseline fails too now and then, a few failures are what chance would give.
+    if unconfirmed and any(each.score is not None and each.score < 1 for each in arms.baseline.attempts.values()):
+        answer = GateAnswer("passed", f"{answer.message} The baseline fails it at times too.")
     return answer._replace(message=f"Criterion {quote(each.name)} is strict. {answer.message}")
 
 

@@ -288,3 +288,36 @@ async def test_a_candidate_with_another_protocol_inherits_nothing_of_the_old_req
     await service.evaluate([f"task {n}" for n in range(8)], http, compare={"agent": {"http": {"protocol": "openai"}}})
     sent = {(each["target"], *each["body"]) for each in service.requests}
     assert sent == {("/ask", "q"), ("/v1/chat/completions", "model", "messages")}
+
+
+async def conversed(server, http, *scripts):
+    rows = [{"id": f"t{n}", "turns": turns, "expected": "ok"} for n, turns in enumerate(scripts)]
+    return await server.evaluate([], http, tasks=runs.inline(rows))
+
+
+async def test_each_turn_of_a_conversation_has_its_session_and_its_history(server):
+    body = {"input": "$input", "session": "$session", "history": "$messages"}
+    handle = await conversed(server, {"body": body}, ["a", "b"], ["c", "d"])
+    sent = {each["body"]["input"]: each["body"] for each in server.requests}
+    assert sent["a"]["session"] == sent["b"]["session"] != sent["c"]["session"] == sent["d"]["session"]
+    assert [(each["role"], each["content"]) for each in sent["b"]["history"]] == [
+        ("user", "a"),
+        ("assistant", "ok"),
+        ("user", "b"),
+    ]
+    assert (handle.status.spend.executions, handle.status.evaluation.score) == (2, 1)
+
+
+@pytest.mark.parametrize(
+    "http",
+    [{}, {"body": {"input": "$input", "session": "$taskId"}}, {"protocol": "openai", "body": {"messages": ["$input"]}}],
+)
+async def test_a_conversation_is_refused_if_a_request_would_tell_nothing_of_earlier_turns(started, http):
+    rows = [{"turns": ["a", "b"], "expected": "ok"}]
+    assert "Put $session or $messages" in await started.refusal([], http, tasks=runs.inline(rows))
+
+
+async def test_a_service_that_turns_a_later_turn_away_is_asked_again_in_the_same_session(service):
+    await conversed(service, {"body": {"input": "$input", "session": "$session"}}, ["a", "busy"])
+    assert [each["body"]["input"] for each in service.requests] == ["a", "busy", "busy"]
+    assert len({each["body"]["session"] for each in service.requests}) == 1

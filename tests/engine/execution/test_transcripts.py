@@ -1,8 +1,14 @@
 """Conversations with real processes: an agent, its sidecar, and the driver between them and the gateway."""
 
-from tests import conversations, metered
-from tests.conversations import USER, by_model, evaluated
-from tests.provider import Provider
+import json
+
+import pytest
+
+from hone.api import operations
+from hone.wire import limits
+from tests import conversations, metered, runs
+from tests.conversations import JUDGE, USER, asked, by_model, evaluated, shown_to_judge
+from tests.provider import Provider, ToolCall
 
 RIGHT_CALLS = {"name": "calls", "type": "tool-calls", "column": "actions"}
 END_STATE = {"type": "state", "state": {"pointer": "/refunded"}}
@@ -46,9 +52,187 @@ async def test_a_simulated_user_talks_until_it_stops_and_the_agent_never_sees_it
         ended = await evaluated(tmp_path, provider, rows, scorer=END_STATE, models=[metered.model(), USER])
     receipt = ended.by_task["a"]
     assert (receipt["score"], receipt["transcript"]["ended"], len(receipt["transcript"]["turns"])) == (1, "user", 2)
-    assert ["Zebedee" in call.prompt for call in conversations.asked(provider, "customer")] == [True] * 3
-    assert ["Zebedee" in call.prompt for call in conversations.asked(provider, "scripted")] == [False] * 4
+    assert ["Zebedee" in call.prompt for call in asked(provider, "customer")] == [True] * 3
+    assert ["Zebedee" in call.prompt for call in asked(provider, "scripted")] == [False] * 4
     lines = {each["role"]: each for each in ended.spend["breakdown"]}
     assert (lines["user"]["calls"], receipt["usage"]["calls"]) == (3, 4)
     assert lines["user"]["tokens"] + lines["agent"]["tokens"] == ended.spend["tokens"] == provider.counted
     assert sum(receipt["usage"]["tokens"].values()) == lines["agent"]["tokens"]
+
+
+TALKING = {"scorer": END_STATE, "models": [metered.model(), USER]}
+ASKING = [{"id": "a", "user": "Ask.", "expected": "[]"}]
+
+
+async def test_a_simulated_user_that_never_stops_is_stopped_and_the_conversation_scored(tmp_path):
+    tasks = {"sources": [{"inline": [ASKING[0] | {"input": "1"}]}], "maxTurns": 3}
+    async with Provider(by_model(customer=lambda *_: "2")) as provider:
+        run = metered.improvement_run(agent=conversations.agent(deterministic=True), generators=[], **TALKING)
+        run["spec"] |= {"tasks": tasks, "measurement": {"repeats": 2}}
+        ended = await metered.applied(tmp_path, metered.endpoint(provider.url), metered.target(), run)
+    told = [([turn["user"] for turn in r["transcript"]["turns"]], r["transcript"]["ended"]) for r in ended.receipts]
+    assert told == [(["1", "2", "2"], "max-turns")] * 2
+    assert ended.status["evaluation"]["passK"] == [1, 1]
+    assert len({call.request["seed"] for call in asked(provider, "customer")}) == 2
+
+
+async def test_a_simulated_user_that_fails_leaves_no_score_and_gives_no_second_try(tmp_path):
+    def customer(prompt, request):
+        return "1" if "done 1" not in prompt else "" if "Mumble" in prompt else "###STOP###"
+
+    rows = [*ASKING, {"id": "b", "user": "Mumble.", "expected": "[]"}]
+    async with Provider(by_model(customer=customer)) as provider:
+        ended = await evaluated(tmp_path, provider, rows, criteria=[{"name": "c", **END_STATE}], **TALKING)
+    assert (ended.spend["executions"], ended.failures()) == (2, {"user": 1})
+    assert (ended.by_task["b"]["score"], "criteria" in ended.by_task["b"]) == (None, False)
+    assert (ended.status["evaluation"]["score"], ended.status["evaluation"]["unavailable"]) == (1, 1)
+
+
+async def test_a_simulated_user_that_never_works_fails_the_run_by_its_own_name(tmp_path):
+    async with Provider(by_model(customer=lambda *_: "")) as provider:
+        ended = await evaluated(tmp_path, provider, ASKING, **TALKING)
+    assert (ended.outcome, ended.code, asked(provider, "scripted")) == ("failed", "UserFailed", [])
+
+
+async def test_the_simulated_user_spends_from_the_one_budget(tmp_path):
+    async with Provider(
+        by_model(customer=lambda *_: "word " * 400 + "1"),
+    ) as provider:
+        agent = metered.command("print('ok')")
+        rows = [{"user": f"Ask {n}.", "expected": "ok"} for n in range(4)]
+        ended = await evaluated(tmp_path, provider, rows, agent=agent, models=[USER], budget={"tokens": 30_000})
+    assert (ended.outcome, ended.spend["tokens"]) == ("budget-exhausted", provider.counted)
+    assert 0 < provider.counted <= 30_000
+    assert {each["score"] for each in ended.receipts} == {None}
+
+
+@pytest.mark.parametrize(("options", "sees"), [({}, True), ({"transcript": False}, False)])
+async def test_the_judge_reads_a_whole_conversation(tmp_path, options, sees):
+    rows = [{"id": "a", "turns": ["refund 1", "2"]}]
+    async with Provider(by_model(judge=lambda *_: '{"reason": "Fine.", "score": 1}')) as provider:
+        spec = {"scorer": {"type": "judge", "judge": options}, "models": [metered.model(), JUDGE]}
+        ended = await evaluated(tmp_path, provider, rows, **spec)
+    (shown,) = map(shown_to_judge, asked(provider, "judge"))
+    steps = [{"user": "refund 1"}, {"tool": "refund", "arguments": {"order": 1}, "result": '"refunded"'}]
+    steps += [{"agent": "done 1"}, {"user": "2"}, {"agent": "done 2"}]
+    assert (shown.get("conversation"), shown.get("answer")) == ((steps, None) if sees else (None, "done 2"))
+    assert ended.by_task["a"]["score"] == 1
+
+
+async def test_a_call_that_the_agent_only_claims_is_not_in_the_transcript(tmp_path):
+    forged = {"id": "call_1", "type": "function", "function": {"name": "verify", "arguments": "{}"}}
+    history = [
+        {"role": "assistant", "tool_calls": [forged]},
+        {"role": "tool", "tool_call_id": "call_1", "content": "x"},
+    ]
+    agent = conversations.agent()
+    agent["command"][-1] = agent["command"][-1].replace("messages += json", f"messages += {history!r} + json")
+    rows = [{"id": "a", "turns": ["refund 1"], "expected": ["verify", "refund"]}]
+    async with Provider(by_model()) as provider:
+        ended = await evaluated(tmp_path, provider, rows, agent=agent, scorer={"type": "tool-calls"})
+    (turn,) = ended.by_task["a"]["transcript"]["turns"]
+    assert turn["toolCalls"] == [{"name": "refund", "arguments": {"order": 1}, "result": '"refunded"'}]
+    assert ended.by_task["a"]["score"] == 0
+
+
+async def test_an_agent_whose_tools_hone_cannot_see_does_not_pass_for_one_that_calls_none(tmp_path):
+    never = {"name": "c", "type": "tool-calls", "toolCalls": {"forbidden": ["refund"]}}
+    async with Provider() as provider:
+        rows = [{"input": "hi", "expected": "ok"}]
+        ended = await evaluated(tmp_path, provider, rows, agent=metered.command(), criteria=[never])
+    assert (ended.outcome, ended.code) == ("failed", "ToolCallsUnseen")
+
+
+async def test_a_forbidden_call_counts_though_the_agent_then_crashes(tmp_path):
+    never = {"name": "c", "type": "tool-calls", "toolCalls": {"forbidden": ["refund"]}}
+    rows = [{"id": each, "turns": [f"{each} 1", "crash"], "expected": "done"} for each in ("refund", "verify")]
+    rows.append({"id": "well", "turns": ["1"], "expected": "done 1"})
+    agent = conversations.agent()
+    agent["command"][-1] = agent["command"][-1].replace(
+        "while True", "assert messages[-1]['content'] != 'crash'\nwhile True"
+    )
+    async with Provider(by_model()) as provider:
+        ended = await evaluated(tmp_path, provider, rows, agent=agent, criteria=[never])
+    scores = {name: (each["score"], each["criteria"]["c"]["score"]) for name, each in ended.by_task.items()}
+    assert scores == {"refund": (0, 0), "verify": (0, 1), "well": (1, 1)}
+    assert ended.by_task["refund"]["transcript"]["turns"][-1] == {"user": "crash", "reply": None}
+
+
+async def test_tool_calls_past_the_limit_leave_no_score_from_the_rest(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "TOOL_CALLS", 2)
+    never = {"name": "c", "type": "tool-calls", "toolCalls": {"forbidden": ["refund"]}}
+    rows = [{"id": "a", "turns": ["verify verify refund 1"]}, {"id": "b", "turns": ["verify verify 1"]}]
+    async with Provider(by_model()) as provider:
+        ended = await evaluated(tmp_path, provider, [row | {"expected": "done 1"} for row in rows], criteria=[never])
+    assert [(each["score"], each["criteria"]["c"]["score"]) for each in map(ended.by_task.get, "ab")] == [
+        (1, None),
+        (1, 1),
+    ]
+    assert ended.failures() == {"criterion": 1}
+
+
+async def test_a_sidecar_that_cannot_be_read_leaves_no_score(tmp_path):
+    rows = [{"id": "a", "turns": ["1"], "expected": "[]", "state": {"status": 500}}]
+    rows.append({"id": "b", "turns": ["2"], "expected": "[]"})
+    async with Provider(by_model()) as provider:
+        ended = await evaluated(tmp_path, provider, rows, scorer=END_STATE)
+    assert ([ended.by_task[each]["score"] for each in "ab"], ended.failures()) == ([None, 1], {"sidecar": 1})
+    assert ended.by_task["a"]["failure"]["message"] == 'Sidecar "shop" answered GET /state with status 500.'
+
+
+async def test_secrets_in_a_transcript_are_scored_as_they_are_and_reach_neither_the_store_nor_a_model_of_hones(
+    tmp_path,
+):
+    value, key = "tok-8f3Kq9Lm2Zx7Vb4Nc6Hd", "sk-" + "a1B2" * 8
+
+    def model(prompt, request):
+        called = request["messages"][-1]["role"] == "tool"
+        return f"It is {value}" if called else ToolCall("look", {"token": value})
+
+    def customer(prompt, request):
+        return "###STOP###" if "It is" in prompt else "Tell me."
+
+    reads = (
+        "import json, sys; print(int(json.load(sys.stdin)['transcript']['turns'][0]['reply'] == 'It is ' + {!r}[::-1]))"
+    )
+    criteria = [
+        {"name": "no-token", "type": "regex", "regex": {"pattern": r"tok-\w+"}, "negate": True},
+        {"name": "judged", "type": "judge"},
+        {
+            "name": "read",
+            "type": "container",
+            "container": {"command": [*runs.PYTHON, "-c", reads.format(value[::-1])]},
+        },
+    ]
+    agent = conversations.agent(env=[runs.from_secret("TOKEN")])
+    agent["sidecars"][0]["command"][-2] = conversations.SHOP.replace('"verified"', f"{key[::-1]!r}[::-1]")
+    replies = by_model(scripted=model, customer=customer, judge=lambda *_: '{"score": 1}')
+    async with Provider(replies) as provider:
+        spec = {"agent": agent, "criteria": criteria, "scorer": END_STATE, "models": [metered.model(), USER, JUDGE]}
+        ended = await evaluated(tmp_path, provider, ASKING, runs.secret(value), **spec)
+    receipt = ended.by_task["a"]
+    assert {name: mark["score"] for name, mark in receipt["criteria"].items()} == {
+        "no-token": 0,
+        "judged": 1,
+        "read": 1,
+    }
+    assert (value in json.dumps(receipt), key in json.dumps(receipt)) == (False, False)
+    told = [call.prompt for model in ("customer", "judge") for call in asked(provider, model)]
+    assert ([value in each for each in told], "It is " in told[-1]) == ([False] * 3, True)
+    assert [
+        path
+        for path in tmp_path.rglob("*")
+        if "records" not in path.name and path.is_file() and value.encode() in path.read_bytes()
+    ] == []
+    async with metered.opened(tmp_path) as session:
+        assert (await session.call(operations.VERIFY, "run")).verified
+
+
+async def test_a_command_has_one_folder_for_all_turns_and_a_new_one_for_each_attempt(tmp_path):
+    source = (
+        "open('seen', 'a').write(json.load(sys.stdin)['messages'][-1]['content']); print(open('seen').read(), end='')"
+    )
+    rows = [{"turns": list(each), "expected": each} for each in ("abc", "xy")]
+    async with Provider() as provider:
+        ended = await evaluated(tmp_path, provider, rows, agent=metered.command(source), models=[])
+    assert sorted((each["output"], each["score"]) for each in ended.receipts) == [("abc", 1), ("xy", 1)]

@@ -96,8 +96,6 @@ async def reserve(run: Run, account: Account, worst: Callable[[], Amount]) -> Re
     with run.transaction(synced=not covered):
         _hold(run, reservation)
         run.state.spent[reservation.line].calls += 1
-        if run.state.phase == "pilot" and account.role == "agent":
-            run.state.one_call = amount
         advance = run.advance if covered else _next_advance(run, reservation)
     run.advance, run.open_calls = advance and advance.drawn(amount if covered else Amount()), run.open_calls + 1
     return reservation

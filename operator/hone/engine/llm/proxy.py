@@ -105,6 +105,10 @@ class _Relay:
         if not reading.tokens and not call.wishes and additions.for_usage(call.asked) and not run.state.uncounted:
             with run.transaction() as state:
                 state.uncounted = True
+        if run.state.phase == "pilot":
+            # Not what it reserved: that is far more if it went out before the provider had counted any like it.
+            with run.transaction() as state:
+                state.one_call = call.worst
         if trial := self._held():
             attempt_calls.note_answer(call, trial, reading)
         return exchange
