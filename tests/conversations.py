@@ -12,7 +12,8 @@ AGENT = r"""
 messages = [{"role": "system", "content": open(os.environ["HONE_PROFILE"] + "/prompt.md").read()}]
 messages += json.load(sys.stdin)["messages"]
 while True:
-    body = json.dumps({"model": "main", "messages": messages, "tools": [{"type": "function", "function": {"name": "any"}}]})
+    tools = [{"type": "function", "function": {"name": "any"}}]
+    body = json.dumps({"model": "main", "messages": messages, "tools": tools})
     said = json.loads(post(os.environ["OPENAI_BASE_URL"] + "/chat/completions", body.encode()))["choices"][0]["message"]
     if not said.get("tool_calls"):
         break

@@ -40,7 +40,7 @@ class Assertions(BuiltIn):
     def explain(self, output: str, expected: Json) -> str:
         return Asserted(expected).explain(output)
 
-    def forbidden(self, reply: str, expected: Json) -> str | None:
+    def forbidden_in(self, reply: str, expected: Json) -> str | None:
         return Asserted(expected).forbidden(reply)
 
 

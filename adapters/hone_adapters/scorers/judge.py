@@ -57,7 +57,7 @@ class Judge(BuiltIn):
         """Say why an answer was settled without the model, whose reply is otherwise the reason."""
         return Asserted(expected).explain(output)
 
-    def forbidden(self, reply: str, expected: Json) -> str | None:
+    def forbidden_in(self, reply: str, expected: Json) -> str | None:
         return Asserted(expected).forbidden(reply) if self._options.assertions else None
 
     def question(self, task: Json, expected: Json, output: str) -> list[Message]:

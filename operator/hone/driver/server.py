@@ -76,9 +76,6 @@ class ServerRunner:
         before = server.stderr.total
         try:
             result = await scene(work, partial(self._ask, work, server, watch, http_task.Session()))
-            if self._suspect and self._plan.get("stateful"):
-                # Still at work on this task, it could write to a sidecar after the next task's reset.
-                await self._stop()
             if "stderr" in result:
                 # What a server printed earlier can explain a failure, but is no part of this answer.
                 result["stderr"] = server.stderr.since(before).decode(errors="replace")

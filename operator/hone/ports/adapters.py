@@ -112,7 +112,7 @@ class TranscriptJudge(Protocol):
 class Forbidding(Protocol):
     """A scorer or judge whose expected value can forbid something, which no reply of a conversation may then have."""
 
-    def forbidden(self, reply: str, expected: Json) -> str | None:
+    def forbidden_in(self, reply: str, expected: Json) -> str | None:
         """Name what the reply has and may not have."""
 
 

@@ -68,3 +68,14 @@ def test_a_plug_in_reads_the_whole_case_and_gives_its_reason(most, score):
     adapters = replace(installed(), scorers={"brief": Brief})
     result = graded({"type": "brief", "config": {"turns": most}}, SIMULATED, ["Hi", "Bye"], "x", adapters)
     assert result == (score, "{'user': 'Ask.'} x Bye")
+
+
+def test_a_plug_in_that_scores_answers_is_given_answers_whatever_else_it_has():
+    class Earlier(Brief):
+        forbidden = ("swearing",)
+
+        def score(self, output, expected):
+            return output == expected
+
+    adapters = replace(installed(), scorers={"brief": Earlier})
+    assert graded({"type": "brief", "config": {"turns": 0}}, SIMULATED, ["Hi", "Bye"], "Bye", adapters).score == 1

@@ -55,7 +55,9 @@ class RunScorer:
 
     @cached_property
     def _reader(self) -> TranscriptScorer | None:
-        return self.adapter if isinstance(self.adapter, TranscriptScorer) else None
+        # A scorer of answers may well have a method named grade for its own use.
+        of_answers = self.judge or hasattr(self.adapter, "score")
+        return self.adapter if isinstance(self.adapter, TranscriptScorer) and not of_answers else None
 
     @cached_property
     def _explainer(self) -> Explaining | None:
@@ -111,7 +113,7 @@ class RunScorer:
         """Fail a conversation in which any reply has what the expected value forbids."""
         if task.conversation and not (self._negate or self.spec.replies) and isinstance(self.adapter, Forbidding):
             for number, reply in enumerate(replies(case.transcript), 1):
-                if fault := self.adapter.forbidden(reply, case.expected):
+                if fault := self.adapter.forbidden_in(reply, case.expected):
                     return Graded(0.0, f"Reply {number} fails {fault}.")
         return None
 
