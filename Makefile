@@ -8,7 +8,7 @@ LAUNCHER := $(BIN)/python -m e2e.launcher
 
 .PHONY: install demo demo-llm lint test compat compat-quick generate fixtures constraints
 .PHONY: cluster demo-cluster e2e-setup e2e-alone e2e-together e2e chaos nightly cluster-down
-.PHONY: bench bench-verdicts bench-comparisons bench-fewshot bench-speed bench-observe bench-limits bench-cluster
+.PHONY: bench bench-verdicts bench-comparisons bench-conversations bench-fewshot bench-speed bench-observe bench-limits bench-cluster
 # Benchmarks would disturb each other.
 .NOTPARALLEL:
 # Little of what is installed is ever imported, so Python compiles that alone, at its first use, and keeps the result.
@@ -98,11 +98,14 @@ constraints: | $(BIN)/pip
 	$(RESOLVE) compat/requirements.in --python-version 3.11 $(UPGRADE) -o compat/requirements.txt
 	$(RESOLVE) constraints.txt --python-version 3.12 --only-binary :all: | diff constraints.txt -
 
-bench: bench-verdicts bench-comparisons bench-fewshot bench-speed bench-observe bench-limits bench-cluster
+bench: bench-verdicts bench-comparisons bench-conversations bench-fewshot bench-speed bench-observe bench-limits bench-cluster
 
 bench-verdicts: install
 	$(BIN)/python -m benchmarks.verdicts
 	$(BIN)/python -m benchmarks.real_verdicts
+
+bench-conversations: install
+	$(BIN)/python -m benchmarks.taubench
 
 bench-comparisons bench-fewshot bench-observe bench-limits: bench-%: install
 	$(BIN)/python -m benchmarks.$*
