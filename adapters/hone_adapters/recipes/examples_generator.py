@@ -20,6 +20,7 @@ from hone.profiles.profile import Profile
 from hone.profiles.surfaces import Surfaces
 from hone.wire.generator import Observation, TrainingTask
 from hone_adapters.formats.text import saved_like
+from hone_adapters.generators.support import training
 from hone_adapters.generators.support.allowance import baseline_results
 from hone_adapters.generators.support.sequences import fitting, in_turns
 from hone_adapters.generators.support.validation_scores import Improvement, improvement
@@ -79,7 +80,8 @@ class RecipeExamples:
         tasks = [task async for task in search.training_tasks()]
         random.Random(context["seed"]).shuffle(tasks)
         names = _teachable(recipe, options, context.get("globs", {}))
-        labelled = {name: list(_from_tasks(recipe, name, tasks)) for name in names}
+        answered = [task for task in tasks if training.answer(task, context) is not None]
+        labelled = {name: list(_from_tasks(recipe, name, answered)) for name in names}
         room, helped = context["allowance"]["profileBytes"] - baseline.size, []
         attempts = [] if all(labelled.values()) else await _successes(search, tasks[: options.batch], len(names))
         for name in sorted(names, key=lambda each: not labelled[each]):
@@ -129,7 +131,7 @@ def _from_tasks(recipe: Recipe, name: str, tasks: Iterable[TrainingTask]) -> Ite
 
 async def _successes(search: Search, tasks: Sequence[TrainingTask], candidates: int) -> list[Observation]:
     results = await baseline_results(search, [task["id"] for task in tasks], candidates)
-    return [result for result in results if result["score"] == 1]
+    return [result for result in results if training.is_exemplary(result)]
 
 
 def _from_attempts(recipe: Recipe, name: str, attempts: Iterable[Observation]) -> Iterator[Example]:

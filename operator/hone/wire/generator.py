@@ -92,6 +92,18 @@ class Follows(TypedDict):
     """The surface of each of the seed's keys."""
 
 
+class Criterion(TypedDict):
+    """A further score that a candidate must keep up. By default, a drop that is shown blocks it."""
+
+    name: str
+    type: str
+    """The type of its scorer."""
+    margin: float | None
+    """The drop that must be ruled out."""
+    strict: bool
+    """Whether one new failure blocks a candidate."""
+
+
 class Context(TypedDict):
     generator: dict[str, Json]
     baseline: ProfileData
@@ -111,6 +123,9 @@ class Context(TypedDict):
     """What counts as better for the target."""
     seed: int
     trainingTasks: int
+    expectsAnswers: NotRequired[bool]
+    """Whether expected values are answers. If not, they are tool calls, states, assertions or parts of tests."""
+    criteria: NotRequired[list[Criterion]]
     objective: str
     """quality, tokens, cost or latency."""
     qualityMargin: float

@@ -17,6 +17,7 @@ PROMPT = "Route the ticket.\nPlease do take a great deal of care.\nTicket: {ques
 TOPICS = ("cards", "loans", "fraud", "fees")
 VALIDATION = TOPICS * 2
 POLICY = checks.Policy(Surfaces(), Gates(), ProfileMount(), {})
+BLOCKED = "Criterion no-email goes from 100% to 25% on 8 validation tasks: 6 got worse and 0 better."
 REWRITERS = ("gepa", "skill-edit", "attribute", "policy-edit", "trace-analyst")
 
 
@@ -52,6 +53,8 @@ class FakeSearch:
     """`replies` are given in turn, the last for ever. None is a reply cut off, and an exception is raised."""
 
     policy = POLICY
+    forbidden = None
+    """A text for which a criterion blocks a candidate."""
 
     def __init__(self, *replies, data=None, score=knows, calls=None, objective="quality", margin=0.0, executions=None):
         self.baseline = Profile(data or {"prompt.md": PROMPT})
@@ -121,7 +124,8 @@ class FakeSearch:
     async def validation_scores(self, digest):
         assert not self.candidates[digest]["refusal"]
         profile = self.candidates[digest]["profile"]
-        return {
+        blocked = self.forbidden and self.forbidden in "".join(profile.data.values())
+        return ({"blocked": BLOCKED} if blocked else {}) | {
             "done": True,
             "baseline": [self.score(self.baseline, topic) for topic in VALIDATION],
             "candidate": [self.score(profile, topic) for topic in VALIDATION],

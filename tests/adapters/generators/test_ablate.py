@@ -113,3 +113,12 @@ async def test_a_small_allowance_keeps_room_for_the_combination():
 def test_it_says_why_it_is_skipped(prompt, why):
     offer = Searching({"prompt.md": prompt}).offer("ablate")
     assert (offer.candidates, why in offer.reason) == (0, True)
+
+
+async def test_a_removal_that_a_criterion_blocks_is_combined_with_no_other():
+    def score(profile, topic):
+        return float(f"no_{topic}" not in profile.data["tools.json"])
+
+    search = Searching(tools("no_cards", "no_fees", "no_loans"), score=score)
+    search.forbidden = tools("no_cards", "no_fees")["tools.json"]
+    assert left((await search.run("ablate"))[-1]) == ["no_loans"]

@@ -181,3 +181,9 @@ async def test_a_misspelt_tool_is_mended_only_where_the_text_means_a_tool():
 async def test_it_can_be_a_step_of_a_chain():
     (made,) = await Mending(SETTINGS, seen=refusals("make")).run("composed", steps=[{"type": "profile-edit"}])
     assert "Bash(make)" in made["settings.json"]
+
+
+async def test_a_change_that_a_criterion_blocks_is_joined_to_no_other(monkeypatch):
+    monkeypatch.setattr(Mending, "forbidden", "pytest")
+    made = await allowed(refusals("make", "pytest"), score=needing("make", "pytest"))
+    assert made == [["Bash(make)"], ["Bash(pytest)"]]

@@ -85,3 +85,15 @@ def test_where_tenants_have_examples_it_adds_to_the_shared_ones_only_if_asked():
         for listed in (False, True)
     )
     assert (unasked.candidates, "config.tenant" in unasked.reason, asked.candidates) == (0, True, 5)
+
+
+async def test_a_conversation_s_script_labels_no_specialist():
+    talks = [each | {"input": {"user": "You are Zebedee."}, "conversation": True} for each in TASKS]
+    assert [list(each) for each in await candidates({}, tasks=talks)] == [[VERIFY], [MEND]]
+
+
+async def test_nor_does_an_expected_value_that_is_no_answer():
+    search = Searching(FILES, tasks=TASKS)
+    search.context["allowance"]["candidates"], search.context["expectsAnswers"] = 5, False
+    await RecipeExamples().generate(GeneratorSpec(type="recipe-examples"), search)
+    assert search.candidates == {}

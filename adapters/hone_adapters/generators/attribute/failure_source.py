@@ -37,8 +37,8 @@ def by_rule(case: TrainingCase) -> Blame:
         return Blame(empty, "empty")
     if case.seen["failure"]:
         return Blame(last, "error")
-    holding = [step for step, reply in enumerate(replies) if holds(reply, case.task["expected"])]
-    if holds(case.output, case.task["expected"]) or last in holding:
+    holding = [step for step, reply in enumerate(replies) if holds(reply, case.answer)]
+    if holds(case.output, case.answer) or last in holding:
         return Blame(last, "format")
     return Blame(holding[-1] + 1, "dropped") if holding else Blame(last, "unknown")
 

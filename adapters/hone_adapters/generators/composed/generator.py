@@ -12,6 +12,7 @@ from hone.api.observation import Diagnosed
 from hone.ports.adapters import Generator, GeneratorFailed, NoAllowance, Offer, Search, Situation
 from hone.profiles.profile import Profile
 from hone.wire.generator import Allowance
+from hone_adapters.generators.support import training
 from hone_adapters.generators.support.follow_up import from_seed
 from hone_adapters.generators.support.rebased_search import Best, Rebased
 from hone_adapters.generators.support.validation_scores import improvement
@@ -41,7 +42,7 @@ class Composed:
         search = from_seed(search, spec)
         context = search.context
         best, left = Best(Profile.of(context["baseline"])), context["allowance"].copy()
-        labels = [task["expected"] is not None async for task in search.training_tasks()]
+        labels = [training.answer(task, context) is not None async for task in search.training_tasks()]
         situation = Situation(
             best.profile,
             context["surfaces"],

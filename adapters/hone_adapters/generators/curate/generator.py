@@ -16,6 +16,7 @@ from hone_adapters.generators.curate import files, tidying
 from hone_adapters.generators.curate.entries import MemoryEntry, lesson, plain
 from hone_adapters.generators.curate.files import Memory
 from hone_adapters.generators.curate.tidying import Entries
+from hone_adapters.generators.support import training
 from hone_adapters.generators.support.keys import require_changeable
 from hone_adapters.generators.support.sequences import fitting
 
@@ -51,8 +52,8 @@ class Curate:
         memories = _memories(options, Profile.of(context["baseline"]), context["surfaces"])
         answers: dict[str, set[str]] = defaultdict(set)
         async for task in search.training_tasks():
-            if task["expected"] is not None:
-                answers[plain(task["input"])].add(plain(task["expected"]))
+            if (answer := training.answer(task, context)) is not None:
+                answers[plain(task["input"])].add(plain(answer))
         # A later correction of the same question replaces an earlier one.
         corrections = list({plain(each["input"]): each for each in context.get("corrections", ())}.values())
         offered: list[dict[str, str]] = [{}]

@@ -15,9 +15,10 @@ from hone.profiles.content import violation
 from hone.profiles.profile import Profile
 from hone.tasks.task import normalized
 from hone.wire.canonical import Json, as_text
-from hone.wire.generator import TrainingTask
+from hone.wire.generator import Context, TrainingTask
 from hone_adapters.formats import json_text
 from hone_adapters.formats.text import clean, saved_like
+from hone_adapters.generators.support import training
 from hone_adapters.generators.support.allowance import baseline_results
 from hone_adapters.generators.support.keys import require_changeable
 from hone_adapters.generators.support.sequences import fitting, in_turns
@@ -56,7 +57,8 @@ class Examples:
             known = found("examples", baseline.keys)
             return Offer(0, f'No key that may change matches examples*. Add examples.jsonl: "" to the target. {known}')
         if not situation.labelled:
-            return Offer(0, "There are no training tasks with expected values.")
+            unfit = "Conversations, tool calls, states and assertions are no examples."
+            return Offer(0, f"There are no training tasks with expected values that are answers. {unfit}")
         existing = _read(baseline.data[key])
         if key.lower().endswith(".json"):
             return Offer(0, f"{key} must hold one JSON value, and examples are added as lines. Use a .jsonl key.")
@@ -72,7 +74,7 @@ class Examples:
         key = _key(options, baseline, context["surfaces"]) or ""
         existing = _read(baseline.data[key]) or []
         sizes = _sizes(options, context["trainingTasks"], metered=context.get("agentIsMetered", False))
-        pool = {task["id"]: example async for task in search.training_tasks() if (example := _example(task))}
+        pool = {task["id"]: example async for task in search.training_tasks() if (example := _example(task, context))}
         order = random.Random(context["seed"]).sample(list(pool), len(pool))
         picks = {"random": [pool[task] for task in order]}
         picks["balanced"] = _balanced(picks["random"])
@@ -115,11 +117,11 @@ def _text(examples: Sequence[Example]) -> str:
     return "".join(example.line + "\n" for example in examples)
 
 
-def _example(task: TrainingTask) -> Example | None:
-    entry = {"input": task["input"], "expected": task["expected"]}
+def _example(task: TrainingTask, context: Context) -> Example | None:
+    entry = {"input": task["input"], "expected": training.answer(task, context)}
     line = json_text.one_line(entry)
     # One such row would stop the whole candidate at the content gate.
-    return None if task["expected"] is None or violation(line) else Example.of(line, entry)
+    return None if entry["expected"] is None or violation(line) else Example.of(line, entry)
 
 
 def _balanced(examples: Sequence[Example]) -> list[Example]:
@@ -132,7 +134,7 @@ async def _failures(search: Search, tasks: Sequence[str]) -> list[str]:
 
 
 def _variants(
-    existing: list[Example], picks: Mapping[Pick, list[Example]], sizes: list[int], training: list[Example], room: int
+    existing: list[Example], picks: Mapping[Pick, list[Example]], sizes: list[int], taught: list[Example], room: int
 ) -> Iterator[tuple[list[Example], str]]:
     def adding(kept: list[Example], pick: Pick, size: int) -> tuple[list[Example], str]:
         present = {example.input for example in kept}
@@ -150,12 +152,12 @@ def _variants(
             examples, what = adding([], first, size)
             if examples:
                 yield examples, f"Replaces the examples with {what}."
-            yield from _pruned(existing, training)
+            yield from _pruned(existing, taught)
 
 
-def _pruned(existing: list[Example], training: list[Example]) -> Iterator[tuple[list[Example], str]]:
+def _pruned(existing: list[Example], taught: list[Example]) -> Iterator[tuple[list[Example], str]]:
     answers = defaultdict(set)
-    for example in training:
+    for example in taught:
         answers[example.input].add(example.expected)
     distinct = {(example.input, example.expected): example for example in existing}.values()
     sound = [example for example in distinct if example.expected in answers.get(example.input, {example.expected})]

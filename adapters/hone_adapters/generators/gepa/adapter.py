@@ -54,7 +54,7 @@ class _Adapter:
         self._text_search, self._wait, self._steps, self._size = text_search, wait, steps, size
         self._digests: dict[str, str | None] = {fingerprint(text_search.baseline): None}
         """The digest of each submitted candidate by its fingerprint. The baseline's is None."""
-        self._parent: str | None = None
+        self._parent: Texts = text_search.baseline
         self._rationale = ""
 
     def log(self, message: str) -> None:
@@ -103,13 +103,15 @@ class _Adapter:
         shown = (failures(cases) + (successes(cases) if text_search.shorten or failures(cases) else []))[:_SHOWN]
         if not shown:
             return {}
-        # With one call, the input and the output already tell what it would.
-        records = (quoted(case, calls=len(case.seen["calls"]) > 1) for case in shown)
+        # A transcript already tells what the calls would, and so do the input and the output of a single call.
+        records = (quoted(case, calls=len(case.seen["calls"]) > 1 and "transcript" not in case.seen) for case in shown)
         request = rewrite_request(key, parent[key], records, shorten=text_search.shorten)
         text = await text_search.ask(*request, read=partial(read_rewrite, old=parent[key]))
         if text is None or fingerprint(child := {**parent, key: text}) in self._digests:
             return {}
-        self._parent = self._digests[fingerprint(parent)]
+        if text_search.pastes_instructions(child):
+            return {}
+        self._parent = dict(parent)
         self._rationale = f"Rewrites {key}, after reflecting on {count(len(shown), 'training task')}."
         try:
             # The library asks for the same next, which is free.
@@ -121,7 +123,7 @@ class _Adapter:
         return {key: text}
 
     async def _submit(self, texts: Texts) -> str | None:
-        submitted = await self._text_search.submit(texts, self._rationale, self._parent)
+        submitted = await self._text_search.submit(texts, self._rationale, self._digests[fingerprint(self._parent)])
         self._digests[fingerprint(texts)] = submitted["digest"]
         return submitted["digest"] if submitted["accepted"] else None
 
@@ -131,7 +133,9 @@ class _Adapter:
             return [0.0]
         if (digest := await self._submit(texts)) is None:
             return [_WORST]
-        baseline, candidate = standings(await text_search.search.validation_scores(digest))
+        if (result := await text_search.validate(digest, self._parent, texts)).get("blocked"):
+            return [_WORST]
+        baseline, candidate = standings(result)
         if not text_search.shorten:
             return gains(candidate, baseline) or [0.0]
         # Usage is known only as a mean, so the front is the cheapest candidate within the margin.

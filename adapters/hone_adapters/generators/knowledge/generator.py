@@ -13,13 +13,14 @@ from hone.api.upkeep_options import KnowledgeOptions
 from hone.ports.adapters import GeneratorFailed, NoAllowance, Offer, Search, Situation
 from hone.profiles.profile import Profile
 from hone.wire.canonical import as_text
-from hone.wire.generator import Context, TrainingTask
+from hone.wire.generator import Context, Observation, TrainingTask
 from hone_adapters.formats.knowledge import Passage
 from hone_adapters.generators.knowledge import passage_files, retrieval
 from hone_adapters.generators.knowledge.chunking import Cut, comparable, cut, lies_in
 from hone_adapters.generators.knowledge.passage_files import PassageFiles
 from hone_adapters.generators.knowledge.retrieval import Sources
 from hone_adapters.generators.knowledge.retrieval_notes import RetrievalNotes
+from hone_adapters.generators.support import training
 from hone_adapters.generators.support.keys import require_changeable
 from hone_adapters.ranking import Index
 
@@ -66,8 +67,11 @@ class Knowledge:
         cuts = cut([each async for each in search.documents()], options.passage_length, context.get("today", ""))
         tasks, spare = await _batch(options, search)
         observed = await search.evaluate([task["id"] for task in tasks]) if tasks else []
-        failed = {each["task"] for each in observed if each["score"] is not None and each["score"] < 1}
-        needs = [*(_need(task) for task in tasks if task["id"] in failed), *_from_evidence(context)]
+        failed = {each["task"]: each for each in observed if each["score"] is not None and each["score"] < 1}
+        needs = [
+            *(_need(task, failed[task["id"]], context) for task in tasks if task["id"] in failed),
+            *_from_evidence(context),
+        ]
         sources = Sources(cuts)
         found = list(dict.fromkeys(_answering(needs, cuts, sources)))
         if needs and not found:
@@ -114,9 +118,11 @@ async def _batch(options: KnowledgeOptions, search: Search) -> tuple[list[Traini
     return tasks, both - len(tasks)
 
 
-def _need(task: TrainingTask) -> _Need:
-    answer = "" if task["expected"] is None else as_text(task["expected"])
-    return _Need(as_text(task["input"]), answer, frozenset(retrieval.wanted(task)))
+def _need(task: TrainingTask, seen: Observation, context: Context) -> _Need:
+    # Expected calls or a state would swamp the question in the search.
+    done = "transcript" in seen and not context.get("expectsAnswers", True)
+    answer = "" if task["expected"] is None or done else as_text(task["expected"])
+    return _Need(training.asked(task, seen), answer, frozenset(retrieval.wanted(task)))
 
 
 def _from_evidence(context: Context) -> Iterator[_Need]:

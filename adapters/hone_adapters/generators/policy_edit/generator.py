@@ -63,13 +63,20 @@ def _likenesses(case: TrainingCase) -> Iterator[tuple[int, str]]:
     expected, output = normalized(case.expected), normalized(case.output)
     if case.seen["failure"]:
         yield 0, f"failed with {quote(case.seen['failure'])}"
-    elif holds(case.output, case.task["expected"]):
+    elif "transcript" in case.seen and case.answer is None:
+        # What it did is scored, so the reason tells more than its last words do.
+        output = ""
+        if case.seen["feedback"]:
+            yield 0, f"failed because {quote(case.seen['feedback'], 160)}"
+    elif holds(case.output, case.answer):
         yield 0, "had the expected value, but not in the expected form"
     elif expected:
         yield 0, f"got {quote(output)} in place of {quote(expected)}"
     if expected:
         yield 1, f"missed {quote(expected)}"
-    yield 1, f"wrongly got {quote(output)}"
+    if output or "transcript" not in case.seen:
+        yield 1, f"wrongly got {quote(output)}"
+    yield from ((1, f"failed the criterion {quote(name)}") for name in case.failed_criteria)
     yield from ((2, f"tagged {quote(tag)} failed") for tag in dict.fromkeys(case.task["tags"]))
     # Free text seldom repeats; then the model must find the likeness.
     yield 3, "failed"

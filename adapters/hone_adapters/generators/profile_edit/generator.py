@@ -17,7 +17,7 @@ from hone_adapters.generators.profile_edit import hooks, names, permissions
 from hone_adapters.generators.profile_edit.remedy import Ground, Remedy
 from hone_adapters.generators.support.allowance import Spending
 from hone_adapters.generators.support.keys import editing
-from hone_adapters.generators.support.validation_scores import improvement
+from hone_adapters.generators.support.validation_scores import improvement_in
 
 _RULES = {
     "permission": permissions.remedies,
@@ -66,8 +66,10 @@ class ProfileEdit:
                 sound.append((remedy, submitted["digest"]))
         if len(sound) < 2:
             return
-        helped = [each for each, digest in sound if await improvement(search, digest)]
-        if len(joint := await trial.needed([each for each, _ in sound], helped)) > 1:
+        results = [(each, await search.validation_scores(digest)) for each, digest in sound]
+        helped = [each for each, result in results if improvement_in(result, context)]
+        allowed = [each for each, result in results if not result.get("blocked")]
+        if len(joint := await trial.needed(allowed, helped)) > 1:
             await trial.submit(joint)
 
 

@@ -12,7 +12,7 @@ from hone_adapters.generators.rewriting import prompts
 from hone_adapters.generators.rewriting.cases import TrainingCase
 from hone_adapters.generators.rewriting.edits import Edit, applied, read_edits
 from hone_adapters.generators.rewriting.text_search import TextSearch
-from hone_adapters.generators.support.validation_scores import Standing, improvement
+from hone_adapters.generators.support.validation_scores import Standing, improvement_in
 
 
 class Climb(TextSearch):
@@ -50,10 +50,13 @@ class Climb(TextSearch):
         if (mark := fingerprint(texts)) in self._tried:
             return "It was tried before."
         self._tried.add(mark)
+        if self.pastes_instructions(texts):
+            return "It quotes what a simulated user was told."
         submitted = await self.submit(texts, rationale, self._digest)
         if not submitted["accepted"]:
             return submitted["reason"]
-        if not (better := await improvement(self.search, submitted["digest"], self._standing)):
-            return "It did no better."
+        result = await self.validate(submitted["digest"], self.texts, texts)
+        if not (better := improvement_in(result, self.context, self._standing)):
+            return "A criterion blocked it." if result.get("blocked") else "It did no better."
         self.texts, self._digest, self._standing, self._cases = texts, submitted["digest"], better.standing, {}
         return None

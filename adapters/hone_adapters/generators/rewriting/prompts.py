@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from hone.api.findings import REVIEW_RULE
 from hone.wire.canonical import as_text
-from hone.wire.generator import Context
+from hone.wire.generator import Context, Criterion
 from hone.wire.models import Message
 
 SYSTEM = (
@@ -21,7 +21,7 @@ def request(*parts: str, system: str = SYSTEM) -> list[Message]:
 
 
 def background(context: Context, keys: Iterable[str]) -> list[str]:
-    """Return the sections that open a request to change these keys: findings, the yardstick and reviewers' comments."""
+    """Return the sections that open a request to change these keys: findings, yardstick, criteria and comments."""
     findings, surfaces = context.get("findings", []), {context["surfaces"].get(key) for key in keys}
     seen = [
         {"seen": each["pattern"], "times": each["count"], "example": each["examples"][:1]}
@@ -30,11 +30,19 @@ def background(context: Context, keys: Iterable[str]) -> list[str]:
     ]
     comments = [{"comment": text} for each in findings if each["rule"] == REVIEW_RULE for text in each["examples"]]
     cues = [{"yardstick": yardstick["cue"]}] if (yardstick := context.get("yardstick")) else []
+    criteria = [{"criterion": each["name"], "rule": _rule(each)} for each in context.get("criteria", ())]
     return [
         section("What went wrong in real use", map(as_text, seen[:_FINDINGS])),
         section("What the agent's owners count as better", map(as_text, cues)),
+        section("Further scores, which a change must keep up", map(as_text, criteria)),
         section("What reviewers found wrong with these instructions", map(as_text, comments[:_FINDINGS])),
     ]
+
+
+def _rule(criterion: Criterion) -> str:
+    if criterion["strict"]:
+        return "no task may newly fail it"
+    return f"it may fall by less than {100 * margin:g} points" if (margin := criterion["margin"]) else "it may not fall"
 
 
 def section(title: str, lines: Iterable[str]) -> str:

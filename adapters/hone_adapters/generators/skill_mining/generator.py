@@ -11,10 +11,10 @@ from hone.api.rule_options import SkillMiningOptions
 from hone.ports.adapters import Offer, Search, Situation
 from hone.profiles.profile import Profile
 from hone.profiles.surfaces import Surfaces
-from hone.wire.canonical import as_text
 from hone_adapters.formats import paths, skills
 from hone_adapters.generators.skill_mining.drafts import draft
 from hone_adapters.generators.skill_mining.procedures import Procedure, calls_of, repeated
+from hone_adapters.generators.support import training
 from hone_adapters.generators.support.allowance import Spending
 
 _PROBE, _CITED = 4, 8
@@ -48,9 +48,10 @@ class SkillMining:
         if not any(each.get("steps") or each["failure"] for each in seen):
             return
         seen += await search.evaluate(order[_PROBE:])
-        attempts = {each["task"]: calls_of(each.get("steps", [])) for each in seen if each["score"] == 1}
-        inputs = {task: as_text(tasks[task]["input"]) for task in attempts}
-        failed = [as_text(tasks[task]["input"]) for task in order if task not in attempts]
+        attempts = {each["task"]: calls_of(each.get("steps", [])) for each in seen if training.is_exemplary(each)}
+        asked = {each["task"]: training.asked(tasks[each["task"]], each) for each in seen}
+        inputs = {task: asked[task] for task in attempts}
+        failed = [asked[task] for task in order if task not in attempts]
         fresh = [each for each in repeated(attempts, options.min_tasks) if not _written(each, baseline)]
         under, taken = _folder(baseline, context.get("globs", {})), {each.name for each in skills.find(baseline.keys)}
         for procedure in fresh[: options.skills] if under else ():

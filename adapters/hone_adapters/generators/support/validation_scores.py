@@ -48,7 +48,14 @@ def saving(new: Standing, old: Standing, context: Context) -> float:
 
 async def improvement(search: Search, digest: str, best: Standing | None = None) -> Improvement | None:
     """Return how a candidate did, or None unless it beats the best so far, which at first is the baseline."""
-    context, (baseline, candidate) = search.context, standings(await search.validation_scores(digest))
+    return improvement_in(await search.validation_scores(digest), search.context, best)
+
+
+def improvement_in(result: ValidationScores, context: Context, best: Standing | None = None) -> Improvement | None:
+    """Read validation scores for an improvement. A candidate that a criterion blocks is none, whatever it scored."""
+    if result.get("blocked"):
+        return None
+    baseline, candidate = standings(result)
     gain = mean_gain(candidate, baseline)
     if context["objective"] == "quality":
         better = mean_gain(candidate, best or baseline) > _ROUNDING

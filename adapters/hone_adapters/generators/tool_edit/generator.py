@@ -10,6 +10,7 @@ from hone.api.generators import EditOptions
 from hone.profiles.profile import Profile
 from hone.wire.canonical import as_text
 from hone.wire.generator import Finding, Step
+from hone.wire.transcript import tool_calls
 from hone_adapters.formats import documents, in_place
 from hone_adapters.generators.rewriting import prompts
 from hone_adapters.generators.rewriting.cases import TrainingCase, clipped, failures, quoted, rejection
@@ -78,7 +79,11 @@ def _suspects(names: Collection[str], findings: Sequence[Finding], cases: Sequen
             blame[name] += finding["count"]
     for case in () if blame else failures(cases):
         blame.update(_listed_as(step["name"], names) for step in _calls(case, names))
-        said = " ".join([case.seen.get("stderr", ""), *(call["reply"] for call in case.seen["calls"])])
+        if transcript := case.seen.get("transcript"):
+            blame.update(filter(None, (_listed_as(call["name"], names) for call in tool_calls(transcript))))
+        # A reason may name the tool that should have been called.
+        reasons = [case.seen["feedback"] or "", *case.failed_criteria.values()] if transcript else []
+        said = " ".join([case.seen.get("stderr", ""), *reasons, *(call["reply"] for call in case.seen["calls"])])
         blame.update(sorted(set(re.findall(r"[\w-]+", said)).intersection(names)))
     return [name for name, _ in blame.most_common(_TOOLS) if name]
 

@@ -17,11 +17,11 @@ from hone.engine.llm.connections import CallFailed
 from hone.engine.runtime import lanes
 from hone.engine.runtime.run import Run
 from hone.engine.runtime.state import Amount, CandidateRecord
-from hone.engine.search import catalog_fetch, message_screening, validation_rounds
+from hone.engine.search import catalog_fetch, message_screening, observations, validation_rounds
 from hone.engine.targets import yardstick_summary
 from hone.measure import criteria
 from hone.measure.comparison import Comparison
-from hone.measure.receipts import Arm, Receipt, Step, tally
+from hone.measure.receipts import Arm, Step, tally
 from hone.measure.usage import RESOURCES, mean_use
 from hone.ports.adapters import GeneratorFailed, NoAllowance
 from hone.ports.records import Reader
@@ -36,7 +36,6 @@ from hone.wire.canonical import fingerprint
 _WAIT_SECONDS = 20
 _PAGE_TASKS = 2000
 _NOTE_CHARACTERS = 1024
-_CALLS = 8
 _SHOWN_CHARACTERS = 32 * limits.KIB
 
 
@@ -89,6 +88,13 @@ class GeneratorApi:
             yardstick=yardstick_summary.for_generators(manifest.yardstick),
             seed=manifest.measurement.seed,
             trainingTasks=len(manifest.train),
+            expectsAnswers=manifest.scorer.expects_answers,
+            criteria=[
+                wire.Criterion(
+                    name=each.spec.name, type=each.spec.type, margin=each.spec.margin, strict=each.spec.strict
+                )
+                for each in manifest.criteria
+            ],
             objective=manifest.objective.metric,
             qualityMargin=manifest.objective.quality_margin,
             agentIsMetered=bool(manifest.models_for("agent")),
@@ -152,7 +158,7 @@ class GeneratorApi:
         wanted = set(request["tasks"])
         last_of = {receipt.task: receipt for receipt in run.receipts("train", profile.digest) if receipt.task in wanted}
         answers = [(last_of[task], masked_answers.for_generator(run, last_of[task])) for task in request["tasks"]]
-        results = await asyncio.to_thread(lambda: [_observation(run, *each) for each in answers])
+        results = await asyncio.to_thread(lambda: [observations.of(run, *each) for each in answers])
         return wire.Evaluation(done=True, results=results)
 
     async def submit(self, request: wire.Submit) -> wire.Submitted:
@@ -340,28 +346,6 @@ class GeneratorApi:
             ),
             changed_bytes=sum(map(len, added_text(run.baseline, profile).values())),
         )
-
-
-def _observation(run: Run, receipt: Receipt, output: str | None) -> wire.Observation:
-    failure = receipt.failure
-    seen = wire.Observation(
-        task=receipt.task,
-        output=output,
-        score=receipt.score,
-        failure=message_screening.screened(run, failure.message) if failure else None,
-        stderr=message_screening.screened(run, failure.stderr) if failure else "",
-        calls=receipt.calls[:_CALLS],
-        feedback=receipt.judgement and message_screening.screened(run, receipt.judgement),
-        steps=[step | {"message": message_screening.screened(run, step["message"])} for step in receipt.steps],
-    )
-    if receipt.criteria:
-        seen["criteria"] = {
-            name: wire.Mark(score=mark.score, reason=message_screening.screened(run, mark.reason))
-            for name, mark in receipt.criteria.items()
-        }
-    if receipt.transcript:
-        seen["transcript"] = receipt.transcript
-    return seen
 
 
 def _follows(run: Run, chosen: Collection[str]) -> wire.Follows | None:

@@ -96,7 +96,7 @@ async def test_a_missing_validation_score_is_no_gain():
 )
 def test_rules_attribute_a_failure(replies, output, failure, blame):
     seen = {"output": output, "failure": failure, "calls": [{"prompt": "", "reply": reply} for reply in replies]}
-    assert by_rule(TrainingCase({"expected": "cards"}, seen)) == blame
+    assert by_rule(TrainingCase({}, seen, "cards")) == blame
 
 
 @pytest.mark.parametrize(("step", "key"), [(1, "skills--plan--SKILL.md"), (2, "prompt.md"), (9, "prompt.md")])
