@@ -1,18 +1,32 @@
+import json
+from contextlib import closing
+
 import pytest
 
 from hone.api.feedback import Feedback
 from hone.observe.task_export import Harvest
-from tests.observe.rows import CHAT, KEY, asked, failing, look, span, used
+from tests.observe.rows import CHAT, KEY, TOOL, agent, asked, failing, look, meta, ran, span, turn, used
 
 
 def tasks(*files, said=()):
-    harvest = Harvest()
-    look(*files, said={f"f{n}": each for n, each in enumerate(said)}, listener=harvest.note)
-    return [{name: value for name, value in task.items() if name != "id"} for task in harvest.tasks()]
+    with closing(Harvest()) as harvest:
+        look(
+            *files, said={f"f{n}": each for n, each in enumerate(said)}, listener=harvest.note, on_request=harvest.asked
+        )
+        return [{name: value for name, value in task.items() if name != "id"} for task in harvest.tasks()]
+
+
+def said_in(*files, said=()):
+    return sorted(task.get("turns") or [task["input"]] for task in tasks(*files, said=said))
+
+
+def traced(trace, at, text, session="c", error="KeyError: 'q'"):
+    root = span(at, None, agent("lead") | {"input.value": text} | ({"session.id": session} if session else {}), trace)
+    return [root, span(at + 1, at, TOOL, trace, error)]
 
 
 def test_a_failure_gives_its_request_and_no_answer():
-    rows = [asked("Fine"), *used("Read", 1), asked("Find Ann", 2), *failing("find", "Down", 2, at=3)]
+    rows = [asked("Find Ann"), *failing("find", "Down", 2), asked("Fine", 5), *used("Read", 6)]
     assert tasks(rows) == [{"input": "Find Ann", "group": "s", "tags": ["failing-tool", "tools"]}]
 
 
@@ -27,7 +41,7 @@ def test_a_failure_after_a_slash_command_is_not_the_earlier_requests():
 
 def test_a_request_with_no_time_still_owns_what_follows_it():
     rows = [asked("One"), *used("Read", 1), asked("Two", 2, timestamp=None), *failing("find", "Down", 1, at=3)]
-    assert tasks(rows)[0]["input"] == "Two"
+    assert tasks(rows)[0]["turns"] == ["One", "Two"]
 
 
 def test_exploration_waste_and_the_providers_faults_give_none():
@@ -47,9 +61,9 @@ def test_an_answer_that_was_rated_bad_is_never_expected(fields):
 
 
 def test_a_failure_with_no_request_is_only_counted():
-    harvest = Harvest()
-    look(failing("find", "Down", 1), said={"f": Feedback(input=" ", score=0)}, listener=harvest.note)
-    assert (harvest.tasks(), harvest.without_request) == ([], 2)
+    with closing(Harvest()) as harvest:
+        look(failing("find", "Down", 1), said={"f": Feedback(input=" ", score=0)}, listener=harvest.note)
+        assert (harvest.tasks(), harvest.without_request) == ([], 2)
 
 
 def test_secrets_are_redacted_by_their_shape_or_their_field():
@@ -62,3 +76,64 @@ def test_secrets_are_redacted_by_their_shape_or_their_field():
 def test_a_finding_shows_no_credential_from_feedback():
     (finding,) = look(said={"f": Feedback(input={"password": "hunter2"}, corrected="No")}).findings
     assert "hunter2" not in finding.model_dump_json()
+
+
+def test_a_later_message_comes_with_those_before_it_in_its_session():
+    rows = [asked(f"Use {KEY}"), asked("Go on", 1), asked(" ", 2), asked("Go on", 3), *failing("find", "Down", 2, at=4)]
+    other = [asked("Other", 1, session="t"), *failing("find", "Down", 1, at=2, session="t")]
+    assert tasks([*rows, asked("Thanks", 9)], other) == [
+        {"turns": ["Use [masked]", "Go on", "Go on"], "group": "s", "tags": ["failing-tool", "tools"]},
+        {"input": "Other", "group": "t", "tags": ["failing-tool", "tools"]},
+    ]
+
+
+def test_so_it_does_in_codex():
+    rows = [meta(0), *turn(1, 1), *turn(3, 2), *ran(4, "tool call error: down", "mcp__crm__find"), *turn(6, 3)]
+    assert said_in(rows) == [["Request 1", "Request 2"]]
+
+
+def test_the_traces_of_a_session_are_its_turns_in_order_of_time_and_a_retry_is_no_turn():
+    rows = [*traced(1, 30, "Three"), *traced(2, 10, "One", error=None), *traced(3, 20, "Two"), *traced(4, 25, "Two")]
+    assert said_in([*rows, *traced(5, 40, "Alone", None)]) == [["Alone"], ["One", "Two"], ["One", "Two", "Three"]]
+
+
+@pytest.mark.parametrize("session", ["c", None])
+def test_a_request_that_records_its_history_has_the_users_part_of_that(session):
+    said = [("system", "Help."), ("user", "Hi"), ("assistant", "Hello"), ("user", "Order 7")]
+    history = json.dumps({"messages": [{"role": role, "content": text} for role, text in said]})
+    assert said_in([*traced(1, 10, "Hi", session, None), *traced(2, 20, history, session)]) == [["Hi", "Order 7"]]
+
+
+def test_feedback_has_the_earlier_public_messages_of_its_session():
+    said = [
+        Feedback(input="Hi", score=1, session="c"),
+        Feedback(input="My PIN", score=1, session="c", private=True),
+        Feedback(input="Order 7", corrected="Sent.", session="c"),
+        Feedback(input="Hi", score=0, session="c"),
+        Feedback(input={"q": "Why?"}, score=0, session="c"),
+        Feedback(input="No session", score=0),
+    ]
+    assert {json.dumps(task.get("turns") or task["input"]): task.get("expected") for task in tasks(said=said)} == {
+        '["Hi", "Order 7"]': "Sent.",
+        '"Hi"': None,
+        '{"q": "Why?"}': None,
+        '"No session"': None,
+    }
+
+
+def test_feedback_on_a_traced_session_joins_the_traces_task():
+    rows = [asked("Hi"), asked("Order 7", 1), *failing("find", "Down", 1, at=2)]
+    (task,) = tasks(rows, said=[Feedback(input="Order 7", corrected="Sent.", session="s")])
+    assert (task["turns"], task["expected"]) == (["Hi", "Order 7"], "Sent.")
+
+
+@pytest.mark.parametrize(
+    ("messages", "padding", "kept"), [(205, "", 200), (5, "é " * 100_000, 3)], ids=["turns", "bytes"]
+)
+def test_past_a_limit_the_latest_turns_are_kept(messages, padding, kept):
+    rows = [*(asked(f"{padding}{n}", n) for n in range(messages)), *failing("find", "Down", 1, at=300)]
+    with closing(Harvest()) as harvest:
+        look(rows, listener=harvest.note, on_request=harvest.asked)
+        (task,) = harvest.tasks()
+    assert [int(each.split()[-1]) for each in task["turns"]] == list(range(messages))[-kept:]
+    assert harvest.shortened == {task["id"]}

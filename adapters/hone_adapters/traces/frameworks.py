@@ -52,28 +52,29 @@ def tool_result(recorded: Json) -> Result:
     return Result(recorded, False)
 
 
-def request(given: Json, messages: Json, prompt: Json) -> str:
-    """What was asked, from the first of these attributes that says. Of a conversation, it is the user's last text."""
+def requests(given: Json, messages: Json, prompt: Json) -> list[str]:
+    """What was asked, from the first of these attributes that says: one text, or the user's in a conversation."""
     if given:
-        return _last_request(_within(values.parsed(given), "messages")) or as_text(given)
-    if asked := _last_request(values.parsed(messages)):
+        return _user_texts(_within(values.parsed(given), "messages")) or [as_text(given)]
+    if asked := _user_texts(values.parsed(messages)):
         return asked
     whole = values.parsed(prompt)
     whole = _within(whole, "inputs") or _within(whole, "prompt") or whole
-    return _last_request(_within(whole, "messages") or whole) or as_text(whole or "")
+    return _user_texts(_within(whole, "messages") or whole) or [as_text(whole or "")]
 
 
-def _last_request(messages: Json) -> str:
-    """Return the user's last text. A tool's result may also have the role of the user, but it has no text."""
-    for each in reversed(messages) if isinstance(messages, list) else ():
+def _user_texts(messages: Json) -> list[str]:
+    """Return the user's texts. A tool's result may also have the role of the user, but it has no text."""
+    found = []
+    for each in messages if isinstance(messages, list) else ():
         if isinstance(each, dict) and each.get("role") == "user":
             parts = each.get("parts") or each.get("content")
             if isinstance(parts, list):
                 texts = [part for part in parts if isinstance(part, dict) and part.get("type") == "text"]
                 parts = "\n".join(str(part.get("content") or part.get("text") or "") for part in texts)
             if parts and isinstance(parts, str):
-                return parts
-    return ""
+                found.append(parts)
+    return found
 
 
 def _within(value: Json, *path: str) -> Json:

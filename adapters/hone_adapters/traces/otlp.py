@@ -110,7 +110,8 @@ class Otlp(TraceFormat):
             # Without content, an export says nothing of what was found.
             span.output_bytes = 0 if values.parsed(get("documents", get("returned"))) in _NO_DOCUMENTS else None
         if kind == "agent" or span.parent == "":
-            span.request = frameworks.request(get("given"), get("messages"), get("prompt"))
+            *earlier, span.request = frameworks.requests(get("given"), get("messages"), get("prompt"))
+            span.earlier = tuple(earlier)
 
     def _usage(self, recorded: tuple[Json, ...], operation: str, attributes: Object) -> Usage | None:
         given, output, reads, writes = map(whole, recorded)

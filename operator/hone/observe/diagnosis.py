@@ -8,7 +8,7 @@ from hone.api.errors import quote
 from hone.api.findings import CITATIONS, FINDINGS
 from hone.api.masking import masked
 from hone.api.observation import Call, Diagnosed
-from hone.observe.incidents import Incident
+from hone.observe.incidents import Incident, Request
 from hone.observe.rules import RULES
 from hone.wire.canonical import as_text
 
@@ -33,16 +33,23 @@ class _Group:
 
 
 class Diagnosis:
-    def __init__(self, withhold: Withhold | None = None, listener: Callable[[Incident], None] | None = None) -> None:
-        self._withhold, self._listener = withhold, listener
+    def __init__(
+        self,
+        withhold: Withhold | None = None,
+        listener: Callable[[Incident], None] | None = None,
+        on_request: Callable[[Request], None] | None = None,
+    ) -> None:
+        self._withhold, self._listener, self._on_request = withhold, listener, on_request
         self._groups: dict[tuple[str, str], _Group] = {}
         self._tainted: set[str] = set()
         """Sessions that have repeated a held-back task."""
         self.withheld = 0
 
-    def asked(self, session: str, request: str) -> None:
-        if self._withhold and session not in self._tainted and self._withhold(request):
-            self._tainted.add(session)
+    def asked(self, request: Request) -> None:
+        if self._withhold and request.session not in self._tainted and self._withhold(request.text):
+            self._tainted.add(request.session)
+        if self._on_request:
+            self._on_request(request)
 
     def note(self, incident: Incident) -> None:
         if self._withhold and (incident.session in self._tainted or any(map(self._withhold, _texts(incident)))):

@@ -52,9 +52,13 @@ def settle(spans: list[Span]) -> Settled:
     wrappers += _drop_twins([span for span in spans if span.tokens and span.id not in over_usage])
     session = min((span.session for span in spans if span.session), default="")
     # The root is often a server's span, which does not say what was asked.
-    request = next((span.request for span in ordered if span.request), "")
+    asked = next((span for span in ordered if span.request), None)
     roots = [span for span in spans if span.parent == "" and span.role != "setup"]
-    added = [each for root in roots for each in _turn(root, root.request or (request if len(roots) == 1 else ""))]
+    added = [
+        each
+        for root in roots
+        for each in _turn(root, asked if asked and len(roots) == 1 and not root.request else root)
+    ]
     settings: dict[str | None, _Setting] = {}
     for span in ordered:
         setting = settings.get(span.parent) or _Setting()
@@ -150,8 +154,9 @@ def _call_within(span: Span) -> Span:
     return call
 
 
-def _turn(root: Span, request: str) -> list[Span]:
-    turn = Span("turn", f"{root.id}/turn", root.trace, root.start, text=request, file=root.file, line=root.line)
+def _turn(root: Span, asked: Span) -> list[Span]:
+    turn = Span("turn", f"{root.id}/turn", root.trace, root.start, file=root.file, line=root.line)
+    turn.text, turn.earlier = asked.request, asked.earlier
     end = Span("mark", f"{root.id}/end", root.trace, root.start, root.end, "failed" if root.failed else "completed")
     end.file, end.line = root.file, root.line
     if root.start and root.end and root.end < root.start:

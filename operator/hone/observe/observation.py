@@ -14,7 +14,7 @@ from hone.metering.prices import money
 from hone.observe import coverage, feedback
 from hone.observe.diagnosis import Diagnosis, Withhold
 from hone.observe.formats import Formats
-from hone.observe.incidents import Incident
+from hone.observe.incidents import Incident, Request
 from hone.observe.reading import Reading
 from hone.observe.span_buffer import Pool
 from hone.observe.symptoms import Symptoms
@@ -33,15 +33,19 @@ def observe(
     pricing: Pricing | None = None,
     withhold: Withhold | None = None,
     listener: Callable[[Incident], None] | None = None,
+    on_request: Callable[[Request], None] | None = None,
     meter: Callable[[bytes], bytes] = bytes,
     timed: bool = False,
 ) -> TraceSummary:
-    """Summarise the traces and the public feedback in `said`. `listener` hears each incident that is counted."""
-    diagnosis = Diagnosis(withhold, listener)
+    """Summarise the traces and the public feedback in `said`.
+
+    `listener` hears each incident that is counted, and `on_request` each message of a user's.
+    """
+    diagnosis = Diagnosis(withhold, listener, on_request)
     said = {name: each for name, each in (said or {}).items() if not each.private}
     for each in said.values():
         if each.session and each.input is not None:
-            diagnosis.asked(each.session, as_text(each.input))
+            diagnosis.asked(Request(each.session, as_text(each.input)))
     with contextlib.closing(Pool()) as spans:
         reading = Reading(formats, spans)
         for name, source in sources:

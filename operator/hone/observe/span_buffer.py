@@ -24,6 +24,8 @@ class Pool:
         if known is not span:
             known.absorb(span)
         self._used += _SPAN_BYTES + len(span.text) + len(span.request)
+        if span.earlier:
+            self._used += sum(_LINE_BYTES + len(each) for each in span.earlier)
         for _, added, removed in span.edits or span.applied:
             self._used += _LINE_BYTES * (len(added) + len(removed or ()))
         if self._used > _WINDOW_BYTES:

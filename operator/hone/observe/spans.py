@@ -83,6 +83,8 @@ class Span:
     """The enclosing span, in formats that nest them; empty for a root. For a subagent, the agent above it."""
     request: str = ""
     """What a root or an agent was asked."""
+    earlier: tuple[str, ...] = ()
+    """The user's messages before a request or a turn, where it records the conversation so far."""
     nested: bool = False
     """Whether its meaning depends on the spans above and below it."""
     replayed: bool = False

@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 
 from hone.observe import causes
 from hone.observe.diagnosis import Diagnosis
-from hone.observe.incidents import Incident
+from hone.observe.incidents import Incident, Request
 from hone.observe.rules import RULES
 from hone.observe.spans import Span
 
@@ -20,6 +20,7 @@ class Symptoms:
         self._diagnosis, self._files = diagnosis, files
         self.failures: Counter[str] = Counter()
         """The number of failures, by cause."""
+        self._requests = 0
         self.new_trace()
 
     def new_trace(self) -> None:
@@ -31,7 +32,9 @@ class Symptoms:
 
     def turn(self, span: Span) -> None:
         self._request, self._refused, self._failing, self._streaks = span.text, False, {}, {}
-        self._diagnosis.asked(span.session or span.trace, span.text)
+        self._requests += 1
+        session, time = span.session or span.trace, span.start or span.after
+        self._diagnosis.asked(Request(session, span.text, span.trace, self._requests, time, span.earlier))
 
     def call(self, span: Span, churned: Sequence[str]) -> None:
         for agent in span.spawned:
@@ -104,6 +107,7 @@ class Symptoms:
             # A retrieval that finds nothing has no message. The question is what tells.
             text=self._request if rule == "empty-retrieval" else causes.message(span),
             request=self._request or None,
+            number=self._requests,
             server=span.server,
             target=span.target,
             caller=self.types.get(span.agent, "") if span.agent else None,

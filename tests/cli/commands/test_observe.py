@@ -109,6 +109,16 @@ def test_the_tasks_written_load_as_tasks(hone, name):
     assert loaded(name) == [("Use [masked]\u2028née", None, "s"), ("no", None, "t")]
 
 
+@pytest.mark.parametrize("name", ["tasks.jsonl", "tasks.json", "tasks.yaml"])
+def test_a_conversation_loads_as_one_beside_a_single_request(hone, name):
+    said = ["no", "12", "null", '["a"]', '{"role": "x"}', " a\u2028b\x85c\x00\x1b \n", "- é: 😀\r\n# d", "2026-01-31"]
+    rows = [asked(text, 2 * n) for n, text in enumerate(said)]
+    rows += [*failing("find", "Down", 1, at=0.5), *failing("find", "Down", 1, at=20)]
+    assert "in place of an input: 1." in hone("observe", write("s", rows), "--tasks-out", name).err
+    tasks = drafts(read_rows(Path(name).read_bytes(), name, None, column_names(Columns())), name, Columns(), None, None)
+    assert {task.conversation: task.input for task in tasks} == {False: "no", True: {"turns": said}}
+
+
 def test_a_file_of_tasks_is_replaced_only_by_force(hone, trace):
     write("tasks.jsonl", b"mine")
     assert "--force" in hone.refused_as("AlreadyExists", "observe", trace, "--tasks-out", "tasks.jsonl")

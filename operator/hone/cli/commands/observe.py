@@ -3,8 +3,9 @@
 import contextlib
 import functools
 import gc
+import itertools
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from decimal import Decimal
 from pathlib import Path
 from typing import Annotated
@@ -25,11 +26,15 @@ from hone.metering.usage import Tokens
 from hone.observe import feedback
 from hone.observe.observation import observe as summarize
 from hone.observe.task_export import Harvest
+from hone.wire import limits
 
-_WRITERS: dict[str, Callable[[list[Object]], str]] = {
-    ".jsonl": lambda tasks: "".join(json.dumps(task, ensure_ascii=False) + "\n" for task in tasks),
-    ".json": lambda tasks: json.dumps(tasks, ensure_ascii=False, indent=2) + "\n",
-    ".yaml": lambda tasks: yaml.safe_dump(tasks, allow_unicode=True, sort_keys=False),
+# The tasks of a session repeat its messages, so the file is written in parts.
+_WRITERS: dict[str, Callable[[list[Object]], Iterable[str]]] = {
+    ".jsonl": lambda tasks: (json.dumps(task, ensure_ascii=False) + "\n" for task in tasks),
+    ".json": lambda tasks: itertools.chain(json.JSONEncoder(ensure_ascii=False, indent=2).iterencode(tasks), "\n"),
+    ".yaml": lambda tasks: (
+        yaml.safe_dump(part, allow_unicode=True, sort_keys=False) for part in [[each] for each in tasks] or [[]]
+    ),
 }
 _WRITERS |= {".ndjson": _WRITERS[".jsonl"], ".yml": _WRITERS[".yaml"]}
 
@@ -58,15 +63,16 @@ async def observe(
     if target:
         async with options.backend() as backend:
             events = await backend.call(operations.FEEDBACK, target.rpartition("/")[2])
-    harvest = Harvest()
-    with _seldom_collected():
+    with _seldom_collected(), contextlib.closing(Harvest()) as harvest:
         report = summarize(
             traces.opened(files),
             adapters.trace_formats(),
             feedback.public(events),
             pricing=_list_price if estimate_cost else None,
             listener=harvest.note if tasks_out else None,
+            on_request=harvest.asked if tasks_out else None,
         )
+        tasks = harvest.tasks()
     if report.skipped and not report.files and not report.corrupt:
         what = one_line(report.skipped[0]) if len(report.skipped) == 1 else f"None of the {len(report.skipped):,} files"
         raise Malformed(
@@ -76,7 +82,7 @@ async def observe(
         )
     options.say(observe_view.render(report), report.model_dump(mode="json"))
     if tasks_out:
-        options.note(_write(harvest, tasks_out))
+        options.note(_write(tasks, harvest, tasks_out))
 
 
 @contextlib.contextmanager
@@ -110,10 +116,15 @@ def _check_destination(path: Path, read: list[Path], *, force: bool) -> None:
         )
 
 
-def _write(harvest: Harvest, path: Path) -> str:
-    tasks: list[Object] = harvest.tasks()
-    path.write_text(_WRITERS[path.suffix.lower()](tasks), encoding="utf-8")
+def _write(tasks: list[Object], harvest: Harvest, path: Path) -> str:
+    with path.open("w", encoding="utf-8") as file:
+        file.writelines(_WRITERS[path.suffix.lower()](tasks))
     notes = [f"Wrote {count(len(tasks), 'task')} to {path}."]
+    if conversations := sum("turns" in task for task in tasks):
+        notes.append(f"Conversations, with turns in place of an input: {conversations:,}.")
+    if harvest.shortened:
+        limit = f"the limit of {limits.TURNS} turns or 1 MiB"
+        notes.append(f"Without their first turns, which passed {limit}: {len(harvest.shortened):,}.")
     if unanswered := sum("expected" not in task for task in tasks):
         notes.append(f"Without an expected answer: {unanswered:,}. Add those, or score with a judge or a container.")
     if harvest.without_request:
