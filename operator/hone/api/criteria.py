@@ -79,6 +79,10 @@ class CriterionChange(Model):
     strict: bool = False
     """Whether one confirmed new failure blocks the change."""
 
+    @property
+    def fell(self) -> bool:
+        return (self.delta or 0) < 0
+
 
 CriterionScores = Annotated[list[CriterionScore], Field(max_length=2 * DECLARED)]
 CriterionChanges = Annotated[list[CriterionChange], Field(max_length=2 * DECLARED)]

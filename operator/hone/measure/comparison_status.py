@@ -65,7 +65,7 @@ def describe_verdict(manifest: Manifest, held: Comparison, result: Holdout) -> s
     if result.verdict == "worse":
         said.append(f"It loses at least {-100 * high:.1f} points.")
     elif low >= 0:
-        said.append("Any drop is ruled out.")
+        said.append(f"Any drop{' in that score' * bool(held.candidate.criteria)} is ruled out.")
     else:
         enough = "within" if result.verdict == "no-worse" else "not within"
         said.append(f"A drop of more than {-100 * low:.1f} points is ruled out, which is {enough} {margin}.")

@@ -62,6 +62,21 @@ def describe_gain(result: Holdout, noun: str = "held-back task") -> str:
 
 
 def describe_result(figures: Figures) -> str:
+    """Put a Proposal's figures in a phrase, which starts with any fall of a criterion."""
+    return ", and ".join(filter(None, [describe_fall(figures), _describe_objective(figures)]))
+
+
+def describe_fall(figures: Figures) -> str:
+    """Name the criterion that fell most without blocking the change, or return an empty text if none did."""
+    fallen = [each for each in figures.criteria or () if each.fell and each.result == "passed"]
+    if not fallen:
+        return ""
+    worst = min(fallen, key=lambda each: each.delta or 0)
+    more = f" (the worst of {len(fallen)} that fell)" * (len(fallen) > 1)
+    return f"{points(worst.delta or 0)} points on the criterion {quote(worst.name)}{more}"
+
+
+def _describe_objective(figures: Figures) -> str:
     use: Usage | None = getattr(figures, figures.objective, None)
     held = figures.holdout
     gain = describe_gain(held, "held-back task" if figures.searched else "task")

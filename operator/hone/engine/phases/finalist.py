@@ -17,7 +17,7 @@ from hone.engine.runtime.run import Run
 from hone.engine.runtime.state import CandidateRecord, ProgramHealth
 from hone.engine.search import message_screening, validation_rounds
 from hone.engine.search.generator_api import stopped_by
-from hone.measure import racing
+from hone.measure import criteria, racing
 from hone.measure.leak import leak_gate
 from hone.measure.receipts import Arm
 from hone.measure.selection import left_behind, validation_gate
@@ -120,11 +120,11 @@ def _measuring(records: Sequence[CandidateRecord]) -> list[CandidateRecord]:
     return [record for record in records if record.status.stage == "measuring"]
 
 
-def _rank(run: Run, records: list[CandidateRecord]) -> list[CandidateRecord]:
-    """Give each candidate its validation gate, and return those that pass, best first."""
+def _rank(run: Run, records: list[CandidateRecord]) -> list[tuple[CandidateRecord, criteria.Objection | None]]:
+    """Give each candidate its validation gate. Return those that pass, best first, with any criterion's objection."""
     manifest = run.manifest
     if not manifest.validation:
-        return records
+        return [(record, None) for record in records]
     by_digest, comparisons = {record.digest: record for record in records}, validation_rounds.so_far(run, records)
     whole = {digest: each for digest, each in comparisons.items() if len(each.tasks) == len(manifest.validation)}
     barred = validation_rounds.out_of_the_lead(run, comparisons)
@@ -141,7 +141,8 @@ def _rank(run: Run, records: list[CandidateRecord]) -> list[CandidateRecord]:
             _meet(by_digest[digest], validation_gate(each, manifest))
         else:
             _meet(by_digest[digest], left_behind(each, len(manifest.validation), outrun=digest not in hopeful))
-    return [by_digest[each] for each in validation_rounds.ranked(run, whole, records)]
+    passing = validation_rounds.ranked(run, whole, records)
+    return [(by_digest[each], criteria.objection(manifest, whole[each])) for each in passing]
 
 
 def _use(arm: Arm, tasks: Sequence[Task], repeats: Sequence[int]) -> MeanUse:
@@ -151,16 +152,17 @@ def _use(arm: Arm, tasks: Sequence[Task], repeats: Sequence[int]) -> MeanUse:
 def _finalist(run: Run, records: list[CandidateRecord], base: Gate, tasks: Sequence[Task]) -> CandidateRecord | None:
     finalist, documents = None, [each["text"] for each in run.documents]
     ranked, sent_back = _rank(run, [record for record in records if _meet(record, base)]), run.manifest.sent_back
-    for record in sorted(ranked, key=lambda each: each.digest == sent_back):
+    for record, objection in sorted(ranked, key=lambda each: each[0].digest == sent_back):
         if finalist and record.digest == sent_back:
             record.stop("A reviewer sent this change back, and another candidate passed validation.")
+        elif finalist and objection:
+            chosen = names.child_name(run.ref.name, finalist.digest)
+            record.stop(f"{objection.message} Validation passed it over for {chosen}.")
         elif finalist:
             record.stop(f"{names.child_name(run.ref.name, finalist.digest)} ranked higher on validation.")
             ours, theirs = (each.status.measurements.validation for each in (record, finalist))
             if ours and theirs and ours.delta == theirs.delta and not run.manifest.objective.resource:
                 record.status.reason += " The gains were equal, and a tie goes to the smaller change."
-            elif ours and theirs and ours.delta > theirs.delta and not run.manifest.objective.resource:
-                record.status.reason += f" This one was passed over for a criterion. {record.status.gates[-1].message}"
         elif _meet(record, leak_gate(run.baseline, run.profile(record.digest), tasks, documents)):
             finalist = record
     return finalist

@@ -23,7 +23,7 @@ from hone.measure.comparison import points
 from hone.measure.copying import copying_warnings
 from hone.measure.evaluation import describe_evaluation
 from hone.measure.figures import reported
-from hone.measure.verdict import describe_result
+from hone.measure.verdict import describe_fall, describe_result
 from hone.profiles.diff import summarize, unified
 from hone.tasks.task import SAFETY
 from hone.wire.canonical import canonical
@@ -134,11 +134,13 @@ def _first_stop(result: Assessment) -> Gate:
 
 def _ending(run: Run, result: Assessment) -> tuple[RunOutcome, Why]:
     manifest, state = run.manifest, run.state
+    fell = f"{fall}. " if (fall := describe_fall(result.figures)) else ""
+    fell += "By the scorer: " * any(each.fell or each.result != "passed" for each in result.figures.criteria or ())
     if state.proposal:
         # The message outlasts the review, so it does not ask for one.
         show = f"hone show {names.child_name(run.ref.name, state.proposal)}"
         said = (
-            state.comparison.message
+            fell + state.comparison.message
             if manifest.compares and state.comparison
             else f"{describe_result(result.figures)}."
         )
@@ -154,7 +156,7 @@ def _ending(run: Run, result: Assessment) -> tuple[RunOutcome, Why]:
         return "inconclusive", Why("ScoresMissing", "No task has a score in both arms. status.failures says why.")
     stops = (each for each in state.comparison.gates if each.result != "passed")
     bad_news = "".join(f"It did not pass the {each.name} gate. {each.message} " for each in stops)
-    return "observed", Why("Observed", bad_news + state.comparison.message)
+    return "observed", Why("Observed", bad_news + fell + state.comparison.message)
 
 
 def _lacking(run: Run, result: Assessment) -> list[tuple[int, int]]:
