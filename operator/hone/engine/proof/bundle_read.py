@@ -17,6 +17,7 @@ from hone.engine.proof import bundle_write as layout
 from hone.engine.proof import verify
 from hone.engine.proof.bundle_write import Bundle, Index
 from hone.engine.runtime.run import Damaged, Run
+from hone.engine.runtime.scorers import Unscorable
 from hone.io import zips
 from hone.ports.adapters import Adapters
 from hone.wire import limits
@@ -109,7 +110,7 @@ def verified(path: Path, adapters: Adapters) -> BundleVerification:
             result.checks += _checks(bundle, run)
     except Damaged as error:
         result.checks.append(Check(name="files", passed=False, message=str(error)))
-    except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError):
+    except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError, Unscorable):
         # Digests that agree do not make a stranger's records well formed.
         result.checks.append(Check(name="records", passed=False, message="It holds a record that no run writes."))
     result.verified = result.fault is None
@@ -133,8 +134,8 @@ def _check_cited(bundle: Bundle, run: Run) -> None:
 
 
 def _checks(bundle: Bundle, run: Run) -> list[Check]:
-    scorer = run.manifest.scorer
-    if not bundle.deidentified and not scorer.container and scorer.type not in run.adapters.scorers:
-        raise NotSetUp(f"Its outputs were scored by the plug-in {quote(scorer.type)}. Install that, and verify again.")
+    types = {each.spec.type for each in run.manifest.scorers.values() if not each.spec.container}
+    if not bundle.deidentified and (absent := sorted(types.difference(run.adapters.scorers))):
+        raise NotSetUp(f"Its outputs were scored by the plug-in {quote(absent[0])}. Install that, and verify again.")
     agreement = None if bundle.deidentified else verify.agreement_of(run)
     return verify.until_one_fails(bundle.name, bundle.claim, run, agreement, texts=not bundle.deidentified)

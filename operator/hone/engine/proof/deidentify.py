@@ -13,7 +13,7 @@ from hone.api import names
 from hone.api.agent import Agent
 from hone.api.agent_http import Http
 from hone.api.base import Gate, Model, NameRef, TargetRef
-from hone.api.criteria import Criterion
+from hone.api.criteria import Criterion, CriterionChange, CriterionScore
 from hone.api.figures import Holdout
 from hone.api.live import DeployedAgent
 from hone.api.proposal import KeyChange, Sealed
@@ -37,6 +37,7 @@ from hone.tasks.task import SAFETY, Task
 from hone.wire.canonical import canonical, digest, digest_lines
 
 M = TypeVar("M", bound=Model)
+C = TypeVar("C", CriterionChange, CriterionScore)
 NAME = "deidentified"
 _USAGE = ("tokens", "cost", "latency")
 _DIFFERED = "The agent was taken from a deployed pod, and differed from it."
@@ -60,18 +61,34 @@ class _Serials:
     def tag(self, name: str) -> str:
         return SAFETY if name == SAFETY else self.of("tag", name)
 
+    def criterion(self, name: str) -> str:
+        # Padded, since figures list a container's criteria in the order of their names.
+        return f"criterion-{self.of('criterion', name).rpartition('-')[2]:0>2}"
+
+    def criteria(self, real: Iterable[C] | None) -> list[C] | None:
+        return [each.model_copy(update={"name": self.criterion(each.name)}) for each in real] if real else None
+
 
 def deidentified(claim: Claim, run: Run, adapters: Adapters) -> bundle_write.Bundle:
     """Build the deidentified bundle of a run whose claim verifies. It is thread-safe."""
     serials = _Serials()
+    for criterion in _criteria(run):
+        serials.criterion(criterion)
     stored = _stored(run, serials)
     twin = stored.run(adapters)
     if isinstance(claim, RunResult):
         name, head = NAME, {bundle_write.RESULT: canonical(_result(claim, twin, serials).dump())}
     else:
-        head = {bundle_write.PROPOSAL: canonical(_sealed(claim.sealed, twin).dump())}
+        head = {bundle_write.PROPOSAL: canonical(_sealed(claim.sealed, twin, serials).dump())}
         name = names.child_name(NAME, digest(head[bundle_write.PROPOSAL]))
     return bundle_write.Bundle(name, {**stored.files, **head}, stored.task_lines, stored.receipt_lines)
+
+
+def _criteria(run: Run) -> list[str]:
+    """Name the criteria in the order of their figures: those that the run lists, and then those that were printed."""
+    prints = any(each.spec.container for each in run.manifest.scorers.values())
+    printed = {name for receipt in run.receipts() for name in receipt.criteria} if prints else set()
+    return [*(each.spec.name for each in run.manifest.criteria), *sorted(printed)]
 
 
 def _stored(run: Run, serials: _Serials) -> bundle_write.Stored:
@@ -103,7 +120,7 @@ def _tasks(run: Run, serials: _Serials) -> Iterator[Task]:
             key="",
             usual=task.usual,
             seen=task.seen,
-            criteria={serials.of("criterion", name): True for name in task.criteria},
+            criteria={serials.criterion(name): True for name in task.criteria},
         )
 
 
@@ -159,7 +176,7 @@ def _manifest(real: Manifest, tasks_digest: str, serials: _Serials) -> Manifest:
 def _criterion(real: SealedCriterion, serials: _Serials) -> SealedCriterion:
     given = real.spec
     spec = Criterion(
-        name=serials.of("criterion", given.name),
+        name=serials.criterion(given.name),
         type=kept(given.type, built_in("scorers")),
         container=ScorerProgram() if given.container else None,
         margin=given.margin,
@@ -210,7 +227,7 @@ def _receipt(real: Receipt, manifest: str, serials: _Serials) -> Receipt:
         # The real one is a hash of the task's id.
         seed=0,
         score=real.score,
-        criteria={serials.of("criterion", name): Mark(score=each.score) for name, each in real.criteria.items()},
+        criteria={serials.criterion(name): Mark(score=each.score) for name, each in real.criteria.items()},
         # The agent chooses the names of what was withheld.
         usage=real.usage and real.usage.model_copy(update={"withheld": []}),
         trajectory=real.trajectory and _trajectory(real.trajectory),
@@ -242,8 +259,10 @@ def _result(real: RunResult, twin: Run, serials: _Serials) -> RunResult:
     state, evaluation, comparison = twin.state, None, None
     if real.evaluation and (scored := evaluate(twin)):
         evaluation = _own(scored, real.evaluation, ("tasks", "score", "interval", "pass_k", *_USAGE))
+        evaluation.criteria = serials.criteria(real.evaluation.criteria)
     if real.comparison and (again := assess(twin, state.finalist or "", state.looks).comparison):
         comparison = _own(again, real.comparison, (*Holdout.model_fields, *_USAGE))
+        comparison.criteria = serials.criteria(real.comparison.criteria)
     candidates = [
         Tried(
             digest=serials.profile(each.digest),
@@ -271,9 +290,10 @@ def _result(real: RunResult, twin: Run, serials: _Serials) -> RunResult:
     )
 
 
-def _sealed(real: Sealed, twin: Run) -> Sealed:
+def _sealed(real: Sealed, twin: Run, serials: _Serials) -> Sealed:
     finalist = twin.state.finalist or ""
-    again = assess(twin, finalist, twin.state.looks).figures
+    evidence = _own(assess(twin, finalist, twin.state.looks).figures, real.evidence, ("holdout", "validation", *_USAGE))
+    evidence.criteria = serials.criteria(real.evidence.criteria)
     return Sealed(
         run=NAME,
         run_uid="",
@@ -296,7 +316,7 @@ def _sealed(real: Sealed, twin: Run) -> Sealed:
         ],
         diff="",
         gates=_gates(real.gates),
-        evidence=_own(again, real.evidence, ("holdout", "validation", *_USAGE)),
+        evidence=evidence,
         deployed_agent=twin.manifest.deployed_agent,
         activation=real.activation,
     )
