@@ -1,6 +1,8 @@
 """What `hone apply --dry-run`, `hone tasks` and `hone verify` answer."""
 
-from typing import Literal
+from typing import Annotated, Any, Literal
+
+from pydantic import PlainSerializer
 
 from hone.api.base import Model
 from hone.api.errors import Unverified
@@ -11,6 +13,10 @@ from hone.api.names import Object
 from hone.api.result import RunResult
 from hone.api.run import GeneratorStatus, RunOutcome, SplitCounts
 from hone.wire.models import ModelCall
+from hone.wire.transcript import Transcript
+
+Change = Literal["better", "worse", "same", "unavailable"]
+_TIE = 1e-12
 
 
 class Preview(Model):
@@ -18,10 +24,24 @@ class Preview(Model):
 
     where: str
     input: str
+    conversation: bool = False
+    """Whether the input is a conversation, with a line for each message."""
     expected: str | None = None
     id: str | None = None
     group: str | None = None
     tags: list[str] = []
+
+
+class PlannedCriterion(Model):
+    name: str
+    type: str
+    negate: bool = False
+    margin: float | None = None
+    strict: bool = False
+    tasks: int
+    """How many of the run's tasks it applies to."""
+    held_back: int
+    """How many of those are in the final measurement."""
 
 
 class Forecast(Model):
@@ -30,6 +50,11 @@ class Forecast(Model):
     first_tasks: list[Preview] = []
     withheld: str | None = None
     """Why the first tasks are only described, if they are."""
+    criteria: list[PlannedCriterion] = []
+    simulated: int = 0
+    """How many tasks have a simulated user."""
+    max_turns: int | None = None
+    """The limit on the turns of those tasks."""
     splits: SplitCounts
     units: int
     near_copies: int = 0
@@ -83,6 +108,13 @@ def read_forecast(answer: Object) -> Forecast | Outlook:
     return shape.model_validate(answer, extra="ignore")
 
 
+class Marked(Model):
+    """What a criterion made of an attempt."""
+
+    score: float | None = None
+    reason: str | None = None
+
+
 class Attempted(Model):
     """One attempt at a task, with all that its receipt keeps for a reader."""
 
@@ -92,6 +124,10 @@ class Attempted(Model):
     failure: str | None = None
     reason: str | None = None
     """Why the scorer gave that score."""
+    criteria: dict[str, Marked] = {}
+    # Written as it is, since leaving out what is None would drop a reply or a result that never came.
+    transcript: Annotated[Transcript, PlainSerializer(lambda whole: whole, Any)] | None = None
+    """All that the attempt did, if that was more than to answer once."""
     stderr: str | None = None
     """The end of the agent's stderr."""
     calls: list[ModelCall] = []
@@ -107,6 +143,8 @@ class Answered(Model):
 
     score: float | None = None
     """The mean score of the repeats, or None if it is unavailable."""
+    criteria: dict[str, float | None] = {}
+    """The same for each criterion that applies to the task."""
     failures: dict[str, int] = {}
     """The attempts that failed, by kind."""
     output: str | None = None
@@ -114,6 +152,10 @@ class Answered(Model):
     failure: str | None = None
     attempts: list[Attempted] | None = None
     """Every attempt, for a task that is read whole."""
+
+    @property
+    def ran(self) -> bool:
+        return self.score is not None or bool(self.failures or self.criteria) or self.output is not None
 
 
 class Compared(Model):
@@ -124,16 +166,45 @@ class Compared(Model):
     """The split that a search gives it."""
     tags: list[str] = []
     input: str | None = None
+    conversation: bool = False
+    """Whether the input is a conversation, with a line for each message."""
     expected: str | None = None
+    state: str | None = None
+    """What the sidecars are reset to, for a task that is read whole."""
+    expected_by_criterion: dict[str, str] = {}
+    """The value in each criterion's own column, for a task that is read whole."""
     baseline: Answered
     candidate: Answered
 
     @property
-    def change(self) -> Literal["better", "worse", "same", "unavailable"]:
-        before, after = self.baseline.score, self.candidate.score
-        if before is None or after is None:
-            return "unavailable"
-        return "same" if abs(after - before) < 1e-12 else "better" if after > before else "worse"
+    def latest(self) -> Answered:
+        """The candidate's result if that ran the task, and otherwise the baseline's."""
+        return self.candidate if self.candidate.ran else self.baseline
+
+    @property
+    def criteria(self) -> list[str]:
+        return list(self.baseline.criteria | self.candidate.criteria)
+
+    @property
+    def criteria_failed(self) -> list[str]:
+        """The criteria whose latest score is under 1, or unavailable."""
+        return [name for name, score in self.latest.criteria.items() if score != 1]
+
+    @property
+    def criteria_worse(self) -> list[str]:
+        before, after = self.baseline.criteria, self.candidate.criteria
+        return [name for name in after if _change(before.get(name), after[name]) == "worse"]
+
+    @property
+    def change(self) -> Change:
+        """How the score moved. A task that got worse on a criterion is worse, whatever its score did."""
+        return "worse" if self.criteria_worse else _change(self.baseline.score, self.candidate.score)
+
+
+def _change(before: float | None, after: float | None) -> Change:
+    if before is None or after is None:
+        return "unavailable"
+    return "same" if abs(after - before) < _TIE else "better" if after > before else "worse"
 
 
 class TaskSelection(Model):
@@ -143,6 +214,8 @@ class TaskSelection(Model):
     """One task to read whole, by its id or by a prefix that no other has."""
     failed: bool = False
     worse: bool = False
+    criterion: str | None = None
+    """List only the tasks that this criterion applies to, and choose and order them by its scores alone."""
     tags: list[str] = []
     open: bool = False
     """Show the tasks that have not been seen too, which makes them seen."""
@@ -158,6 +231,8 @@ class TaskListing(Model):
     run: str
     candidate: str | None = None
     """What the second arm ran, if there is one."""
+    criterion: str | None = None
+    """The criterion by which the tasks were chosen, if one was asked for."""
     ran: int
     """How many tasks the run has results for."""
     listed: int

@@ -15,9 +15,12 @@ from hone.cli.markdown_text import inline
 from hone.cli.options import Options
 from hone.cli.terminal import row, table, wrapped
 from hone.ports.commands import DONE, FAILED
-from hone.present.comparison import GOOD, Measured, Table
+from hone.present.comparison import GOOD, Measured
+from hone.present.criteria import described
+from hone.present.numbers import Table
 
 _TAGS_SHOWN = 10
+_FAULTS = {"passed": None, "failed": "failure", "unavailable": "error"}
 _NOT_XML = re.compile("[\ufffe\uffff]")
 
 
@@ -49,7 +52,8 @@ def terminal(run: Object, options: Options, more: Sequence[str] = ()) -> str:
     lines = [f"ImprovementRun {result.name}: {result.headline}", *map(wrapped, result.lead)]
     if result.status.outcome != "observed":
         # The run has more to say, such as which Proposal it made.
-        said = options.with_flags(result.status.summary.replace(result.lead[-1], ""), result.status.commands)
+        before, _, after = result.status.summary.rpartition((result.comparison and result.comparison.message) or "\0")
+        said = options.with_flags(after if result.status.proposal else before + after, result.status.commands)
         lines.append(wrapped(f"Its outcome is {result.status.outcome}. {said}"))
     return "\n".join([*lines, "", details(run, options, [row("Spent", _spent(result)), *more])])
 
@@ -64,7 +68,7 @@ def details(run: Object, options: Options, more: Sequence[str] = ()) -> str:
     facts = [row(label, text) for label, text in result.facts.items() if not any(r.startswith(label) for r in more)]
     blocks = [
         "\n".join(row("Note", each) for each in result.notes),
-        table(result.figures) if result.figures[1:] else "",
+        *map(table, _main_tables(result)),
         table(tags) + others if tags[1:] else "",
         "\n".join([*facts, *more]),
         f"{purpose}: {options.command(*words)}",
@@ -78,7 +82,7 @@ def markdown(run: Object) -> str:
     purpose, words = result.next_step
     blocks = [f"## {result.kind}: {inline(result.headline)}", *map(inline, result.lead)]
     blocks += [f"> **Note:** {inline(each)}" for each in result.notes]
-    blocks += [markdown_text.table(each) for each in (result.figures, result.tags) if each[1:]]
+    blocks += [markdown_text.table(each) for each in (*_main_tables(result), result.tags) if each[1:]]
     facts = result.facts | {"Spent": _spent(result)}
     blocks.append("\n".join(f"- **{label}:** {inline(text)}" for label, text in facts.items()))
     blocks.append(f"{purpose}, where it ran: `hone {' '.join(words)}`")
@@ -86,16 +90,18 @@ def markdown(run: Object) -> str:
 
 
 def junit(run: Object, verdicts: tuple[str, ...] = GOOD) -> str:
-    """Write a test report with a case for the result and one for each gate. Any verdict but these is a failure."""
+    """Write a test report with a case for the result, each gate and each criterion. Any other verdict is a failure."""
     result = Measured.of(run)
     kind, compared = result.kind.lower(), result.comparison
     cases: dict[str, tuple[str | None, str]] = {}
     for gate in compared.gates if compared else ():
-        cases[f"{gate.name} gate"] = {"passed": None, "failed": "failure"}.get(gate.result, "error"), gate.message
+        cases[f"{gate.name} gate"] = _FAULTS[gate.result], gate.message
+    for each in result.criteria.changes:
+        cases[f"{each.name} criterion"] = _FAULTS[each.result], described(each)
     if compared:
-        cases["verdict"] = None if compared.verdict in verdicts else "failure", compared.message
+        cases["verdict"] = None if compared.verdict in verdicts else "failure", result.verdict
     else:
-        cases["result"] = None if result.evaluation else "error", f"{result.headline}. {result.lead[0]}"
+        cases["result"] = None if result.evaluation else "error", f"{result.headline}. {result.lead[-1]}"
     faults = [fault for fault, _ in cases.values()]
     totals = {"tests": str(len(cases)), "failures": str(faults.count("failure")), "errors": str(faults.count("error"))}
     suites = ElementTree.Element("testsuites", totals)
@@ -104,21 +110,30 @@ def junit(run: Object, verdicts: tuple[str, ...] = GOOD) -> str:
         case = ElementTree.SubElement(suite, "testcase", classname=f"hone.{kind}", name=_xml(name))
         if fault:
             ElementTree.SubElement(case, fault, message=_xml(message)).text = _xml(message)
-        ElementTree.SubElement(case, "system-out").text = _xml(message if name.endswith("gate") else _plain(result))
+        ElementTree.SubElement(case, "system-out").text = _xml(message if " " in name else _plain(result))
     ElementTree.indent(suites)
     # In ASCII, so that the declaration is true whatever stdout's encoding is.
     report: bytes = ElementTree.tostring(suites, "us-ascii", xml_declaration=True)
     return report.decode() + "\n"
 
 
+def _main_tables(result: Measured) -> list[Table]:
+    """The figures and the criteria, which come first if they are bad news."""
+    tables = [result.figures, result.criteria_table]
+    return [each for each in (reversed(tables) if result.criteria.setback else tables) if each[1:]]
+
+
 def _plain(result: Measured) -> str:
-    tables: list[Table] = [result.figures, result.tags]
+    tables = [*_main_tables(result), result.tags]
     facts = [f"{label}: {text}" for label, text in (result.facts | {"Spent": _spent(result)}).items()]
     return "\n".join([result.headline, *result.lead, *result.notes, *(table(t) for t in tables if t[1:]), *facts])
 
 
 def _spent(result: Measured) -> str:
-    return f"{run_rows.used(result.status.spend, result.spec.get('budget'))}, {result.status.spend.duration}."
+    spend = result.status.spend
+    users = sum(each.tokens or 0 for each in spend.breakdown if each.role == "user")
+    simulated = f" The simulated user took {users:,} of the tokens." * bool(users)
+    return f"{run_rows.used(spend, result.spec.get('budget'))}, {spend.duration}.{simulated}"
 
 
 def _xml(text: str) -> str:

@@ -4,6 +4,7 @@ from hone.api.errors import clipped, count, printable
 from hone.api.reports import Forecast, Outlook
 from hone.cli import run_rows
 from hone.cli.terminal import INDENT, row, width
+from hone.present.criteria import planned
 from hone.present.numbers import level
 
 
@@ -17,6 +18,8 @@ def forecast(plan: Forecast | Outlook) -> str:
         heading,
         row("Tasks", _tasks(plan)),
         *_first_tasks(plan),
+        *(row("Criterion", planned(each)) for each in plan.criteria),
+        *_simulated(plan),
         *(_search(plan) if plan.kind == "search" else _measurement(plan)),
         *([row("", f"{plan.final_tokens:,} tokens are set aside for it.")] if plan.final_tokens else []),
         *(row("Model", f"{each}.") for each in plan.models),
@@ -48,9 +51,19 @@ def _first_tasks(plan: Forecast) -> list[str]:
         named = {"id": task.id, "group": task.group, "tags": " ".join(task.tags)}
         about = "".join(f", {name} {value}" for name, value in named.items() if value)
         lines.append(_line("" if lines else "As read", task.where + about))
-        lines.append(_line("", f"  input     {task.input}"))
+        said = task.input.split("\n") if task.conversation else [task.input]
+        lines += [_line("", f"  {'' if number else 'input':<10}{each}") for number, each in enumerate(said)]
         lines += [_line("", f"  expected  {task.expected}")] if task.expected else []
     return lines + ([row("", plan.withheld)] if plan.withheld else [])
+
+
+def _simulated(plan: Forecast) -> list[str]:
+    if not plan.simulated:
+        return []
+    plays = (
+        f"A model plays the user in {count(plan.simulated, 'task')}, for up to {count(plan.max_turns or 0, 'turn')}."
+    )
+    return [row("User", f"{plays} Its calls are in the budget, and are not counted as the agent's cost.")]
 
 
 def _line(label: str, text: str) -> str:

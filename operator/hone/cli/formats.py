@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from hone.api.errors import printable
 from hone.api.reports import Compared
@@ -51,13 +51,17 @@ def html(summary: Summary) -> str:
     return render("summary.html", vars(summary), "hone.cli") + "\n"
 
 
-def spreadsheet(tasks: Iterable[Compared]) -> Iterator[str]:
+def spreadsheet(tasks: Sequence[Compared]) -> Iterator[str]:
     """Write the held-back tasks as CSV, a row at a time. A score that is unavailable is an empty cell."""
-    yield _row(_COLUMNS)
+    criteria = sorted({name for task in tasks for name in task.criteria})
+    more = ["criteria_failed", "criteria_worse", *(f"{arm}:{name}" for name in criteria for arm in _ARMS)]
+    yield _row([*_COLUMNS, *(more if criteria else ())])
     for task in tasks:
         before, after = task.baseline, task.candidate
         figures = [task.id, task.change, before.score, after.score, " ".join(task.tags), task.input, task.expected]
-        yield _row([*figures, before.output, after.output, before.failure, after.failure])
+        marks = [arm.criteria.get(name) for name in criteria for arm in (before, after)]
+        by_criteria = [" ".join(task.criteria_failed), " ".join(task.criteria_worse), *marks] if criteria else []
+        yield _row([*figures, before.output, after.output, before.failure, after.failure, *by_criteria])
 
 
 def _row(cells: Iterable[str | float | None]) -> str:

@@ -13,7 +13,7 @@ from hone.api.proposal import ProposalSpec, ProposalStatus, Sealed
 from hone.api.yardstick import Cue
 from hone.cli import run_rows
 from hone.cli.options import Options
-from hone.cli.terminal import INDENT, one_line, row, width
+from hone.cli.terminal import INDENT, one_line, row, table, width
 from hone.present.change import Change, finding
 from hone.present.numbers import amount, points, share
 from hone.present.results import Results, Use, agreement
@@ -27,19 +27,24 @@ def render(obj: Object, options: Options, activation: str | None = None, bad_new
     spec, status = ProposalSpec.model_validate(obj["spec"]), ProposalStatus.model_validate(obj["status"])
     sealed, name = spec.sealed, obj["metadata"]["name"]
     change = Change(sealed, status)
-    lines = [f"Proposal {name}: {change.state}" + (f", but {bad_news}" if bad_news else ""), ""]
+    criteria = change.results.criteria
+    setbacks = ", and ".join(filter(None, [bad_news, criteria.setback]))
+    lines = [f"Proposal {name}: {change.state}" + (f", but {setbacks}" if setbacks else ""), ""]
     lines += [row("Changes", _changes(sealed)), *_diff(sealed, options.command("show", name, "--diff")), ""]
     changed = {each.surface for each in sealed.changes}
     lines += [row("Finding", finding(each)) for each in sealed.findings if changed & set(each.surfaces)][:2]
     lines += yardstick(sealed.yardstick, options)
+    lines += [row("" if number else "Fell", each) for number, each in enumerate(criteria.falls)]
     lines += _figures(change.results)
+    lines += ["", table(criteria.table), ""] if criteria.changes else []
     if len(front := sealed.evidence.front) > 1 and not sealed.evidence.tokens.unavailable:
         lines.append(
             row("Front", "Unbeaten on validation: " + "; ".join(_point(each, sealed) for each in front[:5]) + ".")
         )
     if sealed.evidence.judge:
         lines.append(row("Judge", agreement(sealed.evidence.judge)))
-    lines.append(row("Gates", f"All passed: {', '.join(gate.name for gate in sealed.gates)}."))
+    passed = f"None blocks it, though {criteria.setback}" if criteria.setback else "All passed"
+    lines.append(row("Gates", f"{passed}: {', '.join(gate.name for gate in sealed.gates)}."))
     remarks = {
         "Widens": change.said_by("permissions"),
         "Notes": change.said_by("notes"),
@@ -151,7 +156,7 @@ def _verdict(results: Results) -> list[str]:
     quality = f"{points(results.quoted.delta)} points: from {' to '.join(results.score)}, on {results.tasks}."
     if results.saving:
         return [row("Saving", f"It {results.saving}."), row("Quality", quality)]
-    return [row("Better by", quality.removeprefix("+"))]
+    return [row("Score", quality) if results.criteria.setback else row("Better by", quality.removeprefix("+"))]
 
 
 def _trajectory(results: Results) -> Iterator[str]:

@@ -12,7 +12,8 @@ from hone.api.result import RunResult, Tried
 from hone.api.run import RunStatus
 from hone.present.change import Change, finding
 from hone.present.comparison import Measured
-from hone.present.numbers import points, share
+from hone.present.criteria import Criteria
+from hone.present.numbers import Table, points, share
 from hone.present.results import Results
 from hone.wire.canonical import canonical, digest
 
@@ -56,6 +57,7 @@ def summarize(name: str, spec: ProposalSpec, status: ProposalStatus | None, diff
         Section("After approval", change.afterwards, []),
         Section("Reviews", [], [["Reviewer", "Decision", "Comment"], *reviews]),
     ]
+    criteria = change.results.criteria
     profiles = {"Profile before": sealed.base_digest, "Profile after": sealed.candidate_digest}
     return Summary(
         title=f"Proposal {name}" + (f": {change.state}" if status else ""),
@@ -63,7 +65,10 @@ def summarize(name: str, spec: ProposalSpec, status: ProposalStatus | None, diff
         cautions=change.cautions + ([] if status else [_DEIDENTIFIED]),
         chart=(change.results.drawn, evidence.holdout.interval),
         diff=diff,
-        before_diff=[_results(change.results), _changes(sealed)],
+        before_diff=[
+            *_with_criteria(_results(change.results), criteria, criteria.table, criteria.falls),
+            _changes(sealed),
+        ],
         after_diff=[each for each in after if each.notes or each.rows[1:]],
         digests={"Proposal": spec.digest, **(profiles if status else {})},
     )
@@ -75,7 +80,8 @@ def standing(result: RunResult) -> str:
     if result.outcome == "observed" and (measured.evaluation or measured.comparison):
         return measured.headline
     worse = measured.comparison and measured.comparison.verdict == "worse"
-    return f"worse ({result.outcome})" if worse else result.outcome
+    bad_news = ", and ".join(filter(None, ["worse" if worse else "", measured.criteria.setback]))
+    return f"{bad_news} ({result.outcome})" if bad_news else result.outcome
 
 
 def summarize_run(result: RunResult, run: Object | None) -> Summary:
@@ -89,8 +95,9 @@ def summarize_run(result: RunResult, run: Object | None) -> Summary:
     cautions = [*measured.notes, *([] if run else [_DEIDENTIFIED])]
     if result.outcome == "proposed":
         cautions.insert(0, "Its Proposal has been deleted, so this does not say what became of it.")
+    results = Section("Results", [f"{label}: {text}" for label, text in measured.facts.items()], measured.figures)
     sections = [
-        Section("Results", [f"{label}: {text}" for label, text in measured.facts.items()], measured.figures),
+        *_with_criteria(results, measured.criteria, measured.criteria_table, []),
         Section("Results by tag", [], measured.tags),
         _tried(result.candidates),
     ]
@@ -109,6 +116,12 @@ def summarize_run(result: RunResult, run: Object | None) -> Summary:
 def _measured(result: RunResult, run: Object | None) -> Measured:
     status = RunStatus(outcome=result.outcome, evaluation=result.evaluation, comparison=result.comparison)
     return Measured(result.run, {}, status, Measured.of(run).notes if run else [])
+
+
+def _with_criteria(results: Section, criteria: Criteria, rows: Table, notes: list[str]) -> list[Section]:
+    """Add the section of the criteria, if there are any. It comes first if it is bad news."""
+    own = [Section("Criteria", notes, rows)] if rows[1:] else []
+    return [*own, results] if criteria.setback else [results, *own]
 
 
 def _tried(candidates: list[Tried]) -> Section:

@@ -6,9 +6,18 @@ from hone.api.errors import count, printable
 from hone.api.reports import COMPARED, Answered, Attempted, Compared, TaskListing
 from hone.cli.terminal import INDENT, one_line, table, width, wrapped
 from hone.present.numbers import amount
+from hone.tasks.script_text import without_speakers
 from hone.wire import limits
+from hone.wire.canonical import as_text
+from hone.wire.transcript import Transcript
 
 _NARROWEST = 16
+_ENDINGS = {
+    "script": "The user's messages ran out.",
+    "user": "The simulated user ended the conversation.",
+    "max-turns": "The conversation reached tasks.maxTurns.",
+    "failure": "A failure cut the conversation short.",
+}
 
 
 def listed(listing: TaskListing, tasks: Sequence[Compared]) -> str:
@@ -18,14 +27,15 @@ def listed(listing: TaskListing, tasks: Sequence[Compared]) -> str:
     figures = {
         "ID": [one_line(each.id, 253) for each in tasks],
         "SPLIT": [each.split for each in tasks],
-        **{name: [_score(pair[side]) for pair in arms] for side, name in enumerate(scores)},
+        **{name: [_score(pair[side], listing.criterion) for pair in arms] for side, name in enumerate(scores)},
+        "CRITERIA": [_criteria(each) for each in tasks],
         "FAILURES": [",".join(sorted({kind for arm in pair for kind in arm.failures})) for pair in arms],
         "TAGS": [one_line(",".join(each.tags), 40) for each in tasks],
     }
     columns = [[name, *cells] for name, cells in figures.items() if any(cells)]
-    answers = (each.candidate if _ran(each.candidate) else each.baseline for each in tasks)
+    answers = (each.latest for each in tasks)
     texts = {
-        "INPUT": [each.input for each in tasks],
+        "INPUT": [without_speakers(each.input or "") if each.conversation else each.input for each in tasks],
         "EXPECTED": [each.expected for each in tasks],
         "OUTPUT": [each.output or each.failure for each in answers],
     }
@@ -39,6 +49,8 @@ def summary(listing: TaskListing, command: str) -> str:
     if not listing.listed:
         return f"None of the {count(listing.ran, 'task')} that were run matches." if listing.ran else "No task was run."
     said = [f"{listing.listed:,} of {count(listing.ran, 'task')}, the worst first."]
+    if listing.criterion:
+        said.append(f'The scores are those of the criterion "{listing.criterion}".')
     if listing.candidate not in (None, COMPARED):
         said.append(f"The candidate is {listing.candidate}.")
     if listing.unseen:
@@ -57,7 +69,9 @@ def whole(listing: TaskListing, task: Compared) -> str:
         _block("Split", task.split),
         _block("Tags", ", ".join(task.tags)),
         _block("Input", task.input),
+        _block("State", task.state),
         _block("Expected", task.expected),
+        *(_block("Expected", f"For {name}: {value}") for name, value in task.expected_by_criterion.items()),
     ]
     arms = {"Baseline": task.baseline, "Candidate": task.candidate} if listing.candidate else {"Result": task.baseline}
     for name, arm in arms.items():
@@ -73,13 +87,18 @@ def whole(listing: TaskListing, task: Compared) -> str:
 def _outcome(attempt: Attempted) -> str:
     score = "no score" if attempt.score is None else f"score {attempt.score:.3g}"
     time = f", in {amount(attempt.latency_ms, 'ms')}" if attempt.latency_ms else ""
+    if unmet := [name for name, each in attempt.criteria.items() if each.score is not None and each.score < 1]:
+        score = f"fails {', '.join(unmet)}; {score}"
     return score + time + ", reused from an earlier run" * attempt.reused
 
 
 def _attempt(attempt: Attempted) -> Iterator[str]:
-    yield _block("  output", attempt.output)
+    yield from _done(attempt.transcript) if attempt.transcript else [_block("  output", attempt.output)]
     yield _block("  failure", attempt.failure)
     yield _block("  reason", attempt.reason)
+    for name, each in sorted(attempt.criteria.items(), key=lambda item: item[1].score or 0):
+        score = "no score" if each.score is None else f"score {each.score:.3g}"
+        yield _block("  criterion", f"{name}: {score}. {each.reason or ''}".rstrip())
     yield _block("  stderr", attempt.stderr)
     for number, call in enumerate(attempt.calls, 1):
         yield _block(f"  call {number}", call["prompt"] or "(nothing)")
@@ -92,6 +111,31 @@ def _attempt(attempt: Attempted) -> Iterator[str]:
         yield _block("  note", f"Not kept: {count(attempt.calls_not_kept, 'model call')}. {why}")
 
 
+def _done(transcript: Transcript) -> Iterator[str]:
+    ended = transcript.get("ended")
+    for turn in transcript["turns"]:
+        # Only a conversation has an ending. Any other task's one message is its input.
+        yield _block("  user", as_text(turn["user"])) if ended else ""
+        for call in turn.get("toolCalls", ()):
+            yield _block("  tool", f"{call['name']} {as_text(call['arguments'])}")
+            yield _block("  result", "(none seen)" if call["result"] is None else call["result"] or "(nothing)")
+        if turn["reply"] is not None:
+            yield _block("  agent" if ended else "  output", turn["reply"] or "(nothing)")
+    yield _block("  ended", ended and _ENDINGS[ended])
+    for sidecar, state in transcript.get("states", {}).items():
+        yield _block("  end state", f"{sidecar}: {as_text(state)}")
+    if transcript.get("cut"):
+        yield _block("  note", "Some tool calls or states are missing, because they passed a limit.")
+
+
+def _criteria(task: Compared) -> str:
+    """Name the criteria that a task got worse on, and then the others that it does not pass."""
+    worse, last = task.criteria_worse, task.latest.criteria
+    said = [f"{name} worse" for name in worse]
+    said += [f"{n} {'unavailable' if last[n] is None else 'failed'}" for n in task.criteria_failed if n not in worse]
+    return one_line(", ".join(said), 60)
+
+
 def _block(label: str, text: str | None) -> str:
     """Put someone's text beside a label. Its lines are indented, so that none can pass for a label, and not wrapped."""
     if not text:
@@ -99,9 +143,6 @@ def _block(label: str, text: str | None) -> str:
     return label.ljust(INDENT) + printable(text.replace("\r\n", "\n")).rstrip("\n").replace("\n", "\n" + " " * INDENT)
 
 
-def _ran(arm: Answered) -> bool:
-    return arm.score is not None or bool(arm.failures) or arm.output is not None
-
-
-def _score(arm: Answered) -> str:
-    return f"{arm.score:.3g}" if arm.score is not None else "unavailable" if _ran(arm) else "-"
+def _score(arm: Answered, criterion: str | None) -> str:
+    score = arm.criteria.get(criterion) if criterion else arm.score
+    return f"{score:.3g}" if score is not None else "unavailable" if arm.ran else "-"

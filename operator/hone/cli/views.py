@@ -13,7 +13,7 @@ from hone.app.client.suggestions import suggested
 from hone.cli import comparison_view, run_rows
 from hone.cli.options import Options
 from hone.cli.proposal_view import yardstick
-from hone.cli.terminal import one_line, row, wrapped
+from hone.cli.terminal import one_line, row, table, wrapped
 from hone.present.comparison import Measured
 from hone.present.numbers import points
 from hone.present.results import agreement
@@ -35,6 +35,8 @@ def outcome(obj: Object, options: Options) -> str:
     summary = status.summary
     if isinstance(status, RunStatus) and status.comparison and status.comparison.verdict == "worse":
         state = f"{state}, and the change is worse"
+    if isinstance(status, RunStatus) and (setback := Measured.of(obj).criteria.setback):
+        state = f"{state}, {'but' if status.proposal else 'and'} {setback}"
     if isinstance(status, ActivationStatus) and status.bad_news:
         state = f"{state}, but {status.bad_news}"
     if reverted_by := obj["status"].get("revertedBy"):
@@ -63,6 +65,14 @@ def result(obj: Object, options: Options) -> str:
         notes = [_OWN_COPIES, *notes]
     unscored = _failures(measured.status) if measured.asked and measured.status.reason_code == "ScoresMissing" else []
     return "\n".join([outcome(obj, options), *unscored, *(row("Note", each) for each in notes)])
+
+
+def ending(obj: Object, options: Options) -> str:
+    """Give the result, and for a search the figures of its finalist's criteria."""
+    measured = Measured.of(obj) if obj["kind"] == names.RUN else None
+    if measured and not measured.asked and measured.criteria.changes:
+        return f"{result(obj, options)}\n\n{table(measured.criteria.table)}"
+    return result(obj, options)
 
 
 def attempt(activation: Object, options: Options) -> str:
@@ -104,7 +114,7 @@ def run(obj: Object, candidates: Sequence[Object], options: Options) -> str:
         rows = [*_spent(status, budget)[1:], *_failures(status)]
         rows += [row("Expired", expired.message)] if (expired := status.condition(names.EXPIRED)) else []
         return comparison_view.terminal(obj, options, rows)
-    lines = [result(obj, options), ""]
+    lines = [(ending if status.proposal else result)(obj, options), ""]
     if target := obj["spec"].get("target"):
         lines.append(row("Target", f"ConfigMap {target['configMapRef']['name']}"))
     if expired := status.condition(names.EXPIRED):
@@ -118,7 +128,12 @@ def run(obj: Object, candidates: Sequence[Object], options: Options) -> str:
     if (more := len(candidates) - _CANDIDATES_SHOWN) > 0:
         lines.append(row("", f"and {more} more: {options.command('get', 'candidates')}"))
     if measured.comparison and not status.proposal:
-        lines += ["", row("Finalist", f"{measured.comparison.message}"), "", comparison_view.details(obj, options)]
+        lines += [
+            "",
+            row("Finalist", " ".join([*measured.criteria.falls, measured.verdict])),
+            "",
+            comparison_view.details(obj, options),
+        ]
     return "\n".join(lines)
 
 
@@ -150,8 +165,8 @@ def _brief(candidate: Object) -> str:
     if status.gates and status.gates[-1].result != "passed":
         result = f"At the {status.gates[-1].name} gate: {status.gates[-1].message}"
     elif score := status.measurements.validation:
-        result = f"{points(score.delta)} points on validation."
-        result += f" {status.reason}" if status.stage == "stopped" and status.reason else ""
+        stopped = f"{status.reason} " if status.stage == "stopped" and status.reason else ""
+        result = f"{stopped}{points(score.delta)} points on validation."
     rationale = one_line(candidate["spec"].get("rationale", ""), 200)
     return f"{candidate['metadata']['name']}: {status.stage or 'pending'}. {result} {rationale}"
 

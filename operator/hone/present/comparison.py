@@ -7,15 +7,15 @@ from typing import Self
 from hone.api import names
 from hone.api.base import Gate
 from hone.api.comparison import ComparisonStatus, EvaluationStatus, TagScore
+from hone.api.criteria import CriterionScore
 from hone.api.errors import count
 from hone.api.figures import Slice, percent
 from hone.api.names import Object
 from hone.api.run import RunStatus
-from hone.present.numbers import amount, counts, points, share
+from hone.present.criteria import Criteria, named, scores
+from hone.present.numbers import Table, amount, counts, out_of, points, share
 from hone.present.results import label, use_of, withholding
 
-Table = list[list[str]]
-"""Rows of cells, heading first."""
 GOOD = ("better", "no-worse")
 _UNITS = {"cost": "USD", "tokens": "tokens", "latency": "ms"}
 _SHOWN = _UNITS | {"first_token": "ms"}
@@ -67,6 +67,21 @@ class Measured:
         return [gate for gate in self.comparison.gates if gate.result != "passed"] if self.comparison else []
 
     @property
+    def criteria(self) -> Criteria:
+        return Criteria(self.comparison.criteria or [] if self.comparison else [])
+
+    @property
+    def criteria_table(self) -> Table:
+        scored = self.evaluation
+        return scores(scored.criteria or [], scored.confidence) if scored else self.criteria.table
+
+    @property
+    def _unmet(self) -> list[CriterionScore]:
+        """The criteria that an evaluated agent fails on some task."""
+        found = self.evaluation.criteria or [] if self.evaluation else []
+        return [each for each in found if each.score is not None and each.score < 1]
+
+    @property
     def too_few_tasks(self) -> bool:
         """Whether the verdict is inconclusive only for want of tasks: the arms score, and agree on every one."""
         result = self.comparison
@@ -87,23 +102,37 @@ class Measured:
         if not self.comparison:
             return f"no result ({self.status.outcome or 'not finished'})"
         verdict = self.comparison.verdict
-        stops = " and ".join(f"the {gate.name} gate {_FATES[gate.result]}" for gate in self.blocking)
+        gates = [f"the {gate.name} gate {_FATES[gate.result]}" for gate in self.blocking if gate.name != "criteria"]
+        setback = self.criteria.setback
+        stops = " and ".join(filter(None, [setback, *gates] if self.criteria.blocking else [*gates, setback]))
         if verdict == "worse" and stops:
             return f"worse, and {stops}"
         return f"{stops} (the score alone: {verdict})" if stops else verdict
 
     @property
     def lead(self) -> list[str]:
-        """The gates that stop the change, and then the result in a sentence or two."""
+        """The gates that stop the change, the criteria that fell, and then the result in a sentence or two."""
         if scored := self.evaluation:
             low, high = share(scored.interval.low), share(scored.interval.high)
             sure = f"Hone is {percent(scored.confidence)} confident that the true score is between {low} and {high}."
-            return [f"{count(scored.failed, 'task')} failed{' at least once' * (scored.repeats > 1)}. {sure}"]
+            unmet = [f"The agent fails {named(self._unmet)} on some tasks."] if self._unmet else []
+            failed = f"{count(scored.failed, 'task')} failed{' at least once' * (scored.repeats > 1)}"
+            return [*unmet, f"{'By the scorer, ' * bool(unmet)}{failed}. {sure}"]
         if not self.comparison:
             # A failure goes on to quote the agent, the scorer or the provider, any of which can repeat a task.
             said = self.status.summary
             return [re.split(r"(?<=\.) |\n", said)[0] if self.status.outcome == "failed" else said]
-        return [*(f"The {gate.name} gate: {gate.message}" for gate in self.blocking), self.comparison.message]
+        return [
+            *(f"The {gate.name} gate: {gate.message}" for gate in self.blocking),
+            *self.criteria.falls,
+            self.verdict,
+        ]
+
+    @property
+    def verdict(self) -> str:
+        """A comparison's verdict in a sentence or two, which says so if a criterion tells against it."""
+        said = self.comparison.message if self.comparison else ""
+        return f"The score alone is {said[:1].lower()}{said[1:]}" if self.criteria.setback else said
 
     @property
     def figures(self) -> Table:
@@ -151,7 +180,8 @@ class Measured:
             unmeasured = [name for name in _UNITS if getattr(result, name) is None]
         else:
             unit = "group" if result.units < result.tasks else "task"
-            facts["Tasks"] += f" {count(result.losses, unit)} got worse, and {result.wins:,} got better."
+            by = " By the scorer," * bool(result.criteria)
+            facts["Tasks"] += f"{by} {count(result.losses, unit)} got worse, and {result.wins:,} got better."
             facts["Gates"] = ", ".join(f"{gate.name} {gate.result}" for gate in result.gates) + "." * bool(result.gates)
             unmeasured = [name for name in _UNITS if use_of(getattr(result, name)).unavailable]
         facts["Unavailable"] = f"{', '.join(unmeasured).capitalize()}: not measured." if unmeasured else ""
@@ -163,27 +193,23 @@ class Measured:
     @property
     def next_step(self) -> tuple[str, list[str]]:
         """What to do next, and the words of the `hone` command that does it."""
-        if self.comparison and self.comparison.losses:
+        if self.comparison and (self.comparison.losses or any(each.losses for each in self.criteria.changes)):
             return "To read the tasks that got worse", ["tasks", self.name, "--worse"]
-        if self.evaluation and self.evaluation.failed:
+        if self.evaluation and (self.evaluation.failed or self._unmet):
             return "To read the tasks that failed", ["tasks", self.name, "--failed"]
         if self.comparison or self.evaluation:
             return "To read the tasks", ["tasks", self.name]
         return "To see more", ["show", self.name]
 
 
-def _of(tasks: int, unavailable: int) -> str:
-    return f"{tasks - unavailable:,} of " * bool(unavailable) + f"{tasks:,}"
-
-
 def _tag(tag: TagScore | Slice, *figures: str) -> list[str]:
     shown = figures if tag.unavailable < tag.tasks else ["unavailable"] * len(figures)
-    return [tag.name, _of(tag.tasks, tag.unavailable), *shown]
+    return [tag.name, out_of(tag.tasks, tag.unavailable), *shown]
 
 
 def _tasks(result: EvaluationStatus | ComparisonStatus) -> str:
     groups = f" in {count(result.units, 'group')}" if result.units < result.tasks else ""
-    return f"{_of(result.tasks, result.unavailable)} task{'s' * (result.tasks != 1)}{groups}"
+    return f"{out_of(result.tasks, result.unavailable)} task{'s' * (result.tasks != 1)}{groups}"
 
 
 def _repeated(repeats: int | None) -> str:

@@ -7,6 +7,9 @@ from hone.api.candidate import Score
 from hone.api.errors import count
 from hone.api.figures import percent
 
+Table = list[list[str]]
+"""Rows of cells, heading first."""
+
 
 def share(value: float) -> str:
     """Write a score or a rate as a percentage: 0.625 is "62.5%"."""
@@ -28,6 +31,11 @@ def amount(value: float, unit: str | None = None) -> str:
 def counts(by_kind: Mapping[str, int]) -> str:
     """List how many there are of each kind, such as "3 exit, 1 timeout"."""
     return ", ".join(f"{number:,} {kind}" for kind, number in by_kind.items()) or "none"
+
+
+def out_of(tasks: int, unavailable: int) -> str:
+    """Say how many of some tasks have a score, such as "21 of 24", or just "24" if all do."""
+    return f"{tasks - unavailable:,} of " * bool(unavailable) + f"{tasks:,}"
 
 
 def scored(score: Score, noun: str) -> str:

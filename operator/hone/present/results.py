@@ -6,6 +6,7 @@ from typing import NamedTuple
 from hone.api.candidate import Score
 from hone.api.errors import count
 from hone.api.figures import Agreement, Figures, Usage, percent, ruled_out
+from hone.present.criteria import Criteria
 from hone.present.numbers import amount, counts, points, scored, share
 
 _METHODS = {"mcnemar-exact": "exact McNemar test", "betting": "betting bound"}
@@ -74,8 +75,16 @@ class Results:
         return f"lowers {objective} by {lower}, with quality within the allowed margin"
 
     @property
+    def criteria(self) -> Criteria:
+        return Criteria(self.figures.criteria or [])
+
+    @property
     def headline(self) -> str:
         """What was shown, with any fall first, to follow a subject such as "This change"."""
+        return ", and ".join(filter(None, [self.criteria.lowers, self._by_the_scorer]))
+
+    @property
+    def _by_the_scorer(self) -> str:
         held, scores = self.figures.holdout, f"from {self.score.before} to {self.score.after}"
         on = f"on {self.tasks}" + (" that the search never saw" if self.figures.searched and not held.unseen else "")
         if not self.no_worse:
@@ -129,7 +138,8 @@ class Results:
     def tally(self) -> str:
         held = self.figures.holdout
         of = f"Of all {held.units:,}, " if self.quoted is not held else ""
-        return f"{of}{count(held.losses, self.unit)} got worse, and {held.wins:,} got better."
+        by = " by the scorer" * bool(self.figures.criteria)
+        return f"{of}{count(held.losses, self.unit)} got worse{by}, and {held.wins:,} got better."
 
     @property
     def notes(self) -> list[str]:

@@ -64,6 +64,12 @@ def advise(case: Case, unseen: str | None) -> Advice:
         return Advice("plain", sentence, _news(case.run))
     if case.run.kind in _MEASURING and case.run.state in ("pilot", "search", "holdout"):
         return Advice("busy", _MEASURING[case.run.kind], _news(case.run))
+    measured = case.run.measured
+    if case.run.result == "mixed":
+        sentence = f"Look closer: {measured.criteria.setback}. This run only compared the change, and writes nothing."
+        return Advice("warn", sentence, measured.verdict)
+    if measured.criteria.blocking and case.run.result in ("blocked", "inconclusive"):
+        return Advice("bad", f"Keep what you have: {measured.criteria.setback}.", _news(case.run))
     return Advice(*_WITHOUT_PROPOSAL[case.run.result], _news(case.run))
 
 
@@ -80,6 +86,10 @@ def _unwritten(case: Case, proposal: Proposal, unseen: str | None) -> Advice:
         case "awaiting-review" if unseen:
             return Advice("warn", "Do not approve yet: only the start of this change can be shown.", measured)
         case "awaiting-review":
+            if proposal.change.results.criteria.fallen:
+                return Advice(
+                    "warn", f"Look closer before you approve: this change {proposal.change.results.headline}."
+                )
             if proposal.change.results.no_worse and not proposal.change.results.saving:
                 sentence = (
                     f"Approve only if you want it for another reason: this change {proposal.change.results.headline}."

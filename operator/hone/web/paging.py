@@ -43,4 +43,4 @@ def tasks(every: Sequence[Compared], query: Mapping[str, str]) -> Tasks:
 
 def _texts(task: Compared) -> list[str]:
     answers = (text for arm in (task.baseline, task.candidate) for text in (arm.output, arm.failure))
-    return [text for text in (task.id, task.input, task.expected, *task.tags, *answers) if text]
+    return [text for text in (task.id, task.input, task.expected, *task.tags, *task.criteria_failed, *answers) if text]

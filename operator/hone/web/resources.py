@@ -12,7 +12,7 @@ from hone.api.run import RunStatus
 from hone.app.client.backend import Backend
 from hone.app.client.suggestions import suggested
 from hone.present.change import Change
-from hone.present.comparison import Measured
+from hone.present.comparison import GOOD, Measured
 from hone.wire.canonical import fingerprint
 
 _SUPERSEDED = ("Superseded", "PartlySuperseded")
@@ -69,8 +69,11 @@ class Run(Resource):
         verdict = self.status.comparison.verdict if self.status.comparison else None
         if self.is_replay or self.state not in ("observed", "no-improvement"):
             return self.state
-        if verdict != "worse" and self.measured.blocking:
+        criteria = self.measured.criteria
+        if verdict != "worse" and (self.measured.blocking or criteria.blocking):
             return "blocked"
+        if self.state == "observed" and verdict in GOOD and criteria.fallen:
+            return "mixed"
         if self.state == "observed" or verdict == "worse":
             return verdict or ("evaluated" if self.status.evaluation else self.state)
         return self.state

@@ -17,7 +17,7 @@ def test_get_prints_the_printer_columns(hone, first):
     assert cells("activations.hone.dev").items() >= {"OUTCOME": "applied", "DRIFTED": "False"}.items()
     assert cells("cm", "profile").items() >= {"TARGET": "true", "KEYS": "3"}.items()
     header, *candidates = (line.split() for line in hone("get", "candidates").out.splitlines())
-    assert (header[-1], [row[-1].isdigit() for row in candidates]) == ("TASKS", [True] * 5)
+    assert (header[-2:], [row[5].isdigit() for row in candidates]) == (["TASKS", "REASON"], [True] * 5)
 
 
 def test_an_empty_list_is_said_on_stderr_and_a_misspelt_folder_is_not_made(hone):

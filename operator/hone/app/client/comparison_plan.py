@@ -1,4 +1,4 @@
-"""Builds the run of `hone compare`. The base's tasks, scorer and gates judge both sides."""
+"""Builds the run of `hone compare`. The base's tasks, scorer, criteria and gates judge both sides."""
 
 import copy
 import os
@@ -19,7 +19,13 @@ from hone.app.client.sides import Commit, Sides
 from hone.app.files import git_copies
 from hone.profiles.profile import Profile
 
-_JUDGING = {"tasks": "tasks", "scorer": "scorer", "gates": "gates", "measurement": "measurement settings"}
+_JUDGING = {
+    "tasks": "tasks",
+    "scorer": "scorer",
+    "criteria": "criteria",
+    "gates": "gates",
+    "measurement": "measurement settings",
+}
 _FOR_PEOPLE = re.compile(r"(.*/)?((README|LICENSE|CHANGELOG|CONTRIBUTING)[^/]*|\.gitignore)|\.github/.*")
 
 
@@ -38,9 +44,10 @@ async def plan(room: Room, sides: Sides, head: Side, margin: float | None, share
     if unmeasured := [each for each in changed if any(map(each.is_relative_to, shared))]:
         notes.append(f"Not measured, because of --share: the change to {listed(unmeasured)}.")
         changed = sorted({*changed} - {*unmeasured})
-    scoring = _files_of(spec.get("scorer", {}).get("container", {}), base.run.folder, sides.roots[0])
+    scoring = _scoring_files(spec, base.run.folder, sides.roots[0])
     if altered := [each for each in changed if each in scoring]:
-        notes.append(f"The scorer's code differs: {listed(altered)}. The base's judged both sides.")
+        whose = "The scorer's or a criterion's" if spec.get("criteria") else "The scorer's"
+        notes.append(f"{whose} code differs: {listed(altered)}. The base's judged both sides.")
     scoring -= _files_of(agents[1], head.run.folder, sides.roots[1])
     code = [each for each in changed if each not in scoring and not _FOR_PEOPLE.fullmatch(each.as_posix())]
     _check_profile_is_current(profiles, code, sides)
@@ -128,6 +135,15 @@ def _files_of(program: Object, folder: Path, root: Path) -> set[Path]:
     return _within(own_code.named_files(program, folder), root)
 
 
+def _containers(spec: Object) -> list[Object]:
+    """The scorer and the criteria that are programs."""
+    return [each for each in (spec.get("scorer", {}), *(spec.get("criteria") or ())) if each.get("container")]
+
+
+def _scoring_files(spec: Object, folder: Path, root: Path) -> set[Path]:
+    return {path for each in _containers(spec) for path in _files_of(each["container"], folder, root)}
+
+
 def _is_placeholder(path: Path, sides: Sides) -> bool:
     """Whether a file is new and empty, as the one is that a shell has just made for this command's own report."""
     old, new = (root / path for root in sides.roots)
@@ -201,10 +217,10 @@ def _check_images(agents: Sequence[Object], code: Sequence[Path]) -> None:
 
 
 def _in_own_code(spec: Object, agents: Sequence[Object], trees: Sequence[Tree], sides: Sides) -> list[Object]:
-    """Point the spec's scorer at the base's code, and return each agent pointed at its own."""
+    """Point the spec's scorer and criteria at the base's code, and return each agent pointed at its own."""
     _check_base_has_programs(spec, agents[0], trees, sides)
-    if scorer := spec.get("scorer", {}).get("container"):
-        spec["scorer"]["container"] = own_code.relocated(scorer, trees[0])
+    for scorer in _containers(spec):
+        scorer["container"] = own_code.relocated(scorer["container"], trees[0])
     return [own_code.relocated(agent, tree) for agent, tree in zip(agents, trees, strict=True)]
 
 
@@ -212,7 +228,7 @@ def _check_base_has_programs(spec: Object, agent: Object, code: Sequence[Tree], 
     """A base that takes the head's run may lack its scripts. It can borrow the scorer's, and not the agent's."""
     base, head = code
     base.folder.mkdir(parents=True, exist_ok=True)
-    for path in _files_of(spec.get("scorer", {}).get("container", {}), head.folder, head.root):
+    for path in _scoring_files(spec, head.folder, head.root):
         if base.is_copy and not (base.root / path).exists():
             git_copies.share(head.root, path, base.root)
     for path in sorted(_files_of(agent, head.folder, head.root)):

@@ -13,7 +13,7 @@ from hone.app.client import manifests
 from hone.app.client.manifests import Document
 from hone.local.records import folded
 
-_MEASURED = ("target", "agent", "tasks", "scorer", "models", "budget", "gates", "measurement")
+_MEASURED = ("target", "agent", "tasks", "scorer", "criteria", "models", "budget", "gates", "measurement")
 """The fields of a run that say what is measured and how. The others are for a search, or for after a write."""
 
 

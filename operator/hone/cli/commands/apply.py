@@ -57,7 +57,7 @@ async def apply(
     lines = [f"{each.obj['kind'].lower()}/{each.obj['metadata']['name']} {each.action}" for each in applied]
     options.say(
         "\n\n".join(
-            ["\n".join(lines), *(views.result(obj, options.beside(obj, backend.namespace)) for obj in settled)]
+            ["\n".join(lines), *(views.ending(obj, options.beside(obj, backend.namespace)) for obj in settled)]
         ),
         _one_or_list([_shown(a.obj) for a in applied]),
     )

@@ -45,8 +45,8 @@ async def compare(
 ) -> int:
     """Say whether a change is better, no worse, or worse. It writes no target and no Secret.
 
-    The base's tasks, scorer and gates judge both sides. Exit status: 0 for better and no-worse; 1 for worse,
-    inconclusive, a gate that did not pass, or no result.
+    The base's tasks, scorer, criteria and gates judge both sides. Exit status: 0 for better and no-worse; 1 for worse,
+    inconclusive, a criterion or a gate that did not pass, or no result.
     """
     comparison_view.check_format(form, options, dry_run=dry_run)
     paths = folders or [Path()] * bool(base)

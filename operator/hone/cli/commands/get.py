@@ -16,10 +16,12 @@ from hone.app.client.backend import Backend
 from hone.app.client.decisions import named, require_executions
 from hone.cli.arguments import kind_and_name
 from hone.cli.options import Options
-from hone.cli.terminal import table
+from hone.cli.terminal import one_line, table
 from hone.present.numbers import points
 from hone.profiles.profile import Profile
 from hone.wire.canonical import short
+
+_CELL = 253
 
 
 async def get(
@@ -82,8 +84,9 @@ async def _receipts(backend: Backend, name: str | None, opening: bool, options: 
 def _table(kind: str, objects: list[Object]) -> str:
     if kind == names.CONFIG_MAP:
         return table([["NAME", "TARGET", "KEYS", "DIGEST"], *map(_config_map_row, objects)])
-    columns = [column for column in KINDS[kind].columns if not column.wide]
-    rows = ([obj["metadata"]["name"], *(_cell(obj, column) for column in columns)] for obj in objects)
+    # A Candidate's gain would mislead without the reason that it was stopped.
+    columns = [column for column in KINDS[kind].columns if not column.wide or kind == names.CANDIDATE]
+    rows = ([obj["metadata"]["name"], *(one_line(_cell(obj, each), _CELL) for each in columns)] for obj in objects)
     return table([["NAME", *(column.name.upper() for column in columns)], *rows])
 
 

@@ -21,8 +21,16 @@ async def tasks(
     task: Annotated[
         str | None, typer.Argument(metavar="[ID]", help="Show this task whole. The start of its id will do.")
     ] = None,
-    failed: Annotated[bool, typer.Option("--failed", help="Only tasks that scored under 1, or have no score.")] = False,
-    worse: Annotated[bool, typer.Option("--worse", help="Only tasks that the change made worse.")] = False,
+    failed: Annotated[
+        bool,
+        typer.Option("--failed", help="Only tasks with a score under 1 or missing: the scorer's or a criterion's."),
+    ] = False,
+    worse: Annotated[
+        bool, typer.Option("--worse", help="Only tasks that the change made worse, by the scorer or a criterion.")
+    ] = False,
+    criterion: Annotated[
+        str | None, typer.Option("--criterion", metavar="NAME", help="Only this criterion's tasks, judged by it alone.")
+    ] = None,
     tags: Annotated[
         list[str] | None, typer.Option("--tag", metavar="TAG", help="Only tasks with this tag, or any of several.")
     ] = None,
@@ -35,7 +43,7 @@ async def tasks(
     A list gives scores, and the texts of tasks that are already seen. A task that you read becomes seen.
     """
     name = run.rpartition("/")[2]
-    asked = TaskSelection(id=task, failed=failed, worse=worse, tags=tags or [], open=opening)
+    asked = TaskSelection(id=task, failed=failed, worse=worse, criterion=criterion, tags=tags or [], open=opening)
     async with options.backend() as backend:
         await require_executions(backend, name)
         await (_list if task is None else show_task)(backend, name, asked, options)

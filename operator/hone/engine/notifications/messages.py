@@ -22,15 +22,18 @@ log = logging.getLogger(__name__)
 
 
 async def proposal_waits(obj: Object, sealed: Sealed, records: Reader, store: Store, clock: Clock) -> None:
-    holdout = sealed.evidence.holdout
-    text = f"for {_inert(sealed.target.name)} awaits review: {describe_result(sealed.evidence)}."
-    data = {
+    holdout, criteria = sealed.evidence.holdout, sealed.evidence.criteria or []
+    defused = [each.model_copy(update={"name": _inert(each.name)}) for each in criteria]
+    result = describe_result(sealed.evidence.model_copy(update={"criteria": defused}))
+    text = f"for {_inert(sealed.target.name)} awaits review: {result}."
+    data: Object = {
         "target": sealed.target.name,
         "run": sealed.run,
         "verdict": holdout.verdict,
         "delta": holdout.delta,
         "interval": holdout.interval.dump(),
     }
+    data |= {"criteria": [each.dump() for each in criteria]} if criteria else {}
     await _post(obj, "proposal.awaiting_review", text, data, records, store, clock)
 
 

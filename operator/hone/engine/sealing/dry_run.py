@@ -1,12 +1,13 @@
 """Forecasts what a run would do, without doing it."""
 
 import asyncio
+from collections import Counter
 from collections.abc import Mapping
 
 from hone.api.base import MESSAGE_LENGTH
 from hone.api.errors import cut
 from hone.api.names import Object
-from hone.api.reports import Forecast, Outlook
+from hone.api.reports import Forecast, Outlook, PlannedCriterion
 from hone.api.run import GeneratorStatus, RunRequest, RunSpec
 from hone.engine.budget.spend_status import use
 from hone.engine.phases import pilot
@@ -19,6 +20,7 @@ from hone.engine.sealing.seal import Sealer, Sealing, only_observe, prepare
 from hone.measure.manifest import Manifest, SealedModel
 from hone.measure.paired import interval
 from hone.measure.power import detectable_gain, least_units
+from hone.tasks.task import Task
 
 _REFUSED = " Its share of the budget did not cover all that it asked for."
 
@@ -39,11 +41,15 @@ async def forecast(obj: Object, sealer: Sealer, locks: Locks, pending: Pending) 
     gates, compares = design.stages[-1].applied(design.gates), manifest.compares
     withheld = await asyncio.to_thread(_withheld, spec, sealing, sealer, pending)
     hidden = bool(spec.scorer.hidden_tests)
+    criteria, simulated = await asyncio.to_thread(_criteria, sealing), await asyncio.to_thread(_simulated, sealing)
     return Forecast(
         run=name,
         kind="evaluation" if manifest.evaluates else "comparison" if compares else "search",
         first_tasks=[task_preview.preview(row, readable=not withheld, hidden_tests=hidden) for row, _ in sealing.first],
         withheld=withheld,
+        criteria=criteria,
+        simulated=simulated,
+        max_turns=manifest.max_turns if simulated else None,
         splits=manifest.splits,
         units=sealing.units,
         near_copies=sealing.near_copies,
@@ -87,6 +93,31 @@ def _withheld(spec: RunSpec, sealing: Sealing, sealer: Sealer, pending: Pending)
     if not all(task_preview.brought(source, pending, sealer.store, tenant) for source in sources):
         return "Their texts are shown only to someone who has them. Name each source with `file`, or apply it too."
     return None
+
+
+def _criteria(sealing: Sealing) -> list[PlannedCriterion]:
+    manifest, tasks, held = sealing.manifest, Counter[str](), Counter[str]()
+    for number, task in enumerate(map(Task.decode, sealing.tasks if manifest.criteria else ())):
+        applying = [each.spec.name for each in manifest.criteria if each.applies(task)]
+        tasks.update(applying)
+        held.update(applying if number in manifest.holdout else ())
+    return [
+        PlannedCriterion(
+            name=spec.name,
+            type=spec.type,
+            negate=spec.negate,
+            margin=spec.margin,
+            strict=spec.strict,
+            tasks=tasks[spec.name],
+            held_back=held[spec.name],
+        )
+        for spec in (each.spec for each in manifest.criteria)
+    ]
+
+
+def _simulated(sealing: Sealing) -> int:
+    played = any("user" in model.roles for model in sealing.manifest.models)
+    return sum(Task.decode(line).is_simulated for line in sealing.tasks) if played else 0
 
 
 def _describe(model: SealedModel) -> str:

@@ -10,6 +10,8 @@ from hone.api.reports import Preview
 from hone.api.tasks import Source
 from hone.engine.sealing.inputs import Pending
 from hone.ports.store import Store
+from hone.tasks.conversations import Script
+from hone.tasks.script_text import readable_input
 from hone.tasks.task import Task, UnsplitTask
 from hone.wire.canonical import Json, as_text
 from hone.wire.client import proof_of
@@ -39,7 +41,8 @@ def preview(row: UnsplitTask, *, readable: bool, hidden_tests: bool) -> Preview:
     expected = _text if readable and not hidden_tests else _form
     return Preview(
         where=shown(row.where),
-        input=_text(row.input) if readable else _input_form(row.input),
+        input=_text(readable_input(row)) if readable else _input_form(row),
+        conversation=row.conversation,
         expected=None if row.expected in (None, "") else expected(row.expected),
         id=row.id and _text(row.id) if readable else None,
         group=row.group and _text(row.group) if readable else None,
@@ -51,8 +54,12 @@ def _text(value: Json) -> str:
     return cut(as_text(shown_json(value)), _CHARACTERS)
 
 
-def _input_form(value: Json) -> str:
-    if not isinstance(value, dict) or not value:
+def _input_form(row: UnsplitTask) -> str:
+    if row.conversation:
+        turns, user = Script.of(row.input)
+        parts = [count(len(turns), "message")] * bool(turns) + ["a simulated user"] * bool(user)
+        return f"(a conversation with {', and then '.join(parts)})"
+    if not isinstance(value := row.input, dict) or not value:
         return _form(value)
     return cut(", ".join(f"{quote(name)}: {_form(member)}" for name, member in value.items()), _CHARACTERS)
 

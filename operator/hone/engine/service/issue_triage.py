@@ -104,7 +104,9 @@ def _of_ending(run_facts: RunFacts) -> Iterator[Sign]:
     elif run_facts.status.reason_code in ("ScorerFailed", "JudgeCrashed"):
         # A judge's model that gives no verdict is a poor choice of model.
         excused = {"container"} if run_facts.status.reason_code == "JudgeCrashed" else {"container", "judge"}
-        yield _SCORER if run_facts.spec and run_facts.spec.scorer.type in built_in("scorers") - excused else _OWN_CODE
+        spec = run_facts.spec
+        types = {each.type for each in (spec.scorer, *(spec.criteria or ()))} if spec else {""}
+        yield _SCORER if types <= built_in("scorers") - excused else _OWN_CODE
 
 
 def _of_generators(run_facts: RunFacts) -> Iterator[Sign]:
@@ -122,9 +124,9 @@ def _of_generators(run_facts: RunFacts) -> Iterator[Sign]:
 def _of_failures(run_facts: RunFacts) -> Iterator[Sign]:
     often = max(_RECURS, _SHARE * run_facts.status.spend.executions)
     kinds: dict[tuple[str, ...], tuple[Owner, str, str]] = {
-        ("provider", "broken"): ("provider", "Model calls failed at the provider", _REQUEST),
+        ("provider", "broken", "user"): ("provider", "Model calls failed at the provider", _REQUEST),
         AGENT_FAILURES: ("agent", "The agent failed on some tasks", _STDERR),
-        ("scorer",): ("unknown", "Some answers could not be scored", _LOG),
+        ("scorer", "criterion"): ("unknown", "Some answers could not be scored", _LOG),
         ("limit", "unmetered"): ("setup", "Hone could not make or afford some model calls", "status.failures."),
         ("lost",): ("setup", "Sandboxes were lost", "The pods' events, which say why."),
     }

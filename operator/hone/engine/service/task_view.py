@@ -23,7 +23,8 @@ async def read(run: Run, asked: TaskSelection, records: Records) -> tuple[TaskLi
         raise WrongState(f'Run "{run.ref.name}" has not finished. To see how it stands:', f"hone show {run.ref.name}")
     candidate = run.state.finalist or _best_candidate(run)
     with holdout_view.undamaged():
-        ran, closed = await asyncio.to_thread(task_results.results, run, candidate), await seen.unseen(run)
+        ran = await asyncio.to_thread(task_results.results, run, candidate, asked.criterion)
+        closed = await seen.unseen(run)
     chosen = _selected(run, ran, asked, candidate) if asked.id is None else [_named(run, ran, asked)]
     opened = [each for each in chosen if each.id in closed] if asked.open or asked.id is not None else []
     if opened:
@@ -33,6 +34,7 @@ async def read(run: Run, asked: TaskSelection, records: Records) -> tuple[TaskLi
     listing = TaskListing(
         run=run.ref.name,
         candidate=candidate and (COMPARED if run.manifest.compares else names.child_name(run.ref.name, candidate)),
+        criterion=asked.criterion,
         ran=len(ran),
         listed=len(chosen),
         unseen=sum(each.id in closed for each in chosen),
@@ -62,22 +64,42 @@ def _selected(run: Run, ran: Sequence[Result], asked: TaskSelection, candidate: 
     known, wanted = {tag.casefold() for each in ran for tag in each.tags}, {tag.casefold() for tag in asked.tags}
     if missing := wanted - known:
         raise NotFound(f"No task that was run has the tag {quote(min(missing))}. {found(min(missing), sorted(known))}")
+    _check_criterion(run, ran, asked.criterion)
+
+    def judges(result: Result) -> list[str]:
+        return [asked.criterion] if asked.criterion else ["", *result.criteria]
+
+    def worst_first(result: Result) -> tuple[float, float, float, float, str]:
+        names = judges(result)
+        scores = [-1 if (score := result.score(name)) is None else score for name in names]
+        return min(0, *map(result.delta, names)), min(scores), scores[0], result.delta(names[0]), result.id
+
     chosen = [
         each
         for each in ran
-        if (each.score != 1 or not asked.failed)
-        and (each.delta < 0 or not asked.worse)
+        if (asked.criterion is None or asked.criterion in each.criteria)
+        and (not asked.failed or any(each.score(name) != 1 for name in judges(each)))
+        and (not asked.worse or any(each.delta(name) < 0 for name in judges(each)))
         and (not wanted or any(tag.casefold() in wanted for tag in each.tags))
     ]
-    return sorted(
-        chosen, key=lambda each: (min(each.delta, 0), each.score is not None, each.score, each.delta, each.id)
-    )
+    return sorted(chosen, key=worst_first)
+
+
+def _check_criterion(run: Run, ran: Sequence[Result], name: str | None) -> None:
+    if name is None:
+        return
+    known = {each.spec.name for each in run.manifest.criteria}.union(*(each.criteria for each in ran))
+    if name not in known:
+        others = found(name, sorted(known)) if known else "It has none, so leave out --criterion."
+        raise NotFound(f'Run "{run.ref.name}" has no criterion {quote(name)}. {others}')
 
 
 def _named(run: Run, ran: Sequence[Result], asked: TaskSelection) -> Result:
     wanted = asked.id or ""
-    if asked.failed or asked.worse or asked.tags:
-        raise BadOption("--failed, --worse and --tag choose the tasks of a list. Leave them out, or leave out the id.")
+    if asked.failed or asked.worse or asked.tags or asked.criterion is not None:
+        raise BadOption(
+            "--failed, --worse, --criterion and --tag choose the tasks of a list. Leave them out, or leave out the id."
+        )
     matches = [each for each in ran if each.id == wanted] or [each for each in ran if each.id.startswith(wanted)]
     if not matches or not wanted:
         missing = f'Run "{run.ref.name}" ran no task whose id starts with {quote(wanted)}.'
@@ -112,7 +134,7 @@ async def _record(
     run: Run, opened: Sequence[Result], ran: Sequence[Result], candidate: str | None, records: Records
 ) -> None:
     """Mark the tasks as seen, with how each went. A missing score counts as 0, as it does in a verdict."""
-    won, lost = (sum(max(0.0, sign * each.delta) for each in ran) for sign in (1, -1))
+    won, lost = (sum(max(0.0, sign * each.delta()) for each in ran) for sign in (1, -1))
     base, luck = run.manifest.base_digest, min(1.0, won / lost) if lost else 1.0
     # Of tasks that share a key, the lowest score comes last, and so is the one that is recorded.
     marks = {
@@ -120,11 +142,11 @@ async def _record(
             picked=True,
             base=base if each.candidate else "",
             variant=(each.candidate and candidate) or base,
-            score=each.score or 0.0,
+            score=each.score() or 0.0,
             luck=luck,
-            share=max(0.0, -each.delta) / (lost or 1),
+            share=max(0.0, -each.delta()) / (lost or 1),
         )
-        for each in sorted(opened, key=lambda each: -(each.score or 0))
+        for each in sorted(opened, key=lambda each: -(each.score() or 0))
     }
     # The run's state is left alone, since another command may be at work in the same folder.
     with run.store.transaction(synced=True):
