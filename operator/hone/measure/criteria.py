@@ -20,8 +20,10 @@ from hone.measure.paired import interval
 from hone.tasks.task import Task
 
 # The chance that unchanged criteria block a change, in the final measurement and on validation. They share it.
-_FINAL_CHANCE, _VALIDATION_CHANCE = 0.07, 0.03
+_FINAL_CHANCE, _VALIDATION_CHANCE = 0.06, 0.025
 _MOST_CHANCE = 0.025
+# For each of the two tests of missing scores. With these, the chances add up to 10%.
+_MISSING_SHARE = 1 / 8
 
 Counted = Callable[[Comparison], Comparison]
 
@@ -189,7 +191,7 @@ def _answer(manifest: Manifest, each: Measured, ends: Interval, confidence: floa
         return GateAnswer("failed", f"{drop} That does not rule out a drop past {margin}. Add tasks.", unsettled=True)
     if ends.high < 0:
         return GateAnswer("failed", drop)
-    if own.unavailable and _may_hide_a_drop(manifest, each, confidence):
+    if own.unavailable and _may_hide_a_drop(manifest, each):
         return unscored
     if each.strict:
         return _no_new_failure(manifest, each, tasks)
@@ -197,12 +199,12 @@ def _answer(manifest: Manifest, each: Measured, ends: Interval, confidence: floa
     return GateAnswer("passed", f"{name} is 0 in both arms, so no drop could show." * nothing)
 
 
-def _may_hide_a_drop(manifest: Manifest, each: Measured, confidence: float) -> bool:
+def _may_hide_a_drop(manifest: Manifest, each: Measured) -> bool:
     """Whether scores are missing for most tasks, or in a pattern that tells against the candidate.
 
     A missing score gets the same stand-in in both arms here, so that unchanged arms are not blocked for a few gaps.
     """
-    own = each.own
+    own, confidence = each.own, 1 - 2 * _MISSING_SHARE * each.chance(_FINAL_CHANCE)
     could_fall = sum(after < before for before, after in own.by_task) - each.changes[1]
     return 2 * could_fall > len(own.tasks) or any(
         each.ends(confidence, even, manifest).high < 0 for even in (Comparison.as_failed, Comparison.as_passed)
