@@ -87,7 +87,14 @@ def test_a_later_message_comes_with_those_before_it_in_its_session():
     ]
 
 
-def test_so_it_does_in_codex():
+def test_messages_that_the_user_went_back_on_are_no_part_of_what_came_later():
+    said = [("Hi", None), ("Red", "a"), ("Why red?", "b"), ("Blue", "a"), ("Why blue?", "c")]
+    rows = [asked(text, 2 * n, parentUuid=parent) for n, (text, parent) in enumerate(said)]
+    rows += [*failing("find", "Down", 1, at=5), *failing("find", "Down", 1, at=9)]
+    assert said_in(rows) == [["Hi", "Blue", "Why blue?"], ["Hi", "Red", "Why red?"]]
+
+
+def test_a_codex_thread_keeps_its_turns():
     rows = [meta(0), *turn(1, 1), *turn(3, 2), *ran(4, "tool call error: down", "mcp__crm__find"), *turn(6, 3)]
     assert said_in(rows) == [["Request 1", "Request 2"]]
 

@@ -139,7 +139,7 @@ class ClaudeCode(TraceFormat):
         elif text.startswith("<command-"):
             self._mark(row, session, time, "command")
         elif not text.lstrip().startswith(_NOT_ASKED) and not row.get("isSidechain"):
-            sink.add(Span("turn", self._id(row), session, time, text=text))
+            sink.add(Span("turn", self._id(row), session, time, text=text, parent=values.text(row.get("parentUuid"))))
 
     def _system(self, row: Object, session: str, time: float | None) -> None:
         kind = row.get("subtype")

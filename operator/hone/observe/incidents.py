@@ -17,6 +17,8 @@ class Request(NamedTuple):
     time: float = 0.0
     earlier: tuple[str, ...] = ()
     """The user's messages before it, if it was recorded with them."""
+    follows: str | None = None
+    """The row that it follows. A user who goes back in a conversation sends another message after the same one."""
 
 
 class Incident(NamedTuple):

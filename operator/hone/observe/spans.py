@@ -80,7 +80,8 @@ class Span:
     session: str = ""
     """The session's id, where one session has several traces."""
     parent: str | None = None
-    """The enclosing span, in formats that nest them; empty for a root. For a subagent, the agent above it."""
+    """The enclosing span, in formats that nest them; empty for a root. For a subagent, the agent above it.
+    For a turn, the row that it follows."""
     request: str = ""
     """What a root or an agent was asked."""
     earlier: tuple[str, ...] = ()

@@ -34,7 +34,7 @@ class Symptoms:
         self._request, self._refused, self._failing, self._streaks = span.text, False, {}, {}
         self._requests += 1
         session, time = span.session or span.trace, span.start or span.after
-        self._diagnosis.asked(Request(session, span.text, span.trace, self._requests, time, span.earlier))
+        self._diagnosis.asked(Request(session, span.text, span.trace, self._requests, time, span.earlier, span.parent))
 
     def call(self, span: Span, churned: Sequence[str]) -> None:
         for agent in span.spawned:
