@@ -24,3 +24,17 @@ def test_a_converted_promptfoo_configuration_runs(hone):
     hone("apply", "-f", "new")
     evaluation = hone.json("show", "run/prompt")["status"]["evaluation"]
     assert (evaluation["tasks"], evaluation["score"]) == (2, 0.5)
+
+
+def test_a_converted_metric_is_measured_by_itself(hone):
+    Path("promptfooconfig.yaml").write_text(
+        "prompts: ['Back in {{days}} Days']\nproviders: [echo]\ntests: [file://tests.csv]\n"
+        "defaultTest: {assert: [{type: not-contains, value: '7'}]}\n"
+    )
+    Path("tests.csv").write_text(
+        "days,__expected,__metric\n21,contains: 21,Days\n30,contains: 21,Days\n7,contains: 7,\n"
+    )
+    assert hone.json("init", "--from", "promptfooconfig.yaml", "new")["criteria"] == ["days", "not-contains-7"]
+    hone("apply", "-f", "new")
+    found = hone.json("show", "run/prompt")["status"]["evaluation"]["criteria"]
+    assert [(each["tasks"], round(each["score"], 2)) for each in found] == [(2, 0.5), (3, 0.67)]

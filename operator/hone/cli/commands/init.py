@@ -108,12 +108,17 @@ def _write_converted(config: Path, folder: Path, *, force: bool) -> tuple[list[s
         [f"First put your provider's key in {SECRET}, and keep that file out of git."] if SECRET in made.files else []
     )
     lines += ["", f"Converted {count(made.prompts, 'prompt')}, and tests that make {count(made.tasks, 'task')}."]
+    lines[-1] += f" The criteria are {', '.join(made.criteria)}." if made.criteria else ""
     lines[-1] += f" These differ from promptfoo, as {NOTES} also says:" if made.notes else ""
     for what, places in made.notes.items():
         rest = f" and {len(places) - _PLACES:,} more" if len(places) > _PLACES else ""
         lines.append(wrapped(shown(f"{', '.join(places[:_PLACES])}{rest}: {what}"), "-", 2))
     notes = [{"where": where, "message": what} for what, places in made.notes.items() for where in places]
-    return list(made.files), "\n".join(lines), {"tasks": made.tasks, "notConverted": shown_json(notes)}
+    return (
+        list(made.files),
+        "\n".join(lines),
+        {"tasks": made.tasks, "criteria": made.criteria, "notConverted": shown_json(notes)},
+    )
 
 
 def _write_project(options: Options, folder: Path, include: list[Path], *, force: bool) -> list[str]:

@@ -81,6 +81,9 @@ def _case(cells: list[tuple[str, str]]) -> dict[str, Json]:
         elif own := _THRESHOLD.fullmatch(name):
             for assertion in asserted[int(own[1] or 1) - 1 :][:1]:
                 assertion["threshold"] = _number(cell)
+        elif name == "__metric":
+            for assertion in asserted:
+                assertion["metric"] = cell.strip()
         elif name.startswith("__") and not name.startswith(("__expected", "__metric")):
             case[name[2:]] = _number(cell) if name == "__threshold" else cell
     return case

@@ -3,6 +3,7 @@
 A test that loses an assertion is named, and its task is tagged. One that would test something else is left out.
 """
 
+import contextlib
 import itertools
 import json
 import re
@@ -12,7 +13,8 @@ from dataclasses import dataclass
 from jinja2 import StrictUndefined
 
 from hone.api.errors import Malformed, PastLimit, quote
-from hone.app.files.promptfoo import agent, case_files
+from hone.app.files.promptfoo import agent, case_files, criteria
+from hone.app.files.promptfoo.criteria import Part, Parts
 from hone.app.files.promptfoo.source import FILE, Source, Unconvertible, listed, mapping
 from hone.wire import limits
 from hone.wire.canonical import Json, as_text
@@ -33,21 +35,26 @@ class Cases:
     shown: Collection[str]
     """The variables that the prompts use. Others often hold the answer, so the agent does not get them."""
 
-    def tasks(self) -> list[dict[str, Json]]:
+    def tasks(self) -> tuple[list[dict[str, Json]], list[Parts]]:
+        """Return the tasks, and what criteria could test in each."""
         try:
             default = mapping(self.source.inlined(self.source.config.get("defaultTest")), "it")
         except Unconvertible as cause:
             raise Malformed(f"defaultTest applies to every test, but {cause}. Write it out.") from None
         tasks: list[dict[str, Json]] = []
+        parts: list[Parts] = []
         for where, case in case_files.cases(self.source):
             with self.source.leaving_out(where):
-                for task in self._converted(where, mapping(case, "it"), default):
+                for task, own in self._converted(where, mapping(case, "it"), default):
                     if len(tasks) == limits.TASKS:
                         raise PastLimit(f"{where} is past the limit of {limits.TASKS:,} tasks a run. Use a sample.")
                     tasks.append({"id": f"test-{len(tasks) + 1}"} | task)
-        return tasks
+                    parts.append(own)
+        return tasks, parts
 
-    def _converted(self, where: str, own: dict[str, Json], default: dict[str, Json]) -> Iterator[dict[str, Json]]:
+    def _converted(
+        self, where: str, own: dict[str, Json], default: dict[str, Json]
+    ) -> Iterator[tuple[dict[str, Json], Parts]]:
         case = default | own
         for name in ("vars", "options", "metadata"):
             case[name] = self._mapping(default, name) | self._mapping(own, name)
@@ -55,7 +62,7 @@ class Cases:
         if unknown := sorted(case.keys() - _CONVERTED | options.keys() - _HARMLESS_OPTIONS):
             raise Unconvertible(f"its {quote(unknown[0])} has no counterpart, and without it the test would be another")
         inherited = [] if options.get("disableDefaultAsserts") else listed(default.get("assert"))
-        asserted = [*inherited, *listed(own.get("assert"))]
+        asserted = written = [*inherited, *listed(own.get("assert"))]
         if case.get("threshold") is not None:
             asserted = [{"type": "assert-set", "threshold": case["threshold"], "assert": asserted}]
         for variables in self._combinations(case["vars"], expand=not options.get("disableVarExpansion")):
@@ -69,7 +76,44 @@ class Cases:
                 "description": case.get("description"),
                 "unconverted": lost,
             }
-            yield task | {name: value for name, value in more.items() if value}
+            parts: Parts = {}
+            for number, given in enumerate(written, 1):
+                self._add_parts(parts, where, given, variables, place=number if number <= len(inherited) else 0)
+            yield task | {name: value for name, value in more.items() if value}, parts
+
+    def _add_parts(self, parts: Parts, where: str, given: Json, variables: dict[str, Json], *, place: int) -> None:
+        """Add an assertion, and any in it, to the criteria that it belongs to. A default one has a `place`, from 1."""
+        # `_sorted` has named those that cannot be read.
+        with contextlib.suppress(Unconvertible):
+            written = mapping(self.source.inlined(given), "an assertion")
+            if written.get("metric") or place or "trajectory:" in str(written.get("type")):
+                self._add_part(parts, where, written, variables, place=place)
+            for member in listed(written.get("assert")):
+                self._add_parts(parts, where, member, variables, place=0)
+
+    def _add_part(
+        self, parts: Parts, where: str, written: dict[str, Json], variables: dict[str, Json], *, place: int
+    ) -> None:
+        counts = written.get("weight") != 0
+        try:
+            assertion = criteria.unweighted(self._assertion(written, variables))
+            if calls := criteria.of_calls(assertion):
+                parts |= calls if counts or written.get("metric") else {}
+                return
+            self.check([assertion])
+        except (Unconvertible, ValueError) as cause:
+            # `_sorted` names the others.
+            if written.get("metric") and not counts:
+                self.source.note(
+                    where, f"Its metric {quote(written['metric'])} loses an assertion: {str(cause).removesuffix('.')}."
+                )
+            return
+        if metric := written.get("metric"):
+            parts.setdefault(Part("metric", _filled(as_text(metric), variables)), []).append(assertion)
+        elif place and counts:
+            value = written.get("value")
+            label = f"{written['type']} {value}" if isinstance(value, str | int | float) else str(written["type"])
+            parts.setdefault(Part("default", label, place=place), []).append(assertion)
 
     def _mapping(self, case: dict[str, Json], name: str) -> dict[str, Json]:
         value = case.get(name)
@@ -145,6 +189,14 @@ class Cases:
             return agent.templates(undefined=StrictUndefined).from_string(value).render(variables)
         except Exception as error:  # A template can raise whatever its expressions do.
             raise Unconvertible(f"the template {quote(value)} cannot be filled in: {quote(error, 120)}") from None
+
+
+def _filled(name: str, variables: dict[str, Json]) -> str:
+    """Fill in a metric's name. As in promptfoo, one that cannot be filled in stays as it is."""
+    try:
+        return str(agent.filled(name, variables))
+    except Exception:  # A template can raise whatever its expressions do.
+        return name
 
 
 def _resolved(variables: dict[str, Json]) -> dict[str, Json]:

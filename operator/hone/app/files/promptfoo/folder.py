@@ -1,6 +1,7 @@
 """Lays out a converted promptfoo configuration as the files of a run."""
 
 import json
+import math
 from collections.abc import Callable
 from importlib import resources
 from pathlib import Path
@@ -9,8 +10,8 @@ from typing import NamedTuple
 import yaml
 
 from hone.api import names
-from hone.api.errors import BadTask
-from hone.app.files.promptfoo import prompts, provider
+from hone.api.errors import BadTask, count
+from hone.app.files.promptfoo import criteria, prompts, provider
 from hone.app.files.promptfoo.cases import Cases
 from hone.app.files.promptfoo.provider import Provider
 from hone.app.files.promptfoo.source import Source
@@ -37,7 +38,7 @@ spec:
     sources:
       - file: tasks.jsonl
   scorer: {scorer}
-  generators: []                           # measure the prompt as it is; remove this line to look for a better one
+{criteria}  generators: []                           # measure the prompt as it is; remove this line to look for a better one
 {compare}  budget: {{executions: {executions}}}
 """
 _MODELS = """\
@@ -47,6 +48,7 @@ _MODELS = """\
       roles: [{roles}]
       api: {api}
 """
+_CRITERIA = "  criteria:                                # each can block a change that lowers it\n"
 _COMPARE = """\
   # To compare it with another of your prompts, put this in place of generators:
   # compare: {configMapRef: {name: prompt-profile-2}}
@@ -65,6 +67,7 @@ class Converted(NamedTuple):
     files: dict[str, str]
     tasks: int
     prompts: int
+    criteria: list[str]
     notes: dict[str, list[str]]
     """What is not converted, with the places that each remark is about."""
 
@@ -77,15 +80,17 @@ def convert(path: Path, check: Callable[[Json], None]) -> Converted:
     texts, model = prompts.convert(source), provider.convert(source)
     if not texts:
         raise _nothing(path, "prompt", source)
-    tasks = Cases(source, check, {name for each in texts for name in each.variables}).tasks()
+    tasks, parts = Cases(source, check, {name for each in texts for name in each.variables}).tasks()
     if not tasks:
         raise _nothing(path, "test", source)
-    judged = any(assertion["type"] == "llm-rubric" for task in tasks for assertion in task["expected"])
+    chosen = criteria.chosen(tasks, parts, source, metered=model.api != "echo")
+    by_judge = any(criteria.has_rubric(task["expected"]) for task in tasks)
+    judged = by_judge or any(each.spec["type"] == "judge" for each in chosen)
     if judged:
         source.note("llm-rubric", f"{model.settings['model']} now grades it, and not promptfoo's grader. See run.yaml.")
     roles = [*(["agent", "generator"] if model.api != "echo" else []), *(["judge"] if judged else [])]
     files = {
-        "run.yaml": _run(model, roles, len(tasks), len(texts)),
+        "run.yaml": _run(model, roles, chosen, len(tasks), len(texts), by_judge=by_judge),
         "profile.yaml": _yaml(*(_profile(number, each.text, model) for number, each in enumerate(texts, 1))),
         "tasks.jsonl": "".join(json.dumps(task, ensure_ascii=False) + "\n" for task in tasks),
         "agent.py": resources.files(__package__).joinpath("agent.py").read_text("utf-8"),
@@ -96,7 +101,7 @@ def convert(path: Path, check: Callable[[Json], None]) -> Converted:
         files[SECRET] = _yaml(_manifest(names.SECRET, "model", names.ENDPOINT) | secret)
     if source.notes:
         files[NOTES] = "".join(f"{where}: {what}\n" for what, places in source.notes.items() for where in places)
-    return Converted(files, len(tasks), len(texts), source.notes)
+    return Converted(files, len(tasks), len(texts), [each.spec["name"] for each in chosen], source.notes)
 
 
 def _nothing(path: Path, noun: str, source: Source) -> BadTask:
@@ -104,16 +109,25 @@ def _nothing(path: Path, noun: str, source: Source) -> BadTask:
     return BadTask(" ".join([f"{path} has no {noun} that Hone can convert, so nothing was written.", *causes]))
 
 
-def _run(model: Provider, roles: list[str], tasks: int, texts: int) -> str:
+def _run(
+    model: Provider, roles: list[str], chosen: list[criteria.Chosen], tasks: int, texts: int, *, by_judge: bool
+) -> str:
     spoken = "openai" if model.api == "echo" else model.api
     models = _MODELS.format(model=json.dumps(model.settings["model"]), roles=", ".join(roles), api=spoken)
     return _RUN.format(
         api=model.api,
         models=models if roles else "",
-        scorer="{type: judge, judge: {assertions: true}}" if "judge" in roles else "{type: assertions}",
+        scorer="{type: judge, judge: {assertions: true}}" if by_judge else "{type: assertions}",
+        criteria=_CRITERIA + "".join(map(_criterion, chosen)) if chosen else "",
         compare=_COMPARE if texts > 1 else "",
         executions=_EXECUTIONS_A_TASK * tasks,
     )
+
+
+def _criterion(chosen: criteria.Chosen) -> str:
+    rare = f"    # Only {count(chosen.tasks, 'task')}. A search can propose only if one is held back.\n"
+    spec = yaml.safe_dump(chosen.spec, default_flow_style=True, sort_keys=False, width=math.inf)
+    return f"{rare * chosen.is_rare}    - {spec}"
 
 
 def _manifest(kind: str, name: str, label: str) -> dict[str, Json]:
