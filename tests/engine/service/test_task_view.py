@@ -230,3 +230,15 @@ async def test_moving_the_losses_that_were_read_to_training_does_not_make_a_chan
     moved["sources"][0]["inline"][1]["split"] = "validation"
     status = (await bench.finished("proof", tasks=moved, generators=authored("other"))).status
     assert (status.comparison.losses, status.outcome) == (0, "inconclusive")
+
+
+async def test_no_criterion_shows_the_expected_value_of_hidden_tests(bench):
+    hidden = inline([each | {"tests": {"check.sh": "true"}} for each in rows(4)])
+    scorer = {"type": "container", "container": {"command": ["unused"], "hiddenTests": "compare"}}
+    bench.agent, bench.scorer = lambda text, profile: "wrong", lambda given, profile: "other"
+    handle = await bench.finished(
+        generators=[], tasks=hidden, scorer=scorer, criteria=[{"name": "says", "type": "contains"}]
+    )
+    _, (task,) = await read(handle, id=homed(handle, "train")[0])
+    assert "answer to" in next(handle.run.receipts()).criteria["says"].reason
+    assert task.baseline.attempts[0].criteria["says"].score == 0 and "answer to" not in task.model_dump_json()

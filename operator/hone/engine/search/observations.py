@@ -31,7 +31,7 @@ def of(run: Run, receipt: Receipt, output: str | None) -> wire.Observation:
         steps=steps,
     )
     if receipt.criteria:
-        hidden = _readers_of_hidden_values(run)
+        hidden = readers_of_hidden_values(run)
         seen["criteria"] = {
             name: wire.Mark(score=mark.score, reason="" if name in hidden else message(mark.reason))
             for name, mark in receipt.criteria.items()
@@ -41,7 +41,7 @@ def of(run: Run, receipt: Receipt, output: str | None) -> wire.Observation:
     return seen
 
 
-def _readers_of_hidden_values(run: Run) -> set[str]:
+def readers_of_hidden_values(run: Run) -> set[str]:
     """Name the criteria whose reasons could quote the expected value, where that is a part of hidden tests."""
     criteria = run.manifest.criteria if run.manifest.scorer.hidden_tests else ()
     return {each.spec.name for each in criteria if not each.spec.column and (each.selective or each.spec.container)}

@@ -11,6 +11,7 @@ from hone.api.masking import shown, shown_json
 from hone.api.reports import Answered, Attempted, Compared, Marked
 from hone.engine.runtime.memory import gc_paused
 from hone.engine.runtime.run import Run
+from hone.engine.search.observations import readers_of_hidden_values
 from hone.engine.service.seen import is_held_back
 from hone.measure.receipts import NOISE_REPEATS, Arm, Receipt, Step, tally
 from hone.tasks.script_text import readable_input
@@ -204,6 +205,8 @@ def _attempted(run: Run, receipt: Receipt, task: Task, screen: Callable[[str], s
 
 def _marked(run: Run, criterion: str, receipt: Receipt, task: Task) -> Marked:
     mark = receipt.criteria[criterion]
+    if criterion in readers_of_hidden_values(run):
+        return Marked(score=mark.score)
     reason: str | None = mark.reason
     if not reason and mark.score is not None:
         listed = any(each.spec.name == criterion and not each.spec.container for each in run.manifest.criteria)
