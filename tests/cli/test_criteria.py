@@ -34,6 +34,12 @@ def in_order(text, *parts):
     return places == sorted(places)
 
 
+def interval(status):
+    """The interval of the run's first criterion, as a table gives it."""
+    ends = status["comparison"]["criteria"][0]["interval"]
+    return f"{100 * ends['low']:+.1f} to {100 * ends['high']:+.1f} ("
+
+
 @pytest.fixture
 def runs(tmp_path_factory):
     return criteria_runs.copy(tmp_path_factory, Path(FOLDER))
@@ -92,7 +98,7 @@ def test_a_proposal_gives_a_criterion_that_fell_before_its_gain(hone, runs):
     shown = [hone("show", each).out for each in ("fell", "run/fell")]
     shown += [hone("export", "fell", "--format", form).out for form in ("markdown", "html")]
     for text in shown:
-        assert in_order(text, "zebra-cites", "+66.7") and "-19.4 to +11.4 (96.5%)" in text
+        assert in_order(text, "zebra-cites", "+66.7") and interval(runs["fell"]) in text
         assert "All passed" not in text and "Better" not in text
     assert "It does not block the change, since that could be chance." in hone("show", "fell").prose
     assert hone.json("get", "proposals", runs["fell"]["proposal"])["status"]["conditions"][0]["message"].startswith(

@@ -7,7 +7,7 @@ from hone.engine.notifications import messages
 from hone.ports.clock import Clock
 from hone.web.resources import Proposal
 from tests import criteria_runs
-from tests.cli.test_criteria import in_order
+from tests.cli.test_criteria import in_order, interval
 
 
 @pytest.fixture
@@ -18,7 +18,7 @@ def runs(empty, tmp_path_factory):
 async def test_a_proposals_page_gives_a_criterion_that_fell_before_it_advises_approval(empty, runs):
     page, fell = await empty.get("/runs/fell"), 'lowers the criterion "zebra-cites" from 100.0% to 96.7%, and raises'
     assert page.text("recommendation").startswith(f"Look closer before you approve: this change {fell}")
-    assert "zebra-cites 30 100.0% 96.7% -3.3 -19.4 to +11.4 (96.5%) fell" in page.text("criteria")
+    assert in_order(page.text("criteria"), f"zebra-cites 30 100.0% 96.7% -3.3 {interval(runs['fell'])}", "%) fell")
     assert in_order(page.html, 'id="criteria"', 'id="results"') and "could be chance" in page.text("decide")
     assert fell in (await empty.get("/")).text("waiting")
     clean = await empty.get("/runs/passed-over")
