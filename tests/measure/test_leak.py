@@ -15,7 +15,16 @@ def gate(added, tasks, base=""):
 
 
 @pytest.mark.parametrize("copy", [HELD, HELD.upper(), HELD.replace(" ", "\n  "), json.dumps({"input": HELD})])
-@pytest.mark.parametrize("fields", [{"input": HELD}, {"expected": HELD}, {"input": {"turns": [{"text": HELD}]}}])
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"input": HELD},
+        {"expected": HELD},
+        {"input": {"turns": [{"text": HELD}]}},
+        {"criteria": {"c": [HELD]}},
+        {"state": {"note": HELD}},
+    ],
+)
 def test_held_back_text_is_found_however_it_was_copied(copy, fields):
     result = gate(f"For example: {copy}.", [task("t1", **fields)])
     assert result.result == "failed"

@@ -168,3 +168,18 @@ async def test_an_open_network_stalls_the_run_or_is_noted_in_the_proposal(bench,
         assert handle.status.spend.executions == 0
     else:
         assert (await handle.proposal())["spec"]["sealed"]["evidence"]["networkIsolation"] == network
+
+
+async def test_a_driver_gets_a_conversations_messages_one_by_one_and_only_while_it_holds_the_task(bench):
+    tasks = runs.inline([{"turns": ["first", "second"], "expected": "ok"}])
+    handle = await bench.start(tasks=tasks, generators=[])
+    pod = await handle.pod("baseline")
+    (work,) = await pod.exchange(want=1)
+    assert (work["input"], work["conversation"]) == (None, True)
+
+    async def turn(*said, **other):
+        so_far = {"pod": pod.name, "lease": work["lease"], "turns": [{"user": each, "reply": "ok"} for each in said]}
+        return (await bench.call(handle.token("baseline"), "/sandbox/v1/turn", so_far | other))[1]
+
+    assert [await turn(), await turn("first")] == [{"message": "first"}, {"message": "second"}]
+    assert (await turn("first", "second"), "message" in await turn(pod="another")) == ({"ended": "script"}, False)

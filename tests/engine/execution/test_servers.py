@@ -45,7 +45,7 @@ class Handler(BaseHTTPRequestHandler):
         key, word = self.headers.get("Authorization", " ").split(" ")[-1], str(body.get("input"))
         if body.get("method") == "SendMessage":
             self.reply("application/json", '{"result": {"task": {"id": "1", "status": {"state": "working"}}}}')
-        elif "method" in body or (word == "busy" and len(open(sys.argv[1]).readlines()) < 3):
+        elif "method" in body or (word == "busy" and len(open(sys.argv[1]).readlines()) < 3) or word == "shut":
             self.reply("text/plain", "later", status=503)
         elif word in ("repeat", "blame"):
             print("It was sent", key, file=sys.stderr, flush=True)
@@ -321,3 +321,8 @@ async def test_a_service_that_turns_a_later_turn_away_is_asked_again_in_the_same
     await conversed(service, {"body": {"input": "$input", "session": "$session"}}, ["a", "busy"])
     assert [each["body"]["input"] for each in service.requests] == ["a", "busy", "busy"]
     assert len({each["body"]["session"] for each in service.requests}) == 1
+
+
+async def test_a_conversation_that_a_service_breaks_off_is_not_begun_again(service):
+    handle = await conversed(service, {"body": {"input": "$input", "session": "$session"}}, ["a", "shut"])
+    assert [(each.score, each.failure.kind) for each in handle.receipts()] == [(None, "dropped")]

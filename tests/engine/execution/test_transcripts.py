@@ -236,3 +236,15 @@ async def test_a_command_has_one_folder_for_all_turns_and_a_new_one_for_each_att
     async with Provider() as provider:
         ended = await evaluated(tmp_path, provider, rows, agent=metered.command(source), models=[])
     assert sorted((each["output"], each["score"]) for each in ended.receipts) == [("abc", 1), ("xy", 1)]
+
+
+@pytest.mark.parametrize(("scorer", "kept"), [(END_STATE, True), ({"type": "contains"}, False)])
+async def test_a_run_with_no_more_room_keeps_the_tool_calls_that_a_scorer_read(tmp_path, monkeypatch, scorer, kept):
+    monkeypatch.setattr(limits, "TRANSCRIPT_BYTES", 1)
+    rows = [{"id": "a", "turns": ["refund 1"], "expected": "[1]"}]
+    async with Provider(by_model()) as provider:
+        receipt = (await evaluated(tmp_path, provider, rows, scorer=scorer)).by_task["a"]
+    (turn,) = receipt["transcript"]["turns"]
+    assert (receipt["score"], turn["reply"], "toolCalls" in turn, receipt["calls"]) == (1, "done 1", kept, [])
+    async with metered.opened(tmp_path) as session:
+        assert (await session.call(operations.VERIFY, "run")).verified

@@ -51,3 +51,13 @@ async def test_each_call_gets_its_own_result(bench, exchanges, results):
             tool_calls.note(run, "1.1", made, request, calls)
         assert [call["result"] for _, call in tool_calls.take(run, "1.1", made)] == results
     assert run.store.documents("tool") == []
+
+
+async def test_a_secrets_value_in_a_call_is_not_stored_and_is_put_back(bench):
+    run, made, value = (await bench.start()).run, AttemptCalls(), "plain-words-in-a-row"
+    run.secrets.learn([value])
+    with run.transaction():
+        tool_calls.note(run, "1.1", made, {}, [Requested("a", "look", json.dumps({"key": value}), f"It is {value}")])
+        assert value not in "".join([*run.store.documents("tool"), made.model_dump_json()])
+        taken = tool_calls.take(run, "1.1", made)
+    assert taken == [(0, {"name": "look", "arguments": {"key": value}, "result": f"It is {value}"})]
