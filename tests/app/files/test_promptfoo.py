@@ -100,7 +100,7 @@ async def test_the_agent_sends_the_filled_messages_to_the_model(tmp_path, monkey
 
 
 def criteria_of(made):
-    listed = yaml.safe_load(made.files["run.yaml"])["spec"].get("criteria", [])
+    listed = yaml.safe_load(made.files["run.yaml"])["spec"].get("criteria") or []
     return {each.name: each for each in map(Criterion.model_validate, listed)}
 
 
@@ -170,8 +170,9 @@ def test_assertions_on_tool_calls_convert_only_where_they_mean_the_same(converte
         {"type": "tool-call-f1", "value": ["verify"]},
     ]
     tests = [{"assert": [HAS_A, *same]}, {"assert": [HAS_A, *other]}]
-    made, (first, second) = converted(providers=["openai:gpt-4.1"], tests=tests)
+    made, (first, second) = converted(tests=tests)
     assert first["criteria"] == {"tool-sequence": ["verify", "refund"], "never-delete": []}
     assert ("criteria" in second, second["unconverted"]) == (False, other)
+    assert criteria_of(made) == {}
+    made.files["run.yaml"] = made.files["run.yaml"].replace("# - {", "- {")
     assert criteria_of(made)["never-delete"].tool_calls.only == ["delete"]
-    assert criteria_of(converted(tests=tests)[0]) == {}

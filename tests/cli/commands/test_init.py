@@ -38,3 +38,11 @@ def test_a_converted_metric_is_measured_by_itself(hone):
     hone("apply", "-f", "new")
     found = hone.json("show", "run/prompt")["status"]["evaluation"]["criteria"]
     assert [(each["tasks"], round(each["score"], 2)) for each in found] == [(2, 0.5), (3, 0.67)]
+
+
+def test_a_folder_converted_from_assertions_on_tools_runs_before_it_has_an_agent_with_tools(hone):
+    asserted = "[{type: contains, value: Hi}, {type: 'not-trajectory:tool-used', value: delete}]"
+    Path("promptfooconfig.yaml").write_text(f"prompts: [Hi]\nproviders: [echo]\ntests: [{{assert: {asserted}}}]\n")
+    assert "commented out" in hone("init", "--from", "promptfooconfig.yaml", "new").prose
+    hone("apply", "-f", "new")
+    assert hone.json("show", "run/prompt")["status"]["evaluation"]["score"] == 1

@@ -67,9 +67,14 @@ class Chosen(NamedTuple):
     is_rare: bool
     """Whether a search's held-back tasks may well include none of its tasks."""
 
+    @property
+    def needs_tools(self) -> bool:
+        """Whether it would fail a run of agent.py, which offers the model none."""
+        return bool(self.spec["type"] == "tool-calls")
 
-def chosen(tasks: Sequence[dict[str, Json]], parts: Sequence[Parts], source: Source, *, metered: bool) -> list[Chosen]:
-    """Choose the run's criteria, and give each task their columns. `metered` is whether the agent calls a model."""
+
+def chosen(tasks: Sequence[dict[str, Json]], parts: Sequence[Parts], source: Source) -> list[Chosen]:
+    """Choose the run's criteria, and give each task their columns."""
     users: dict[Part, list[tuple[dict[str, Json], list[Json]]]] = defaultdict(list)
     for task, own in zip(tasks, parts, strict=True):
         for part, expected in own.items():
@@ -81,8 +86,6 @@ def chosen(tasks: Sequence[dict[str, Json]], parts: Sequence[Parts], source: Sou
         judged = 0 if part.kind == "calls" else sum(has_rubric(expected) for _, expected in uses)
         if len(uses) == len(tasks) and all(own == list(map(unweighted, task["expected"])) for task, own in uses):
             continue  # It would repeat the score that decides.
-        if part.kind == "calls" and not metered:
-            continue
         if judged and part.kind == "default":
             source.note(
                 where, "No criterion, since the judge would be asked again for it. To have one, give it a metric."
@@ -95,9 +98,7 @@ def chosen(tasks: Sequence[dict[str, Json]], parts: Sequence[Parts], source: Sou
         spec: dict[str, Json] = {"name": name, "type": "assertions", "column": f"{COLUMN}.{name}"}
         if part.kind == "calls":
             spec |= {"type": "tool-calls"} | ({"toolCalls": {"only": list(part.only)}} if part.only else {})
-            source.note(
-                where, "Only a criterion tests it. agent.py offers no tools, so put your own agent in run.yaml."
-            )
+            source.note(where, "Its criterion is commented out in run.yaml, since agent.py offers no tools.")
         elif judged:
             spec |= {"type": "judge", "judge": {"assertions": True}}
             source.note(where, f"Its criterion asks the judge once more for each of {count(judged, 'task')}.")

@@ -38,7 +38,8 @@ spec:
     sources:
       - file: tasks.jsonl
   scorer: {scorer}
-{criteria}  generators: []                           # measure the prompt as it is; remove this line to look for a better one
+{criteria}\
+  generators: []                           # measure the prompt as it is; remove this line to look for a better one
 {compare}  budget: {{executions: {executions}}}
 """
 _MODELS = """\
@@ -83,7 +84,7 @@ def convert(path: Path, check: Callable[[Json], None]) -> Converted:
     tasks, parts = Cases(source, check, {name for each in texts for name in each.variables}).tasks()
     if not tasks:
         raise _nothing(path, "test", source)
-    chosen = criteria.chosen(tasks, parts, source, metered=model.api != "echo")
+    chosen = criteria.chosen(tasks, parts, source)
     by_judge = any(criteria.has_rubric(task["expected"]) for task in tasks)
     judged = by_judge or any(each.spec["type"] == "judge" for each in chosen)
     if judged:
@@ -101,7 +102,9 @@ def convert(path: Path, check: Callable[[Json], None]) -> Converted:
         files[SECRET] = _yaml(_manifest(names.SECRET, "model", names.ENDPOINT) | secret)
     if source.notes:
         files[NOTES] = "".join(f"{where}: {what}\n" for what, places in source.notes.items() for where in places)
-    return Converted(files, len(tasks), len(texts), [each.spec["name"] for each in chosen], source.notes)
+    return Converted(
+        files, len(tasks), len(texts), [each.spec["name"] for each in chosen if not each.needs_tools], source.notes
+    )
 
 
 def _nothing(path: Path, noun: str, source: Source) -> BadTask:
@@ -127,7 +130,8 @@ def _run(
 def _criterion(chosen: criteria.Chosen) -> str:
     rare = f"    # Only {count(chosen.tasks, 'task')}. A search can propose only if one is held back.\n"
     spec = yaml.safe_dump(chosen.spec, default_flow_style=True, sort_keys=False, width=math.inf)
-    return f"{rare * chosen.is_rare}    - {spec}"
+    start = "    # Uncomment it once the agent offers its model tools:\n    # " if chosen.needs_tools else "    "
+    return f"{rare * chosen.is_rare}{start}- {spec}"
 
 
 def _manifest(kind: str, name: str, label: str) -> dict[str, Json]:
