@@ -130,6 +130,12 @@ async def test_a_server_that_never_starts_stops_the_run_with_its_stderr(bench):
     assert status.summary.endswith("cannot load the model")
 
 
+async def test_a_variable_that_hone_sets_is_filled_in_in_a_servers_command(bench):
+    checked = ["sh", "-c", 'test -f "$0" && exec "$@"', "$(HONE_PROFILE)/prompt.md", *bench.script(SERVER)]
+    (receipt,) = await bench.attempts(server(bench, command=checked), ["ok"])
+    assert receipt.output == "ok"
+
+
 async def test_the_input_is_put_in_the_body_once_and_only_when_the_server_is_ready(bench):
     http = {
         "path": "/echo",

@@ -11,6 +11,7 @@ import aiohttp
 
 from hone.driver import http_task
 from hone.driver.attribution import Watch
+from hone.driver.command import expanded
 from hone.driver.processes import Launcher, Process
 from hone.driver.runners import Scene, Timer, failed, milliseconds, once, timed_out
 from hone.driver.tcp_ports import accepts, is_vacant
@@ -119,9 +120,8 @@ class ServerRunner:
         if not await is_vacant(port):
             return "start", f"Another program, such as a sidecar, listens on port {port}. Change agent.http.port.", b""
         self._port, patience = port, max(_START_SECONDS, self._plan["timeout"])
-        server = self._server = await self._launcher.start(
-            self._plan["command"], {**self._env, "PORT": str(port)}, None
-        )
+        env = {**self._env, "PORT": str(port)}
+        server = self._server = await self._launcher.start(expanded(self._plan["command"], env), env, None)
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(patience):
                 while not server.ended.done():
