@@ -147,6 +147,16 @@ async def test_the_answer_is_found_or_its_lack_is_named(case):
     assert await Server(http, given_back).says() == expected
 
 
+@pytest.mark.parametrize(("stamp", "second"), [({"timestamp": "2026-01-01T10:00:00Z"}, "Thanks."), ({}, "Who?")])
+async def test_a_task_that_has_not_moved_since_its_question_is_waited_for_if_its_timestamp_shows_that(stamp, second):
+    asking = task("input-required", "Who?")
+    asking["status"] |= stamp
+    server, session = Server(A2A, *map(rpc, [asking, asking, asking, task("completed", "Thanks.")])), Session()
+    turns = [{"user": "Hello.", "reply": "Who?"}, {"user": "Ada.", "reply": None}]
+    replies = [await server.client.ask(WORK, session, turns[:n], {}, server._post) for n in (1, 2)]
+    assert [each.said for each in replies] == ["Who?", second]
+
+
 @settings(derandomize=True, deadline=None)
 @given(st.lists(st.text('ab é"{', min_size=1), min_size=1, max_size=4), st.data())
 def test_a_stream_that_is_cut_anywhere_never_gives_a_part_of_the_answer(tokens, data):

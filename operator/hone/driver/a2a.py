@@ -4,6 +4,7 @@ import asyncio
 import time
 import uuid
 from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
 
 from hone.driver.http_answers import Fault, Response, at, items, parsed
 from hone.wire.canonical import Json, as_text
@@ -13,8 +14,6 @@ NEW, OLD = "1.0", "0.3"
 
 Send = Callable[[Json, dict[str, str]], Awaitable[Response]]
 """Posts a body with further headers."""
-Thread = dict[str, Json]
-"""The fields by which a message goes on from the last reply: its contextId, and the taskId of a task that waits."""
 NO_CONTEXT = (
     "Its reply has no contextId, so the conversation cannot go on. Have it give one, or set agent.http.body to "
     "{message: {contextId: $session}}."
@@ -28,13 +27,27 @@ _FAILED = ("failed", "rejected", "canceled", "auth-required")
 _SHORTEST_WAIT, _LONGEST_WAIT = 0.01, 1.0
 
 
+@dataclass
+class Thread:
+    """Where a conversation stands."""
+
+    ids: dict[str, Json] = field(default_factory=dict)
+    """The fields by which a message goes on from the last reply: its contextId, and the taskId of a task that waits."""
+    question: Json = None
+    """The status in which a task last asked for input."""
+
+    def is_stale(self, task: Json) -> bool:
+        """Whether the task is still as it was before it got its input. Only a timestamp can show that."""
+        return bool(at(self.question, "timestamp")) and at(task, "status") == self.question
+
+
 class NotUnderstood(Fault):
     """The server may speak another version."""
 
 
 def request(text: str, thread: Thread) -> dict[str, Json]:
     """Return the parameters of a message. The first has no contextId, so the server starts a new conversation."""
-    return {"message": {"messageId": str(uuid.uuid4()), "role": "ROLE_USER", "parts": [{"text": text}], **thread}}
+    return {"message": {"messageId": str(uuid.uuid4()), "role": "ROLE_USER", "parts": [{"text": text}], **thread.ids}}
 
 
 def goes_on(params: Json) -> bool:
@@ -47,20 +60,20 @@ async def answer(params: dict[str, Json], version: str, send: Send, thread: Thre
     started = time.perf_counter()
     result = await _call(sending, params if version == NEW else _in_old_form(params), version, send, first=True)
     result = at(result, "task") or at(result, "message") or result
-    thread.pop("taskId", None)
+    thread.ids.pop("taskId", None)
     if context := at(result, "contextId"):
-        thread["contextId"] = context
+        thread.ids["contextId"] = context
     if at(result, "parts") is not None:
         return _text(result, "\n")
     # A server should wait for the task, but some do not. Asking again adds about a tenth to the latency at most.
-    while (state := _state(result)) in _UNFINISHED:
+    while (state := _state(result)) in _UNFINISHED or thread.is_stale(result):
         await asyncio.sleep(min(_LONGEST_WAIT, max(_SHORTEST_WAIT, (time.perf_counter() - started) / 10)))
         result = await _call(getting, {"id": at(result, "id")}, version, send)
     if state in _FAILED:
         raise Fault("http", f"Its task ended in the state {state}.")
     said = _text(at(result, "status", "message"), "\n")
     if state == "input-required":
-        thread["taskId"] = at(result, "id")
+        thread.ids["taskId"], thread.question = at(result, "id"), at(result, "status")
         # Its question is its reply, as in any other protocol. Its artifacts are unfinished.
         return said
     if state != "completed":

@@ -36,7 +36,7 @@ class Session:
     """What lasts from turn to turn of one attempt."""
 
     id: str = field(default_factory=lambda: str(uuid.uuid4()))
-    thread: a2a.Thread = field(default_factory=dict)
+    thread: a2a.Thread = field(default_factory=a2a.Thread)
 
 
 Post = Callable[[str, dict[str, str], bytes], Awaitable[Response]]
