@@ -96,6 +96,7 @@ constraints: | $(BIN)/pip
 	printf '%s\n' editables uv | $(RESOLVE) pyproject.toml - --extra dev --python-version 3.11 $(UPGRADE) -o constraints.txt
 	echo openai | $(RESOLVE) - --python-version 3.11 --constraints constraints.txt -o examples/llm/constraints.txt
 	$(RESOLVE) compat/requirements.in --python-version 3.11 $(UPGRADE) -o compat/requirements.txt
+	printf '%s\n' openai-agents starlette uvicorn | $(RESOLVE) - --python-version 3.11 --constraints compat/requirements.txt -o examples/support/requirements.txt
 	$(RESOLVE) constraints.txt --python-version 3.12 --only-binary :all: | diff constraints.txt -
 
 bench: bench-verdicts bench-comparisons bench-conversations bench-fewshot bench-speed bench-observe bench-limits bench-cluster
@@ -137,6 +138,7 @@ demo-cluster: .venv/runnable cluster
 # The model and the browser are fetched first, because the cluster's network reaches nothing outside.
 e2e-setup: install cluster
 	@$(LAUNCHER) image localhost/hone-llm:dev examples/llm
+	@$(LAUNCHER) image localhost/hone-support:dev examples/support
 	$(BIN)/python -c 'from examples.llm import install; install.llama_server(); install.weights()'
 	$(BIN)/python -c 'from e2e.launcher import install; install.browser()'
 

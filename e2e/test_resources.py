@@ -3,15 +3,17 @@
 import pytest
 
 from e2e import objects
-from e2e.cluster import ROOT, execute, holds, message
+from e2e.cluster import IMAGE, ROOT, execute, holds, message
 
 HTTP = {"http": {"body": {"messages": [{"text": "$input"}]}}}
+SHOP = {"name": "shop", "image": IMAGE, "port": 9000}
+POLITE = {"name": "polite", "type": "regex", "regex": {"pattern": "please"}}
 
 
 @pytest.fixture(scope="module")
 def suspended(spaces):
     space = spaces()
-    space.apply(objects.target(), objects.run(agent=HTTP, suspend=True, gates={"minGain": 0.01}))
+    space.apply(objects.target(), objects.run(agent=HTTP, suspend=True, gates={"minGain": 0.01}, criteria=[POLITE]))
     return space
 
 
@@ -21,6 +23,8 @@ def suspended(spaces):
         ({"agent": {"image": "other"}}, "agent cannot change"),
         ({"agent": {"http": {"body": {"messages": "$input"}}}}, "agent cannot change"),
         ({"tasks": {"sources": [{"inline": [objects.row("other"), *objects.rows()[1:]]}]}}, "tasks cannot change"),
+        ({"criteria": None}, "criteria cannot change"),
+        ({"criteria": [POLITE | {"margin": 0.5}]}, "criteria cannot change"),
         ({"gates": None}, "gates cannot change"),
         ({"measurement": {"seed": 1}}, "measurement cannot change"),
         ({"budget": {"executions": 10}}, "can only be raised"),
@@ -49,6 +53,14 @@ def test_a_suspended_run_is_sealed_starts_nothing_and_takes_a_higher_budget(susp
         (objects.run("new", scorer={"regex": {}}), "regex goes only with type: regex"),
         (objects.run("new", generators=[{"type": "authored"}]), "type: authored needs authored"),
         (objects.run("new", agent={"timeout": "0s"}), "timeout must be above zero"),
+        (objects.run("new", agent={"sidecars": [SHOP | {"statePath": "/state"}]}), "statePath needs resetPath"),
+        (objects.run("new", agent={"sidecars": [{"name": "shop", "resetPath": "/reset"}]}), "resetPath needs port"),
+        (
+            objects.run("new", agent={"sidecars": [SHOP | {"resetPath": "/reset"}], "concurrency": 2}),
+            "attempts may not share a sidecar",
+        ),
+        (objects.run("new", criteria=[POLITE | {"margin": 0.1, "strict": True}]), "Set only one of them"),
+        (objects.run("new", criteria=[POLITE | {"toolCalls": {}}]), "toolCalls goes only with type: tool-calls"),
         (
             objects.resource(
                 "ImprovementRun", "new", objects.run()["spec"] | {"tasks": {"sources": [{"file": "t.csv"}]}}

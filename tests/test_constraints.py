@@ -16,7 +16,9 @@ def pins(path):
     return dict(line.split("==") for line in (ROOT / path).read_text(encoding="utf-8").splitlines())
 
 
-@pytest.mark.parametrize("path", ["constraints.txt", "examples/llm/constraints.txt"])
+@pytest.mark.parametrize(
+    "path", ["constraints.txt", "examples/llm/constraints.txt", "examples/support/requirements.txt"]
+)
 def test_each_line_is_a_name_and_a_version_and_nothing_else(path):
     lines = (ROOT / path).read_text(encoding="utf-8").splitlines()
     assert [line for line in lines if not re.fullmatch(r"[a-z0-9-]+==[a-z0-9.]+", line)] == []
@@ -37,3 +39,9 @@ def test_the_example_with_a_model_pins_the_same_versions():
     example = pins("examples/llm/constraints.txt")
     assert "openai" in example
     assert example.items() <= pins("constraints.txt").items()
+
+
+def test_the_support_example_pins_the_versions_that_compat_runs():
+    example = pins("examples/support/requirements.txt")
+    assert "openai-agents" in example
+    assert example.items() <= pins("compat/requirements.txt").items()
