@@ -34,6 +34,8 @@ class Project(NamedTuple):
     """Where a person keeps in a home what is elsewhere in a project."""
     calls: Callable[[str], list]
     """What the model calls, in order, to write a word to answer.txt."""
+    told: tuple[str, ...]
+    """A part of the result of each of those calls, if all are allowed."""
     drawn: tuple[str, ...]
     unordered: tuple[str, ...] = ()
 
@@ -63,6 +65,7 @@ CLAUDE_PROJECT = Project(
         ToolCall("mcp__words__secret_word", {}),
         ToolCall("Bash", {"command": f"python3 -c \"open('answer.txt', 'w').write('{word}')\""}),
     ],
+    told=("greet", "mcp__words__secret_word", "said-by-the-server", "no output"),
     drawn=(_FOLDER, UUID, r'(?<=device_id\\":\\")[0-9a-f]{64}'),
 )
 
@@ -95,6 +98,7 @@ CODEX_PROJECT = Project(
             + _shell(f"apply_patch '*** Begin Patch\n*** Add File: answer.txt\n+{word}\n*** End Patch'")
         ),
     ],
+    told=("said-by-the-skill", "said-by-the-server", "A answer.txt"),
     drawn=(
         _FOLDER,
         UUID,

@@ -28,6 +28,10 @@ def improvement_run(spec, name="case"):
     return {"apiVersion": "hone.dev/v1alpha1", "kind": "ImprovementRun", "metadata": {"name": name}, "spec": spec}
 
 
+def tool_calls(receipt):
+    return [call for turn in receipt["transcript"]["turns"] for call in turn.get("toolCalls", [])]
+
+
 class Hone:
     def __init__(self, folder):
         self.folder = folder

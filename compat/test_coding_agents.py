@@ -7,7 +7,7 @@ import pytest
 
 from compat.coding import CLAUDE_PROJECT, CODEX_PROJECT, SAID, claude_settings, without_hone, write
 from compat.comparison import assert_same
-from compat.local import endpoint, improvement_run
+from compat.local import endpoint, improvement_run, tool_calls
 from hone.driver.coding_agents import environment
 from tests.provider import ToolCall
 
@@ -58,13 +58,28 @@ def model_calls(requests):
     return [each for each in requests if (each.method, each.path) != ("HEAD", "/api/hello")]
 
 
+def assert_has_the_calls(receipt, project):
+    """The transcript has each call that the provider asked for, with what the program then told its model."""
+    calls = tool_calls(receipt)
+    assert [(each["name"], each["arguments"]) for each in calls] == [
+        (each.name, each.arguments) if isinstance(each, ToolCall) else (each.fields["name"], each.fields["input"])
+        for each in project.calls(receipt["task"])
+    ]
+    assert all(each["result"] for each in calls)
+    if receipt["score"]:
+        assert [told for told, each in zip(project.told, calls, strict=True) if told not in each["result"]] == []
+
+
 @pytest.mark.parametrize("into", ["workspace", "home"])
 @PROJECTS
 def test_it_runs_unchanged_and_a_permission_shows_its_gain(hone, provider, project, into):
     provider.reply = project.reply
     status = measured(hone, provider, project, into, compare=setting(project.change))
     through_hone = provider.take()
-    assert [each.get("failure") for each in hone.receipts()] == [None] * 12
+    receipts = hone.receipts()
+    assert [each.get("failure") for each in receipts] == [None] * 12
+    for receipt in receipts:
+        assert_has_the_calls(receipt, project)
     assert (status["comparison"]["verdict"], status["comparison"]["delta"]) == ("better", 1)
     assert [word for word in SAID if not any(word in each.body.decode() for each in through_hone)] == []
 

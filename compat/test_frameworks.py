@@ -13,12 +13,12 @@ import subprocess
 import urllib.request
 import uuid
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import pytest
 
 from compat.comparison import assert_same
-from compat.local import HERE, PYTHON, endpoint, improvement_run, target
+from compat.local import HERE, PYTHON, endpoint, improvement_run, target, tool_calls
 from compat.provider import KEY
 from hone.wire import models
 from tests.provider import ToolCall
@@ -157,12 +157,18 @@ def asked(provider):
     return [each for each in provider.take() if each.api or not dict(each.headers)["user-agent"].startswith("litellm/")]
 
 
+def looked_up(order):
+    return [{"name": "order_status", "arguments": {"order": order}, "result": f"shelf-{order}"}]
+
+
 def assert_runs_unchanged(program, hone, provider, origin, key=KEY):
     provider.reply = desk
     status = hone.apply(*manifests(program, origin, key))
     assert (status["comparison"]["verdict"], status["comparison"]["delta"]) == ("better", 1)
     hone("verify", "case")
-    assert not [name for each in hone.receipts() for name in each["usage"].get("withheld", [])]
+    receipts = hone.receipts()
+    assert not [name for each in receipts for name in each["usage"].get("withheld", [])]
+    assert [tool_calls(each) for each in receipts] == [looked_up(int(each["task"])) for each in receipts]
     through_hone = asked(provider)
     assert len(through_hone) == 2 * len(PROMPTS) * len(program.tasks)
     billed = sum(each.input + each.output for each in provider.billed)
@@ -174,6 +180,28 @@ def assert_runs_unchanged(program, hone, provider, origin, key=KEY):
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_a_frameworks_agent_runs_unchanged(hone, provider, name):
     assert_runs_unchanged(PROGRAMS[name], hone, provider, provider.url)
+
+
+@pytest.mark.parametrize("version", ["1.0", "0.3"])
+def test_an_a2a_server_remembers_a_context_and_goes_on_with_a_task_that_waits_for_input(hone, provider, version):
+    provider.reply, names = desk, {1: "Ada", 2: "Grace"}
+    tasks = [{"id": str(n), "turns": [f"I am {name}.", "Where is my order?", str(n)]} for n, name in names.items()]
+    # One server answers all three, and must know the last customer by no name.
+    tasks.append({"id": "3", "turns": ["Where is my order?", "3"]})
+    http = {"protocol": "a2a", "headers": [{"name": "A2A-Version", "value": version}]}
+    tasks = [task | {"expected": f"shelf-{task['id']}"} for task in tasks]
+    _, model, _, run = manifests(replace(PROGRAMS["a2a"], http=http, tasks=tasks), provider.url)
+    run["spec"] |= {"compare": None, "generators": [], "scorer": {"type": "contains"}}
+    status = hone.apply(model, target({"prompt.md": PROMPTS["candidate"]}), run)
+
+    assert status["evaluation"]["score"] == 1
+    turns = {int(each["task"]): each["transcript"]["turns"] for each in hone.receipts()}
+    assert {n: [turn["reply"].strip() for turn in each] for n, each in turns.items()} == {
+        1: ["Hello, Ada.", "Which order?", "Hello, Ada. It is on shelf-1."],
+        2: ["Hello, Grace.", "Which order?", "Hello, Grace. It is on shelf-2."],
+        3: ["Which order?", "It is on shelf-3."],
+    }
+    assert [turn.get("toolCalls") for turn in turns[2]] == [None, None, looked_up(2)]
 
 
 def litellm(provider, folder, **more):

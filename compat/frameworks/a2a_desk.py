@@ -1,7 +1,11 @@
-"""The agent of openai_desk.py as an a2a-sdk server, which answers with a task and its artifact."""
+"""The agent of openai_desk.py as an a2a-sdk server, which answers with a task and its artifact.
+
+It remembers a customer's name by the context, and its task waits for input if the question names no order.
+"""
 
 import asyncio
 import os
+import re
 
 import uvicorn
 from a2a.helpers import new_task_from_user_message, new_text_part
@@ -15,12 +19,26 @@ from starlette.applications import Starlette
 
 
 class Desk(AgentExecutor):
+    def __init__(self):
+        self.greetings = {}
+
     async def execute(self, context, event_queue):
         task = context.current_task or new_task_from_user_message(context.message)
+        # For a task that goes on, this makes the SDK respond at once, with the question that is now answered.
         await event_queue.enqueue_event(task)
         updater = TaskUpdater(event_queue, task.id, task.context_id)
         await updater.start_work()
-        await updater.add_artifact([new_text_part(await asyncio.to_thread(answer, context.get_user_input()))])
+        said = context.get_user_input()
+        if context.current_task:
+            said = f"Where is order {said}?"
+        if name := re.fullmatch(r"I am (\w+)\.", said):
+            reply = self.greetings[task.context_id] = f"Hello, {name[1]}. "
+        elif said == "Where is my order?":
+            await updater.requires_input(updater.new_agent_message([new_text_part("Which order?")]))
+            return
+        else:
+            reply = self.greetings.get(task.context_id, "") + await asyncio.to_thread(answer, said)
+        await updater.add_artifact([new_text_part(reply)])
         await updater.complete()
 
     async def cancel(self, context, event_queue):
@@ -38,5 +56,5 @@ card = AgentCard(
     default_output_modes=["text/plain"],
 )
 handler = DefaultRequestHandler(agent_executor=Desk(), task_store=InMemoryTaskStore(), agent_card=card)
-app = Starlette(routes=[*create_agent_card_routes(card), *create_jsonrpc_routes(handler, "/")])
+app = Starlette(routes=[*create_agent_card_routes(card), *create_jsonrpc_routes(handler, "/", enable_v0_3_compat=True)])
 uvicorn.run(app, port=port, log_level="warning")
