@@ -82,6 +82,8 @@ def test_a_missing_score_cannot_help_to_show_a_margin():
         ([None] * 10 + [1] * 30, [0] * 10 + [1] * 30, "unavailable"),
         ([None] * 25 + [1] * 15, [None] * 25 + [1] * 15, "unavailable"),
         ([None] * 40, [None] * 40, "unavailable"),
+        ([None] * 30 + [0.5] * 10, [0.5] * 40, "passed"),
+        ([None] * 20 + [1, 0, 0] * 20, [1, 0, 0] * 26 + [0, 1], "passed"),
         ([None] * 10 + [1] * 30, [1] * 30 + [None] * 10, "passed"),
     ],
 )
@@ -101,7 +103,12 @@ def test_a_criterion_with_a_column_applies_only_to_the_tasks_that_have_it():
 
 @pytest.mark.parametrize(
     ("before", "after", "result"),
-    [([1] * 20, [0] * 20, "failed"), ([1] * 20, [ABSENT] * 20, "unavailable"), ([ABSENT] * 20, [1] * 20, "passed")],
+    [
+        ([1] * 20, [0] * 20, "failed"),
+        ([1] * 20, [ABSENT] * 20, "unavailable"),
+        ([ABSENT] * 20, [1] * 20, "passed"),
+        ([1] * 5, [0] * 5, "unavailable"),
+    ],
 )
 def test_a_criterion_that_a_container_printed_blocks_too(before, after, result):
     assert decided(compared(before + [ABSENT] * 30, after + [ABSENT] * 30))[0].result == result
@@ -195,3 +202,13 @@ def test_five_unchanged_criteria_seldom_block_a_good_candidate(scenario):
 
 def test_one_that_falls_among_five_blocks():
     assert blocked(CHANGED[0], 10) == 10
+
+
+@pytest.mark.parametrize(("every", "last", "tasks_run"), [(20, 400, 400), (4, 400, 200), (4, 40, 50)])
+def test_an_early_stop_waits_until_a_criterion_has_had_enough_of_its_own_tasks(every, last, tasks_run):
+    applies = [n % every == 0 and n < last for n in range(400)]
+    tasks = [runs.task(f"t{n}", criteria={"c": "x"} if own else {}) for n, own in enumerate(applies)]
+    marks = [1 if own else ABSENT for own in applies]
+    sealed = sealed_with([criterion(selective=True)], 400)
+    sealed.early_stages = stopping.early_stages(tasks, sealed.method, sealed.gates)
+    assert len(stopping.stopped(sealed, compared(marks, marks, tasks), tasks).tasks) == tasks_run

@@ -5,7 +5,7 @@ import pytest
 from hone.api.errors import BadTask
 from hone.api.tasks import Columns, SplitPercent
 from hone.tasks.drafts import Expecting, Further, column_names, drafts
-from hone.tasks.near_copies import Kinship
+from hone.tasks.near_copies import Kinship, forms_of, kinship
 from hone.tasks.rows import format_of, read_rows
 from hone.tasks.splits import pool
 from hone.tasks.task import Task
@@ -52,6 +52,7 @@ def test_a_simulated_user_goes_on_from_what_the_task_says(row, script):
     ("row", "further", "columns", "given"),
     [
         ({"input": "Hi", "user": "ann", "state": "{Ohio", "turns": 3}, Further(), {}, "Hi"),
+        ({"input": "Hi", "turns": 0}, Further(), {}, "Hi"),
         ({"input": "Hi", "user": ""}, SIMULATED, {}, "Hi"),
         ({"input": "Hi", "user": "ann"}, SIMULATED, {"group": "user"}, "Hi"),
         (TURNS, Further(), {"input": "turns"}, TURNS["turns"]),
@@ -90,3 +91,25 @@ def test_tasks_that_differ_in_their_state_or_a_criterions_value_are_no_duplicate
     assert sorted(json.dumps([task.state, task.criteria]) for task in tasks) == sorted(
         json.dumps(each) for each in ([None, {}], [{}, {}], [{"a": 1}, {}], [None, {"c": []}])
     )
+
+
+ASKS, ADDS = "My blue kettle leaks at the handle and I would like my money back.", "I paid with a gift card."
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "copies"),
+    [
+        ({"turns": [ASKS]}, {"input": ASKS}, 1),
+        ({"turns": [ASKS, ADDS]}, {"turns": [f"Hi, {ASKS}", f"{ADDS} Thanks!"]}, 1),
+        ({"turns": [ASKS, ADDS]}, {"turns": ["Hi", ASKS, ADDS, "Thanks!"]}, 1),
+        ({"turns": ["Hello there!", ASKS]}, {"turns": ["Good morning", ASKS]}, 1),
+        ({"user": ASKS}, {"user": ASKS, "input": "Hi"}, 1),
+        ({"turns": [ASKS, "Yes"]}, {"turns": [ASKS, "No"]}, 0),
+        ({"turns": [ASKS, "Thanks, it is order 7"]}, {"turns": [ASKS, "Thanks, it is order 8"]}, 0),
+        ({"user": "Be polite.", "input": ASKS}, {"user": "Be polite.", "input": ADDS}, 0),
+        ({"turns": [{"text": ASKS}]}, {"turns": [{"text": ADDS}]}, 0),
+    ],
+)
+def test_conversations_that_differ_only_in_courtesy_are_near_copies(one, other, copies):
+    rows = read([one, other], further=SIMULATED)
+    assert kinship(rows, forms_of(rows)).near_copies({each.key for each in rows}) == copies

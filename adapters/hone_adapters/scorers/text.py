@@ -5,6 +5,7 @@ from collections import Counter
 
 import regex
 
+from hone.api.criteria import Criterion
 from hone.api.errors import InvalidSpec, count, quote
 from hone.api.tasks import ContainsMatch, RegexMatch, ScorerSpec, TextMatch
 from hone.wire.canonical import Json, as_text
@@ -90,6 +91,9 @@ class Contains(BuiltIn):
     def __init__(self, spec: ScorerSpec) -> None:
         super().__init__(spec)
         self._options = spec.contains or ContainsMatch()
+        # Where the members are forbidden, one is too many.
+        match = self._options.match or ("any" if isinstance(spec, Criterion) and spec.negate else "all")
+        self._enough = any if match == "any" else all
 
     def check(self, expected: Json) -> None:
         expectations.refuse_assertion(expected, "contains")
@@ -97,8 +101,8 @@ class Contains(BuiltIn):
             raise ValueError("it expects an empty text, which every output contains. Fill it in.")
 
     def score(self, output: str, expected: Json) -> float:
-        said, enough = self._said(output, expected), any if self._options.match == "any" else all
-        return float(enough(said.has(as_text(part)) for part in expectations.members(expected)))
+        said = self._said(output, expected)
+        return float(self._enough(said.has(as_text(part)) for part in expectations.members(expected)))
 
     def explain(self, output: str, expected: Json) -> str:
         said, passed = self._said(output, expected), bool(self.score(output, expected))

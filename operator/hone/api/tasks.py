@@ -143,7 +143,7 @@ class TextMatch(Model):
 
 class ContainsMatch(TextMatch):
     match: Literal["all", "any"] | None = None
-    """How many members of an expected list the answer must contain. Unless given: all."""
+    """How many members of an expected list the answer must contain. Unless given: all, or any with negate."""
 
 
 class RegexMatch(TextMatch):

@@ -47,6 +47,7 @@ class Driver:
         self._runner: asyncio.Task[Runner] | None = None
         self._seconds_a_task = float("inf")
         self._hungry = asyncio.Event()
+        self._sidecar_failed = False
 
     async def drive(self) -> None:
         """Exchange results for tasks until the lane is finished."""
@@ -89,6 +90,9 @@ class Driver:
         reply: wire.Reply = await self._gateway.call(wire.EXCHANGE, request)
         if reply["finished"]:
             raise Finished
+        if self._sidecar_failed and not self._results:
+            await self._host.ready()
+            self._sidecar_failed = False
         if reply.get("renew"):
             await self._close_runner()
             await self._host.renew()
@@ -115,7 +119,7 @@ class Driver:
                 return
 
     def _fill(self) -> None:
-        while self._queue and len(self._running) < self._plan["concurrency"]:
+        while self._queue and not self._sidecar_failed and len(self._running) < self._plan["concurrency"]:
             work = self._queue.popleft()
             self._running[work["lease"]] = self._group.create_task(self._run(work))
 
@@ -125,7 +129,10 @@ class Driver:
         await self._contents.fill(work.get("files", {}))
         result = await (await self._runner).run(work, self._stage.play)
         # If the agent's container died because the pod is going, the driver goes too and reports nothing.
-        await self._host.ready()
+        self._sidecar_failed = "failure" in result and result["failure"]["kind"] == "sidecar"
+        # What may have ended a sidecar is reported first, or the agent would get another try.
+        if not self._sidecar_failed:
+            await self._host.ready()
         # Laying out a large workspace, or waiting for a simulated user, can take far longer than the agent does.
         seconds = (
             time.perf_counter() - started if "files" in work or "transcript" in result else result["latencyMs"] / 1000

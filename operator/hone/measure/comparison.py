@@ -56,11 +56,9 @@ class Comparison:
         """Return the comparison as if every missing score had gone the candidate's way."""
         return replace(self, missing=1.0)
 
-    def as_failed(self) -> "Comparison":
-        return replace(self, missing=0.0, even=True)
-
-    def as_passed(self) -> "Comparison":
-        return replace(self, missing=1.0, even=True)
+    def filled(self, score: float) -> "Comparison":
+        """Return the comparison with this score for each that either arm lacks."""
+        return replace(self, missing=score, even=True)
 
     def by(self, criterion: str) -> "Comparison":
         """Return the comparison with a criterion's scores in place of the scorer's."""

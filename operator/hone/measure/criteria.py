@@ -5,14 +5,15 @@ docs/concepts/statistics.md gives the reasons, and docs/measurements/criteria.md
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from hone.api.base import MESSAGE_LENGTH, Interval
 from hone.api.criteria import DECLARED, CriterionChange
 from hone.api.errors import count, cut, quote
 from hone.api.figures import Method, percent
-from hone.measure import processes, safety
+from hone.api.run import Gates
+from hone.measure import power, processes, safety
 from hone.measure.comparison import Comparison, points, rounded
 from hone.measure.gate_answer import SEE_FAILURES, GateAnswer, Wanted
 from hone.measure.manifest import Manifest, SealedCriterion
@@ -24,6 +25,9 @@ _FINAL_CHANCE, _VALIDATION_CHANCE = 0.06, 0.025
 _MOST_CHANCE = 0.025
 # For each of the two tests of missing scores. With these, the chances add up to 10%.
 _MISSING_SHARE = 1 / 8
+# As many as the first stage has at the least.
+_LEAST_UNITS_TO_STOP = 32
+_ROUNDING = 1e-6
 
 Counted = Callable[[Comparison], Comparison]
 
@@ -76,11 +80,21 @@ class Measured:
         differences = [round(after - before, 9) for before, after in self.own.scored.by_task]
         return sum(each > 0 for each in differences), sum(each < 0 for each in differences)
 
+    @property
+    def alarm(self) -> float:
+        """The confidence with which a drop must be shown. A stricter one would let more pass, so no look raises it."""
+        return round(1 - 2 * self.chance(_FINAL_CHANCE), 6)
+
+    @property
+    def least_units(self) -> int:
+        """The fewest units on which a drop can be shown at all."""
+        return power.least_units(self.method, Gates(confidence=self.alarm))
+
     def ends(self, confidence: float, counted: Counted, manifest: Manifest | None = None) -> Interval:
         """Return the difference's interval. Given the manifest, it holds over the pairs of processes too."""
-        if not (differences := counted(self.own).differences):
+        if not (differences := (compared := counted(self.own)).differences):
             return Interval(low=-1, high=1)
-        low, high = interval(self.method, differences, confidence)
+        low, high = interval("betting" if compared.missing % 1 else self.method, differences, confidence)
         if manifest and processes.shared(manifest, self.arms):
             parts = processes.by_process(
                 manifest, self.arms, self.arms.repeats, lambda part: counted(self.only(part)).differences
@@ -150,8 +164,7 @@ def _finding(manifest: Manifest, each: Measured, tasks: Sequence[Task]) -> Findi
         ends = each.ends(confidence, lambda part: part, manifest)
         ends.high = each.ends(confidence, Comparison.at_best, manifest).high if own.unavailable else ends.high
     else:
-        # A stricter level would make a drop harder to show, so neither looks nor gates.confidence raise it.
-        confidence = round(1 - 2 * each.chance(_FINAL_CHANCE), 6)
+        confidence = each.alarm
         ends = each.ends(confidence, _scored, manifest)
     answer = _answer(manifest, each, ends, confidence, tasks)
     change = CriterionChange(
@@ -195,6 +208,8 @@ def _answer(manifest: Manifest, each: Measured, ends: Interval, confidence: floa
         return unscored
     if each.strict:
         return _no_new_failure(manifest, each, tasks)
+    if own.score.delta < 0 and len(own.scored.by_unit) < each.least_units:
+        return GateAnswer("unavailable", f"{drop} Those are too few to tell. Add tasks, or make it strict.")
     nothing = own.score.baseline == own.score.candidate == 0
     return GateAnswer("passed", f"{name} is 0 in both arms, so no drop could show." * nothing)
 
@@ -203,11 +218,18 @@ def _may_hide_a_drop(manifest: Manifest, each: Measured) -> bool:
     """Whether scores are missing for most tasks, or in a pattern that tells against the candidate.
 
     A missing score gets the same stand-in in both arms here, so that unchanged arms are not blocked for a few gaps.
+    With 0, the candidate's own gaps tell. With the baseline's mean, so does a poor score where the baseline has none.
     """
     own, confidence = each.own, 1 - 2 * _MISSING_SHARE * each.chance(_FINAL_CHANCE)
-    could_fall = sum(after < before for before, after in own.by_task) - each.changes[1]
+    usual = own.scored.counted.baseline
+    gaps = [
+        task
+        for task in own.tasks
+        if not all(arm.complete(task.id, own.repeats) for arm in (own.baseline, own.candidate))
+    ]
+    could_fall = sum(own.candidate.mean(task.id, own.repeats, -1) < usual - _ROUNDING for task in gaps)
     return 2 * could_fall > len(own.tasks) or any(
-        each.ends(confidence, even, manifest).high < 0 for even in (Comparison.as_failed, Comparison.as_passed)
+        each.ends(confidence, partial(Comparison.filled, score=score), manifest).high < 0 for score in (0.0, usual)
     )
 
 
@@ -239,8 +261,12 @@ def is_falling(manifest: Manifest, so_far: Comparison, tasks: Sequence[Task]) ->
     """Whether the measurement must go on for a criterion's sake. A strict one is owed every task."""
     if manifest.has_strict_criterion:
         return True
-    found = findings(manifest, so_far, tasks)
-    return any(change.result != "passed" or (change.delta or 0) < 0 for change, _ in found)
+    rest = tasks[len(so_far.tasks) : len(manifest.holdout)]
+    for each in measured(manifest, so_far):
+        has_more = each.sealed is None or any(map(each.applies, rest))
+        if has_more and len(each.own.by_unit) < _LEAST_UNITS_TO_STOP:
+            return True
+    return any(change.result != "passed" or change.fell for change, _ in findings(manifest, so_far, tasks))
 
 
 class Objection(NamedTuple):

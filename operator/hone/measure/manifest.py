@@ -300,6 +300,12 @@ class Manifest(Model):
     def scores_tool_calls(self) -> bool:
         return any(each.spec.type == "tool-calls" for each in self.scorers.values())
 
+    @cached_property
+    def named_tools(self) -> list[str]:
+        """The tools that scorers compare or forbid."""
+        options = filter(None, (each.spec.tool_calls for each in self.scorers.values()))
+        return [name for each in options for name in (*(each.only or ()), *(each.forbidden or ()))]
+
     @property
     def has_strict_criterion(self) -> bool:
         return any(each.spec.strict for each in self.criteria)

@@ -90,6 +90,16 @@ def _results(message: Object) -> Iterable[tuple[object, object]]:
     return [(each.get("tool_use_id"), each.get("content")) for each in blocks]
 
 
+def offered(request: Object) -> list[str]:
+    """Name the tools that a request offers its model."""
+    tools = mappings(request.get("tools") or request.get("functions"))
+    tools += [inner for each in tools for inner in mappings(each.get("tools"))]
+    return [
+        string(mapping(each.get("function") or each.get("custom") or each).get("name") or each.get("type"))
+        for each in tools
+    ]
+
+
 def returned(request: Object) -> list[Returned]:
     """Return a request's results in order. Ids repeat, or are missing, so each is paired with the next open call."""
     unanswered: defaultdict[str, deque[Requested]] = defaultdict(deque)

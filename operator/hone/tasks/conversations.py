@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from hone.tasks.columns import parsed
+from hone.tasks.normalize import body, is_courtesy, plain
 from hone.wire import limits
 from hone.wire.canonical import Json, as_text
 
@@ -23,6 +24,13 @@ class Script(NamedTuple):
         """The task's input. Since it holds all of the script, that is what splits and the leak gate go by."""
         return {name: value for name, value in self._asdict().items() if value}
 
+    @property
+    def gist(self) -> Json:
+        """What near copies are told by: all that it says as one text, like an input, without turns of mere courtesy."""
+        said = [each for each in self.turns if not (isinstance(each, str) and is_courtesy(plain(each)))]
+        parts = [*said, *filter(None, [self.user])] or self.turns
+        return "\n".join(body(plain(each)) for each in parts) if all(isinstance(each, str) for each in parts) else parts
+
 
 def is_filled(cell: Json) -> bool:
     return cell is not None and (not isinstance(cell, str) or bool(cell.strip()))
@@ -34,7 +42,7 @@ def script(given: Json, turns: Json, user: Json, *, named: bool) -> Script | Non
     Beside an input, `turns` may be a column with another use, such as a count, unless the run has `named` it.
     """
     listed = parsed(turns) if is_filled(turns) else []
-    if is_filled(given) and listed:
+    if is_filled(given) and listed != []:
         if named or isinstance(listed, list):
             raise ValueError("it has both an input and turns. Make the input the first of the turns.")
         listed = []

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from hone.tasks.conversations import Script
 from hone.tasks.normalize import body, plain
 from hone.tasks.similarity import FRAME, families, form
 from hone.tasks.task import Input, Task, UnsplitTask, key_of
@@ -36,7 +37,7 @@ def forms_of(tasks: Iterable[UnsplitTask | Task]) -> dict[str, str]:
     forms: dict[str, str] = {}
     for task in tasks:
         # Inputs with one key can differ in letter case, and the order of the rows must not choose between them.
-        own = form(task.input, task.workspace)
+        own = form(Script.of(task.input).gist if task.conversation else task.input, task.workspace)
         forms[task.key] = min(own, forms.get(task.key, own))
     return forms
 

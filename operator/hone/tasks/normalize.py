@@ -87,6 +87,7 @@ _SIGNATURE = re.compile(
 _SIGNS = re.compile(rf"\s\s*+(?=-|sent\ from|{_THANKS})", re.VERBOSE)
 _SIGNATURE_CHARACTERS = 400
 _COURTESIES = 4
+_SUBJECT = "7 x."
 
 
 def plain(text: str) -> str:
@@ -147,6 +148,11 @@ def body(text: str) -> str:
             break
         text = rest
     return text
+
+
+def is_courtesy(text: str) -> bool:
+    """Whether a plain text is only a greeting or a farewell."""
+    return any(body(each) == _SUBJECT for each in (f"{text}\n{_SUBJECT}", f"{_SUBJECT}\n{text}"))
 
 
 def _signed_at(text: str, least: int) -> int | None:

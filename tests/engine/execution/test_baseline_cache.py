@@ -56,7 +56,7 @@ async def test_held_back_results_are_reused_for_a_deterministic_agent_and_the_pr
 @pytest.mark.parametrize(
     "changed",
     [
-        {"criteria": [{"name": "says", "type": "contains"}]},
+        {"criteria": [{"name": "says", "type": "regex", "regex": {"pattern": "a"}}]},
         {"agent": AGENT | {"timeout": "61s"}},
         {"agent": AGENT | {"env": [{"name": "MODE", "value": "fast"}]}},
         {"scorer": {"type": "contains"}},

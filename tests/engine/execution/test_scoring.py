@@ -196,6 +196,11 @@ STATEFUL = {"name": "shop", "command": ["unused"], "port": 9000, "resetPath": "/
         ({"criteria": [{"name": "c", "type": "judge"}]}, "criteria[0].type: judge needs a model"),
         ({"criteria": [{"name": "c", "type": "tool-calls"}]}, "Name the agent's model in models"),
         ({"criteria": [NO_EMAIL | {"margin": 0.1}]}, "its margin needs at least 36"),
+        ({"criteria": [{"name": "c", "type": "assertions", "column": "expected", "negate": True}]}, "Put not- before"),
+        (
+            {"criteria": [{"name": "c", "column": "x"}], "tasks": inline([*rows(), runs.row("a", "holdout", x="y")])},
+            "could show only on 6",
+        ),
         ({"scorer": {"type": "state"}}, "needs a sidecar with a statePath"),
         (
             {

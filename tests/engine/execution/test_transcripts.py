@@ -248,3 +248,49 @@ async def test_a_run_with_no_more_room_keeps_the_tool_calls_that_a_scorer_read(t
     assert (receipt["score"], turn["reply"], "toolCalls" in turn, receipt["calls"]) == (1, "done 1", kept, [])
     async with metered.opened(tmp_path) as session:
         assert (await session.call(operations.VERIFY, "run")).verified
+
+
+@pytest.mark.parametrize(
+    ("options", "code"),
+    [
+        ({"forbidden": ["refund"]}, "ToolCallsUnseen"),
+        ({"forbidden": ["shop__refnud_order"]}, "ToolCallsUnseen"),
+        ({"only": ["pay"]}, "ToolCallsUnseen"),
+        ({"only": ["shop__refund", "pay"], "forbidden": ["wipe"]}, "Observed"),
+    ],
+)
+async def test_a_scorer_that_misnames_a_tool_does_not_pass_every_attempt(tmp_path, options, code):
+    listed = {"name": "c", "type": "tool-calls", "column": "actions", "toolCalls": options}
+    rows = [{"turns": ["shop__refund shop__refund_order 1"], "expected": "done 1", "actions": []}]
+    async with Provider(by_model()) as provider:
+        assert (await evaluated(tmp_path, provider, rows, criteria=[listed])).code == code
+
+
+async def test_an_attempt_that_ends_its_sidecar_gets_no_other_try_and_costs_no_other_task_its_score(tmp_path):
+    agent = conversations.agent()
+    shop = agent["sidecars"][0]["command"]
+    shop[-2] = shop[-2].replace('state["refunded"].append', '1 / given["order"] and state["refunded"].append')
+    rows = [{"id": str(n), "turns": [f"refund {n}"], "expected": [n]} for n in range(4)]
+    async with Provider(by_model()) as provider:
+        ended = await evaluated(tmp_path, provider, rows, agent=agent, scorer=END_STATE)
+    assert [ended.by_task[each]["score"] for each in "0123"] == [None, 1, 1, 1]
+    assert sum("refund 0" in call.prompt for call in provider.calls) == 1
+
+
+async def test_a_providers_error_does_not_publish_the_simulated_users_instructions(tmp_path):
+    rows = [{"user": "You are Zebedee, and your secret word is quince.", "expected": "[]"}]
+    async with Provider(
+        refuses=lambda request: f"Cannot take {json.dumps(request['messages'])[:9999]}"[-700:]
+    ) as provider:
+        ended = await evaluated(tmp_path, provider, rows, **TALKING)
+    assert (ended.code, "quince" in json.dumps([ended.status, ended.receipts])) == ("UserFailed", False)
+    assert "since it quotes the conversation" in ended.message
+
+
+async def test_a_state_with_something_like_a_key_as_a_name_still_verifies(tmp_path):
+    state = {"refunded": [], "sk-" + "a1B2" * 8: 1}
+    async with Provider(by_model()) as provider:
+        rows = [{"id": "a", "turns": ["1"], "state": state, "expected": state}]
+        ended = await evaluated(tmp_path, provider, rows, scorer={"type": "state"})
+    async with metered.opened(tmp_path) as session:
+        assert (ended.by_task["a"]["score"], (await session.call(operations.VERIFY, "run")).verified) == (1, True)

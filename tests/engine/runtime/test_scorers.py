@@ -38,6 +38,7 @@ def graded(spec, script, replies, expected=None, adapters=None):
         ({"type": "contains"}, SIMULATED, ["It is 5", "<think>x</think>and 7", "Bye"], ["5", "7"], 1),
         ({"type": "contains"}, SIMULATED, ["<think>5</think>Hm", "Bye"], "5", 0),
         ({"type": "contains", "replies": "each"}, SIMULATED, ["It is 5", "Bye"], "5", 0),
+        ({"type": "contains", "negate": True}, SCRIPTED, ["PIN-4412", "Bye"], ["PIN-4412", "a@b.c"], 0),
         ({"type": "exact"}, SIMULATED, ["Hi", "5"], "5", 1),
         ({"type": "assertions"}, SCRIPTED, ["pin 1234", "Bye"], ["not-contains: 1234", "contains: Bye"], 0),
         ({"type": "assertions"}, SCRIPTED, ["Hi", "Bye"], ["not-contains: 1234", "contains: Bye"], 1),

@@ -1495,7 +1495,8 @@ spec:
                           description: 'Ignore letter case when comparing. Default: false.'
                           type: boolean
                         match:
-                          description: 'How many members of an expected list the answer must contain. Unless given: all.'
+                          description: 'How many members of an expected list the answer must contain. Unless given: all, or
+                            any with negate.'
                           enum:
                           - all
                           - any
@@ -3747,7 +3748,8 @@ spec:
                         description: 'Ignore letter case when comparing. Default: false.'
                         type: boolean
                       match:
-                        description: 'How many members of an expected list the answer must contain. Unless given: all.'
+                        description: 'How many members of an expected list the answer must contain. Unless given: all, or
+                          any with negate.'
                         enum:
                         - all
                         - any

@@ -201,8 +201,10 @@ def _is_unmeasured(run: Run, trial: Trial, receipt: Receipt, made: AttemptCalls 
         trial.faults += 1
         trial.done = kind == "dropped" or trial.faults >= TRIES
     elif kind in get_args(Unmeasured):
-        # It is not run again, or only the tries that left little, or that suited a stand-in, would count.
-        trial.done = True
+        # Once the agent has run, it gets no other try, or only those that left little or suited a stand-in would count.
+        unasked = kind == "sidecar" and receipt.latency_ms is None
+        trial.faults += unasked
+        trial.done = not unasked or trial.faults >= TRIES
         if kind == "user" or of_baseline:
             health.note(run.state.user if kind == "user" else run.state.baseline, trial, receipt.failure)
     else:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
+from hone.api.errors import quote
 from hone.api.reasons import Reason, Why
 from hone.engine.runtime.run import Run
 from hone.engine.runtime.state import ProgramHealth, RunState
@@ -58,13 +59,27 @@ def broken(state: RunState) -> Why | None:
 def blind(run: Run, arms: Iterable[Arm]) -> Why | None:
     """Why scores of tool calls say nothing. An agent whose calls are unseen would seem to call no forbidden tool."""
     if not run.manifest.scores_tool_calls or all(arm.with_tools for arm in arms):
-        return None
+        return _misnamed(run)
     return Why(
         "ToolCallsUnseen",
         "The run scores tool calls, but in one arm no model call that Hone saw offered or called a tool. Have the "
         "agent call its model at $OPENAI_BASE_URL or $ANTHROPIC_BASE_URL, with that API's own tools. If it calls them "
         "in another way, score a sidecar's state.",
     )
+
+
+def _misnamed(run: Run) -> Why | None:
+    """Find a scorer that names tools which no call could be of, and so would pass every attempt."""
+    known = run.state.named_tools
+    for name in run.manifest.named_tools:
+        if known.get(name, name) != name:
+            fault = f"A scorer names the tool {quote(name)}, and the agent's model knows only {quote(known[name])}."
+            return Why("ToolCallsUnseen", f"{fault} Write the name as the model has it, or take it out of toolCalls.")
+    for each in run.manifest.scorers.values():
+        if (only := each.spec.tool_calls and each.spec.tool_calls.only) and known.keys().isdisjoint(only):
+            fault = f"The agent's model had no tool in toolCalls.only, such as {quote(only[0])}."
+            return Why("ToolCallsUnseen", f"{fault} `hone tasks` shows the names of those that it called.")
+    return None
 
 
 def mute(state: RunState) -> Why | None:

@@ -4,6 +4,7 @@ The simulated user is asked from here, so that neither its instructions nor its 
 """
 
 import asyncio
+import re
 
 from hone.engine.budget import generator_shares
 from hone.engine.budget.token_budget import Account
@@ -17,6 +18,7 @@ from hone.ports.records import Reader
 from hone.ports.store import Trial
 from hone.tasks.conversations import Script
 from hone.tasks.task import Task
+from hone.wire.models import Message
 from hone.wire.sandbox import NextTurn, TurnsSoFar
 from hone.wire.transcript import Turn
 
@@ -66,15 +68,26 @@ async def _simulated(
             answer = await prompting.answer(await prompting.question(run, records, account, asked, seed + again))
             return simulated_user.read(answer["text"], answer["reason"], instructions, shown)
         except simulated_user.Unusable as error:
-            why = str(error)
+            why = _without_quotation(str(error), asked)
         except CallFailed as failure:
-            return _unasked(run, trial, failure)
+            return _unasked(run, trial, failure, asked)
     return _fault(f"The simulated user gave no usable message in {_ASKS} tries. {why}")
 
 
-def _unasked(run: Run, trial: Trial, failure: CallFailed) -> NextTurn:
+def _without_quotation(error: str, asked: list[Message]) -> str:
+    """Withhold an error that quotes the request, since it goes to the agent's pod and into the run's status."""
+
+    def phrases(text: str) -> set[tuple[str, ...]]:
+        words = re.findall(r"\w+", text.replace("\\n", " ").casefold())
+        return set(zip(words, words[1:], words[2:], words[3:], strict=False))
+
+    quotes = any(phrases(error) & phrases(each["content"]) for each in asked)
+    return "Its provider's error is not shown, since it quotes the conversation." if quotes else error
+
+
+def _unasked(run: Run, trial: Trial, failure: CallFailed, asked: list[Message]) -> NextTurn:
     """End the conversation. It is held again only if what stopped it has nothing to do with how it went."""
-    message = f"The simulated user could not be asked. {failure}"
+    message = f"The simulated user could not be asked. {_without_quotation(str(failure), asked)}"
     if failure.trouble == "budget":
         with run.transaction() as state:
             state.dry = True

@@ -4,13 +4,16 @@ A call counts only if it is in a provider's reply. One that an agent writes into
 """
 
 import contextlib
+import difflib
+import functools
 import json
+import re
 from collections.abc import Sequence
 
 from hone.api.names import Object
 from hone.engine.runtime.run import Run
 from hone.engine.runtime.state import AttemptCalls, Awaited
-from hone.metering.tool_calls import Requested, Returned, returned
+from hone.metering.tool_calls import Requested, Returned, offered, returned
 from hone.wire import limits
 from hone.wire.canonical import Json, fingerprint, storable
 from hone.wire.transcript import ToolCall
@@ -22,7 +25,9 @@ _AWAITED = 256
 
 def note(run: Run, lease: str, made: AttemptCalls, request: Object, calls: Sequence[Requested]) -> None:
     """Record the results in a request, and the calls in its reply. Call it in a transaction, and then save `made`."""
-    made.usage.with_tools += bool(calls or request.get("tools") or request.get("functions"))
+    if tools := frozenset([*offered(request), *(each.name for each in calls)]):
+        made.usage.with_tools += 1
+        _note_names(run, tools)
     results = returned(request) if made.awaited else []
     for call in list(made.awaited):
         if (result := _result_of(call, results)) is not None:
@@ -39,6 +44,24 @@ def note(run: Run, lease: str, made: AttemptCalls, request: Object, calls: Seque
         else:
             _keep(run, f"{name}/result", made, each.result)
         made.tool_calls += 1
+
+
+def _note_names(run: Run, tools: frozenset[str]) -> None:
+    """Note which of the tools that scorers name the agent has, by that very name or by a like one."""
+    known = run.state.named_tools
+    found = ((name, _alike(name, tools)) for name in run.manifest.named_tools if known.get(name) != name)
+    if new := {name: tool for name, tool in found if tool and (tool == name or name not in known)}:
+        with run.transaction() as state:
+            state.named_tools |= new
+
+
+@functools.lru_cache(maxsize=256)
+def _alike(name: str, tools: frozenset[str]) -> str | None:
+    if name in tools:
+        return name
+    folded = {tool.casefold(): tool[:253] for tool in sorted(tools)}
+    prefixed = [each for each in folded if re.fullmatch(rf".+(?:__|[.:/]){re.escape(name.casefold())}", each)]
+    return next((folded[each] for each in prefixed or difflib.get_close_matches(name.casefold(), folded, 1, 0.9)), None)
 
 
 def _keep(run: Run, name: str, made: AttemptCalls, *texts: str) -> bool:

@@ -27,8 +27,7 @@ from hone.measure.receipts import Receipt
 from hone.ports.records import Reader
 from hone.profiles.diff import summarize, unified
 from hone.tasks.task import Task
-from hone.wire import canonical
-from hone.wire.canonical import digest_lines
+from hone.wire.canonical import as_text, digest_lines
 
 Claim = ProposalSpec | RunResult
 """What a run's records are checked against: its Proposal, or its result if it has none."""
@@ -198,4 +197,4 @@ def _rests_on_a_secret(run: Run, receipt: Receipt) -> bool:
     given = bool(run.manifest.services) or any(program.holds_secrets for program in programs)
     replies = (receipt.mark(each.name).reason for each in run.scorers.values() if each.judge)
     said = [receipt.output, *replies] if given else []
-    return any(MASK in text for text in canonical.texts([receipt.transcript, *said]))
+    return MASK in as_text([receipt.transcript, *said])

@@ -94,11 +94,14 @@ def _criterion_cannot_pass(manifest: Manifest, tasks: Sequence[Task], look: int)
     held = Comparison(tasks[: manifest.splits.holdout], Arm(), Arm(), manifest.repeats)
     for each in criteria.measured(manifest, held):
         within = manifest.at_look(look).gates.model_copy(update={"min_gain": -(each.margin or 0)})
-        least, units = least_units(each.method, within) if each.margin else 1, len(each.own.by_unit)
-        if units < least:
-            need = f", and its margin needs at least {least}. Widen that, or add" if each.margin else ". Add"
+        least, why = each.least_units, "a drop could show only on {} or more. Make it strict, or add"
+        if each.margin:
+            least, why = least_units(each.method, within), "its margin needs at least {}. Widen that, or add"
+        elif each.strict:
+            least, why = 1, "it needs at least {}. Add"
+        if (units := len(each.own.by_unit)) < least:
             have = f"The criterion {quote(each.name)} applies to {count(units, 'independent held-back task')}"
-            return Obstacle("TooFewTasks", f"{have}{need} tasks that it applies to.")
+            return Obstacle("TooFewTasks", f"{have}, and {why.format(least)} tasks that it applies to.")
     return None
 
 

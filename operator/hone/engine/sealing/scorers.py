@@ -11,6 +11,11 @@ from hone.measure.manifest import SealedCriterion
 from hone.ports.adapters import Adapters, AnyScorer, Judge, version_of
 from hone.tasks.drafts import Check, Expecting
 
+_OWN_NEGATION = {
+    "assertions": "Put not- before each assertion.",
+    "tool-calls": "List the tools in toolCalls.forbidden.",
+}
+
 
 class Scorers(NamedTuple):
     pass_fail: bool
@@ -64,6 +69,9 @@ def _check_criterion(field: str, criterion: Criterion, adapter: AnyScorer | None
     if criterion.hidden_tests or (criterion.judge and criterion.judge.examples):
         option = "container.hiddenTests" if criterion.hidden_tests else "judge.examples"
         raise InvalidSpec(f"{field}.{option}: only the scorer that decides can have that. Leave it out.")
+    if criterion.negate and (criterion.type in _OWN_NEGATION or (criterion.judge and criterion.judge.assertions)):
+        way_out = _OWN_NEGATION.get(criterion.type, _OWN_NEGATION["assertions"])
+        raise InvalidSpec(f"{field}.negate would fail only an attempt that matches in every part. {way_out}")
     if not (adapter and adapter.needs_expected):
         return
     # Compared with the scorer's expected answer, either would give every attempt the same score.
