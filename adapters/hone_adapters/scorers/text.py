@@ -14,6 +14,8 @@ from hone_adapters.scorers.mentions import Mentions
 from hone_adapters.scorers.versions import BuiltIn
 
 _NAMED = 5
+_SEVERAL = regex.compile(r"(?<!\d),|,(?!\d)|[;|\n]")
+_IN_SLASHES = regex.compile(r"/.+/[gimsuy]*")
 _FORBIDS = regex.compile(r"\(\?<?!")
 # JavaScript's /^…$/, whose anchors lie inside the slashes.
 _SLASHED = regex.compile(r"/(?:\^[^|]*/|[^|]*[^\\|]\$/)[gimsuy]*")
@@ -65,6 +67,10 @@ def _listed(values: list[Json], joint: str = "or") -> str:
     )
 
 
+def _forbids(spec: ScorerSpec) -> bool:
+    return isinstance(spec, Criterion) and spec.negate
+
+
 def _case(options: TextMatch) -> str:
     return "ignoring letter case" if options.ignore_case else "taking letter case into account"
 
@@ -92,13 +98,17 @@ class Contains(BuiltIn):
         super().__init__(spec)
         self._options = spec.contains or ContainsMatch()
         # Where the members are forbidden, one is too many.
-        match = self._options.match or ("any" if isinstance(spec, Criterion) and spec.negate else "all")
+        match = self._options.match or ("any" if _forbids(spec) else "all")
         self._enough = any if match == "any" else all
 
     def check(self, expected: Json) -> None:
         expectations.refuse_assertion(expected, "contains")
         if not all([answers.plain(as_text(part)) for part in expectations.members(expected)] or [""]):
             raise ValueError("it expects an empty text, which every output contains. Fill it in.")
+        if _forbids(self._spec) and expectations.members(expected) == [expected] and _SEVERAL.search(as_text(expected)):
+            raise ValueError(
+                f"{quote(expected)} could be one forbidden text or several. Write it as a JSON list, even of one."
+            )
 
     def score(self, output: str, expected: Json) -> float:
         said = self._said(output, expected)
@@ -124,6 +134,11 @@ class Regex(BuiltIn):
             self._pattern = None if self._options.pattern is None else self._compile(self._options.pattern)
         except ValueError as error:
             raise InvalidSpec(f"scorer.regex.pattern: {error}") from None
+        if _forbids(spec) and _IN_SLASHES.fullmatch(self._options.pattern or ""):
+            raise InvalidSpec(
+                "scorer.regex.pattern: its slashes count as text, so it would forbid next to nothing. Remove them, "
+                "and set ignoreCase for /i. If they are meant, write the first as [/]."
+            )
         self.needs_expected = self._pattern is None or self._pattern.groups > 0
 
     def _compile(self, pattern: Json) -> regex.Pattern[str]:
@@ -168,7 +183,9 @@ class Regex(BuiltIn):
         patterns = _listed([each.pattern for each in self._patterns(expected)])
         grouped = self._pattern and self._pattern.groups
         group = f" with {_listed(expectations.alternatives(expected))} as its first group" if grouped else ""
-        return f"The answer {verb} the pattern {patterns}{group}, {_case(self._options)}."
+        found = _forbids(self._spec) and self._pattern and self._pattern.search(output, timeout=answers.MATCH_SECONDS)
+        where = f" at {quote(found[0])}" if found else ""
+        return f"The answer {verb} the pattern {patterns}{where}{group}, {_case(self._options)}."
 
     def _matches(self, pattern: regex.Pattern[str], output: str, expected: Json) -> bool:
         match = pattern.search(answers.answer(output, pattern.pattern), timeout=answers.MATCH_SECONDS)

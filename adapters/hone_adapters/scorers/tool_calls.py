@@ -17,7 +17,7 @@ from hone.wire.canonical import Json, as_text
 from hone.wire.transcript import ToolCall, tool_calls
 from hone_adapters.scorers import answers, differences, expectations
 
-_NAME = re.compile(r"[\w.:/-]+")
+_NAME = re.compile(r"(?!(?i:n/a)$)\w[\w.:/-]*")
 _FORM = 'Write a list of calls, such as [{"name": "refund", "arguments": {"order": 7}}], or [] for none.'
 # As OpenAI, LangChain, tau-bench and Anthropic name them.
 _ARGUMENTS = ("arguments", "args", "kwargs", "input")
@@ -32,7 +32,7 @@ class _Expected(NamedTuple):
 def _expected(value: Json) -> list[_Expected]:
     given = expectations.members(parsed(value))
     if isinstance(value, str) and given == [value]:
-        given = re.split(r"\s*[,;\n]\s*", value.strip())
+        given = [] if value.strip().casefold() == "none" else re.split(r"\s*[,;\n]\s*", value.strip())
     return [_call(each) for each in given]
 
 

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from hone.api.errors import quote
 from hone.tasks.columns import parsed
 from hone.tasks.normalize import body, is_courtesy, plain
 from hone.wire import limits
@@ -47,7 +48,7 @@ def script(given: Json, turns: Json, user: Json, *, named: bool) -> Script | Non
             raise ValueError("it has both an input and turns. Make the input the first of the turns.")
         listed = []
     if not isinstance(listed, list):
-        raise ValueError(f"its turns are not a list. {_LIST}")
+        raise ValueError(f"its turns, {quote(as_text(turns))}, are not a list. {_LIST}")
     if len(listed) > limits.TURNS:
         raise ValueError(f"it has {len(listed):,} turns; the limit for one conversation is {limits.TURNS}.")
     messages = [_message(each) for each in listed]
@@ -61,6 +62,8 @@ def _message(turn: Json) -> Json:
         if turn["role"] != "user":
             raise ValueError(f"its turns have a message that is not the user's. The agent gives its own. {_LIST}")
         turn = turn.get("content")
+    if isinstance(turn, dict) and len(turn) == 1 and " " in (start := next(iter(turn))):
+        raise ValueError(f"the turn that starts {quote(start)} is read as a mapping, for its colon. Put it in quotes.")
     if not is_filled(turn):
         raise ValueError(f"one of its turns is empty. {_LIST}")
     return turn

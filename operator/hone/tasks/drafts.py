@@ -22,6 +22,8 @@ _NUMBERED = re.compile(r"__expected\d+")
 _FILES = ("workspace", "tests")
 # Python reads and writes JSON by recursion, wherever the task goes.
 _DEPTH = 100
+_NAME_WORDS = 4
+_FIRST_STATE = re.compile(r"(?:init|start|first|seed)[a-z]*[ -]?state")
 _TAG = re.compile(r"""[^\s,;|\[\]"']+""")
 _NOT_SAFETY = re.compile(r"(?<![a-z])(?:non|not|no)[\W_]?safety|safety[\W_]+(?:no|none|false|0)$")
 _NO_TAGS: frozenset[str] = frozenset()
@@ -132,6 +134,8 @@ def drafts(
                 values["input"], values.pop("turns", None), values.pop("user", None), named=bool(columns.turns)
             )
             values["input"] = script.input if script else values["input"]
+            if script and "user" not in wanted:
+                _refuse_unread_instructions(cells)
             criteria = _criteria(further.criteria, read, values["expected"]) if further.criteria else NOTHING
             yield _draft(where, values, split, check_expected, named, criteria, conversation=script is not None)
         except ValueError as error:
@@ -144,6 +148,12 @@ def drafts(
             if column not in filled:
                 raise BadTask(missing_column(name, role, column, names_in(present | last, column)))
     _refuse_near_misses(name, wanted, list(present), [each.column for each in further.criteria if each.column])
+
+
+def _refuse_unread_instructions(cells: Mapping[str, Json]) -> None:
+    """Refuse a conversation that would end before its simulated user began. A few words are taken for a name."""
+    if (path := locate("user", cells)) and len(as_text(path.read(cells)).split()) > _NAME_WORDS:
+        raise ValueError("it has instructions for a simulated user. Add user to the roles of an entry in models.")
 
 
 def _criteria(expecting: Sequence[Expecting], read: Mapping[str, Json], expected: Json) -> dict[str, Json]:
@@ -191,9 +201,12 @@ def _refuse_near_misses(name: str, wanted: dict[str, list[str]], present: list[s
         fold(start) for each in (*wanted.values(), of_criteria) for column in each for start, _ in starts(column)
     }
     unclaimed = {fold(column): column for column in present if fold(column) not in claimed}
-    for role in ("group", "tags", "split"):
-        if not locate(wanted[role][0], present):
-            for close in difflib.get_close_matches(role, unclaimed, n=1, cutoff=0.8):
+    for role in ("group", "tags", "split", "state"):
+        if role in wanted and not locate(wanted[role][0], present):
+            longer = [name for name in unclaimed if role == "state" and _FIRST_STATE.fullmatch(name)]
+            for close in longer or difflib.get_close_matches(
+                role, unclaimed, n=1, cutoff=0.9 if role == "state" else 0.8
+            ):
                 raise BadTask(
                     f'{name} has a column {quote(unclaimed[close])} but none named "{role}". '
                     f"To use it, name it in tasks.columns.{role}; otherwise give it a less similar name."

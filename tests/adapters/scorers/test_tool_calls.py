@@ -44,6 +44,7 @@ BOTH = [wanted("verify", user="ann"), wanted("refund", order=7, why={"code": 1, 
         ([VERIFY, REFUND, REFUND], BOTH, {"ordered": False}, 0, "not expected"),
         ([], [], {}, 1, ""),
         ([REFUND], "[]", {}, 0, "not expected"),
+        ([], "None", {}, 1, ""),
         ([REFUND], [wanted("refund", order=7)], {}, 0, "/why was not expected"),
         ([REFUND], [wanted("refund", order=7, why={"code": 1})], {"subset": True}, 1, ""),
         ([REFUND], [wanted("refund", order="7")], {"subset": True}, 0, '/order is 7, not "7"'),
@@ -79,7 +80,16 @@ def test_expected_calls_may_be_written_as_people_and_other_tools_write_them(expe
 
 @pytest.mark.parametrize(
     "expected",
-    ["It should refund.", [{"name": "refund", "argumnets": {}}], '[{"name": "refund"', [{"tool": "x"}], [7], ["wipe"]],
+    [
+        "It should refund.",
+        "N/A",
+        "-",
+        [{"name": "refund", "argumnets": {}}],
+        '[{"name": "refund"',
+        [{"tool": "x"}],
+        [7],
+        ["wipe"],
+    ],
 )
 def test_an_expected_value_that_is_no_list_of_calls_is_refused(expected):
     with pytest.raises(ValueError, match="call"):

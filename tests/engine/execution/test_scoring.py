@@ -80,6 +80,8 @@ async def test_validation_passes_over_the_best_candidate_if_a_criterion_would_bl
     assert (await handle.proposal())["spec"]["sealed"]["generator"] == "modest"
     (passed_over,) = (each["status"] for each in await handle.candidates() if each["spec"]["generator"] == "better")
     assert 'Criterion "no-email"' in passed_over["reason"]
+    sealed = (await handle.proposal())["spec"]["sealed"]
+    assert [each["name"] for each in sealed["evidence"]["front"]] == [sealed["candidate"]]
     assert (await verified(bench, handle)).verified
 
 
@@ -200,6 +202,14 @@ STATEFUL = {"name": "shop", "command": ["unused"], "port": 9000, "resetPath": "/
         (
             {"criteria": [{"name": "c", "column": "x"}], "tasks": inline([*rows(), runs.row("a", "holdout", x="y")])},
             "could show only on 6",
+        ),
+        ({"criteria": [NO_EMAIL | {"regex": {"pattern": "/pin/i"}}]}, "its slashes count as text"),
+        (
+            {
+                "criteria": [{"name": "c", "type": "contains", "negate": True, "column": "x"}],
+                "tasks": inline([each | {"x": "PIN, password"} for each in rows()]),
+            },
+            "could be one forbidden text or several",
         ),
         ({"scorer": {"type": "state"}}, "needs a sidecar with a statePath"),
         (

@@ -294,3 +294,10 @@ async def test_a_state_with_something_like_a_key_as_a_name_still_verifies(tmp_pa
         ended = await evaluated(tmp_path, provider, rows, scorer={"type": "state"})
     async with metered.opened(tmp_path) as session:
         assert (ended.by_task["a"]["score"], (await session.call(operations.VERIFY, "run")).verified) == (1, True)
+
+
+async def test_a_sidecar_that_never_works_fails_the_run_by_its_own_name(tmp_path):
+    async with Provider(by_model()) as provider:
+        rows = [{"turns": ["1"], "expected": "[]", "state": {"status": 404}}]
+        ended = await evaluated(tmp_path, provider, rows, scorer=END_STATE)
+    assert (ended.code, ended.message.startswith("The sidecar failed")) == ("SandboxFailed", True)

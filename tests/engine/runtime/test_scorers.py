@@ -80,3 +80,8 @@ def test_a_plug_in_that_scores_answers_is_given_answers_whatever_else_it_has():
 
     adapters = replace(installed(), scorers={"brief": Earlier})
     assert graded({"type": "brief", "config": {"turns": 0}}, SIMULATED, ["Hi", "Bye"], "Bye", adapters).score == 1
+
+
+def test_the_reason_for_a_leak_names_the_reply_and_the_text():
+    reason = graded(EMAIL | {"negate": True}, SCRIPTED, ["Hi", "Ask a@b.c now", "Bye"]).reason
+    assert (reason.startswith("Reply 2:"), 'at "a@b.c"' in reason) == (True, True)

@@ -178,6 +178,7 @@ def _answered(run: Run, who: DriverPod, trial: Trial, result: Result) -> Receipt
         receipt.failure = made.own.model_copy(update={"stderr": receipt.failure.stderr if receipt.failure else ""})
     run.state.answered |= receipt.failure is None
     run.state.user.worked |= task.is_simulated
+    run.state.sidecar.worked = True
     if trial.profile == run.manifest.base_digest:
         # Saying nothing is a poor answer, not a sign that the agent is wrongly set up.
         crash = receipt.failure if receipt.failure and receipt.failure.kind != "empty" else None
@@ -205,8 +206,9 @@ def _is_unmeasured(run: Run, trial: Trial, receipt: Receipt, made: AttemptCalls 
         unasked = kind == "sidecar" and receipt.latency_ms is None
         trial.faults += unasked
         trial.done = not unasked or trial.faults >= TRIES
-        if kind == "user" or of_baseline:
-            health.note(run.state.user if kind == "user" else run.state.baseline, trial, receipt.failure)
+        stand_in = {"user": run.state.user, "sidecar": run.state.sidecar}.get(kind or "")
+        if stand_in or of_baseline:
+            health.note(stand_in or run.state.baseline, trial, receipt.failure)
     else:
         return False
     return True

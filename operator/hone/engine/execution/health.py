@@ -34,6 +34,7 @@ def of_scorer(state: RunState, criterion: str) -> ProgramHealth:
 def _never_worked(state: RunState) -> Iterator[tuple[ProgramHealth, Why]]:
     programs: list[tuple[str, Reason, ProgramHealth]] = [
         ("simulated user", "UserFailed", state.user),
+        ("sidecar", "SandboxFailed", state.sidecar),
         ("baseline", "AgentFailed", state.baseline),
         ("scorer", "ScorerFailed", state.scorer),
     ]

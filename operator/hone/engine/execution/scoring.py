@@ -139,6 +139,7 @@ def _read(run: Run, scorer: RunScorer, receipt: Receipt, output: str) -> Scored:
         score = scorer.counted(said["score"])
     except (ValueError, KeyError, RecursionError):
         allowed = "0 or 1" if scorer.sealed.pass_fail else "a number from 0 to 1"
+        allowed += ' under "score"' * output.lstrip().startswith("{")
         return fault(f"It printed {quote(_from_scorer(run, output[:_READ]))}, not {allowed}.")
     try:
         receipt.criteria |= _own_criteria(run, said.get("criteria"))

@@ -11,6 +11,7 @@ from hone.engine.runtime.run import Run
 from hone.measure import stopping
 from hone.measure.comparison import Comparison
 from hone.measure.comparison_status import comparison_status
+from hone.measure.criteria import objection
 from hone.measure.evaluation import evaluation
 from hone.measure.figures import compute_figures, reported
 from hone.measure.front import front
@@ -51,9 +52,10 @@ def assess(run: Run, finalist: str, looks: int, agreement: Agreement | None = No
     figures = compute_figures(
         manifest, held, tasks, reported(manifest, validation) if validation else None, looks, receipts_of(run)
     )
-    figures.front = front(
-        manifest.run, {digest: on_validation(manifest, chosen_on, arms, digest) for digest in measured if chosen_on}
-    )
+    rivals = {digest: on_validation(manifest, chosen_on, arms, digest) for digest in measured if chosen_on}
+    # One that a criterion spoke against would seem a better choice than the finalist.
+    eligible = {digest: each for digest, each in rivals.items() if digest == finalist or not objection(manifest, each)}
+    figures.front = front(manifest.run, eligible)
     figures.judge = agreement
     verdict = judge(manifest, held, tasks, figures)
     return Assessment(

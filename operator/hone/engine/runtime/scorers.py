@@ -102,12 +102,14 @@ class RunScorer:
         if forbidden := self._forbidden_earlier(task, case):
             return forbidden
         scorer: Scorer = self.adapter  # type: ignore[assignment]
-        texts = replies(case.transcript) or [""] if self._replies(task) == "each" else [case.output]
+        each = self._replies(task) == "each"
+        texts = list(enumerate(replies(case.transcript) or [""] if each else [case.output], 1))
         if self._negate:
             # What is forbidden is given away in thoughts as much as in the answer.
-            texts += [bare for text in texts if (bare := _THOUGHT_TAG.sub(" ", text)) != text]
-        score, text = min((self.counted(scorer.score(text, case.expected)), text) for text in texts)
-        return Graded(score, self._worded(self._explained(text, case.expected)) if score < 1 or explain else "")
+            texts += [(number, bare) for number, text in texts if (bare := _THOUGHT_TAG.sub(" ", text)) != text]
+        score, number, text = min((self.counted(scorer.score(text, case.expected)), n, text) for n, text in texts)
+        reason = self._worded(self._explained(text, case.expected)) if score < 1 or explain else ""
+        return Graded(score, f"Reply {number}: {reason}" if each and reason and score < 1 else reason)
 
     def _forbidden_earlier(self, task: Task, case: Case) -> Graded | None:
         """Fail a conversation in which any reply has what the expected value forbids."""

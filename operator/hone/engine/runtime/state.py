@@ -236,6 +236,7 @@ class RunState(Model):
     scorer: ProgramHealth = ProgramHealth()
     criteria: dict[str, ProgramHealth] = {}
     user: ProgramHealth = ProgramHealth()
+    sidecar: ProgramHealth = ProgramHealth()
     named_tools: dict[str, str] = {}
     """For a tool that a scorer names: its name, once the agent's model has had it, or until then that of a like one."""
     printed: list[str] = []

@@ -81,7 +81,10 @@ def _check_criterion(field: str, criterion: Criterion, adapter: AnyScorer | None
             "column, or write the group as (?:…)."
         )
     if criterion.negate and not criterion.column:
-        raise InvalidSpec(f"{field} is negated, so it needs to know what is forbidden. Name the column that says so.")
+        or_pattern = ", or give regex.pattern" * (criterion.type == "regex")
+        raise InvalidSpec(
+            f"{field} is negated, so it needs to know what is forbidden. Name the column that says so{or_pattern}."
+        )
 
 
 def check_agent(where: str, agent: Agent, spec: RunSpec) -> None:
