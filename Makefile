@@ -104,6 +104,7 @@ bench: bench-verdicts bench-comparisons bench-conversations bench-fewshot bench-
 bench-verdicts: install
 	$(BIN)/python -m benchmarks.verdicts
 	$(BIN)/python -m benchmarks.real_verdicts
+	$(BIN)/python -m benchmarks.criteria
 
 bench-conversations: install
 	$(BIN)/python -m benchmarks.taubench

@@ -1,9 +1,6 @@
 """A folder of runs with criteria and conversations, made once and copied for each test. Its names hold "zebra"."""
 
 import asyncio
-import functools
-import shutil
-from concurrent.futures import ThreadPoolExecutor
 
 from hone.api import names
 from hone.library import Hone
@@ -11,6 +8,7 @@ from tests import conversations, metered
 from tests.exports import SECRET
 from tests.proposals import ESCAPE
 from tests.provider import Provider
+from tests.results import copy_of
 from tests.runs import authored, config_map, improvement_run, inline
 
 CITES = {"name": "zebra-cites", "type": "regex", "regex": {"pattern": r"\[\w+\.md\]"}}
@@ -93,16 +91,6 @@ def _build(folder):
     return {each["metadata"]["name"]: each["status"] for each in hone.find(names.RUN)}
 
 
-@functools.cache
-def _built(folder):
-    # In a thread, since the library runs an event loop of its own.
-    with ThreadPoolExecutor(1) as pool:
-        return pool.submit(_build, folder).result()
-
-
 def copy(tmp_path_factory, folder):
     """Returns each run's status by its name. `fell` and `passed-over` have Proposals."""
-    template = tmp_path_factory.getbasetemp() / "criteria"
-    statuses = _built(template)
-    shutil.copytree(template, folder)
-    return statuses
+    return copy_of(_build, tmp_path_factory.getbasetemp() / "criteria", folder)

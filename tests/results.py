@@ -93,15 +93,19 @@ def _build(folder):
 
 
 @functools.cache
-def _built(folder):
+def _built(build, folder):
     # In a thread, since the library runs an event loop of its own.
     with ThreadPoolExecutor(1) as pool:
-        return pool.submit(_build, folder).result()
+        return pool.submit(build, folder).result()
+
+
+def copy_of(build, template, folder):
+    """Builds the template once, copies it to the folder, and returns what `build` returned."""
+    statuses = _built(build, template)
+    shutil.copytree(template, folder)
+    return statuses
 
 
 def copy(tmp_path_factory, folder):
     """Returns each run's status by its name. `slip`, `seen` and `steadied` have Proposals."""
-    template = tmp_path_factory.getbasetemp() / "results"
-    statuses = _built(template)
-    shutil.copytree(template, folder)
-    return statuses
+    return copy_of(_build, tmp_path_factory.getbasetemp() / "results", folder)
