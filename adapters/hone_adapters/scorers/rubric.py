@@ -5,7 +5,7 @@ import json
 from hone.api.tasks import JudgeOptions
 from hone.wire.canonical import Json
 from hone.wire.models import Message
-from hone.wire.transcript import Transcript
+from hone.wire.transcript import Transcript, steps
 
 RUBRIC = """\
 A good answer does what the task asks, and all that it states is correct.
@@ -53,16 +53,10 @@ def question(options: JudgeOptions, task: Json, expected: Json, output: str, not
 
 
 def question_about(options: JudgeOptions, task: Json, expected: Json, done: Transcript, note: str) -> list[Message]:
-    steps: list[Json] = []
-    for turn in done["turns"]:
-        calls = turn.get("toolCalls", ())
-        steps.append({"user": turn["user"]})
-        steps += [{"tool": each["name"], "arguments": each["arguments"], "result": each["result"]} for each in calls]
-        steps.append({"agent": turn["reply"]})
     states = done.get("states")
     shown = {"endStates": states} if states and len(json.dumps(states)) <= _STATE_CHARACTERS else {}
     words = _CONVERSATION | {"rubric": options.rubric or _CONVERSATION_RUBRIC, "note": note}
-    return _messages(options, words, task, expected, {"conversation": steps} | shown)
+    return _messages(options, words, task, expected, {"conversation": steps(done)} | shown)
 
 
 def _messages(options: JudgeOptions, words: dict[str, str], task: Json, expected: Json, work: Json) -> list[Message]:

@@ -33,7 +33,7 @@ class Stage:
         result = await (self._converse(work, ask) if work.get("conversation") else once(work, ask))
         try:
             states = {each["name"]: await _state(each, path) for each in self._stateful if (path := each["statePath"])}
-            if len(canonical(states)) > limits.VALUE_BYTES:
+            if states and len(canonical(states)) > limits.VALUE_BYTES:
                 raise _SidecarFault("The sidecars' states together pass the limit of 1 MiB.")
         except _SidecarFault as fault:
             return failed(work, result["latencyMs"], "sidecar", str(fault), b"")
@@ -79,7 +79,8 @@ async def _request(sidecar: StatePlan, method: str, path: str, state: Json = Non
     try:
         async with aiohttp.request(method, url, json=state, timeout=timeout, allow_redirects=False) as response:
             async for chunk in response.content.iter_any():
-                if len(body := body + chunk) > limits.VALUE_BYTES:
+                body += chunk
+                if len(body) > limits.VALUE_BYTES:
                     raise _SidecarFault(f'Sidecar "{sidecar["name"]}" answered {asked} with more than 1 MiB.')
     except (aiohttp.ClientError, TimeoutError) as error:
         raise _SidecarFault(f'Sidecar "{sidecar["name"]}" did not answer {asked} ({type(error).__name__}).') from None

@@ -25,8 +25,6 @@ _FINAL_CHANCE, _VALIDATION_CHANCE = 0.06, 0.025
 _MOST_CHANCE = 0.025
 # For each of the two tests of missing scores. With these, the chances add up to 10%.
 _MISSING_SHARE = 1 / 8
-# As many as the first stage has at the least.
-_LEAST_UNITS_TO_STOP = 32
 _ROUNDING = 1e-6
 
 Counted = Callable[[Comparison], Comparison]
@@ -257,14 +255,14 @@ def _no_new_failure(manifest: Manifest, each: Measured, tasks: Sequence[Task]) -
     return answer._replace(message=f"Criterion {quote(each.name)} is strict. {answer.message}")
 
 
-def is_falling(manifest: Manifest, so_far: Comparison, tasks: Sequence[Task]) -> bool:
+def is_falling(manifest: Manifest, so_far: Comparison, tasks: Sequence[Task], least_units: int) -> bool:
     """Whether the measurement must go on for a criterion's sake. A strict one is owed every task."""
     if manifest.has_strict_criterion:
         return True
     rest = tasks[len(so_far.tasks) : len(manifest.holdout)]
     for each in measured(manifest, so_far):
         has_more = each.sealed is None or any(map(each.applies, rest))
-        if has_more and len(each.own.by_unit) < _LEAST_UNITS_TO_STOP:
+        if has_more and len(each.own.by_unit) < least_units:
             return True
     return any(change.result != "passed" or change.fell for change, _ in findings(manifest, so_far, tasks))
 

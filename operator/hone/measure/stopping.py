@@ -63,7 +63,7 @@ def ends(manifest: Manifest, so_far: Comparison, tasks: Sequence[Task]) -> bool:
         return settled and _hopeless(so_far, manifest)
     if _large_groups_could_undo(so_far, tasks[: len(manifest.holdout)], manifest.quality_gates):
         return False
-    if criteria.is_falling(manifest, so_far, tasks):
+    if criteria.is_falling(manifest, so_far, tasks, _LEAST_UNITS):
         return False
     figures = compute_figures(manifest, so_far, tasks, None, 0, _UNCITED)
     if manifest.versions.assessment > 2 and figures.holdout.interval.low < manifest.quality_gates.min_gain + _CLEAR:

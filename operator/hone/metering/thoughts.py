@@ -11,3 +11,8 @@ def without_thoughts(reply: str) -> str | None:
     # Some servers put the opening tag in the prompt, so only the closing one is sure to be seen.
     text = _END.split(reply)[-1].strip()
     return None if _START.search(text) else text
+
+
+def untagged(reply: str) -> str:
+    """Return the reply with its thoughts as plain text, so that a scorer reads them too."""
+    return _START.sub(" ", _END.sub(" ", reply))

@@ -91,7 +91,7 @@ class Harvest:
         # A structured request has a form of the agent's own, which may hold the history already.
         if not isinstance(request := incident.request, str):
             return [], True
-        turns = [self._turns.setdefault(request, _Turn.of(request))]
+        turns = [self._turns.setdefault(request, self._turns.get(request) or _Turn.of(request))]
         room = _ROOM - turns[0].size
         for said in self._sessions.before(incident.session, request, incident.number):
             if len(turns) == limits.TURNS or len(said) > room:

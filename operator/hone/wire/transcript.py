@@ -53,6 +53,16 @@ def replies(transcript: Transcript) -> list[str]:
     return [turn["reply"] for turn in transcript["turns"] if turn["reply"] is not None]
 
 
+def steps(transcript: Transcript) -> list[dict[str, Json]]:
+    """List what was said and called, in order, as a model is shown it."""
+    found: list[dict[str, Json]] = []
+    for turn in transcript["turns"]:
+        calls = turn.get("toolCalls", ())
+        made = ({"tool": each["name"], "arguments": each["arguments"], "result": each["result"]} for each in calls)
+        found += [{"user": turn["user"]}, *made, {"agent": turn["reply"]}]
+    return found
+
+
 def rewritten(
     transcript: Transcript, said: Callable[[Json], Json], done: Callable[[Json], Json] | None = None
 ) -> Transcript:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from hone.wire.canonical import Json, as_text
 from hone.wire.generator import Observation, TrainingTask
-from hone.wire.transcript import Transcript
+from hone.wire.transcript import Transcript, steps
 from hone_adapters.generators.support import training
 
 _FIELD_CHARACTERS, _REASON_CHARACTERS, _CONVERSATION_CHARACTERS = 300, 1200, 6000
@@ -109,11 +109,7 @@ def quoted(case: TrainingCase, *, calls: bool = False, around: int | None = None
 
 def _conversation(transcript: Transcript) -> list[Json]:
     """List what was said and called, in order. A long conversation loses the middle of each text, and then its own."""
-    events: list[dict[str, Json]] = []
-    for turn in transcript["turns"]:
-        calls = turn.get("toolCalls", ())
-        made = ({"tool": each["name"], "arguments": each["arguments"], "result": each["result"]} for each in calls)
-        events += [{"user": turn["user"]}, *made, {"agent": turn["reply"]}]
+    events = steps(transcript)
     for most in _MESSAGE_CHARACTERS:
         shown = [{name: clipped(value, most) for name, value in each.items() if value is not None} for each in events]
         shown = list(filter(None, shown))

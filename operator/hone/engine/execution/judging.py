@@ -111,9 +111,7 @@ async def _judgement(
         except CallFailed as failure:
             if failure.trouble != "budget":
                 return fault(f"The judge could not be asked. {failure}")._replace(code=failure.reason)
-            with run.transaction() as state:
-                state.dry = True
-            run.wake()
+            run.run_dry()
             return None
         # A search that closed meanwhile has cancelled the trial.
         if not run.active or run.state.problem or run.state.phase != phase:

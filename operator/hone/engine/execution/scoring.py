@@ -68,15 +68,15 @@ def begin(run: Run, trial: Trial, receipt: Receipt, task: Task, answer: Answer) 
         _put(run, trial, receipt, scorer, scored)
     if waits:
         masked_answers.keep(run, trial, receipt, answer)
-        return _wait(trial, receipt, waits[0])
+        _wait(trial, receipt, waits[0])
+        return None
     masked_answers.check_recomputes(run, receipt, task, answer.output)
     trial.done = True
     return receipt
 
 
-def _wait(trial: Trial, receipt: Receipt, scorer: RunScorer) -> Receipt | None:
+def _wait(trial: Trial, receipt: Receipt, scorer: RunScorer) -> None:
     trial.lane, trial.faults, trial.answer = scorer.lane, 0, receipt.model_dump_json()
-    return None
 
 
 def take(run: Run, trial: Trial, receipt: Receipt, scored: Scored) -> Receipt | None:
@@ -84,7 +84,8 @@ def take(run: Run, trial: Trial, receipt: Receipt, scored: Scored) -> Receipt | 
     task = run.task(trial.task)
     _put(run, trial, receipt, run.scorers[trial.lane], scored)
     if due := [each for each in _due(run, task, receipt) if each.name and each.name not in receipt.criteria]:
-        return _wait(trial, receipt, due[0])
+        _wait(trial, receipt, due[0])
+        return None
     if receipt.masked:
         masked_answers.check_recomputes(run, receipt, task, masked_answers.answer(run, trial).output)
     trial.done = True

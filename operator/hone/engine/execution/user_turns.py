@@ -89,10 +89,7 @@ def _unasked(run: Run, trial: Trial, failure: CallFailed, asked: list[Message]) 
     """End the conversation. It is held again only if what stopped it has nothing to do with how it went."""
     message = f"The simulated user could not be asked. {_without_quotation(str(failure), asked)}"
     if failure.trouble == "budget":
-        with run.transaction() as state:
-            state.dry = True
-        run.wake()
+        run.run_dry()
     if failure.trouble in ("budget", "provider") and lanes.held(run, trial.lane, trial.pod or "", trial.lease):
-        kind = "budget" if failure.trouble == "budget" else "provider"
-        attempt_calls.note_trouble(run, trial, Failure(kind=kind, message=message))
+        attempt_calls.note_trouble(run, trial, Failure(kind=failure.trouble, message=message))
     return _fault(message)

@@ -137,9 +137,7 @@ class _Relay:
         if lanes.role(self._lane) != "agent":
             return
         if failure.trouble == "budget" and run.active:
-            with run.transaction() as state:
-                state.dry = True
-            run.wake()
+            run.run_dry()
         if trial := self._held():
             attempt_calls.note_failure(run, trial, failure)
         elif failure.trouble == "unmetered" and not self._request.lease:

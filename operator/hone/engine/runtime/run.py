@@ -252,6 +252,12 @@ class Run:
 
     # These open a transaction of their own.
 
+    def run_dry(self) -> None:
+        """Note that the budget has refused a call that a trial needs, and ask the reconciler what follows."""
+        with self.transaction() as state:
+            state.dry = True
+        self.wake()
+
     def interrupt(self, problem: Why) -> None:
         """Stop handing out work because of a fault that can be mended. The reconciler then ends the run, resumably."""
         with self.transaction() as state:

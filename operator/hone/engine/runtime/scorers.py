@@ -1,12 +1,11 @@
 """One of a run's scorers, as it was sealed: the one that decides, or a criterion. It says what that reads."""
 
 import contextlib
-import re
 from functools import cached_property
 
 from hone.api.errors import LaterFormat, quote
 from hone.measure.manifest import SealedCriterion, SealedScorer
-from hone.metering.thoughts import without_thoughts
+from hone.metering.thoughts import untagged, without_thoughts
 from hone.ports.adapters import (
     Adapters,
     Case,
@@ -27,7 +26,6 @@ from hone.wire.canonical import Json, as_text
 from hone.wire.models import Message
 from hone.wire.transcript import Transcript, of_answer, replies
 
-_THOUGHT_TAG = re.compile(r"</?think(?:ing)?>", re.IGNORECASE)
 _SEARCHING = ("contains", "regex")
 
 
@@ -66,8 +64,9 @@ class RunScorer:
     def reads_transcript(self, task: Task) -> bool:
         if self.spec.container or isinstance(self.judge, TranscriptJudge):
             options = self.spec.container or self.spec.judge
-            chosen = options.transcript if options else None
-            return task.conversation or self.spec.type not in ("container", "judge") if chosen is None else chosen
+            if options and options.transcript is not None:
+                return options.transcript
+            return task.conversation or self.spec.type not in ("container", "judge")
         return self._reader is not None
 
     def case(self, task: Task, output: str | None, transcript: Transcript | None) -> Case:
@@ -106,7 +105,7 @@ class RunScorer:
         texts = list(enumerate(replies(case.transcript) or [""] if each else [case.output], 1))
         if self._negate:
             # What is forbidden is given away in thoughts as much as in the answer.
-            texts += [(number, bare) for number, text in texts if (bare := _THOUGHT_TAG.sub(" ", text)) != text]
+            texts += [(number, bare) for number, text in texts if (bare := untagged(text)) != text]
         score, number, text = min((self.counted(scorer.score(text, case.expected)), n, text) for n, text in texts)
         reason = self._worded(self._explained(text, case.expected)) if score < 1 or explain else ""
         return Graded(score, f"Reply {number}: {reason}" if each and reason and score < 1 else reason)
