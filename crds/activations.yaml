@@ -23,6 +23,9 @@ spec:
     - jsonPath: .status.outcome
       name: Outcome
       type: string
+    - jsonPath: .status.canary.state
+      name: Canary
+      type: string
     - jsonPath: .status.live.verdict
       name: Live
       type: string
@@ -58,13 +61,16 @@ spec:
           spec:
             description: What is asked for.
             properties:
+              promote:
+                description: 'Write the Proposal although its canary has no verdict: it is still running, or has timed out.'
+                type: boolean
               proposal:
                 description: An approved Proposal to write.
                 maxLength: 253
                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                 type: string
               revert:
-                description: An applied Activation to undo.
+                description: An applied Activation to undo, or one whose canary is to be aborted.
                 maxLength: 253
                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                 type: string
@@ -72,6 +78,8 @@ spec:
             x-kubernetes-validations:
             - message: set exactly one of proposal, revert
               rule: '[has(self.proposal), has(self.revert)].exists_one(x, x)'
+            - message: promote goes only with proposal
+              rule: '!has(self.promote) || has(self.proposal)'
             - message: an Activation's spec cannot change
               rule: self == oldSelf
           status:
@@ -97,6 +105,241 @@ spec:
                 maxLength: 71
                 pattern: ^sha256:[0-9a-f]{64}$
                 type: string
+              canary:
+                description: The trial on a share of real traffic that comes before the write, if its Proposal asks for one.
+                properties:
+                  canary:
+                    description: The success rate on the changed bytes.
+                    properties:
+                      rate:
+                        description: The share of successes, or the mean score; absent with no samples.
+                        type: number
+                      samples:
+                        description: How many requests, scores or tasks the rate is computed from.
+                        minimum: 0
+                        type: integer
+                    required:
+                    - samples
+                    type: object
+                  control:
+                    description: The success rate on the present bytes.
+                    properties:
+                      rate:
+                        description: The share of successes, or the mean score; absent with no samples.
+                        type: number
+                      samples:
+                        description: How many requests, scores or tasks the rate is computed from.
+                        minimum: 0
+                        type: integer
+                    required:
+                    - samples
+                    type: object
+                  copiesRemoved:
+                    description: 'Whether the copies are gone, and no request to create one can still arrive. Default: false.'
+                    type: boolean
+                  delta:
+                    description: The canary's rate minus the control's, over the same minutes.
+                    type: number
+                  deployment:
+                    description: The Deployment that is copied.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                  endedAt:
+                    description: When it ended.
+                    format: date-time
+                    maxLength: 40
+                    type: string
+                  guards:
+                    description: Each guard, with the control as its baseline.
+                    items:
+                      properties:
+                        baseline:
+                          description: Its rate or mean on the prior bytes.
+                          properties:
+                            rate:
+                              description: The share of successes, or the mean score; absent with no samples.
+                              type: number
+                            samples:
+                              description: How many requests, scores or tasks the rate is computed from.
+                              minimum: 0
+                              type: integer
+                          required:
+                          - samples
+                          type: object
+                        current:
+                          description: Its rate or mean on the changed bytes.
+                          properties:
+                            rate:
+                              description: The share of successes, or the mean score; absent with no samples.
+                              type: number
+                            samples:
+                              description: How many requests, scores or tasks the rate is computed from.
+                              minimum: 0
+                              type: integer
+                          required:
+                          - samples
+                          type: object
+                        delta:
+                          description: 'The rise: for a rate the difference, and for a mean a share of the baseline''s.'
+                          type: number
+                        interval:
+                          description: The confidence interval of the rise, which holds however often it is checked.
+                          properties:
+                            high:
+                              description: The upper bound.
+                              type: number
+                            low:
+                              description: The lower bound.
+                              type: number
+                          required:
+                          - low
+                          - high
+                          type: object
+                        message:
+                          description: Its figures in words, or why there are none.
+                          maxLength: 1024
+                          type: string
+                        name:
+                          description: The guard.
+                          maxLength: 40
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                        verdict:
+                          description: 'no-worse: its rise is shown to be within its margin. worse: it is shown to be beyond
+                            it.'
+                          enum:
+                          - no-worse
+                          - worse
+                          - inconclusive
+                          - unavailable
+                          type: string
+                      required:
+                      - name
+                      - verdict
+                      type: object
+                    maxItems: 8
+                    type: array
+                  history:
+                    description: Some of the checks so far, for a chart.
+                    items:
+                      properties:
+                        baseline:
+                          description: For a canary, the control's rate at this check.
+                          type: number
+                        delta:
+                          description: The change in the rate.
+                          type: number
+                        interval:
+                          description: The confidence interval of the change at this check.
+                          properties:
+                            high:
+                              description: The upper bound.
+                              type: number
+                            low:
+                              description: The lower bound.
+                              type: number
+                          required:
+                          - low
+                          - high
+                          type: object
+                        samples:
+                          description: How many samples after the change there were at this check.
+                          minimum: 0
+                          type: integer
+                        time:
+                          description: For a canary, when the check was made.
+                          format: date-time
+                          maxLength: 40
+                          type: string
+                      required:
+                      - samples
+                      - delta
+                      - interval
+                      type: object
+                    maxItems: 40
+                    type: array
+                  interval:
+                    description: The 95% confidence interval of that difference, which holds however often it is checked.
+                    properties:
+                      high:
+                        description: The upper bound.
+                        type: number
+                      low:
+                        description: The lower bound.
+                        type: number
+                    required:
+                    - low
+                    - high
+                    type: object
+                  lookedAt:
+                    description: When the two were last compared.
+                    format: date-time
+                    maxLength: 40
+                    type: string
+                  message:
+                    description: What it waits for or what it found, in words.
+                    maxLength: 4096
+                    type: string
+                  podShare:
+                    description: The canary's share of the pods of the Deployment and both copies; 0.1 is 10%.
+                    type: number
+                  podShareRange:
+                    description: The least and the most that this share has been, as the Deployment scaled.
+                    properties:
+                      high:
+                        description: The upper bound.
+                        type: number
+                      low:
+                        description: The lower bound.
+                        type: number
+                    required:
+                    - low
+                    - high
+                    type: object
+                  pods:
+                    description: How many pods each of the two copies has.
+                    minimum: 0
+                    type: integer
+                  reasonCode:
+                    description: Why it ended, as a code in PascalCase.
+                    maxLength: 253
+                    type: string
+                  start:
+                    description: 'When measuring starts: live.initialDelay after both copies were ready.'
+                    format: date-time
+                    maxLength: 40
+                    type: string
+                  startedAt:
+                    description: When the copies were made. The timeout counts from then.
+                    format: date-time
+                    maxLength: 40
+                    type: string
+                  state:
+                    description: 'Where it stands. It is over in every state after measuring. Only passed and promoted lead
+                      to a write. Default: queued.'
+                    enum:
+                    - queued
+                    - starting
+                    - measuring
+                    - passed
+                    - promoted
+                    - stopped
+                    - timed-out
+                    - aborted
+                    - failed
+                    type: string
+                  template:
+                    description: The digest of that Deployment's pod spec when it was copied. The canary ends if it changes.
+                    maxLength: 71
+                    pattern: ^sha256:[0-9a-f]{64}$
+                    type: string
+                  trafficShare:
+                    description: The canary's share of the requests or scores that were seen.
+                    type: number
+                required:
+                - deployment
+                type: object
               commands:
                 description: The commands that the Ready condition's message suggests, each by itself.
                 items:
@@ -208,10 +451,83 @@ spec:
                     required:
                     - windows
                     type: object
+                  guards:
+                    description: Each guard, before and after the change.
+                    items:
+                      properties:
+                        baseline:
+                          description: Its rate or mean on the prior bytes.
+                          properties:
+                            rate:
+                              description: The share of successes, or the mean score; absent with no samples.
+                              type: number
+                            samples:
+                              description: How many requests, scores or tasks the rate is computed from.
+                              minimum: 0
+                              type: integer
+                          required:
+                          - samples
+                          type: object
+                        current:
+                          description: Its rate or mean on the changed bytes.
+                          properties:
+                            rate:
+                              description: The share of successes, or the mean score; absent with no samples.
+                              type: number
+                            samples:
+                              description: How many requests, scores or tasks the rate is computed from.
+                              minimum: 0
+                              type: integer
+                          required:
+                          - samples
+                          type: object
+                        delta:
+                          description: 'The rise: for a rate the difference, and for a mean a share of the baseline''s.'
+                          type: number
+                        interval:
+                          description: The confidence interval of the rise, which holds however often it is checked.
+                          properties:
+                            high:
+                              description: The upper bound.
+                              type: number
+                            low:
+                              description: The lower bound.
+                              type: number
+                          required:
+                          - low
+                          - high
+                          type: object
+                        message:
+                          description: Its figures in words, or why there are none.
+                          maxLength: 1024
+                          type: string
+                        name:
+                          description: The guard.
+                          maxLength: 40
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                        verdict:
+                          description: 'no-worse: its rise is shown to be within its margin. worse: it is shown to be beyond
+                            it.'
+                          enum:
+                          - no-worse
+                          - worse
+                          - inconclusive
+                          - unavailable
+                          type: string
+                      required:
+                      - name
+                      - verdict
+                      type: object
+                    maxItems: 8
+                    type: array
                   history:
                     description: Some of the checks so far, for a chart.
                     items:
                       properties:
+                        baseline:
+                          description: For a canary, the control's rate at this check.
+                          type: number
                         delta:
                           description: The change in the rate.
                           type: number
@@ -232,6 +548,11 @@ spec:
                           description: How many samples after the change there were at this check.
                           minimum: 0
                           type: integer
+                        time:
+                          description: For a canary, when the check was made.
+                          format: date-time
+                          maxLength: 40
+                          type: string
                       required:
                       - samples
                       - delta
@@ -317,6 +638,9 @@ spec:
                 - unsupported
                 - failed
                 - indeterminate
+                - stopped
+                - timed-out
+                - aborted
                 type: string
               reasonCode:
                 description: Why it ended so, as a code in PascalCase.

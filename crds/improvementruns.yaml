@@ -59,6 +59,31 @@ spec:
               activation:
                 description: What follows approval.
                 properties:
+                  canary:
+                    description: Try the change on a share of real traffic, and write it only if it is within `live`'s margin.
+                    properties:
+                      deployment:
+                        description: 'The Deployment to copy, labelled hone.dev/canary or hone.dev/restart. Unless given:
+                          the one in target.restart, or else in agent.from.'
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                      percent:
+                        description: 'The canary''s share of the pods behind the Service. The control gets as many, and each
+                          has at least one. Default: 10.'
+                        maximum: 40
+                        minimum: 1
+                        type: integer
+                      timeout:
+                        description: 'How long the copies may run. Without a verdict by then, nothing is written. Default:
+                          24h.'
+                        maxLength: 32
+                        pattern: ^([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+$
+                        type: string
+                    type: object
+                    x-kubernetes-validations:
+                    - message: timeout must be 1s or more
+                      rule: '!has(self.timeout) || duration(self.timeout) >= duration(''1s'')'
                   expiresAfter:
                     description: 'How long an approval can be used. Default: 168h.'
                     maxLength: 32
@@ -3031,6 +3056,79 @@ spec:
               live:
                 description: How to measure the change in production once it is written.
                 properties:
+                  guards:
+                    description: Further rates and means from Prometheus. Each can stop or revert a change, and none can show
+                      a gain.
+                    items:
+                      properties:
+                        margin:
+                          description: The rise that is tolerated. For a rate, 0.01 is one point. For a mean, 0.2 is 20%.
+                          maximum: 100
+                          minimum: 0.0001
+                          type: number
+                        mean:
+                          description: An amount for each request, such as latency or cost.
+                          properties:
+                            count:
+                              description: The counters of the requests that it is the sum over, such as request_seconds_count.
+                              maxLength: 1024
+                              pattern: ^([a-zA-Z_:][a-zA-Z0-9_:]*(\{([^{}"'\\`#]|"([^"\\]|\\.)*"|'([^'\\]|\\.)*')*\})?|\{([^{}"'\\`#]|"([^"\\]|\\.)*"|'([^'\\]|\\.)*')*\})$
+                              type: string
+                            sum:
+                              description: The counters of the amount, such as request_seconds_sum.
+                              maxLength: 1024
+                              pattern: ^([a-zA-Z_:][a-zA-Z0-9_:]*(\{([^{}"'\\`#]|"([^"\\]|\\.)*"|'([^'\\]|\\.)*')*\})?|\{([^{}"'\\`#]|"([^"\\]|\\.)*"|'([^'\\]|\\.)*')*\})$
+                              type: string
+                          required:
+                          - sum
+                          - count
+                          type: object
+                        name:
+                          description: Its name in status and messages.
+                          maxLength: 40
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                        rate:
+                          description: A share of requests, such as errors.
+                          properties:
+                            events:
+                              description: The counters of the requests to keep rare, such as requests_total{code=~"5.."}.
+                              maxLength: 1024
+                              pattern: ^([a-zA-Z_:][a-zA-Z0-9_:]*(\{([^{}"'\\`#]|"([^"\\]|\\.)*"|'([^'\\]|\\.)*')*\})?|\{([^{}"'\\`#]|"([^"\\]|\\.)*"|'([^'\\]|\\.)*')*\})$
+                              type: string
+                            total:
+                              description: The counters of all requests.
+                              maxLength: 1024
+                              pattern: ^([a-zA-Z_:][a-zA-Z0-9_:]*(\{([^{}"'\\`#]|"([^"\\]|\\.)*"|'([^'\\]|\\.)*')*\})?|\{([^{}"'\\`#]|"([^"\\]|\\.)*"|'([^'\\]|\\.)*')*\})$
+                              type: string
+                          required:
+                          - events
+                          - total
+                          type: object
+                        type:
+                          description: 'What it keeps from rising: a share of requests, or an amount for each request.'
+                          enum:
+                          - rate
+                          - mean
+                          type: string
+                      required:
+                      - name
+                      - type
+                      - margin
+                      type: object
+                      x-kubernetes-validations:
+                      - message: 'rate goes only with type: rate'
+                        rule: '!has(self.rate) || self.type == ''rate'''
+                      - message: 'mean goes only with type: mean'
+                        rule: '!has(self.mean) || self.type == ''mean'''
+                      - message: 'type: rate needs rate'
+                        rule: self.type != 'rate' || has(self.rate)
+                      - message: 'type: mean needs mean'
+                        rule: self.type != 'mean' || has(self.mean)
+                      - message: 'a rate''s margin is below 1: 0.01 is one point'
+                        rule: self.type != 'rate' || self.margin < 1.0
+                    maxItems: 8
+                    type: array
                   initialDelay:
                     description: 'How long the change takes to reach the agent, after the write and any rollout. Default:
                       2m.'
@@ -3058,6 +3156,12 @@ spec:
                   prometheus:
                     description: Counters that the deployed agent exports.
                     properties:
+                      podLabel:
+                        description: 'The label that holds each series'' pod, by which a canary is told from its control.
+                          Unless given: pod.'
+                        maxLength: 253
+                        pattern: ^[a-zA-Z_][a-zA-Z0-9_]*$
+                        type: string
                       secretRef:
                         description: A Secret labelled hone.dev/endpoint, with baseUrl and an optional token.
                         properties:
@@ -3350,6 +3454,10 @@ spec:
                   rule: self.type != 'replay' || has(self.replay)
                 - message: window must be 1s or more
                   rule: '!has(self.window) || duration(self.window) >= duration(''1s'')'
+                - message: 'guards go only with type: prometheus'
+                  rule: '!has(self.guards) || self.type == ''prometheus'''
+                - message: give each guard a name of its own
+                  rule: '!has(self.guards) || self.guards.all(a, self.guards.exists_one(b, a.name == b.name))'
               measurement:
                 description: How it is measured.
                 properties:
@@ -4267,6 +4375,9 @@ spec:
             - message: live needs a type, or else target.restart, whose rollout it watches
               rule: '!has(self.live) || self.live.type != ''rollout'' || (has(self.target) && has(self.target.restart) &&
                 size(self.target.restart) > 0)'
+            - message: activation.canary needs live with the type prometheus or feedback, which names its measure
+              rule: '!has(self.activation) || !has(self.activation.canary) || (has(self.live) && self.live.type in [''prometheus'',
+                ''feedback''])'
           status:
             default: {}
             description: What the operator found.

@@ -17,6 +17,10 @@
   # Only an Event says why a Job has no pod.
   - {apiGroups: [""], resources: [events], verbs: [create, list]}
   - {apiGroups: [apps], resources: [deployments, statefulsets, daemonsets], verbs: [get, update]}
+  # A canary is a pair of copies of a Deployment. What selects its pods decides which labels they can have.
+  - {apiGroups: [apps], resources: [deployments], verbs: [list, create, delete]}
+  - {apiGroups: [""], resources: [services], verbs: [list]}
+  - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [list]}
   - {apiGroups: [argoproj.io], resources: [rollouts], verbs: [get, update]}
   # A Rollout's workloadRef may name one of these.
   - {apiGroups: [apps], resources: [replicasets], verbs: [get]}
@@ -24,7 +28,7 @@
   # It reads whether one consents to run sandboxes.
   - {apiGroups: [""], resources: [serviceaccounts], verbs: [get]}
   - {apiGroups: [batch], resources: [jobs], verbs: [get, list, watch, create, delete]}
-  - {apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: [get, create, update, delete]}
+  - {apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: [get, list, create, update, delete]}
 {{- end }}
 apiVersion: v1
 kind: ServiceAccount

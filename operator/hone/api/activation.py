@@ -5,12 +5,14 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from hone.api.base import Count, Digest, Model, Name, Rule, Ruled, Status, TargetRef, Time, Word, exactly_one
+from hone.api.canary import CanaryStatus
 from hone.api.live import WORKLOADS, LiveStatus, Restart
 from hone.wire import limits
 
 ActivationOutcome = Literal[
-    "applied", "already-applied", "conflict", "expired", "unsupported", "failed", "indeterminate"
-]
+    "applied", "already-applied", "conflict", "expired", "unsupported", "failed", "indeterminate",
+    "stopped", "timed-out", "aborted",
+]  # fmt: skip
 Effect = Literal["apply", "revert"]
 
 
@@ -18,9 +20,19 @@ class ActivationSpec(Ruled):
     proposal: Name | None = None
     """An approved Proposal to write."""
     revert: Name | None = None
-    """An applied Activation to undo."""
+    """An applied Activation to undo, or one whose canary is to be aborted."""
+    promote: bool | None = None
+    """Write the Proposal although its canary has no verdict: it is still running, or has timed out."""
 
-    rules = (exactly_one("proposal", "revert"), Rule("self == oldSelf", "an Activation's spec cannot change"))
+    rules = (
+        exactly_one("proposal", "revert"),
+        Rule(
+            "!has(self.promote) || has(self.proposal)",
+            "promote goes only with proposal",
+            lambda spec: spec.promote is None or spec.proposal,
+        ),
+        Rule("self == oldSelf", "an Activation's spec cannot change"),
+    )
 
 
 class Written(Model):
@@ -55,6 +67,8 @@ class ActivationStatus(Status):
     """When the outcome was recorded."""
     reverted_by: Name | None = None
     """The Activation that undid it."""
+    canary: CanaryStatus | None = None
+    """The trial on a share of real traffic that comes before the write, if its Proposal asks for one."""
     restarts: Annotated[list[Restart], Field(max_length=WORKLOADS)] = []
     """The workloads that it rolls."""
     live: LiveStatus | None = None
@@ -63,6 +77,8 @@ class ActivationStatus(Status):
     @property
     def bad_news(self) -> str | None:
         """The failed rollout, regression or revert that every view of the change mentions first, if any."""
+        if self.outcome == "stopped":
+            return "its canary was stopped, so it was not written"
         if self.live and self.live.verdict == "regressed":
             harm = "its rollout failed" if self.live.type == "rollout" else "it regressed"
         else:

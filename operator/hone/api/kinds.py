@@ -100,6 +100,7 @@ _KINDS = (
             Column("Target", ".status.target.name"),
             Column("Effect", ".status.effect"),
             Column("Outcome", ".status.outcome"),
+            Column("Canary", ".status.canary.state"),
             Column("Live", ".status.live.verdict"),
             Column("Drifted", _condition("Drifted")),
             Column("Proposal", ".spec.proposal", wide=True),

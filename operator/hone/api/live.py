@@ -16,6 +16,7 @@ from hone.api.base import (
     NameRef,
     Rule,
     Ruled,
+    ShortName,
     Time,
     Word,
     seconds,
@@ -30,6 +31,7 @@ LiveType = Literal["prometheus", "feedback", "replay", "rollout"]
 WORKLOADS = 16
 POINTS = 40
 DIFFERENCES = 40
+GUARDS = 8
 _SOURCES = ("prometheus", "replay")
 _MATCHERS = r"""\{([^{}"'\\`#]|"([^"\\]|\\.)*"|'([^'\\]|\\.)*')*\}"""
 Selector = Annotated[str, Field(max_length=1024, pattern=rf"^([a-zA-Z_:][a-zA-Z0-9_:]*({_MATCHERS})?|{_MATCHERS})$")]
@@ -42,6 +44,52 @@ class PrometheusCounters(Model):
     """The counters of requests that went well, such as tickets_total{correct="true"}. Hone sums their increase."""
     total: Selector
     """The counters of all requests."""
+    pod_label: Annotated[str, Field(max_length=253, pattern=r"^[a-zA-Z_][a-zA-Z0-9_]*$")] | None = None
+    """The label that holds each series' pod, by which a canary is told from its control. Unless given: pod."""
+
+
+class GuardedRate(Model):
+    events: Selector
+    """The counters of the requests to keep rare, such as requests_total{code=~"5.."}."""
+    total: Selector
+    """The counters of all requests."""
+
+
+class GuardedMean(Model):
+    sum: Selector
+    """The counters of the amount, such as request_seconds_sum."""
+    count: Selector
+    """The counters of the requests that it is the sum over, such as request_seconds_count."""
+
+
+class Guard(Ruled):
+    name: ShortName
+    """Its name in status and messages."""
+    type: Literal["rate", "mean"]
+    """What it keeps from rising: a share of requests, or an amount for each request."""
+    rate: GuardedRate | None = None
+    """A share of requests, such as errors."""
+    mean: GuardedMean | None = None
+    """An amount for each request, such as latency or cost."""
+    margin: Annotated[float, Field(ge=0.0001, le=100)]
+    """The rise that is tolerated. For a rate, 0.01 is one point. For a mean, 0.2 is 20%."""
+
+    rules = (
+        *typed_union(("rate", "mean"), needed=("rate", "mean")),
+        Rule(
+            "self.type != 'rate' || self.margin < 1.0",
+            "a rate's margin is below 1: 0.01 is one point",
+            lambda guard: guard.type != "rate" or guard.margin < 1,
+        ),
+    )
+
+    @property
+    def selectors(self) -> tuple[str, str]:
+        """The counters of the part and of the whole."""
+        if self.rate:
+            return self.rate.events, self.rate.total
+        assert self.mean is not None
+        return self.mean.sum, self.mean.count
 
 
 class Replay(Model):
@@ -66,6 +114,8 @@ class Live(Ruled):
     """The fewest samples needed, both before and after the change. With fewer, there is no verdict."""
     margin: Annotated[float, Field(ge=0, le=0.99)] = 0.02
     """The fall that is tolerated; 0.02 is two points."""
+    guards: Annotated[list[Guard], Field(max_length=GUARDS)] | None = None
+    """Further rates and means from Prometheus. Each can stop or revert a change, and none can show a gain."""
     on_regression: Literal["report", "revert"] = "report"
     """What to do on a regression or a failed rollout. With revert, approving the Proposal also approves undoing it."""
 
@@ -75,6 +125,16 @@ class Live(Ruled):
             "!has(self.window) || duration(self.window) >= duration('1s')",
             "window must be 1s or more",
             lambda live: seconds(live.window) >= 1,
+        ),
+        Rule(
+            "!has(self.guards) || self.type == 'prometheus'",
+            "guards go only with type: prometheus",
+            lambda live: live.guards is None or live.prometheus,
+        ),
+        Rule(
+            "!has(self.guards) || self.guards.all(a, self.guards.exists_one(b, a.name == b.name))",
+            "give each guard a name of its own",
+            lambda live: len({each.name for each in live.guards or ()}) == len(live.guards or ()),
         ),
     )
 
@@ -93,6 +153,23 @@ class Drift(Model):
     """The standard deviation of their rates beyond sampling; absent with fewer than three."""
 
 
+class GuardStatus(Model):
+    name: ShortName
+    """The guard."""
+    verdict: Literal["no-worse", "worse", "inconclusive", "unavailable"]
+    """no-worse: its rise is shown to be within its margin. worse: it is shown to be beyond it."""
+    message: Line = ""
+    """Its figures in words, or why there are none."""
+    baseline: Rate | None = None
+    """Its rate or mean on the prior bytes."""
+    current: Rate | None = None
+    """Its rate or mean on the changed bytes."""
+    delta: float | None = None
+    """The rise: for a rate the difference, and for a mean a share of the baseline's."""
+    interval: Interval | None = None
+    """The confidence interval of the rise, which holds however often it is checked."""
+
+
 class LivePoint(Model):
     samples: Count
     """How many samples after the change there were at this check."""
@@ -100,6 +177,10 @@ class LivePoint(Model):
     """The change in the rate."""
     interval: Interval
     """The confidence interval of the change at this check."""
+    baseline: float | None = None
+    """For a canary, the control's rate at this check."""
+    time: Time | None = None
+    """For a canary, when the check was made."""
 
 
 class LiveStatus(Model):
@@ -123,6 +204,8 @@ class LiveStatus(Model):
     """Some of the checks so far, for a chart."""
     drift: Drift | None = None
     """How much the rate moves by itself. The interval is widened by it."""
+    guards: Annotated[list[GuardStatus], Field(max_length=GUARDS)] = []
+    """Each guard, before and after the change."""
     start: Time | None = None
     """When the window opens."""
     looked_at: Time | None = None

@@ -21,6 +21,10 @@ SECRET = "Secret"
 POD = "Pod"
 SERVICE_ACCOUNT = "ServiceAccount"
 ROLLOUT = "Rollout"
+DEPLOYMENT = "Deployment"
+SERVICE = "Service"
+NETWORK_POLICY = "NetworkPolicy"
+AUTOSCALER = "HorizontalPodAutoscaler"
 
 # Labels by which an owner consents.
 TARGET = "hone.dev/target"
@@ -28,6 +32,7 @@ SOURCE = "hone.dev/source"
 SANDBOX = "hone.dev/sandbox"
 ENDPOINT = "hone.dev/endpoint"
 RESTART = "hone.dev/restart"
+CANARY = "hone.dev/canary"
 
 # Labels on what Hone makes.
 RUN_NAME = "hone.dev/run"
@@ -37,6 +42,8 @@ BACKUP_OF = "hone.dev/backup-of"
 ONE_OFF = "hone.dev/one-off"
 WRITER = "hone.dev/activation-uid"
 WRITE_STATE = "hone.dev/write"
+CANARY_OF = "hone.dev/canary-of"
+COPY = "hone.dev/copy"
 
 # Annotations.
 INTENT = "hone.dev/intent"
@@ -83,6 +90,7 @@ def unlabelled(obj: Object, name: str) -> NotLabelled | None:
         SANDBOX: "open to sandboxes",
         ENDPOINT: "an endpoint",
         RESTART: "open to restarts",
+        CANARY: "open to canaries",
     }[name]
     where = "" if meta["namespace"] == "default" else f" -n {meta['namespace']}"
     overwrite = "" if label(obj, name) is None else " --overwrite"
@@ -90,7 +98,7 @@ def unlabelled(obj: Object, name: str) -> NotLabelled | None:
     return NotLabelled(f'{kind} "{meta["name"]}" is not {use}. To allow it:', command)
 
 
-def activation(metadata: Object, **spec: str) -> Object:
+def activation(metadata: Object, **spec: str | bool) -> Object:
     return {"apiVersion": API_VERSION, "kind": ACTIVATION, "metadata": metadata, "spec": spec}
 
 

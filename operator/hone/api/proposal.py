@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from hone.api.base import Count, Digest, Gate, Message, Model, Name, Rule, Status, TargetRef, Time, Word
+from hone.api.canary import CanaryRecord
 from hone.api.figures import Figures
 from hone.api.findings import FINDINGS, Coverage, Finding
 from hone.api.live import WORKLOADS, DeployedAgent, Live, SealedEndpoint, Workload
@@ -12,7 +13,7 @@ from hone.api.run import ActivationPolicy
 from hone.api.yardstick import Cue
 
 Decision = Literal["approve", "reject", "request-changes", "feedback"]
-ProposalState = Literal["awaiting-review", "approved", "rejected", "changes-requested", "activated"]
+ProposalState = Literal["awaiting-review", "approved", "rejected", "changes-requested", "activated", "stopped"]
 
 DIFF_LENGTH = 65536
 REVIEWS_KEPT = 50
@@ -127,7 +128,7 @@ class RecordedReview(Review):
 
 class ProposalStatus(Status):
     state: ProposalState | None = None
-    """Where it stands."""
+    """Where it stands. stopped: it was approved, but its canary did harm."""
     reviews: Annotated[list[RecordedReview], Field(max_length=REVIEWS_KEPT)] = []
     """The latest 50 reviews, oldest first."""
     undecided_under: Word | None = None
@@ -136,10 +137,14 @@ class ProposalStatus(Status):
     """Whether the automatic Activation was created. It is not created twice."""
     activation: Name | None = None
     """The Activation that used the approval."""
+    canary: CanaryRecord | None = None
+    """Its latest canary. This outlasts the Activation that ran it."""
 
     def has_copied(self, review: Review) -> bool:
         return bool(self.reviews) and self.reviews[-1].model_dump(exclude={"time"}) == review.model_dump()
 
     def state_after(self, review: Review | None) -> ProposalState:
         """Where the Proposal stands, if that is its latest review."""
+        if self.canary and self.canary.state == "stopped" and not self.activation:
+            return "stopped"
         return "activated" if self.activation else _DECIDED.get(review.decision if review else "", "awaiting-review")

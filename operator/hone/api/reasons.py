@@ -19,6 +19,8 @@ ActivationReason = Literal[
     "Written", "Restored", "AlreadyWritten", "WriteInterrupted", "NotFound", "NotApproved", "ApprovalExpired",
     "AdmissionAbsent", "Unverified", "ContentRefused", "TargetChanged", "TargetGone", "TargetImmutable", "NotLabelled",
     "AgentChanged", "ApplyingOff", "WriteRefused", "NothingToRevert", "BackupUnusable",
+    "CanaryWorse", "CanaryCrashed", "CanaryTimedOut", "CanaryAborted", "CanaryRefused", "CanaryDisturbed",
+    "NothingToPromote", "NothingWritten",
 ]  # fmt: skip
 LiveReason = Literal[
     "Measured", "TargetChanged", "NotFound", "NoData", "NotRolledOut", "RolloutFailed", "ReplayFailed",

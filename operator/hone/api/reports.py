@@ -85,6 +85,8 @@ class Forecast(Model):
     """The run's models, each with its roles and price."""
     deployed_agent: DeployedAgent | None = None
     """Where the agent comes from, and what its sandbox would leave out or override."""
+    canary: str | None = None
+    """What a canary would copy, and the share that its pods would have."""
     coverage: Coverage | None = None
     findings: list[Finding] = []
     generators: list[GeneratorStatus]

@@ -7,6 +7,7 @@ from pydantic import Field
 from hone.api.agent import Agent, CodeCheck, Program
 from hone.api.base import Count, Digest, Duration, Line, Message, Model, Money, Name, NameRef, Rule, Ruled, Status, Word
 from hone.api.budget import RAISE_ONLY, Budget
+from hone.api.canary import Canary
 from hone.api.catalog import CatalogSpec
 from hone.api.comparison import Compare, ComparisonStatus, EvaluationStatus
 from hone.api.criteria import DECLARED, Criterion
@@ -92,6 +93,8 @@ class ActivationPolicy(Model):
     """automatic writes on approval; manual waits for someone to create an Activation."""
     expires_after: Duration = "168h"
     """How long an approval can be used."""
+    canary: Canary | None = None
+    """Try the change on a share of real traffic, and write it only if it is within `live`'s margin."""
 
 
 FIXED_FIELDS = (
@@ -211,6 +214,12 @@ class RunRequest(Ruled):
             " || (has(self.target) && has(self.target.restart) && size(self.target.restart) > 0)",
             "live needs a type, or else target.restart, whose rollout it watches",
             lambda run: not run.live or run.live.type != "rollout" or (run.target and run.target.restart),
+        ),
+        Rule(
+            "!has(self.activation) || !has(self.activation.canary)"
+            " || (has(self.live) && self.live.type in ['prometheus', 'feedback'])",
+            "activation.canary needs live with the type prometheus or feedback, which names its measure",
+            lambda run: not run.activation.canary or (run.live and run.live.type in ("prometheus", "feedback")),
         ),
     )
 

@@ -13,7 +13,7 @@ from hone.kube.client import Absent, Client
 from hone.ports.clock import Clock
 from hone.ports.records import Conflict, Key, Refused, Unreachable
 
-JOB, POD, NETWORK_POLICY, NAMESPACE = "Job", names.POD, "NetworkPolicy", "Namespace"
+JOB, POD, NETWORK_POLICY, NAMESPACE = "Job", names.POD, names.NETWORK_POLICY, "Namespace"
 
 _RESOURCES = {
     **{kind.name: (names.API_VERSION, kind.plural) for kind in KINDS.values()},
@@ -24,6 +24,7 @@ _RESOURCES = {
     **{kind: ("apps/v1", kind.lower() + "s") for kind in ("Deployment", "StatefulSet", "DaemonSet", "ReplicaSet")},
     "PodTemplate": ("v1", "podtemplates"),
     names.ROLLOUT: ("argoproj.io/v1alpha1", "rollouts"),
+    names.AUTOSCALER: ("autoscaling/v2", "horizontalpodautoscalers"),
     JOB: ("batch/v1", "jobs"),
     NETWORK_POLICY: ("networking.k8s.io/v1", "networkpolicies"),
     "RoleBinding": ("rbac.authorization.k8s.io/v1", "rolebindings"),

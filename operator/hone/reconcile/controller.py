@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import AbstractAsyncContextManager
 
-from hone.api import names
+from hone.api import canary, names
 from hone.api.names import Object
 from hone.engine.world import World
 from hone.ports.records import Conflict, Key
@@ -116,7 +116,10 @@ class Controller:
 
     def _work_for(self, key: Key, obj: Object | None) -> Work:
         if key.kind == names.ACTIVATION:
-            return "following" if obj and "outcome" in obj.get("status", {}) else "writing"
+            status = obj.get("status", {}) if obj else {}
+            # A canary waits on Prometheus, which no revert may wait behind.
+            watching = "outcome" in status or status.get("canary", {}).get("state") in canary.RUNNING
+            return "following" if watching else "writing"
         if key.kind != names.RUN:
             return "reviewing"
         # Runs are sealed one at a time, so those that wait for that must not take the turns of those under way.

@@ -12,7 +12,7 @@ from hone.api.budget import Budget
 from hone.api.errors import BadInput
 from hone.api.figures import Holdout
 from hone.api.models import Price
-from hone.api.run import ActivationPolicy, Measurement, Objective, SplitCounts
+from hone.api.run import Measurement, Objective, SplitCounts
 from hone.app.adapters import installed
 from hone.app.client.local import LocalBackend
 from hone.engine.proof import bundle_read
@@ -155,9 +155,7 @@ def test_nothing_planted_and_no_hash_survives_deidentifying(made, whole, plain):
     assert {json.loads(line)["seed"] for line in plain["receipts.jsonl"].splitlines()} == {0}
 
 
-@pytest.mark.parametrize(
-    "part", [SplitCounts, Measurement, Budget, ActivationPolicy, Objective, Price, Holdout, Tokens]
-)
+@pytest.mark.parametrize("part", [SplitCounts, Measurement, Budget, Objective, Price, Holdout, Tokens])
 def test_a_part_that_is_copied_whole_can_hold_no_free_text(part):
     schemas = []
     json.loads(json.dumps(part.model_json_schema()), object_hook=schemas.append)

@@ -28,6 +28,13 @@ groups:
           summary: >-
             {{ $labels.workload }} failed to roll out after a write to {{ $labels.target }}. To see whether it was reverted:
             hone show activation/{{ $labels.activation }} -n {{ $labels.namespace }}
+      - alert: HoneCanaryNotWritten
+        expr: max by (namespace, target, activation, reason) (hone_canary{state=~"stopped|timed-out|failed"}) == 1
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            The canary of a change to {{ $labels.target }} ended with {{ $labels.reason }}, and nothing was written:
+            hone show activation/{{ $labels.activation }} -n {{ $labels.namespace }}
       - alert: HoneLiveUnavailable
         expr: max by (namespace, target, activation) (hone_live_verdict{verdict="unavailable"}) == 1
         for: 30m

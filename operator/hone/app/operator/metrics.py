@@ -38,6 +38,13 @@ _GAUGES = {
     "hone_live_change": ("The change in that Activation's live rate.", ("namespace", "target")),
     "hone_live_change_low": ("The lower bound of that change's interval.", ("namespace", "target")),
     "hone_live_change_high": ("The upper bound of that change's interval.", ("namespace", "target")),
+    "hone_canary": (
+        "1, with the state of the target's latest canary, and the reason once it has ended.",
+        ("namespace", "target", "activation", "state", "reason"),
+    ),
+    "hone_canary_change": ("That canary's rate minus its control's.", ("namespace", "target")),
+    "hone_canary_change_low": ("The lower bound of that difference's interval.", ("namespace", "target")),
+    "hone_canary_change_high": ("The upper bound of that difference's interval.", ("namespace", "target")),
     "hone_rollout_failed": (
         "1, while the target's latest write has a failed rollout, and for an hour at least.",
         ("namespace", "target", "activation", "workload"),
@@ -68,6 +75,7 @@ class Metrics(Observer):
         self._proposals: dict[Key, _Proposal] = {}
         self._writes: dict[Key, Object] = {}
         """What followed each applied Activation."""
+        self._canaries: dict[Key, Object] = {}
         self.registry = CollectorRegistry()
         counter = partial(Counter, registry=self.registry)
         ProcessCollector(registry=self.registry)
@@ -108,6 +116,13 @@ class Metrics(Observer):
         self._samples.pop(key, None)
         self._proposals.pop(key, None)
         self._writes.pop(key, None)
+        self._canaries.pop(key, None)
+        if (
+            obj
+            and key.kind == names.ACTIVATION
+            and (canary := obj.get("status", {}).get("canary", {})).get("startedAt")
+        ):
+            self._canaries[key] = canary | {"history": None, "target": obj["status"]["target"]["name"]}
         if obj and key.kind == names.ACTIVATION and (status := obj.get("status", {})).get("outcome") == "applied":
             self._writes[key] = {field: status.get(field) for field in ("live", "restarts", "target", "finishedAt")}
         if obj and key.kind == names.PROPOSAL:
@@ -117,7 +132,8 @@ class Metrics(Observer):
 
     def collect(self) -> Sequence[GaugeMetricFamily]:
         values: dict[tuple[str, tuple[str, ...]], float] = {("hone_operator_info", (hone.__version__,)): 1}
-        for samples in [*self._samples.values(), _live_samples(self._writes), _rollouts(self._writes, self._clock)]:
+        latest = [_live_samples(self._writes), _rollouts(self._writes, self._clock), _canary_samples(self._canaries)]
+        for samples in [*self._samples.values(), *latest]:
             for name, labels, value in samples:
                 values[name, labels] = values.get((name, labels), 0) + value
         awaiting: Tally[str] = Tally({key.namespace: 0 for key in self.known()})
@@ -154,6 +170,16 @@ def _live_samples(statuses: dict[Key, Object]) -> list[_Sample]:
         samples.append(("hone_live_verdict", (*labels, activation, live["verdict"]), 1))
         if live.get("interval"):
             samples += _with_bounds("hone_live_change", labels, live)
+    return samples
+
+
+def _canary_samples(canaries: dict[Key, Object]) -> list[_Sample]:
+    ordered = sorted(canaries.items(), key=lambda item: item[1]["startedAt"])
+    samples: list[_Sample] = []
+    for labels, (name, canary) in {(key.namespace, each["target"]): (key.name, each) for key, each in ordered}.items():
+        samples.append(("hone_canary", (*labels, name, canary["state"], canary.get("reasonCode", "none")), 1))
+        if canary.get("interval"):
+            samples += _with_bounds("hone_canary_change", labels, canary)
     return samples
 
 

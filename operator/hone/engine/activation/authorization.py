@@ -34,6 +34,11 @@ OUTCOMES: dict[Reason, ActivationOutcome] = {
     "ApplyingOff": "unsupported",
     "NotLabelled": "unsupported",
     "TargetImmutable": "unsupported",
+    "CanaryWorse": "stopped",
+    "CanaryCrashed": "stopped",
+    "CanaryTimedOut": "timed-out",
+    "CanaryAborted": "aborted",
+    "NothingWritten": "aborted",
 }
 """The outcome that each reason gives. Any other reason gives "failed"."""
 

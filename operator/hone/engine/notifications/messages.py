@@ -43,7 +43,11 @@ async def activation_finished(
     target = status.target.name if status.target else None
     what = "reverted a change to" if status.effect == "revert" else "changed"
     text = f"{what} {_inert(target)}." if target and status.outcome == "applied" else f"ended as {status.outcome}."
-    data = {"target": target, "outcome": status.outcome, "effect": status.effect}
+    data: Object = {"target": target, "outcome": status.outcome, "effect": status.effect, "reason": status.reason_code}
+    if canary := status.canary:
+        figures = canary.model_dump(mode="json", include={"state", "reason_code", "delta", "interval"})
+        gap = "" if canary.delta is None else f", at {100 * canary.delta:+.1f} points"
+        data["canary"], text = figures, f"{text} Its canary ended as {canary.state} ({canary.reason_code}){gap}."
     await _post(obj, "activation.finished", text, data, records, store, clock)
 
 

@@ -18,7 +18,7 @@ from hone.api.figures import Holdout
 from hone.api.live import DeployedAgent
 from hone.api.proposal import KeyChange, Sealed
 from hone.api.result import RunResult, Tried
-from hone.api.run import Gates
+from hone.api.run import ActivationPolicy, Gates
 from hone.api.tasks import ScorerProgram, ScorerSpec
 from hone.api.trajectory import Trajectory
 from hone.engine.proof import bundle_write
@@ -157,7 +157,7 @@ def _manifest(real: Manifest, tasks_digest: str, serials: _Serials) -> Manifest:
         confirmations=real.confirmations,
         budget=real.budget,
         plan=BudgetPlan(validation_tasks=real.plan.validation_tasks, reserve=real.plan.reserve, generators=[]),
-        activation=real.activation,
+        activation=_without_canary(real.activation),
         early_stages=real.early_stages,
         suspects=[serials.of("task", each) for each in real.suspects],
         processes=real.processes,
@@ -318,5 +318,10 @@ def _sealed(real: Sealed, twin: Run, serials: _Serials) -> Sealed:
         gates=_gates(real.gates),
         evidence=evidence,
         deployed_agent=twin.manifest.deployed_agent,
-        activation=real.activation,
+        activation=_without_canary(real.activation),
     )
+
+
+def _without_canary(policy: ActivationPolicy) -> ActivationPolicy:
+    """Leave out the canary, which names a Deployment, as `live` is left out."""
+    return ActivationPolicy(mode=policy.mode, expires_after=policy.expires_after)

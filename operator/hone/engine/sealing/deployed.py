@@ -59,7 +59,7 @@ class Resolver:
         container = workload_pods.container_of(obj, source.container)
         taking = Taking(agent, obj, container, self.guard, self.target, aliases)
         whole = await self._filled(taking)
-        self.deployed_ways.update(_ways_to_target(taking))
+        self.deployed_ways.update(workload_pods.ways_to(aliases, taking.pod, container))
         return whole, DeployedAgent(
             checked=True,
             message=f'The agent was taken from container "{container["name"]}" of {wanted.kind} "{wanted.name}".',
@@ -91,20 +91,6 @@ class Resolver:
         agent = _with_profile_in_place(taking, agent, target, variables.plain.get("HONE_PROFILE"))
         taking.differences += _overridden(agent, variables, target)
         return agent
-
-
-def _ways_to_target(taking: Taking) -> Iterator[tuple[str | None, str]]:
-    for variable in taking.container.get("env") or ():
-        ref = (variable.get("valueFrom") or {}).get("configMapKeyRef") or {}
-        if ref.get("name") in taking.aliases:
-            yield ref.get("key"), f"variable {quote(variable['name'])}"
-    volumes = {each["name"]: each for each in taking.pod.get("volumes") or ()}
-    for mount in taking.container.get("volumeMounts") or ():
-        volume = volumes.get(mount["name"], {})
-        for source in (volume, *((volume.get("projected") or {}).get("sources") or ())):
-            if (ref := source.get("configMap") or {}).get("name") in taking.aliases:
-                keys = [each["key"] for each in ref.get("items") or ()] or [mount.get("subPath") or None]
-                yield from ((key, f"volume {quote(mount['name'])}") for key in keys)
 
 
 def _without_a_cluster(agent: Agent) -> DeployedAgent:

@@ -78,6 +78,7 @@ async def forecast(obj: Object, sealer: Sealer, locks: Locks, pending: Pending) 
         else None,
         models=[_describe(model) for model in manifest.models],
         deployed_agent=manifest.deployed_agent if manifest.deployed_agent.noteworthy else None,
+        canary=sealing.canary,
         coverage=manifest.evidence.coverage if manifest.evidence else None,
         findings=[each.cited() for each in manifest.findings],
         generators=generator_statuses(manifest, {}),

@@ -88,6 +88,13 @@ class Inputs:
     archive: bytes = b""
     """The zip that holds the trees."""
 
+    def digests(self) -> dict[str, str]:
+        """Return a digest of the tasks and one of the evidence, each of which changes only if its content does."""
+        tasks = [digest(canonical(each.source.inline or []) + each.data()) for each in self.sources]
+        gathered = self.evidence or Gathered([], {})
+        traces = [digest(held) if isinstance(held, bytes) else file_digest(held) for _, held in gathered.traces]
+        return {"tasks": digest(canonical(tasks)), "evidence": digest(canonical([traces, sorted(gathered.feedback)]))}
+
 
 @dataclass(frozen=True)
 class Sources:

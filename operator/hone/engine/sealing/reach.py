@@ -7,9 +7,21 @@ from hone.api import names
 from hone.api.agent import Agent
 from hone.api.errors import InvalidSpec, quote
 from hone.api.pod_parts import Volume
+from hone.api.run import RunSpec
+from hone.profiles.profile import Profile
+from hone.profiles.surfaces import Surfaces
 
 _OF_SPANS = ("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", "OTEL_EXPORTER_OTLP_TRACES_PROTOCOL", "OTEL_BSP_SCHEDULE_DELAY")
 _OF_TASKS = ("HONE_TASK_ID", "HONE_SEED")
+
+
+def changeable(spec: RunSpec, baseline: Profile, compared: Profile | None) -> tuple[str, list[str], str]:
+    """Return the field that lets keys change, the keys that the run may change, and how to keep one as it is."""
+    if compared:
+        return "compare", baseline.changed_keys(compared), "Leave that key as it is."
+    surfaces, authored = Surfaces(spec.target.surfaces), (each.authored for each in spec.generators or ())
+    keys = [*baseline.keys, *(key for change in authored if change for key in change.set)] if spec.searches else []
+    return "target.surfaces", list(filter(surfaces.of, keys)), "Take that key out of the surfaces."
 
 
 @dataclass(frozen=True)

@@ -25,6 +25,7 @@ from hone.engine.runtime.run import Run
 from hone.engine.runtime.settings import Settings
 from hone.engine.runtime.state import GeneratorState, RunState
 from hone.engine.sealing import (
+    canary_check,
     deployed_differences,
     execution_plan,
     follow_up,
@@ -53,7 +54,7 @@ from hone.engine.sealing.inputs import (
 )
 from hone.engine.sealing.models import sealed_models
 from hone.engine.sealing.obstacles import Obstacle
-from hone.engine.sealing.reach import Reach
+from hone.engine.sealing.reach import Reach, changeable
 from hone.engine.targets import yardstick_summary
 from hone.engine.targets.write_journal import holding
 from hone.measure import noise, processes, racing, stopping
@@ -100,6 +101,8 @@ class Sealing:
     """The rows for a dry run to show, each with whether its texts may be read."""
     trees: bytes = b""
     """The archive of the folders that its tasks name."""
+    canary: str | None = None
+    """What its canary would copy, for a dry run to show."""
 
 
 @dataclass(frozen=True)
@@ -151,6 +154,10 @@ async def prepare(obj: Object, spec: RunSpec, sealer: Sealer, pending: Pending) 
     agents = {"agent": agent} | ({"compare.agent": read.other.agent} if read.other and read.other.agent else {})
     addresses = await services.sealed(spec, agents, sources, clustered=sealer.settings.clustered)
     overrides = _check_reach(spec, written, read, resolver)
+    policy, canary = await canary_check.sealed(
+        spec, inputs.target, read.other, sources, clustered=sealer.settings.clustered
+    )
+    spec = spec.model_copy(update={"activation": policy})
     deployed = deployed.model_copy(update={"differences": [*overrides, *deployed.differences]})
     given, deployed = await _given(spec, agents, deployed, read.other, resolver)
     if spec.replays:
@@ -166,7 +173,7 @@ async def prepare(obj: Object, spec: RunSpec, sealer: Sealer, pending: Pending) 
         raise StorageFull(f"The tasks do not fit. {limits.NAMESPACE_FULL}", limits.FREE_ROOM)
     sealing.manifest.catalog, sealing.manifest.deployed_agent, sealing.manifest.services = catalog, deployed, addresses
     sealing.manifest.given = given
-    return replace(sealing, uploads=uploads)
+    return replace(sealing, uploads=uploads, canary=canary)
 
 
 def _check_reach(spec: RunSpec, written: Agent, read: _Read, pods: Resolver) -> list[str]:
@@ -179,12 +186,7 @@ def _check_reach(spec: RunSpec, written: Agent, read: _Read, pods: Resolver) -> 
     # An agent that was taken from a pod has the field filled in, so only what the run wrote counts.
     names_folder = "mount_path" in (written if written.from_ else agent).profile.model_fields_set
     reach = Reach(agent, target, pods.clustered, pods.replaced, has_workspace, names_folder, pods.deployed_ways)
-    if read.other:
-        reach.check("compare", baseline.changed_keys(read.other.profile), "Leave that key as it is.")
-    elif spec.searches:
-        surfaces, authored = Surfaces(spec.target.surfaces), (each.authored for each in spec.generators or ())
-        keys = [*baseline.keys, *(key for change in authored if change for key in change.set)]
-        reach.check("target.surfaces", filter(surfaces.of, keys), "Take that key out of the surfaces.")
+    reach.check(*changeable(spec, baseline, read.other.profile if read.other else None))
     return reach.overrides(baseline.keys)
 
 

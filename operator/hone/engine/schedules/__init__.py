@@ -1,0 +1,1 @@
+"""Deciding when a schedule runs, and what its runs show over time."""
