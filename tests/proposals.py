@@ -148,6 +148,7 @@ def check_status(obj):
     assert sum(map(status.holds, ("Ready", "Stalled", "Reconciling"))) <= 1
     if outcome := obj["status"].get("outcome"):
         ready = outcome in ("applied", "already-applied") if obj["kind"] == names.ACTIVATION else outcome != "failed"
+        ready |= obj["status"].get("reasonCode") == "NothingWritten"
         ready &= not any(each["state"] in ("failed", "stalled") for each in obj["status"].get("restarts", []))
         assert (status.holds("Ready"), status.holds("Stalled")) == (ready, not ready)
     check_codes(obj)

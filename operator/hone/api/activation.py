@@ -78,7 +78,7 @@ class ActivationStatus(Status):
     def bad_news(self) -> str | None:
         """The failed rollout, regression or revert that every view of the change mentions first, if any."""
         if self.outcome == "stopped":
-            return "its canary was stopped, so it was not written"
+            return "it did harm in its canary, and was not written"
         if self.live and self.live.verdict == "regressed":
             harm = "its rollout failed" if self.live.type == "rollout" else "it regressed"
         else:

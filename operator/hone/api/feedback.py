@@ -37,6 +37,8 @@ class Feedback(Model):
     corrected: JsonValue = None
     """What it should have answered."""
     session: Word | None = None
+    pod: Word | None = None
+    """The pod that served the answer, by which a canary is told from its control."""
     private: bool = False
     """Whether to store it apart, where it reaches no finding, task, model or export."""
 

@@ -164,6 +164,8 @@ class GuardStatus(Model):
     """Its rate or mean on the prior bytes."""
     current: Rate | None = None
     """Its rate or mean on the changed bytes."""
+    drift: Drift | None = None
+    """After the write, how much it moves by itself. A mean's spread is a share of it, and includes sampling."""
     delta: float | None = None
     """The rise: for a rate the difference, and for a mean a share of the baseline's."""
     interval: Interval | None = None

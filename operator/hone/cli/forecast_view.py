@@ -24,6 +24,7 @@ def forecast(plan: Forecast | Outlook) -> str:
         *([row("", f"{plan.final_tokens:,} tokens are set aside for it.")] if plan.final_tokens else []),
         *(row("Model", f"{each}.") for each in plan.models),
         *run_rows.agent(plan.deployed_agent),
+        *([row("Canary", f"{plan.canary}.")] if plan.canary else []),
         *run_rows.findings(plan.findings),
         *(run_rows.generators(plan.generators) if plan.kind == "search" else []),
     ]

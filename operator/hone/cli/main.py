@@ -33,6 +33,8 @@ COMMANDS = {
     "resume": "Go on with a run that gave up on a fault.",
     "review": "Decide on a Proposal.",
     "revert": "Restore the exact bytes that an Activation replaced.",
+    "promote": "Write a change whose canary has no verdict.",
+    "abort": "End a canary, and write nothing.",
     "live": "Show what each change did in production.",
     "verify": "Compute every figure of a Proposal or a bundle again.",
     "upload": "Store a file, and print its digest.",

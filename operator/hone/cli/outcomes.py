@@ -13,6 +13,7 @@ from hone.present.comparison import GOOD, Measured
 
 _OUTCOMES = dict.fromkeys([*get_args(RunOutcome), *get_args(ActivationOutcome)])
 _VERDICTS = get_args(Verdict)
+_FAILURES = {"failed", "conflict", "expired", "unsupported", "indeterminate", "stopped", "timed-out", "aborted"}
 
 
 def check_expectation(expect: str | None) -> None:
@@ -26,7 +27,17 @@ def check_expectation(expect: str | None) -> None:
 def exit_status(outcomes: list[str | None], expect: str | None) -> int:
     if expect:
         return DONE if outcomes and all(each == expect for each in outcomes) else FAILED
-    return FAILED if {"failed", "conflict", "expired", "unsupported", "indeterminate"} & set(outcomes) else DONE
+    return FAILED if _FAILURES & set(outcomes) else DONE
+
+
+def status_of(obj: Object, expect: str | None = None) -> int:
+    """Return the exit status for one run or Activation. A revert that aborts a canary has done its work."""
+    status = obj["status"]
+    return (
+        DONE
+        if status.get("reasonCode") == "NothingWritten" and not expect
+        else exit_status([status.get("outcome")], expect)
+    )
 
 
 def settled_status(objects: Sequence[Object], expect: str | None) -> int:
@@ -47,4 +58,4 @@ def _is_as_wanted(obj: Object, expect: str | None) -> bool:
             return True
     if outcome and not expect and "compare" in obj["spec"]:
         return Measured.of(obj).accepted()
-    return exit_status([outcome], expect) == DONE
+    return status_of(obj, expect) == DONE

@@ -29,7 +29,8 @@ def render(obj: Object, options: Options, activation: str | None = None, bad_new
     change = Change(sealed, status)
     criteria = change.results.criteria
     setbacks = ", and ".join(filter(None, [bad_news, criteria.setback]))
-    lines = [f"Proposal {name}: {change.state}" + (f", but {setbacks}" if setbacks else ""), ""]
+    state = "approved" if status.state == "stopped" and bad_news else change.state
+    lines = [f"Proposal {name}: {state}" + (f", but {setbacks}" if setbacks else ""), ""]
     lines += [row("Changes", _changes(sealed)), *_diff(sealed, options.command("show", name, "--diff")), ""]
     changed = {each.surface for each in sealed.changes}
     lines += [row("Finding", finding(each)) for each in sealed.findings if changed & set(each.surfaces)][:2]
@@ -77,6 +78,8 @@ def _next_step(name: str, spec: ProposalSpec, status: ProposalStatus, options: O
     stale = status.holds("Stale")
     if status.activation:
         return f"To undo it:  {options.command('revert', status.activation)}"
+    if status.state == "stopped":
+        return f"{status.summary} To propose another change, apply a new run."
     if status.state == "approved" and not stale:
         return activation_advice(name, options)
     if spec.review and spec.review.decision == "request-changes":

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from hone.api import names
 from hone.api.activation import ActivationStatus
+from hone.api.canary import CanaryStatus
 from hone.api.candidate import CandidateSpec, CandidateStatus
 from hone.api.errors import count
 from hone.api.names import Object
@@ -37,8 +38,13 @@ def outcome(obj: Object, options: Options) -> str:
         state = f"{state}, and the change is worse"
     if isinstance(status, RunStatus) and (setback := Measured.of(obj).criteria.setback):
         state = f"{state}, {'but' if status.proposal else 'and'} {setback}"
-    if isinstance(status, ActivationStatus) and status.bad_news:
+    if isinstance(status, ActivationStatus) and status.outcome != "stopped" and status.bad_news:
         state = f"{state}, but {status.bad_news}"
+    if isinstance(status, ActivationStatus) and status.canary:
+        state = state if status.outcome else "in its canary"
+        summary += (
+            f"\nCanary: passed. {status.canary.message}" if status.canary.state == "passed" and status.outcome else ""
+        )
     if reverted_by := obj["status"].get("revertedBy"):
         summary = f'Activation "{reverted_by}" has since reverted it.'
     elif (drifted := status.condition("Drifted")) and drifted.status == "True":
@@ -186,13 +192,31 @@ def candidate(obj: Object) -> str:
 
 def activation(obj: Object, options: Options) -> str:
     status = ActivationStatus.model_validate(obj["status"])
-    lines = [outcome(obj, options), "", *(row(name.capitalize(), value) for name, value in obj["spec"].items())]
+    lines = [
+        outcome(obj, options),
+        "",
+        *(row(name.capitalize(), str(value).lower()) for name, value in obj["spec"].items()),
+    ]
     if status.before_digest and status.after_digest:
         lines.append(row("Profile", f"From {short(status.before_digest)} to {short(status.after_digest)}."))
+    lines += _canary(status.canary) if status.canary else []
     lines += [row("Restart", f"{each.kind} {each.name}: {each.state}. {each.message}") for each in status.restarts]
     if (drifted := status.condition("Drifted")) and not status.reverted_by:
         lines.append(row("Drifted" if drifted.status == "True" else "Since", drifted.message))
     return "\n".join(lines)
+
+
+def _canary(canary: CanaryStatus) -> list[str]:
+    if not (canary.pods and canary.pod_share):
+        return []
+    seen = (
+        "No traffic was seen"
+        if canary.traffic_share is None
+        else f"It served {canary.traffic_share:.1%} of what was seen"
+    )
+    size = f"{count(canary.pods, 'pod')} beside Deployment {canary.deployment}, and as many of control"
+    lines = [row("Canary", f"{canary.state}. {size}: {canary.pod_share:.1%} of the pods each. {seen}.")]
+    return lines + [row("Guard", f"{each.name}: {each.verdict}. {each.message}") for each in canary.guards]
 
 
 def config_map(obj: Object) -> str:

@@ -17,14 +17,17 @@ from hone.measure.comparison import rounded
 WINDOWS = 7
 """How many windows before the change are read, the baseline first."""
 
-# Of the 2.5% on each side, half goes to the baseline and half to all the looks after the change.
-_TAIL = 0.0125
+TAIL = 0.025
+"""How often each end of an interval may err, over all the looks at it."""
+
 # The mixture's weight, in samples. With it the bound is tightest at about ten times as many.
 _PRIOR = 100
 # At the default margin, this keeps false reverts under 5% when windows drift by 3 points.
 _DRIFT_QUANTILE = 0.9
 _LEAST_WINDOWS = 3
 _EDGE = 1e-12
+_USUAL_MARGIN = 0.02
+_LARGEST_RATIO = 1e6
 
 
 class Counts(NamedTuple):
@@ -37,6 +40,34 @@ class Counts(NamedTuple):
         return self.successes / self.total
 
 
+class Estimate(NamedTuple):
+    delta: float
+    interval: Interval
+
+
+def boundary(variance: float, margin: float, tail: float, freedom: float = math.inf) -> float:
+    """Return how far an estimate of this variance may be off, at any look, by Robbins's normal mixture.
+
+    The mixture is tightest for differences near the margin. A variance that is itself estimated, with so many degrees
+    of freedom, takes Student's quantile of the same tail.
+    """
+    if variance <= 0:
+        return 0.0
+    information = (1.25 * (margin or _USUAL_MARGIN)) ** 2 / variance
+    normal = math.sqrt(2 * (1 + 1 / information) * math.log1p(math.sqrt(1 + information) / (2 * tail)))
+    # Far from the margin the mixture is already wide, and Student's tail would add its width a second time.
+    usual = min(normal, -float(scipy.special.ndtri(tail / 20)))
+    student = -float(scipy.special.stdtrit(freedom, float(scipy.special.ndtr(-usual)))) if freedom < math.inf else 0.0
+    return max(normal, student) * math.sqrt(variance)
+
+
+def relative(before: float, after: float, reach: float) -> Estimate:
+    """Return the relative change of a mean, whose logarithm is known to within `reach`."""
+    log = math.log((after + _EDGE) / (before + _EDGE))
+    low, delta, high = (rounded(math.expm1(min(log + each, math.log(_LARGEST_RATIO)))) for each in (-reach, 0, reach))
+    return Estimate(delta, Interval(low=low, high=high))
+
+
 def drift(windows: Sequence[Counts], least: int) -> Drift:
     """How much the true rate differs from one window to another."""
     usable = [each for each in windows if each.total >= max(2, least)]
@@ -47,7 +78,8 @@ def drift(windows: Sequence[Counts], least: int) -> Drift:
     return Drift(windows=len(usable), spread=rounded(math.sqrt(max(0.0, beyond))))
 
 
-def change(before: Counts, after: Counts, moving: Drift) -> Interval:
+def change(before: Counts, after: Counts, moving: Drift, tail: float = TAIL) -> Interval:
+    """Return the interval of the change in a rate. Half of `tail` goes to the baseline, and half to the later looks."""
     # Both windows drift, hence the root of two.
     widening = 0.0
     if moving.spread:
@@ -56,10 +88,25 @@ def change(before: Counts, after: Counts, moving: Drift) -> Interval:
 
     def fall(old: Counts, new: Counts) -> float:
         """The greatest fall from `old` to `new` that the data allow."""
-        unsure = _clopper_pearson_high(old) - old.rate
-        return min(1.0, old.rate + math.hypot(unsure, widening) - _anytime_low(new))
+        unsure = _clopper_pearson_high(old, tail / 2) - old.rate
+        return min(1.0, old.rate + math.hypot(unsure, widening) - _anytime_low(new, tail / 2))
 
     return Interval(low=rounded(-fall(before, after)), high=rounded(fall(flipped_before, flipped_after)))
+
+
+def drift_of_mean(windows: Sequence[Counts], least: int) -> Drift:
+    """How much a mean differs from one window to another. Counters do not say how much of that is sampling."""
+    logs = [math.log(each.rate + _EDGE) for each in windows if each.total >= least]
+    return Drift(windows=len(logs), spread=rounded(statistics.stdev(logs)) if len(logs) >= _LEAST_WINDOWS else None)
+
+
+def change_of_mean(before: Counts, after: Counts, moving: Drift, margin: float, tail: float) -> Estimate | None:
+    """Return the relative change of a mean, or None if there are too few windows to know its spread."""
+    if moving.spread is None:
+        return None
+    # A window that is not yet full varies more.
+    variance = moving.spread**2 * (1 + max(1.0, before.total / after.total))
+    return relative(before.rate, after.rate, boundary(variance, math.log1p(margin), tail, moving.windows - 1))
 
 
 def verdict(interval: Interval, margin: float) -> LiveVerdict:
@@ -68,19 +115,19 @@ def verdict(interval: Interval, margin: float) -> LiveVerdict:
     return "improved" if interval.low > 0 else "no-worse" if interval.low > -margin else "inconclusive"
 
 
-def _clopper_pearson_high(counts: Counts) -> float:
+def _clopper_pearson_high(counts: Counts, tail: float) -> float:
     failures = counts.total - counts.successes
-    return float(scipy.special.betaincinv(counts.successes + 1, failures, 1 - _TAIL)) if failures > 0 else 1.0
+    return float(scipy.special.betaincinv(counts.successes + 1, failures, 1 - tail)) if failures > 0 else 1.0
 
 
-def _anytime_low(counts: Counts) -> float:
+def _anytime_low(counts: Counts, tail: float) -> float:
     """Return an anytime-valid lower bound, by Robbins's beta-binomial mixture (Howard and others, 2021)."""
     successes, failures = counts.successes, counts.total - counts.successes
 
     def excess(mean: float) -> float:
         a, b = _PRIOR * mean, _PRIOR * (1 - mean)
         mixed = float(scipy.special.betaln(successes + a, failures + b) - scipy.special.betaln(a, b))
-        return mixed - successes * math.log(mean) - failures * math.log1p(-mean) + math.log(_TAIL)
+        return mixed - successes * math.log(mean) - failures * math.log1p(-mean) + math.log(tail)
 
     highest = min(counts.rate, 1 - _EDGE)
     if highest <= _EDGE or excess(_EDGE) <= 0:

@@ -64,14 +64,23 @@ class Change:
 
     @property
     def afterwards(self) -> list[str]:
-        """What Hone does after the write. Approving the Proposal approves these too."""
+        """What Hone does around the write. Approving the Proposal approves these too."""
         restarted = ", ".join(f"{each.kind} {each.name}" for each in self.sealed.restart)
-        steps = [f"Hone restarts {restarted}."] if restarted else []
+        steps = []
+        if (canary := self.sealed.activation.canary) and self.sealed.live:
+            steps.append(
+                f"Hone first tries it on about {canary.percent}% of the pods of Deployment {canary.deployment}, "
+                f"for up to {canary.timeout}, and writes it only if it is within {100 * self.sealed.live.margin:g} "
+                "points of a control."
+            )
+        steps += [f"Hone restarts {restarted}."] if restarted else []
         if live := self.sealed.live:
             how = "by a replay of fresh tasks" if live.replay else f"in real use, from {live.type}, for {live.window}"
             then = UNASKED if live.on_regression == "revert" else "only reports it"
             if live.type != "rollout":
                 steps.append(f"It measures the change {how}. On a fall of over {100 * live.margin:g} points it {then}.")
+            if live.guards:
+                steps.append(f"It also guards {', '.join(each.name for each in live.guards)}.")
             if restarted:
                 steps.append(f"If the rollout fails, it {then}.")
         return steps

@@ -5,6 +5,7 @@ from hone.api.activation import ActivationStatus
 from hone.api.live import LiveStatus, Restart
 from hone.api.names import Object
 from hone.api.proposal import ProposalSpec
+from hone.engine.activation import canary_pods
 from hone.engine.activation.authorization import Refusal, Wait, WriteRequest, resolve
 from hone.engine.activation.target_write import Delivery, TargetWriter, concluded, recover
 from hone.engine.notifications import messages
@@ -15,7 +16,7 @@ from hone.engine.targets.write_journal import Journal, JournalEntry
 from hone.engine.world import World
 from hone.ports.clock import Clock
 from hone.ports.records import Key, Reader, Records
-from hone.reconcile import drift, live, proposal, restarts
+from hone.reconcile import canary, drift, live, proposal, restarts
 from hone.reconcile.applied import Applied
 from hone.reconcile.queue import Next
 from hone.reconcile.status import reason_for, set_health, write_status
@@ -25,31 +26,42 @@ _SETTLING_CHECK_SECONDS = 2.0
 
 async def reconcile(key: Key, obj: Object | None, world: World) -> Next:
     if obj is None:
+        # The garbage collector removes a canary's copies with their owner, unless it is told to leave them.
+        if world.settings.clustered:
+            await canary_pods.remove(key.namespace, key.name, world.records)
         return None
     status = ActivationStatus.model_validate(obj.get("status", {}))
-    if status.outcome == "applied":
-        return await _follow(Applied(obj, status, world.records, world.clock), world)
     if status.outcome:
-        return None
+        applied = Applied(obj, status, world.records, world.clock) if status.outcome == "applied" else None
+        following = await _follow(applied, world) if applied else None
+        sweeping = await canary.sweep(applied.obj if applied else obj, status, world)
+        return min(filter(None, [following, sweeping]), default=None)
+    try:
+        await _write_once(key, obj, status, world)
+    except Wait as wait:
+        if wait.on:
+            world.wake(wait.on)
+        return wait.seconds
+    return None
+
+
+async def _write_once(key: Key, obj: Object, status: ActivationStatus, world: World) -> None:
+    """Give the Activation its outcome, or raise Wait."""
     # Its own intent comes first: once there is one, a Proposal that has since been deleted proves nothing.
     own = await _own_entry(obj, world.records)
     try:
         request: WriteRequest | Refusal = await resolve(obj, world.records, world.admission)
     except Refusal as refusal:
         request = refusal
-    except Wait as wait:
-        return wait.seconds
     if not isinstance(request, Refusal):
         status.effect, status.target, status.idempotency_key = request.effect, request.target, request.key
+    request = await canary.tried(obj, status, request, world)
     target = own.intent.target if own else status.target
     async with world.locks.named("target", key.namespace, target.name if target else ""):
-        try:
-            # Read again: had this Activation been deleted meanwhile, another would have settled its intent.
-            delivery = await _carry_out(obj, status, request, own and await _own_entry(obj, world.records), world)
-        except Wait as wait:
-            return wait.seconds
+        # Read again: had this Activation been deleted meanwhile, another would have settled its intent.
+        delivery = await _carry_out(obj, status, request, own and await _own_entry(obj, world.records), world)
+        await canary.close(obj, status, world)
         await _finish(obj, status, delivery, world)
-    return None
 
 
 async def _follow(applied: Applied, world: World) -> Next:
@@ -96,7 +108,7 @@ async def _carry_out(
     try:
         if isinstance(request, Refusal):
             raise request
-        writer = TargetWriter(world.records, world.runs, world.clock, world.settings, world.wake)
+        writer = TargetWriter(world.records, world.runs, world.clock, world.settings)
         return await writer.deliver(obj, request, own, lambda: _claim(obj, status, world.records, world.clock))
     except Refusal as refusal:
         if own and (left := await Journal(world.records, obj["metadata"]["namespace"]).get(own.intent.key)):
@@ -135,7 +147,8 @@ async def _finish(obj: Object, status: ActivationStatus, delivery: Delivery, wor
         elif entry.state == "applied":
             await drift.mark_reverted(namespace, spec["revert"], intent, world.records, world.clock)
     status.outcome, status.finished_at = delivery.outcome, world.clock.precise_timestamp()
-    ready, why = delivery.outcome in ("applied", "already-applied"), delivery.why
+    why = delivery.why
+    ready = delivery.outcome in ("applied", "already-applied") or why.reason == "NothingWritten"
     status.reason_code = why.reason
     set_health(status, "ready" if ready else "stalled", reason_for(delivery.outcome), str(why), why.command)
     await messages.activation_finished(obj, status, world.records, world.store, world.clock)

@@ -1,7 +1,5 @@
 """Measures a change live after it is written, and undoes it if it harms."""
 
-from datetime import UTC, datetime
-
 from hone.api import names
 from hone.api.activation import ActivationStatus
 from hone.api.base import MESSAGE_LENGTH, seconds
@@ -11,8 +9,8 @@ from hone.api.names import Object
 from hone.api.proposal import ProposalSpec, Sealed
 from hone.api.reasons import LiveReason
 from hone.api.run import RunSpec, RunStatus
-from hone.engine.activation import live_comparison, yardstick_update
-from hone.engine.activation.live_comparison import Windows, epoch
+from hone.engine.activation import guards, live_comparison, yardstick_update
+from hone.engine.activation.live_comparison import Windows, epoch, timestamp
 from hone.engine.activation.prometheus import NoData
 from hone.engine.notifications import messages
 from hone.engine.phases import replay
@@ -118,7 +116,7 @@ def _start(status: ActivationStatus, live: LiveStatus, spec: Live, now: float) -
         live.message = f'Waiting for {late.kind} "{late.name}" to roll.'
         return None
     start = max([written, *(epoch(each.finished_at or "") for each in restarts)]) + seconds(spec.initial_delay)
-    live.start = datetime.fromtimestamp(start, UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+    live.start = timestamp(start)
     return start
 
 
@@ -182,10 +180,13 @@ async def _replayed(obj: Object, live: LiveStatus, spec: Live, proposal: Object,
 
 
 def _regressed(live: LiveStatus, spec: Live) -> bool:
-    return live.interval is not None and verdict(live.interval, spec.margin) == "regressed"
+    fell = live.interval is not None and verdict(live.interval, spec.margin) == "regressed"
+    return fell or guards.broken(live.guards)
 
 
 def _final(live: LiveStatus, spec: Live, reason: LiveReason = "Measured", note: str = "") -> _Ended:
     some = bool(live.baseline and live.current and live.baseline.samples and live.current.samples)
     result = verdict(live.interval, spec.margin) if live.interval else "inconclusive" if some else "unavailable"
+    if result in ("improved", "no-worse") and not guards.kept(spec, live.guards):
+        result = "inconclusive"
     return _Ended(reason, f"{note} {live_comparison.describe(live, spec)}".strip(), result)

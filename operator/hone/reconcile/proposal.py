@@ -4,6 +4,7 @@ import contextlib
 import logging
 
 from hone.api import names
+from hone.api.canary import CanaryRecord
 from hone.api.errors import quote
 from hone.api.names import Object
 from hone.api.proposal import REVIEWS_KEPT, ProposalSpec, ProposalStatus, RecordedReview
@@ -22,6 +23,12 @@ from hone.reconcile.queue import Next
 from hone.reconcile.status import reason_for, set_condition, set_health, write_status
 
 _RECHECK_SECONDS = 10
+_CANARY = {
+    "running": "decides whether it is written",
+    "stopped": "showed that it does harm, so it is never written",
+    "timed-out": "had no verdict, so it was not written",
+    "aborted": "was aborted, so it was not written",
+}
 
 log = logging.getLogger(__name__)
 
@@ -68,9 +75,16 @@ async def mark_used(namespace: str, name: str, activation: str, records: Records
         await _write(obj, ProposalSpec.model_validate(obj["spec"]), status, records, clock)
 
 
+async def note_canary(namespace: str, name: str, canary: CanaryRecord | None, records: Records, clock: Clock) -> None:
+    if obj := await records.get(names.PROPOSAL, namespace, name):
+        status = ProposalStatus.model_validate(obj.get("status", {}))
+        status.canary = canary
+        await _write(obj, ProposalSpec.model_validate(obj["spec"]), status, records, clock)
+
+
 async def _stands(obj: Object, spec: ProposalSpec, status: ProposalStatus, admission: Admission) -> bool:
     """Whether a final review counts: admission checked it, or it has already had its effect."""
-    settled = status.activation or status.state in ("rejected", "changes-requested")
+    settled = status.activation or status.state in ("rejected", "changes-requested", "stopped")
     return bool(settled) or await admission_trust.decision(obj, spec, status, admission)
 
 
@@ -130,6 +144,10 @@ async def _write(obj: Object, spec: ProposalSpec, status: ProposalStatus, record
         set_condition(status, "Stale", False, "Activated", message)
     elif review is None or not review.final:
         message = f"{describe_result(spec.sealed.evidence)}. To review it: {show}"
+    elif canary := status.canary:
+        message = (
+            f'{review.reviewer} approved it. The canary of Activation "{canary.activation}" {_CANARY[canary.state]}.'
+        )
     elif status.state != "approved":
         message = f"{review.reviewer} {'rejected it' if status.state == 'rejected' else 'asked for changes'}."
     elif spec.sealed.activation.mode == "manual":

@@ -98,9 +98,16 @@ def _unwritten(case: Case, proposal: Proposal, unseen: str | None) -> Advice:
             return Advice("good", f"Approve: this change {proposal.change.results.headline}.")
         case "rejected":
             return Advice("plain", "This change was rejected, and nothing was written.", measured)
+        case "stopped":
+            why = next((each.status.summary for each in case.activations if each.status.outcome == "stopped"), "")
+            return Advice("bad", "This change did harm in its canary, and was not written.", why)
         case "changes-requested":
             then = f"To start from this change and its review, apply a new run with `follows: {proposal.name}`."
             return Advice("plain", "A reviewer asked for changes, and nothing was written.", then)
+    if tried := next(
+        (each.status for each in case.activations if each.status.canary and each.status.canary.running), None
+    ):
+        return Advice("busy", "Wait: this change is in its canary, and is not written yet.", tried.summary)
     if case.activations and not case.writing:
         return Advice("warn", "This change was approved, but not written.", case.activations[-1].status.summary)
     if case.writing or proposal.writes_itself:

@@ -183,6 +183,20 @@ spec:
                         delta:
                           description: 'The rise: for a rate the difference, and for a mean a share of the baseline''s.'
                           type: number
+                        drift:
+                          description: After the write, how much it moves by itself. A mean's spread is a share of it, and
+                            includes sampling.
+                          properties:
+                            spread:
+                              description: The standard deviation of their rates beyond sampling; absent with fewer than three.
+                              type: number
+                            windows:
+                              description: How many windows before the change, the baseline included, had enough samples.
+                              minimum: 0
+                              type: integer
+                          required:
+                          - windows
+                          type: object
                         interval:
                           description: The confidence interval of the rise, which holds however often it is checked.
                           properties:
@@ -484,6 +498,20 @@ spec:
                         delta:
                           description: 'The rise: for a rate the difference, and for a mean a share of the baseline''s.'
                           type: number
+                        drift:
+                          description: After the write, how much it moves by itself. A mean's spread is a share of it, and
+                            includes sampling.
+                          properties:
+                            spread:
+                              description: The standard deviation of their rates beyond sampling; absent with fewer than three.
+                              type: number
+                            windows:
+                              description: How many windows before the change, the baseline included, had enough samples.
+                              minimum: 0
+                              type: integer
+                          required:
+                          - windows
+                          type: object
                         interval:
                           description: The confidence interval of the rise, which holds however often it is checked.
                           properties:

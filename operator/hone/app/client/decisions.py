@@ -1,6 +1,7 @@
 """Reviewing, reverting and deleting, for the command line and the library."""
 
 import contextlib
+from collections.abc import Callable
 
 from hone.api import names, operations
 from hone.api.base import is_name
@@ -67,19 +68,26 @@ def _copied(proposal: Object) -> bool:
 
 
 async def review(
-    backend: Backend, name: str, decision: str, comment: str | None, *, wait: bool = True, digest: str | None = None
+    backend: Backend,
+    name: str,
+    decision: str,
+    comment: str | None,
+    *,
+    wait: bool = True,
+    digest: str | None = None,
+    outlast_canary: bool = False,
 ) -> tuple[Object, Object | None]:
     """Record a review, and return the Proposal with the Activation that an approval led to, if any.
 
     `digest` is that of what the reviewer saw. If the approval was used before, the Activation's outcome says whether
-    the target still holds the change.
+    the target still holds the change. The wait ends when a canary begins, unless `outlast_canary`.
     """
     async with backend.deciding():
         used = await _is_used(backend, await named(backend, names.PROPOSAL, name))
         fields = {"decision": decision, "reviewer": await backend.whoami(), "comment": comment, "digest": digest}
         proposal = await retried(f'Proposal "{name}"', lambda: _record(backend, name, fields))
         if not used and (wait or backend.local):
-            proposal = await _acted_on(backend, proposal)
+            proposal = await _acted_on(backend, proposal, is_settled if outlast_canary else reverts.is_settled_or_tried)
     if used:
         return proposal, await repeated_requests.of_approval(backend, proposal)
     if not ((wait or backend.local) and _writes_itself(proposal)):
@@ -103,8 +111,8 @@ def _writes_itself(proposal: Object) -> bool:
     return bool(spec["review"]["decision"] == "approve" and spec["sealed"]["activation"]["mode"] != "manual")
 
 
-async def _acted_on(backend: Backend, proposal: Object) -> Object:
-    """Wait until the review is recorded and any Activation that follows has an outcome, and return the Proposal."""
+async def _acted_on(backend: Backend, proposal: Object, done: Callable[[Object], bool]) -> Object:
+    """Wait until the review is recorded and any Activation that follows is done, and return the Proposal."""
     key = Key.of(proposal)
     if not _writes_itself(proposal):
         return await backend.until(key, _copied)
@@ -112,7 +120,7 @@ async def _acted_on(backend: Backend, proposal: Object) -> Object:
         key, lambda obj: bool(obj["status"].get("activationRequested") or obj["status"].get("activation"))
     )
     if activation := await lookup(backend, names.ACTIVATION, key.name):
-        await backend.until(Key.of(activation), is_settled)
+        await backend.until(Key.of(activation), done)
     return await named(backend, names.PROPOSAL, key.name)
 
 

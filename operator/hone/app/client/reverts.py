@@ -2,9 +2,9 @@
 
 import contextlib
 
-from hone.api import names
+from hone.api import canary, names
 from hone.api.base import is_name
-from hone.api.errors import BadInput, NotFound, quote
+from hone.api.errors import BadInput, NotFound, WrongState, quote
 from hone.api.names import Object
 from hone.app.client import repeated_requests
 from hone.app.client.apply import is_settled
@@ -15,11 +15,15 @@ from hone.ports.records import Key, Refused
 
 
 async def by_name(backend: Backend, name: str, *, wait: bool) -> Object:
+    return await requested(backend, "revert-", wait=wait, revert=name)
+
+
+async def requested(backend: Backend, prefix: str, *, wait: bool, **spec: str | bool) -> Object:
+    """Create an Activation with this spec. The same command after a kill takes up the one that it began."""
     activations = await backend.records.find(names.ACTIVATION, backend.namespace)
-    # The same command after a kill takes up the revert that it began.
-    begun = next((each for each in activations if each["spec"].get("revert") == name and not is_settled(each)), None)
-    metadata = {"generateName": "revert-", "namespace": backend.namespace}
-    activation = begun or await backend.records.create(names.activation(metadata, revert=name))
+    begun = next((each for each in activations if each["spec"] == spec and not is_settled(each)), None)
+    metadata = {"generateName": prefix, "namespace": backend.namespace}
+    activation = begun or await backend.records.create(names.activation(metadata, **spec))
     return await _awaited(backend, activation, wait=wait)
 
 
@@ -37,13 +41,28 @@ async def by_target(backend: Backend, target: str, *, wait: bool) -> Object:
             return await _awaited(backend, begun, wait=wait)
         # A change that is still being written would be the latest, so nothing is picked until it has an outcome.
         writing = [each for each in unfinished if await _writes_to(backend, each, writes)]
-        if not writing or not is_settled(await backend.until(Key.of(writing[0]), is_settled)):
+        if not writing:
             break
+        if not is_settled(latest := await backend.until(Key.of(writing[0]), is_settled_or_tried)):
+            raise _in_canary(latest["metadata"]["name"], writes)
     if revert := writes.latest_revert():
         return await _reported(backend, revert, writes)
     if change := writes.latest_change():
         return await by_name(backend, change.activation, wait=wait)
     raise _no_change(target)
+
+
+def is_settled_or_tried(activation: Object) -> bool:
+    """Whether an Activation has its outcome, or is in a canary, which may take a day to give one."""
+    return is_settled(activation) or activation["status"].get("canary", {}).get("state") in canary.RUNNING
+
+
+def _in_canary(name: str, writes: Writes) -> BadInput:
+    """Refuse to choose between a canary and the change before it: either could be the wrong one to undo."""
+    before = writes.latest_change()
+    other = f' To undo the change that is in place, revert "{before.activation}" by its name.' if before else ""
+    tried = f'A change to ConfigMap "{writes.name}" is in its canary, and is not written yet.{other}'
+    return WrongState(f"{tried} To end the canary:", f"hone abort {name}")
 
 
 def _no_change(target: str) -> BadInput:

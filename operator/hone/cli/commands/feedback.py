@@ -41,6 +41,7 @@ async def add(
     answer: Annotated[str | None, typer.Option("--answer", help="What it answered.")] = None,
     corrected: Annotated[str | None, typer.Option("--corrected", help="What it should have answered.")] = None,
     conversation: Annotated[str | None, typer.Option("--session", help="The conversation's id.")] = None,
+    pod: Annotated[str | None, typer.Option("--pod", help="The pod that answered, for a canary.")] = None,
     digest: Annotated[
         str | None,
         typer.Option(
@@ -69,6 +70,7 @@ async def add(
         "output": answer,
         "corrected": corrected,
         "session": conversation,
+        "pod": pod,
         "private": private,
     }
     name = target_name(target)

@@ -8,7 +8,7 @@ from hone.app.client import decisions
 from hone.cli import views
 from hone.cli.arguments import Expect, Wait
 from hone.cli.options import Options
-from hone.cli.outcomes import check_expectation, exit_status
+from hone.cli.outcomes import check_expectation, status_of
 
 
 async def revert(
@@ -28,4 +28,4 @@ async def revert(
     async with options.backend() as backend:
         activation = await decisions.revert(backend, what, wait=wait or bool(expect))
     options.say(views.attempt(activation, options), activation)
-    return exit_status([activation["status"].get("outcome")], expect)
+    return status_of(activation, expect)

@@ -20,11 +20,16 @@ async def review(
     wait: Wait = True,
     expect: Expect = None,
 ) -> int:
-    """Decide on a Proposal under your own name. An approval is written at once, unless the run's mode is manual."""
+    """Decide on a Proposal under your own name. An approval is written at once, unless it is manual or has a canary."""
     check_expectation(expect)
     async with options.backend() as backend:
         reviewed, activation = await decisions.review(
-            backend, proposal.rpartition("/")[2], decision, message, wait=wait or bool(expect)
+            backend,
+            proposal.rpartition("/")[2],
+            decision,
+            message,
+            wait=wait or bool(expect),
+            outlast_canary=bool(expect),
         )
     name, spec = reviewed["metadata"]["name"], reviewed["spec"]
     lines = [f"Proposal {name}: {decision}, by {spec['review']['reviewer']}"]

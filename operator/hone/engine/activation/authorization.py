@@ -10,7 +10,7 @@ from hone.api.errors import found, quote
 from hone.api.live import Workload
 from hone.api.names import Object
 from hone.api.proposal import ProposalSpec, ProposalStatus
-from hone.api.reasons import ActivationReason, Reason, Why
+from hone.api.reasons import Reason, Why
 from hone.engine.activation import admission_trust
 from hone.engine.proof.verify import run_of, verify
 from hone.engine.runtime.registry import Runs
@@ -18,7 +18,7 @@ from hone.engine.targets import deployed_agent
 from hone.engine.targets.write_journal import Journal, JournalEntry, apply_key, backup_name, revert_key
 from hone.ports.admission import Admission
 from hone.ports.clock import Clock
-from hone.ports.records import Reader
+from hone.ports.records import Key, Reader
 from hone.profiles.checks import content_gate
 from hone.profiles.profile import Profile
 from hone.wire.canonical import short
@@ -46,7 +46,7 @@ OUTCOMES: dict[Reason, ActivationOutcome] = {
 class Refusal(Exception):
     """A refused write. Nothing is written, and the Activation ends with the outcome that goes with this reason."""
 
-    def __init__(self, reason: ActivationReason, message: str, command: str | None = None) -> None:
+    def __init__(self, reason: Reason, message: str, command: str | None = None) -> None:
         self.why, self.outcome = Why(reason, message, command), OUTCOMES.get(reason, "failed")
         super().__init__(str(self.why))
 
@@ -54,8 +54,8 @@ class Refusal(Exception):
 class Wait(Exception):
     """Another reconciler has to act first, or time has to pass."""
 
-    def __init__(self, seconds: float = 0.1) -> None:
-        self.seconds = seconds
+    def __init__(self, seconds: float = 0.1, on: Key | None = None) -> None:
+        self.seconds, self.on = seconds, on
 
 
 class WriteRequest(Protocol):
@@ -69,6 +69,9 @@ class WriteRequest(Protocol):
     async def authorize(self, records: Reader, runs: Runs, clock: Clock) -> None:
         """Raise Refusal unless the write may be made now."""
 
+    async def check_canary(self, records: Reader) -> None:
+        """Raise Refusal if a canary has to come first. The caller holds the target's lock."""
+
     def result(self, current: Profile) -> Profile:
         """What to write over `current`. Raises Refusal if that is not what was expected."""
 
@@ -79,6 +82,8 @@ class Apply(WriteRequest):
         self.target, self.restart = spec.sealed.target, spec.sealed.restart
         self.proposal, self.spec, self.status = proposal, spec, status
         self.measured: Profile | None = None
+        self.tried = self.promoted = False
+        """Whether this Activation's own canary passed, and whether it asks to do without a verdict."""
 
     async def authorize(self, records: Reader, runs: Runs, clock: Clock) -> None:
         sealed, approved_at = self.spec.sealed, self.status.reviews[-1].time
@@ -100,7 +105,24 @@ class Apply(WriteRequest):
             raise Refusal("ContentRefused", f"The content policy refuses it. {content.message}")
         self.measured = measured
 
+    async def check_canary(self, records: Reader) -> None:
+        if self.tried or not (self.promoted or self.spec.sealed.activation.canary):
+            return
+        # Read again, since the canary may have been stopped while this waited for the lock.
+        now = await records.get(*Key.of(self.proposal)) or {}
+        if not (self.promoted and now.get("status", {}).get("canary", {}).get("state") in ("running", "timed-out")):
+            raise Refusal(
+                "NothingToPromote",
+                f'Proposal "{self.proposal["metadata"]["name"]}" has no canary that is running or has timed out, '
+                "so nothing was written. Create an Activation without promote.",
+            )
+
     def result(self, current: Profile) -> Profile:
+        self.expect(current)
+        assert self.measured is not None
+        return self.measured
+
+    def expect(self, current: Profile) -> None:
         base = self.spec.sealed.base_digest
         if current.digest != base:
             raise Refusal(
@@ -108,8 +130,6 @@ class Apply(WriteRequest):
                 f'ConfigMap "{self.target.name}" has changed since it was measured ({short(base)}, now '
                 f"{short(current.digest)}), so nothing was written. Run again on the present profile.",
             )
-        assert self.measured is not None
-        return self.measured
 
 
 class Revert(WriteRequest):
@@ -117,6 +137,9 @@ class Revert(WriteRequest):
         self.key, self.effect, self.used_by = revert_key(reverted.intent.key), effect, used_by
         self.target, self.restart = reverted.intent.target, reverted.intent.restart
         self.reverted = reverted
+
+    async def check_canary(self, records: Reader) -> None:
+        """A revert has none."""
 
     async def authorize(self, records: Reader, runs: Runs, clock: Clock) -> None:
         if self.reverted.prior.digest != self.reverted.intent.before_digest:
@@ -142,6 +165,7 @@ async def resolve(activation: Object, records: Reader, admission: Admission) -> 
     request: WriteRequest
     if spec.proposal:
         request = await approved(spec.proposal, namespace, records, admission)
+        request.promoted = bool(spec.promote)
     else:
         request = await _revert(spec.revert or "", activation, records, admission)
     # Whoever may create an Activation may take a change out, so that needs no policy.
@@ -172,6 +196,12 @@ async def approved(name: str, namespace: str, records: Reader, admission: Admiss
         raise Refusal(
             "NotApproved", f'Proposal "{name}" is not approved: its final decision is {spec.review.decision}.'
         )
+    if status.canary and status.state == "stopped":
+        raise Refusal(
+            "NotApproved",
+            f'The canary of Activation "{status.canary.activation}" showed that Proposal "{name}" does harm, so it is '
+            "never written. Run again with another change.",
+        )
     # The Proposal's reconciler records the review, or withdraws one that admission did not check.
     if not status.has_copied(spec.review):
         raise Wait
@@ -197,7 +227,11 @@ async def _revert(name: str, activation: Object, records: Reader, admission: Adm
             "NothingToRevert", f'Activation "{name}" had not finished when this one was made. Create the revert again.'
         )
     if status.outcome is None:
-        raise Wait
+        raise Wait(on=Key.of(reverted))
+    if status.outcome == "aborted" and status.canary:
+        raise Refusal(
+            "NothingWritten", f'The canary of Activation "{name}" is aborted, and the target was not written.'
+        )
     if status.outcome not in ("applied", "indeterminate") or not status.written:
         # It may have been deleted and made again, as a GitOps tool would.
         idle = f'Activation "{name}" wrote nothing (its outcome is {status.outcome}), so there is nothing to revert.'

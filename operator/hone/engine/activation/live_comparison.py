@@ -2,23 +2,23 @@
 
 import asyncio
 import contextlib
-from collections.abc import Iterable
-from dataclasses import dataclass
-from datetime import datetime
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from functools import partial
 
 from hone.api.activation import ActivationStatus
 from hone.api.base import seconds
 from hone.api.errors import count
 from hone.api.feedback import FeedbackEvent
-from hone.api.live import POINTS, Drift, Live, LivePoint, LiveStatus, Rate
-from hone.engine.activation import prometheus
+from hone.api.live import POINTS, Drift, Guard, GuardStatus, Live, LivePoint, LiveStatus
+from hone.engine.activation import guards, prometheus
 from hone.engine.activation.prometheus import NoData, NoSeries
 from hone.engine.targets import feedback
 from hone.engine.targets.write_journal import JournalEntry
 from hone.measure import live as statistics
 from hone.measure.comparison import points, rounded
-from hone.measure.live import WINDOWS, Counts
+from hone.measure.live import WINDOWS, Counts, Estimate
 from hone.observe.feedback import effective
 from hone.ports.clock import Clock
 from hone.ports.records import Reader
@@ -27,8 +27,12 @@ from hone.ports.store import Store
 _NOT_RANDOMIZED = "The comparison is not randomized: whatever else changed at the time is in it too."
 
 
-def epoch(timestamp: str) -> float:
-    return datetime.fromisoformat(timestamp).timestamp()
+def epoch(time: str) -> float:
+    return datetime.fromisoformat(time).timestamp()
+
+
+def timestamp(seconds_since_1970: float) -> str:
+    return datetime.fromtimestamp(seconds_since_1970, UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
 
 
 @dataclass(frozen=True)
@@ -61,24 +65,56 @@ class LiveSample:
     before: Counts
     after: Counts
     drift: Drift
+    guards: Sequence[GuardStatus] = ()
+
+    def has(self, least: int) -> bool:
+        return min(self.before.total, self.after.total) >= least
 
 
 async def from_prometheus(
     spec: Live, known: LiveStatus, windows: Windows, namespace: str, records: Reader, clock: Clock
 ) -> LiveSample:
-    """Sample Prometheus, or raise NoData. The baseline is read once and kept in status, as Prometheus may forget it."""
+    """Sample Prometheus, or raise NoData."""
     assert spec.prometheus is not None
-    counts = partial(prometheus.counts, await prometheus.endpoint(spec.prometheus, namespace, records), spec.prometheus)
-    if known.baseline and known.drift and known.baseline.rate is not None:
-        before, drift = Counts(known.baseline.rate * known.baseline.samples, known.baseline.samples), known.drift
-    else:
-        baseline, *earlier = windows.before()
-        past = [before := await counts(*baseline)]
-        for each in earlier:
-            with contextlib.suppress(NoSeries):
-                past.append(await counts(*each))
-        drift = statistics.drift(past, spec.min_samples)
-    return LiveSample(before, await counts(windows.start, min(windows.end, clock.now().timestamp())), drift)
+    server, now = await prometheus.endpoint(spec.prometheus, namespace, records), clock.now().timestamp()
+
+    async def sample(selectors: tuple[str, str], was: LiveStatus | GuardStatus | None, *, bounded: bool) -> LiveSample:
+        counts = partial(prometheus.counts, server, selectors, bounded=bounded)
+        # The baseline is read once and kept in status, as Prometheus may forget it.
+        if was and was.baseline and was.drift and was.baseline.rate is not None:
+            before, drift = Counts(was.baseline.rate * was.baseline.samples, was.baseline.samples), was.drift
+        else:
+            baseline, *earlier = windows.before()
+            past = [before := await counts(*baseline)]
+            for each in earlier:
+                with contextlib.suppress(NoSeries):
+                    past.append(await counts(*each))
+            drift = (statistics.drift if bounded else statistics.drift_of_mean)(past, spec.min_samples)
+        return LiveSample(before, await counts(windows.start, min(windows.end, now)), drift)
+
+    async def guarded(guard: Guard) -> GuardStatus:
+        was = next((each for each in known.guards if each.name == guard.name), None)
+        try:
+            return _judged(guard, await sample(guard.selectors, was, bounded=bool(guard.rate)), spec)
+        except NoData as error:
+            return guards.unavailable(guard, error)
+
+    measure = await sample((spec.prometheus.successes, spec.prometheus.total), known, bounded=True)
+    return replace(measure, guards=[await guarded(each) for each in spec.guards or ()])
+
+
+def _judged(guard: Guard, sample: LiveSample, spec: Live) -> GuardStatus:
+    rise = _rate_change(sample, spec) if guard.rate else None
+    if guard.mean and sample.has(spec.min_samples):
+        rise = statistics.change_of_mean(sample.before, sample.after, sample.drift, guard.margin, guards.tail(spec))
+    return guards.judged(guard, sample.before, sample.after, rise).model_copy(update={"drift": sample.drift})
+
+
+def _rate_change(sample: LiveSample, spec: Live) -> Estimate | None:
+    if not sample.has(spec.min_samples):
+        return None
+    interval = statistics.change(sample.before, sample.after, sample.drift, guards.tail(spec))
+    return Estimate(rounded(sample.after.rate - sample.before.rate), interval)
 
 
 async def from_feedback(
@@ -111,25 +147,25 @@ def _within(scores: Iterable[tuple[float, float]], start: float, end: float) -> 
 
 
 def record(live: LiveStatus, sample: LiveSample, spec: Live) -> None:
-    live.baseline, live.current = (
-        Rate(rate=rounded(each.rate) if each.total >= 1 else None, samples=int(each.total))
-        for each in (sample.before, sample.after)
-    )
-    live.drift, live.delta, live.interval = sample.drift, None, None
-    if min(sample.before.total, sample.after.total) >= spec.min_samples:
-        live.delta = rounded(sample.after.rate - sample.before.rate)
-        live.interval = statistics.change(sample.before, sample.after, sample.drift)
-        _remember(live, LivePoint(samples=int(sample.after.total), delta=live.delta, interval=live.interval))
+    live.baseline, live.current = guards.rate(sample.before), guards.rate(sample.after)
+    live.drift, live.guards, found = sample.drift, list(sample.guards), _rate_change(sample, spec)
+    live.delta, live.interval = found or (None, None)
+    if found:
+        live.history = remembered(live.history, LivePoint(samples=int(sample.after.total), **found._asdict()))
 
 
-def _remember(live: LiveStatus, point: LivePoint) -> None:
-    kept = [*(each for each in live.history if each.samples < point.samples), point]
+def remembered(history: Iterable[LivePoint], point: LivePoint) -> list[LivePoint]:
+    kept = [*(each for each in history if each.samples < point.samples), point]
     if len(kept) > POINTS:
         del kept[min(range(1, POINTS), key=lambda at: kept[at + 1].samples - kept[at - 1].samples)]
-    live.history = kept
+    return kept
 
 
 def describe(live: LiveStatus, spec: Live) -> str:
+    return guards.around(_figures(live, spec), live.guards)
+
+
+def _figures(live: LiveStatus, spec: Live) -> str:
     if not (live.baseline and live.current):
         return "Nothing was measured."
     if not (live.interval and live.delta is not None):

@@ -12,7 +12,7 @@ from hone.engine.runtime.settings import Settings
 from hone.engine.targets.workload_pods import with_template, workload
 from hone.engine.targets.write_journal import revert_key
 from hone.ports.clock import Clock
-from hone.ports.records import Reader, Records, Refused
+from hone.ports.records import Records, Refused
 
 # New pods are watched this long after the rollout, and up to the longer time while one of them has just restarted.
 _WATCH_SECONDS, _LONGEST_WATCH_SECONDS = 600, 3600
@@ -55,7 +55,7 @@ async def advance(restart: Restart, write: Write, records: Records, clock: Clock
 async def _check(restart: Restart, write: Write, records: Records, clock: Clock) -> None:
     stored = await workload(write.namespace, restart, names.RESTART, records)
     obj = await with_template(stored, records)
-    pods = await _pods(obj, records)
+    pods = await workloads.live_pods(obj, records)
     if restart.state == "pending":
         obj = await with_template(await _begin(restart, stored, pods, write, records, clock), records)
     restart.template = restart.template or workloads.template_digest(obj)
@@ -69,18 +69,6 @@ async def _check(restart: Restart, write: Write, records: Records, clock: Clock)
         restart.watching = False
     if restart.followed:
         _judge_pods(restart, obj, new, clock)
-
-
-async def _pods(obj: Object, records: Reader) -> list[Object]:
-    """Return the workload's live pods. Those that are ending, as by an eviction, say nothing of the change."""
-    found = await records.find(names.POD, obj["metadata"]["namespace"], obj["spec"]["selector"].get("matchLabels"))
-    return [
-        pod
-        for pod in found
-        if workloads.owns(obj, pod)
-        and not pod["metadata"].get("deletionTimestamp")
-        and pod["status"].get("phase") not in ("Failed", "Succeeded")
-    ]
 
 
 async def _begin(

@@ -8,7 +8,7 @@ from hone.api.activation import ActivationOutcome, Written
 from hone.api.names import Object
 from hone.api.reasons import Why
 from hone.engine.activation import journal_write
-from hone.engine.activation.authorization import OUTCOMES, Refusal, Wait, WriteRequest
+from hone.engine.activation.authorization import OUTCOMES, Apply, Refusal, Wait, WriteRequest
 from hone.engine.runtime.registry import Runs
 from hone.engine.runtime.settings import Settings
 from hone.engine.targets.write_history import Standing, Writes
@@ -75,7 +75,6 @@ class TargetWriter:
     runs: Runs
     clock: Clock
     settings: Settings
-    wake: Callable[[Key], None]
 
     async def deliver(
         self,
@@ -97,8 +96,8 @@ class TargetWriter:
             earlier = await journal.get(request.key)
             if used := await _used(request, earlier, namespace, records):
                 return used
-        if request.effect == "apply" and self.settings.applying_is_off:
-            raise Refusal("ApplyingOff", f"{_MEND} {self.settings.applying_is_off}")
+            await request.check_canary(records)
+        self._check_applying(request)
         await request.authorize(records, self.runs, clock)
         for _ in range(_TRIES):
             target = await _writable(namespace, request, records)
@@ -127,6 +126,21 @@ class TargetWriter:
                 return concluded(await journal_write.close(entry, "applied", records))
         raise Wait
 
+    async def rehearse(self, activation: Object, request: Apply) -> Profile:
+        """Return the target's profile, or raise the Refusal that the write would meet there now."""
+        namespace = activation["metadata"]["namespace"]
+        journal = Journal(self.records, namespace)
+        await self._settle_others(activation, request, journal)
+        if used := await _used(request, await journal.get(request.key), namespace, self.records):
+            raise Refusal(used.why.reason, used.why.message, used.why.command)
+        self._check_applying(request)
+        request.expect(present := Profile.of(await _writable(namespace, request, self.records)))
+        return present
+
+    def _check_applying(self, request: WriteRequest) -> None:
+        if request.effect == "apply" and self.settings.applying_is_off:
+            raise Refusal("ApplyingOff", f"{_MEND} {self.settings.applying_is_off}")
+
     async def _settle_others(self, activation: Object, request: WriteRequest, journal: Journal) -> None:
         """Resolve other Activations' open intents: this write would erase the annotation that tells their fate."""
         for entry in await journal.find({names.BACKUP_OF: request.target.uid, names.WRITE_STATE: "open"}):
@@ -136,8 +150,7 @@ class TargetWriter:
             owner = await self.records.get(*key)
             unfinished = owner and not owner.get("status", {}).get("outcome")
             if owner and unfinished and owner["metadata"]["uid"] == entry.intent.activation_uid:
-                self.wake(key)
-                raise Wait
+                raise Wait(on=key)
             if (await recover(entry, self.records)).state == "open":
                 await self.records.delete(entry.obj)
 

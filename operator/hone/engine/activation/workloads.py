@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from hone.api import names
 from hone.api.names import Object
 from hone.ports.clock import Clock
+from hone.ports.records import Reader
 from hone.wire.canonical import canonical, digest
 
 DEADLINE_SECONDS = 600
@@ -33,6 +34,18 @@ def owns(workload: Object, pod: Object) -> bool:
     return any((each["kind"], each["name"]) == (kind, name) for each in pod["metadata"].get("ownerReferences", []))
 
 
+async def live_pods(workload: Object, records: Reader) -> list[Object]:
+    """Return the workload's pods. Those that are ending, as by an eviction, say nothing of a change."""
+    labels = workload["spec"]["selector"].get("matchLabels")
+    return [
+        pod
+        for pod in await records.find(names.POD, workload["metadata"]["namespace"], labels)
+        if owns(workload, pod)
+        and not pod["metadata"].get("deletionTimestamp")
+        and pod["status"].get("phase") not in ("Failed", "Succeeded")
+    ]
+
+
 def is_observed(workload: Object) -> bool:
     return bool((workload.get("status") or {}).get("observedGeneration", 0) >= workload["metadata"]["generation"])
 
@@ -55,7 +68,7 @@ def waiting(workload: Object) -> str | None:
 def overdue(workload: Object, new: Sequence[Object], written: str, clock: Clock) -> str | None:
     """Why the rollout that began at `written` is past its progress deadline."""
     if workload["kind"] != "Deployment":
-        late = next((pod for pod in new if _is_late(pod, clock)), None)
+        late = next((pod for pod in new if is_late(pod, clock)), None)
         return f'Its new pod "{late["metadata"]["name"]}" did not become ready in time.' if late else None
     progressing = _condition(workload, "Progressing")
     # The condition of an earlier rollout stays until this one has made progress.
@@ -77,6 +90,10 @@ def crash_loop(pod: Object) -> str | None:
     return None
 
 
+def restarts(pod: Object) -> int:
+    return sum(each["restartCount"] for each in _containers(pod))
+
+
 def restarted_lately(pod: Object, clock: Clock, times: int = 1) -> bool:
     endings = [_last_ending(each) for each in _containers(pod) if each["restartCount"] >= times]
     return any(each.get("finishedAt") and clock.since(each["finishedAt"]) < DEADLINE_SECONDS for each in endings)
@@ -85,14 +102,14 @@ def restarted_lately(pod: Object, clock: Clock, times: int = 1) -> bool:
 def is_troubled(pod: Object, clock: Clock) -> bool:
     """Whether a pod is unhealthy in any way. This is wider than a crash loop, since it only excuses a change."""
     down = any(_is_down(each) for each in _containers(pod))
-    return down or restarted_lately(pod, clock, _RESTARTS) or _is_late(pod, clock)
+    return down or restarted_lately(pod, clock, _RESTARTS) or is_late(pod, clock)
 
 
 def is_ready(pod: Object) -> bool:
     return _condition(pod, "Ready").get("status") == "True"
 
 
-def _is_late(pod: Object, clock: Clock) -> bool:
+def is_late(pod: Object, clock: Clock) -> bool:
     """Whether a pod has been unready past the deadline, plus the time that its startup probe allows."""
     probes = [each["startupProbe"] for each in pod["spec"]["containers"] if "startupProbe" in each]
     allowed = max(
