@@ -69,7 +69,9 @@ def test_a_good_change_is_written_and_one_that_harms_traffic_never_is(space, scr
     assert passed["canary"]["rate"] > 0.7 > 0.3 > passed["control"]["rate"]
     assert worse["canary"]["rate"] < 0.3 < 0.7 < worse["control"]["rate"]
     assert passed["trafficShare"] == pytest.approx(0.25, abs=0.1)
-    assert [(each["verdict"], each["delta"]) for each in passed["guards"]] == [("no-worse", pytest.approx(15 / 9 - 1, abs=0.001))]
+    assert [(each["verdict"], each["delta"]) for each in passed["guards"]] == [
+        ("no-worse", pytest.approx(15 / 9 - 1, abs=0.001))
+    ]
     assert space.outcome(f"activation/{frail}")["status"]["reasonCode"] == "CanaryCrashed"
     assert copies(space) == []
     assert space.get("configmap/frail")["data"] == BASE

@@ -78,7 +78,8 @@ async def mark_used(namespace: str, name: str, activation: str, records: Records
 async def note_canary(namespace: str, name: str, canary: CanaryRecord | None, records: Records, clock: Clock) -> None:
     if obj := await records.get(names.PROPOSAL, namespace, name):
         status = ProposalStatus.model_validate(obj.get("status", {}))
-        status.canary = canary
+        # No later canary takes back that one did harm.
+        status.canary = status.canary if status.state == "stopped" else canary
         await _write(obj, ProposalSpec.model_validate(obj["spec"]), status, records, clock)
 
 

@@ -13,6 +13,7 @@ from hone.ports.records import Conflict, Key, Refused, Unreachable
 from tests import runs
 from tests.engine.activation import bench
 from tests.engine.activation.bench import COUNTERS, HOUR, LIVE, TOKEN
+from tests.engine.activation.canary_bench import ERRORS, LATENCY
 from tests.reasons import refused_as
 
 stage = bench.stage
@@ -273,3 +274,38 @@ async def test_scores_that_are_private_retracted_or_of_no_known_digest_feed_no_v
 def test_a_spec_that_could_measure_nothing_is_refused(live, message):
     with refused_as("InvalidSpec", message):
         validate(runs.improvement_run(live=live))
+
+
+def _guarded(stage, **after):
+    """Answer for the guards' counters: what a request adds to each, before the write and as given after it."""
+    usual, wobble = {"errors_total": 0.01, "seconds_sum": 2}, [1, 1.02, 0.99]
+
+    def answer(selector, value):
+        if selector not in usual:
+            return None
+        start, end = stage.queries[-1][1:]
+        return value * (
+            after.get(selector, usual[selector]) if end > 1 else usual[selector] * wobble[int(start / HOUR) % 3]
+        )
+
+    stage.rates, stage.per_second, stage.fault = (0.8, 0.9), 100, answer
+    return LIVE | {"guards": [ERRORS, LATENCY]}
+
+
+@pytest.mark.parametrize(
+    ("after", "verdict", "guards"),
+    [
+        ({}, "improved", ["no-worse", "no-worse"]),
+        ({"seconds_sum": 4}, "regressed", ["no-worse", "worse"]),
+        ({"errors_total": 0.05}, "regressed", ["worse", "inconclusive"]),
+        ({"seconds_sum": 2.4}, "inconclusive", ["no-worse", "inconclusive"]),
+        ({"seconds_sum": float("nan")}, "inconclusive", ["no-worse", "unavailable"]),
+    ],
+)
+async def test_a_guard_can_revert_a_gain_and_one_in_doubt_keeps_it_from_being_confirmed(stage, after, verdict, guards):
+    await stage.approve(live=_guarded(stage, **after))
+    await stage.after(600)
+    live = (await stage.after(OVER)).live
+    assert (live.verdict, [each.verdict for each in live.guards]) == (verdict, guards)
+    assert await stage.prompt() == ("base" if verdict == "regressed" else "better")
+    assert live.message.startswith("The guard") == (verdict == "regressed")
