@@ -64,20 +64,32 @@ def until(whole, step):
 
 def ending(whole, looks, margin=MARGIN, bounded=True):
     """Look so many times, and say what the first verdict is. A mean is judged as a guard is."""
-    for step in np.linspace(0, STEPS, looks + 1)[1:].astype(int):
+    judge = canary.verdict if bounded else canary.guard_verdict
+    for step in _worth_a_look(whole, np.linspace(0, STEPS, looks + 1)[1:].astype(int), margin, bounded):
         seen = until(whole, step)
-        if min(seen.counts(role).total for role in ("canary", "control")) < LEAST:
-            continue
-        load = canary.load(seen)
-        found = load and not load.differs and canary.change(seen, margin, bounded=bounded, held=load.held)
-        if found:
-            verdict = (canary.verdict if bounded else canary.guard_verdict)(found.interval, margin)
+        # The load can only take a verdict away, so it is left until there is one.
+        found = canary.change(seen, margin, bounded=bounded, held=False)
+        if found and judge(found.interval, margin) != "inconclusive" and not (load := canary.load(seen)).differs:
+            verdict = judge(canary.change(seen, margin, bounded=bounded, held=load.held).interval, margin)
             if verdict != "inconclusive":
                 return "written" if verdict == "no-worse" else "stopped"
     return "timed-out"
 
 
-def shares(times, samples, *, looks=120, margin=MARGIN, mean=None, **conditions):
+def _worth_a_look(whole, steps, margin, bounded):
+    """Leave out looks with too few samples, and those far from a verdict: every interval reaches three errors."""
+    parts, wholes = (
+        np.array([each[whole.roles == role].sum(0).cumsum()[steps - 1] for role in ("canary", "control")])
+        for each in (whole.parts, whole.wholes)
+    )
+    worth, rates = (wholes >= LEAST).all(0), parts / np.maximum(wholes, 1)
+    if bounded:
+        delta, reach = rates[0] - rates[1], 2 * np.sqrt((rates * (1 - rates) / np.maximum(wholes, 1)).sum(0))
+        worth &= (delta - reach > -margin) | (delta + reach < 0)
+    return steps[worth]
+
+
+def shares(times, samples, *, looks=96, margin=MARGIN, mean=None, **conditions):
     chance, endings = np.random.default_rng(0), Counter()
     for _ in range(times):
         whole = traffic(chance, samples, **conditions)
@@ -86,47 +98,28 @@ def shares(times, samples, *, looks=120, margin=MARGIN, mean=None, **conditions)
     return endings
 
 
-def _row(times, name, samples, **conditions):
-    found = shares(times, samples, **conditions)
-    print(f"| {name} | {samples:,} |", *(f"{found[each]:.1%} |" for each in ("written", "stopped")), flush=True)
+def _row(*cells):
+    print("|", *(f"{each:.1%} |" if isinstance(each, float) else f"{each} |" for each in cells), flush=True)
 
 
 def main(times):
-    for replicas in (8, 1):
-        for name, samples, drop in (
-            ("unchanged", 15_000, 0),
-            ("5 points worse", 3000, 0.05),
-            ("2 worse", 100_000, 0.02),
-        ):
-            _row(times, f"{name}, {replicas} replicas", samples, drop=drop, replicas=replicas)
-    _row(times, "unchanged, no margin", 100_000, margin=0)
-    _row(times, "2 worse, from 99%", 15_000, rate=0.99, drift=0, drop=0.02)
-    _row(times, "unchanged, at 99%", 3000, rate=0.99, drift=0)
-    for replicas in (8, 2, 1):
-        for connections, life, even in (
-            (20, np.inf, False),
-            (20, np.inf, True),
-            (200, np.inf, False),
-            (20, 0.02, False),
-        ):
-            for drop in (0, 0.02, 0.05):
-                name = f"{replicas} replicas, {connections} connections, life {life}, even {even}, drop {drop}"
-                _row(
-                    times // 2,
-                    name,
-                    15_000,
-                    drop=drop,
-                    replicas=replicas,
-                    connections=connections,
-                    life=life,
-                    even=even,
-                )
-    for rise in (0, 0.2, 0.5):
-        for nodes in (0, 0.1):
-            _row(
-                times // 2, f"mean, rise {rise}, nodes {nodes}", 15_000, margin=0.2, mean={"rise": rise, "nodes": nodes}
-            )
+    for samples, drop in ((3000, 0), (15_000, 0), (3000, 0.05), (15_000, 0.05), (100_000, 0.02)):
+        found = shares(4 * times, samples, drop=drop)
+        _row(f"{100 * drop:g}", f"{samples:,}", float(found["written"]), float(found["stopped"]))
+    for replicas, pods in ((1, 1), (1, 2), (2, 1), (4, 1), (16, 2)):
+        size = {"replicas": replicas, "pods": pods}
+        _row(
+            replicas, pods, shares(times, 15_000, **size)["written"], shares(times, 3000, drop=0.05, **size)["stopped"]
+        )
+    for replicas in (8, 3, 1):
+        for number, life, even in ((20, 0.02, False), (20, np.inf, False), (20, np.inf, True), (200, np.inf, True)):
+            held = {"replicas": replicas, "connections": number, "life": life, "even": even}
+            same, worse = shares(times, 15_000, **held), shares(times, 15_000, drop=0.02, **held)
+            _row(replicas, number, f"{life}", even, *map(float, (same["stopped"], worse["written"], same["written"])))
+    for rise, nodes in ((0, 0), (0.2, 0), (0.5, 0), (0, 0.1), (0.2, 0.1), (0.5, 0.1)):
+        found = shares(times, 15_000, margin=0.2, mean={"rise": rise, "nodes": nodes})
+        _row(f"{rise:.0%}", f"{nodes:.0%}", float(found["written"]), float(found["stopped"]))
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 2000)
+    main(int(sys.argv[1]) if sys.argv[1:] else 500)

@@ -20,6 +20,11 @@ stage = canary_bench.stage
 DAY, SUCCESSES = 24 * HOUR, COUNTERS["successes"]
 
 
+async def _patch(stage):
+    world = stage.bench.world
+    return await export.patch("default", stage.name, world.records, world.runs, world.admission, world.clock)
+
+
 async def unwritten(stage, status, outcome, reason):
     assert (status.outcome, status.reason_code) == (outcome, reason), status.summary
     assert (await stage.prompt(), await stage.copies(), status.canary.running) == ("base", {}, False)
@@ -42,12 +47,15 @@ async def test_the_copies_hold_the_measured_and_the_present_bytes_and_the_origin
 async def test_a_change_within_the_margin_is_written_once_and_then_measured_live(stage):
     await stage.begin()
     assert (await stage.after(HOUR)).outcome is None
+    with pytest.raises(BadInput, match="only if it passes its canary"):
+        await _patch(stage)
     status = await stage.after(4 * HOUR)
     assert (status.outcome, status.canary.state, status.canary.reason_code) == ("applied", "passed", "CanaryPassed")
     assert (status.canary.control.rate, status.canary.delta, status.canary.traffic_share) == (0.8, 0, 0.1)
     assert -0.02 < status.canary.interval.low < 0
     assert (await stage.prompt(), await stage.copies(), status.live.verdict) == ("better", {}, "measuring")
     assert ("CanaryPassed", False) in stage.cluster.events
+    assert (await _patch(stage))["data"] == {"prompt.md": "better"}
     assert (await stage.request("second", proposal=stage.name)).outcome == "already-applied"
     assert (await stage.copies(), stage.cluster.writes.count(("replace", names.CONFIG_MAP, "profile"))) == ({}, 1)
 
@@ -65,9 +73,8 @@ async def test_a_worse_change_is_stopped_and_nothing_can_have_it_written(stage):
     stage.changed = {}
     for name, more in (("again", {}), ("anyway", {"promote": True})):
         assert (await stage.request(name, proposal=stage.name, **more)).reason_code == "NotApproved"
-    world = stage.bench.world
     with pytest.raises(BadInput, match="does harm"):
-        await export.patch("default", stage.name, world.records, world.runs, world.admission, world.clock)
+        await _patch(stage)
     assert (await stage.prompt(), await stage.copies()) == ("base", {})
 
 

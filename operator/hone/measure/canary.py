@@ -103,8 +103,8 @@ def guard_verdict(rise: Interval, margin: float) -> Verdict:
 def _reach(levels: list[_Level], margin: float, tail: float) -> float:
     sequential = (boundary(each.variance, margin, tail, each.freedom if each.suspect else math.inf) for each in levels)
     # A few pods can agree by luck, so their spread takes Student's quantile even when it looks innocent. What lasts
-    # is the same at every look, and so needs no allowance for looking again.
-    lasting = (-float(scipy.special.stdtrit(each.freedom, tail)) * math.sqrt(each.lasting) for each in levels)
+    # is much the same at every look, so half of the tail is allowance enough for looking again.
+    lasting = (-float(scipy.special.stdtrit(each.freedom, tail / 2)) * math.sqrt(each.lasting) for each in levels)
     return max([*sequential, *lasting])
 
 

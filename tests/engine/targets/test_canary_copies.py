@@ -132,6 +132,12 @@ async def test_a_workload_that_cannot_be_copied_is_refused_before_any_spend(stag
     assert (handle.status.outcome, handle.status.spend.executions) == ("failed", 0)
 
 
+@pytest.mark.parametrize(("replicas", "warns"), [(1, True), (4, False)])
+async def test_a_dry_run_says_when_there_are_too_few_pods_for_a_small_difference(stage, replicas, warns):
+    stage.cluster.put(deployment(replicas))
+    assert ("so few pods" in (await dry_run(stage)).canary) == warns
+
+
 async def test_a_volume_that_is_only_read_may_be_shared(stage):
     stage.cluster.put(deployment(volumes=_CLAIM, container={"volumeMounts": [_BOTH[0], _BOTH[1] | {"readOnly": True}]}))
     assert "10% of the pods each" in (await dry_run(stage)).canary

@@ -11,6 +11,8 @@ from hone.engine.sealing.variants import Variant
 from hone.engine.targets.canary_copies import Original, share
 from hone.profiles.profile import Profile
 
+_FEW_PODS = 6
+
 
 async def sealed(
     spec: RunSpec, target: Object, other: Variant | None, sources: Sources, *, clustered: bool
@@ -38,6 +40,8 @@ async def sealed(
         f'{count(pods, "pod")} of canary and as many of control, beside {original.replicas:,} of Deployment "{name}": '
         f"{share(original.replicas, pods):.0%} of the pods each, for up to {canary.timeout}"
     )
+    if original.replicas + 2 * pods < _FEW_PODS:
+        told += ". With so few pods only a large difference gets a verdict, and a higher percent adds some"
     return policy.model_copy(update={"canary": canary.model_copy(update={"deployment": name})}), told
 
 

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Iterator
 
 from hone.api import names
-from hone.api.errors import BadInput, Outdated, TryLater
+from hone.api.errors import BadInput, NotApproved, Outdated, TryLater
 from hone.api.names import Object
 from hone.api.proposal import ProposalSpec
 from hone.engine.activation.authorization import Refusal, Wait, approved
@@ -35,6 +35,9 @@ async def patch(namespace: str, name: str, records: Records, runs: Runs, admissi
         raise TryLater(f'The approval of Proposal "{name}" is not recorded yet. Try again in a moment.') from None
     sealed, run = request.spec.sealed, await run_of(request.proposal, records, runs)
     assert run is not None
+    if sealed.activation.canary and not request.used_by:
+        untried = f'Proposal "{name}" is approved only if it passes its canary. To see where it stands:'
+        raise NotApproved(untried, f"hone show {name}")
     # By its bytes and not its UID: a GitOps tool may have made the ConfigMap again.
     target = await records.get(names.CONFIG_MAP, namespace, sealed.target.name)
     present = Profile.of(target).digest if target else None
