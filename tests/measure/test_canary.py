@@ -135,3 +135,10 @@ def test_the_steps_lie_within_the_time_that_is_measured():
         times = Scope("a", "b", (), start, end).times
         assert start <= times[0] < times[-1] <= end
         assert len(times) <= 201
+
+
+def test_two_pods_that_were_apart_are_not_taken_for_alike_at_the_moment_they_meet():
+    wholes, apart = np.full((3, 24), 1000.0), np.array([[0], [1], [-1]]) * np.repeat([4, -4], 12)
+    roles = np.array(["canary", "control", "original"])
+    steady, met = (canary.Traffic(roles, 0.8 * wholes + each, wholes, np.ones(wholes.shape)) for each in (0, apart))
+    assert [canary.verdict(change(each).interval, 0.02) for each in (steady, met)] == ["no-worse", "inconclusive"]

@@ -8,6 +8,7 @@ from hone.api.feedback import Feedback
 from hone.app.operator.metrics import Metrics
 from hone.engine.service import export
 from hone.engine.targets import feedback
+from hone.measure import canary as statistics
 from hone.ports.records import Key, Refused
 from hone.reconcile import activation, proposal
 from tests import runs
@@ -388,3 +389,21 @@ async def test_a_kill_at_any_write_changes_no_ending_and_leaves_no_copy(tmp_path
 
     for number in range(await story("whole", None)):
         await story(str(number), number + 1)
+
+
+async def test_a_deployment_that_no_longer_reads_the_change_is_not_copied(stage):
+    await stage.propose(**CANARY)
+    stage.cluster.put(
+        deployment(volumes=[{"name": "p", "configMap": {"name": "profile", "items": [{"key": "other"}]}}])
+    )
+    status = await stage.approve()
+    assert (status.reason_code, await stage.copies(), await stage.prompt()) == ("CanaryRefused", {}, "base")
+
+
+async def test_uneven_pods_and_further_guards_each_ask_for_more_of_the_interval(stage, monkeypatch):
+    asked, change = [], statistics.change
+    monkeypatch.setattr(statistics, "change", lambda *given, **named: asked.append(named) or change(*given, **named))
+    monkeypatch.setattr(statistics, "load", lambda traffic: statistics.Load(1, differs=False, held=True))
+    await stage.begin(live=LIVE | {"guards": [ERRORS]})
+    assert "hold their connections open" in (await stage.after(HOUR)).canary.message
+    assert asked == [{"bounded": True, "held": True, "tail": 0.0125}] * 2
