@@ -5006,7 +5006,7 @@ spec:
                       - Unknown
                       type: string
                     type:
-                      description: Ready, Reconciling, Stalled, Stale or Drifted.
+                      description: Ready, Reconciling, Stalled, Stale, Drifted or Regressed.
                       maxLength: 253
                       type: string
                   required:

@@ -75,6 +75,31 @@ tests:
             exp_annotations: {summary: "A run waits for a larger budget: hone get runs -n a"}
   - interval: 1m
     input_series:
+      - {series: 'hone_schedule_regressed{namespace="a",schedule="fell"}', values: 1+0x40}
+      - {series: 'hone_schedule_regressed{namespace="a",schedule="level"}', values: 0+0x40}
+      - {series: 'hone_schedule_evaluation{namespace="a",schedule="blind",verdict="unavailable"}', values: 1+0x40}
+      - {series: 'hone_schedule_evaluation{namespace="a",schedule="level",verdict="inconclusive"}', values: 1+0x40}
+      - {series: 'hone_schedule_stalled{namespace="a",schedule="stuck"}', values: 1+0x40}
+      - {series: 'hone_schedule_stalled{namespace="a",schedule="mended"}', values: 1+0x10 0+0x30}
+    alert_rule_test:
+      - eval_time: 1m
+        alertname: HoneAgentRegressed
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: a, schedule: fell}
+            exp_annotations: {summary: "An agent that nobody changed has got worse: hone show schedule/fell -n a"}
+      - eval_time: 31m
+        alertname: HoneEvaluationUnavailable
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: a, schedule: blind}
+            exp_annotations:
+              summary: "A scheduled evaluation measured nothing, so a regression would go unnoticed: hone show schedule/blind -n a"
+      - eval_time: 31m
+        alertname: HoneScheduleStalled
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: a, schedule: stuck}
+            exp_annotations: {summary: "A schedule can make no run: hone show schedule/stuck -n a"}
+  - interval: 1m
+    input_series:
       - {series: 'hone_rollout_failed{namespace="a",target="t",activation="bad",workload="Deployment/agent"}', values: _ _ 1+0x60 stale}
     alert_rule_test:
       - {eval_time: 1m, alertname: HoneRolloutFailed}

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import get_args
 
 from hone.api.errors import NotFound
-from hone.api.reasons import ActivationReason, LiveReason, RunReason, Why
+from hone.api.reasons import ActivationReason, LiveReason, RunReason, ScheduleReason, Why
 from hone.engine.runtime.state import RunState
 from tests.reasons import GENERATOR_CODES, PAGE, documented
 
@@ -17,6 +17,7 @@ def test_the_manual_explains_every_code_and_no_other():
     assert all(f"`{code}`" in PAGE.read_text() for code in GENERATOR_CODES)
     assert set(documented("Activations")) == set(get_args(ActivationReason))
     assert set(documented("Live measurement")) == set(get_args(LiveReason))
+    assert set(documented("Schedules")) == set(get_args(ScheduleReason))
 
 
 def test_the_manual_lists_the_code_of_every_refusal_and_no_other():

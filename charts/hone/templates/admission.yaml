@@ -1,6 +1,7 @@
 {{- /* These outlast an uninstall, as the resources that they guard do. */}}
 {{- $mayActivate := "authorizer.group('hone.dev').resource('activations').namespace(request.namespace).check('activate').allowed()" }}
 {{- $author := "object.metadata.?annotations[?'hone.dev/author'].orValue('')" }}
+{{- $operator := printf "request.userInfo.username == 'system:serviceaccount:%s:hone'" .Release.Namespace }}
 {{- $sameAuthor := printf "oldObject == null || %s == %s" $author (replace "object." "oldObject." $author) }}
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -21,7 +22,7 @@ spec:
   validations:
     - expression: oldObject != null || !has(object.spec.review)
       message: A Proposal cannot be created with a review.
-    - expression: oldObject != null || request.userInfo.username == 'system:serviceaccount:{{ .Release.Namespace }}:hone'
+    - expression: oldObject != null || {{ $operator }}
       message: Only the operator makes Proposals. To propose a change, apply an ImprovementRun with an authored generator.
       reason: Forbidden
     - expression: >-
@@ -60,6 +61,7 @@ spec:
 ---
 # Kubernetes 1.30 has no mutating policy to record who made a run, so the author says it and this checks it.
 # The check is always on, so that no false claim lies in wait for the day when reviewers must be distinct.
+# Whoever writes a schedule's template is the author of its runs, which the operator makes in their name.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -70,18 +72,39 @@ spec:
   failurePolicy: Fail
   matchConstraints:
     resourceRules:
-      - {apiGroups: [hone.dev], apiVersions: ["*"], resources: [improvementruns], operations: [CREATE, UPDATE]}
+      - apiGroups: [hone.dev]
+        apiVersions: ["*"]
+        resources: [improvementruns, improvementschedules]
+        operations: [CREATE, UPDATE]
+  variables:
+    - name: isRun
+      expression: request.resource.resource == 'improvementruns'
+    - name: written
+      expression: oldObject == null || (!variables.isRun && dyn(object.spec).template != dyn(oldObject.spec).template)
+    - name: schedule
+      expression: "object.metadata.?labels[?'hone.dev/schedule'].orValue('')"
   validations:
     {{- include "hone.served" . }}
     - expression: >-
-        oldObject != null || {{ $author }} == request.userInfo.username ||
-        ({{ $author }} == '' && {{ if .Values.review.distinctReviewer -}}
-        request.userInfo.username == 'system:serviceaccount:{{ .Release.Namespace }}:hone'{{ else }}true{{ end }})
+        !variables.written || {{ $operator }} || {{ $author }} == request.userInfo.username
+        {{- if not .Values.review.distinctReviewer }} || {{ $author }} == ''{{ end }}
       messageExpression: >-
         'Use `hone apply`, or name yourself in metadata.annotations: {hone.dev/author: "' + request.userInfo.username + '"}'
       reason: Forbidden
-    - expression: {{ quote $sameAuthor }}
-      message: The annotation hone.dev/author cannot be added, changed or removed after the run is created.
+    - expression: {{ printf "variables.written || %s" $sameAuthor | quote }}
+      message: >-
+        The annotation hone.dev/author cannot be added, changed or removed after the run is created,
+        and on a schedule only together with an edit of its template.
+    - expression: "!variables.isRun || oldObject != null || variables.schedule == '' || {{ $operator }}"
+      message: Only the operator makes a schedule's runs. Remove the label hone.dev/schedule.
+      reason: Forbidden
+    - expression: >-
+        !variables.isRun || oldObject == null ||
+        (variables.schedule == oldObject.metadata.?labels[?'hone.dev/schedule'].orValue('') && (variables.schedule == '' ||
+        object.metadata.?annotations[?'hone.dev/started'] == oldObject.metadata.?annotations[?'hone.dev/started']))
+      message: The label hone.dev/schedule and the annotation hone.dev/started tie a run to its schedule, and cannot change.
+    - expression: "!variables.isRun || oldObject == null || variables.schedule == '' || object.spec.?budget == oldObject.spec.?budget"
+      message: The budget of a schedule's run cannot change. Raise it in the schedule's template, for the next run.
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy

@@ -4,11 +4,11 @@
 {{- /* What it may do in each namespace that it serves. */}}
 {{- define "hone.operatorRules" }}
   # It has neither `update` nor `approve` on Proposals, so it cannot review its own.
-  - {apiGroups: [hone.dev], resources: [improvementruns], verbs: [get, list, watch, create]}
-  - {apiGroups: [hone.dev], resources: [candidates, proposals], verbs: [get, list, watch, create, delete]}
+  - {apiGroups: [hone.dev], resources: [improvementschedules], verbs: [get, list, watch]}
+  - {apiGroups: [hone.dev], resources: [improvementruns, candidates, proposals], verbs: [get, list, watch, create, delete]}
   - {apiGroups: [hone.dev], resources: [activations], verbs: [get, list, watch, create, activate]}
   - apiGroups: [hone.dev]
-    resources: [improvementruns/status, candidates/status, proposals/status, activations/status]
+    resources: [improvementruns/status, improvementschedules/status, candidates/status, proposals/status, activations/status]
     verbs: [update]
   - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, update, delete]}
   - {apiGroups: [""], resources: [secrets], verbs: [get, create, delete]}

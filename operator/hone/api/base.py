@@ -74,6 +74,8 @@ class Model(BaseModel):
         defer_build=True,
     )
     rules: ClassVar[tuple[Rule, ...]] = ()
+    editable: ClassVar[bool] = False
+    """Whether it is a template, so that the rules on changes of the models inside it do not apply."""
 
     def dump(self) -> Object:
         return self.model_dump(mode="json", exclude_none=True)
@@ -216,7 +218,7 @@ class Gate(Model):
 
 class Condition(Model):
     type: Word
-    """Ready, Reconciling, Stalled, Stale or Drifted."""
+    """Ready, Reconciling, Stalled, Stale, Drifted or Regressed."""
     status: Literal["True", "False", "Unknown"]
     """Whether it holds."""
     reason: Word

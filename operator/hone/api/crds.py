@@ -40,28 +40,29 @@ def _description(node: Object) -> Object:
     return {"description": text} if text else {}
 
 
-def _structural(node: Object, definitions: Object, models: dict[str, type[Model]]) -> Object:
+def _structural(node: Object, definitions: Object, models: dict[str, type[Model]], editable: bool = False) -> Object:
     """The API server takes only structural schemas: no references, no unions, no null."""
     result = _description(node)
     if "$ref" in node:
         name = node["$ref"].rpartition("/")[2]
-        inner = _structural(definitions[name], definitions, models)
-        return inner | result | _validations(models[name].rules if name in models else ())
+        model = models.get(name, Model)
+        inner = _structural(definitions[name], definitions, models, editable or model.editable)
+        return inner | result | _validations(tuple(r for r in model.rules if not (editable and "oldSelf" in r.rule)))
     if "anyOf" in node:
         members = [member for member in node["anyOf"] if member.get("type") != "null"]
         if len(members) > 1:
             # Any other union has no type here, and the operator checks it.
             scalar = {member.get("type") for member in members} <= {"integer", "string"}
             return result | {"x-kubernetes-int-or-string" if scalar else _ANYTHING: True}
-        return _structural(members[0], definitions, models) | result
+        return _structural(members[0], definitions, models, editable) | result
     result |= {key: value for key, value in node.items() if key in _KEPT + _BOUNDS or key.startswith("x-kubernetes")}
     if "x-default" in node:
         result["default"] = node["x-default"]
     for member in ("items", "additionalProperties"):
         if isinstance(node.get(member), dict):
-            result[member] = _structural(node[member], definitions, models)
+            result[member] = _structural(node[member], definitions, models, editable)
     if "properties" in node:
-        result["properties"] = {k: _structural(v, definitions, models) for k, v in node["properties"].items()}
+        result["properties"] = {k: _structural(v, definitions, models, editable) for k, v in node["properties"].items()}
     if node.get("additionalProperties") is True or "type" not in node:
         result[_ANYTHING] = True
     return result

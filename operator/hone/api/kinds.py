@@ -1,4 +1,4 @@
-"""The table of the four resources."""
+"""The table of the resources."""
 
 from dataclasses import dataclass
 
@@ -8,8 +8,7 @@ from hone.api.base import Model, Rule, Status
 from hone.api.candidate import CandidateSpec, CandidateStatus
 from hone.api.proposal import ProposalSpec, ProposalStatus
 from hone.api.run import NAME_LENGTH, RunRequest, RunStatus
-
-LONG_NAME = f"a run's name has at most {NAME_LENGTH} characters"
+from hone.api.schedule import REGRESSED, SCHEDULE_NAME_LENGTH, ScheduleSpec, ScheduleStatus
 
 
 @dataclass(frozen=True)
@@ -28,7 +27,16 @@ class Kind:
     status: type[Status]
     columns: tuple[Column, ...]
     short_names: tuple[str, ...] = ()
-    rules: tuple[Rule, ...] = ()
+    name_length: int | None = None
+    """The most characters in its name, where other objects are named after it."""
+
+    @property
+    def long_name(self) -> str:
+        return f"a {self.short_names[0]}'s name has at most {self.name_length} characters"
+
+    @property
+    def rules(self) -> tuple[Rule, ...]:
+        return (Rule(f"size(self.metadata.name) <= {self.name_length}", self.long_name),) if self.name_length else ()
 
     @property
     def plural(self) -> str:
@@ -58,7 +66,7 @@ _KINDS = (
             _MESSAGE,
         ),
         short_names=("run", "runs"),
-        rules=(Rule(f"size(self.metadata.name) <= {NAME_LENGTH}", LONG_NAME),),
+        name_length=NAME_LENGTH,
     ),
     Kind(
         names.CANDIDATE,
@@ -107,6 +115,24 @@ _KINDS = (
             Column("Reverts", ".spec.revert", wide=True),
             _MESSAGE,
         ),
+    ),
+    Kind(
+        names.SCHEDULE,
+        "Makes ImprovementRuns from a template, at set times or once for each edit of the template.",
+        ScheduleSpec,
+        ScheduleStatus,
+        (
+            Column("Target", ".spec.template.spec.target.configMapRef.name"),
+            Column("Schedule", ".spec.schedule"),
+            Column("Regressed", _condition(REGRESSED)),
+            Column("State", ".status.reasonCode"),
+            Column("Run", ".status.lastRun.name"),
+            Column("Outcome", ".status.lastRun.outcome"),
+            Column("Next", ".status.nextScheduleTime"),
+            _MESSAGE,
+        ),
+        short_names=("schedule", "schedules"),
+        name_length=SCHEDULE_NAME_LENGTH,
     ),
 )
 KINDS = {kind.name: kind for kind in _KINDS}

@@ -16,6 +16,7 @@ RUN = "ImprovementRun"
 CANDIDATE = "Candidate"
 PROPOSAL = "Proposal"
 ACTIVATION = "Activation"
+SCHEDULE = "ImprovementSchedule"
 CONFIG_MAP = "ConfigMap"
 SECRET = "Secret"
 POD = "Pod"
@@ -37,6 +38,7 @@ CANARY = "hone.dev/canary"
 # Labels on what Hone makes.
 RUN_NAME = "hone.dev/run"
 RUN_UID = "hone.dev/run-uid"
+SCHEDULE_NAME = "hone.dev/schedule"
 LANE = "hone.dev/lane"
 BACKUP_OF = "hone.dev/backup-of"
 ONE_OFF = "hone.dev/one-off"
@@ -54,6 +56,7 @@ CANDIDATE_FOLDER = "hone.dev/candidate-folder"
 COPY_OF = "hone.dev/copy-of"
 NOTES = "hone.dev/notes"
 AUTHOR = "hone.dev/author"
+STARTED = "hone.dev/started"
 OPERATOR = "hone.dev/operator"
 
 # The condition of a run whose data retention has removed.
@@ -72,6 +75,14 @@ def label(obj: Object, name: str) -> str | None:
 
 def annotation(obj: Object, name: str) -> str | None:
     return (obj["metadata"].get("annotations") or {}).get(name)
+
+
+def run_part(obj: Object) -> Object | None:
+    """Return the part of an object whose `spec` is a run's: the run itself, or a schedule's template."""
+    spec = obj.get("spec")
+    part = spec.get("template") if obj["kind"] == SCHEDULE and isinstance(spec, dict) else obj
+    usable = obj["kind"] in (RUN, SCHEDULE) and isinstance(part, dict) and isinstance(part.get("spec"), dict)
+    return part if usable else None
 
 
 def secret_text(secret: Object, key: str) -> str:

@@ -10,10 +10,11 @@ from hone.api import names
 from hone.api.base import DNS_LABEL, Key, Model, Name
 from hone.api.budget import RAISE_ONLY
 from hone.api.errors import BadInput, InvalidSpec, Malformed, PastLimit, quote
-from hone.api.kinds import KINDS, LONG_NAME
+from hone.api.kinds import KINDS
 from hone.api.names import Object
 from hone.api.proposal import FINAL, WRONG_DIGEST, ProposalSpec
-from hone.api.run import FIXED, FIXED_FIELDS, NAME_LENGTH, RunRequest
+from hone.api.run import FIXED, FIXED_FIELDS, RunRequest
+from hone.api.schedule import BUDGET_FIXED
 from hone.wire import limits
 from hone.wire.canonical import canonical
 
@@ -113,8 +114,9 @@ def validate(obj: Object) -> None:
         raise InvalidSpec(f"{where}: apiVersion must be {version}.")
     if not (meta.name or meta.generate_name):
         raise InvalidSpec(f"{kind}: set metadata.name or metadata.generateName.")
-    if kind == names.RUN and len(meta.name or f"{meta.generate_name}{'x' * GENERATED_SUFFIX}") > NAME_LENGTH:
-        raise InvalidSpec(f"{where}: {LONG_NAME}.")
+    longest = KINDS[kind].name_length if kind in KINDS else None
+    if longest and len(meta.name or f"{meta.generate_name}{'x' * GENERATED_SUFFIX}") > longest:
+        raise InvalidSpec(f"{where}: {KINDS[kind].long_name}.")
     stored = sum(len(v.encode()) for field in ("data", "stringData") for v in (obj.get(field) or {}).values() if v)
     stored += sum(len(v) * 3 // 4 for v in (obj.get("binaryData") or {}).values())
     if stored > limits.MIB or (kind in KINDS and size > 3 * limits.MIB // 2):
@@ -123,7 +125,7 @@ def validate(obj: Object) -> None:
 
 def _row_of_surrogate(obj: Object) -> str:
     try:
-        for index, source in enumerate(obj["spec"]["tasks"]["sources"]):
+        for index, source in enumerate((names.run_part(obj) or obj)["spec"]["tasks"]["sources"]):
             for number, row in enumerate(source.get("inline") or [], 1):
                 try:
                     canonical(row)
@@ -141,6 +143,8 @@ def validate_update(old: Object, new: Object) -> None:
         if changed := [f for f in FIXED_FIELDS if getattr(before, to_snake(f)) != getattr(after, to_snake(f))]:
             delete = f"hone delete run {old['metadata']['name']} -n {old['metadata']['namespace']}"
             raise InvalidSpec(f"{describe(old)}: {changed[0]} {FIXED}, or first:", delete)
+        if names.label(old, names.SCHEDULE_NAME) and after.budget != before.budget:
+            raise InvalidSpec(f"{describe(old)}: {BUDGET_FIXED}.")
         raised = after.budget.covers(before.budget) if after.budget and before.budget else after.budget == before.budget
         if not raised:
             raise InvalidSpec(f"{describe(old)}: {RAISE_ONLY}.")
@@ -152,7 +156,11 @@ def _forbidden(old: Object, new: Object) -> str | None:
     if old["kind"] == names.PROPOSAL:
         return _forbidden_review(ProposalSpec.model_validate(old["spec"]), ProposalSpec.model_validate(new["spec"]))
     if old["kind"] in KINDS:
-        return None if old["spec"] == new["spec"] else "its spec cannot change. Create another."
+        return (
+            None
+            if old["spec"] == new["spec"] or old["kind"] == names.SCHEDULE
+            else "its spec cannot change. Create another."
+        )
     changed = [
         field for field in ("data", "binaryData", "immutable") if (old.get(field) or None) != (new.get(field) or None)
     ]

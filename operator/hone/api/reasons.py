@@ -1,4 +1,4 @@
-"""Reason codes: why a run, a generator, an Activation or a live measurement ended as it did.
+"""Reason codes: why a run, a generator, an Activation or a live measurement ended, or where a schedule stands.
 
 Code and tests branch on the code, and only people read the message. docs/reference/reasons.md explains each code.
 """
@@ -9,7 +9,7 @@ from typing import Literal
 RunReason = Literal[
     "Proposed", "Observed", "GateNotPassed", "NoFinalist", "NoCandidates", "NoGeneratorApplies", "ScoresMissing",
     "TooFewTasks", "TasksWornOut", "ProtectedTagMissing", "EvidenceUnusable", "BudgetTooSmall", "BudgetSpent",
-    "UserFailed", "ToolCallsUnseen",
+    "UserFailed", "ToolCallsUnseen", "ChangeRejected",
     "AgentFailed", "AgentSilent", "ScorerFailed", "JudgeCrashed", "GeneratorFailed", "GeneratorCrashed",
     "ProviderUnavailable", "ProviderRefused", "ProviderBudgetSpent", "RequestTooLarge",
     "EndpointChanged", "SandboxFailed", "ImageChanged", "NetworkOpen",
@@ -25,7 +25,11 @@ ActivationReason = Literal[
 LiveReason = Literal[
     "Measured", "TargetChanged", "NotFound", "NoData", "NotRolledOut", "RolloutFailed", "ReplayFailed",
 ]  # fmt: skip
-Reason = RunReason | ActivationReason | LiveReason
+ScheduleReason = Literal[
+    "Waiting", "Running", "Finished", "Suspended", "Unchanged", "AwaitingReview", "BudgetSpent", "Missed", "RunFailed",
+    "AgentWorse",
+]  # fmt: skip
+Reason = RunReason | ScheduleReason | ActivationReason | LiveReason
 
 
 @dataclass(frozen=True)

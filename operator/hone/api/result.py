@@ -12,6 +12,8 @@ from hone.api.reasons import Reason
 from hone.api.run import RunOutcome
 from hone.wire import limits
 
+UNCONCLUDED: tuple[RunOutcome, ...] = ("failed", "budget-exhausted", "needs-measurement")
+
 
 class Tried(Model):
     """A candidate, and how far it got."""
@@ -45,4 +47,4 @@ class RunResult(Model):
     @property
     def concluded(self) -> bool:
         """Whether the run came to a conclusion, and was not stopped by a fault, its budget or a lack of tasks."""
-        return self.outcome not in ("failed", "budget-exhausted", "needs-measurement")
+        return self.outcome not in UNCONCLUDED

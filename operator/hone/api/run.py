@@ -123,6 +123,14 @@ _TO_MEASURE = ("target", "agent", "tasks", "budget")
 _READ_ONLY = "has(self.readOnly) && self.readOnly"
 
 
+def _required(field: str) -> Rule:
+    return Rule(
+        f"has(self.{field}) || ({_READ_ONLY})",
+        f"{field} is required, unless readOnly",
+        lambda run: getattr(run, field) or run.read_only,
+    )
+
+
 class RunRequest(Ruled):
     """The spec of any run. Unless the run is read-only, it is parsed as a RunSpec."""
 
@@ -182,7 +190,7 @@ class RunRequest(Ruled):
             Rule(f"has(self.{f}) == has(oldSelf.{f}) && (!has(self.{f}) || self.{f} == oldSelf.{f})", f"{f} {FIXED}")
             for f in FIXED_FIELDS
         ),
-        *(Rule(f"has(self.{f}) || ({_READ_ONLY})", f"{f} is required, unless readOnly") for f in _TO_MEASURE),
+        *map(_required, _TO_MEASURE),
         Rule("has(self.budget) == has(oldSelf.budget)", RAISE_ONLY),
         Rule(
             f"has(self.evidence) || !({_READ_ONLY})",
@@ -229,17 +237,17 @@ class RunRequest(Ruled):
             return RunSpec.parse(value, where)  # type: ignore[return-value]
         return super().parse(value, where)
 
+    @property
+    def evaluates(self) -> bool:
+        """Whether the run only measures the agent as it is."""
+        return self.generators == [] and not (self.compare or self.replays or self.read_only)
+
 
 class RunSpec(RunRequest):
     target: Target
     agent: Agent
     tasks: Tasks
     budget: Budget
-
-    @property
-    def evaluates(self) -> bool:
-        """Whether the run only measures the agent as it is."""
-        return self.generators == [] and not (self.compare or self.replays)
 
     @property
     def searches(self) -> bool:

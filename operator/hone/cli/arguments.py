@@ -9,7 +9,12 @@ from hone.api import names
 from hone.api.errors import BadOption, quote
 from hone.api.kinds import KINDS
 
-_WORDS = {"run": names.RUN, "cm": names.CONFIG_MAP, **{kind.lower(): kind for kind in (*KINDS, names.CONFIG_MAP)}}
+_WORDS = {
+    "run": names.RUN,
+    "schedule": names.SCHEDULE,
+    "cm": names.CONFIG_MAP,
+    **{kind.lower(): kind for kind in (*KINDS, names.CONFIG_MAP)},
+}
 
 Target = Annotated[str, typer.Argument(help="The ConfigMap's name, or configmap/NAME.")]
 Expect = Annotated[
@@ -34,7 +39,15 @@ def kind_of(word: str, **more: str) -> str:
     words = _WORDS | more
     kind = words.get(word.lower().partition(".")[0].removesuffix("s"))
     if kind is None:
-        listed = ["runs", "candidates", "proposals", "activations", "configmaps", *(each + "s" for each in more)]
+        listed = [
+            "runs",
+            "candidates",
+            "proposals",
+            "activations",
+            "schedules",
+            "configmaps",
+            *(each + "s" for each in more),
+        ]
         raise BadOption(f"{quote(word)} is not a kind. Kinds: {', '.join(listed)}.")
     return kind
 

@@ -12,7 +12,7 @@ from hone.api.kinds import KINDS
 from hone.api.names import Object
 
 _WATCHED: dict[str, tuple[str, str, str | None]] = {
-    **{kind: (names.API_VERSION, KINDS[kind].plural, None) for kind in (names.RUN, names.PROPOSAL, names.ACTIVATION)},
+    **{kind: (names.API_VERSION, KINDS[kind].plural, None) for kind in KINDS if kind != names.CANDIDATE},
     names.CONFIG_MAP: ("v1", "configmaps", f"{names.TARGET}=true"),
     "Job": ("batch/v1", "jobs", names.RUN_UID),
 }

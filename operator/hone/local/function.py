@@ -30,7 +30,7 @@ AgentFunction = Callable[[Json, Mapping[str, str]], Json | Awaitable[Json]]
 
 def refuse_second_agent(obj: Object) -> None:
     """Refuse a comparison with another program, since the one function would run in its place."""
-    other = obj.get("spec", {}).get("compare", {}).get("agent")
+    other = (names.run_part(obj) or obj).get("spec", {}).get("compare", {}).get("agent")
     http = (other or {}).get("http")
     running = isinstance(http, dict) and (http.get("url") or http.get("secretRef"))
     if not running and (other is not None or names.annotation(obj, names.CANDIDATE_FOLDER)):

@@ -101,7 +101,10 @@ class LocalRecords:
                 return False
             uid = self._current(obj)["metadata"]["uid"]
             self._database.execute("DELETE FROM objects WHERE (kind, namespace, name) = (?, ?, ?)", *Key.of(obj))
-            self._database.execute("DELETE FROM objects WHERE (namespace, owner) = (?, ?)", Key.of(obj).namespace, uid)
+            owners, query = [uid], "DELETE FROM objects WHERE (namespace, owner) = (?, ?) RETURNING body"
+            while owners:
+                owned = self._database.execute(query, Key.of(obj).namespace, owners.pop()).fetchall()
+                owners += [json.loads(body)["metadata"]["uid"] for (body,) in owned]
             return True
 
         if self._transact(remove):

@@ -4,6 +4,11 @@ import time
 from datetime import UTC, datetime
 
 
+def timestamp(time: datetime) -> str:
+    """Write a time in UTC as Kubernetes does."""
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
 class Clock:
     def now(self) -> datetime:
         return datetime.now(UTC)
@@ -12,7 +17,7 @@ class Clock:
         return time.monotonic()
 
     def timestamp(self) -> str:
-        return self.now().strftime("%Y-%m-%dT%H:%M:%SZ")
+        return timestamp(self.now())
 
     def precise_timestamp(self) -> str:
         """Return the time to the microsecond, at a fixed width, so that timestamps sort in the order of time."""

@@ -9,10 +9,17 @@ from typing import Literal, ParamSpec, TypeVar
 
 P = ParamSpec("P")
 T = TypeVar("T")
-Work = Literal["writing", "reviewing", "following", "running", "sealing"]
+Work = Literal["writing", "reviewing", "following", "running", "sealing", "scheduling"]
 
 # With the controller's reads, these add up to less than the 100 connections of the API client.
-_AT_ONCE: dict[Work, int] = {"writing": 16, "reviewing": 8, "following": 16, "running": 32, "sealing": 4}
+_AT_ONCE: dict[Work, int] = {
+    "writing": 16,
+    "reviewing": 8,
+    "following": 16,
+    "running": 32,
+    "sealing": 4,
+    "scheduling": 3,
+}
 _OWN_THREADS: tuple[Work, ...] = ("writing", "following")
 _current: ContextVar[Work | None] = ContextVar("work", default=None)
 

@@ -3,14 +3,14 @@
 import asyncio
 import contextlib
 from collections import defaultdict
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterable
 from contextlib import AbstractAsyncContextManager
 
 from hone.api import canary, names
 from hone.api.names import Object
 from hone.engine.world import World
 from hone.ports.records import Conflict, Key
-from hone.reconcile import activation, proposal, run
+from hone.reconcile import activation, proposal, run, schedule
 from hone.reconcile.concurrency import Turns, Work
 from hone.reconcile.finished_index import History, is_finished
 from hone.reconcile.queue import Next, Queue
@@ -19,6 +19,7 @@ _RECONCILERS: dict[str, Callable[[Key, Object | None, World], Awaitable[Next]]] 
     names.RUN: run.reconcile,
     names.PROPOSAL: proposal.reconcile,
     names.ACTIVATION: activation.reconcile,
+    names.SCHEDULE: schedule.reconcile,
 }
 _READS_AT_ONCE = 4
 
@@ -30,13 +31,15 @@ class Controller:
         give_up_after: int | None = None,
         *,
         runs: bool = True,
+        schedules: Collection[Key] | None = None,
         deciding: Callable[[], AbstractAsyncContextManager[None]] = contextlib.nullcontext,
     ) -> None:
-        """Set up the queue. `runs` and `deciding` are for processes that share their records, as --local ones do.
+        """Set up the queue. The options are for processes that share their records, as --local ones do.
 
-        Without `runs`, it leaves runs alone. `deciding` is held around each pass of a Proposal or an Activation.
+        Without `runs`, it leaves runs alone, and with `schedules` it tends only those. `deciding` is held around each
+        pass of a Proposal or an Activation.
         """
-        self._world, self._runs, self._deciding = world, runs, deciding
+        self._world, self._runs, self._schedules, self._deciding = world, runs, schedules, deciding
         self._turns = Turns()
         self._reads: defaultdict[str, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(_READS_AT_ONCE))
         self._generations: dict[Key, tuple[str, int]] = {}
@@ -47,6 +50,10 @@ class Controller:
 
     def notice(self, obj: Object, *, deleted: bool = False) -> None:
         key, meta = Key.of(obj), obj["metadata"]
+        if key.kind == names.RUN and (parent := names.label(obj, names.SCHEDULE_NAME)):
+            ended = deleted or meta.get("deletionTimestamp") or obj.get("status", {}).get("outcome")
+            if ended:
+                self.queue.add(Key(names.SCHEDULE, key.namespace, parent))
         # A watch begins by listing everything.
         if not deleted and (self._history.rests(obj) or (self.queue.is_deferred(key) and is_finished(obj))):
             return
@@ -70,7 +77,7 @@ class Controller:
         stored = (ref for ref in world.store.runs() if not world.store.quarantine.withholding(ref.uid))
         deferred = {*known, *self._history.known(), *(Key(names.RUN, ref.namespace, ref.name) for ref in stored)}
         urgent = []
-        for kind in (names.ACTIVATION, names.PROPOSAL, names.RUN):
+        for kind in (names.ACTIVATION, names.PROPOSAL, names.RUN, names.SCHEDULE):
             for obj in await world.records.find(kind, None):
                 key = Key.of(obj)
                 deferred.discard(key)
@@ -88,6 +95,8 @@ class Controller:
 
     async def _reconcile(self, key: Key) -> Next:
         if key.kind == names.RUN and not self._runs:
+            return None
+        if key.kind == names.SCHEDULE and self._schedules is not None and key not in self._schedules:
             return None
         world = self._world
         started, failure = world.clock.monotonic(), None
@@ -121,7 +130,8 @@ class Controller:
             watching = "outcome" in status or status.get("canary", {}).get("state") in canary.RUNNING
             return "following" if watching else "writing"
         if key.kind != names.RUN:
-            return "reviewing"
+            # A schedule reads its sources, which no review may wait behind.
+            return "scheduling" if key.kind == names.SCHEDULE else "reviewing"
         # Runs are sealed one at a time, so those that wait for that must not take the turns of those under way.
         return "sealing" if obj and self._world.runs.get(obj["metadata"]["uid"]) is None else "running"
 

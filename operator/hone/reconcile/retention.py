@@ -30,7 +30,9 @@ async def expire(namespace: str, seconds: float, world: World, *, dry_run: bool 
     runs = await world.records.find(names.RUN, namespace)
     proposals = await world.records.find(names.PROPOSAL, namespace)
     cited = _cited(proposals, await world.records.find(names.ACTIVATION, namespace))
-    named = {digest for each in proposals for digest in _digests(each)}
+    schedules = await world.records.find(names.SCHEDULE, namespace)
+    cited |= {each["status"].get("evaluation", {}).get("reference", {}).get("uid", "") for each in schedules}
+    named = {digest for each in (*proposals, *schedules) for digest in _digests(each)}
     for obj in runs:
         status = RunStatus.model_validate(obj.get("status", {}))
         stored = world.store.open(obj["metadata"]["uid"])

@@ -27,7 +27,7 @@ from hone.measure.manifest import Manifest, SealedEvidence
 from hone.ports.clock import Clock
 from hone.ports.executor import Report
 from hone.ports.records import Conflict, Key, Records, Refused, Unreachable
-from hone.reconcile import candidate
+from hone.reconcile import candidate, schedule
 from hone.reconcile.queue import Next
 from hone.reconcile.status import POD_REFUSED, TARGET_CHANGED, Health, reason_for, set_health, write_status
 
@@ -79,9 +79,10 @@ async def _pass(key: Key, obj: Object | None, world: World) -> Next:
         return await _start(obj, status, world)
     if _at_rest(obj, status, run):
         return None
-    queued = advance.follow(run, RunSpec.model_validate(obj["spec"]), world.runs)
+    spec = await schedule.bounded(obj, RunSpec.model_validate(obj["spec"]), run, world)
+    queued = advance.follow(run, spec, world.runs)
     try:
-        waiting = await advance.advance(run, world.records, world.executor)
+        waiting = await advance.advance(run, world.records, world.executor, world.runs)
     finally:
         world.runs.track(run)
     await candidate.publish(run, world.records)
@@ -125,7 +126,8 @@ async def _start(obj: Object, status: RunStatus, world: World) -> Next:
     # A run that was never sealed has measured nothing, so trying again cannot draw another result.
     resumed = status.outcome == "failed" and not status.manifest and obj["spec"].get("resumes")
     raised = (resumed or status.outcome == "budget-exhausted") and status.observed_generation != meta["generation"]
-    if status.outcome and not (mendable or raised):
+    # A schedule has accounted for its run as ended, and tries again with a new one.
+    if status.outcome and (names.label(obj, names.SCHEDULE_NAME) or not (mendable or raised)):
         await write_status(obj, status, world.records, world.clock)
         return None
     if held := world.store.quarantine.withholding(meta["uid"]):

@@ -8,12 +8,14 @@ from hone.api.base import MESSAGE_LENGTH, Condition, Status
 from hone.api.errors import cut
 from hone.api.masking import shown
 from hone.api.names import Object
+from hone.api.schedule import REGRESSED
 from hone.ports.clock import Clock
 from hone.ports.records import Records
 
 Health = Literal["ready", "working", "paused", "stalled"]
 POD_REFUSED, TARGET_CHANGED = "PodRefused", "TargetChanged"
 """Reasons of the Ready condition that are a Warning, although the work goes on."""
+_WARNINGS = ("Stale", "Drifted", REGRESSED)
 
 
 def reason_for(value: str) -> str:
@@ -73,6 +75,6 @@ async def write_status(obj: Object, status: Status, records: Records, clock: Clo
         if condition.type == "Ready" and (before is None or before.reason != condition.reason):
             warning = status.holds("Stalled") or condition.reason in (POD_REFUSED, TARGET_CHANGED)
             await records.post_event(obj, condition.reason, condition.message, warning=warning)
-        elif condition.type in ("Stale", "Drifted") and condition.status == "True" and not old.holds(condition.type):
+        elif condition.type in _WARNINGS and condition.status == "True" and not old.holds(condition.type):
             await records.post_event(obj, condition.type, condition.message, warning=True)
     return written

@@ -43,6 +43,27 @@ groups:
           summary: >-
             A change to {{ $labels.target }} could not be measured in production:
             hone show activation/{{ $labels.activation }} -n {{ $labels.namespace }}
+      - alert: HoneAgentRegressed
+        expr: max by (namespace, schedule) (hone_schedule_regressed) == 1
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            An agent that nobody changed has got worse:
+            hone show schedule/{{ $labels.schedule }} -n {{ $labels.namespace }}
+      - alert: HoneEvaluationUnavailable
+        expr: max by (namespace, schedule) (hone_schedule_evaluation{verdict="unavailable"}) == 1
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            A scheduled evaluation measured nothing, so a regression would go unnoticed:
+            hone show schedule/{{ $labels.schedule }} -n {{ $labels.namespace }}
+      - alert: HoneScheduleStalled
+        expr: max by (namespace, schedule) (hone_schedule_stalled) == 1
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "A schedule can make no run: hone show schedule/{{ $labels.schedule }} -n {{ $labels.namespace }}"
       - alert: HoneWriteIndeterminate
         expr: sum by (namespace) (hone_activations{outcome="indeterminate"}) > 0
         labels: {severity: warning}

@@ -17,7 +17,7 @@ from hone.app.client.stale_manifests import keep_activated
 from hone.local.records import folded
 from hone.ports.records import Key
 
-_ORDER = (names.SECRET, names.CONFIG_MAP, names.RUN, names.ACTIVATION)
+_ORDER = (names.SECRET, names.CONFIG_MAP, names.RUN, names.SCHEDULE, names.ACTIVATION)
 _CONTENT = ("spec", "data", "binaryData", "stringData", "immutable")
 _OWN_METADATA = ("name", "generateName", "namespace", "labels", "annotations")
 _MARKS = (names.IDEMPOTENCY_KEY, names.REVERT_COMMAND)
@@ -32,6 +32,8 @@ class Applied:
 def is_settled(obj: Object) -> bool:
     status = obj.get("status", {})
     seen = status.get("observedGeneration") == obj["metadata"].get("generation")
+    if obj["kind"] == names.SCHEDULE:
+        return seen and (not status.get("active") or bool(obj["spec"].get("suspend")))
     return seen and (bool(status.get("outcome")) or bool(obj["spec"].get("suspend")))
 
 
@@ -47,7 +49,7 @@ async def forecasts(
     planned = await _planned(backend, documents, warn, force=force)
     for each in planned:
         await _check_update(backend, each.obj)
-    return [await _forecast(backend, each, planned) for each in planned if each.obj["kind"] == names.RUN]
+    return [await _forecast(backend, each, planned) for each in planned if names.run_part(each.obj)]
 
 
 async def apply(
@@ -140,7 +142,7 @@ def _was_made_from(stored: Object, given: Object) -> bool:
 
 
 def _located(backend: Backend, document: Document) -> Object:
-    here = {names.FOLDER: str(document.folder)} if backend.local and document.obj["kind"] == names.RUN else {}
+    here = {names.FOLDER: str(document.folder)} if backend.local and names.run_part(document.obj) else {}
     return _merged_metadata(document.obj, {"annotations": here})
 
 
@@ -151,12 +153,17 @@ def _unmarked(metadata: Object) -> Object:
 
 
 async def _signed(backend: Backend, obj: Object, old: Object | None) -> Object:
-    """Name a new run's author. Admission takes a run only in its creator's name, and never lets that change."""
-    if obj["kind"] != names.RUN or backend.local:
+    """Name the author of a new run or template. Admission takes either only in its writer's name."""
+    if not names.run_part(obj) or backend.local:
         return obj
     rest = {name: value for name, value in (obj["metadata"].get("annotations") or {}).items() if name != names.AUTHOR}
-    author = {} if old else {names.AUTHOR: await backend.whoami()}
+    author = {names.AUTHOR: await backend.whoami()} if _is_new_run(obj, old) else {}
     return obj | {"metadata": obj["metadata"] | {"annotations": rest | author}}
+
+
+def _is_new_run(obj: Object, old: Object | None) -> bool:
+    """Whether writing the object asks for a run that was not asked for before, by itself or in a template."""
+    return bool(names.run_part(obj)) and (old is None or old["spec"].get("template") != obj["spec"].get("template"))
 
 
 def _merged_metadata(obj: Object, more: Object) -> Object:
@@ -180,20 +187,20 @@ def _check_together(documents: Sequence[Document]) -> None:
             raise InvalidSpec(f"{describe(obj)} is given twice, with different specs. Rename or drop one.")
 
 
-async def _check_update(backend: Backend, obj: Object) -> bool:
-    """Whether the object exists already. Raises BadInput if it may not become this."""
+async def _check_update(backend: Backend, obj: Object) -> Object | None:
+    """Return the object as it is stored, if it is. Raises BadInput if it may not become this."""
     old = await _stored(backend, obj)
     if old:
         validate_update(old, folded(obj))
-    return old is not None
+    return old
 
 
 async def check(backend: Backend, documents: Sequence[Document]) -> None:
     """Raise BadInput for a document that could not be written, or a run that could not be sealed."""
     for each in documents:
-        exists = await _check_update(backend, each.obj)
+        old = await _check_update(backend, each.obj)
         # Without files, a cluster's user needs no access to the operator's API, and the operator refuses by itself.
-        if not exists and each.obj["kind"] == names.RUN and (backend.local or each.files):
+        if _is_new_run(each.obj, old) and (backend.local or each.files):
             await _forecast(backend, each, documents)
 
 
@@ -206,8 +213,9 @@ async def _forecast(backend: Backend, run: Document, documents: Sequence[Documen
                 obj | {"metadata": (await _stored(backend, obj) or obj)["metadata"]}, obj["metadata"]
             )
             beside.append(_without_values(pending) if obj["kind"] == names.SECRET else pending)
+    asked = run.obj | {"kind": names.RUN, "spec": (names.run_part(run.obj) or run.obj)["spec"]}
     try:
-        return await backend.forecast(run.obj, beside, run.files)
+        return await backend.forecast(asked, beside, run.files)
     except BadInput as error:
         raise error.reworded(f"{describe(run.obj)}: {error.message}") from None
 

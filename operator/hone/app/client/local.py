@@ -142,9 +142,11 @@ class LocalBackend:
 
     async def until(self, key: Key, done: Callable[[Object], bool]) -> Object:
         obj = await self.records.get(*key)
-        if obj and not done(obj):
+        # A schedule moves only when it is waited for, so that no other command starts a run by the way.
+        schedules = [key] if key.kind == names.SCHEDULE else []
+        if obj and (schedules or not done(obj)):
             try:
-                await self._settle()
+                await self._settle(schedules)
             except (sqlite3.OperationalError, OSError) as error:
                 # On a full disk, other work can fail after this has been done. That must not hide the outcome.
                 if not (self._only_deciding and (obj := await self.records.get(*key)) and done(obj)):
@@ -156,14 +158,16 @@ class LocalBackend:
             raise NotFound(f'{key.kind} "{key.name}" was deleted.')
         return obj
 
-    async def _settle(self) -> None:
+    async def _settle(self, schedules: Sequence[Key] = ()) -> None:
         """Run the reconcilers until they are idle."""
         from hone.reconcile.controller import Controller
 
         runs = not self._only_deciding
         if self.records.spare is None:
             self._spare.fit(self.records.largest_target())
-        controller = Controller(self.world, _GIVE_UP_AFTER, runs=runs, deciding=self._decisions.held)
+        controller = Controller(
+            self.world, _GIVE_UP_AFTER, runs=runs, schedules=schedules, deciding=self._decisions.held
+        )
         async with self._sandboxes() if runs else contextlib.nullcontext():
             await self._until_idle(controller)
         if self.records.spare is None:

@@ -26,7 +26,7 @@ from hone.tasks.rows import format_of, json_values, text_of
 from hone.wire import limits
 from hone.wire.canonical import as_text, file_digest
 
-_KINDS = (names.CONFIG_MAP, names.SECRET, names.RUN, names.ACTIVATION)
+_KINDS = (names.CONFIG_MAP, names.SECRET, names.RUN, names.SCHEDULE, names.ACTIVATION)
 _SUFFIXES = (".yaml", ".yml", ".json")
 _ENVELOPE = {"apiVersion", "kind", "metadata"}
 _CHANGES: dict[str, list[list[str | None]]] = {
@@ -115,9 +115,10 @@ def _yaml_values(text: str, name: str) -> Iterator[Any]:
             yield value
 
 
-def _refuse_changed_cells(run: yaml.Node, name: str) -> None:
+def _refuse_changed_cells(manifest: yaml.Node, name: str) -> None:
     """Refuse inline cells that YAML would change, such as `no` or `007`, since kubectl would read other tasks."""
-    for cell in _nodes_at(run, ["spec", "tasks", "sources", None, "inline", None, None]):
+    cells = ["spec", "tasks", "sources", None, "inline", None, None]
+    for cell in (*_nodes_at(manifest, cells), *_nodes_at(manifest, ["spec", "template", *cells])):
         if isinstance(cell, yaml.ScalarNode) and not cell.tag.endswith(":null"):
             read_as = as_text(yaml_text.Builder().construct_document(cell))
             if read_as != cell.value:
@@ -158,8 +159,9 @@ def document(value: Any, folder: Path, namespace: str, *, insist: bool) -> Docum
         )
     if isinstance(obj.get("data"), dict):
         obj["data"] = {key: "" if text is None else text for key, text in obj["data"].items()}
-    if obj["kind"] == names.RUN and isinstance(obj.get("spec"), dict):
-        obj = _with_texts(obj, folder)
+    if run := names.run_part(obj):
+        run = _with_texts(run, folder)
+        obj = run if obj["kind"] == names.RUN else obj | {"spec": obj["spec"] | {"template": run}}
     validate(obj)
     result = Document(_without_nulls(obj), folder)
     if obj["kind"] in KINDS:
@@ -167,8 +169,8 @@ def document(value: Any, folder: Path, namespace: str, *, insist: bool) -> Docum
         result.obj["spec"] = (
             KINDS[obj["kind"]].spec.parse(obj["spec"], "spec").model_dump(mode="json", exclude_unset=True)
         )
-    if obj["kind"] == names.RUN:
-        _attach_files(result)
+    if run := names.run_part(result.obj):
+        _attach_files(result, run["spec"])
     return result
 
 
@@ -212,11 +214,11 @@ def _without_nulls(mapping: Object) -> Object:
     return {name: value for name, value in mapping.items() if value is not None}
 
 
-def _attach_files(run: Document) -> None:
-    listed = {part: run.obj["spec"].get(part, {}).get("sources", ()) for part in ("tasks", "evidence", "catalog")}
-    replayed = run.obj["spec"].get("live", {}).get("replay", {}).get("tasks", {})
+def _attach_files(run: Document, spec: Object) -> None:
+    listed = {part: spec.get(part, {}).get("sources", ()) for part in ("tasks", "evidence", "catalog")}
+    replayed = spec.get("live", {}).get("replay", {}).get("tasks", {})
     listed["tasks"] = [*listed["tasks"], *replayed.get("sources", ())]
-    for part, sources in (listed | {"documents": run.obj["spec"].get("documents", ())}).items():
+    for part, sources in (listed | {"documents": spec.get("documents", ())}).items():
         for source in (each for each in sources if "file" in each):
             name = source.pop("file")
             path = run.folder / Path(name).expanduser()
@@ -224,7 +226,7 @@ def _attach_files(run: Document) -> None:
             implied = {"format": format_of(name)} if part == "tasks" else {"name": Path(name).name[:253]}
             source |= _without_nulls(implied) | source | {"artifact": file_digest(path)}
             run.files[source["artifact"]] = TaskFile(name, path)
-    for tasks in (run.obj["spec"].get("tasks", {}), replayed):
+    for tasks in (spec.get("tasks", {}), replayed):
         if name := tasks.get("trees", {}).pop("file", None):
             path = _trees(run.folder / Path(name).expanduser(), run)
             tasks["trees"]["artifact"] = file_digest(path)

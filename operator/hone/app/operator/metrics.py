@@ -18,6 +18,7 @@ from hone.ports.observer import Observer
 from hone.ports.records import Key
 from hone.profiles.profile import Profile
 
+_SCHEDULE = ("namespace", "schedule")
 _GAUGES = {
     "hone_runs": ("ImprovementRuns that exist, by outcome; `none` is unfinished.", ("namespace", "outcome")),
     "hone_run_spend": ("What an unfinished or exhausted run has used.", ("namespace", "run", "resource")),
@@ -49,6 +50,16 @@ _GAUGES = {
         "1, while the target's latest write has a failed rollout, and for an hour at least.",
         ("namespace", "target", "activation", "workload"),
     ),
+    "hone_schedule": ("1, with the reason code of where a schedule stands.", (*_SCHEDULE, "reason")),
+    "hone_schedule_stalled": ("1 if it can make no run until someone mends something, and else 0.", _SCHEDULE),
+    "hone_schedule_spend": ("What counts against its budget for the period.", (*_SCHEDULE, "resource")),
+    "hone_schedule_budget": ("What it may use in the period.", (*_SCHEDULE, "resource")),
+    "hone_schedule_evaluation": ("1, with the verdict of its latest evaluation.", (*_SCHEDULE, "verdict")),
+    "hone_schedule_regressed": ("1 while its evaluations show the unchanged agent to be worse, and else 0.", _SCHEDULE),
+    "hone_schedule_score": ("The score of its latest evaluation.", _SCHEDULE),
+    "hone_schedule_change": ("That evaluation's score minus the reference's, on the tasks that they share.", _SCHEDULE),
+    "hone_schedule_change_low": ("The lower bound of that difference's interval.", _SCHEDULE),
+    "hone_schedule_change_high": ("The upper bound of that difference's interval.", _SCHEDULE),
     "hone_quarantined": ("Runs and namespaces that the store has in quarantine.", ("namespace", "reason")),
     "hone_operator_info": ("1, with the operator's version.", ("version",)),
     "hone_target_info": ("1, with the digest of the target's present profile.", ("namespace", "target", "digest")),
@@ -205,9 +216,26 @@ def _samples(key: Key, obj: Object) -> Iterator[_Sample]:
         yield "hone_runs", (key.namespace, outcome), 1
         if outcome not in ("none", "budget-exhausted"):
             return
-        amounts = {"hone_run_spend": status.get("spend", {}), "hone_run_budget": obj["spec"].get("budget", {})}
-        for name, amount in amounts.items():
-            for resource in sorted(amount.keys() & {"executions", "tokens", "usd"}):
-                yield name, (key.namespace, key.name, resource), float(amount[resource])
-            if "duration" in amount:
-                yield name, (key.namespace, key.name, "seconds"), seconds(amount["duration"])
+        yield from _amounts("hone_run", key, obj)
+    elif key.kind == names.SCHEDULE:
+        yield from _schedule_samples((key.namespace, key.name), status)
+        yield from _amounts("hone_schedule", key, obj)
+
+
+def _amounts(prefix: str, key: Key, obj: Object) -> Iterator[_Sample]:
+    amounts = {"spend": obj.get("status", {}).get("spend", {}), "budget": obj["spec"].get("budget", {})}
+    for name, amount in amounts.items():
+        for resource in sorted(amount.keys() & {"executions", "tokens", "usd"}):
+            yield f"{prefix}_{name}", (key.namespace, key.name, resource), float(amount[resource])
+        if "duration" in amount:
+            yield f"{prefix}_{name}", (key.namespace, key.name, "seconds"), seconds(amount["duration"])
+
+
+def _schedule_samples(labels: tuple[str, str], status: Object) -> Iterator[_Sample]:
+    yield "hone_schedule", (*labels, status.get("reasonCode", "none")), 1
+    yield "hone_schedule_stalled", labels, any(each["type"] == "Stalled" for each in status.get("conditions", ()))
+    if trend := status.get("evaluation"):
+        yield "hone_schedule_evaluation", (*labels, trend["verdict"]), 1
+        yield "hone_schedule_regressed", labels, "regression" in trend
+        yield from [("hone_schedule_score", labels, trend["score"])] if "score" in trend else ()
+        yield from _with_bounds("hone_schedule_change", labels, trend) if "interval" in trend else ()

@@ -11,10 +11,12 @@ from hone.api.names import Object
 from hone.api.run import RunStatus
 from hone.app.client import apply as applying
 from hone.app.client import manifests
-from hone.cli import forecast_view, views
+from hone.app.client.backend import Backend
+from hone.cli import forecast_view, schedule_view, views
 from hone.cli.arguments import DryRun, Expect, Force, Wait
 from hone.cli.options import Options
 from hone.cli.outcomes import check_expectation, exit_status, settled_status
+from hone.ports.commands import FAILED
 
 _DEAD_ENDS = ("failed", "no-improvement", "inconclusive", "needs-measurement")
 
@@ -29,7 +31,7 @@ async def apply(
     force: Force = False,
     expect: Expect = None,
 ) -> int:
-    """Create or update ConfigMaps, Secrets, runs and Activations. Task files are uploaded."""
+    """Create or update ConfigMaps, Secrets, runs, schedules and Activations. Task files are uploaded."""
     check_expectation(expect)
     given = list(manifests.read(filename))
     async with options.backend(create=True) as backend:
@@ -46,6 +48,9 @@ async def apply(
             options.say(text, _one_or_list([plan.dump() for plan in plans]))
             return exit_status([plan.outcome for plan in plans], expect)
         applied = await applying.apply(backend, documents, options.warn, wait=wait or bool(expect), force=force)
+        waited = [each.obj for each in applied if "spec" in each.obj and (wait or expect or backend.local)]
+        schedules = [each for each in waited if each["kind"] == names.SCHEDULE]
+        settled = [each for each in waited if each not in schedules] + await _their_runs(backend, schedules)
     for each in applied:
         if (
             each.action == "unchanged"
@@ -53,15 +58,23 @@ async def apply(
             and each.obj["status"].get("outcome") in _DEAD_ENDS
         ):
             options.remark(_way_on(each.obj, options.beside(each.obj, backend.namespace)))
-    settled = [each.obj for each in applied if "spec" in each.obj and (wait or expect or backend.local)]
+    endings = [schedule_view.outcome(obj, options.beside(obj, backend.namespace)) for obj in schedules]
+    endings += [views.ending(obj, options.beside(obj, backend.namespace)) for obj in settled]
     lines = [f"{each.obj['kind'].lower()}/{each.obj['metadata']['name']} {each.action}" for each in applied]
-    options.say(
-        "\n\n".join(
-            ["\n".join(lines), *(views.ending(obj, options.beside(obj, backend.namespace)) for obj in settled)]
-        ),
-        _one_or_list([_shown(a.obj) for a in applied]),
-    )
+    options.say("\n\n".join(["\n".join(lines), *endings]), _one_or_list([_shown(a.obj) for a in applied]))
+    if not expect and any(map(schedule_view.needs_attention, schedules)):
+        return FAILED
     return settled_status(settled, expect)
+
+
+async def _their_runs(backend: Backend, schedules: list[Object]) -> list[Object]:
+    """Return each schedule's last run, unless the schedule has skipped a tick since or waits to start another."""
+    runs = [
+        await backend.records.get(names.RUN, each["metadata"]["namespace"], each["status"]["lastRun"]["name"])
+        for each in schedules
+        if each["status"].get("reasonCode") in ("Finished", "RunFailed")
+    ]
+    return list(filter(None, runs))
 
 
 def _one_or_list(values: list[Object]) -> Object:

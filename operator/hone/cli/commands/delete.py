@@ -14,11 +14,14 @@ from hone.cli.options import Options
 async def delete(
     options: Options,
     kind: Annotated[
-        str, typer.Argument(help="run, proposal, activation, configmap, secret, artifact or quarantine; or KIND/NAME.")
+        str,
+        typer.Argument(
+            help="run, proposal, activation, schedule, configmap, secret, artifact or quarantine; or KIND/NAME."
+        ),
     ],
     name: Annotated[str | None, typer.Argument(help="Its name, or an artifact's digest.")] = None,
 ) -> None:
-    """Delete an object. A run takes its Jobs, Candidates and undecided Proposals with it."""
+    """Delete an object. A run takes its Jobs, Candidates and undecided Proposals with it, and a schedule its runs."""
     kind, name = kind_and_name(kind, name, secret=names.SECRET, artifact="artifact", quarantine="quarantine")
     if name is None:
         raise BadOption(f"Name the {kind} to delete.")

@@ -11,6 +11,7 @@ from hone.api import names, operations
 from hone.api.errors import BadInput, count
 from hone.app.client.backend import Backend
 from hone.app.client.gitops import ownerships
+from hone.cli import schedule_view
 from hone.cli.options import EXPECTED, Options
 from hone.cli.terminal import wrapped
 from hone.ports.commands import DONE, FAILED
@@ -20,6 +21,7 @@ _POLICIES = ("hone-proposals", "hone-runs", "hone-activations", "hone-reapplying
 _PODS = "kubectl get pods -A -l app.kubernetes.io/name=hone"
 _ABILITIES = {
     "start runs": ("create", "improvementruns"),
+    "schedule runs": ("create", "improvementschedules"),
     "review": ("approve", "proposals"),
     "activate": ("activate", "activations"),
     "revert": ("create", "activations"),
@@ -64,6 +66,16 @@ def _gitops(target: names.Object) -> Iterator[Checked]:
         yield Checked("gitops", "ok", message) if leaves_it_alone else Checked("gitops", "note", message + instead)
 
 
+async def _schedules(backend: Backend, options: Options) -> list[Checked]:
+    try:
+        found = await backend.records.find(names.SCHEDULE, backend.namespace)
+    except BadInput as error:
+        return [Checked("schedules", "note", f"Not checked. {error}")]
+    troubled = [schedule_view.outcome(each, options) for each in found if schedule_view.needs_attention(each)]
+    well = [Checked("schedules", "ok", ", ".join(each["metadata"]["name"] for each in found[:10]))] if found else []
+    return [Checked("schedules", "note", each) for each in troubled] or well
+
+
 async def _quarantine(backend: Backend, options: Options) -> list[Checked]:
     try:
         entries = await backend.call(operations.QUARANTINED)
@@ -96,7 +108,11 @@ async def _local(options: Options, folder: Path) -> AsyncIterator[Checked]:
             "ok" if adapters.scorers else "FAILED",
             listed if adapters.scorers else "None is found. Install Hone with pip.",
         )
-        for finding in (*await _targets(backend), *await _quarantine(backend, options)):
+        for finding in (
+            *await _targets(backend),
+            *await _schedules(backend, options),
+            *await _quarantine(backend, options),
+        ):
             yield finding
         yield Checked("isolation", "note", "With --local the agent runs as you, and could read the answers.")
 
@@ -146,7 +162,7 @@ async def _cluster(options: Options) -> AsyncIterator[Checked]:
             "ok" if able else "note",
             ", ".join(able) or "Change nothing here. Ask for one of the hone-* roles.",
         )
-        for finding in await _quarantine(backend, options):
+        for finding in (*await _schedules(backend, options), *await _quarantine(backend, options)):
             yield finding
         try:
             for finding in await _targets(backend):

@@ -26,7 +26,9 @@ _CELL = 253
 
 async def get(
     options: Options,
-    kind: Annotated[str, typer.Argument(help="runs, candidates, proposals, activations, configmaps, or receipts.")],
+    kind: Annotated[
+        str, typer.Argument(help="runs, candidates, proposals, activations, schedules, configmaps, or receipts.")
+    ],
     name: Annotated[str | None, typer.Argument(help="One object; for receipts, a run or a Proposal.")] = None,
     opening: Annotated[
         bool, typer.Option("--open", help="With receipts: include the texts of held-back tasks, which is recorded.")

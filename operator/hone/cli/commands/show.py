@@ -10,14 +10,16 @@ from hone.api.errors import NotFound, found, quote
 from hone.api.names import Object
 from hone.app.client.backend import Backend
 from hone.app.client.decisions import lookup, named, whole_diff
-from hone.cli import proposal_view, views
+from hone.cli import proposal_view, schedule_view, views
 from hone.cli.arguments import kind_and_name
 from hone.cli.options import Options
 
 
 async def show(
     options: Options,
-    name: Annotated[str, typer.Argument(help="A Proposal, run, Activation, Candidate or target; or KIND/NAME.")],
+    name: Annotated[
+        str, typer.Argument(help="A Proposal, run, Activation, Candidate, schedule or target; or KIND/NAME.")
+    ],
     diff: Annotated[bool, typer.Option("--diff", help="Print a Proposal's whole diff instead.")] = False,
 ) -> None:
     """Explain an object in plain words. A run's name gives its Proposal, and run/NAME the run."""
@@ -55,6 +57,9 @@ async def _view(backend: Backend, obj: Object, options: Options) -> str:
             return views.candidate(obj)
         case names.ACTIVATION:
             return views.activation(obj, options)
+        case names.SCHEDULE:
+            labels = {names.SCHEDULE_NAME: obj["metadata"]["name"]}
+            return schedule_view.render(obj, await backend.records.find(names.RUN, backend.namespace, labels), options)
     return views.config_map(obj)
 
 
@@ -73,12 +78,12 @@ async def _lookup(backend: Backend, name: str) -> Object:
     if "/" in name:
         kind, rest = kind_and_name(name, None)
         return await named(backend, kind, rest or "")
-    for kind in (names.PROPOSAL, names.RUN, names.ACTIVATION, names.CANDIDATE, names.CONFIG_MAP):
+    for kind in (names.PROPOSAL, names.RUN, names.ACTIVATION, names.CANDIDATE, names.SCHEDULE, names.CONFIG_MAP):
         if obj := await lookup(backend, kind, name):
             return obj
     known = [
         each["metadata"]["name"]
-        for kind in (names.RUN, names.PROPOSAL, names.ACTIVATION)
+        for kind in (names.RUN, names.PROPOSAL, names.ACTIVATION, names.SCHEDULE)
         for each in await backend.records.find(kind, backend.namespace)
     ]
     raise NotFound(f'Nothing is named {quote(name)} in namespace "{backend.namespace}". {found(name, known)}')

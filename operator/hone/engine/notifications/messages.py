@@ -9,6 +9,7 @@ from hone.api.activation import ActivationStatus
 from hone.api.live import Restart
 from hone.api.names import Object
 from hone.api.proposal import Sealed
+from hone.api.schedule import Trend
 from hone.measure.verdict import describe_result
 from hone.ports.clock import Clock
 from hone.ports.records import Reader, Unreachable
@@ -78,12 +79,25 @@ async def regression(obj: Object, status: ActivationStatus, records: Reader, sto
     await _post(obj, "activation.regressed", text, data, records, store, clock)
 
 
+async def agent_regressed(obj: Object, trend: Trend, records: Reader, store: Store, clock: Clock) -> None:
+    """Announce that a schedule's evaluation found the unchanged agent worse than its reference."""
+    assert trend.delta is not None and trend.reference is not None
+    target = obj["spec"]["template"]["spec"].get("target", {}).get("configMapRef", {}).get("name", "")
+    data = trend.model_dump(mode="json", include={"run", "tasks", "delta", "interval"})
+    data |= {"target": target, "reference": trend.reference.run}
+    text = f"found the unchanged agent of {_inert(target)} worse, by {-100 * trend.delta:.1f} points."
+    await _post(obj, "schedule.regressed", text, data, records, store, clock, trend.run)
+
+
 def _inert(name: str) -> str:
     """Defuse the dots in a name, which Slack would link as a host. A name can hold no other markup."""
     return name.replace(".", "[.]")
 
 
-async def _post(obj: Object, type_: str, text: str, data: Object, records: Reader, store: Store, clock: Clock) -> None:
+async def _post(
+    obj: Object, type_: str, text: str, data: Object, records: Reader, store: Store, clock: Clock, *occasion: str
+) -> None:
+    """Queue a notification. `occasion` tells apart the events of one type that an object can have again and again."""
     meta, kind = obj["metadata"], obj["kind"]
     name, namespace = _inert(meta["name"]), meta["namespace"]
     body = {
@@ -94,7 +108,7 @@ async def _post(obj: Object, type_: str, text: str, data: Object, records: Reade
         "text": f"{kind} {name} {text}\nhone show {kind.lower()}/{name} -n {namespace}",
     }
     # An outcome that a crash kept from being written may be another the next time.
-    event = "msg_" + fingerprint(meta["uid"], type_, data.get("outcome"))
+    event = "msg_" + fingerprint(meta["uid"], type_, data.get("outcome"), *occasion)
     try:
         tenant, now = await records.tenant(namespace), clock.now().timestamp()
         store.outbox.add(Notification(event, tenant, namespace, canonical(body | _PLAIN).decode(), now))

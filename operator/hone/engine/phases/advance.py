@@ -15,6 +15,7 @@ from hone.engine.phases.finalist import choose, close_search
 from hone.engine.runtime import lanes
 from hone.engine.runtime.registry import Runs
 from hone.engine.runtime.run import Damaged, Run
+from hone.engine.search import rejections
 from hone.ports.executor import Executor, Report
 from hone.ports.records import Reader
 from hone.wire import limits
@@ -50,11 +51,11 @@ def follow(run: Run, spec: RunSpec, runs: Runs) -> str | None:
     return None
 
 
-async def advance(run: Run, records: Reader, executor: Executor) -> Report | None:
+async def advance(run: Run, records: Reader, executor: Executor, runs: Runs) -> Report | None:
     """Move the run one step, and return the Report of a sandbox that has not started, if there is one."""
     try:
         if run.active:
-            await _step(run, records, executor)
+            await _step(run, records, executor, runs)
         if not run.active:
             await run.stop_work()
             _wind_down(run)
@@ -71,8 +72,10 @@ async def advance(run: Run, records: Reader, executor: Executor) -> Report | Non
         return None
 
 
-async def _step(run: Run, records: Reader, executor: Executor) -> None:
+async def _step(run: Run, records: Reader, executor: Executor, runs: Runs) -> None:
     await sealed_inputs.watch(run, records)
+    if run.manifest.proves and not rejections.are_known(run):
+        await rejections.read(run, records, runs)
     now = run.clock.monotonic()
     with run.transaction() as state:
         # A wait for quota is not counted, unless other lanes have worked meanwhile.
@@ -94,12 +97,24 @@ async def _step(run: Run, records: Reader, executor: Executor) -> None:
     if run.active and run.state.phase == "search":
         await close_search(run, executor)
     if run.active and run.state.phase == "choosing":
+        await rejections.read(run, records, runs)
         await choose(run, records)
     if run.active and run.state.phase == "holdout" and not run.trials.any_open():
-        await holdout.go_on(run)
+        await _end_if_rejected(run, records, runs)
+        if run.active:
+            await holdout.go_on(run)
     if run.active and (exhausted := execution_budget.exhausted(run)):
         with run.transaction():
             run.end("budget-exhausted", Why("BudgetSpent", exhausted))
+
+
+async def _end_if_rejected(run: Run, records: Reader, runs: Runs) -> None:
+    """End a run whose finalist has been rejected meanwhile, as the Proposal of another run."""
+    if run.manifest.proves:
+        await rejections.read(run, records, runs)
+        if bar := rejections.gate(run, run.state.finalist or ""):
+            with run.transaction():
+                run.end("failed", Why("ChangeRejected", f"The finalist cannot be proposed. {bar.message}"))
 
 
 def _wind_down(run: Run) -> None:

@@ -15,7 +15,7 @@ from hone.engine.proof import looks
 from hone.engine.runtime import lanes
 from hone.engine.runtime.run import Run
 from hone.engine.runtime.state import CandidateRecord, ProgramHealth
-from hone.engine.search import message_screening, validation_rounds
+from hone.engine.search import message_screening, rejections, validation_rounds
 from hone.engine.search.generator_api import stopped_by
 from hone.measure import criteria, racing
 from hone.measure.leak import leak_gate
@@ -151,6 +151,8 @@ def _use(arm: Arm, tasks: Sequence[Task], repeats: Sequence[int]) -> MeanUse:
 
 def _finalist(run: Run, records: list[CandidateRecord], base: Gate, tasks: Sequence[Task]) -> CandidateRecord | None:
     finalist, documents = None, [each["text"] for each in run.documents]
+    # A change may have been rejected since it was submitted.
+    records = [each for each in records if not (bar := rejections.gate(run, each.digest)) or _meet(each, bar)]
     ranked, sent_back = _rank(run, [record for record in records if _meet(record, base)]), run.manifest.sent_back
     for record, objection in sorted(ranked, key=lambda each: each[0].digest == sent_back):
         if finalist and record.digest == sent_back:

@@ -17,7 +17,7 @@ from hone.engine.llm.connections import CallFailed
 from hone.engine.runtime import lanes
 from hone.engine.runtime.run import Run
 from hone.engine.runtime.state import Amount, CandidateRecord
-from hone.engine.search import catalog_fetch, message_screening, observations, validation_rounds
+from hone.engine.search import catalog_fetch, message_screening, observations, rejections, validation_rounds
 from hone.engine.targets import yardstick_summary
 from hone.measure import criteria
 from hone.measure.comparison import Comparison
@@ -164,7 +164,9 @@ class GeneratorApi:
     async def submit(self, request: wire.Submit) -> wire.Submitted:
         run, changes = self._run, Changes.parse(request["changes"], "changes")
         gates, profile = await self._check(changes), run.baseline.apply(changes)
-        if code_check.applies(run, profile, gates):
+        if gates[-1].result == "passed" and (rejected := rejections.gate(run, profile.digest)):
+            gates.append(rejected)
+        elif code_check.applies(run, profile, gates):
             gates = code_check.joined(gates, await self._own_check(profile))
         record = run.candidate(profile.digest)
         # A malformed change can share its digest with a sound one, and must not shut that out.
