@@ -1,6 +1,6 @@
 """Where a run's tasks come from, and how they are scored."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field, JsonValue, ValidationError, ValidatorFunctionWrapHandler, field_validator, model_validator
 
@@ -15,6 +15,7 @@ Format = Literal["csv", "tsv", "jsonl", "json", "yaml", "xlsx", "parquet"]
 MAX_TURNS = 20
 Percent = Annotated[int, Field(ge=0, le=100)]
 _Several = Annotated[list[Word] | dict[str, Word], Field(min_length=1, max_length=64)]
+_PLACES = ("inline", "configMapKeyRef", "artifact", "file")
 NO_FILE = Rule("!has(self.file)", "file is read by `hone apply`; with kubectl, run `hone upload FILE` and set artifact")
 
 
@@ -28,7 +29,7 @@ class Location(Ruled):
     file: Line | None = None
     """A path from the manifest's folder. `hone apply` uploads it and sends `artifact` instead."""
 
-    rules = (exactly_one("inline", "configMapKeyRef", "artifact", "file"), NO_FILE)
+    rules: ClassVar[tuple[Rule, ...]] = (exactly_one(*_PLACES), NO_FILE)
 
     @model_validator(mode="before")
     @classmethod
@@ -45,6 +46,23 @@ class Source(Location):
     """The sheet of a workbook. Unless given: the one that has the input's column."""
     split: Split | None = None
     """The split of each row that names none itself."""
+    feedback: bool | None = None
+    """Make a task of each input that the target's public feedback corrects. tasks.columns does not apply to these."""
+
+    rules = (
+        exactly_one(*_PLACES, "feedback"),
+        NO_FILE,
+        Rule(
+            "!has(self.feedback) || (self.feedback && !has(self.format) && !has(self.sheet))",
+            "feedback can only be true, and has no format or sheet",
+            lambda source: source.feedback is None or (source.feedback and not (source.format or source.sheet)),
+        ),
+        Rule(
+            "!has(self.feedback) || !has(self.split) || self.split != 'holdout'",
+            "feedback cannot all be held back, since a search may have seen some of it; remove split",
+            lambda source: not (source.feedback and source.split == "holdout"),
+        ),
+    )
 
 
 class Columns(Model):
@@ -123,7 +141,7 @@ class TreeSource(Ruled):
 
 class Tasks(Model):
     sources: Annotated[list[Source], Field(min_length=1, max_length=32)]
-    """The files of tasks, in CSV, TSV, JSON Lines, JSON, YAML, xlsx or Parquet."""
+    """The files of tasks, in CSV, TSV, JSON Lines, JSON, YAML, xlsx or Parquet, and corrected feedback."""
     trees: TreeSource | None = None
     """Folders of any kind of file, as large as a repository, which a task's workspace or tests may name."""
     columns: Columns = Columns()

@@ -1,8 +1,9 @@
 """Counts incidents by rule, and ranks those that happened often enough as findings."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from hone.api.errors import quote
 from hone.api.findings import CITATIONS, FINDINGS
@@ -22,6 +23,13 @@ _CALLS, _COUNTED_CALLS = 8, 100
 _WITH_CALLS = ("permission", "hook-blocked", "hook-error", "missing-tool")
 
 
+class Hidden(NamedTuple):
+    """The incidents that are withheld for where they come from, whatever their text."""
+
+    citations: Collection[str] = ()
+    sessions: Collection[str] = ()
+
+
 @dataclass
 class _Group:
     server: str
@@ -38,10 +46,12 @@ class Diagnosis:
         withhold: Withhold | None = None,
         listener: Callable[[Incident], None] | None = None,
         on_request: Callable[[Request], None] | None = None,
+        hidden: Hidden | None = None,
     ) -> None:
         self._withhold, self._listener, self._on_request = withhold, listener, on_request
         self._groups: dict[tuple[str, str], _Group] = {}
-        self._tainted: set[str] = set()
+        self._cited, sessions = hidden or Hidden()
+        self._tainted = set(sessions)
         """Sessions that have repeated a held-back task."""
         self.withheld = 0
 
@@ -52,7 +62,8 @@ class Diagnosis:
             self._on_request(request)
 
     def note(self, incident: Incident) -> None:
-        if self._withhold and (incident.session in self._tainted or any(map(self._withhold, _texts(incident)))):
+        known = incident.citation in self._cited or incident.session in self._tainted
+        if known or (self._withhold and any(map(self._withhold, _texts(incident)))):
             self.withheld += 1
             return
         if self._listener:

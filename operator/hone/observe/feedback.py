@@ -57,6 +57,10 @@ def _corrects(feedback: Feedback) -> bool:
     return feedback.corrected is not None and feedback.corrected != feedback.output
 
 
+def citation(name: str) -> str:
+    return f"feedback/{name}"
+
+
 def incidents(said: Mapping[str, Feedback]) -> Iterator[Incident]:
     for name, feedback in said.items():
         good, comment = is_good(feedback), feedback.comment or ""
@@ -69,7 +73,7 @@ def incidents(said: Mapping[str, Feedback]) -> Iterator[Incident]:
         yield Incident(
             rule=rule or ("corrected-answers" if _corrects(feedback) else "low-scores"),
             subject="",
-            citation=f"feedback/{name}",
+            citation=citation(name),
             session=feedback.session or "",
             text=" | ".join(f"{label}: {text}" for label, text in texts.items()),
             request=feedback.input,

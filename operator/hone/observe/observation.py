@@ -12,7 +12,7 @@ from hone.api.masking import masked
 from hone.api.observation import Estimate, ModelUse, Outcomes, ToolUse, TraceSummary, Turns
 from hone.metering.prices import money
 from hone.observe import coverage, feedback
-from hone.observe.diagnosis import Diagnosis, Withhold
+from hone.observe.diagnosis import Diagnosis, Hidden, Withhold
 from hone.observe.formats import Formats
 from hone.observe.incidents import Incident, Request
 from hone.observe.reading import Reading
@@ -32,6 +32,7 @@ def observe(
     *,
     pricing: Pricing | None = None,
     withhold: Withhold | None = None,
+    hidden: Hidden | None = None,
     listener: Callable[[Incident], None] | None = None,
     on_request: Callable[[Request], None] | None = None,
     meter: Callable[[bytes], bytes] = bytes,
@@ -41,7 +42,7 @@ def observe(
 
     `listener` hears each incident that is counted, and `on_request` each message of a user's.
     """
-    diagnosis = Diagnosis(withhold, listener, on_request)
+    diagnosis = Diagnosis(withhold, listener, on_request, hidden)
     said = {name: each for name, each in (said or {}).items() if not each.private}
     for each in said.values():
         if each.session and each.input is not None:

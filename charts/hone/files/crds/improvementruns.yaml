@@ -3305,7 +3305,8 @@ spec:
                             minItems: 1
                             type: array
                           sources:
-                            description: The files of tasks, in CSV, TSV, JSON Lines, JSON, YAML, xlsx or Parquet.
+                            description: The files of tasks, in CSV, TSV, JSON Lines, JSON, YAML, xlsx or Parquet, and corrected
+                              feedback.
                             items:
                               properties:
                                 artifact:
@@ -3330,6 +3331,10 @@ spec:
                                   - name
                                   - key
                                   type: object
+                                feedback:
+                                  description: Make a task of each input that the target's public feedback corrects. tasks.columns
+                                    does not apply to these.
+                                  type: boolean
                                 file:
                                   description: A path from the manifest's folder. `hone apply` uploads it and sends `artifact`
                                     instead.
@@ -3367,11 +3372,16 @@ spec:
                                   type: string
                               type: object
                               x-kubernetes-validations:
-                              - message: set exactly one of inline, configMapKeyRef, artifact, file
-                                rule: '[has(self.inline), has(self.configMapKeyRef), has(self.artifact), has(self.file)].exists_one(x,
+                              - message: set exactly one of inline, configMapKeyRef, artifact, file, feedback
+                                rule: '[has(self.inline), has(self.configMapKeyRef), has(self.artifact), has(self.file), has(self.feedback)].exists_one(x,
                                   x)'
                               - message: file is read by `hone apply`; with kubectl, run `hone upload FILE` and set artifact
                                 rule: '!has(self.file)'
+                              - message: feedback can only be true, and has no format or sheet
+                                rule: '!has(self.feedback) || (self.feedback && !has(self.format) && !has(self.sheet))'
+                              - message: feedback cannot all be held back, since a search may have seen some of it; remove
+                                  split
+                                rule: '!has(self.feedback) || !has(self.split) || self.split != ''holdout'''
                             maxItems: 32
                             minItems: 1
                             type: array
@@ -4165,7 +4175,7 @@ spec:
                     minItems: 1
                     type: array
                   sources:
-                    description: The files of tasks, in CSV, TSV, JSON Lines, JSON, YAML, xlsx or Parquet.
+                    description: The files of tasks, in CSV, TSV, JSON Lines, JSON, YAML, xlsx or Parquet, and corrected feedback.
                     items:
                       properties:
                         artifact:
@@ -4190,6 +4200,10 @@ spec:
                           - name
                           - key
                           type: object
+                        feedback:
+                          description: Make a task of each input that the target's public feedback corrects. tasks.columns
+                            does not apply to these.
+                          type: boolean
                         file:
                           description: A path from the manifest's folder. `hone apply` uploads it and sends `artifact` instead.
                           maxLength: 1024
@@ -4226,11 +4240,15 @@ spec:
                           type: string
                       type: object
                       x-kubernetes-validations:
-                      - message: set exactly one of inline, configMapKeyRef, artifact, file
-                        rule: '[has(self.inline), has(self.configMapKeyRef), has(self.artifact), has(self.file)].exists_one(x,
+                      - message: set exactly one of inline, configMapKeyRef, artifact, file, feedback
+                        rule: '[has(self.inline), has(self.configMapKeyRef), has(self.artifact), has(self.file), has(self.feedback)].exists_one(x,
                           x)'
                       - message: file is read by `hone apply`; with kubectl, run `hone upload FILE` and set artifact
                         rule: '!has(self.file)'
+                      - message: feedback can only be true, and has no format or sheet
+                        rule: '!has(self.feedback) || (self.feedback && !has(self.format) && !has(self.sheet))'
+                      - message: feedback cannot all be held back, since a search may have seen some of it; remove split
+                        rule: '!has(self.feedback) || !has(self.split) || self.split != ''holdout'''
                     maxItems: 32
                     minItems: 1
                     type: array

@@ -8,7 +8,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from hone.api import names
+from hone.api.base import TargetRef, is_name
 from hone.api.errors import InvalidSpec, NotAvailable, PastLimit, Unsafe, found, quote
+from hone.api.feedback import Feedback
 from hone.api.names import Object
 from hone.api.run import RunRequest, RunSpec
 from hone.api.tasks import Format, Location, Source
@@ -21,6 +23,7 @@ from hone.engine.sealing.trace_findings import Gathered
 from hone.engine.search import catalog_fetch
 from hone.engine.targets import feedback, workload_pods, yardstick_summary
 from hone.measure.manifest import SealedCatalog
+from hone.observe import corrections
 from hone.observe.feedback import public
 from hone.ports.records import Key, Reader
 from hone.ports.store import Store
@@ -54,6 +57,8 @@ class Loaded:
     held: bytes | Path = b""
     """The content, or the path of an upload, which is read only when its rows are, in a thread, and is not kept."""
     format: Format | None = None
+    corrections: Sequence[Row] = ()
+    """The rows of a source that is feedback. `held` then has their cells, for its size and its digest."""
 
     @property
     def size(self) -> int:
@@ -62,6 +67,8 @@ class Loaded:
     def rows(self, columns: Sequence[str], room: Room | None = None) -> Iterator[Row]:
         if self.source.inline is not None:
             return (Row(f"{self.name} row {number}", cells) for number, cells in enumerate(self.source.inline, 1))
+        if self.source.feedback:
+            return iter(self.corrections)
         return read_rows(self.data(), self.name, self.source.format or self.format, columns, self.source.sheet, room)
 
     def data(self) -> bytes:
@@ -132,12 +139,26 @@ class Sources:
         pending = [each for each in self.pending.objects if each["kind"] == kind and names.label(each, label) == "true"]
         return pending + await self.records.find(kind, self.namespace, {label: "true"})
 
-    async def source(self, index: int, source: Source) -> Loaded:
+    async def said_of(self, target: Object) -> dict[str, Feedback]:
+        """Return the public feedback that stands for a target, or for the one that it is a one-off copy of."""
+        if original := names.annotation(target, names.COPY_OF):
+            stored = await self.records.get(names.CONFIG_MAP, self.namespace, original) if is_name(original) else None
+            target = stored if stored and not names.unlabelled(stored, names.TARGET) else target
+        # One that is not written yet has no feedback.
+        if "uid" not in target["metadata"]:
+            return {}
+        return await asyncio.to_thread(public, feedback.log(self.tenant, TargetRef.of(target), self.store))
+
+    async def source(self, index: int, source: Source, target: Object) -> Loaded:
         where = f"tasks.sources[{index}]"
+        if source.feedback:
+            rows = await asyncio.to_thread(corrections.rows, await self.said_of(target))
+            held = await asyncio.to_thread(canonical, [row.cells for row in rows])
+            return Loaded(f"{where}.feedback", source, held, corrections=rows)
         if source.inline is not None:
             return Loaded(f"{where}.inline", source)
-        name, held = await self._located(where, source)
-        return Loaded(name, source, held, format_of(name) if isinstance(held, bytes) else None)
+        name, file = await self._located(where, source)
+        return Loaded(name, source, file, format_of(name) if isinstance(file, bytes) else None)
 
     async def stored(self, where: str, source: Location) -> tuple[str, bytes | Path]:
         """The name and the content of a source that is not inline."""
@@ -181,11 +202,7 @@ async def gather_evidence(spec: RunRequest, reader: Sources) -> Gathered | None:
     said = {}
     if spec.evidence.feedback and spec.target:
         target = await reader.consenting(names.CONFIG_MAP, spec.target.config_map_ref.name, names.TARGET)
-        # One that is not written yet has no feedback.
-        if "uid" in target["metadata"]:
-            name = target["metadata"]["name"]
-            log = await feedback.listed(reader.namespace, name, reader.records, reader.store, private=False, raw=True)
-            said = await asyncio.to_thread(public, log)
+        said = await reader.said_of(target)
     return Gathered(traces, said)
 
 
@@ -206,7 +223,7 @@ async def gather(spec: RunSpec, reader: Sources, runs: Runs, settings: Settings)
             raise Unsafe(
                 "The tasks are in the target, so the agent could read the answers. Give them a ConfigMap of their own."
             )
-        sources.append(await reader.source(index, source))
+        sources.append(await reader.source(index, source, target))
         if sum(each.size for each in sources) > limits.TASK_BYTES:
             raise PastLimit("tasks.sources: a run is limited to 1 GiB of tasks. Use a sample of them.")
     endpoints = {
@@ -273,6 +290,11 @@ async def _check_what_follows(spec: RunSpec, reader: Sources, *, clustered: bool
         endpoint_of(secret, "token")
     if spec.live and spec.live.replay:
         _check_inline("live.replay.tasks.sources", spec.live.replay.tasks.sources)
+        if any(each.feedback for each in spec.live.replay.tasks.sources):
+            raise InvalidSpec(
+                "live.replay.tasks: corrections are the failures of whichever profile served, so a replay on them "
+                "would favour the other one. Give it other tasks, or set live.type to feedback."
+            )
 
 
 async def check_pull_secrets(spec: RunSpec, reader: Sources) -> None:

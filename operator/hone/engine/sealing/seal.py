@@ -4,6 +4,7 @@ import asyncio
 import json
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import NamedTuple
 
 import hone
@@ -66,7 +67,7 @@ from hone.ports.store import RunRef, Store
 from hone.profiles.checks import Policy, unpinned, unusable
 from hone.profiles.profile import Profile
 from hone.profiles.surfaces import Surfaces
-from hone.tasks.task import SAFETY, UnsplitTask
+from hone.tasks.task import SAFETY, Input, Task, UnsplitTask
 from hone.wire import limits
 from hone.wire.canonical import canonical, digest, digest_lines
 
@@ -103,6 +104,8 @@ class Sealing:
     """The archive of the folders that its tasks name."""
     canary: str | None = None
     """What its canary would copy, for a dry run to show."""
+    shown: Sequence[Input] = ()
+    """The inputs that its generators see in feedback."""
 
 
 @dataclass(frozen=True)
@@ -277,7 +280,8 @@ def commit(sealing: Sealing, spec: RunSpec, store: Store, runs: Runs) -> Run:
         blobs += [sealing.other.encode()] if sealing.other else []
     keys = {looks.COPIES: json.dumps(sorted(sealing.copies)), looks.FREE: json.dumps(sorted(sealing.free))}
     keys |= {task_files.TREES: digest(sealing.trees)} if sealing.trees else {}
-    store.create(ref, sealing.tasks, blobs, state.model_dump_json(), sealing.history.inputs(sealing.searched), keys)
+    inputs = chain(sealing.history.inputs(sealing.searched), sealing.shown)
+    store.create(ref, sealing.tasks, blobs, state.model_dump_json(), inputs, keys)
     run = runs.get(ref.uid)
     assert run is not None
     return run
@@ -299,6 +303,18 @@ def _generators(spec: RunSpec, read: _Read, situation: Situation, adapters: Adap
         own = read.other.as_generator(situation.baseline, spec.compare.rationale)
         return offers([own], adapters.generators, situation)
     return []
+
+
+def _evidence(
+    spec: RunSpec, read: _Read, tasks: Sequence[Task], adapters: Adapters
+) -> tuple[SealedEvidence | None, list[Input]]:
+    """Return what the search may know of the evidence, and the inputs that it has then seen."""
+    if not (gathered := read.inputs.evidence):
+        return None, []
+    # A validation task's correction is kept back too, or a candidate that only recites it would be the finalist.
+    closed = {row.key for row in read.rows} - {task.key for task in tasks if task.split == "train"}
+    seen = trace_findings.observe_evidence(gathered, adapters.traces, tasks, closed)
+    return seen, [] if task_selection.is_pooled(spec, read.rows) else trace_findings.shown_inputs(gathered, seen)
 
 
 def _chooses_repeats(spec: RunSpec, manifest: Manifest) -> bool:
@@ -334,7 +350,7 @@ def _seal(obj: Object, spec: RunSpec, read: _Read, sealer: Sealer) -> Sealing:
     labelled &= spec.scorer.expects_answers and not any(task.conversation for task in tasks)
     models = sealed_models(spec, inputs.endpoints)
     roles = {role for model in models for role in model.roles}
-    seen = trace_findings.observe_evidence(inputs.evidence, sealer.adapters.traces, tasks) if inputs.evidence else None
+    seen, shown = _evidence(spec, read, tasks, sealer.adapters)
     inputs = replace(inputs, documents=without_held_back(inputs.documents, tasks))
     documents = canonical(inputs.documents) if inputs.documents else b""
     follows = None
@@ -450,6 +466,7 @@ def _seal(obj: Object, spec: RunSpec, read: _Read, sealer: Sealer) -> Sealing:
         other=other.profile if other else None,
         first=task_preview.first(rows, tasks),
         trees=inputs.archive,
+        shown=shown,
     )
 
 

@@ -34,7 +34,7 @@ def brought(source: Source, pending: Pending, store: Store, tenant: str) -> bool
     if source.artifact:
         path = store.artifact_path(tenant, source.artifact)
         return bool(path and pending.proofs and proof_of(path) in pending.proofs)
-    return True
+    return source.inline is not None
 
 
 def preview(row: UnsplitTask, *, readable: bool, hidden_tests: bool) -> Preview:

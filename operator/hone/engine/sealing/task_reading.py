@@ -1,13 +1,16 @@
 """Reads a run's tasks from its sources, and checks them against its scorer."""
 
-from collections.abc import Iterator, Sequence
+import contextlib
+from collections.abc import Iterable, Iterator, Sequence
 
-from hone.api.errors import InvalidSpec, PastLimit, Unsafe, quote
+from hone.api.errors import BadTask, InvalidSpec, PastLimit, Unsafe, quote
 from hone.api.run import RunSpec
+from hone.api.tasks import Columns, Split
 from hone.engine.sealing.inputs import Inputs
 from hone.engine.sealing.scorers import Scorers
 from hone.tasks import tree_leaks
-from hone.tasks.drafts import Further, column_names, drafts
+from hone.tasks.columns import Row
+from hone.tasks.drafts import Check, Further, column_names, drafts
 from hone.tasks.packed import Room
 from hone.tasks.task import Task, UnsplitTask
 from hone.wire import limits
@@ -29,7 +32,11 @@ def read(inputs: Inputs, spec: RunSpec, scorers: Scorers) -> Iterator[UnsplitTas
     named = inputs.trees.named if inputs.trees else None
     for each in inputs.sources:
         rows = each.rows(column_names(columns, further), room)
-        for draft in drafts(rows, each.name, columns, each.source.split, check, further=further, named=named):
+        for draft in (
+            _corrected(rows, each.source.split, check, further)
+            if each.source.feedback
+            else drafts(rows, each.name, columns, each.source.split, check, further=further, named=named)
+        ):
             if draft.workspace and spec.agent.http:
                 raise InvalidSpec(
                     f"{draft.where} has a workspace, but a server has no folder for one. Remove agent.http."
@@ -43,11 +50,29 @@ def read(inputs: Inputs, spec: RunSpec, scorers: Scorers) -> Iterator[UnsplitTas
             for name in draft.criteria:
                 unfilled.pop(name, None)
             yield draft
+    if not total:
+        raise BadTask(
+            "tasks.sources: the target has no public feedback yet with an input and a corrected answer that the "
+            "scorer can use. Name a file of tasks too, or add some:",
+            f"hone feedback add {spec.target.config_map_ref.name} --input TEXT --corrected TEXT",
+        )
     for name, column in unfilled.items():
         raise InvalidSpec(
             f"The criterion {quote(name)} would apply to no task, since none has the column "
             f"{quote(column or columns.expected or 'expected')} filled. Name the right one in its column."
         )
+
+
+def _corrected(
+    rows: Iterable[Row], split: Split | None, check: Check | None, further: Further
+) -> Iterator[UnsplitTask]:
+    """Make tasks of corrections, without those that a scorer cannot use.
+
+    Anyone may have written one, so it must not stop every later run, nor be quoted to an author who may not read it.
+    """
+    for row in rows:
+        with contextlib.suppress(BadTask):
+            yield from drafts([row], row.where, Columns(), split, check, further=further)
 
 
 def refuse_leaks(inputs: Inputs, tasks: Sequence[Task]) -> None:

@@ -2,7 +2,7 @@
 
 import io
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,12 +13,17 @@ from hone.api.findings import Observed
 from hone.api.masking import masked
 from hone.api.observation import Diagnosed, TraceSummary
 from hone.measure.manifest import SealedEvidence
+from hone.observe.corrections import key
+from hone.observe.diagnosis import Hidden
+from hone.observe.feedback import citation
 from hone.observe.formats import Formats
 from hone.observe.heldback import repeats_held_back
 from hone.observe.incidents import Incident
 from hone.observe.observation import Source, observe
+from hone.observe.redaction import redacted
 from hone.observe.unpack import bounded
-from hone.tasks.task import Task
+from hone.tasks.similarity import form
+from hone.tasks.task import Input, Task
 from hone.wire.canonical import as_text
 from hone.wire.generator import Correction
 
@@ -38,9 +43,17 @@ class Gathered:
                 yield name, stream
 
 
-def observe_evidence(gathered: Gathered, formats: Formats, tasks: Sequence[Task] = ()) -> SealedEvidence:
-    """Diagnose the evidence, leaving out all that repeats a held-back task. It is slow, and thread-safe."""
+def observe_evidence(
+    gathered: Gathered, formats: Formats, tasks: Sequence[Task] = (), closed: Collection[str] = ()
+) -> SealedEvidence:
+    """Diagnose the evidence, leaving out all that repeats a held-back task. It is slow, and thread-safe.
+
+    Feedback on an input whose key is in `closed` is left out too, with the rest of its session.
+    """
     started, corrections = time.perf_counter(), []
+    named = {name for name, each in gathered.feedback.items() if closed and key(each) in closed}
+    sessions = {gathered.feedback[name].session for name in named}
+    hidden = Hidden({citation(name) for name in named}, set(filter(None, sessions)))
 
     def keep(incident: Incident) -> None:
         if incident.corrected is not None and incident.request is not None:
@@ -50,7 +63,13 @@ def observe_evidence(gathered: Gathered, formats: Formats, tasks: Sequence[Task]
 
     withhold = repeats_held_back(tasks) if tasks else None
     trace_summary = observe(
-        gathered.opened(), formats, gathered.feedback, withhold=withhold, listener=keep, meter=bounded(_TOO_MUCH)
+        gathered.opened(),
+        formats,
+        gathered.feedback,
+        withhold=withhold,
+        hidden=hidden,
+        listener=keep,
+        meter=bounded(_TOO_MUCH),
     )
     return SealedEvidence(
         coverage=trace_summary.coverage,
@@ -58,6 +77,17 @@ def observe_evidence(gathered: Gathered, formats: Formats, tasks: Sequence[Task]
         findings=trace_summary.findings,
         corrections=corrections[-_CORRECTIONS:],
     )
+
+
+def shown_inputs(gathered: Gathered, evidence: SealedEvidence) -> list[Input]:
+    """List the inputs of the feedback that generators are shown. Such an input cannot prove a gain in a later run."""
+    shown = {each["source"] for each in evidence.corrections}
+    shown.update(cited for finding in evidence.findings for cited in finding.evidence)
+    return [
+        Input(key(each), form(redacted(each.input)), searched=True)
+        for name, each in gathered.feedback.items()
+        if each.input is not None and not shown.isdisjoint((citation(name), masked(citation(name))))
+    ]
 
 
 def whole_report(gathered: Gathered, formats: Formats) -> TraceSummary:
