@@ -3421,7 +3421,8 @@ spec:
                                     minItems: 1
                                     type: array
                                   sources:
-                                    description: The files of tasks, in CSV, TSV, JSON Lines, JSON, YAML, xlsx or Parquet.
+                                    description: The files of tasks, in CSV, TSV, JSON Lines, JSON, YAML, xlsx or Parquet,
+                                      and corrected feedback.
                                     items:
                                       properties:
                                         artifact:
@@ -3446,6 +3447,10 @@ spec:
                                           - name
                                           - key
                                           type: object
+                                        feedback:
+                                          description: Make a task of each input that the target's public feedback corrects.
+                                            tasks.columns does not apply to these.
+                                          type: boolean
                                         file:
                                           description: A path from the manifest's folder. `hone apply` uploads it and sends
                                             `artifact` instead.
@@ -3484,12 +3489,17 @@ spec:
                                           type: string
                                       type: object
                                       x-kubernetes-validations:
-                                      - message: set exactly one of inline, configMapKeyRef, artifact, file
-                                        rule: '[has(self.inline), has(self.configMapKeyRef), has(self.artifact), has(self.file)].exists_one(x,
-                                          x)'
+                                      - message: set exactly one of inline, configMapKeyRef, artifact, file, feedback
+                                        rule: '[has(self.inline), has(self.configMapKeyRef), has(self.artifact), has(self.file),
+                                          has(self.feedback)].exists_one(x, x)'
                                       - message: file is read by `hone apply`; with kubectl, run `hone upload FILE` and set
                                           artifact
                                         rule: '!has(self.file)'
+                                      - message: feedback can only be true, and has no format or sheet
+                                        rule: '!has(self.feedback) || (self.feedback && !has(self.format) && !has(self.sheet))'
+                                      - message: feedback cannot all be held back, since a search may have seen some of it;
+                                          remove split
+                                        rule: '!has(self.feedback) || !has(self.split) || self.split != ''holdout'''
                                     maxItems: 32
                                     minItems: 1
                                     type: array
@@ -4299,7 +4309,8 @@ spec:
                             minItems: 1
                             type: array
                           sources:
-                            description: The files of tasks, in CSV, TSV, JSON Lines, JSON, YAML, xlsx or Parquet.
+                            description: The files of tasks, in CSV, TSV, JSON Lines, JSON, YAML, xlsx or Parquet, and corrected
+                              feedback.
                             items:
                               properties:
                                 artifact:
@@ -4324,6 +4335,10 @@ spec:
                                   - name
                                   - key
                                   type: object
+                                feedback:
+                                  description: Make a task of each input that the target's public feedback corrects. tasks.columns
+                                    does not apply to these.
+                                  type: boolean
                                 file:
                                   description: A path from the manifest's folder. `hone apply` uploads it and sends `artifact`
                                     instead.
@@ -4361,11 +4376,16 @@ spec:
                                   type: string
                               type: object
                               x-kubernetes-validations:
-                              - message: set exactly one of inline, configMapKeyRef, artifact, file
-                                rule: '[has(self.inline), has(self.configMapKeyRef), has(self.artifact), has(self.file)].exists_one(x,
+                              - message: set exactly one of inline, configMapKeyRef, artifact, file, feedback
+                                rule: '[has(self.inline), has(self.configMapKeyRef), has(self.artifact), has(self.file), has(self.feedback)].exists_one(x,
                                   x)'
                               - message: file is read by `hone apply`; with kubectl, run `hone upload FILE` and set artifact
                                 rule: '!has(self.file)'
+                              - message: feedback can only be true, and has no format or sheet
+                                rule: '!has(self.feedback) || (self.feedback && !has(self.format) && !has(self.sheet))'
+                              - message: feedback cannot all be held back, since a search may have seen some of it; remove
+                                  split
+                                rule: '!has(self.feedback) || !has(self.split) || self.split != ''holdout'''
                             maxItems: 32
                             minItems: 1
                             type: array
