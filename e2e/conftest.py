@@ -8,7 +8,7 @@ import xdist
 from e2e.cluster import OPERATOR, Space, execute, install
 
 # These start first, so that the rest run beside them.
-SLOWEST = ("conversations", "live", "path", "real_model", "recipes", "rollout", "sandbox", "ui")
+SLOWEST = ("conversations", "live", "path", "real_model", "recipes", "rollout", "sandbox", "schedule", "ui")
 
 
 def pytest_configure(config):

@@ -50,6 +50,16 @@ def test_a_run_names_its_true_author_who_cannot_approve_it(strict):
     assert "named no author" in refusal(strict.review(strict.unsigned, user="reviewer", check=False))
 
 
+def test_a_schedule_cannot_make_runs_in_the_name_of_nobody(strict):
+    spec = {"suspend": True, "template": {"spec": objects.run(on="a")["spec"]}}
+    schedule, unsigned = objects.resource("ImprovementSchedule", "signed", spec), {"hone.dev/author": None}
+    assert "name yourself" in refusal(strict.apply(schedule, check=False))
+    start(strict, schedule)
+    edit = {"metadata": {"annotations": unsigned}, "spec": {"template": {"metadata": {"labels": {"again": "yes"}}}}}
+    assert "name yourself" in refusal(strict.patch("schedule/signed", edit, check=False))
+    assert holds(strict.until("schedule/signed", lambda obj: obj["status"].get("reasonCode") == "Suspended"), "Ready")
+
+
 def test_a_confined_operator_serves_its_namespaces_and_has_no_rights_elsewhere(strict, spaces):
     outside, operator = spaces(), "--as=system:serviceaccount:hone-system:hone"
     may = [each.kubectl("auth", "can-i", "get", "secrets", operator, check=False).stdout for each in (strict, outside)]

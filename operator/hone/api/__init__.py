@@ -1,1 +1,1 @@
-"""The four resources. crds/ is generated from these models."""
+"""The resources. crds/ is generated from these models."""

@@ -34,6 +34,7 @@ SANDBOX = "hone.dev/sandbox"
 ENDPOINT = "hone.dev/endpoint"
 RESTART = "hone.dev/restart"
 CANARY = "hone.dev/canary"
+RECONSIDER = "hone.dev/reconsider"
 
 # Labels on what Hone makes.
 RUN_NAME = "hone.dev/run"

@@ -141,7 +141,9 @@ async def _start_if_due(schedule: _Schedule, world: World) -> Why | None:
     obj, spec, status, last = schedule.obj, schedule.spec, schedule.status, schedule.status.last_run
     if spec.suspend or status.active:
         return None
-    tick = checks.due_tick(spec, status, obj["metadata"]["creationTimestamp"], schedule.now)
+    tick = checks.due_tick(
+        spec, status, obj["metadata"]["creationTimestamp"], world.settings.ticks_until or schedule.now
+    )
     edited = last is None or last.inputs.template != fingerprints.of_template(obj)
     if tick if spec.schedule else edited:
         await _account(schedule, world, closing=True)

@@ -163,6 +163,8 @@ class LocalBackend:
         from hone.reconcile.controller import Controller
 
         runs = not self._only_deciding
+        # A run that outlasts the next tick would otherwise keep the command going for ever.
+        self.world.settings.ticks_until = self.world.clock.now()
         if self.records.spare is None:
             self._spare.fit(self.records.largest_target())
         controller = Controller(

@@ -86,6 +86,10 @@ async def choose(run: Run, records: Reader) -> None:
     await baseline_cache.remember(run)
     message_screening.forget(run)
     tasks = await asyncio.to_thread(run.tasks)
+    for record in _measuring(candidates):
+        # Its change may have been rejected since it was submitted.
+        if rejected := rejections.gate(run, record.digest):
+            _meet(record, rejected)
     finalist = await asyncio.to_thread(_finalist, run, _measuring(candidates), base, tasks)
     held = looks.with_copies(run, (tasks[number].key for number in manifest.holdout))
     units = len({tasks[number].unit for number in manifest.holdout})
@@ -151,8 +155,6 @@ def _use(arm: Arm, tasks: Sequence[Task], repeats: Sequence[int]) -> MeanUse:
 
 def _finalist(run: Run, records: list[CandidateRecord], base: Gate, tasks: Sequence[Task]) -> CandidateRecord | None:
     finalist, documents = None, [each["text"] for each in run.documents]
-    # A change may have been rejected since it was submitted.
-    records = [each for each in records if not (bar := rejections.gate(run, each.digest)) or _meet(each, bar)]
     ranked, sent_back = _rank(run, [record for record in records if _meet(record, base)]), run.manifest.sent_back
     for record, objection in sorted(ranked, key=lambda each: each[0].digest == sent_back):
         if finalist and record.digest == sent_back:

@@ -1,6 +1,7 @@
 """How this process is set up. These are plain values, so holding them allows nothing."""
 
 from dataclasses import dataclass
+from datetime import datetime
 
 
 @dataclass
@@ -11,6 +12,8 @@ class Settings:
     """If the operator may not write targets: why, and how to turn that on."""
     clustered: bool = False
     """Whether this is a cluster, where there are workloads to read and roll, and the reconcilers stay running."""
+    ticks_until: datetime | None = None
+    """If a schedule's later ticks are left to the next command: the time up to which they are run."""
     require_network_policy: bool = False
     yardsticks: bool = False
     """Whether a run uses its target's yardstick when its spec does not say."""

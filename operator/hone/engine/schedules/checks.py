@@ -2,7 +2,6 @@
 
 from datetime import datetime
 
-from hone.api import canary
 from hone.api.base import seconds
 from hone.api.names import Object
 from hone.api.proposal import ProposalSpec, ProposalStatus
@@ -38,12 +37,14 @@ def open_proposal(proposal: Object | None, now: datetime) -> Why | None:
     status, show = ProposalStatus.model_validate(proposal["status"]), f"hone show {name} -n {namespace}"
     # The recorded state counts, since a review that is not recorded yet may turn out to be void.
     if status.state in (None, "awaiting-review"):
-        return Why("AwaitingReview", f'Proposal "{name}" awaits review. Decide on it, or delete it:', show)
+        return Why(
+            "AwaitingReview", f'Proposal "{name}" awaits review. Decide on it, or delete its run. To read it:', show
+        )
     if status.state != "approved" or status.holds("Stale"):
         return None
     usable = seconds(ProposalSpec.model_validate(proposal["spec"]).sealed.activation.expires_after)
     expired = (now - datetime.fromisoformat(status.reviews[-1].time)).total_seconds() > usable
-    if expired and not (status.canary and status.canary.state in canary.RUNNING):
+    if expired and not (status.canary and status.canary.state == "running"):
         return None
     return Why("AwaitingReview", f'Proposal "{name}" is approved and not yet written. To see what it waits for:', show)
 

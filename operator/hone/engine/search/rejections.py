@@ -1,6 +1,6 @@
 """Keeps a run from proposing a change that a reviewer has rejected, or that did harm in its canary.
 
-The Proposals themselves are the record. A decided one outlasts its run, and deleting it lifts the bar.
+The Proposals themselves are the record. A decided one outlasts its run, and a reviewer's label on it lifts the bar.
 """
 
 import asyncio
@@ -29,16 +29,14 @@ async def read(run: Run, records: Reader, runs: Runs) -> None:
     """Work out which profiles would repeat a rejected change to the run's target, and keep that for `gate`."""
     barred: dict[str, str] = {}
     for obj in await records.find(names.PROPOSAL, run.ref.namespace):
-        if obj["spec"]["sealed"]["target"]["name"] != run.manifest.target.name:
+        lifted = names.label(obj, names.RECONSIDER) == "true"
+        if lifted or obj["spec"]["sealed"]["target"]["name"] != run.manifest.target.name:
             continue
         spec, name = ProposalSpec.model_validate(obj["spec"]), obj["metadata"]["name"]
         if fate := _FATES.get(ProposalStatus.model_validate(obj.get("status", {})).state_after(spec.review)):
             earlier = runs.get(spec.sealed.run_uid)
             own = earlier if earlier and earlier.ref.tenant == run.ref.tenant else None
-            message = (
-                f'This is the change of Proposal "{name}", {fate}. To let it be proposed again, '
-                f"delete that Proposal (`hone delete proposal {name}`)."
-            )
+            message = f'This is the change of Proposal "{name}", {fate}. To allow it again, {_way_out(run, name)}.'
             barred |= dict.fromkeys(await asyncio.to_thread(_repeats, spec.sealed, own, run.baseline), message)
     with run.transaction():
         run.store.put_document(_DOCUMENT, "", json.dumps(barred))
@@ -48,6 +46,12 @@ def gate(run: Run, digest: str) -> Gate | None:
     """Return the gate that this profile fails, or None if it repeats no rejected change."""
     message = json.loads(run.store.document(_DOCUMENT, "") or "{}").get(digest)
     return checks.gate("rejection", message, "") if message else None
+
+
+def _way_out(run: Run, proposal: str) -> str:
+    if not run.settings.clustered:
+        return f"delete that Proposal with `hone delete proposal {proposal}`"
+    return f"a reviewer can run `kubectl label proposal {proposal} {names.RECONSIDER}=true -n {run.ref.namespace}`"
 
 
 def _repeats(sealed: Sealed, earlier: Run | None, baseline: Profile) -> set[str]:
