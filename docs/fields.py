@@ -6,6 +6,7 @@ from typing import Any
 
 from hone.api.crds import schema
 from hone.api.kinds import KINDS
+from hone.api.schedule import RunTemplate
 
 PAGE = Path(__file__).parent / "reference/fields.md"
 
@@ -37,9 +38,11 @@ def page() -> str:
         "",
         "Generated from `operator/hone/api` by `make generate`. `kubectl explain` prints the same text.",
     ]
+    # A template's fields are a run's, so they are listed once.
+    run = {repr(schema(RunTemplate)["properties"]["spec"]["properties"]): "ImprovementRun.spec"}
     for kind in KINDS.values():
         lines += ["", f"## {kind.name}", "", kind.description, "", "| field | type | meaning |", "|---|---|---|"]
-        seen: dict[str, str] = {}
+        seen = dict(run)
         lines += [*_rows(schema(kind.spec), "spec", seen), *_rows(schema(kind.status), "status", seen)]
     return "\n".join(lines) + "\n"
 

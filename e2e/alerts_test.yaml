@@ -75,6 +75,19 @@ tests:
             exp_annotations: {summary: "A run waits for a larger budget: hone get runs -n a"}
   - interval: 1m
     input_series:
+      - {series: 'hone_canary{namespace="a",target="t",activation="bad",state="stopped",reason="CanaryWorse"}', values: 1+0x5}
+      - {series: 'hone_canary{namespace="b",target="t",activation="young",state="measuring",reason="none"}', values: 1+0x5}
+    alert_rule_test:
+      - eval_time: 1m
+        alertname: HoneCanaryNotWritten
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: a, target: t, activation: bad, reason: CanaryWorse}
+            exp_annotations:
+              summary: >-
+                The canary of a change to t ended with CanaryWorse, and nothing was written:
+                hone show activation/bad -n a
+  - interval: 1m
+    input_series:
       - {series: 'hone_schedule_regressed{namespace="a",schedule="fell"}', values: 1+0x40}
       - {series: 'hone_schedule_regressed{namespace="a",schedule="level"}', values: 0+0x40}
       - {series: 'hone_schedule_evaluation{namespace="a",schedule="blind",verdict="unavailable"}', values: 1+0x40}

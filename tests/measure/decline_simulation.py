@@ -73,7 +73,8 @@ def main():
         print(f"unchanged, {name}: {alarms} of {schedules} schedules report it within {checks} checks", flush=True)
     for name, drops in FALLING.items():
         for agent in (Agent(), Agent(tasks=1000), Agent(flaky=0)):
-            found = [check for seed in range(40) if (check := first_alarm(agent, drops, seed))]
+            # A report from before the drop was a false one.
+            found = [check for seed in range(40) if (check := first_alarm(agent, drops, seed)) and drops[check - 1]]
             median = f"{statistics.median(found):g}" if found else "none"
             print(f"{name}, {agent}: {len(found)} of 40 within {len(drops)} checks, median {median}", flush=True)
 

@@ -70,7 +70,7 @@ def _structural(node: Object, definitions: Object, models: dict[str, type[Model]
 
 def schema(model: type[Model]) -> Object:
     whole = model.model_json_schema()
-    return _structural(whole, whole.get("$defs", {}), _models(model)) | _validations(model.rules)
+    return _structural(whole, whole.get("$defs", {}), _models(model), model.editable) | _validations(model.rules)
 
 
 def definition(kind: Kind) -> Object:

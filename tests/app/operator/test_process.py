@@ -4,6 +4,7 @@ from unittest import mock
 
 import pytest
 
+from hone.api.kinds import KINDS
 from hone.app.operator import process
 from hone.app.operator.resync import resync
 from hone.engine.quarantine import discard
@@ -32,3 +33,12 @@ def test_a_start_that_is_cut_short_leaves_spare_room_for_the_next(tmp_path, monk
     assert whole - spare.stat().st_size == 256 * 1024 < whole / 10
     process.open_store(tmp_path).close()
     assert spare.stat().st_size == whole
+
+
+async def test_the_watches_wait_for_a_kind_that_an_upgrade_has_not_brought_yet(caplog):
+    every = [{"name": kind.plural} for kind in KINDS.values()]
+    client = mock.Mock(
+        call=mock.AsyncMock(side_effect=[{"resources": each} for each in (every[:-1], every[:-1], every)])
+    )
+    await process.wait_for_kinds(client, 0)
+    assert (client.call.await_count, caplog.text.count("improvementschedules")) == (3, 1)

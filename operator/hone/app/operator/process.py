@@ -15,8 +15,10 @@ from aiohttp import web
 from filelock import FileLock
 from prometheus_client.aiohttp import make_aiohttp_handler
 
+from hone.api import names
 from hone.api.base import seconds
 from hone.api.errors import BadInput
+from hone.api.kinds import KINDS
 from hone.app.adapters import installed
 from hone.app.operator import logs
 from hone.app.operator.metrics import Metrics
@@ -32,7 +34,7 @@ from hone.gateway.http import serving
 from hone.gateway.sandboxes import SandboxRoutes
 from hone.kube.access import allows
 from hone.kube.admission import KubeAdmission
-from hone.kube.client import Client
+from hone.kube.client import Absent, Client
 from hone.kube.confined import ConfinedRecords
 from hone.kube.executor import JobExecutor
 from hone.kube.pods import OWN_IDS, Operator, resolvers
@@ -96,6 +98,24 @@ async def _every(seconds: float, step: Callable[[], Awaitable[None]]) -> None:
     while True:
         await asyncio.sleep(seconds)
         await step()
+
+
+async def wait_for_kinds(client: Client, pause: float = 1.0) -> None:
+    """Wait until the API server serves each of Hone's kinds, as it may not yet during an upgrade.
+
+    A watch looks for its kind only as it starts, so one that came later would be seen by the resyncs alone.
+    """
+    told: set[str] = set()
+    while True:
+        served = set()
+        with contextlib.suppress(Absent, Unreachable):
+            served = {each["name"] for each in (await client.call("GET", f"/apis/{names.API_VERSION}"))["resources"]}
+        if not (missing := {kind.plural for kind in KINDS.values()} - served):
+            return
+        if missing != told:
+            log.warning("Waiting for the CRDs of %s. If this lasts, run helm upgrade.", ", ".join(sorted(missing)))
+        told = missing
+        await asyncio.sleep(pause)
 
 
 async def _healthy(request: web.Request) -> web.Response:
@@ -169,6 +189,7 @@ async def operate(store: SqliteStore, applying_is_off: str | None) -> None:
         retention = seconds(kept) if (kept := os.environ.get("HONE_RETENTION")) else None
         stack.callback(asyncio.create_task(keep_pruning(world, tenants, retention)).cancel)
         stack.callback(asyncio.create_task(Sender(world.records, world.store.outbox, world.clock).run()).cancel)
+        await wait_for_kinds(client)
         await watch(client.server, served, lambda obj, deleted: controller.notice(obj, deleted=deleted))
 
 
