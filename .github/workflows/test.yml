@@ -22,6 +22,7 @@ jobs:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with: {python-version: "3.11", cache: pip, cache-dependency-path: constraints.txt}
+      - uses: mamba-org/setup-micromamba@v2
       - run: make test
 
   compat:

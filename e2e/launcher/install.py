@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from e2e.launcher.errors import LaunchError
+from e2e.launcher.locks import exclusive
 from e2e.launcher.places import TOOLS, UNPACKED
 from e2e.launcher.programs import installed, run, say, succeeds
 
@@ -67,6 +68,13 @@ def promtool() -> None:
 
 def browser() -> None:
     from_debian({"chromium": "chromium"})
+
+
+def seaweedfs() -> None:
+    """Install the S3 server of the tests. Their processes may all ask for it at once."""
+    if not installed("weed"):
+        with exclusive():
+            from_conda({"weed": "seaweedfs"}, any_version=True)
 
 
 def clients() -> None:

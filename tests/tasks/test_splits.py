@@ -138,7 +138,7 @@ def test_a_task_once_held_back_stays_so_with_its_group_until_it_is_worn(looks, h
 
 
 def test_two_tasks_with_one_id_are_refused_by_row():
-    with refused_as("BadTask", r'row \d and row \d have the same id "7"'):
+    with refused_as("BadTask", r"row \d and row \d have the same id"):
         split(numbered(2, id=7))
 
 

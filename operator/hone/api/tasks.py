@@ -6,28 +6,56 @@ from pydantic import Field, JsonValue, ValidationError, ValidatorFunctionWrapHan
 
 from hone.api.agent import TimedProgram
 from hone.api.agent_http import Pointer
-from hone.api.base import Digest, KeyRef, Line, Message, Model, Rule, Ruled, ShortName, Word, exactly_one, typed_union
+from hone.api.base import (
+    Digest,
+    KeyRef,
+    Line,
+    Message,
+    Model,
+    NameRef,
+    Rule,
+    Ruled,
+    ShortName,
+    Word,
+    exactly_one,
+    typed_union,
+)
 from hone.api.errors import quote
 from hone.wire import limits
 
 Split = Literal["train", "validation", "holdout"]
 Format = Literal["csv", "tsv", "jsonl", "json", "yaml", "xlsx", "parquet"]
 MAX_TURNS = 20
+SOURCE_URL = "sourceUrl"
+"""The key of a Secret that has the address of a remote source."""
 Percent = Annotated[int, Field(ge=0, le=100)]
 _Several = Annotated[list[Word] | dict[str, Word], Field(min_length=1, max_length=64)]
-_PLACES = ("inline", "configMapKeyRef", "artifact", "file")
+_PLACES = ("inline", "configMapKeyRef", "artifact", "file", "remote")
 NO_FILE = Rule("!has(self.file)", "file is read by `hone apply`; with kubectl, run `hone upload FILE` and set artifact")
+
+
+class Remote(Ruled):
+    secret_ref: NameRef
+    """A Secret labelled hone.dev/endpoint, with an https:// or s3:// address in sourceUrl, and any credentials."""
+    path: Annotated[str, Field(min_length=1, max_length=1024)] | None = None
+    """One file, by its path from that address."""
+    prefix: Line | None = None
+    """In S3, every file whose path from that address starts so. An empty one takes them all."""
+
+    rules = (exactly_one("path", "prefix"),)
 
 
 class Location(Ruled):
     inline: Annotated[list[dict[str, Any]], Field(max_length=20000)] | None = None
     """Rows, of 256 KiB at most."""
     config_map_key_ref: KeyRef | None = None
-    """A key of a ConfigMap labelled hone.dev/source."""
+    """A key of a ConfigMap labelled hone.dev/source. Its value may be packed with gzip."""
     artifact: Digest | None = None
     """The digest that `hone upload` printed."""
     file: Line | None = None
     """A path from the manifest's folder. `hone apply` uploads it and sends `artifact` instead."""
+    remote: Remote | None = None
+    """Files at an HTTPS or S3-compatible address. They are read once, when the run is sealed."""
 
     rules: ClassVar[tuple[Rule, ...]] = (exactly_one(*_PLACES), NO_FILE)
 

@@ -1,4 +1,6 @@
-"""Sends Hone's requests to other people's servers: providers, catalogs, webhooks and Prometheus. One policy holds.
+"""Sends Hone's requests to other people's servers: providers, catalogs, sources, webhooks and Prometheus.
+
+One policy holds:
 
 - A request goes through the proxy that HTTP_PROXY or HTTPS_PROXY names, unless NO_PROXY lists its host or the host is
   this machine's loopback.
@@ -13,6 +15,7 @@ import concurrent.futures
 import contextlib
 import ipaddress
 import socket
+import ssl
 import threading
 import urllib.request
 from collections.abc import AsyncIterator, Container, Mapping
@@ -21,6 +24,7 @@ from urllib.parse import urlsplit
 
 import aiohttp
 from aiohttp.abc import AbstractResolver, ResolveResult
+from yarl import URL
 
 _UNSENT = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.InvalidURL)
 
@@ -37,6 +41,7 @@ class NoAnswer(Exception):
     def __init__(self, error: Exception) -> None:
         super().__init__(type(error).__name__)
         self.timed_out = isinstance(error, TimeoutError)
+        self.untrusted = isinstance(error, aiohttp.ClientConnectorCertificateError)
         self.sent = not isinstance(error, _UNSENT)
         """False only if the server certainly never got the request."""
 
@@ -67,7 +72,7 @@ async def send(
 @contextlib.asynccontextmanager
 async def opened(
     method: str,
-    url: str,
+    url: str | URL,
     headers: Mapping[str, str],
     body: bytes | None,
     *,
@@ -80,7 +85,7 @@ async def opened(
             aiohttp.ClientSession(connector=pool or new_pool(), connector_owner=not pool, timeout=timeout) as session,
             # Not trust_env, which would also send whatever ~/.netrc holds.
             session.request(
-                method, url, data=body, headers=headers, proxy=_proxy_for(url), allow_redirects=False
+                method, url, data=body, headers=headers, proxy=_proxy_for(str(url)), allow_redirects=False
             ) as response,
         ):
             yield response
@@ -97,9 +102,9 @@ async def read(response: aiohttp.ClientResponse, limit: int) -> bytes:
     return bytes(answer)
 
 
-def new_pool() -> aiohttp.BaseConnector:
+def new_pool(tls: ssl.SSLContext | None = None) -> aiohttp.BaseConnector:
     """Make connections for several requests to share. Their number has no limit, so none waits for another."""
-    return aiohttp.TCPConnector(limit=0, resolver=_Resolver())
+    return aiohttp.TCPConnector(limit=0, resolver=_Resolver(), ssl=tls or True)
 
 
 def _proxy_for(url: str) -> str | None:

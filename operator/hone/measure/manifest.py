@@ -62,6 +62,18 @@ class SealedCatalog(Model):
     """The digest of each Secret's baseUrl."""
 
 
+class SealedSource(Model):
+    """What was downloaded for a remote source."""
+
+    field: str
+    """The source's place in the spec."""
+    secret: str
+    endpoint: str
+    """The digest of its address."""
+    files: dict[str, str]
+    """The digest of each file, by its path from that address."""
+
+
 class SealedFollowing(Model):
     proposal: str
     changes: Changes
@@ -248,6 +260,7 @@ class Manifest(Model):
     """The tasks that a person picked out while working on a change to this baseline, by id."""
     catalog: SealedCatalog | None = None
     documents_digest: str | None = None
+    remote_sources: list[SealedSource] = []
     today: str = ""
     """The day of sealing: what a generator dates and expires things by, however late it is restarted."""
 

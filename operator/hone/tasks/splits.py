@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from hone.api.errors import BadTask, quote
+from hone.api.errors import BadTask
 from hone.api.run import SplitCounts
 from hone.api.tasks import Split, SplitPercent
 from hone.tasks.near_copies import Kinship
@@ -206,9 +206,8 @@ def _named(placed: list[tuple[Side, str, UnsplitTask]]) -> list[Task]:
         sharing[draft.key] += 1
         task_id = draft.id or draft.key[:16] + (f"-{sharing[draft.key]}" if sharing[draft.key] > 1 else "")
         if task_id in seen:
-            raise BadTask(
-                f"{seen[task_id].where} and {draft.where} have the same id {quote(task_id)}. Make ids unique."
-            )
+            # The id is not quoted, since any column can be named as the id by someone who may not read it.
+            raise BadTask(f"{seen[task_id].where} and {draft.where} have the same id. Make ids unique.")
         seen[task_id] = draft
         same = {name: getattr(draft, name) for name in _AS_DRAFTED}
         tasks.append(Task(id=task_id, tags=sorted(draft.tags), split=side, unit=unit, **same))

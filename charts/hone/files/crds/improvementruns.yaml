@@ -1741,7 +1741,7 @@ spec:
                       pattern: ^sha256:[0-9a-f]{64}$
                       type: string
                     configMapKeyRef:
-                      description: A key of a ConfigMap labelled hone.dev/source.
+                      description: A key of a ConfigMap labelled hone.dev/source. Its value may be packed with gzip.
                       properties:
                         key:
                           description: The key within it.
@@ -1779,10 +1779,40 @@ spec:
                         keep their own.
                       maxLength: 253
                       type: string
+                    remote:
+                      description: Files at an HTTPS or S3-compatible address. They are read once, when the run is sealed.
+                      properties:
+                        path:
+                          description: One file, by its path from that address.
+                          maxLength: 1024
+                          minLength: 1
+                          type: string
+                        prefix:
+                          description: In S3, every file whose path from that address starts so. An empty one takes them all.
+                          maxLength: 1024
+                          type: string
+                        secretRef:
+                          description: A Secret labelled hone.dev/endpoint, with an https:// or s3:// address in sourceUrl,
+                            and any credentials.
+                          properties:
+                            name:
+                              description: The object's name, in the same namespace.
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              type: string
+                          required:
+                          - name
+                          type: object
+                      required:
+                      - secretRef
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set exactly one of path, prefix
+                        rule: '[has(self.path), has(self.prefix)].exists_one(x, x)'
                   type: object
                   x-kubernetes-validations:
-                  - message: set exactly one of inline, configMapKeyRef, artifact, file
-                    rule: '[has(self.inline), has(self.configMapKeyRef), has(self.artifact), has(self.file)].exists_one(x,
+                  - message: set exactly one of inline, configMapKeyRef, artifact, file, remote
+                    rule: '[has(self.inline), has(self.configMapKeyRef), has(self.artifact), has(self.file), has(self.remote)].exists_one(x,
                       x)'
                   - message: file is read by `hone apply`; with kubectl, run `hone upload FILE` and set artifact
                     rule: '!has(self.file)'
@@ -1806,7 +1836,7 @@ spec:
                           pattern: ^sha256:[0-9a-f]{64}$
                           type: string
                         configMapKeyRef:
-                          description: A key of a ConfigMap labelled hone.dev/source.
+                          description: A key of a ConfigMap labelled hone.dev/source. Its value may be packed with gzip.
                           properties:
                             key:
                               description: The key within it.
@@ -1837,10 +1867,41 @@ spec:
                           description: What citations call it. `hone apply` gives it the file's name.
                           maxLength: 253
                           type: string
+                        remote:
+                          description: Files at an HTTPS or S3-compatible address. They are read once, when the run is sealed.
+                          properties:
+                            path:
+                              description: One file, by its path from that address.
+                              maxLength: 1024
+                              minLength: 1
+                              type: string
+                            prefix:
+                              description: In S3, every file whose path from that address starts so. An empty one takes them
+                                all.
+                              maxLength: 1024
+                              type: string
+                            secretRef:
+                              description: A Secret labelled hone.dev/endpoint, with an https:// or s3:// address in sourceUrl,
+                                and any credentials.
+                              properties:
+                                name:
+                                  description: The object's name, in the same namespace.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                          required:
+                          - secretRef
+                          type: object
+                          x-kubernetes-validations:
+                          - message: set exactly one of path, prefix
+                            rule: '[has(self.path), has(self.prefix)].exists_one(x, x)'
                       type: object
                       x-kubernetes-validations:
-                      - message: set exactly one of inline, configMapKeyRef, artifact, file
-                        rule: '[has(self.inline), has(self.configMapKeyRef), has(self.artifact), has(self.file)].exists_one(x,
+                      - message: set exactly one of inline, configMapKeyRef, artifact, file, remote
+                        rule: '[has(self.inline), has(self.configMapKeyRef), has(self.artifact), has(self.file), has(self.remote)].exists_one(x,
                           x)'
                       - message: file is read by `hone apply`; with kubectl, run `hone upload FILE` and set artifact
                         rule: '!has(self.file)'
@@ -3315,7 +3376,8 @@ spec:
                                   pattern: ^sha256:[0-9a-f]{64}$
                                   type: string
                                 configMapKeyRef:
-                                  description: A key of a ConfigMap labelled hone.dev/source.
+                                  description: A key of a ConfigMap labelled hone.dev/source. Its value may be packed with
+                                    gzip.
                                   properties:
                                     key:
                                       description: The key within it.
@@ -3359,6 +3421,38 @@ spec:
                                     x-kubernetes-preserve-unknown-fields: true
                                   maxItems: 20000
                                   type: array
+                                remote:
+                                  description: Files at an HTTPS or S3-compatible address. They are read once, when the run
+                                    is sealed.
+                                  properties:
+                                    path:
+                                      description: One file, by its path from that address.
+                                      maxLength: 1024
+                                      minLength: 1
+                                      type: string
+                                    prefix:
+                                      description: In S3, every file whose path from that address starts so. An empty one
+                                        takes them all.
+                                      maxLength: 1024
+                                      type: string
+                                    secretRef:
+                                      description: A Secret labelled hone.dev/endpoint, with an https:// or s3:// address
+                                        in sourceUrl, and any credentials.
+                                      properties:
+                                        name:
+                                          description: The object's name, in the same namespace.
+                                          maxLength: 253
+                                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                          type: string
+                                      required:
+                                      - name
+                                      type: object
+                                  required:
+                                  - secretRef
+                                  type: object
+                                  x-kubernetes-validations:
+                                  - message: set exactly one of path, prefix
+                                    rule: '[has(self.path), has(self.prefix)].exists_one(x, x)'
                                 sheet:
                                   description: 'The sheet of a workbook. Unless given: the one that has the input''s column.'
                                   maxLength: 253
@@ -3372,9 +3466,9 @@ spec:
                                   type: string
                               type: object
                               x-kubernetes-validations:
-                              - message: set exactly one of inline, configMapKeyRef, artifact, file, feedback
-                                rule: '[has(self.inline), has(self.configMapKeyRef), has(self.artifact), has(self.file), has(self.feedback)].exists_one(x,
-                                  x)'
+                              - message: set exactly one of inline, configMapKeyRef, artifact, file, remote, feedback
+                                rule: '[has(self.inline), has(self.configMapKeyRef), has(self.artifact), has(self.file), has(self.remote),
+                                  has(self.feedback)].exists_one(x, x)'
                               - message: file is read by `hone apply`; with kubectl, run `hone upload FILE` and set artifact
                                 rule: '!has(self.file)'
                               - message: feedback can only be true, and has no format or sheet
@@ -4184,7 +4278,7 @@ spec:
                           pattern: ^sha256:[0-9a-f]{64}$
                           type: string
                         configMapKeyRef:
-                          description: A key of a ConfigMap labelled hone.dev/source.
+                          description: A key of a ConfigMap labelled hone.dev/source. Its value may be packed with gzip.
                           properties:
                             key:
                               description: The key within it.
@@ -4227,6 +4321,37 @@ spec:
                             x-kubernetes-preserve-unknown-fields: true
                           maxItems: 20000
                           type: array
+                        remote:
+                          description: Files at an HTTPS or S3-compatible address. They are read once, when the run is sealed.
+                          properties:
+                            path:
+                              description: One file, by its path from that address.
+                              maxLength: 1024
+                              minLength: 1
+                              type: string
+                            prefix:
+                              description: In S3, every file whose path from that address starts so. An empty one takes them
+                                all.
+                              maxLength: 1024
+                              type: string
+                            secretRef:
+                              description: A Secret labelled hone.dev/endpoint, with an https:// or s3:// address in sourceUrl,
+                                and any credentials.
+                              properties:
+                                name:
+                                  description: The object's name, in the same namespace.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                          required:
+                          - secretRef
+                          type: object
+                          x-kubernetes-validations:
+                          - message: set exactly one of path, prefix
+                            rule: '[has(self.path), has(self.prefix)].exists_one(x, x)'
                         sheet:
                           description: 'The sheet of a workbook. Unless given: the one that has the input''s column.'
                           maxLength: 253
@@ -4240,9 +4365,9 @@ spec:
                           type: string
                       type: object
                       x-kubernetes-validations:
-                      - message: set exactly one of inline, configMapKeyRef, artifact, file, feedback
-                        rule: '[has(self.inline), has(self.configMapKeyRef), has(self.artifact), has(self.file), has(self.feedback)].exists_one(x,
-                          x)'
+                      - message: set exactly one of inline, configMapKeyRef, artifact, file, remote, feedback
+                        rule: '[has(self.inline), has(self.configMapKeyRef), has(self.artifact), has(self.file), has(self.remote),
+                          has(self.feedback)].exists_one(x, x)'
                       - message: file is read by `hone apply`; with kubectl, run `hone upload FILE` and set artifact
                         rule: '!has(self.file)'
                       - message: feedback can only be true, and has no format or sheet

@@ -53,7 +53,7 @@ def endpoint_of(secret: Object, credential: str = "apiKey") -> Endpoint:
         raise NotAvailable(f'Secret "{name}" has no key "baseUrl". {found("baseUrl", text)}')
     if credential not in text and (near := [key for key in text if "key" in key.lower()]):
         raise NotAvailable(f'Secret "{name}" has the key {quote(near[0])}. Name it "{credential}".')
-    if not _is_plain_address(text["baseUrl"]):
+    if not is_plain_address(text["baseUrl"]):
         raise NotAvailable(
             f'Secret "{name}": baseUrl must look like https://api.openai.com/v1, with no password, and no query '
             "but Azure's api-version."
@@ -63,7 +63,7 @@ def endpoint_of(secret: Object, credential: str = "apiKey") -> Endpoint:
     return Endpoint(text["baseUrl"], text.get(credential) or None, text.get("model") or None)
 
 
-def _is_plain_address(url: str) -> bool:
+def is_plain_address(url: str) -> bool:
     try:
         parts = urlsplit(url)
         query = "?" in url and not re.fullmatch(r"api-version=[-\w.]+", parts.query)

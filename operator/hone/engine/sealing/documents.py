@@ -5,14 +5,16 @@ import json
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import date
-from pathlib import Path, PurePosixPath
+from itertools import chain, groupby
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from hone.api.documents import DocumentSource
 from hone.api.errors import Corrupt, InvalidSpec, Malformed, PastLimit, Unsafe, quote
+from hone.io.held import Held, opened
 from hone.io.text import decode, encodable
 from hone.observe.heldback import repeats_held_back, without_repeats
-from hone.observe.unpack import members
+from hone.observe.unpack import bounded, members
 from hone.tasks.task import Task
 from hone.wire import limits
 from hone.wire.canonical import Json, digest
@@ -31,18 +33,19 @@ class Named(NamedTuple):
     where: str
     source: DocumentSource
     name: str
-    held: bytes | Path = b""
+    held: Held = b""
 
 
 def read(sources: Sequence[Named], task_data: Iterable[bytes]) -> list[Document]:
     """Read the documents, and refuse one that is among the task files. Slow, and safe in a thread. Raises BadInput."""
-    task_files = {_text_digest(data) for data in task_data}
+    task_files = {_text_digest(text) for text in _unpacked(task_data)}
     documents: list[Document] = []
     size = 0
-    for each in sources:
-        before = len(documents)
+    for _, group in groupby(sources, lambda each: each.where):
+        each, before = (files := list(group))[0], len(documents)
         _check_day(each)
-        for document in _inline(each) if each.source.inline is not None else _stored(each, task_files):
+        stored = chain.from_iterable(_stored(file, task_files) for file in files)
+        for document in _inline(each) if each.source.inline is not None else stored:
             size += len(document["text"].encode())
             if size > limits.DOCUMENT_BYTES or len(documents) == limits.DOCUMENTS:
                 raise PastLimit(_TOO_MUCH)
@@ -53,6 +56,14 @@ def read(sources: Sequence[Named], task_data: Iterable[bytes]) -> list[Document]
                 "Hone reads Markdown, plain text and JSON Lines, in UTF-8: convert it to one of those."
             )
     return documents
+
+
+def _unpacked(files: Iterable[bytes]) -> Iterator[bytes]:
+    """Yield what a task file would give if it were read as documents, as it is when one prefix holds both."""
+    meter = bounded("tasks.sources: the files unpack to more than the limit of 1 GiB. Use a sample of them.")
+    for data in files:
+        for member in members("", io.BytesIO(data), lambda name, reason: None, meter):
+            yield member.stream.read(limits.DOCUMENT_BYTES + 1)
 
 
 def _text_digest(data: bytes) -> str:
@@ -82,7 +93,7 @@ def _stored(named: Named, task_files: Collection[str]) -> Iterator[Document]:
         raise Corrupt(f"{named.where}: {quote(name)} is cut off or damaged. Upload it again.")
 
     unpacked = 0
-    with named.held.open("rb") if isinstance(named.held, Path) else io.BytesIO(named.held) as stream:
+    with opened(named.held) as stream:
         for name, content, _ in members(named.name, stream, damaged):
             # A folder also holds its tools' settings, and images.
             hidden = name != named.name and any(part.startswith(".") for part in PurePosixPath(name).parts)
@@ -118,7 +129,7 @@ def _file(name: str, data: bytes, named: Named) -> Iterator[Document]:
         text = decode(data)
     except UnicodeDecodeError:
         raise Malformed(f"{named.where}: {quote(name)} is not valid UTF-8. Save it as that, or leave it out.") from None
-    if not name.lower().endswith((".jsonl", ".ndjson")):
+    if not name.lower().removesuffix(".gz").endswith((".jsonl", ".ndjson")):
         if not named.source.date:
             _check_own_date(text, f"{named.where}: {quote(name)}")
         yield Document(source=name, text=text, date=named.source.date)

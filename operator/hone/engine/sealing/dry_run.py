@@ -14,7 +14,7 @@ from hone.engine.phases import pilot
 from hone.engine.proof import looks
 from hone.engine.runtime.locks import Locks
 from hone.engine.runtime.state import Amount, GeneratorState
-from hone.engine.sealing import task_preview, trace_findings
+from hone.engine.sealing import task_preview, trace_findings, turn
 from hone.engine.sealing.inputs import Pending
 from hone.engine.sealing.seal import Sealer, Sealing, only_observe, prepare
 from hone.measure.manifest import Manifest, SealedModel
@@ -28,7 +28,7 @@ _REFUSED = " Its share of the budget did not cover all that it asked for."
 async def forecast(obj: Object, sealer: Sealer, locks: Locks, pending: Pending) -> Forecast | Outlook:
     spec, meta = RunRequest.parse(obj.get("spec"), "spec"), obj["metadata"]
     name = meta.get("name") or meta.get("generateName", "")
-    async with locks.named("seal"):
+    async with turn.taken(meta["namespace"], spec, sealer.records, sealer.store, locks, pending) as pending:
         if not isinstance(spec, RunSpec):
             seen = await only_observe(obj, spec, sealer, pending)
             return Outlook(

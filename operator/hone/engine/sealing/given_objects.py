@@ -15,7 +15,7 @@ from hone.api.pod_parts import GivenObject, Use, is_within
 from hone.api.run import RunSpec
 from hone.engine.runtime import given
 from hone.engine.runtime.endpoint_secrets import Endpoint
-from hone.engine.sealing.inputs import Sources
+from hone.engine.sealing.inputs import Sources, remote_sources
 from hone.profiles.profile import Profile
 from hone.wire.canonical import digest
 
@@ -41,21 +41,25 @@ class Guard:
     sources: Sources
     provider_keys: Collection[bytes]
     task_digests: Collection[str]
+    source_keys: Collection[bytes] = ()
+    """The credentials of remote sources of tasks, with which a program could fetch the answers."""
 
     @classmethod
     async def of(cls, spec: RunSpec, endpoints: Iterable[Endpoint], sources: Sources) -> "Guard":
-        held, digests = (each.key or "" for each in endpoints), set()
-        # A local server's stand-in, such as "not-needed", is no key, and may be any other variable's value.
-        keys = {key.encode() for key in held if len(key) >= (6 if any(map(str.isdigit, key)) else 24)}
+        digests, credentials = set[str](), list[str]()
+        for where, remote in remote_sources(spec).items():
+            if where.startswith("tasks"):
+                digests.update(each.digest for each in await sources.downloaded(where, remote))
         replayed = spec.live.replay.tasks.sources if spec.live and spec.live.replay else []
         for source in (*spec.tasks.sources, *replayed):
             digests.add(source.artifact or "")
+            credentials += (await sources.folder(source.remote)).credentials if source.remote else []
             if ref := source.config_map_key_ref:
                 # A replay's tasks need not exist yet. The run's own are refused when they are gathered.
                 with contextlib.suppress(NotAvailable):
                     tasks = Profile.of(await sources.consenting(names.CONFIG_MAP, ref.name, names.SOURCE))
                     digests.add(tasks.key_digest(ref.key) or "")
-        return cls(sources, keys, digests)
+        return cls(sources, _unmistakable(each.key or "" for each in endpoints), digests, _unmistakable(credentials))
 
     async def read(self, kind: str, name: str) -> Object | None:
         """Return an object, or None if it does not exist. Raises BadInput if no sandbox may have it."""
@@ -74,11 +78,18 @@ class Guard:
         """
         if any(key in value for key in self.provider_keys) or _PROVIDERS_KEY.search(name):
             return _PROVIDER
+        if any(key in value for key in self.source_keys):
+            return "holds the key to the run's tasks"
         if name and _PROVIDERS_SHAPE.search(value):
             return _PROVIDER
         if all(each.search(value) for each in _KUBECONFIG) or any(map(_is_accounts, _TOKEN_CLAIMS.findall(value))):
             return "holds a Kubernetes credential"
         return "holds the run's tasks" if digest(value) in self.task_digests else None
+
+
+def _unmistakable(keys: Iterable[str]) -> set[bytes]:
+    """A local server's stand-in, such as "not-needed", is no key, and may be any other variable's value."""
+    return {key.encode() for key in keys if len(key) >= (6 if any(map(str.isdigit, key)) else 24)}
 
 
 def _is_accounts(claims: bytes) -> bool:

@@ -2,29 +2,35 @@
 
 import asyncio
 import contextlib
+import hashlib
 import io
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from hone.api import names
 from hone.api.base import TargetRef, is_name
-from hone.api.errors import InvalidSpec, NotAvailable, PastLimit, Unsafe, found, quote
+from hone.api.errors import InvalidSpec, NotAvailable, PastLimit, TryLater, Unsafe, clipped, escaped, found, quote
 from hone.api.feedback import Feedback
 from hone.api.names import Object
 from hone.api.run import RunRequest, RunSpec
-from hone.api.tasks import Format, Location, Source
+from hone.api.tasks import Format, Location, Remote, Source
 from hone.api.yardstick import YardstickEntry
 from hone.engine.runtime.endpoint_secrets import Endpoint, endpoint_of
 from hone.engine.runtime.registry import Runs
 from hone.engine.runtime.settings import Settings
 from hone.engine.sealing import documents, follow_up
+from hone.engine.sealing.remote import address
+from hone.engine.sealing.remote.downloads import DOCUMENTS, EVIDENCE, TASKS, Download, Downloads
 from hone.engine.sealing.trace_findings import Gathered
 from hone.engine.search import catalog_fetch
 from hone.engine.targets import feedback, workload_pods, yardstick_summary
+from hone.io.held import Held, opened, size_of, whole
 from hone.measure.manifest import SealedCatalog
 from hone.observe import corrections
+from hone.observe.compression import decompressor
 from hone.observe.feedback import public
+from hone.observe.unpack import bounded, members
 from hone.ports.records import Key, Reader
 from hone.ports.store import Store
 from hone.profiles.profile import Profile
@@ -35,6 +41,8 @@ from hone.tasks.trees import Trees
 from hone.wire import limits
 from hone.wire.canonical import as_text, canonical, digest, file_digest, short
 from hone.wire.generator import Document
+
+_ALLOWANCES = {"tasks.sources": TASKS, "evidence.sources": EVIDENCE, "documents": DOCUMENTS}
 
 
 @dataclass(frozen=True)
@@ -48,21 +56,25 @@ class Pending:
     """Artifacts that are not uploaded yet."""
     proofs: Sequence[str] | None = None
     """What shows which uploads a remote caller has the content of. A local caller, with None, can read them all."""
+    downloads: Downloads | None = None
+    """The remote files that were fetched ahead."""
 
 
 @dataclass(frozen=True)
 class Loaded:
     name: str
     source: Source
-    held: bytes | Path = b""
-    """The content, or the path of an upload, which is read only when its rows are, in a thread, and is not kept."""
+    held: Held = b""
+    """The content. An upload or a download is read only when its rows are, in a thread, and is not kept."""
     format: Format | None = None
     corrections: Sequence[Row] = ()
     """The rows of a source that is feedback. `held` then has their cells, for its size and its digest."""
+    closed: bool = False
+    """Whether no message may quote it, since the run's author may have no right to read it."""
 
     @property
     def size(self) -> int:
-        return len(self.held) if isinstance(self.held, bytes) else self.held.stat().st_size
+        return size_of(self.held)
 
     def rows(self, columns: Sequence[str], room: Room | None = None) -> Iterator[Row]:
         if self.source.inline is not None:
@@ -72,8 +84,8 @@ class Loaded:
         return read_rows(self.data(), self.name, self.source.format or self.format, columns, self.source.sheet, room)
 
     def data(self) -> bytes:
-        if isinstance(self.held, bytes):
-            return self.held
+        if not isinstance(self.held, Path):
+            return whole(self.held)
         with contextlib.suppress(FileNotFoundError):
             if digest(data := self.held.read_bytes()) == self.source.artifact:
                 return data
@@ -94,13 +106,34 @@ class Inputs:
     trees: Trees | None = None
     archive: bytes = b""
     """The zip that holds the trees."""
+    downloads: Downloads = field(default_factory=Downloads)
+    """The owner of the remote files, which last for as long as it does."""
+
+    @property
+    def closed(self) -> bool:
+        return any(each.closed for each in self.sources)
 
     def digests(self) -> dict[str, str]:
-        """Return a digest of the tasks and one of the evidence, each of which changes only if its content does."""
-        tasks = [digest(canonical(each.source.inline or []) + each.data()) for each in self.sources]
+        """Return a digest of the tasks and one of the evidence, each of which changes only if its content does.
+
+        It reads every file, and is safe in a thread. The documents count as evidence.
+        """
+        inline = [each.source.inline for each in self.sources if each.source.inline]
+        tasks = [inline, _contents(each.held for each in self.sources), digest(self.archive)]
         gathered = self.evidence or Gathered([], {})
-        traces = [digest(held) if isinstance(held, bytes) else file_digest(held) for _, held in gathered.traces]
-        return {"tasks": digest(canonical(tasks)), "evidence": digest(canonical([traces, sorted(gathered.feedback)]))}
+        evidence = [_contents(held for _, held in gathered.traces), sorted(gathered.feedback), self.documents]
+        return {"tasks": digest(canonical(tasks)), "evidence": digest(canonical(evidence))}
+
+
+def _contents(files: Iterable[Held]) -> list[str]:
+    """List the digests of what the files hold once unpacked, since packing the same again gives other bytes."""
+    digests, meter = [], bounded("The run's archives unpack to more than the limit of 4 GiB. Name fewer files.")
+    for held in files:
+        with opened(held) as stream:
+            unpacked = (each.stream for each in members("", stream, lambda name, reason: None, meter))
+            streams = unpacked if decompressor(stream.peek()) else [stream]
+            digests += [hashlib.file_digest(each, "sha256").hexdigest() for each in streams]
+    return sorted(digests)
 
 
 @dataclass(frozen=True)
@@ -112,10 +145,13 @@ class Sources:
     records: Reader
     store: Store
     pending: Pending
+    downloads: Downloads = field(default_factory=Downloads)
 
     @classmethod
     async def of(cls, namespace: str, records: Reader, store: Store, pending: Pending) -> "Sources":
-        return cls(namespace, await records.tenant(namespace), records, store, pending)
+        return cls(
+            namespace, await records.tenant(namespace), records, store, pending, pending.downloads or Downloads()
+        )
 
     async def consenting(self, kind: str, name: str, label: str) -> Object:
         key = Key(kind, self.namespace, name)
@@ -149,16 +185,46 @@ class Sources:
             return {}
         return await asyncio.to_thread(public, feedback.log(self.tenant, TargetRef.of(target), self.store))
 
-    async def source(self, index: int, source: Source, target: Object) -> Loaded:
+    async def source(self, index: int, source: Source, target: Object, *, clustered: bool) -> list[Loaded]:
         where = f"tasks.sources[{index}]"
         if source.feedback:
             rows = await asyncio.to_thread(corrections.rows, await self.said_of(target))
             held = await asyncio.to_thread(canonical, [row.cells for row in rows])
-            return Loaded(f"{where}.feedback", source, held, corrections=rows)
+            return [Loaded(f"{where}.feedback", source, held, corrections=rows)]
         if source.inline is not None:
-            return Loaded(f"{where}.inline", source)
+            return [Loaded(f"{where}.inline", source)]
+        if source.remote:
+            files = await self.files(where, source)
+            return [Loaded(name, source, part, format_of(name), closed=clustered) for name, part in files]
         name, file = await self._located(where, source)
-        return Loaded(name, source, file, format_of(name) if isinstance(file, bytes) else None)
+        return [Loaded(name, source, file, format_of(name) if isinstance(file, bytes) else None)]
+
+    async def files(self, where: str, source: Location, name: str | None = None) -> list[tuple[str, Held]]:
+        """The name and the content of each file of a source that is not inline. `name` is the spec's, for one file."""
+        if not (remote := source.remote):
+            own, held = await self.stored(where, source)
+            return [(name or own, held)]
+        name = name if remote.path else None
+        return [
+            (name or clipped(escaped(each.path), 1024), each.content) for each in await self.downloaded(where, remote)
+        ]
+
+    async def downloaded(self, where: str, remote: Remote) -> list[Download]:
+        """Return the files of the remote source in the field `where`. They are fetched only the first time."""
+        if files := self.downloads.earlier(where):
+            return files
+        allowance = _ALLOWANCES[where.partition("[")[0]]
+        return await self.downloads.fetch(where, remote, await self.folder(remote), allowance)
+
+    async def folder(self, remote: Remote) -> address.Folder:
+        secret = await self.consenting(names.SECRET, name := remote.secret_ref.name, names.ENDPOINT)
+        # Anyone who may ask for a forecast can claim to be about to write a Secret, with any address and label.
+        if self.pending.proofs is not None and any(secret is each for each in self.pending.objects):
+            raise TryLater(
+                f'Secret "{name}" is not on the cluster as it is given here, and the operator calls only the address '
+                "in a stored Secret. Apply it first."
+            )
+        return address.in_secret(secret)
 
     async def stored(self, where: str, source: Location) -> tuple[str, bytes | Path]:
         """The name and the content of a source that is not inline."""
@@ -188,16 +254,26 @@ class Sources:
         )
 
 
+def remote_sources(spec: RunRequest) -> dict[str, Remote]:
+    """Return the remote sources that sealing reads, by their fields."""
+    parts: dict[str, Sequence[Location]] = {}
+    if isinstance(spec, RunSpec):
+        parts |= {"tasks.sources": spec.tasks.sources, "documents": spec.documents}
+    if spec.evidence and (not isinstance(spec, RunSpec) or spec.searches):
+        parts["evidence.sources"] = spec.evidence.sources
+    return {f"{part}[{n}]": each.remote for part in parts for n, each in enumerate(parts[part]) if each.remote}
+
+
 async def gather_evidence(spec: RunRequest, reader: Sources) -> Gathered | None:
     if spec.evidence is None:
         return None
     _check_inline("evidence.sources", spec.evidence.sources)
-    traces: list[tuple[str, bytes | Path]] = []
+    traces: list[tuple[str, Held]] = []
     for index, source in enumerate(spec.evidence.sources):
         where, inline = f"evidence.sources[{index}]", b"".join(canonical(row) + b"\n" for row in source.inline or ())
-        name, held = await reader.stored(where, source) if source.inline is None else (where, inline)
-        traces.append((source.name or name, held))
-    if sum(len(held) if isinstance(held, bytes) else held.stat().st_size for _, held in traces) > limits.TASK_BYTES:
+        stored = source.inline is None
+        traces += await reader.files(where, source, source.name) if stored else [(source.name or where, inline)]
+    if sum(size_of(held) for _, held in traces) > limits.TASK_BYTES:
         raise PastLimit("evidence.sources: a run is limited to 1 GiB of evidence. Name some of the sessions.")
     said = {}
     if spec.evidence.feedback and spec.target:
@@ -223,7 +299,7 @@ async def gather(spec: RunSpec, reader: Sources, runs: Runs, settings: Settings)
             raise Unsafe(
                 "The tasks are in the target, so the agent could read the answers. Give them a ConfigMap of their own."
             )
-        sources.append(await reader.source(index, source, target))
+        sources += await reader.source(index, source, target, clustered=settings.clustered)
         if sum(each.size for each in sources) > limits.TASK_BYTES:
             raise PastLimit("tasks.sources: a run is limited to 1 GiB of tasks. Use a sample of them.")
     endpoints = {
@@ -234,8 +310,19 @@ async def gather(spec: RunSpec, reader: Sources, runs: Runs, settings: Settings)
     named = await _documents(spec, reader, sources)
     yardstick = await yardstick_summary.in_force(namespace, spec, records, reader.store, settings)
     followed = await follow_up.gather(namespace, spec.follows, target, records, runs) if spec.follows else None
+    trees, archive = await _trees(spec, reader)
     return Inputs(
-        reader.tenant, target, sources, endpoints, evidence, named, yardstick, followed, *await _trees(spec, reader)
+        reader.tenant,
+        target,
+        sources,
+        endpoints,
+        evidence,
+        named,
+        yardstick,
+        followed,
+        trees,
+        archive,
+        reader.downloads,
     )
 
 
@@ -255,8 +342,9 @@ async def _documents(spec: RunSpec, reader: Sources, tasks: Sequence[Loaded]) ->
     named = []
     for index, source in enumerate(spec.documents):
         where = f"documents[{index}]"
-        name, held = await reader.stored(where, source) if source.inline is None else (where, b"")
-        named.append(documents.Named(where, source, source.name or name, held))
+        stored = source.inline is None
+        files = await reader.files(where, source, source.name) if stored else [(source.name or where, b"")]
+        named += [documents.Named(where, source, name, held) for name, held in files]
     # A larger file, even in UTF-32, could not be among the documents.
     task_data = (each.data() for each in tasks if each.size <= 4 * limits.DOCUMENT_BYTES + 4)
     return await asyncio.to_thread(documents.read, named, task_data) if named else []
@@ -295,6 +383,8 @@ async def _check_what_follows(spec: RunSpec, reader: Sources, *, clustered: bool
                 "live.replay.tasks: corrections are the failures of whichever profile served, so a replay on them "
                 "would favour the other one. Give it other tasks, or set live.type to feedback."
             )
+        for remote in filter(None, (each.remote for each in spec.live.replay.tasks.sources)):
+            (await reader.folder(remote)).check(remote.path or remote.prefix or "")
 
 
 async def check_pull_secrets(spec: RunSpec, reader: Sources) -> None:

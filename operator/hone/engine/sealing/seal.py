@@ -339,7 +339,7 @@ def _seal(obj: Object, spec: RunSpec, read: _Read, sealer: Sealer) -> Sealing:
         # However steady the agent is, its conversations differ from one attempt to the next.
         agents[0] = spec.agent.model_copy(update={"deterministic": False})
         spec = spec.model_copy(update={"agent": agents[0]})
-    tasks, splits = task_selection.select(spec, rows, history)
+    tasks, splits = task_selection.select(spec, rows, history, closed=inputs.closed)
     if not task_selection.is_pooled(spec, rows):
         task_reading.refuse_leaks(inputs, tasks)
     held = {task.key for task in tasks if task.split == "holdout"}
@@ -427,6 +427,7 @@ def _seal(obj: Object, spec: RunSpec, read: _Read, sealer: Sealer) -> Sealing:
         compares=other.sealed(baseline, spec.compare) if other and spec.compare else None,
         pooled=task_selection.is_pooled(spec, rows),
         documents_digest=digest(documents) if documents else None,
+        remote_sources=inputs.downloads.sealed,
         today=situation.today,
     )
     manifest.chooses_repeats = _chooses_repeats(spec, manifest)
@@ -443,7 +444,7 @@ def _seal(obj: Object, spec: RunSpec, read: _Read, sealer: Sealer) -> Sealing:
         raise InvalidSpec(
             "gates.check runs only for a change to code, and no key is code. Name some in target.surfaces."
         )
-    _check_protected_tags(spec, rows)
+    _check_protected_tags(spec, rows, closed=inputs.closed)
     changes = {f"generators[{index}].authored": each.authored for index, each in enumerate(spec.generators or [])}
     for where, change in (changes | {"compare": spec.compare}).items():
         if change:
@@ -470,8 +471,9 @@ def _seal(obj: Object, spec: RunSpec, read: _Read, sealer: Sealer) -> Sealing:
     )
 
 
-def _check_protected_tags(spec: RunSpec, rows: Sequence[UnsplitTask]) -> None:
+def _check_protected_tags(spec: RunSpec, rows: Sequence[UnsplitTask], *, closed: bool) -> None:
     tags = sorted({tag for row in rows for tag in row.tags})
     for tag in spec.gates.protected_tags:
         if tag.casefold() not in tags:
-            raise InvalidSpec(f"gates.protectedTags: no task is tagged {quote(tag)}. {found(tag, tags)}")
+            hint = "Check tasks.columns.tags." if closed else found(tag, tags)
+            raise InvalidSpec(f"gates.protectedTags: no task is tagged {quote(tag)}. {hint}")

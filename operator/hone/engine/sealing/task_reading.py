@@ -1,17 +1,19 @@
 """Reads a run's tasks from its sources, and checks them against its scorer."""
 
 import contextlib
+import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from hone.api.errors import BadTask, InvalidSpec, PastLimit, Unsafe, quote
+from hone.api.errors import BadInput, BadTask, InvalidSpec, Malformed, PastLimit, Unsafe, quote
 from hone.api.run import RunSpec
 from hone.api.tasks import Columns, Split
-from hone.engine.sealing.inputs import Inputs
+from hone.engine.sealing.inputs import Inputs, Loaded
 from hone.engine.sealing.scorers import Scorers
 from hone.tasks import tree_leaks
 from hone.tasks.columns import Row
 from hone.tasks.drafts import Check, Further, column_names, drafts
 from hone.tasks.packed import Room
+from hone.tasks.rows import NoInputColumn
 from hone.tasks.task import Task, UnsplitTask
 from hone.wire import limits
 
@@ -30,13 +32,17 @@ def read(inputs: Inputs, spec: RunSpec, scorers: Scorers) -> Iterator[UnsplitTas
     further = Further(bool(hidden), simulated, bool(spec.agent.stateful), scorers.expecting)
     unfilled = {each.criterion: each.column for each in scorers.expecting}
     named = inputs.trees.named if inputs.trees else None
+
+    def tasks_of(each: Loaded) -> Iterator[UnsplitTask]:
+        with _unquoted(each, column_names(columns, further)[0]):
+            rows = each.rows(column_names(columns, further), room)
+            if each.source.feedback:
+                yield from _corrected(rows, each.source.split, check, further)
+            else:
+                yield from drafts(rows, each.name, columns, each.source.split, check, further=further, named=named)
+
     for each in inputs.sources:
-        rows = each.rows(column_names(columns, further), room)
-        for draft in (
-            _corrected(rows, each.source.split, check, further)
-            if each.source.feedback
-            else drafts(rows, each.name, columns, each.source.split, check, further=further, named=named)
-        ):
+        for draft in tasks_of(each):
             if draft.workspace and spec.agent.http:
                 raise InvalidSpec(
                     f"{draft.where} has a workspace, but a server has no folder for one. Remove agent.http."
@@ -61,6 +67,28 @@ def read(inputs: Inputs, spec: RunSpec, scorers: Scorers) -> Iterator[UnsplitTas
             f"The criterion {quote(name)} would apply to no task, since none has the column "
             f"{quote(column or columns.expected or 'expected')} filled. Name the right one in its column."
         )
+
+
+@contextlib.contextmanager
+def _unquoted(source: Loaded, first_column: str) -> Iterator[None]:
+    """Keep only the place of a fault in a closed source. Its message may quote any cell that the author chooses."""
+    try:
+        yield
+    except (BadTask, Malformed, Unsafe) as error:
+        if not source.closed:
+            raise
+        place = re.match(rf"{re.escape(source.name)} (?:line|row) \d+", error.message)
+        if isinstance(error, NoInputColumn):
+            cause = f"has no column {quote(first_column)}. Name the right one in tasks.columns"
+        elif isinstance(error, BadTask):
+            cause = "lacks a column, or has a value that the run cannot use. Check tasks.columns and the scorer"
+        else:
+            cause = "is damaged, or is not in a format that Hone reads"
+        raise BadInput(
+            f"{place[0] if place else source.name} {cause}. A remote file is never quoted: to see the whole message, "
+            "name a copy of it with `file` in a dry run.",
+            reason=error.reason,
+        ) from None
 
 
 def _corrected(

@@ -22,8 +22,10 @@ def is_pooled(spec: RunSpec, rows: Sequence[UnsplitTask]) -> bool:
     return not spec.searches or (lone and not split)
 
 
-def select(spec: RunSpec, rows: Sequence[UnsplitTask], history: History) -> tuple[list[Task], SplitCounts]:
-    """Return the run's tasks in their sealed order, and what became of the rows."""
+def select(
+    spec: RunSpec, rows: Sequence[UnsplitTask], history: History, *, closed: bool = False
+) -> tuple[list[Task], SplitCounts]:
+    """Return the run's tasks in their sealed order, and what became of the rows. If `closed`, no fault quotes an id."""
     percent, seed, kin = spec.tasks.split_percent, spec.measurement.seed, history.kin
     if spec.tasks.only and not spec.evaluates:
         raise InvalidSpec("tasks.only is for an evaluation, since chosen tasks prove nothing. Set generators to [].")
@@ -32,19 +34,20 @@ def select(spec: RunSpec, rows: Sequence[UnsplitTask], history: History) -> tupl
     proves = spec.searches or bool(spec.compare and spec.compare.propose)
     tasks, counts = pool(rows, percent, seed, history.held_back, kin, {*history.seen, *kin.searched} if proves else ())
     if spec.tasks.only:
-        tasks = _only(tasks, spec.tasks.only)
+        tasks = _only(tasks, spec.tasks.only, closed=closed)
         counts.holdout = len(tasks)
     return _unseen(spec, tasks, counts, history) if spec.searches else (tasks, counts)
 
 
-def _only(tasks: Sequence[Task], ids: Sequence[str]) -> list[Task]:
+def _only(tasks: Sequence[Task], ids: Sequence[str], *, closed: bool) -> list[Task]:
     """Keep the tasks with these ids. As in `hone tasks`, the start of an id will do if only one has it."""
     known, wanted = dict.fromkeys(task.id for task in tasks), set()
     for given in ids:
         matches = [given] if given in known else [each for each in known if each.startswith(given)]
         if len(matches) != 1:
             fault = "several ids start with" if matches else "no task has the id"
-            raise InvalidSpec(f"tasks.only: {fault} {quote(given)}. {found(given, matches or known)}")
+            hint = "Give a whole id from the file." if closed else found(given, matches or known)
+            raise InvalidSpec(f"tasks.only: {fault} {quote(given)}. {hint}")
         wanted.add(matches[0])
     return [task for task in tasks if task.id in wanted]
 

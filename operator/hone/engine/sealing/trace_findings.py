@@ -1,10 +1,8 @@
 """Observes a run's evidence, and says what follows from it."""
 
-import io
 import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from hone.api.base import MESSAGE_LENGTH
 from hone.api.errors import count, cut
@@ -12,6 +10,7 @@ from hone.api.feedback import Feedback
 from hone.api.findings import Observed
 from hone.api.masking import masked
 from hone.api.observation import Diagnosed, TraceSummary
+from hone.io.held import Held, opened
 from hone.measure.manifest import SealedEvidence
 from hone.observe.corrections import key
 from hone.observe.diagnosis import Hidden
@@ -34,12 +33,12 @@ _TOO_MUCH = "evidence.sources: its archives unpack to more than the limit of 4 G
 
 @dataclass(frozen=True)
 class Gathered:
-    traces: Sequence[tuple[str, bytes | Path]]
+    traces: Sequence[tuple[str, Held]]
     feedback: Mapping[str, Feedback]
 
     def opened(self) -> Iterator[Source]:
         for name, held in self.traces:
-            with held.open("rb") if isinstance(held, Path) else io.BytesIO(held) as stream:
+            with opened(held) as stream:
                 yield name, stream
 
 

@@ -12,6 +12,7 @@ from hone.engine.proof.verify import run_of, verify, verify_run
 from hone.engine.runtime.locks import Locks
 from hone.engine.runtime.registry import Runs
 from hone.engine.runtime.run import Damaged, Run
+from hone.engine.sealing import turn
 from hone.engine.sealing.inputs import Pending, Sources, gather_evidence
 from hone.engine.sealing.trace_findings import whole_report
 from hone.ports.adapters import Adapters
@@ -70,12 +71,13 @@ async def observation(
     run = await records.get(names.RUN, namespace, name)
     if run:
         refuse_expired(run, store)
-    async with locks.named("seal"):
-        gathered = run and await gather_evidence(
-            RunRequest.parse(run["spec"], "spec"), await Sources.of(namespace, records, store, Pending())
-        )
-        if not gathered:
-            raise NotFound(f'There is no run "{name}" with evidence in namespace "{namespace}".')
+    spec = RunRequest.parse(run["spec"], "spec") if run else None
+    if not (spec and spec.evidence):
+        raise NotFound(f'There is no run "{name}" with evidence in namespace "{namespace}".')
+    observing = RunRequest(read_only=True, evidence=spec.evidence, target=spec.target)
+    async with turn.taken(namespace, observing, records, store, locks, Pending()) as pending:
+        gathered = await gather_evidence(observing, await Sources.of(namespace, records, store, pending))
+        assert gathered is not None
         return await asyncio.to_thread(whole_report, gathered, adapters.traces)
 
 
