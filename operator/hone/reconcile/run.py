@@ -18,9 +18,9 @@ from hone.engine.phases import advance
 from hone.engine.runtime.locks import Locks
 from hone.engine.runtime.registry import Runs
 from hone.engine.runtime.run import Damaged, Run
-from hone.engine.sealing import seal, trace_findings
+from hone.engine.sealing import seal, trace_findings, turn
 from hone.engine.sealing.dry_run import generator_statuses
-from hone.engine.sealing.inputs import Pending
+from hone.engine.sealing.inputs import Pending, remote_sources
 from hone.engine.targets import yardstick_summary
 from hone.engine.world import World
 from hone.measure.manifest import Manifest, SealedEvidence
@@ -150,7 +150,9 @@ async def _start(obj: Object, status: RunStatus, world: World) -> Next:
                 await _wait(obj, str(error), world, error.command)
             return world.settings.tick
         await _end(obj, _ended(RunStatus(), "failed", error, "NotAvailable"), world)
-        return world.settings.grace or None
+        # Each try downloads the remote sources again, so those tries come ever more seldom.
+        seldom = age / 2 if remote_sources(RunRequest.parse(obj["spec"], "spec")) else 0
+        return max(world.settings.grace, seldom) if world.settings.grace else None
     except BadInput as error:
         # The API server's refusal of a read, as while a role is being bound, is no fault of the spec.
         if isinstance(error, Refused) and world.settings.clustered and age < 60 * advance.PATIENCE_MINUTES:
@@ -160,6 +162,12 @@ async def _start(obj: Object, status: RunStatus, world: World) -> Next:
 
 async def _seal(obj: Object, world: World) -> Next:
     spec = RunRequest.parse(obj["spec"], "spec")
+    namespace = obj["metadata"]["namespace"]
+    # Waiting in this pass would keep one of the few turns at sealing from other namespaces.
+    if turn.must_wait(namespace, spec, world.locks):
+        if "outcome" in obj.get("status", {}):
+            return _WAITING_TICKS * world.settings.tick
+        return await _wait(obj, "Waiting for another run of this namespace to read its remote sources.", world)
     if not isinstance(spec, RunSpec):
         return await _observe(obj, spec, world)
 
@@ -167,12 +175,17 @@ async def _seal(obj: Object, world: World) -> Next:
         meta = obj["metadata"]
         return None if spec.suspend else world.runs.waitlist.crowded(meta["namespace"], meta["name"])
 
-    # One at a time, which bounds memory.
-    async with world.locks.named("seal"):
+    def queued() -> str | None:
         # A failed run that is tried again would head the queue each time, so it joins only once it is mended.
-        if "outcome" not in obj.get("status", {}) and (waiting := crowded()):
+        return None if "outcome" in obj.get("status", {}) else crowded()
+
+    # This is asked before the turn as well, so that a run downloads nothing while it waits.
+    if remote_sources(spec) and (waiting := queued()):
+        return await _wait(obj, waiting, world)
+    async with turn.taken(namespace, spec, world.records, world.store, world.locks, Pending()) as pending:
+        if waiting := queued():
             return await _wait(obj, waiting, world)
-        sealing = await seal.prepare(obj, spec, world.sealer, Pending())
+        sealing = await seal.prepare(obj, spec, world.sealer, pending)
         if sealing.obstacle:
             status = RunStatus(splits=sealing.manifest.splits, generators=generator_statuses(sealing.manifest, {}))
             _set_grounds(status, sealing.manifest)
@@ -191,8 +204,8 @@ async def _observe(obj: Object, spec: RunRequest, world: World) -> Next:
         set_health(status, "paused", "Suspended", "To go on, set spec.suspend to false.")
         await write_status(obj, status, world.records, world.clock)
         return None
-    async with world.locks.named("seal"):
-        seen = await seal.only_observe(obj, spec, world.sealer, Pending())
+    async with turn.taken(namespace, spec, world.records, world.store, world.locks, Pending()) as pending:
+        seen = await seal.only_observe(obj, spec, world.sealer, pending)
     _set_evidence(status, seen)
     if entry := await yardstick_summary.in_force(namespace, spec, world.records, world.store, world.settings):
         status.yardstick = yardstick_summary.cue(entry, namespace)
