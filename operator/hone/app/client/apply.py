@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from hone.api import names
-from hone.api.errors import BadInput, InvalidSpec
+from hone.api.errors import BadInput, InvalidSpec, TryLater
 from hone.api.kinds import KINDS
 from hone.api.names import Object
 from hone.api.objects import describe, validate_update
 from hone.api.reports import Forecast, Outlook
+from hone.api.tasks import SOURCE_URL
 from hone.app.client.backend import Backend
 from hone.app.client.conflicts import retried
 from hone.app.client.manifests import Document
@@ -194,7 +195,12 @@ async def check(backend: Backend, documents: Sequence[Document]) -> None:
         exists = await _check_update(backend, each.obj)
         # Without files, a cluster's user needs no access to the operator's API, and the operator refuses by itself.
         if not exists and each.obj["kind"] == names.RUN and (backend.local or each.files):
-            await _forecast(backend, each, documents)
+            try:
+                await _forecast(backend, each, documents)
+            except BadInput as error:
+                # The operator reads a remote source only once its Secret is written, and then refuses by itself.
+                if error.reason != TryLater.__name__:
+                    raise
 
 
 async def _forecast(backend: Backend, run: Document, documents: Sequence[Document]) -> Forecast | Outlook:
@@ -202,14 +208,23 @@ async def _forecast(backend: Backend, run: Document, documents: Sequence[Documen
     beside = []
     for obj in (each.obj for each in reversed(documents) if "spec" not in each.obj and "name" in each.obj["metadata"]):
         if obj["metadata"]["namespace"] == namespace:
-            pending = _merged_metadata(
-                obj | {"metadata": (await _stored(backend, obj) or obj)["metadata"]}, obj["metadata"]
-            )
-            beside.append(_without_values(pending) if obj["kind"] == names.SECRET else pending)
+            stored = await _stored(backend, obj)
+            pending = _merged_metadata(obj | {"metadata": (stored or obj)["metadata"]}, obj["metadata"])
+            beside += _secret_beside(folded(pending), stored, backend) if obj["kind"] == names.SECRET else [pending]
     try:
         return await backend.forecast(run.obj, beside, run.files)
     except BadInput as error:
         raise error.reworded(f"{describe(run.obj)}: {error.message}") from None
+
+
+def _secret_beside(secret: Object, stored: Object | None, backend: Backend) -> list[Object]:
+    """Return what a forecast is told of a Secret. It needs all of a remote source's, which only a folder is sent."""
+    if SOURCE_URL in secret.get("data", {}):
+        if backend.local:
+            return [secret]
+        if stored and stored.get("data") == secret["data"] and not names.unlabelled(stored, names.ENDPOINT):
+            return []
+    return [_without_values(secret)]
 
 
 def _without_values(secret: Object) -> Object:
