@@ -16,6 +16,7 @@ ROWS = (
     (("operator/hone/metering/tool_calls.py",), ("conversations", "models")),
     (("operator/hone/metering/*", "examples/llm/*"), ("models", "real_model")),
     (("examples/support/*",), ("conversations",)),
+    (("operator/hone/engine/sealing/remote/*", "e2e/seaweedfs.py"), ("sources",)),
     (("e2e/chaos/*",), ("faults",)),
     (("examples/banking77/*",), ("path",)),
     (("examples/coding/*",), ("workspaces",)),

@@ -1,10 +1,11 @@
-"""A real S3-compatible server, which checks signatures. Only its S3 port listens anywhere but on loopback."""
+"""A real S3-compatible server, which checks signatures. Only its S3 ports listen on another address than loopback."""
 
 import contextlib
 import json
 import socket
 import subprocess
 import urllib.request
+from pathlib import Path
 from urllib.parse import quote
 
 from botocore.auth import S3SigV4Auth
@@ -79,8 +80,8 @@ def serving(folder, host="127.0.0.1"):
         "s3.port.iceberg": 0,
     }
     command = ["weed", "-logtostderr", "server", *(f"-{name}={value}" for name, value in options.items())]
-    # It takes keys from AWS's variables, and leaves sockets in the folder for temporary files.
-    env = {"PATH": environment()["PATH"], "HOME": str(folder), "TMPDIR": str(folder)}
+    # It would take keys from AWS's variables.
+    env = {"PATH": environment()["PATH"], "HOME": str(folder)}
     store = Store(f"http://{host}:{ports['s3.port']}")
     with (
         (folder / "weed.log").open("w") as log,
@@ -95,3 +96,6 @@ def serving(folder, host="127.0.0.1"):
             yield store
         finally:
             server.kill()
+            for part in ("master", "volume", "filer", "s3"):
+                # No option moves these sockets.
+                Path(f"/tmp/seaweedfs-{part}-grpc-{ports[f'{part}.port.grpc']}.sock").unlink(missing_ok=True)

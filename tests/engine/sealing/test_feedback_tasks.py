@@ -179,6 +179,17 @@ async def test_the_digest_of_the_tasks_changes_only_with_a_correction(bench):
     assert empty != first == await digest()
 
 
+async def test_with_corrections_for_training_only_a_change_that_trades_mistakes_is_not_proposed(bench):
+    bench.agent = lambda text, profile: (
+        f"answer to {text}" * ((runs.number(text) % 2 == 1) == (profile["prompt.md"] == "better"))
+    )
+    await correct(bench, range(1, 121, 2))
+    handle = await bench.finished(tasks={"sources": [{"inline": runs.rows()}, {"feedback": True, "split": "train"}]})
+
+    assert {task.split for task in corrected(handle).values()} == {"train"}
+    assert handle.status.outcome == "no-improvement"
+
+
 async def test_a_replay_on_corrections_is_refused(bench):
     handle = await bench.start(live={"type": "replay", "replay": {"tasks": CORRECTED, "budget": {"executions": 100}}})
 
