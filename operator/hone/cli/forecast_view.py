@@ -42,6 +42,8 @@ def _tasks(plan: Forecast) -> str:
     text += f" {they} make {count(plan.units, 'group')}." if plan.units < splits.holdout else ""
     if plan.near_copies:
         text += f" Near copies: {plan.near_copies:,}, each grouped with the task that it repeats."
+    if left := plan.unusable_corrections:
+        text += f" Left out: {count(left, 'correction')} with a secret, or with an answer that a scorer cannot use."
     return text
 
 
