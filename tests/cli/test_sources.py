@@ -43,7 +43,7 @@ async def test_eval_and_compare_read_a_remote_source_through_a_copy_of_its_secre
         folder = projects.commit(project(files))
         evaluated = hone.json("eval", "-f", folder)
         Path(folder, "agent.sh").write_text(projects.BROKEN)
-        return evaluated, hone.json("compare", "-f", folder, "--base", "main", status=1)
+        return evaluated, hone.json("compare", folder, "--base", "main", status=1)
 
     evaluated, compared = await asyncio.to_thread(commands)
     assert evaluated["status"]["splits"]["holdout"] == 8

@@ -8,7 +8,7 @@ from hone.observe.redaction import redacted
 from hone.tasks.columns import Row
 from hone.tasks.conversations import is_filled
 from hone.tasks.task import key_of
-from hone.wire.canonical import canonical
+from hone.wire.canonical import Json, canonical
 
 TAG = "feedback"
 
@@ -29,9 +29,12 @@ def rows(said: Mapping[str, Feedback]) -> list[Row]:
             latest[known] = name
     made = []
     for known, name in latest.items():
-        # An answer with a secret cannot be kept, and with a mask in its place only a wrong answer could match it.
-        if (answer := said[name].corrected) == redacted(answer):
-            # The split comes from the group, so a later session must not take the task over.
-            cells = {"input": redacted(first[known].input), "expected": answer, "group": first[known].session}
-            made.append(Row(citation(name), cells | {"tags": [TAG]}))
+        # The split comes from the group, so a later session must not take the task over.
+        cells = {"input": redacted(first[known].input), "expected": said[name].corrected, "group": first[known].session}
+        made.append(Row(citation(name), cells | {"tags": [TAG]}))
     return made
+
+
+def holds_secret(answer: Json) -> bool:
+    """Whether an answer cannot be kept. With a mask in the secret's place, only a wrong answer could match it."""
+    return bool(answer != redacted(answer))

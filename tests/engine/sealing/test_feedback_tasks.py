@@ -101,6 +101,8 @@ async def test_no_secret_is_sealed_and_an_unusable_correction_stops_nothing(benc
     handle = await bench.start(tasks=CORRECTED, scorer={"type": "numeric"}, generators=[])
 
     assert list(corrected(handle)) == ["My key is [masked]"]
+    run = runs.improvement_run(tasks=CORRECTED, scorer={"type": "numeric"}, generators=[])
+    assert (await forecast(run, bench.world.sealer, bench.world.locks, Pending())).unusable_corrections == 2
 
 
 async def test_no_corrections_yet_stop_only_a_run_with_no_other_tasks(bench):

@@ -53,6 +53,7 @@ async def forecast(obj: Object, sealer: Sealer, locks: Locks, pending: Pending) 
         splits=manifest.splits,
         units=sealing.units,
         near_copies=sealing.near_copies,
+        unusable_corrections=sealing.unusable_corrections or None,
         look=sealing.look,
         level=looks.level(manifest, sealing.look) if manifest.proves else None,
         method=manifest.method,

@@ -106,6 +106,7 @@ class Sealing:
     """What its canary would copy, for a dry run to show."""
     shown: Sequence[Input] = ()
     """The inputs that its generators see in feedback."""
+    unusable_corrections: int = 0
 
 
 @dataclass(frozen=True)
@@ -468,6 +469,7 @@ def _seal(obj: Object, spec: RunSpec, read: _Read, sealer: Sealer) -> Sealing:
         first=task_preview.first(rows, tasks),
         trees=inputs.archive,
         shown=shown,
+        unusable_corrections=task_reading.unusable_corrections(inputs, rows),
     )
 
 

@@ -9,6 +9,7 @@ from hone.api.run import RunSpec
 from hone.api.tasks import Columns, Split
 from hone.engine.sealing.inputs import Inputs, Loaded
 from hone.engine.sealing.scorers import Scorers
+from hone.observe.corrections import holds_secret
 from hone.tasks import tree_leaks
 from hone.tasks.columns import Row
 from hone.tasks.drafts import Check, Further, column_names, drafts
@@ -94,13 +95,20 @@ def _unquoted(source: Loaded, first_column: str) -> Iterator[None]:
 def _corrected(
     rows: Iterable[Row], split: Split | None, check: Check | None, further: Further
 ) -> Iterator[UnsplitTask]:
-    """Make tasks of corrections, without those that a scorer cannot use.
+    """Make tasks of corrections, without those that hold a secret or that a scorer cannot use.
 
     Anyone may have written one, so it must not stop every later run, nor be quoted to an author who may not read it.
     """
     for row in rows:
         with contextlib.suppress(BadTask):
-            yield from drafts([row], row.where, Columns(), split, check, further=further)
+            made = drafts([row], row.where, Columns(), split, check, further=further)
+            yield from (task for task in made if not holds_secret(task.expected))
+
+
+def unusable_corrections(inputs: Inputs, rows: Sequence[UnsplitTask]) -> int:
+    """Count the corrected inputs of which `read` made no task."""
+    corrected = {row.where for each in inputs.sources for row in each.corrections}
+    return len(corrected.difference(row.where for row in rows))
 
 
 def refuse_leaks(inputs: Inputs, tasks: Sequence[Task]) -> None:
