@@ -166,8 +166,10 @@ async def test_a_file_past_the_limit_is_refused_without_waiting_for_its_end(benc
         (listing({"ours/a": 1}, "<IsTruncated>true</IsTruncated>"), "no S3 listing"),
         (b"<html>Sign in</html>", "no S3 listing"),
         (b"Sign in", "no S3 listing"),
+        (b'<!DOCTYPE a [<!ENTITY a "a">]>' + listing({"ours/&a;": 1}), "no S3 listing"),
+        (listing({"ours/" + "a" * 1024: 1}), "no S3 listing"),
     ],
-    ids=range(7),
+    ids=range(9),
 )
 async def test_a_listing_is_judged_before_any_file_is_asked_for(bench, files, answer, refusal):
     await as_s3(bench, files)

@@ -9,6 +9,7 @@ from yarl import URL
 
 from hone.engine.sealing.remote.address import KEY_ID, REGION, SECRET_KEY, SESSION, Bucket
 
+_KEY_CHARACTERS = 1024
 _WAYS_OUT = {
     "AccessDenied": "Give it a key that is allowed s3:GetObject, and s3:ListBucket for a prefix.",
     "AuthorizationHeaderMalformed": f"Check its {REGION}.",
@@ -50,9 +51,12 @@ def listing_url(bucket: Bucket, prefix: str, after: str | None) -> URL:
 
 def page(body: bytes) -> Page:
     """Read one page of a listing. Raises ValueError if it is none, or is cut short with no way to go on."""
+    # No store declares entities, and those could expand to far more than the page's size.
+    if "<!DOCTYPE" in (text := body.decode()):
+        raise ValueError
     try:
-        root = ElementTree.fromstring(body)
-    except (ElementTree.ParseError, LookupError):
+        root = ElementTree.fromstring(text)
+    except ElementTree.ParseError:
         raise ValueError from None
     more, token = root.findtext("{*}IsTruncated") == "true", root.findtext("{*}NextContinuationToken")
     if root.tag.rpartition("}")[2] != "ListBucketResult" or (more and not token):
@@ -62,6 +66,8 @@ def page(body: bytes) -> Page:
     sizes = {
         decoded(each.findtext("{*}Key", "")): int(each.findtext("{*}Size", "")) for each in root.iterfind("{*}Contents")
     }
+    if any(len(key) > _KEY_CHARACTERS for key in sizes):
+        raise ValueError
     return Page(sizes, token if more else None)
 
 

@@ -18,7 +18,7 @@ PAUSES = (0.25, 1.0)
 """The seconds before each further try."""
 SILENCE = 15.0
 _PASSING = (408, 429, 500, 502, 503, 504)
-_PAGE_BYTES, _ERROR_BYTES = 8 * limits.MIB, 64 * limits.KIB
+_PAGE_BYTES, _ERROR_BYTES = 4 * limits.MIB, 64 * limits.KIB
 _Read = TypeVar("_Read")
 
 
@@ -54,7 +54,7 @@ class Server:
         for _ in range(limits.REMOTE_FILES):
             try:
                 body = await self._get(s3.listing_url(bucket, prefix, after), what, _page_of)
-                page, after = s3.page(body)
+                page, after = await asyncio.to_thread(s3.page, body)
             except (ValueError, http.TooLarge):
                 raise self._fault(what, f"gave no S3 listing. Check its {ENDPOINT}.") from None
             under = (key for key in page if key.startswith(bucket.folder + prefix))
