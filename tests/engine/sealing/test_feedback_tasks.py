@@ -101,6 +101,8 @@ async def test_no_secret_is_sealed_and_an_unusable_correction_stops_nothing(benc
     handle = await bench.start(tasks=CORRECTED, scorer={"type": "numeric"}, generators=[])
 
     assert list(corrected(handle)) == ["My key is [masked]"]
+    run = runs.improvement_run(tasks=CORRECTED, scorer={"type": "numeric"}, generators=[])
+    assert (await forecast(run, bench.world.sealer, bench.world.locks, Pending())).unusable_corrections == 2
 
 
 async def test_no_corrections_yet_stop_only_a_run_with_no_other_tasks(bench):
@@ -177,6 +179,17 @@ async def test_the_digest_of_the_tasks_changes_only_with_a_correction(bench):
     await say(bench, input="ticket 3", score=0)
 
     assert empty != first == await digest()
+
+
+async def test_with_corrections_for_training_only_a_change_that_trades_mistakes_is_not_proposed(bench):
+    bench.agent = lambda text, profile: (
+        f"answer to {text}" * ((runs.number(text) % 2 == 1) == (profile["prompt.md"] == "better"))
+    )
+    await correct(bench, range(1, 121, 2))
+    handle = await bench.finished(tasks={"sources": [{"inline": runs.rows()}, {"feedback": True, "split": "train"}]})
+
+    assert {task.split for task in corrected(handle).values()} == {"train"}
+    assert handle.status.outcome == "no-improvement"
 
 
 async def test_a_replay_on_corrections_is_refused(bench):
