@@ -8,11 +8,13 @@ from hone.engine.schedules import checks
 from hone.ports.records import Key, Refused, Unreachable
 from hone.reconcile import proposal, run
 from hone.reconcile.retention import expire
+from tests import sources
 from tests.runs import authored, bench, config_map, improvement_run, inline, row, rows  # noqa: F401
 from tests.schedules import HOUR, Scheduled, review
 
 # ruff: noqa: F811
 
+files = sources.files
 HOURLY = "@hourly"
 USELESS = {"generators": authored("useless"), "tasks": inline(rows(holdout=8, validation=2, train=0))}
 """A run that ends with no Proposal, after four executions."""
@@ -156,6 +158,17 @@ async def test_it_skips_with_an_event_until_something_has_changed(bench):
         assert (await hourly.wait()).reason_code == "Unchanged"
 
 
+async def test_a_remote_file_is_a_change_once_its_content_is_another(bench, files):
+    await bench.put(files.secret())
+    hourly = await Scheduled.of(bench, USELESS | {"tasks": sources.tasks(path="tasks.jsonl")}, schedule=HOURLY)
+    await hourly.tick()
+    assert (await hourly.wait()).reason_code == "Unchanged"
+    files.files["/team/tasks.jsonl"] = 503
+    assert (await hourly.wait()).holds("Stalled") and sources.TOKEN not in hourly.status.summary
+    files.files["/team/tasks.jsonl"] = sources.lines(rows(8, 2, 0))
+    assert (await hourly.wait(60)).active
+
+
 async def test_a_proposal_holds_it_up_until_it_is_written_or_its_approval_expires(bench):
     hourly = await Scheduled.of(bench, WINNING | {"activation": {"expiresAfter": "90m"}}, schedule=HOURLY)
     name = (await hourly.tick()).status.proposal
@@ -241,6 +254,12 @@ async def test_history_limits_spare_an_open_proposal_and_the_evidence_of_a_decid
     await proposal.reconcile(Key.of(made), made, bench.world)
     await hourly.reconcile()
     assert await hourly.runs() == [handle.key.name]
+    # As when a review was void.
+    with handle.run.transaction() as state:
+        state.proposal_published = False
+    await bench.records.delete(await handle.proposal())
+    await hourly.reconcile()
+    await handle.reconcile()
     await review(bench, handle.status.proposal, "reject")
     await hourly.reconcile()
     await handle.reconcile()

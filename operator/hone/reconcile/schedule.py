@@ -12,11 +12,12 @@ from hone.api.names import Object
 from hone.api.reasons import Why
 from hone.api.result import UNCONCLUDED
 from hone.api.run import RunRequest, RunSpec
-from hone.api.schedule import REGRESSED, Charge, Fingerprints, LastRun, ScheduleSpec, ScheduleStatus, Skip, Started
+from hone.api.schedule import REGRESSED, Charge, LastRun, ScheduleSpec, ScheduleStatus, Skip, Started
 from hone.engine.notifications import messages
 from hone.engine.runtime.run import Run
 from hone.engine.schedules import checks, children, fingerprints, ledger, standing, trend
 from hone.engine.schedules.children import Child
+from hone.engine.sealing import turn
 from hone.engine.world import World
 from hone.ports.clock import timestamp
 from hone.ports.records import Conflict, Key
@@ -54,6 +55,9 @@ async def reconcile(key: Key, obj: Object | None, world: World) -> Next:
         set_health(status, "stalled", error.reason, str(error))
         await write_status(obj, status, world.records, world.clock)
         return None
+    # Waiting in this pass would keep one of the few turns from the schedules of other namespaces.
+    if turn.must_wait(key.namespace, fingerprints.spec_of(obj), world.locks):
+        return _SOONEST
     async with world.locks.named("schedule", key.namespace, key.name):
         schedule = _Schedule(obj, spec, status, await children.find(obj, world.records), world.clock.now())
         await _catch_up(schedule, world)
@@ -158,14 +162,8 @@ async def _start_if_due(schedule: _Schedule, world: World) -> Why | None:
         status.last_skip = Skip(time=timestamp(tick), reason_code=why.reason, message=why.message, command=why.command)
     if spec.schedule and (status.holds("Stalled") or status.observed_generation != obj["metadata"]["generation"]):
         # A mistake in the template shows now, and not a week later.
-        await _read(schedule, world)
+        await fingerprints.read(obj, world.sealer, world.locks)
     return None
-
-
-async def _read(schedule: _Schedule, world: World) -> Fingerprints:
-    # One at a time with the sealing of runs, which bounds memory.
-    async with world.locks.named("seal"):
-        return await fingerprints.read(schedule.obj, world.sealer)
 
 
 async def _open_proposal(schedule: _Schedule, name: str | None, world: World) -> Why | None:
@@ -178,7 +176,7 @@ async def _start(schedule: _Schedule, tick: datetime | None, world: World) -> Wh
     spec, status, last = schedule.spec, schedule.status, schedule.status.last_run
     if short := ledger.refusal(status.charges, spec.budget, ledger.worst_case(spec.template.spec.budget)):
         return short
-    inputs = await _read(schedule, world)
+    inputs = await fingerprints.read(schedule.obj, world.sealer, world.locks)
     if same := checks.unchanged(spec, last, inputs):
         return same
     started = Started(

@@ -13,7 +13,8 @@ async def test_a_deployed_agent_has_changed_when_its_image_or_environment_has(st
 
     async def agent(**container):
         stage.workloads.deploy(**mounting(TARGET, **container))
-        return (await fingerprints.read(improvement_schedule(run={"agent": FROM}), stage.bench.world.sealer)).agent
+        schedule, world = improvement_schedule(run={"agent": FROM}), stage.bench.world
+        return (await fingerprints.read(schedule, world.sealer, world.locks)).agent
 
     seen = [await agent(), await agent(image="agent:next"), await agent(env=[{"name": "MODEL", "value": "next"}])]
     assert len(set(seen)) == 3 and await agent() == seen[0]

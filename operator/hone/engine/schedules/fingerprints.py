@@ -5,7 +5,8 @@ import asyncio
 from hone.api.names import Object
 from hone.api.run import RunRequest, RunSpec
 from hone.api.schedule import Fingerprints
-from hone.engine.sealing import given_objects, services, variants
+from hone.engine.runtime.locks import Locks
+from hone.engine.sealing import given_objects, services, turn, variants
 from hone.engine.sealing.deployed import Resolver
 from hone.engine.sealing.inputs import Inputs, Pending, Sources, gather, gather_evidence
 from hone.engine.sealing.seal import Sealer
@@ -18,23 +19,31 @@ def of_template(schedule: Object) -> str:
     return fingerprint(schedule["spec"]["template"])
 
 
-async def read(schedule: Object, sealer: Sealer) -> Fingerprints:
-    """Read all that the template names. It writes nothing, and raises BadInput as sealing a run would."""
+def spec_of(schedule: Object) -> RunRequest:
+    """Return the template's spec, without what only a search would read if it makes none."""
     spec = RunRequest.parse(schedule["spec"]["template"]["spec"], "spec.template.spec")
-    sources = await Sources.of(schedule["metadata"]["namespace"], sealer.records, sealer.store, Pending())
-    if not isinstance(spec, RunSpec):
-        observed = Inputs(sources.tenant, {}, [], {}, await gather_evidence(spec, sources), [], None, None)
-        digests = await asyncio.to_thread(observed.digests)
-        return Fingerprints(template=of_template(schedule), evidence=fingerprint(digests["evidence"]))
-    agent = await _agent(schedule, spec, sources, clustered=sealer.settings.clustered)
-    inputs = await gather(spec, sources, sealer.runs, sealer.settings)
-    digests = await asyncio.to_thread(inputs.digests)
+    idle = isinstance(spec, RunSpec) and not spec.searches
+    return spec.model_copy(update={"evidence": None, "follows": None}) if idle else spec
+
+
+async def read(schedule: Object, sealer: Sealer, locks: Locks) -> Fingerprints:
+    """Read all that the template names. It writes nothing, and raises BadInput as sealing a run would."""
+    spec, namespace = spec_of(schedule), schedule["metadata"]["namespace"]
+    async with turn.taken(namespace, spec, sealer.records, sealer.store, locks, Pending()) as pending:
+        sources, found = await Sources.of(namespace, sealer.records, sealer.store, pending), {}
+        if isinstance(spec, RunSpec):
+            agent = await _agent(schedule, spec, sources, clustered=sealer.settings.clustered)
+            inputs = await gather(spec, sources, sealer.runs, sealer.settings)
+            found["target"] = fingerprint(inputs.target["metadata"]["uid"], Profile.of(inputs.target).digest)
+            found["agent"] = fingerprint(agent, {name: [e.digest, e.model] for name, e in inputs.endpoints.items()})
+        else:
+            inputs = Inputs(sources.tenant, {}, [], {}, await gather_evidence(spec, sources), [], None, None)
+        digests = await asyncio.to_thread(inputs.digests)
     return Fingerprints(
         template=of_template(schedule),
-        target=fingerprint(inputs.target["metadata"]["uid"], Profile.of(inputs.target).digest),
-        agent=fingerprint(agent, {name: [each.digest, each.model] for name, each in inputs.endpoints.items()}),
         tasks=fingerprint(digests["tasks"]),
-        evidence=fingerprint(digests["evidence"], inputs.documents, inputs.yardstick and inputs.yardstick.dump()),
+        evidence=fingerprint(digests["evidence"], inputs.yardstick and inputs.yardstick.dump()),
+        **found,
     )
 
 
