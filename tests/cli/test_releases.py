@@ -81,6 +81,8 @@ def test_its_change_reverts_and_its_open_proposal_applies(hone, release):
 
 def test_its_suspended_run_goes_on_and_a_new_one_sees_its_looks_and_upload(hone, release):
     uploaded = hone.json("get", "run", "applied")["spec"]["tasks"]
+    # The suspended run makes the change that this Proposal made.
+    hone("delete", "proposal", proposal_of(hone, "rejected"))
     hone.apply(run("suspended", "other", suspend=False), target("new"), run("again", "new", tasks=uploaded))
     hone("verify", proposal_of(hone, "suspended"))
     # One look by its run, one by the export of its bundle, and this one.

@@ -97,7 +97,7 @@ async def test_a_candidate_whose_round_ends_while_the_next_is_planned_goes_on(be
     await pod.exchange(want=32)
     handle.scope().finish()
     bench.clock.seconds = 31
-    planning = asyncio.create_task(advance(handle.run, bench.world.records, bench.world.executor))
+    planning = asyncio.create_task(advance(handle.run, bench.records, bench.executor, bench.world.runs))
     await asyncio.sleep(0)
     await pod.exchange(pod.answer())
     await planning
