@@ -1,34 +1,63 @@
 """Where a run's tasks come from, and how they are scored."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field, JsonValue, ValidationError, ValidatorFunctionWrapHandler, field_validator, model_validator
 
 from hone.api.agent import TimedProgram
 from hone.api.agent_http import Pointer
-from hone.api.base import Digest, KeyRef, Line, Message, Model, Rule, Ruled, ShortName, Word, exactly_one, typed_union
+from hone.api.base import (
+    Digest,
+    KeyRef,
+    Line,
+    Message,
+    Model,
+    NameRef,
+    Rule,
+    Ruled,
+    ShortName,
+    Word,
+    exactly_one,
+    typed_union,
+)
 from hone.api.errors import quote
 from hone.wire import limits
 
 Split = Literal["train", "validation", "holdout"]
 Format = Literal["csv", "tsv", "jsonl", "json", "yaml", "xlsx", "parquet"]
 MAX_TURNS = 20
+SOURCE_URL = "sourceUrl"
+"""The key of a Secret that has the address of a remote source."""
 Percent = Annotated[int, Field(ge=0, le=100)]
 _Several = Annotated[list[Word] | dict[str, Word], Field(min_length=1, max_length=64)]
+_PLACES = ("inline", "configMapKeyRef", "artifact", "file", "remote")
 NO_FILE = Rule("!has(self.file)", "file is read by `hone apply`; with kubectl, run `hone upload FILE` and set artifact")
+
+
+class Remote(Ruled):
+    secret_ref: NameRef
+    """A Secret labelled hone.dev/endpoint, with an https:// or s3:// address in sourceUrl, and any credentials."""
+    path: Annotated[str, Field(min_length=1, max_length=1024)] | None = None
+    """One file, by its path from that address."""
+    prefix: Line | None = None
+    """In S3, every file whose path from that address starts so. An empty one takes them all."""
+
+    rules = (exactly_one("path", "prefix"),)
 
 
 class Location(Ruled):
     inline: Annotated[list[dict[str, Any]], Field(max_length=20000)] | None = None
     """Rows, of 256 KiB at most."""
     config_map_key_ref: KeyRef | None = None
-    """A key of a ConfigMap labelled hone.dev/source."""
+    """A key of a ConfigMap labelled hone.dev/source. Its value may be packed with gzip."""
     artifact: Digest | None = None
     """The digest that `hone upload` printed."""
     file: Line | None = None
     """A path from the manifest's folder. `hone apply` uploads it and sends `artifact` instead."""
+    remote: Remote | None = None
+    """Files at an HTTPS or S3-compatible address. They are read once, when the run is sealed."""
 
-    rules = (exactly_one("inline", "configMapKeyRef", "artifact", "file"), NO_FILE)
+    rules: ClassVar[tuple[Rule, ...]] = (exactly_one(*_PLACES), NO_FILE)
 
     @model_validator(mode="before")
     @classmethod
@@ -45,6 +74,23 @@ class Source(Location):
     """The sheet of a workbook. Unless given: the one that has the input's column."""
     split: Split | None = None
     """The split of each row that names none itself."""
+    feedback: bool | None = None
+    """Make a task of each input that the target's public feedback corrects. tasks.columns does not apply to these."""
+
+    rules = (
+        exactly_one(*_PLACES, "feedback"),
+        NO_FILE,
+        Rule(
+            "!has(self.feedback) || (self.feedback && !has(self.format) && !has(self.sheet))",
+            "feedback can only be true, and has no format or sheet",
+            lambda source: source.feedback is None or (source.feedback and not (source.format or source.sheet)),
+        ),
+        Rule(
+            "!has(self.feedback) || !has(self.split) || self.split != 'holdout'",
+            "feedback cannot all be held back, since a search may have seen some of it; remove split",
+            lambda source: not (source.feedback and source.split == "holdout"),
+        ),
+    )
 
 
 class Columns(Model):
@@ -123,7 +169,7 @@ class TreeSource(Ruled):
 
 class Tasks(Model):
     sources: Annotated[list[Source], Field(min_length=1, max_length=32)]
-    """The files of tasks, in CSV, TSV, JSON Lines, JSON, YAML, xlsx or Parquet."""
+    """The files of tasks, in CSV, TSV, JSON Lines, JSON, YAML, xlsx or Parquet, and corrected feedback."""
     trees: TreeSource | None = None
     """Folders of any kind of file, as large as a repository, which a task's workspace or tests may name."""
     columns: Columns = Columns()

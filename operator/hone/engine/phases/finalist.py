@@ -15,7 +15,7 @@ from hone.engine.proof import looks
 from hone.engine.runtime import lanes
 from hone.engine.runtime.run import Run
 from hone.engine.runtime.state import CandidateRecord, ProgramHealth
-from hone.engine.search import message_screening, validation_rounds
+from hone.engine.search import message_screening, rejections, validation_rounds
 from hone.engine.search.generator_api import stopped_by
 from hone.measure import criteria, racing
 from hone.measure.leak import leak_gate
@@ -86,6 +86,10 @@ async def choose(run: Run, records: Reader) -> None:
     await baseline_cache.remember(run)
     message_screening.forget(run)
     tasks = await asyncio.to_thread(run.tasks)
+    for record in _measuring(candidates):
+        # Its change may have been rejected since it was submitted.
+        if rejected := rejections.gate(run, record.digest):
+            _meet(record, rejected)
     finalist = await asyncio.to_thread(_finalist, run, _measuring(candidates), base, tasks)
     held = looks.with_copies(run, (tasks[number].key for number in manifest.holdout))
     units = len({tasks[number].unit for number in manifest.holdout})

@@ -4,6 +4,7 @@ import asyncio
 import json
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import NamedTuple
 
 import hone
@@ -66,7 +67,7 @@ from hone.ports.store import RunRef, Store
 from hone.profiles.checks import Policy, unpinned, unusable
 from hone.profiles.profile import Profile
 from hone.profiles.surfaces import Surfaces
-from hone.tasks.task import SAFETY, UnsplitTask
+from hone.tasks.task import SAFETY, Input, Task, UnsplitTask
 from hone.wire import limits
 from hone.wire.canonical import canonical, digest, digest_lines
 
@@ -103,6 +104,9 @@ class Sealing:
     """The archive of the folders that its tasks name."""
     canary: str | None = None
     """What its canary would copy, for a dry run to show."""
+    shown: Sequence[Input] = ()
+    """The inputs that its generators see in feedback."""
+    unusable_corrections: int = 0
 
 
 @dataclass(frozen=True)
@@ -277,7 +281,8 @@ def commit(sealing: Sealing, spec: RunSpec, store: Store, runs: Runs) -> Run:
         blobs += [sealing.other.encode()] if sealing.other else []
     keys = {looks.COPIES: json.dumps(sorted(sealing.copies)), looks.FREE: json.dumps(sorted(sealing.free))}
     keys |= {task_files.TREES: digest(sealing.trees)} if sealing.trees else {}
-    store.create(ref, sealing.tasks, blobs, state.model_dump_json(), sealing.history.inputs(sealing.searched), keys)
+    inputs = chain(sealing.history.inputs(sealing.searched), sealing.shown)
+    store.create(ref, sealing.tasks, blobs, state.model_dump_json(), inputs, keys)
     run = runs.get(ref.uid)
     assert run is not None
     return run
@@ -299,6 +304,18 @@ def _generators(spec: RunSpec, read: _Read, situation: Situation, adapters: Adap
         own = read.other.as_generator(situation.baseline, spec.compare.rationale)
         return offers([own], adapters.generators, situation)
     return []
+
+
+def _evidence(
+    spec: RunSpec, read: _Read, tasks: Sequence[Task], adapters: Adapters
+) -> tuple[SealedEvidence | None, list[Input]]:
+    """Return what the search may know of the evidence, and the inputs that it has then seen."""
+    if not (gathered := read.inputs.evidence):
+        return None, []
+    # A validation task's correction is kept back too, or a candidate that only recites it would be the finalist.
+    closed = {row.key for row in read.rows} - {task.key for task in tasks if task.split == "train"}
+    seen = trace_findings.observe_evidence(gathered, adapters.traces, tasks, closed)
+    return seen, [] if task_selection.is_pooled(spec, read.rows) else trace_findings.shown_inputs(gathered, seen)
 
 
 def _chooses_repeats(spec: RunSpec, manifest: Manifest) -> bool:
@@ -323,7 +340,7 @@ def _seal(obj: Object, spec: RunSpec, read: _Read, sealer: Sealer) -> Sealing:
         # However steady the agent is, its conversations differ from one attempt to the next.
         agents[0] = spec.agent.model_copy(update={"deterministic": False})
         spec = spec.model_copy(update={"agent": agents[0]})
-    tasks, splits = task_selection.select(spec, rows, history)
+    tasks, splits = task_selection.select(spec, rows, history, closed=inputs.closed)
     if not task_selection.is_pooled(spec, rows):
         task_reading.refuse_leaks(inputs, tasks)
     held = {task.key for task in tasks if task.split == "holdout"}
@@ -334,7 +351,7 @@ def _seal(obj: Object, spec: RunSpec, read: _Read, sealer: Sealer) -> Sealing:
     labelled &= spec.scorer.expects_answers and not any(task.conversation for task in tasks)
     models = sealed_models(spec, inputs.endpoints)
     roles = {role for model in models for role in model.roles}
-    seen = trace_findings.observe_evidence(inputs.evidence, sealer.adapters.traces, tasks) if inputs.evidence else None
+    seen, shown = _evidence(spec, read, tasks, sealer.adapters)
     inputs = replace(inputs, documents=without_held_back(inputs.documents, tasks))
     documents = canonical(inputs.documents) if inputs.documents else b""
     follows = None
@@ -411,6 +428,7 @@ def _seal(obj: Object, spec: RunSpec, read: _Read, sealer: Sealer) -> Sealing:
         compares=other.sealed(baseline, spec.compare) if other and spec.compare else None,
         pooled=task_selection.is_pooled(spec, rows),
         documents_digest=digest(documents) if documents else None,
+        remote_sources=inputs.downloads.sealed,
         today=situation.today,
     )
     manifest.chooses_repeats = _chooses_repeats(spec, manifest)
@@ -427,7 +445,7 @@ def _seal(obj: Object, spec: RunSpec, read: _Read, sealer: Sealer) -> Sealing:
         raise InvalidSpec(
             "gates.check runs only for a change to code, and no key is code. Name some in target.surfaces."
         )
-    _check_protected_tags(spec, rows)
+    _check_protected_tags(spec, rows, closed=inputs.closed)
     changes = {f"generators[{index}].authored": each.authored for index, each in enumerate(spec.generators or [])}
     for where, change in (changes | {"compare": spec.compare}).items():
         if change:
@@ -450,11 +468,14 @@ def _seal(obj: Object, spec: RunSpec, read: _Read, sealer: Sealer) -> Sealing:
         other=other.profile if other else None,
         first=task_preview.first(rows, tasks),
         trees=inputs.archive,
+        shown=shown,
+        unusable_corrections=task_reading.unusable_corrections(inputs, rows),
     )
 
 
-def _check_protected_tags(spec: RunSpec, rows: Sequence[UnsplitTask]) -> None:
+def _check_protected_tags(spec: RunSpec, rows: Sequence[UnsplitTask], *, closed: bool) -> None:
     tags = sorted({tag for row in rows for tag in row.tags})
     for tag in spec.gates.protected_tags:
         if tag.casefold() not in tags:
-            raise InvalidSpec(f"gates.protectedTags: no task is tagged {quote(tag)}. {found(tag, tags)}")
+            hint = "Check tasks.columns.tags." if closed else found(tag, tags)
+            raise InvalidSpec(f"gates.protectedTags: no task is tagged {quote(tag)}. {hint}")
