@@ -56,6 +56,12 @@ def test_kubectl_alone_gives_tasks_and_traces_from_s3_and_from_a_packed_config_m
         space.kubectl("apply", "-f", key)
         forecast = space.hone(*dry_run).stdout
         assert "part 0.jsonl line" in forecast and "s3 task" not in forecast
+        # A run with a file is checked before anything is written, which cannot be done with a Secret that is new.
+        both = {"sources": [{"file": "traces.jsonl.gz"}, *remote("new", path="session.jsonl")["sources"]]}
+        observing = objects.resource("ImprovementRun", "both", {"readOnly": True, "evidence": both})
+        manifests.write_text(json.dumps(observing))
+        key.write_text(json.dumps(secret("new", store)))
+        space.hone("apply", "-f", manifests, "-f", key, "--expect", "observed")
 
         space.apply(run("refused", tasks=remote("wrong", prefix="tasks/")))
         proposals = space.proposals(from_s3, run("packed", tasks=tasks, evidence=traces))
