@@ -76,8 +76,16 @@ class Source(Location):
     """The split of each row that names none itself."""
     feedback: bool | None = None
     """Make a task of each input that the target's public feedback corrects. tasks.columns does not apply to these."""
+    representative: bool | None = None
+    """Declares that the feedback gives the right answer for a fair sample of requests, and not only where the agent was
+    wrong. Only then can its tasks prove a gain."""
 
     rules = (
+        Rule(
+            "!has(self.representative) || has(self.feedback)",
+            "representative goes only with feedback",
+            lambda source: source.representative is None or source.feedback,
+        ),
         exactly_one(*_PLACES, "feedback"),
         NO_FILE,
         Rule(

@@ -15,7 +15,7 @@ from tests import runs
 from tests.runs import BY_HAND, config_map
 
 KEY = "sk-" + "a1" * 16
-CORRECTED = {"sources": [{"feedback": True}]}
+CORRECTED = {"sources": [{"feedback": True, "representative": True}]}
 BESIDE_A_FILE = {"sources": [{"inline": runs.rows()}, {"feedback": True}]}
 
 bench = runs.bench
@@ -40,7 +40,7 @@ def corrected(handle):
     return {json.dumps(task.input).strip('"'): task for task in handle.run.tasks() if "feedback" in task.tags}
 
 
-async def test_corrections_alone_lead_to_a_proposal_that_verifies(bench):
+async def test_representative_corrections_alone_lead_to_a_proposal_that_verifies(bench):
     await correct(bench, range(60))
     handle = await bench.finished(tasks=CORRECTED)
 
@@ -181,15 +181,45 @@ async def test_the_digest_of_the_tasks_changes_only_with_a_correction(bench):
     assert empty != first == await digest()
 
 
-async def test_with_corrections_for_training_only_a_change_that_trades_mistakes_is_not_proposed(bench):
+_UNSPLIT = [{"input": f"question {n}", "expected": f"answer to question {n}"} for n in range(60)]
+_TRADE = {"set": {"prompt.md": "better"}}
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        {},
+        {"generators": runs.authored("better", "other")},
+        {"generators": None, "compare": _TRADE},
+        {"generators": None, "compare": _TRADE | {"propose": True}},
+    ],
+    ids=["authored", "search", "comparison", "proposing"],
+)
+@pytest.mark.parametrize("representative", [None, True])
+async def test_a_change_that_trades_mistakes_gains_nothing_by_corrections_unless_they_are_declared_a_sample(
+    bench, spec, representative
+):
     bench.agent = lambda text, profile: (
         f"answer to {text}" * ((runs.number(text) % 2 == 1) == (profile["prompt.md"] == "better"))
     )
-    await correct(bench, range(1, 121, 2))
-    handle = await bench.finished(tasks={"sources": [{"inline": runs.rows()}, {"feedback": True, "split": "train"}]})
+    await correct(bench, range(1, 161, 2))
+    source = {"feedback": True} | ({"representative": True} if representative else {})
+    status = (await bench.finished(tasks={"sources": [{"inline": _UNSPLIT}, source]}, **spec)).status
 
-    assert {task.split for task in corrected(handle).values()} == {"train"}
-    assert handle.status.outcome == "no-improvement"
+    verdict = status.comparison.verdict if status.comparison else None
+    assert (status.outcome == "proposed" or verdict == "better") == bool(representative), status.summary
+
+
+@pytest.mark.parametrize(("generators", "reason"), [(BY_HAND, "TooFewTasks"), (runs.authored("better"), "BadTask")])
+async def test_corrections_alone_give_no_verdict_and_the_message_says_why(bench, generators, reason):
+    await correct(bench, range(60))
+    status = (await bench.start(tasks={"sources": [{"feedback": True}]}, generators=generators)).status
+
+    assert (status.reason_code, status.spend.executions, "representative: true" in status.summary) == (
+        reason,
+        0,
+        True,
+    )
 
 
 async def test_a_replay_on_corrections_is_refused(bench):

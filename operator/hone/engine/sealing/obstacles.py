@@ -10,7 +10,7 @@ from hone.api.run import RunOutcome, RunSpec
 from hone.engine.phases import pilot
 from hone.engine.proof import looks
 from hone.engine.runtime.state import Amount
-from hone.engine.sealing import execution_plan, trace_findings
+from hone.engine.sealing import execution_plan, task_selection, trace_findings
 from hone.measure import criteria
 from hone.measure.comparison import Comparison
 from hone.measure.manifest import Manifest
@@ -73,6 +73,8 @@ def _too_few_tasks(manifest: Manifest, spec: RunSpec, tasks: Sequence[Task], loo
             if gates.min_gain >= 0
             else " to hold quality within the margin"
         )
+        if any(each.feedback and not each.representative for each in spec.tasks.sources):
+            need += f". {task_selection.CORRECTIONS}"
         if splits.worn and gates.max_looks:
             worn = f"{count(splits.worn, 'held-back task')} were already measured by {count(gates.max_looks, 'run')}"
             return Obstacle("TasksWornOut", f"{worn} (gates.maxLooks), which leaves {have}. {need}. Add fresh tasks.")

@@ -340,7 +340,9 @@ def _seal(obj: Object, spec: RunSpec, read: _Read, sealer: Sealer) -> Sealing:
         # However steady the agent is, its conversations differ from one attempt to the next.
         agents[0] = spec.agent.model_copy(update={"deterministic": False})
         spec = spec.model_copy(update={"agent": agents[0]})
-    tasks, splits = task_selection.select(spec, rows, history, closed=inputs.closed)
+    tasks, splits = task_selection.select(
+        spec, rows, history, task_reading.known_failures(inputs), closed=inputs.closed
+    )
     if not task_selection.is_pooled(spec, rows):
         task_reading.refuse_leaks(inputs, tasks)
     held = {task.key for task in tasks if task.split == "holdout"}

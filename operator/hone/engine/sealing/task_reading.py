@@ -111,6 +111,11 @@ def unusable_corrections(inputs: Inputs, rows: Sequence[UnsplitTask]) -> int:
     return len(corrected.difference(row.where for row in rows))
 
 
+def known_failures(inputs: Inputs) -> set[str]:
+    """Return the places of the rows that are there because the agent failed them. Any change may gain on those."""
+    return {row.where for each in inputs.sources if not each.source.representative for row in each.corrections}
+
+
 def refuse_leaks(inputs: Inputs, tasks: Sequence[Task]) -> None:
     """Refuse a search that could read a held-back task's answer in the workspace of a task that it may run."""
     held = {task.id: (task.workspace, task.tests) for task in tasks if task.split == "holdout"}

@@ -1,11 +1,11 @@
 """Chooses which tasks a run measures, which of them can prove a gain, and which it leaves to a search."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from itertools import groupby
 
-from hone.api.errors import InvalidSpec, found, quote
+from hone.api.errors import BadTask, InvalidSpec, found, quote
 from hone.api.run import RunSpec, SplitCounts
 from hone.engine.proof.looks import History
 from hone.tasks.splits import arrange, pool
@@ -13,6 +13,10 @@ from hone.tasks.task import SAFETY, Side, Task, UnsplitTask
 
 # Of a budget that cannot pay for every unseen task, the rest is for the pilot, for retries and for the gates.
 _SPENT_ON_TASKS = 0.85
+CORRECTIONS = (
+    "Corrections give no verdict, since a change that only trades old mistakes for new ones gains on them. If your "
+    "feedback has the right answer for a fair sample of all requests, set representative: true on its source"
+)
 
 
 def is_pooled(spec: RunSpec, rows: Sequence[UnsplitTask]) -> bool:
@@ -23,15 +27,21 @@ def is_pooled(spec: RunSpec, rows: Sequence[UnsplitTask]) -> bool:
 
 
 def select(
-    spec: RunSpec, rows: Sequence[UnsplitTask], history: History, *, closed: bool = False
+    spec: RunSpec, rows: Sequence[UnsplitTask], history: History, failures: Collection[str], *, closed: bool
 ) -> tuple[list[Task], SplitCounts]:
-    """Return the run's tasks in their sealed order, and what became of the rows. If `closed`, no fault quotes an id."""
+    """Return the run's tasks in their sealed order, and what became of the rows. If `closed`, no fault quotes an id.
+
+    The rows at the places in `failures` can feed a search or be evaluated, and have no part in a verdict.
+    """
     percent, seed, kin = spec.tasks.split_percent, spec.measurement.seed, history.kin
     if spec.tasks.only and not spec.evaluates:
         raise InvalidSpec("tasks.only is for an evaluation, since chosen tasks prove nothing. Set generators to [].")
     if not is_pooled(spec, rows):
+        rows = [replace(row, split=row.split or "train") if row.where in failures else row for row in rows]
         return arrange(rows, percent, seed, history.held_back, spec.gates.max_looks, kin, history.picked)
     proves = spec.searches or bool(spec.compare and spec.compare.propose)
+    if not (rows := [row for row in rows if spec.evaluates or row.where not in failures]):
+        raise BadTask(f"tasks.sources: name a file of ordinary tasks too. {CORRECTIONS}.")
     tasks, counts = pool(rows, percent, seed, history.held_back, kin, {*history.seen, *kin.searched} if proves else ())
     if spec.tasks.only:
         tasks = _only(tasks, spec.tasks.only, closed=closed)
