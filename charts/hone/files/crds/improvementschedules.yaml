@@ -3573,6 +3573,11 @@ spec:
                                           x-kubernetes-validations:
                                           - message: set exactly one of path, prefix
                                             rule: '[has(self.path), has(self.prefix)].exists_one(x, x)'
+                                        representative:
+                                          description: Declares that the feedback gives the right answer for a fair sample
+                                            of requests, and not only where the agent was wrong. Only then can its tasks prove
+                                            a gain.
+                                          type: boolean
                                         sheet:
                                           description: 'The sheet of a workbook. Unless given: the one that has the input''s
                                             column.'
@@ -3587,6 +3592,8 @@ spec:
                                           type: string
                                       type: object
                                       x-kubernetes-validations:
+                                      - message: representative goes only with feedback
+                                        rule: '!has(self.representative) || has(self.feedback)'
                                       - message: set exactly one of inline, configMapKeyRef, artifact, file, remote, feedback
                                         rule: '[has(self.inline), has(self.configMapKeyRef), has(self.artifact), has(self.file),
                                           has(self.remote), has(self.feedback)].exists_one(x, x)'
@@ -4494,6 +4501,10 @@ spec:
                                   x-kubernetes-validations:
                                   - message: set exactly one of path, prefix
                                     rule: '[has(self.path), has(self.prefix)].exists_one(x, x)'
+                                representative:
+                                  description: Declares that the feedback gives the right answer for a fair sample of requests,
+                                    and not only where the agent was wrong. Only then can its tasks prove a gain.
+                                  type: boolean
                                 sheet:
                                   description: 'The sheet of a workbook. Unless given: the one that has the input''s column.'
                                   maxLength: 253
@@ -4507,6 +4518,8 @@ spec:
                                   type: string
                               type: object
                               x-kubernetes-validations:
+                              - message: representative goes only with feedback
+                                rule: '!has(self.representative) || has(self.feedback)'
                               - message: set exactly one of inline, configMapKeyRef, artifact, file, remote, feedback
                                 rule: '[has(self.inline), has(self.configMapKeyRef), has(self.artifact), has(self.file), has(self.remote),
                                   has(self.feedback)].exists_one(x, x)'
