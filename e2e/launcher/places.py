@@ -12,7 +12,7 @@ BUILD_LOG = LOGS / "build.log"
 AUDIT_LOG = LOGS / "audit.jsonl"
 """Every write that the operator makes. Only the bare node keeps it."""
 AUDITED_IN_FULL = tuple(f"chaos-{number}" for number in range(40))
-"""In these namespaces the log has everybody's writes to ConfigMaps and Hone's resources, each with its object."""
+"""In these namespaces the log has everybody's writes to ConfigMaps, Deployments and Hone's resources, in full."""
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").resolve() / "hone"
 TOOLS = CACHE / "tools"

@@ -45,7 +45,11 @@ def _audit_policy() -> str:
     in_full = {
         "level": "RequestResponse",
         "namespaces": AUDITED_IN_FULL,
-        "resources": [{"group": "", "resources": ["configmaps"]}, {"group": "hone.dev"}],
+        "resources": [
+            {"group": "", "resources": ["configmaps"]},
+            {"group": "apps", "resources": ["deployments"]},
+            {"group": "hone.dev"},
+        ],
     }
     operator = {"level": "Metadata", "userGroups": ["system:serviceaccounts:hone-system"]}
     policy = {
