@@ -20,7 +20,7 @@ from e2e.launcher.places import KUBECONFIG
 _GROUPS = {
     **dict.fromkeys(("improvementruns", "candidates", "proposals", "activations"), "/apis/hone.dev/v1alpha1"),
     "jobs": "/apis/batch/v1",
-    "deployments": "/apis/apps/v1",
+    **dict.fromkeys(("deployments", "replicasets"), "/apis/apps/v1"),
 }
 _LOADING = re.compile("not yet synced|failed to find resource referenced by paramKind")
 

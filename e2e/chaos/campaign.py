@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from e2e.chaos import checker
 from e2e.chaos.agents import Agents
 from e2e.chaos.api import Api, Refused, path
+from e2e.chaos.canary_story import CanaryPlayer
 from e2e.chaos.checker.history import Object, Violation, read_audit_log
 from e2e.chaos.checker.remains import check_remains
 from e2e.chaos.faults import Stage
@@ -17,6 +18,7 @@ from e2e.chaos.plan import KINDS, Fault, Plan, Story, faults
 from e2e.chaos.pod import standing_in
 from e2e.chaos.proxy import Proxy
 from e2e.chaos.story import Player
+from e2e.chaos.traffic import Traffic
 from e2e.chaos.waiting import Stuck, until
 from e2e.launcher.places import AUDIT_LOG, AUDITED_IN_FULL, LOGS
 
@@ -32,13 +34,13 @@ class Result:
 
     @property
     def failures(self) -> list[str]:
-        kinds = {fault.kind for fault in self.landed}
+        absent = {fault.kind for fault in faults(self.plan.stories)} - {fault.kind for fault in self.landed}
         few = [f"Only {len(self.landed)} faults landed, of {self.plan.least}."] * (len(self.landed) < self.plan.least)
-        return [*map(str, self.violations), *few, *(f"No {kind} landed." for kind in KINDS if kind not in kinds)]
+        return [*map(str, self.violations), *few, *(f"No {kind} landed." for kind in sorted(absent))]
 
     def __str__(self) -> str:
         counts = Counter(fault.kind for fault in self.landed)
-        rows = {kind: counts[kind] for kind in KINDS}
+        rows = {kind: counts[kind] for kind in KINDS if counts[kind]}
         rows |= {"faults landed": len(self.landed), "faults planned": len(faults(self.plan.stories))} | self.figures
         table = [f"{name:28}{count:6}" for name, count in rows.items()]
         return "\n".join([*table, *(self.failures or ["Every invariant held."])])
@@ -54,12 +56,13 @@ async def conduct(plan: Plan) -> Result:
             await api.gone(path("namespaces", None, namespace))
         offset, proxy, agents = AUDIT_LOG.stat().st_size, Proxy(api), Agents()
         await stack.enter_async_context(agents.serving(host))
+        await stack.enter_async_context((traffic := Traffic(api, proxy)).serving(host))
         pod = await stack.enter_async_context(
             standing_in(api, host, await stack.enter_async_context(proxy.serving(host)))
         )
         # Before the release's operator is back, which knows nothing of these runs.
         stack.push_async_callback(_clear, api)
-        stage, places = Stage(api, proxy, pod, agents), asyncio.Semaphore(plan.at_once)
+        stage, places = Stage(api, proxy, pod, agents, traffic), asyncio.Semaphore(plan.at_once)
         try:
             played = await asyncio.gather(
                 *(_play(stage, *each, places) for each in zip(plan.stories, namespaces, strict=True))
@@ -90,12 +93,11 @@ async def _admitting(api: Api) -> None:
 
 
 async def _play(stage: Stage, story: Story, namespace: str, places: asyncio.Semaphore) -> Violation | None:
-    async with places:
-        try:
-            await Player(stage, story, namespace).play()
-        except (Stuck, Refused) as error:
-            stage.say(namespace, str(error))
-            return Violation("stuck", str(error))
+    try:
+        await (CanaryPlayer if story.canary else Player)(stage, story, namespace).play(places)
+    except (Stuck, Refused) as error:
+        stage.say(namespace, str(error))
+        return Violation("stuck", str(error))
     stage.say(namespace, "done")
     return None
 
@@ -105,9 +107,10 @@ async def _at_rest(stage: Stage) -> list[Object]:
     remains: list[Object] = []
 
     async def clean() -> bool:
-        kinds = dict.fromkeys(("improvementruns", "candidates", "proposals", "activations", "configmaps"), "")
-        kinds |= dict.fromkeys(("jobs", "pods", "secrets"), "hone.dev/run-uid")
-        found = [each for plural, labels in kinds.items() for each in await stage.api.find(plural, None, labels)]
+        kinds = [(each, "") for each in ("improvementruns", "candidates", "proposals", "activations", "configmaps")]
+        kinds += [(each, "hone.dev/run-uid") for each in ("jobs", "pods", "secrets")]
+        kinds += [("deployments", ""), ("replicasets", "hone.dev/copy"), ("pods", "hone.dev/copy")]
+        found = [each for plural, labels in kinds for each in await stage.api.find(plural, None, labels)]
         remains[:] = [each for each in found if each["metadata"]["namespace"] in AUDITED_IN_FULL]
         return await stage.snapshot() and not any(check_remains(remains, stage.snapshots[-1]))
 

@@ -11,10 +11,12 @@ from aiohttp import web
 from e2e import objects
 from e2e.chaos.agents import Agents, Call
 from e2e.chaos.api import Api, path
+from e2e.chaos.checker.history import Object
 from e2e.chaos.checker.store import Snapshot, read_snapshot
 from e2e.chaos.plan import Fault
 from e2e.chaos.pod import Pod
-from e2e.chaos.proxy import Proxy, hang_up
+from e2e.chaos.proxy import Proxy, hang_up, is_heard
+from e2e.chaos.traffic import Traffic
 from e2e.chaos.waiting import until
 
 TARGET, RUN = "profile", "run"
@@ -29,6 +31,7 @@ class Stage:
     proxy: Proxy
     pod: Pod
     agents: Agents
+    traffic: Traffic
     landed: list[Fault] = field(default_factory=list)
     snapshots: list[Snapshot] = field(default_factory=list)
     _began: float = field(default_factory=time.monotonic)
@@ -51,21 +54,20 @@ class Stage:
         await self.snapshot()
         if landed := await self._strike(fault, namespace, held):
             self.landed.append(fault)
-        self.say(namespace, f"{fault.kind} {fault.moment} {fault.step}{'' if landed else ' missed'}")
+        self.say(namespace, f"{fault}{'' if landed else ' missed'}")
         return landed
 
     async def _strike(self, fault: Fault, namespace: str, held: web.Request | Call) -> bool:
         api, target = self.api, path("configmaps", namespace, TARGET)
         match fault.kind, held:
             case "kill", Call() as task:
-                task.release()
-                await asyncio.sleep(fault.roll / 10)
-                return await self._kill()
+                async with self.proxy.aiming:
+                    task.release()
+                    await asyncio.sleep(fault.roll / 10)
+                    return await self._kill()
             case "kill", web.Request() as write:
-                # If another story's kill came first, this one would not be at its step.
-                killed = write.transport is not None and await self._kill()
-                await asyncio.sleep(3 * fault.roll if fault.moment == "during" else 0)
-                return killed
+                # If the operator has ended by itself meanwhile, this would not be at its step.
+                return is_heard(write) and await self._kill()
             case "lose-answer", web.Request() as write:
                 return hang_up(write)
             case "restart-api-server", _:
@@ -99,10 +101,28 @@ class Stage:
                 return bool(await api.call("DELETE", path("improvementruns", namespace, RUN)))
             case "delete-namespace", _:
                 return bool(await api.call("DELETE", path("namespaces", None, namespace)))
+            case "promote" | "abort" | "delete-activation", web.Request() as write:
+                return await self._overrule(fault, namespace, await write.json())
         raise ValueError(f"{fault} cannot strike there.")
 
     async def _kill(self) -> bool:
-        return await self.pod.ask("kill") == b"%d" % -signal.SIGKILL
+        killed = await self.pod.ask("kill") == b"%d" % -signal.SIGKILL
+        # So that the proxy has seen its connections close, before the next fault takes aim.
+        await asyncio.sleep(0.05)
+        return killed
+
+    async def _overrule(self, fault: Fault, namespace: str, activation: Object) -> bool:
+        """Do to this Activation's canary what a person may. A promotion is over before the canary hears of it."""
+        name = activation["metadata"]["name"]
+        if fault.kind == "delete-activation":
+            return bool(await self.api.call("DELETE", path("activations", namespace, name)))
+        promotion = {"proposal": activation["spec"]["proposal"], "promote": True}
+        spec = promotion if fault.kind == "promote" else {"revert": name}
+        made = await self.api.call("POST", path("activations", namespace), objects.activation(fault.kind, **spec))
+        if spec is promotion:
+            where = path("activations", namespace, fault.kind)
+            await self.api.seen(where, "the outcome", lambda obj: obj.get("status", {}).get("outcome"))
+        return bool(made)
 
     async def _evict(self, namespace: str, task: Call) -> bool:
         async def cut_short() -> bool:
@@ -134,8 +154,10 @@ class Stage:
                 await self.pod.ask("fill")
                 task.release()
                 await until("the operator to find its disk full", felt)
-                since = len(await self.pod.log())
-                if kill and await self._kill():
+                async with self.proxy.aiming:
+                    since = len(await self.pod.log())
+                    killed = kill and await self._kill()
+                if killed:
                     await until("the operator to start on a full disk", lambda: started(since))
                 await asyncio.sleep(3)
             finally:

@@ -15,18 +15,28 @@ Kind = Literal[
     "recreate-target",
     "delete-run",
     "delete-namespace",
+    "promote",
+    "abort",
+    "delete-activation",
 ]
+"""The last three are what a person may do to a running canary."""
 KINDS: tuple[Kind, ...] = get_args(Kind)
 
 # The operator's writes, in their order. A revert begins at the claim.
 RUN_STEPS = ("job", "candidate", "proposal", "verdict")
 APPLY_STEPS = ("review", "request", "claim", "intent", "write", "close", "used", "outcome")
 REVERT_STEPS = APPLY_STEPS[2:]
+_COPIES = [f"{side}-{kind}" for side in ("canary", "control") for kind in ("configmap", "deployment")]
+STARTING_STEPS = ("start", "record-start", *(f"create-{each}" for each in _COPIES), "progress", "measure", "look")
+ENDING_STEPS = ("ending", "record-ending", *(f"delete-{each}" for each in _COPIES), "outcome", "sweep")
+PASSING_STEPS = (*REVERT_STEPS[:-1], "restart")
+"""A canary that has passed makes these writes as well."""
 TASK = "task"
 """Not a write: the agent is in the middle of a task."""
 
-Moment = Literal["before", "during", "after"]
-"""Of a write. During: it is on its way, and arrives once the fault has struck."""
+Moment = Literal["before", "during", "late", "after"]
+"""Of a write. During: it is on its way, and arrives once the fault has struck. Late: once its canary has ended."""
+Ending = Literal["passed", "stopped", "timed-out", "promoted", "aborted", "failed", "deleted"]
 
 
 @dataclass(frozen=True)
@@ -36,6 +46,18 @@ class Fault:
     moment: Moment = "during"
     roll: float = 0.0
     """From 0 to 1. It picks among the variants of the kind, and sets its delays."""
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.moment} {self.step}"
+
+
+@dataclass
+class Canary:
+    ending: Ending
+    faults: list[Fault]
+    """Every one of them must land."""
+    timeout: str = "10m"
+    """The operator looks 200 times in this span."""
 
 
 @dataclass
@@ -47,6 +69,8 @@ class Story:
     """The faults of the apply, then of each revert."""
     tight: bool = False
     """The budget has no room for a lost task."""
+    canary: Canary | None = None
+    """With one, the approval leads to this canary, and nothing is reverted."""
 
 
 @dataclass(frozen=True)
@@ -58,7 +82,7 @@ class Plan:
 
 
 def short(seed: int) -> Plan:
-    """Each kind at least once. Only the first story disturbs the operator, so a fault seldom misses its moment."""
+    """Each kind at least once, apart from what a person does to a canary, and one canary that passes."""
     roll = random.Random(seed).random
     first = Story(
         [Fault("restart-api-server"), Fault("fill-disk", roll=0.9), Fault("kill", roll=roll()), Fault("evict")],
@@ -70,7 +94,41 @@ def short(seed: int) -> Plan:
         ],
     )
     stories = [first, Story([Fault("delete-run")]), Story([Fault("delete-namespace", "job", "after")])]
-    return Plan(stories, at_once=3, least=len(faults(stories)) - 2)
+    kills = [
+        Fault("kill", step, "after") for step in ("create-canary-deployment", "ending", "delete-canary-deployment")
+    ]
+    stories.append(Story([], canary=Canary("passed", kills, "200s")))
+    return Plan(stories, at_once=4, least=len(faults(stories)) - 2)
+
+
+def canaries(seed: int) -> Plan:
+    """Each ending of a canary, and at each of its writes a kill before, during and after, and a lost answer."""
+    chance = random.Random(seed)
+
+    def at_each(steps: tuple[str, ...], kind: Kind, *moments: Moment) -> list[Fault]:
+        return [Fault(kind, step, moment, chance.random()) for step in steps for moment in moments]
+
+    def cut_short(ending: Ending, kind: Kind, side: str, steps: tuple[str, ...]) -> Canary:
+        late = at_each((f"create-{side}-configmap", f"create-{side}-deployment"), "kill", "late")
+        harms = [at_each((step,), "kill", chance.choice(("before", "during", "after")))[0] for step in steps]
+        # A roll of 0 has an edit change the prompt.
+        return Canary(ending, [*late, Fault(kind, "look", "after", roll=0), *harms])
+
+    lost = at_each((*STARTING_STEPS, *ENDING_STEPS), "lose-answer", "after")
+    made = [
+        Canary("passed", at_each((*STARTING_STEPS, *PASSING_STEPS, *ENDING_STEPS), "kill", "before", "after")),
+        Canary("stopped", at_each(STARTING_STEPS, "kill", "during") + at_each(ENDING_STEPS, "kill", "before", "after")),
+        Canary("timed-out", at_each(ENDING_STEPS, "kill", "during"), "10s"),
+        Canary("stopped", lost),
+        # The promotion comes when the Activation has recorded the stop, and the Proposal has not.
+        Canary("stopped", [Fault("promote", "ending", "after"), Fault("kill", "record-ending", "before")]),
+        cut_short("promoted", "promote", "control", ENDING_STEPS[:-1]),
+        cut_short("aborted", "abort", "canary", ENDING_STEPS[:-1]),
+        cut_short("failed", "edit-target", "control", ENDING_STEPS[:-1]),
+        cut_short("deleted", "delete-activation", "canary", ()),
+    ]
+    stories = [Story([], canary=each) for each in made]
+    return Plan(stories, at_once=3, least=len(faults(stories)))
 
 
 def full(seed: int) -> Plan:
@@ -90,11 +148,14 @@ def full(seed: int) -> Plan:
         for step, moment in ((TASK, "during"), ("job", "before"), ("job", "after"), ("proposal", "before"))
     ]
     chance.shuffle(stories)
-    return Plan(stories, at_once=3, least=200)
+    first = canaries(seed)
+    return Plan([*first.stories, *stories], at_once=3, least=first.least + 200)
 
 
 def faults(stories: list[Story]) -> list[Fault]:
-    return [fault for story in stories for group in (story.run, *story.activations) for fault in group]
+    groups = [group for story in stories for group in (story.run, *story.activations)]
+    groups += [story.canary.faults for story in stories if story.canary]
+    return [fault for group in groups for fault in group]
 
 
 def _story(chance: random.Random, ending: Kind) -> Story:

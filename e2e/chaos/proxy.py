@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import json
 import ssl
-from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass
 
@@ -14,12 +13,13 @@ from aiohttp import web
 from e2e.chaos.api import Api
 from e2e.chaos.checker.history import Object
 from e2e.chaos.plan import Fault, Moment
+from e2e.chaos.steps import step_of
 from e2e.launcher.bare.credentials import PKI
 
 _PASSED_ON = ("Authorization", "Accept", "Content-Type", "User-Agent")
 
 
-@dataclass
+@dataclass(eq=False)
 class Trap:
     """It springs once, at the first write that is its fault's step."""
 
@@ -28,43 +28,27 @@ class Trap:
     spring: Callable[[web.Request], Awaitable[None]]
 
 
-def step_of(method: str, parts: list[str], obj: Object) -> str | None:
-    """`parts` is the path from the resource on."""
-    status = obj.get("status", {})
-    match method, parts:
-        case "POST", [plural]:
-            made = {"jobs": "job", "candidates": "candidate", "proposals": "proposal", "activations": "request"}
-            return (made | {"configmaps": "intent"}).get(plural)
-        case "PUT", ["configmaps", name]:
-            return "close" if name.startswith("hone-backup-") else "write"
-        case "PUT", ["improvementruns", _, "status"] if status.get("outcome"):
-            return "verdict"
-        case "PUT", ["proposals", _, "status"] if status.get("reviews"):
-            return "used" if status.get("activation") else "review"
-        case "PUT", ["activations", _, "status"] if status.get("revertedBy"):
-            return "used"
-        case "PUT", ["activations", _, "status"] if not status.get("outcome"):
-            return "claim"
-        case "PUT", ["activations", _, "status"] if all(each["type"] != "Drifted" for each in status["conditions"]):
-            return "outcome"
-    return None
+def is_heard(request: web.Request) -> bool:
+    return request.transport is not None and not request.transport.is_closing()
 
 
 def hang_up(request: web.Request) -> bool:
     """Whether anyone was still listening."""
-    if request.transport is None or request.transport.is_closing():
-        return False
-    request.transport.abort()
-    return True
+    if (heard := is_heard(request)) and request.transport:
+        request.transport.abort()
+    return heard
 
 
 class Proxy:
     def __init__(self, api: Api) -> None:
         self.traps: list[Trap] = []
+        self.aiming = asyncio.Lock()
+        """Held for each kill and each lost answer, since one would take the moment of another away."""
         self._api = api
         self._watches: list[tuple[web.Request, aiohttp.ClientResponse]] = []
         self._deaf_until = 0.0
-        self._turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._statuses: dict[str, Object] = {}
+        """The objects whose status the operator wrote, by their resourceVersion."""
         self._session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(ssl=ssl.create_default_context(cadata=api.authority), limit=0),
             timeout=aiohttp.ClientTimeout(),
@@ -86,6 +70,18 @@ class Proxy:
             await runner.cleanup()
             await self._session.close()
 
+    def armed(self, namespace: str, step: str | None) -> list[Trap]:
+        return [each for each in self.traps if (each.namespace, each.fault.step) == (namespace, step)]
+
+    async def send(self, write: web.Request) -> web.Response:
+        """Pass a write on to the API server, whether or not its sender still lives."""
+        async with self._api.writing():
+            response = await self._exchange(write)
+        if response.status < 300 and write.path.endswith("/status"):
+            stored = json.loads(response.text or "")
+            self._statuses[stored["metadata"]["resourceVersion"]] = {"status": stored["status"]}
+        return response
+
     def drop_watches(self, seconds: float) -> bool:
         """Cut them, and hold up new ones for so long. Returns whether there were any."""
         self._deaf_until = asyncio.get_running_loop().time() + seconds
@@ -95,7 +91,7 @@ class Proxy:
 
     def _close_abandoned(self) -> None:
         for request, upstream in self._watches:
-            if request.transport is None or request.transport.is_closing():
+            if not is_heard(request):
                 upstream.close()
 
     async def _relay(self, request: web.Request) -> web.StreamResponse:
@@ -134,28 +130,27 @@ class Proxy:
 
     async def _write(self, request: web.Request) -> web.Response:
         namespace, *parts = request.path.partition("/namespaces/")[2].split("/")
-        step = step_of(request.method, parts, json.loads(await request.read() or "{}"))
+        obj = json.loads(await request.read() or "{}")
+        before = self._statuses.get(obj.get("metadata", {}).get("resourceVersion"), {})
+        step = step_of(request.method, parts, obj, before)
 
         async def spring(*moments: Moment) -> Fault | None:
-            for trap in self.traps:
-                if (trap.namespace, trap.fault.step) == (namespace, step) and trap.fault.moment in moments:
+            for trap in self.armed(namespace, step):
+                if trap.fault.moment in moments:
                     self.traps.remove(trap)
                     await trap.spring(request)
                     return trap.fault
             return None
 
-        fault = await spring("before", "during")
-        if fault and (fault.kind, fault.moment) == ("kill", "before"):
-            return web.Response(status=502)
-        # A kill after one write would otherwise also end the next, which another reconciler has sent meanwhile.
-        armed = any(
-            (each.namespace, each.fault.kind, each.fault.moment) == (namespace, "kill", "after") for each in self.traps
-        )
-        async with self._turns[namespace] if armed else contextlib.nullcontext():
-            if armed and not fault and request.transport is None:
+        aimed = any(each.fault.kind in ("kill", "lose-answer") for each in self.armed(namespace, step))
+        async with self.aiming if aimed else contextlib.nullcontext():
+            # If its sender was killed while it waited, the write is dropped, and the trap is kept for the next try.
+            if aimed and not is_heard(request):
                 return web.Response(status=502)
-            async with self._api.writing():
-                response = await self._exchange(request)
+            # A write that is to arrive after the kill is sent on by whoever set the trap.
+            if (fault := await spring("before", "during", "late")) and fault.kind == "kill":
+                return web.Response(status=502)
+            response = await self.send(request)
             if response.status < 300:
                 await spring("after")
         return response

@@ -5,6 +5,7 @@ import contextlib
 import functools
 from collections.abc import AsyncIterator
 
+import aiohttp
 from aiohttp import web
 
 from e2e import objects
@@ -14,38 +15,54 @@ from e2e.chaos.checker.history import Object
 from e2e.chaos.faults import RUN, TARGET, Stage
 from e2e.chaos.plan import TASK, Fault, Story
 from e2e.chaos.proxy import Trap
-from e2e.chaos.waiting import Stuck, until
+from e2e.chaos.waiting import PATIENCE_SECONDS, Stuck, until
 from e2e.cluster import IMAGE, message
 
-_BASE = {"prompt.md": "Echo it.\r\n", "notes.txt": "Kept."}
-_CHANGED = _BASE | {"prompt.md": "Use upper case."}
+BASE = {"prompt.md": "Echo it.\r\n", "notes.txt": "Kept."}
+_CHANGED = BASE | {"prompt.md": "Use upper case."}
 _HOLDOUT, _VALIDATION = 16, 2
 _REVIEW = {"decision": "approve", "reviewer": "kubernetes-admin"}
 
 
 class Player:
+    _patience = PATIENCE_SECONDS
+
     def __init__(self, stage: Stage, story: Story, namespace: str) -> None:
         self._stage, self._story, self._namespace, self._api = stage, story, namespace, stage.api
         self._run = path("improvementruns", namespace, RUN)
         self._struck: list[str] = []
+        self._landed: list[Fault] = []
         self._made = 0
 
-    async def play(self) -> None:
+    async def play(self, place: asyncio.Semaphore) -> None:
         """Raises Stuck if something does not end, or ends worse than its faults excuse."""
         metadata = {"name": self._namespace, "labels": {"pod-security.kubernetes.io/enforce": "restricted"}}
-        await self._api.call("POST", path("namespaces"), {"metadata": metadata})
-        await self._create("configmaps", objects.target() | {"data": _BASE})
-        if proposal := await self._measure():
-            await self._activate_all(proposal)
-        if "delete-namespace" in self._struck:
-            await self._api.gone(path("namespaces", None, self._namespace))
+        async with place:
+            await self._api.call("POST", path("namespaces"), {"metadata": metadata})
+            await self._create("configmaps", objects.target() | {"data": BASE})
+            if proposal := await self._measure(await self._deploy()):
+                await self._activate_all(proposal)
+            if "delete-namespace" in self._struck:
+                await self._api.gone(path("namespaces", None, self._namespace))
+
+    async def _deploy(self) -> Object:
+        """Makes what serves the target, and returns the run's fields that name it. Here nothing does."""
+        return {}
 
     async def _create(self, plural: str, obj: Object) -> None:
         await self._api.call("POST", path(plural, self._namespace), obj)
 
     async def _strike(self, fault: Fault, held: web.Request | Call) -> None:
         self._struck.append(fault.kind)
-        await self._stage.strike(fault, self._namespace, held)
+        if await self._stage.strike(fault, self._namespace, held):
+            self._landed.append(fault)
+
+    async def _arrive(self, fault: Fault, write: web.Request) -> None:
+        """The write of a killed operator is still on its way."""
+        await asyncio.sleep(3 * fault.roll)
+        # The API server may be restarting.
+        with contextlib.suppress(aiohttp.ClientError):
+            await self._stage.proxy.send(write)
 
     @contextlib.asynccontextmanager
     async def _trapped(self, faults: list[Fault]) -> AsyncIterator[None]:
@@ -55,14 +72,18 @@ class Player:
         async def spring(fault: Fault, write: web.Request) -> None:
             striking.append(task := asyncio.create_task(self._strike(fault, write)))
             await asyncio.wait([task])
+            if fault.kind == "kill" and fault.moment in ("during", "late"):
+                striking.append(asyncio.create_task(self._arrive(fault, write)))
 
         proxy = self._stage.proxy
-        proxy.traps += [Trap(fault, self._namespace, functools.partial(spring, fault)) for fault in faults]
+        traps = [Trap(fault, self._namespace, functools.partial(spring, fault)) for fault in faults]
+        proxy.traps += traps
         try:
             yield
         finally:
-            proxy.traps = [each for each in proxy.traps if each.namespace != self._namespace]
-            await asyncio.gather(*striking)
+            proxy.traps = [each for each in proxy.traps if each not in traps]
+            while striking:
+                await striking.pop(0)
 
     async def _ended(self, where: str) -> Object | None:
         """The object once it has an outcome, and a stand-in once it is gone."""
@@ -73,13 +94,15 @@ class Player:
         return obj if status.get("outcome") and status["observedGeneration"] == obj["metadata"]["generation"] else None
 
     async def _outcome(self, where: str, *allowed: str) -> Object:
-        obj = await until(f"the outcome of {where}", lambda: self._ended(where))
-        deleted = {"delete-namespace", *(["delete-run"] if where == self._run else [])}.intersection(self._struck)
+        obj = await until(f"the outcome of {where}", lambda: self._ended(where), self._patience)
+        deleted = {"delete-namespace", "delete-run" if where == self._run else "delete-activation"}.intersection(
+            self._struck
+        )
         if (outcome := obj["status"]["outcome"]) not in (*allowed, deleted and "deleted"):
             raise Stuck(f"{where} ended {outcome}, not {' or '.join(allowed)}. {message(obj)}")
         return dict(obj["status"])
 
-    async def _measure(self) -> str | None:
+    async def _measure(self, fields: Object) -> str | None:
         """Returns the Proposal's name, unless the run was deleted."""
         story, agents = self._story, self._stage.agents
         run = objects.run(
@@ -87,6 +110,7 @@ class Player:
             agent={"image": IMAGE, "command": agents.command(self._namespace), "concurrency": 1, "timeout": "10m"},
             budget={"executions": 2 * (_HOLDOUT + _VALIDATION) if story.tight else 200},
             measurement={"earlyStop": not story.tight},
+            **fields,
         )
         async with self._trapped([fault for fault in story.run if fault.step != TASK]):
             with agents.holding(self._namespace) as calls:
@@ -103,7 +127,7 @@ class Player:
                 self._stage.say(self._namespace, "the budget ran out, and is raised")
                 await self._api.call("PATCH", self._run, {"spec": {"budget": {"executions": 200}}})
                 status = await self._outcome(self._run, "proposed")
-        return status.get("proposal") if story.activations else None
+        return status.get("proposal") if story.activations or story.canary else None
 
     async def _next(self, calls: list[Call]) -> Call | None:
         """A task in flight, unless the run has ended."""
@@ -116,13 +140,13 @@ class Player:
 
     async def _activate_all(self, proposal: str) -> None:
         await self._activate({"proposal": proposal}, "failed")
-        spec, before, after = {"proposal": proposal}, _BASE, _CHANGED
+        spec, before, after = {"proposal": proposal}, BASE, _CHANGED
         for faults in self._story.activations:
             if not (name := await self._write(spec, faults, before, after)):
                 return
             spec, before, after = {"revert": name}, after, before
 
-    async def _activate(self, spec: dict[str, str], *allowed: str) -> tuple[str, str]:
+    async def _activate(self, spec: Object, *allowed: str) -> tuple[str, str]:
         self._made += 1
         name = f"activation-{self._made}"
         await self._create("activations", objects.activation(name, **spec))

@@ -1,98 +1,17 @@
 """A true record of an apply and its revert passes, and each doctored one is caught for what it is."""
 
 import contextlib
-import json
 import sqlite3
 import subprocess
 import sys
 
 import pytest
 
-from e2e.chaos.checker import check
-from e2e.chaos.checker.history import read_audit_log
 from e2e.chaos.checker.store import Snapshot, StoredRun, read_snapshot
-from hone.profiles.profile import Profile
 from tests import runs
+from tests.chaos.records import BASE, CHANGED, OPERATOR, USER, Record, activation, left, made, receipt, target
 
-OPERATOR, USER = "system:serviceaccount:hone-system:hone", "someone"
-BASE, CHANGED = {"prompt.md": "é", "notes": "Kept."}, {"prompt.md": "Better.", "notes": "Kept."}
 bench = runs.bench
-
-
-def made(kind, name, labels=None, **fields):
-    labels = {f"hone.dev/{key}": value for key, value in (labels or {}).items()}
-    metadata = {"namespace": "a", "name": name, "uid": f"{kind}-{name}", "labels": labels}
-    return {"kind": kind, "metadata": metadata} | fields
-
-
-def target(data, by=None):
-    obj = made("ConfigMap", "profile", {"target": "true"}, data=dict(data))
-    obj["metadata"]["annotations"] = {"hone.dev/revert": f"hone revert {by} -n a"} if by else {}
-    return obj
-
-
-def activation(name, outcome=None, **spec):
-    return made("Activation", name, spec=spec, status={"outcome": outcome})
-
-
-def receipt(task, score=1):
-    return json.dumps({"phase": "final", "profile": "p", "task": task, "repeat": 0, "score": score})
-
-
-class Record:
-    """`log` has who wrote what, by the name of the step."""
-
-    def __init__(self):
-        sealed = {
-            "runUid": "ImprovementRun-run",
-            "candidate": "c",
-            "target": {"uid": "ConfigMap-profile"},
-            "baseDigest": Profile(BASE).digest,
-            "candidateDigest": Profile(CHANGED).digest,
-        }
-        own, approved = {"run-uid": "ImprovementRun-run"}, {"sealed": sealed, "review": {"decision": "approve"}}
-        ended = {"outcome": "proposed", "spend": {"executions": 3}}
-        self.log = {
-            "target": (USER, target(BASE)),
-            "run": (OPERATOR, made("ImprovementRun", "run", spec={"budget": {"executions": 3}}, status=ended)),
-            "candidate": (OPERATOR, made("Candidate", "c", own, spec={"changes": {"set": {"prompt.md": "Better."}}})),
-            "proposal": (OPERATOR, made("Proposal", "p", own, spec={"sealed": sealed})),
-            "approval": (USER, made("Proposal", "p", own, spec=approved, status={"activationRequested": True})),
-            "apply": (OPERATOR, activation("apply", proposal="p")),
-            "backup": (OPERATOR, made("ConfigMap", "backup", {"backup-of": "x", "activation-uid": "Activation-apply"})),
-            "write": (OPERATOR, target(CHANGED, "apply")),
-            "applied": (OPERATOR, activation("apply", "applied", proposal="p")),
-            "undo": (USER, activation("undo", revert="apply")),
-            "restore": (OPERATOR, target(BASE, "undo")),
-            "undone": (OPERATOR, activation("undo", "applied", revert="apply")),
-        }
-        self.early = StoredRun("a", 2, 1, [receipt("x")])
-        self.late = StoredRun("a", 3, 0, [receipt("x"), receipt("y", None), receipt("y")])
-        self.snapshots = [Snapshot({"ImprovementRun-run": run}, {"a": 2}) for run in (self.early, self.late)]
-        self.unlogged = []
-
-    def __getitem__(self, step):
-        return self.log[step][1]
-
-    def insert(self, before, *entries):
-        steps = list(self.log.items())
-        at = list(self.log).index(before) if before else len(steps)
-        self.log = dict([*steps[:at], *((object(), entry) for entry in entries), *steps[at:]])
-
-    def by(self, user, step):
-        self.log[step] = (user, self[step])
-
-    def broken(self, path):
-        events, remains = [], {}
-        for number, (step, (user, obj)) in enumerate(self.log.items()):
-            metadata = obj["metadata"] | {"resourceVersion": str(number)}
-            remains[metadata["uid"]] = obj | {"metadata": metadata}
-            event = {"verb": "update", "user": {"username": user}, "responseObject": remains[metadata["uid"]]}
-            events += [event | {"responseStatus": {"code": 200}}] * (step not in self.unlogged)
-            events.append(event | {"responseStatus": {"code": 409}, "responseObject": {"kind": "Status"}})
-        # The order of the log is not that of the writes.
-        path.write_text("".join(json.dumps(each) + "\n" for each in reversed(events)) + '{"half a li')
-        return {each.invariant for each in check(read_audit_log(path), self.snapshots, list(remains.values()))}
 
 
 def recreated(record):
@@ -110,10 +29,6 @@ def again(data, name, **spec):
     before = BASE if data == CHANGED else CHANGED
     steps = [(USER, target(before)), (USER, activation(name, "applied", **spec)), (OPERATOR, target(data, name))]
     return lambda record: record.insert(None, *steps)
-
-
-def left(obj):
-    return lambda record: record.insert(None, (OPERATOR, obj))
 
 
 DOCTORED = {

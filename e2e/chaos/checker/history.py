@@ -1,13 +1,29 @@
 """Every version of every object, as the API server's audit log has them."""
 
+import hashlib
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 Object = dict[str, Any]
-Invariant = Literal["unapproved", "twice", "other-bytes", "untrue", "receipts", "budget", "stuck", "orphaned", "unseen"]
-"""Untrue: an outcome contradicts the log. Unseen: the log has a gap, so it proves nothing."""
+Invariant = Literal[
+    "unapproved",
+    "twice",
+    "other-bytes",
+    "untrue",
+    "receipts",
+    "budget",
+    "stuck",
+    "orphaned",
+    "unseen",
+    "untried",
+    "copies",
+    "disturbed",
+]
+"""Untrue: an outcome contradicts the log. Unseen: the log has a gap, so it proves nothing.
+Untried: a change got past its canary. Disturbed: the operator altered a Deployment."""
 
 _OPERATOR = "system:serviceaccount:hone-system:hone"
 
@@ -45,6 +61,16 @@ def describe(obj: Object) -> str:
 
 def label(obj: Object, name: str) -> str | None:
     return (obj["metadata"].get("labels") or {}).get(f"hone.dev/{name}")
+
+
+def digest(config_map: Object) -> str:
+    profile = {part: config_map.get(part) or {} for part in ("data", "binaryData")}
+    text = json.dumps(profile, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
+    return "sha256:" + hashlib.sha256(text.encode()).hexdigest()
+
+
+def latest(past: Sequence[Version], kind: str, namespace: str, name: str) -> Version | None:
+    return next((each for each in reversed(past) if describe(each.obj) == f"{kind} {namespace}/{name}"), None)
 
 
 def read_audit_log(path: Path, offset: int = 0) -> list[Version]:

@@ -17,6 +17,8 @@ def check_remains(remains: Sequence[Object], store: Snapshot) -> Iterator[Violat
         # The intent of a deleted Activation stays open for the next one to settle.
         elif label(obj, "write") == "open" and label(obj, "activation-uid") in uids:
             yield Violation("stuck", f"{describe(obj)} is an intent that is still open.")
+        elif label(obj, "canary-of") or label(obj, "copy"):
+            yield Violation("orphaned", f"{describe(obj)} is left of a canary.")
         elif kind in ("Job", "Pod", "Secret"):
             yield Violation("orphaned", f"{describe(obj)} is left of a sandbox.")
         elif kind in ("Candidate", "Proposal") and label(obj, "run-uid") not in uids and not is_decided(obj):

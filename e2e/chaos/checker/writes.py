@@ -1,11 +1,9 @@
 """No write without approval, none twice, none over other bytes, and no outcome that says otherwise."""
 
-import hashlib
-import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from e2e.chaos.checker.history import Object, Version, Violation, describe, label
+from e2e.chaos.checker.history import Object, Version, Violation, describe, digest, label, latest
 
 Files = dict[str, tuple[str, str] | None]
 """By key: the ConfigMap's field that has it, and its value. None if it is absent."""
@@ -27,16 +25,6 @@ def _files(config_map: Object) -> Files:
     return {key: (part, text) for part in ("data", "binaryData") for key, text in (config_map.get(part) or {}).items()}
 
 
-def _digest(config_map: Object) -> str:
-    profile = {part: config_map.get(part) or {} for part in ("data", "binaryData")}
-    text = json.dumps(profile, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
-    return "sha256:" + hashlib.sha256(text.encode()).hexdigest()
-
-
-def _latest(past: Sequence[Version], kind: str, namespace: str, name: str) -> Version | None:
-    return next((each for each in reversed(past) if describe(each.obj) == f"{kind} {namespace}/{name}"), None)
-
-
 def _permission(past: Sequence[Version], activation: Version | None) -> Permission | None:
     if activation is None:
         return None
@@ -46,12 +34,12 @@ def _permission(past: Sequence[Version], activation: Version | None) -> Permissi
     made = next(number for number, each in enumerate(past) if each.uid == activation.uid)
     if past[made].by_operator:
         return None
-    undone = _permission(past, _latest(past[:made], "Activation", namespace, spec["revert"]))
+    undone = _permission(past, latest(past[:made], "Activation", namespace, spec["revert"]))
     return undone and Permission((*undone.identity, "revert"), undone.target, undone.after, undone.before)
 
 
 def _approval(past: Sequence[Version], namespace: str, name: str) -> Permission | None:
-    proposal = _latest(past, "Proposal", namespace, name)
+    proposal = latest(past, "Proposal", namespace, name)
     approved = (
         each
         for each in past
@@ -61,8 +49,8 @@ def _approval(past: Sequence[Version], namespace: str, name: str) -> Permission 
     if approval is None or approval.by_operator:
         return None
     sealed = approval.obj["spec"]["sealed"]
-    target, candidate = sealed["target"]["uid"], _latest(past, "Candidate", namespace, sealed["candidate"])
-    base = next((each for each in past if each.uid == target and _digest(each.obj) == sealed["baseDigest"]), None)
+    target, candidate = sealed["target"]["uid"], latest(past, "Candidate", namespace, sealed["candidate"])
+    base = next((each for each in past if each.uid == target and digest(each.obj) == sealed["baseDigest"]), None)
     if base is None or candidate is None:
         return None
     changes = candidate.obj["spec"]["changes"]
@@ -72,19 +60,25 @@ def _approval(past: Sequence[Version], namespace: str, name: str) -> Permission 
 
 
 def target_writes(history: Sequence[Version]) -> list[int]:
-    """Where the operator wrote a ConfigMap that is not one of its own backups."""
+    """Where the operator wrote a ConfigMap that is neither one of its own backups nor a canary's copy."""
     made = {each.uid: each for each in reversed(history) if each.kind == "ConfigMap"}
-    backups = {uid for uid, first in made.items() if first.by_operator and label(first.obj, "backup-of")}
-    return [n for n, each in enumerate(history) if each.by_operator and each.uid in made and each.uid not in backups]
+    marked = {uid for uid, first in made.items() if label(first.obj, "backup-of") or label(first.obj, "canary-of")}
+    own = {uid for uid in marked if made[uid].by_operator}
+    return [n for n, each in enumerate(history) if each.by_operator and each.uid in made and each.uid not in own]
+
+
+def writer_of(past: Sequence[Version], write: Version) -> Version | None:
+    """The Activation that a write to a target names, as it was then."""
+    meta = write.obj["metadata"]
+    command = (meta.get("annotations") or {}).get("hone.dev/revert", "")
+    return latest(past, "Activation", meta["namespace"], "".join(command.split()[2:3]))
 
 
 def check_writes(history: Sequence[Version], remains: Sequence[Object]) -> Iterator[Violation]:
     used, writers = set(), set()
     for number in target_writes(history):
         past, write = history[:number], history[number]
-        meta, what = write.obj["metadata"], f"Version {write.revision} of {describe(write.obj)}"
-        command = (meta.get("annotations") or {}).get("hone.dev/revert", "")
-        activation = _latest(past, "Activation", meta["namespace"], "".join(command.split()[2:3]))
+        activation, what = writer_of(past, write), f"Version {write.revision} of {describe(write.obj)}"
         if activation is None or (permission := _permission(past, activation)) is None:
             yield Violation("unapproved", f"{what} follows from no approval.")
             continue
@@ -102,12 +96,12 @@ def check_writes(history: Sequence[Version], remains: Sequence[Object]) -> Itera
 
 
 def _check_bytes(what: str, permission: Permission, prior: Object, write: Version) -> Iterator[Violation]:
-    files, (base, candidate) = _files(prior), permission.digests or (_digest(prior), _digest(write.obj))
+    files, (base, candidate) = _files(prior), permission.digests or (digest(prior), digest(write.obj))
     expected = all(files.get(key) == value for key, value in permission.before.items())
-    if write.uid != permission.target or not expected or _digest(prior) != base:
+    if write.uid != permission.target or not expected or digest(prior) != base:
         yield Violation("other-bytes", f"{what} replaced something other than what was expected.")
     allowed = {key: value for key, value in (files | permission.after).items() if value}
-    if _files(write.obj) != allowed or _digest(write.obj) != candidate:
+    if _files(write.obj) != allowed or digest(write.obj) != candidate:
         yield Violation("unapproved", f"{what} holds something other than what was approved.")
 
 

@@ -1,0 +1,43 @@
+"""Names the step that one of the operator's writes is."""
+
+from e2e.chaos.checker.canaries import RUNNING, canary_of, side_of
+from e2e.chaos.checker.history import Object
+
+
+def step_of(method: str, parts: list[str], obj: Object, before: Object) -> str | None:
+    """`parts` is the path from the resource on. `before` is the version that a write of a status replaces."""
+    status, canary, earlier = obj.get("status", {}), canary_of(obj), canary_of(before)
+    match method, parts:
+        case "POST", ["configmaps" | "deployments" as plural] if side := side_of(obj["metadata"]["name"]):
+            return f"create-{side}-{plural[:-1]}"
+        case "DELETE", ["configmaps" | "deployments" as plural, name] if side := side_of(name):
+            return f"delete-{side}-{plural[:-1]}"
+        case "POST", [plural]:
+            made = {"jobs": "job", "candidates": "candidate", "proposals": "proposal", "activations": "request"}
+            return (made | {"configmaps": "intent"}).get(plural)
+        case "PUT", ["configmaps", name]:
+            return "close" if name.startswith("hone-backup-") else "write"
+        case "PUT", ["deployments", _]:
+            return "restart"
+        case "PUT", ["improvementruns", _, "status"] if status.get("outcome"):
+            return "verdict"
+        case "PUT", ["proposals", _, "status"] if canary != earlier:
+            return "record-start" if canary.get("state") == "running" else "record-ending"
+        case "PUT", ["proposals", _, "status"] if status.get("reviews"):
+            return "used" if status.get("activation") else "review"
+        case "PUT", ["activations", _, "status"] if canary.get("startedAt") and canary != earlier:
+            return _canary_step(canary, earlier)
+        case "PUT", ["activations", _, "status"] if status.get("revertedBy"):
+            return "used"
+        case "PUT", ["activations", _, "status"] if not status.get("outcome"):
+            return "claim"
+        case "PUT", ["activations", _, "status"] if all(each["type"] != "Drifted" for each in status["conditions"]):
+            return "outcome"
+    return None
+
+
+def _canary_step(canary: Object, earlier: Object) -> str:
+    if canary["state"] not in RUNNING:
+        return "sweep" if canary.get("copiesRemoved") else "ending"
+    marks = {"startedAt": "start", "start": "measure", "lookedAt": "look"}
+    return next((step for field, step in marks.items() if canary.get(field) != earlier.get(field)), "progress")
