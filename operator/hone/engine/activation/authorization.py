@@ -108,14 +108,22 @@ class Apply(WriteRequest):
     async def check_canary(self, records: Reader) -> None:
         if self.tried or not (self.promoted or self.spec.sealed.activation.canary):
             return
-        # Read again, since the canary may have been stopped while this waited for the lock.
-        now = await records.get(*Key.of(self.proposal)) or {}
-        if not (self.promoted and now.get("status", {}).get("canary", {}).get("state") in ("running", "timed-out")):
+        if not (self.promoted and await self._can_be_promoted(records)):
             raise Refusal(
                 "NothingToPromote",
                 f'Proposal "{self.proposal["metadata"]["name"]}" has no canary that is running or has timed out, '
                 "so nothing was written. Create an Activation without promote.",
             )
+
+    async def _can_be_promoted(self, records: Reader) -> bool:
+        # Read again, since the canary may have been stopped while this waited for the lock.
+        now = await records.get(*Key.of(self.proposal)) or {}
+        record = now.get("status", {}).get("canary", {})
+        if record.get("state") != "running":
+            return bool(record.get("state") == "timed-out")
+        # An ending is in its Activation's status first, and a kill can keep it from the Proposal for a long time.
+        runner = await records.get(names.ACTIVATION, now["metadata"]["namespace"], record["activation"]) or {}
+        return runner.get("status", {}).get("canary", {}).get("state") not in ("stopped", "aborted", "failed")
 
     def result(self, current: Profile) -> Profile:
         self.expect(current)
