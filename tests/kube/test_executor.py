@@ -10,6 +10,7 @@ from hone.kube import pods
 from hone.kube.executor import JobExecutor
 from hone.ports.executor import Sandbox
 from hone.ports.records import Key, Refused, Unreachable
+from tests.kube.test_health import starting
 from tests.reasons import refused_as
 
 OPERATOR = pods.Operator("hone", "Never", "hone-system", {}, 8080, 8082, require_network_policy=True)
@@ -146,6 +147,18 @@ async def test_a_spent_job_takes_its_credential_with_it_since_its_lane_may_not_s
     server.job["status"] = {"failed": 1}
     await server.ensure(SEARCH)
     assert [key.kind for key in server.objects] == ["NetworkPolicy"]
+
+
+@pytest.mark.parametrize("half_deleted", [True, False])
+async def test_a_job_whose_pod_cannot_start_is_replaced_only_if_its_credential_is_gone(server, half_deleted):
+    await server.ensure(SEARCH)
+    first, server.pods = server.job, [starting("CreateContainerConfigError")]
+    if half_deleted:
+        del server.objects[Key("Secret", "team", first["metadata"]["name"])]
+    for _ in range(2):
+        await server.ensure(SEARCH)
+    assert {key.kind for key in server.objects} == {"NetworkPolicy", "Secret", "Job"}
+    assert (server.job is not first) == half_deleted
 
 
 async def test_a_job_whose_sidecars_are_used_is_replaced_once_its_other_pods_have_finished(server):

@@ -48,7 +48,9 @@ class JobExecutor:
         # A Job that has had a success starts no more pods, and one that has lost its pods waits longer each time.
         # A pod succeeds when its sidecars are used up, and the Job's other pods then finish their own parts.
         spent = not report.pods and (status.get("succeeded") or (status.get("failed") and not health.own_failures(own)))
-        if spent or any(each["type"] == "Failed" for each in status.get("conditions", [])):
+        # A kill in the middle of `_delete` leaves a Job without its credential, and no new pod of it can start.
+        half_deleted = report.faulty and not await self._records.get(names.SECRET, sandbox.namespace, name)
+        if spent or half_deleted or any(each["type"] == "Failed" for each in status.get("conditions", [])):
             await self._delete(job)
         elif not (report.pods or report.problem) and (events := await self._records.events(job, "FailedCreate")):
             return health.refused(name, events)
