@@ -85,7 +85,7 @@ def test_a_good_change_is_written_and_one_that_harms_traffic_never_is(space, scr
     # Not even once the record of the canary is deleted.
     space.kubectl("delete", "activation", harmed)
     space.apply(objects.activation("anyway", proposal=harmed, promote=True))
-    assert space.outcome("activation/anyway")["status"]["reasonCode"] == "NotApproved"
+    assert space.outcome("activation/anyway")["status"]["outcome"] == "stopped"
     assert space.get("configmap/harmed")["metadata"]["resourceVersion"] == before
 
 

@@ -40,7 +40,7 @@ def ticking(spaces, tmp_path_factory):
     space.apply(objects.target())
     file.with_name("tasks.csv").write_text("input,expected\n12,12\n")
     run = objects.run()
-    run["spec"]["tasks"] = {"sources": [{"file": "tasks.csv"}, {"feedback": True}]}
+    run["spec"]["tasks"] = {"sources": [{"file": "tasks.csv"}, {"feedback": True, "representative": True}]}
     file.write_text(json.dumps(schedule("learn", run, schedule="* * * * *", timeZone="Asia/Kolkata")))
     texts = ["lost card", "new address", "late refund", "wrong size", "no receipt", "gift wrap", "cancel it", "say hi"]
     for text in texts:

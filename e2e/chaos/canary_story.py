@@ -25,7 +25,7 @@ while True: listening.accept()[0].close()
 """
 _EXPECTED: dict[Ending, tuple[str, tuple[str, ...]]] = {
     "passed": ("applied", ("already-applied",)),
-    "stopped": ("stopped", ("failed",)),
+    "stopped": ("stopped", ("stopped",)),
     "timed-out": ("timed-out", ("applied", "already-applied")),
     "promoted": ("already-applied", ("already-applied",)),
     "aborted": ("aborted", ("failed",)),

@@ -28,7 +28,7 @@ APPLY_STEPS = ("review", "request", "claim", "intent", "write", "close", "used",
 REVERT_STEPS = APPLY_STEPS[2:]
 _COPIES = [f"{side}-{kind}" for side in ("canary", "control") for kind in ("configmap", "deployment")]
 STARTING_STEPS = ("start", "record-start", *(f"create-{each}" for each in _COPIES), "progress", "measure", "look")
-ENDING_STEPS = ("ending", "record-ending", *(f"delete-{each}" for each in _COPIES), "outcome", "sweep")
+ENDING_STEPS = ("record-ending", "ending", *(f"delete-{each}" for each in _COPIES), "outcome", "sweep")
 PASSING_STEPS = (*REVERT_STEPS[:-1], "restart")
 """A canary that has passed makes these writes as well."""
 TASK = "task"
@@ -120,8 +120,8 @@ def canaries(seed: int) -> Plan:
         Canary("stopped", at_each(STARTING_STEPS, "kill", "during") + at_each(ENDING_STEPS, "kill", "before", "after")),
         Canary("timed-out", at_each(ENDING_STEPS, "kill", "during"), "10s"),
         Canary("stopped", lost),
-        # The promotion comes when the Activation has recorded the stop, and the Proposal has not.
-        Canary("stopped", [Fault("promote", "ending", "after"), Fault("kill", "record-ending", "before")]),
+        # The promotion comes when the Proposal has recorded the stop, and the Activation has not.
+        Canary("stopped", [Fault("promote", "record-ending", "after"), Fault("kill", "ending", "before")]),
         cut_short("promoted", "promote", "control", ENDING_STEPS[:-1]),
         cut_short("aborted", "abort", "canary", ENDING_STEPS[:-1]),
         cut_short("failed", "edit-target", "control", ENDING_STEPS[:-1]),

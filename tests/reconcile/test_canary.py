@@ -73,10 +73,38 @@ async def test_a_worse_change_is_stopped_and_nothing_can_have_it_written(stage):
     await proposal.note_canary("default", stage.name, None, stage.cluster, stage.bench.clock)
     stage.changed = {}
     for name, more in (("again", {}), ("anyway", {"promote": True})):
-        assert (await stage.request(name, proposal=stage.name, **more)).reason_code == "NotApproved"
+        assert (await stage.request(name, proposal=stage.name, **more)).outcome == "stopped"
     with pytest.raises(BadInput, match="does harm"):
         await _patch(stage)
     assert (await stage.prompt(), await stage.copies()) == ("base", {})
+
+
+async def test_a_stop_holds_from_its_first_write_even_if_the_activation_is_then_deleted(stage):
+    stage.changed = {SUCCESSES: 0.5}
+    await stage.begin()
+    stage.cluster.fuse = len(stage.cluster.writes) + 1
+    with pytest.raises(Killed):
+        await stage.after(HOUR)
+    await stage.bench.records.delete(await stage.get(names.ACTIVATION, stage.name))
+    promotion = await stage.request("promote", proposal=stage.name, promote=True)
+    assert (promotion.reason_code, await stage.prompt()) == ("CanaryWorse", "base")
+
+
+async def test_a_canary_that_is_promoted_during_its_last_look_does_not_claim_that_nothing_was_written(stage):
+    stage.changed, find = {SUCCESSES: 0.5}, stage.cluster.find
+    await stage.begin()
+
+    async def and_promote(kind, namespace, labels=None):
+        if kind == names.AUTOSCALER and not await stage.get(names.ACTIVATION, "z"):
+            wanted = names.activation({"name": "z", "namespace": "default"}, proposal=stage.name, promote=True)
+            obj = await stage.bench.records.create(wanted)
+            await activation.reconcile(Key.of(obj), obj, stage.bench.world)
+        return await find(kind, namespace, labels)
+
+    stage.cluster.find = and_promote
+    status = await stage.after(HOUR)
+    assert (status.outcome, status.canary.state, await stage.prompt()) == ("already-applied", "promoted", "better")
+    assert ("ended as stopped" in status.summary, status.commands) == (True, ["hone revert z -n default"])
 
 
 async def test_an_ending_has_its_notification_and_its_metric(stage):

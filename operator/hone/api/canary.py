@@ -83,3 +83,5 @@ class CanaryRecord(Model):
     """The Activation that ran it."""
     state: Literal["running", "stopped", "timed-out", "aborted"]
     """Only one that was left running, or that timed out, can be promoted. One that was stopped is never written."""
+    reason_code: Word | None = None
+    """Why it ended."""

@@ -9,6 +9,11 @@ def timestamp(time: datetime) -> str:
     return time.strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
+def precise_timestamp(time: datetime) -> str:
+    """Write a time in UTC to the microsecond, at a fixed width, so that timestamps sort in the order of time."""
+    return time.strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+
+
 class Clock:
     def now(self) -> datetime:
         return datetime.now(UTC)
@@ -20,8 +25,7 @@ class Clock:
         return timestamp(self.now())
 
     def precise_timestamp(self) -> str:
-        """Return the time to the microsecond, at a fixed width, so that timestamps sort in the order of time."""
-        return self.now().strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+        return precise_timestamp(self.now())
 
     def since(self, timestamp: str) -> float:
         return (self.now() - datetime.fromisoformat(timestamp)).total_seconds()

@@ -60,7 +60,7 @@ async def _write_once(key: Key, obj: Object, status: ActivationStatus, world: Wo
     async with world.locks.named("target", key.namespace, target.name if target else ""):
         # Read again: had this Activation been deleted meanwhile, another would have settled its intent.
         delivery = await _carry_out(obj, status, request, own and await _own_entry(obj, world.records), world)
-        await canary.close(obj, status, world)
+        await canary.remove_copies(obj, status, world)
         await _finish(obj, status, delivery, world)
 
 

@@ -1,6 +1,7 @@
 """Tries an approved change on a share of real traffic before its Activation may write it.
 
-How a canary ended is in the status before anything follows from that, so a kill changes no ending.
+An ending is recorded on the Proposal, which a promotion reads, then in the Activation's status, and only then acted on.
+So a kill changes no ending, and deleting the Activation takes back no stop.
 """
 
 import contextlib
@@ -21,6 +22,7 @@ from hone.engine.activation.canary_traffic import Scope
 from hone.engine.activation.live_comparison import epoch, timestamp
 from hone.engine.activation.target_write import TargetWriter
 from hone.engine.targets.canary_copies import SIDES, Original, share
+from hone.engine.targets.write_journal import revert_command
 from hone.engine.world import World
 from hone.measure.comparison import rounded
 from hone.ports.records import Key, Refused
@@ -53,6 +55,8 @@ async def tried(
                 status.canary = None
                 return refusal
             _end(canary, refusal, status, world)
+        if canary.started_at and not canary.running:
+            await _tell_proposal(obj, status, canary, world)
         await _save(obj, status, canary, world)
         if canary.running:
             raise Wait(pause)
@@ -74,6 +78,22 @@ def _end(canary: CanaryStatus, refusal: Refusal, status: ActivationStatus, world
     canary.message, status.commands = cut(str(why), MESSAGE_LENGTH), [why.command] if why.command else []
 
 
+async def _tell_proposal(obj: Object, status: ActivationStatus, canary: CanaryStatus, world: World) -> None:
+    meta, state = obj["metadata"], _STATES.get(canary.state)
+    fields = {"activation": meta["name"], "state": state, "reasonCode": canary.reason_code}
+    record, name = CanaryRecord.model_validate(fields) if state else None, obj["spec"]["proposal"]
+    async with world.locks.named("target", meta["namespace"], status.target.name if status.target else ""):
+        writer = await proposal.note_canary(meta["namespace"], name, record, world.records, world.clock)
+    if writer and state:
+        late = f'Activation "{writer}" promoted the change just before its canary ended as {state}.'
+        _end(
+            canary,
+            Refusal("AlreadyWritten", f"{late} To undo it:", revert_command(writer, meta["namespace"])),
+            status,
+            world,
+        )
+
+
 async def _save(obj: Object, status: ActivationStatus, canary: CanaryStatus, world: World) -> None:
     if canary.running:
         meta = obj["metadata"]
@@ -86,15 +106,11 @@ async def _save(obj: Object, status: ActivationStatus, canary: CanaryStatus, wor
     obj |= await write_status(obj, status, world.records, world.clock)
 
 
-async def close(obj: Object, status: ActivationStatus, world: World) -> None:
-    """Tell the Proposal how the canary ended, and remove the copies. Hold the target's lock."""
-    if (canary := status.canary) and canary.started_at:
-        meta, state = obj["metadata"], _STATES.get(canary.state)
-        record = CanaryRecord.model_validate({"activation": meta["name"], "state": state}) if state else None
-        await proposal.note_canary(meta["namespace"], obj["spec"]["proposal"], record, world.records, world.clock)
-        # A refusal must not hold up the outcome. `sweep` goes on until they are gone.
-        with contextlib.suppress(Refused):
-            await canary_pods.remove(meta["namespace"], meta["name"], world.records)
+async def remove_copies(obj: Object, status: ActivationStatus, world: World) -> None:
+    # A refusal must not hold up the outcome. `sweep` goes on until they are gone.
+    with contextlib.suppress(Refused):
+        if status.canary and status.canary.started_at:
+            await canary_pods.remove(obj["metadata"]["namespace"], obj["metadata"]["name"], world.records)
 
 
 async def sweep(obj: Object, status: ActivationStatus, world: World) -> Next:

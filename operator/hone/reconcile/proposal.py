@@ -75,12 +75,17 @@ async def mark_used(namespace: str, name: str, activation: str, records: Records
         await _write(obj, ProposalSpec.model_validate(obj["spec"]), status, records, clock)
 
 
-async def note_canary(namespace: str, name: str, canary: CanaryRecord | None, records: Records, clock: Clock) -> None:
-    if obj := await records.get(names.PROPOSAL, namespace, name):
-        status = ProposalStatus.model_validate(obj.get("status", {}))
-        # No later canary takes back that one did harm.
-        status.canary = status.canary if status.state == "stopped" else canary
-        await _write(obj, ProposalSpec.model_validate(obj["spec"]), status, records, clock)
+async def note_canary(
+    namespace: str, name: str, canary: CanaryRecord | None, records: Records, clock: Clock
+) -> str | None:
+    """Record the latest canary, and name the Activation that has used the approval, if one has."""
+    if (obj := await records.get(names.PROPOSAL, namespace, name)) is None:
+        return None
+    status = ProposalStatus.model_validate(obj.get("status", {}))
+    # No later canary takes back that one did harm.
+    status.canary = status.canary if status.state == "stopped" else canary
+    await _write(obj, ProposalSpec.model_validate(obj["spec"]), status, records, clock)
+    return status.activation
 
 
 async def _stands(obj: Object, spec: ProposalSpec, status: ProposalStatus, admission: Admission) -> bool:

@@ -303,9 +303,12 @@ def _guarded(stage, **after):
     ],
 )
 async def test_a_guard_can_revert_a_gain_and_one_in_doubt_keeps_it_from_being_confirmed(stage, after, verdict, guards):
+    sent = []
+    stage.bench.world.store.outbox.add = sent.append
     await stage.approve(live=_guarded(stage, **after))
     await stage.after(600)
     live = (await stage.after(OVER)).live
     assert (live.verdict, [each.verdict for each in live.guards]) == (verdict, guards)
     assert await stage.prompt() == ("base" if verdict == "regressed" else "better")
     assert live.message.startswith("The guard") == (verdict == "regressed")
+    assert any("regressed profile on the guard" in each.body for each in sent) == (verdict == "regressed")

@@ -1755,6 +1755,10 @@ spec:
                     maxLength: 253
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                     type: string
+                  reasonCode:
+                    description: Why it ended.
+                    maxLength: 253
+                    type: string
                   state:
                     description: Only one that was left running, or that timed out, can be promoted. One that was stopped
                       is never written.

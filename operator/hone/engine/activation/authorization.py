@@ -108,22 +108,14 @@ class Apply(WriteRequest):
     async def check_canary(self, records: Reader) -> None:
         if self.tried or not (self.promoted or self.spec.sealed.activation.canary):
             return
-        if not (self.promoted and await self._can_be_promoted(records)):
+        # Read again, since the canary may have been stopped while this waited for the lock.
+        now = await records.get(*Key.of(self.proposal)) or {}
+        if not (self.promoted and now.get("status", {}).get("canary", {}).get("state") in ("running", "timed-out")):
             raise Refusal(
                 "NothingToPromote",
                 f'Proposal "{self.proposal["metadata"]["name"]}" has no canary that is running or has timed out, '
                 "so nothing was written. Create an Activation without promote.",
             )
-
-    async def _can_be_promoted(self, records: Reader) -> bool:
-        # Read again, since the canary may have been stopped while this waited for the lock.
-        now = await records.get(*Key.of(self.proposal)) or {}
-        record = now.get("status", {}).get("canary", {})
-        if record.get("state") != "running":
-            return bool(record.get("state") == "timed-out")
-        # An ending is in its Activation's status first, and a kill can keep it from the Proposal for a long time.
-        runner = await records.get(names.ACTIVATION, now["metadata"]["namespace"], record["activation"]) or {}
-        return runner.get("status", {}).get("canary", {}).get("state") not in ("stopped", "aborted", "failed")
 
     def result(self, current: Profile) -> Profile:
         self.expect(current)
@@ -206,7 +198,7 @@ async def approved(name: str, namespace: str, records: Reader, admission: Admiss
         )
     if status.canary and status.state == "stopped":
         raise Refusal(
-            "NotApproved",
+            "CanaryCrashed" if status.canary.reason_code == "CanaryCrashed" else "CanaryWorse",
             f'The canary of Activation "{status.canary.activation}" showed that Proposal "{name}" does harm, so it is '
             "never written. Run again with another change.",
         )

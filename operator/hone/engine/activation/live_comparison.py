@@ -20,7 +20,7 @@ from hone.measure import live as statistics
 from hone.measure.comparison import points, rounded
 from hone.measure.live import WINDOWS, Counts, Estimate
 from hone.observe.feedback import effective
-from hone.ports.clock import Clock
+from hone.ports.clock import Clock, precise_timestamp
 from hone.ports.records import Reader
 from hone.ports.store import Store
 
@@ -32,7 +32,7 @@ def epoch(time: str) -> float:
 
 
 def timestamp(seconds_since_1970: float) -> str:
-    return datetime.fromtimestamp(seconds_since_1970, UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+    return precise_timestamp(datetime.fromtimestamp(seconds_since_1970, UTC))
 
 
 @dataclass(frozen=True)

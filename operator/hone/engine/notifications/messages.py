@@ -65,15 +65,17 @@ async def rollout_failed(
 async def regression(obj: Object, status: ActivationStatus, records: Reader, store: Store, clock: Clock) -> None:
     live, target = status.live, status.target
     assert live is not None and target is not None
+    broken = [each.name for each in live.guards if each.verdict == "worse"]
     by = "" if live.delta is None else f" by {-100 * live.delta:.1f} points"
+    by = f" on the guard {broken[0]}" if broken else by
     then = f"Activation {_inert(live.revert)} reverts it" if live.revert else "Hone does not revert it"
-    data = {
+    data: Object = {
         "target": target.name,
         "source": live.type,
         "delta": live.delta,
         "interval": live.interval.dump() if live.interval else None,
         "revert": live.revert,
-    }
+    } | ({"guards": broken} if broken else {})
     how = "its rollout failed" if live.type == "rollout" else live.type
     text = f"regressed {_inert(target.name)}{by} ({how}). {then}."
     await _post(obj, "activation.regressed", text, data, records, store, clock)
