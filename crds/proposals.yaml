@@ -1175,7 +1175,6 @@ spec:
                           properties:
                             margin:
                               description: The rise that is tolerated. For a rate, 0.01 is one point. For a mean, 0.2 is 20%.
-                              maximum: 100
                               minimum: 0.0001
                               type: number
                             mean:
@@ -1237,8 +1236,9 @@ spec:
                             rule: self.type != 'rate' || has(self.rate)
                           - message: 'type: mean needs mean'
                             rule: self.type != 'mean' || has(self.mean)
-                          - message: 'a rate''s margin is below 1: 0.01 is one point'
-                            rule: self.type != 'rate' || self.margin < 1.0
+                          - message: a margin is below 1 for a rate, where 0.01 is one point, and below 5 for a mean, where
+                              0.2 is 20%
+                            rule: 'self.margin < (self.type == ''rate'' ? 1.0 : 5.0)'
                         maxItems: 8
                         type: array
                       initialDelay:

@@ -72,6 +72,16 @@ async def test_promoting_or_aborting_twice_does_so_once(stage, command, prompt):
     assert stage.cluster.writes.count(("replace", names.CONFIG_MAP, "profile")) == (prompt == "better")
 
 
+async def test_the_name_of_an_earlier_canary_does_not_pass_for_the_one_that_runs(stage):
+    await stage.begin()
+    await canaries.abort(Client(stage), stage.name)
+    await stage.request("second", proposal=stage.name)
+    with refused_as("WrongState", '"second" runs another'):
+        await canaries.abort(Client(stage), stage.name)
+    write = await canaries.promote(Client(stage), "second")
+    assert write["metadata"]["name"] in (await stage.request("undo", revert="second")).summary
+
+
 async def test_reverting_a_target_does_not_guess_between_its_canary_and_its_last_change(stage):
     await stage.begin()
     with refused_as("WrongState", f"hone abort {stage.name}"):

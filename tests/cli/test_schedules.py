@@ -28,7 +28,7 @@ def shell(tmp_path, monkeypatch):
 
 
 def schedule(run=None, **spec):
-    given = {"tasks": {"sources": [{"file": "tasks.csv"}, {"feedback": True}]}} | (run or {})
+    given = {"tasks": {"sources": [{"file": "tasks.csv"}, {"feedback": True, "representative": True}]}} | (run or {})
     template = {"spec": proposals.run("run", {"set": {"prompt.md": {"file": "prompt.md"}}})["spec"] | given}
     metadata = {"name": "learn"}
     return {

@@ -124,10 +124,10 @@ def test_a_drop_within_the_margin_passes_and_any_other_that_is_shown_does_not(lo
     assert canary.verdict(Interval(low=low, high=high), 0.02) == verdict
 
 
-def test_a_step_with_a_gap_or_a_reset_is_left_out_and_a_late_counter_starts_from_zero():
+def test_a_gap_keeps_its_requests_a_reset_is_left_out_and_a_late_counter_starts_from_zero():
     nan = float("nan")
-    part, whole = np.array([nan, nan, 2, nan, 5, 1, 3]), np.array([10, 12, 15, nan, 30, 2, 6])
-    assert _steps(part, whole).tolist() == [[0, 2, 0, 0, 0, 2], [2, 3, 0, 0, 0, 4], [1, 1, 0, 0, 0, 1]]
+    part, whole = np.array([nan, nan, 2, nan, 6, 1, 3, nan]), np.array([10, 12, 15, nan, 31, 2, 6, nan])
+    assert _steps(part, whole).tolist() == [[0, 2, 2, 2, 0, 2, 0], [2, 3, 8, 8, 0, 4, 0], [1, 1, 1, 1, 0, 1, 0]]
 
 
 def test_the_steps_lie_within_the_time_that_is_measured():
@@ -142,3 +142,14 @@ def test_two_pods_that_were_apart_are_not_taken_for_alike_at_the_moment_they_mee
     roles = np.array(["canary", "control", "original"])
     steady, met = (canary.Traffic(roles, 0.8 * wholes + each, wholes, np.ones(wholes.shape)) for each in (0, apart))
     assert [canary.verdict(change(each).interval, 0.02) for each in (steady, met)] == ["no-worse", "inconclusive"]
+
+
+def test_what_lasts_in_short_lived_pods_is_scaled_up_to_the_life_of_the_copies():
+    seen = day(connections=20, even=True)
+    quarter = np.arange(seen.wholes.shape[1]) * 4 // seen.wholes.shape[1]
+    pieces = [
+        np.vstack([table[:2], *(table[2:] * (quarter == each) for each in range(4))])
+        for table in (seen.parts, seen.wholes, seen.sizes)
+    ]
+    replaced = canary.Traffic(np.array([*seen.roles[:2], *["original"] * 32]), *pieces)
+    assert width(change(replaced)) > 0.7 * width(change(seen))

@@ -35,13 +35,15 @@ def test_the_bound_on_the_current_rate_holds_at_every_single_sample():
     for _ in range(1000):
         successes, totals = (chance.random(3000) < 0.3).cumsum(), np.arange(1, 3001)
         worst = np.argsort((0.3 * totals - successes) / np.sqrt(totals + 100))[:2]
-        missed += any(live._anytime_low(Counts(successes[each], totals[each])) > 0.3 for each in worst)
+        missed += any(live._anytime_low(Counts(successes[each], totals[each]), 0.0125) > 0.3 for each in worst)
     assert missed <= 12
 
 
 def test_both_bounds_agree_with_independent_computations():
-    assert live._clopper_pearson_high(Counts(80, 100)) == pytest.approx(binomtest(80, 100).proportion_ci(0.975).high)
-    low = live._anytime_low(Counts(80, 100))
+    assert live._clopper_pearson_high(Counts(80, 100), 0.0125) == pytest.approx(
+        binomtest(80, 100).proportion_ci(0.975).high
+    )
+    low = live._anytime_low(Counts(80, 100), 0.0125)
     mixed, _ = quad(
         lambda p: (p / low) ** 80 * ((1 - p) / (1 - low)) ** 20 * beta.pdf(p, 100 * low, 100 - 100 * low), 0, 1
     )

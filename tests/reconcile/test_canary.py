@@ -346,7 +346,7 @@ async def test_every_guard_must_be_within_its_margin_whatever_the_gain(stage, ch
     status = await stage.after(DAY)
     assert (status.outcome, [each.verdict for each in status.canary.guards]) == (outcome, verdicts)
     assert status.canary.guards[1].delta == pytest.approx(changed.get("seconds_sum", 2) / 2 - 1)
-    assert status.canary.message.startswith("The canary is worse, so nothing was written. The guard") == (
+    assert status.canary.message.startswith("The canary is stopped, and nothing was written. The guard") == (
         outcome == "stopped"
     )
 
@@ -435,3 +435,63 @@ async def test_uneven_pods_and_further_guards_each_ask_for_more_of_the_interval(
     await stage.begin(live=LIVE | {"guards": [ERRORS]})
     assert "hold their connections open" in (await stage.after(HOUR)).canary.message
     assert asked == [{"bounded": True, "held": True, "tail": 0.0125}] * 2
+
+
+async def test_a_canary_that_looks_far_worse_on_different_traffic_ends_at_once_but_is_not_banned(stage):
+    stage.changed, stage.load = {SUCCESSES: 0.05}, 1.1
+    await stage.begin()
+    await unwritten(stage, status := await stage.after(HOUR), "failed", "CanaryUneven")
+    assert "The canary has 5.0% of" in status.summary
+    assert (await stage.request("promote", proposal=stage.name, promote=True)).reason_code == "NothingToPromote"
+    assert (await stage.request("again", proposal=stage.name)).canary.state == "measuring"
+
+
+@pytest.mark.parametrize(
+    ("restarts", "evictions", "outcome"),
+    [(3, 0, "timed-out"), (0, 1, "timed-out"), (8, 0, "stopped"), (2, 6, "stopped")],
+)
+async def test_restarts_and_evictions_over_time_withhold_a_pass_and_only_many_are_a_stop(
+    stage, restarts, evictions, outcome
+):
+    await stage.begin()
+    (pod,) = stage.cluster.named(names.POD, "-canary-")
+    pod["status"]["containerStatuses"][0]["restartCount"] = restarts
+    for number in range(evictions):
+        gone = pod | {"status": {"phase": "Failed", "reason": "Evicted"}}
+        stage.cluster.held[names.POD, f"evicted-{number}"] = gone
+    assert ((await stage.after(DAY)).outcome, await stage.prompt()) == (outcome, "base")
+
+
+async def test_a_crash_loop_beside_a_control_that_never_ran_is_not_blamed_on_the_change(stage):
+    await stage.begin()
+    stage.crash("canary", 3)
+    stage.cluster.named(names.POD, "-control-")[0]["status"] |= {"phase": "Pending", "conditions": []}
+    stage.cluster.named(names.DEPLOYMENT, "-control-")[0]["status"]["availableReplicas"] = 0
+    await unwritten(stage, await stage.after(HOUR), "failed", "CanaryRefused")
+
+
+async def test_the_originals_pods_count_after_they_are_replaced_and_without_any_there_is_no_verdict(stage):
+    await stage.begin()
+    for number, pod in enumerate(stage.cluster.named(names.POD, "agent-h-")):
+        pod["metadata"] |= {"name": f"agent-new-{number}", "generateName": "agent-new-"}
+    status = await stage.after(HOUR)
+    assert (status.canary.original_pods, status.canary.delta) == (["agent-h-", "agent-new-"], 0)
+    stage.cluster.held = {key: obj for key, obj in stage.cluster.held.items() if not key[1].startswith("agent-h-")}
+    await unwritten(stage, status := await stage.after(DAY), "timed-out", "CanaryTimedOut")
+    assert "Fewer than three pods" in status.summary
+
+
+async def test_turning_the_agent_off_ends_the_canary(stage):
+    await stage.begin()
+    stage.cluster.put(deployment(0))
+    await unwritten(stage, await stage.after(5 * HOUR), "failed", "CanaryRefused")
+
+
+async def test_bytes_that_were_stopped_are_not_written_through_another_proposal(stage):
+    await stage.propose(name="twin")
+    twin = stage.handle
+    stage.changed = {SUCCESSES: 0.5}
+    await stage.begin()
+    await stage.after(HOUR)
+    stage.handle, stage.name = twin, twin.status.proposal
+    assert ((await stage.approve()).outcome, await stage.prompt()) == ("stopped", "base")

@@ -6,11 +6,17 @@ from pydantic import Field
 
 from hone.api.base import Count, Digest, Duration, Interval, Message, Model, Name, Rule, Ruled, Time, Word, seconds
 from hone.api.live import GUARDS, POINTS, GuardStatus, LivePoint, Rate
+from hone.api.names import Object
 
 CanaryState = Literal[
     "queued", "starting", "measuring", "passed", "promoted", "stopped", "timed-out", "aborted", "failed"
 ]
+POD_PREFIXES = 32
 RUNNING: tuple[CanaryState, ...] = ("queued", "starting", "measuring")
+
+
+def is_running(activation: Object) -> bool:
+    return activation.get("status", {}).get("canary", {}).get("state") in RUNNING
 
 
 class Canary(Ruled):
@@ -44,6 +50,8 @@ class CanaryStatus(Model):
     """The digest of that Deployment's pod spec when it was copied. The canary ends if it changes."""
     pods: Count | None = None
     """How many pods each of the two copies has."""
+    original_pods: Annotated[list[Word], Field(max_length=POD_PREFIXES)] = []
+    """How the names of the Deployment's own pods start, and did. Their spread says how far pods differ by chance."""
     pod_share: float | None = None
     """The canary's share of the pods of the Deployment and both copies; 0.1 is 10%."""
     pod_share_range: Interval | None = None

@@ -71,15 +71,15 @@ class Guard(Ruled):
     """A share of requests, such as errors."""
     mean: GuardedMean | None = None
     """An amount for each request, such as latency or cost."""
-    margin: Annotated[float, Field(ge=0.0001, le=100)]
+    margin: Annotated[float, Field(ge=0.0001)]
     """The rise that is tolerated. For a rate, 0.01 is one point. For a mean, 0.2 is 20%."""
 
     rules = (
         *typed_union(("rate", "mean"), needed=("rate", "mean")),
         Rule(
-            "self.type != 'rate' || self.margin < 1.0",
-            "a rate's margin is below 1: 0.01 is one point",
-            lambda guard: guard.type != "rate" or guard.margin < 1,
+            "self.margin < (self.type == 'rate' ? 1.0 : 5.0)",
+            "a margin is below 1 for a rate, where 0.01 is one point, and below 5 for a mean, where 0.2 is 20%",
+            lambda guard: guard.margin < (1 if guard.type == "rate" else 5),
         ),
     )
 

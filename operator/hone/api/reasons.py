@@ -20,7 +20,7 @@ ActivationReason = Literal[
     "AdmissionAbsent", "Unverified", "ContentRefused", "TargetChanged", "TargetGone", "TargetImmutable", "NotLabelled",
     "AgentChanged", "ApplyingOff", "WriteRefused", "NothingToRevert", "BackupUnusable",
     "CanaryWorse", "CanaryCrashed", "CanaryTimedOut", "CanaryAborted", "CanaryRefused", "CanaryDisturbed",
-    "NothingToPromote", "NothingWritten",
+    "CanaryUneven", "NothingToPromote", "NothingWritten",
 ]  # fmt: skip
 LiveReason = Literal[
     "Measured", "TargetChanged", "NotFound", "NoData", "NotRolledOut", "RolloutFailed", "ReplayFailed",

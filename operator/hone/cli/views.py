@@ -41,7 +41,7 @@ def outcome(obj: Object, options: Options) -> str:
     if isinstance(status, ActivationStatus) and status.outcome != "stopped" and status.bad_news:
         state = f"{state}, but {status.bad_news}"
     if isinstance(status, ActivationStatus) and status.canary:
-        state = state if status.outcome else "in its canary"
+        state = state if status.outcome else "queued" if status.canary.state == "queued" else "in its canary"
         summary += (
             f"\nCanary: passed. {status.canary.message}" if status.canary.state == "passed" and status.outcome else ""
         )

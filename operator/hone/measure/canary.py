@@ -161,4 +161,8 @@ def _among_pods(blocks: Traffic, units: Table) -> _Level | None:
     variance = float(so_far[-1]) / freedom
     suspect = scipy.special.fdtrc(freedom, cells, variance / max(passing / cells, 1e-12)) < _SUSPECT
     # Two pods that differ will now and then seem alike, and a look at that moment must not take it for agreement.
-    return _Level(variance, freedom, bool(suspect), float(so_far[len(so_far) // 2 :].max()) / freedom)
+    most = float(so_far[len(so_far) // 2 :].max()) / freedom
+    # What lasts grows with a pod's life, and the copies may have lived longer than the original's pods.
+    longer = 1 / float((blocks.sizes[blocks.wholes.sum(1) > 0] > 0).mean()) - 1
+    variance, most = (each + longer * max(0.0, each - passing / cells) for each in (variance, most))
+    return _Level(variance, freedom, bool(suspect), most)

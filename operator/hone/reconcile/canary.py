@@ -11,7 +11,7 @@ from typing import cast
 from hone.api import names
 from hone.api.activation import ActivationStatus
 from hone.api.base import MESSAGE_LENGTH, Interval, seconds
-from hone.api.canary import Canary, CanaryRecord, CanaryState, CanaryStatus
+from hone.api.canary import POD_PREFIXES, Canary, CanaryRecord, CanaryState, CanaryStatus
 from hone.api.errors import BadInput, cut
 from hone.api.names import Object
 from hone.api.reasons import Reason
@@ -220,15 +220,16 @@ class _Trial:
         canary.pod_share = rounded(share(original.replicas, canary.pods or 0))
         shares = [canary.pod_share, *(dict(canary.pod_share_range).values() if canary.pod_share_range else ())]
         canary.pod_share_range = Interval(low=min(shares), high=max(shares))
+        prefixes = map(workloads.name_prefix, await workloads.live_pods(original.obj, self.records))
+        canary.original_pods = list(dict.fromkeys([*canary.original_pods, *sorted(prefixes)]))[-POD_PREFIXES:]
         if canary.state == "starting" and (waiting := changed.waiting or control.waiting):
             canary.message = f"The copies are starting. {waiting}"
         elif canary.state == "starting":
             canary.state, canary.start = "measuring", timestamp(now + self.delay)
             canary.message = f"Measuring starts at {canary.start}."
         elif now > (start := epoch(canary.start or "")):
-            pods = await workloads.live_pods(original.obj, self.records)
-            steady = {each["metadata"]["name"] for each in pods if epoch(each["metadata"]["creationTimestamp"]) < start}
-            await self._judge(changed, control, Scope(changed.name, control.name, steady, start, min(now, deadline)))
+            scope = Scope(changed.name, control.name, canary.original_pods, start, min(now, deadline))
+            await self._judge(changed, control, scope)
         if canary.running and now >= deadline:
             promote = f"hone promote {self.name} -n {self.namespace}"
             lead = f"The canary had no verdict within {self.spec.timeout}, so nothing was written."
@@ -241,7 +242,10 @@ class _Trial:
             canary, self.sealed, scope, self.namespace, self.records, self.world.store
         )
         if verdict == "worse":
-            raise Refusal("CanaryWorse", f"The canary is worse, so nothing was written. {canary.message}")
+            raise Refusal("CanaryWorse", f"The canary is stopped, and nothing was written. {canary.message}")
+        if verdict == "uneven":
+            lead = "The canary looks worse, but that may be its traffic, so it ends with no verdict."
+            raise Refusal("CanaryUneven", f"{lead} {canary.message} {canary_health.AGAIN}")
         if doubt := canary_health.doubt(changed, control):
             canary.message = cut(f"{doubt} {canary.message}", MESSAGE_LENGTH)
         elif verdict == "no-worse":

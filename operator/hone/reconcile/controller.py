@@ -125,9 +125,8 @@ class Controller:
 
     def _work_for(self, key: Key, obj: Object | None) -> Work:
         if key.kind == names.ACTIVATION:
-            status = obj.get("status", {}) if obj else {}
             # A canary waits on Prometheus, which no revert may wait behind.
-            watching = "outcome" in status or status.get("canary", {}).get("state") in canary.RUNNING
+            watching = obj and ("outcome" in obj.get("status", {}) or canary.is_running(obj))
             return "following" if watching else "writing"
         if key.kind != names.RUN:
             # A schedule reads its sources, which no review may wait behind.

@@ -84,6 +84,7 @@ class Cluster:
             for number in range(spec["replicas"]):
                 pod = made(names.POD, f"{name}-h-{number}", **spec["template"]["spec"])
                 pod["metadata"]["labels"] = spec["template"]["metadata"]["labels"] | {"pod-template-hash": "h"}
+                pod["metadata"]["generateName"] = f"{name}-h-"
                 pod["metadata"]["ownerReferences"] = [{"kind": "ReplicaSet", "name": f"{name}-h"}]
                 container = {"name": "main", "restartCount": 0, "state": {"running": {}}}
                 ready = [{"type": "Ready", "status": "True"}]

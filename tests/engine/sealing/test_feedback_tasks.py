@@ -234,3 +234,17 @@ async def test_a_replay_on_corrections_is_refused(bench):
 def test_feedback_takes_no_option_that_could_mislead(more):
     with pytest.raises(InvalidSpec, match="feedback"):
         Source.parse({"feedback": True} | more, "source")
+
+
+async def test_a_correction_neither_follows_a_held_back_task_nor_takes_it_out_of_the_holdout(bench):
+    for number in range(20):
+        await say(bench, input=f"holdout ticket {number}", corrected="right", session=f"s{number}")
+        await say(bench, input=f"unheard-of matter {100 + number}", corrected="right", session=f"s{number}")
+    plain = [{"input": each["input"], "expected": "right"} for each in runs.rows(60)]
+    tasks = {"sources": [{"inline": plain}, {"feedback": True}]}
+    alone = await bench.start("alone", tasks=runs.inline(plain), generators=BY_HAND)
+    both = await bench.start("both", tasks=tasks, generators=BY_HAND)
+
+    held = [{task.input for task in each.run.tasks() if task.split == "holdout"} for each in (alone, both)]
+    assert held[0] == held[1] != set()
+    assert "holdout" not in {task.split for task in corrected(both).values()} != set()

@@ -170,6 +170,7 @@ async def test_without_a_cluster_a_canary_is_refused_and_not_skipped_but_an_eval
         ({"live": {"type": "feedback", "guards": [ERRORS]}}, "only with type: prometheus"),
         ({"live": LIVE | {"guards": [ERRORS, ERRORS]}}, "a name of its own"),
         ({"live": LIVE | {"guards": [ERRORS | {"margin": 5}]}}, "0.01 is one point"),
+        ({"live": LIVE | {"guards": [canary_bench.LATENCY | {"margin": 20}]}}, "0.2 is 20%"),
     ],
 )
 def test_a_spec_that_could_not_be_measured_is_refused(spec, why):

@@ -295,6 +295,14 @@ spec:
                     description: What it waits for or what it found, in words.
                     maxLength: 4096
                     type: string
+                  originalPods:
+                    description: How the names of the Deployment's own pods start, and did. Their spread says how far pods
+                      differ by chance.
+                    items:
+                      maxLength: 253
+                      type: string
+                    maxItems: 32
+                    type: array
                   podShare:
                     description: The canary's share of the pods of the Deployment and both copies; 0.1 is 10%.
                     type: number

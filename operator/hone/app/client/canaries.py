@@ -30,6 +30,14 @@ async def _with_canary(backend: Backend, name: str) -> Object:
     obj = await named(backend, names.ACTIVATION, name)
     if "canary" not in obj["status"]:
         raise WrongState(f'Activation "{name}" has no canary. To see how it stands:', _show(name))
+    if not canary.is_running(obj):
+        # The first Activation has its Proposal's name, so that is easily given for a later one.
+        for each in await backend.records.find(names.ACTIVATION, backend.namespace):
+            if each["spec"].get("proposal") == obj["spec"]["proposal"] and canary.is_running(each):
+                later = each["metadata"]["name"]
+                raise WrongState(
+                    f'The canary of "{name}" is over, and "{later}" runs another. To see it:', _show(later)
+                )
     return obj
 
 

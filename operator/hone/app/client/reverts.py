@@ -54,7 +54,7 @@ async def by_target(backend: Backend, target: str, *, wait: bool) -> Object:
 
 def is_settled_or_tried(activation: Object) -> bool:
     """Whether an Activation has its outcome, or is in a canary, which may take a day to give one."""
-    return is_settled(activation) or activation["status"].get("canary", {}).get("state") in canary.RUNNING
+    return is_settled(activation) or canary.is_running(activation)
 
 
 def _in_canary(name: str, writes: Writes) -> BadInput:

@@ -93,6 +93,13 @@ class Apply(WriteRequest):
                 "ApprovalExpired",
                 f"The approval of {approved_at} was good for {lifetime}. Run again, and approve the new Proposal.",
             )
+        for other in await records.find(names.PROPOSAL, self.proposal["metadata"]["namespace"]):
+            theirs, lifted = other["spec"]["sealed"], names.label(other, names.RECONSIDER) == "true"
+            if (theirs["target"]["name"], theirs["candidateDigest"]) == (
+                self.target.name,
+                sealed.candidate_digest,
+            ) and not lifted:
+                _refuse_if_stopped(other)
         if moved := await deployed_agent.moved(sealed, self.proposal["metadata"]["namespace"], records):
             words = moved.message.removesuffix(f" {moved.command}") if moved.command else moved.message
             raise Refusal("AgentChanged", f"Nothing was written. {words}", moved.command)
@@ -196,12 +203,7 @@ async def approved(name: str, namespace: str, records: Reader, admission: Admiss
         raise Refusal(
             "NotApproved", f'Proposal "{name}" is not approved: its final decision is {spec.review.decision}.'
         )
-    if status.canary and status.state == "stopped":
-        raise Refusal(
-            "CanaryCrashed" if status.canary.reason_code == "CanaryCrashed" else "CanaryWorse",
-            f'The canary of Activation "{status.canary.activation}" showed that Proposal "{name}" does harm, so it is '
-            "never written. Run again with another change.",
-        )
+    _refuse_if_stopped(proposal)
     # The Proposal's reconciler records the review, or withdraws one that admission did not check.
     if not status.has_copied(spec.review):
         raise Wait
@@ -210,6 +212,16 @@ async def approved(name: str, namespace: str, records: Reader, admission: Admiss
             "AdmissionAbsent", f'The approval of Proposal "{name}" was not checked by admission. Review it again.'
         )
     return Apply(proposal, spec, status)
+
+
+def _refuse_if_stopped(proposal: Object) -> None:
+    status = ProposalStatus.model_validate(proposal.get("status", {}))
+    if status.canary and status.state == "stopped":
+        raise Refusal(
+            "CanaryCrashed" if status.canary.reason_code == "CanaryCrashed" else "CanaryWorse",
+            f'The canary of Activation "{status.canary.activation}" showed that the change of Proposal '
+            f'"{proposal["metadata"]["name"]}" does harm, so it is not written. Run again with another change.',
+        )
 
 
 async def _revert(name: str, activation: Object, records: Reader, admission: Admission) -> Revert:
@@ -235,6 +247,8 @@ async def _revert(name: str, activation: Object, records: Reader, admission: Adm
     if status.outcome not in ("applied", "indeterminate") or not status.written:
         # It may have been deleted and made again, as a GitOps tool would.
         idle = f'Activation "{name}" wrote nothing (its outcome is {status.outcome}), so there is nothing to revert.'
+        if status.outcome == "already-applied" and (made := await journal.get(status.idempotency_key or "")):
+            idle += f' Activation "{made.intent.activation}" made that write.'
         return await _revert_deleted(name, journal, idle, records, admission, status.idempotency_key or "")
     entry = await journal.get(status.idempotency_key or "")
     if entry is None and (too_new := await journal.too_new(status.idempotency_key or "")):

@@ -1,10 +1,11 @@
 """Takes one look at a canary: its figures beside its control's, and what they show."""
 
 import asyncio
+from typing import Literal
 
 from hone.api.base import MESSAGE_LENGTH
 from hone.api.canary import CanaryStatus
-from hone.api.errors import count, cut
+from hone.api.errors import cut
 from hone.api.live import Guard, GuardStatus, Live, LivePoint
 from hone.api.proposal import Sealed
 from hone.engine.activation import canary_traffic, guards, prometheus
@@ -13,6 +14,7 @@ from hone.engine.activation.live_comparison import remembered
 from hone.engine.activation.prometheus import NoData
 from hone.engine.runtime.endpoint_secrets import Endpoint
 from hone.engine.targets import feedback
+from hone.engine.targets.canary_copies import SIDES
 from hone.measure import canary as statistics
 from hone.measure.canary import Load, Traffic, Verdict
 from hone.measure.comparison import points, rounded
@@ -29,8 +31,11 @@ _HELD = (
 
 async def look(
     status: CanaryStatus, sealed: Sealed, scope: Scope, namespace: str, records: Reader, store: Store
-) -> Verdict:
-    """Bring the figures and the message up to date. Whatever cannot be measured is inconclusive."""
+) -> Verdict | Literal["uneven"]:
+    """Bring the figures and the message up to date. Whatever cannot be measured is inconclusive.
+
+    It is uneven if the canary would be worse, had it not served different traffic.
+    """
     spec, server = sealed.live, None
     assert spec and status.pods and status.pod_share_range
     status.delta, status.interval, status.guards = None, None, []
@@ -52,17 +57,16 @@ async def look(
     status.traffic_share = rounded(canary.total / everything) if everything else None
     load = statistics.load(traffic)
     found = _change(traffic, load, spec, spec.margin, bounded=True)
-    if not (load and found):
-        status.message = _no_verdict(traffic, load, spec)
-        return "inconclusive"
+    if not (load and found) or load.differs:
+        status.message = f"{_rates(traffic)}. {_no_verdict(traffic, load, spec)}"
+        return "uneven" if found and statistics.verdict(found.interval, spec.margin) == "worse" else "inconclusive"
     status.delta, status.interval = found
     point = LivePoint(samples=int(canary.total), baseline=status.control.rate, time=status.looked_at, **found._asdict())
     status.history = remembered(status.history, point)
     status.guards = [await _guarded(each, server, spec, scope, load) for each in spec.guards or () if server]
     figures = (
-        f"The canary has {canary.rate:.1%} of {int(canary.total):,}, and the control {control.rate:.1%} of "
-        f"{int(control.total):,}: {points(found.delta)} points (95% interval {points(found.interval.low)} to "
-        f"{points(found.interval.high)}), with a margin of {100 * spec.margin:g}."
+        f"{_rates(traffic)}: {points(found.delta)} points (95% interval {points(found.interval.low)} to "
+        f"{points(found.interval.high)}), with a margin of {100 * spec.margin:g} points."
     )
     status.message = cut(guards.around(f"{figures} {_HELD}" if load.held else figures, status.guards), MESSAGE_LENGTH)
     verdict = "worse" if guards.broken(status.guards) else statistics.verdict(found.interval, spec.margin)
@@ -81,7 +85,7 @@ def _has_enough(traffic: Traffic, spec: Live) -> bool:
 
 
 def _change(traffic: Traffic, load: Load | None, spec: Live, margin: float, *, bounded: bool) -> Estimate | None:
-    if load is None or load.differs or not _has_enough(traffic, spec):
+    if load is None or not _has_enough(traffic, spec):
         return None
     return statistics.change(traffic, margin, bounded=bounded, held=load.held, tail=guards.tail(spec))
 
@@ -95,15 +99,21 @@ async def _guarded(guard: Guard, server: Endpoint, spec: Live, scope: Scope, loa
     return guards.judged(guard, traffic.counts("control"), traffic.counts("canary"), rise)
 
 
+def _rates(traffic: Traffic) -> str:
+    canary, control = (
+        f"{each.rate:.1%} of {int(each.total):,}" if each.total >= 1 else "no samples"
+        for each in map(traffic.counts, SIDES)
+    )
+    return f"The canary has {canary}, and the control {control}"
+
+
 def _no_verdict(traffic: Traffic, load: Load | None, spec: Live) -> str:
-    canary, control = (int(traffic.counts(role).total) for role in ("canary", "control"))
-    have = f"The canary has {count(canary, 'sample')}, and the control {control:,}"
     if not _has_enough(traffic, spec):
-        return f"{have}; a verdict needs {spec.min_samples:,} of each (live.minSamples)."
+        return f"A verdict needs {spec.min_samples:,} samples of each (live.minSamples)."
     if load and load.differs:
         return (
-            f"{have}. The two serve different traffic, so there is no verdict: a pod of the canary has "
-            f"{load.ratio:.2f} times the load of one of the control. Clients may hold their connections open, "
-            "or the change may lose or repeat requests."
+            f"The two serve different traffic, so there is no verdict: a pod of the canary has {load.ratio:.2f} times "
+            "the load of one of the control. Clients may hold their connections open, or the change may lose or "
+            "repeat requests."
         )
-    return f"{have}. A verdict needs both to have served in {statistics.LEAST_BLOCKS} stretches of time."
+    return f"A verdict needs both to have served in {statistics.LEAST_BLOCKS} stretches of time."

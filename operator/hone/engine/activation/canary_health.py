@@ -9,7 +9,7 @@ from hone.engine.activation.canary_pods import Copy
 from hone.engine.targets.canary_copies import Original
 from hone.ports.clock import Clock
 
-_CRASHES = 3
+_IN_A_LOOP, _OVER_TIME = 3, 8
 AGAIN = "To try again, create another Activation."
 
 
@@ -20,13 +20,15 @@ def check(canary: Copy, control: Copy, original: Original, status: CanaryStatus,
         raise Refusal("CanaryDisturbed", f'Someone has changed or deleted "{canary.name}" or "{control.name}". {AGAIN}')
     assert canary.deployment is not None
     try:
-        original.check_autoscaler(canary.deployment["spec"]["template"]["metadata"]["labels"])
+        original.check_serving(canary.deployment["spec"]["template"]["metadata"]["labels"])
     except BadInput as error:
         raise Refusal("CanaryRefused", error.message) from None
     stuck, control_stuck = (each.stuck(status.started_at or "", clock) for each in (canary, control))
-    # Each copy may wait for the same dependency, so only restarts far beyond the control's are the change's doing.
-    if canary.restarts >= _CRASHES and canary.restarts > _CRASHES * control.restarts:
-        how = next(filter(None, map(workloads.crash_loop, canary.pods)), f"they have restarted {canary.restarts} times")
+    # A stop is for good, and any pod restarts now and then. So it takes far more than the control's, which must run.
+    own_loop = next(filter(None, map(workloads.crash_loop, canary.pods)), None)
+    times = _IN_A_LOOP if own_loop else _OVER_TIME
+    if canary.restarts >= times and canary.restarts > times * control.restarts and not control.waiting:
+        how = own_loop or f"they have restarted or been evicted {canary.restarts} times"
         raise Refusal("CanaryCrashed", f"The canary's pods crash: {how}.")
     # A pod that cannot be scheduled, or whose image is not there, says nothing of the change.
     running = any(pod["status"].get("phase") == "Running" and not workloads.is_ready(pod) for pod in canary.pods)
@@ -41,5 +43,6 @@ def check(canary: Copy, control: Copy, original: Original, status: CanaryStatus,
 def doubt(canary: Copy, control: Copy) -> str | None:
     """Say why good figures are not enough. A pod's counters lack the requests that it lost by crashing."""
     if canary.restarts > control.restarts:
-        return f"The canary's pods have had {count(canary.restarts, 'restart')}, which is more than the control's."
+        often = count(canary.restarts, "time")
+        return f"The canary's pods have restarted or been evicted {often}, which is more than the control's."
     return canary.waiting and f"The canary is not ready. {canary.waiting}"

@@ -22,20 +22,21 @@ class Copy:
     deployment: Object | None
     config_map: Object | None
     pods: list[Object]
+    restarts: int
+    """How often a container has restarted, or a node has evicted a pod, as for its memory."""
 
     @classmethod
     async def read(cls, activation: Object, original: str, side: Side, records: Reader) -> "Copy":
         name, namespace = name_of(original, side, activation["metadata"]["uid"]), activation["metadata"]["namespace"]
         deployment, config_map = [await records.get(kind, namespace, name) for kind in _KINDS]
-        return cls(name, deployment, config_map, await workloads.live_pods(deployment, records) if deployment else [])
+        pods = await workloads.all_pods(deployment, records) if deployment else []
+        evicted = sum(pod["status"].get("reason") == "Evicted" for pod in pods)
+        live = list(filter(workloads.is_live, pods))
+        return cls(name, deployment, config_map, live, evicted + sum(map(workloads.restarts, live)))
 
     @property
     def exists(self) -> bool:
         return bool(self.deployment and self.config_map)
-
-    @property
-    def restarts(self) -> int:
-        return sum(map(workloads.restarts, self.pods))
 
     @property
     def waiting(self) -> str | None:

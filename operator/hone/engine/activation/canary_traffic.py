@@ -17,7 +17,7 @@ from hone.engine.runtime.endpoint_secrets import Endpoint
 from hone.engine.targets.canary_copies import SIDES
 from hone.measure.canary import Role, Table, Traffic
 
-_STEPS = 200
+_STEPS, _LEAST_PODS = 200, 3
 
 
 @dataclass(frozen=True)
@@ -28,12 +28,12 @@ class Scope:
     control: str
     """The names of the two copies."""
     originals: Collection[str]
-    """The names of the original's own pods."""
+    """How the names of the original's own pods start, past ones included."""
     start: float
     end: float
 
     def role(self, pod: str) -> Role | None:
-        if pod in self.originals:
+        if pod.startswith(tuple(self.originals)):
             return "original"
         return (
             "canary" if pod.startswith(f"{self.canary}-") else "control" if pod.startswith(f"{self.control}-") else None
@@ -62,17 +62,33 @@ async def from_prometheus(
                 "Prometheus scrapes each pod behind the Service, and set live.prometheus.podLabel."
             )
     traffic = Traffic(np.array(list(known.values())), *np.stack([rows[pod] for pod in known], axis=1))
-    for side in SIDES if bounded else ():
-        prometheus.check_share(traffic.counts(side))
+    _check_peers(traffic)
+    for side in SIDES:
+        if not traffic.sizes[traffic.roles == side, -1].any():
+            raise NoData(f"The last scrape of the {side} failed.")
+        if bounded:
+            prometheus.check_share(traffic.counts(side))
     return traffic, float(sum(each[1].sum() for each in rows.values()))
 
 
 def _steps(part: Table, whole: Table) -> Table:
-    """Turn a pod's two counters into its parts, wholes and sizes. A step with a gap or a reset is left out."""
+    """Turn a pod's two counters into its parts, wholes and sizes. A step with a reset is left out.
+
+    What rose across failed scrapes is spread over them, since a pod that cannot be scraped may be failing requests.
+    """
+    steps, sampled = np.arange(len(whole)), np.flatnonzero(~np.isnan(whole))
+    if not len(sampled):
+        return np.zeros((3, len(whole) - 1))
     # A counter is often exported only from its first event, and a canary that never succeeds has none.
-    rises = np.diff([np.nan_to_num(part), whole])
+    rises = np.diff([np.interp(steps, sampled, np.nan_to_num(each)[sampled], np.nan, np.nan) for each in (part, whole)])
     seen = (rises >= 0).all(0)
     return np.array([*np.where(seen, rises, 0), seen])
+
+
+def _check_peers(traffic: Traffic) -> None:
+    """Refuse two lone pods: nothing would show how far pods differ by their clients or their nodes."""
+    if np.count_nonzero(traffic.wholes.sum(1)) < _LEAST_PODS:
+        raise NoData("Fewer than three pods are seen to serve. The original's own pods must be measured too.")
 
 
 def from_feedback(
@@ -106,4 +122,10 @@ def from_feedback(
     if not by_pod:
         seen = wholes[roles == "canary"].sum() / wholes.sum()
         sizes[roles == "control"] *= 1 / min(max(seen, shares.low), shares.high) - 1
-    return Traffic(roles, parts, wholes, np.repeat(sizes[:, None], _STEPS, axis=1)), len(units)
+    traffic = Traffic(roles, parts, wholes, np.repeat(sizes[:, None], _STEPS, axis=1))
+    if by_pod:
+        # One of the original's pods may have come or gone, and only its scores say when.
+        scored_so_far, still_to_score = wholes.cumsum(1) > 0, wholes[:, ::-1].cumsum(1)[:, ::-1] > 0
+        traffic.sizes[roles == "original"] *= (scored_so_far & still_to_score)[roles == "original"]
+        _check_peers(traffic)
+    return traffic, len(units)

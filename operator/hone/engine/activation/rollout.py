@@ -55,6 +55,7 @@ async def advance(restart: Restart, write: Write, records: Records, clock: Clock
 async def _check(restart: Restart, write: Write, records: Records, clock: Clock) -> None:
     stored = await workload(write.namespace, restart, names.RESTART, records)
     obj = await with_template(stored, records)
+    # Pods that are ending, as by an eviction, say nothing of the change.
     pods = await workloads.live_pods(obj, records)
     if restart.state == "pending":
         obj = await with_template(await _begin(restart, stored, pods, write, records, clock), records)

@@ -34,16 +34,24 @@ def owns(workload: Object, pod: Object) -> bool:
     return any((each["kind"], each["name"]) == (kind, name) for each in pod["metadata"].get("ownerReferences", []))
 
 
-async def live_pods(workload: Object, records: Reader) -> list[Object]:
-    """Return the workload's pods. Those that are ending, as by an eviction, say nothing of a change."""
+async def all_pods(workload: Object, records: Reader) -> list[Object]:
     labels = workload["spec"]["selector"].get("matchLabels")
     return [
-        pod
-        for pod in await records.find(names.POD, workload["metadata"]["namespace"], labels)
-        if owns(workload, pod)
-        and not pod["metadata"].get("deletionTimestamp")
-        and pod["status"].get("phase") not in ("Failed", "Succeeded")
+        pod for pod in await records.find(names.POD, workload["metadata"]["namespace"], labels) if owns(workload, pod)
     ]
+
+
+async def live_pods(workload: Object, records: Reader) -> list[Object]:
+    return list(filter(is_live, await all_pods(workload, records)))
+
+
+def is_live(pod: Object) -> bool:
+    return not pod["metadata"].get("deletionTimestamp") and pod["status"].get("phase") not in ("Failed", "Succeeded")
+
+
+def name_prefix(pod: Object) -> str:
+    """How the name of each pod of its ReplicaSet starts. Kubernetes adds five characters to at most 58."""
+    return str(pod["metadata"]["generateName"][:58])
 
 
 def is_observed(workload: Object) -> bool:

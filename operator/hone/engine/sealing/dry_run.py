@@ -92,6 +92,8 @@ def _withheld(spec: RunSpec, sealing: Sealing, sealer: Sealer, pending: Pending)
     if not all(is_open for _, is_open in sealing.first):
         return "Every task is held back, and one that has been seen proves nothing."
     sources, tenant = () if pending.proofs is None else spec.tasks.sources, sealing.manifest.tenant
+    if any(source.feedback or source.remote for source in sources):
+        return "No text is shown beside feedback or a remote source, which you may not be allowed to read."
     if not all(task_preview.brought(source, pending, sealer.store, tenant) for source in sources):
         return "Their texts are shown only to someone who has them. Name each source with `file`, or apply it too."
     return None

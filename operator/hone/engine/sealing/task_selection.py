@@ -37,16 +37,32 @@ def select(
     if spec.tasks.only and not spec.evaluates:
         raise InvalidSpec("tasks.only is for an evaluation, since chosen tasks prove nothing. Set generators to [].")
     if not is_pooled(spec, rows):
-        rows = [replace(row, split=row.split or "train") if row.where in failures else row for row in rows]
-        return arrange(rows, percent, seed, history.held_back, spec.gates.max_looks, kin, history.picked)
+        return _arranged(spec, rows, history, failures)
     proves = spec.searches or bool(spec.compare and spec.compare.propose)
-    if not (rows := [row for row in rows if spec.evaluates or row.where not in failures]):
+    if failures and not (rows := [row for row in rows if spec.evaluates or row.where not in failures]):
         raise BadTask(f"tasks.sources: name a file of ordinary tasks too. {CORRECTIONS}.")
     tasks, counts = pool(rows, percent, seed, history.held_back, kin, {*history.seen, *kin.searched} if proves else ())
     if spec.tasks.only:
         tasks = _only(tasks, spec.tasks.only, closed=closed)
         counts.holdout = len(tasks)
     return _unseen(spec, tasks, counts, history) if spec.searches else (tasks, counts)
+
+
+def _arranged(
+    spec: RunSpec, rows: Sequence[UnsplitTask], history: History, failures: Collection[str]
+) -> tuple[list[Task], SplitCounts]:
+    """Split the rows for a search. A failure that repeats a held-back task, or would follow one, is left out."""
+    settings = (spec.tasks.split_percent, spec.measurement.seed, history.held_back, spec.gates.max_looks, history.kin)
+    ordinary = [row for row in rows if row.where not in failures]
+    tasks, counts = arrange(ordinary, *settings, history.picked)
+    wanted = [replace(row, split=row.split or "train") for row in rows if row.where in failures]
+    placed: list[UnsplitTask] = []
+    while wanted:
+        held = history.kin.with_copies(task.key for task in tasks if task.split == "holdout")
+        if (wanted := [row for row in wanted if row.key not in held]) == placed:
+            break
+        placed, (tasks, counts) = wanted, arrange([*ordinary, *wanted], *settings, history.picked)
+    return tasks, counts
 
 
 def _only(tasks: Sequence[Task], ids: Sequence[str], *, closed: bool) -> list[Task]:

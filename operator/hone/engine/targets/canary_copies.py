@@ -86,16 +86,19 @@ class Original:
 
     def check(self, keys: Iterable[str]) -> None:
         """Raise BadInput unless copies would get a change to these keys, and traffic, and would disturb nothing."""
+        if fault := self._unread(keys) or self._shared():
+            raise InvalidSpec(f'Deployment "{self.name}" cannot be copied: {fault}')
+        self.check_serving(self.labels)
+
+    def check_serving(self, labels: Mapping[str, str]) -> None:
+        """Raise BadInput for what can change while copies with these labels run: their traffic, and an autoscaler."""
         if not self.services:
             raise NotAvailable(
                 f'No Service selects the pods of Deployment "{self.name}", so a copy would get no traffic.'
             )
-        if fault := self._unread(keys) or self._shared() or self._unevenly_served():
+        if fault := self._unevenly_served():
             raise InvalidSpec(f'Deployment "{self.name}" cannot be copied: {fault}')
-        self.check_autoscaler(self.labels)
-
-    def check_autoscaler(self, labels: Mapping[str, str]) -> None:
-        """Refuse copies that an autoscaler would count, as it does every pod that the Deployment's selector matches."""
+        # It counts every pod that the Deployment's selector matches.
         if self.autoscalers and selects(self.obj["spec"]["selector"], labels):
             raise InvalidSpec(
                 f'Deployment "{self.name}" cannot be copied: its Services or NetworkPolicies need every label of its '
