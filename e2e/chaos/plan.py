@@ -121,7 +121,7 @@ def canaries(seed: int) -> Plan:
         Canary("timed-out", at_each(ENDING_STEPS, "kill", "during"), "10s"),
         Canary("stopped", lost),
         # The promotion comes when the Proposal has recorded the stop, and the Activation has not.
-        Canary("stopped", [Fault("promote", "record-ending", "after"), Fault("kill", "ending", "before")]),
+        Canary("stopped", [Fault("kill", "record-ending", "after"), Fault("promote", "ending", "before")]),
         cut_short("promoted", "promote", "control", ENDING_STEPS[:-1]),
         cut_short("aborted", "abort", "canary", ENDING_STEPS[:-1]),
         cut_short("failed", "edit-target", "control", ENDING_STEPS[:-1]),
