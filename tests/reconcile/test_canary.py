@@ -140,6 +140,7 @@ async def test_a_canary_that_never_succeeds_is_stopped_although_it_exports_no_su
         ("load", 0.5, "different traffic"),
         ("load", 0.95, "different traffic"),
         ("load", 0, "No series of requests_total"),
+        ("stalled", True, "last scrape of the canary failed"),
         ("label", "kubernetes_pod_name", "podLabel"),
         ("usual", {"requests_total": 1}, "no samples"),
         ("usual", {"requests_total": 1, SUCCESSES: 2}, "Check the two selectors"),

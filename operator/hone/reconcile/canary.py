@@ -86,12 +86,8 @@ async def _tell_proposal(obj: Object, status: ActivationStatus, canary: CanarySt
         writer = await proposal.note_canary(meta["namespace"], name, record, world.records, world.clock)
     if writer and state:
         late = f'Activation "{writer}" promoted the change just before its canary ended as {state}.'
-        _end(
-            canary,
-            Refusal("AlreadyWritten", f"{late} To undo it:", revert_command(writer, meta["namespace"])),
-            status,
-            world,
-        )
+        undo = revert_command(writer, meta["namespace"])
+        _end(canary, Refusal("AlreadyWritten", f"{late} To undo it:", undo), status, world)
 
 
 async def _save(obj: Object, status: ActivationStatus, canary: CanaryStatus, world: World) -> None:

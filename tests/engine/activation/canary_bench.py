@@ -128,6 +128,8 @@ class CanaryStage(Stage):
         self.usual = {"requests_total": 1, COUNTERS["successes"]: 0.8, "errors_total": 0.001, "seconds_sum": 2}
         self.changed, self.load, self.label = {}, 1, "pod"
         """What a request adds to the canary's counters, where that is not usual, and its requests a second."""
+        self.stalled = False
+        """Whether the canary's last scrape failed."""
         # The local records would delete a copy's ConfigMap only at the version that was read.
         delete = bench.records.delete
 
@@ -144,7 +146,8 @@ class CanaryStage(Stage):
                 rises = self.usual | self.changed if "-canary-" in pod else self.usual
                 if rise := rises.get(selector, 0) * (self.load if "-canary-" in pod else 1):
                     metric = {"hone_row": str(row)} | ({label: pod} if label == self.label else {})
-                    result.append({"metric": metric, "values": [[t, str(rise * (t - self.written))] for t in times]})
+                    scraped = times[:-1] if self.stalled and "-canary-" in pod else times
+                    result.append({"metric": metric, "values": [[t, str(rise * (t - self.written))] for t in scraped]})
         return web.json_response({"status": "success", "data": {"resultType": "matrix", "result": result}})
 
     async def begin(self, **spec):
