@@ -114,5 +114,5 @@ def activation(metadata: Object, **spec: str | bool) -> Object:
     return {"apiVersion": API_VERSION, "kind": ACTIVATION, "metadata": metadata, "spec": spec}
 
 
-def owner_reference(run: str, uid: str) -> Object:
-    return {"apiVersion": API_VERSION, "kind": RUN, "name": run, "uid": uid, "controller": True}
+def owner_reference(name: str, uid: str, kind: str = RUN) -> Object:
+    return {"apiVersion": API_VERSION, "kind": kind, "name": name, "uid": uid, "controller": True}

@@ -4,6 +4,11 @@ import time
 from datetime import UTC, datetime
 
 
+def epoch(time: str) -> float:
+    """Read a timestamp as seconds since 1970."""
+    return datetime.fromisoformat(time).timestamp()
+
+
 def timestamp(time: datetime) -> str:
     """Write a time in UTC as Kubernetes does."""
     return time.strftime("%Y-%m-%dT%H:%M:%SZ")

@@ -19,12 +19,13 @@ from hone.engine.activation import canary_comparison, canary_health, canary_pods
 from hone.engine.activation.authorization import OUTCOMES, Apply, Refusal, Wait, WriteRequest
 from hone.engine.activation.canary_pods import Copy
 from hone.engine.activation.canary_traffic import Scope
-from hone.engine.activation.live_comparison import epoch, timestamp
+from hone.engine.activation.live_comparison import timestamp
 from hone.engine.activation.target_write import TargetWriter
 from hone.engine.targets.canary_copies import SIDES, Original, share
 from hone.engine.targets.write_journal import revert_command
 from hone.engine.world import World
 from hone.measure.comparison import rounded
+from hone.ports.clock import epoch
 from hone.ports.records import Key, Refused
 from hone.profiles.profile import Profile
 from hone.reconcile import proposal
@@ -146,7 +147,7 @@ class _Trial:
         async with world.locks.named("target", self.namespace, self.sealed.target.name):
             writer = TargetWriter(self.records, world.runs, self.clock, world.settings)
             present = await writer.rehearse(self.obj, self.request)
-        self._heed_abort(await self._unfinished())
+        await self._heed_abort()
         pause = min(max(1.0, seconds(self.spec.timeout) / _LOOKS), _LONGEST_PAUSE)
         # Its own status wakes an Activation, and every look changes that.
         if canary.looked_at and 0 <= (since := self.clock.since(canary.looked_at)) < pause:
@@ -169,8 +170,8 @@ class _Trial:
         others = await self.records.find(names.ACTIVATION, self.namespace)
         return [each for each in others if "outcome" not in each["status"] and Key.of(each) != Key.of(self.obj)]
 
-    def _heed_abort(self, others: list[Object]) -> None:
-        for each in others:
+    async def _heed_abort(self) -> None:
+        for each in await self._unfinished():
             if each["spec"].get("revert") == self.name:
                 aborted = f'Activation "{each["metadata"]["name"]}" aborted the canary, so nothing was written.'
                 raise Refusal("CanaryAborted", f"{aborted} {canary_health.AGAIN}")
@@ -246,5 +247,5 @@ class _Trial:
             canary.message = cut(f"{doubt} {canary.message}", MESSAGE_LENGTH)
         elif verdict == "no-worse":
             # Prometheus may have taken long enough for someone to abort.
-            self._heed_abort(await self._unfinished())
+            await self._heed_abort()
             canary.state, canary.reason_code, canary.ended_at = "passed", "CanaryPassed", self.clock.precise_timestamp()

@@ -10,7 +10,7 @@ from hone.api.proposal import ProposalSpec, Sealed
 from hone.api.reasons import LiveReason
 from hone.api.run import RunSpec, RunStatus
 from hone.engine.activation import guards, live_comparison, yardstick_update
-from hone.engine.activation.live_comparison import Windows, epoch, timestamp
+from hone.engine.activation.live_comparison import Windows, timestamp
 from hone.engine.activation.prometheus import NoData
 from hone.engine.notifications import messages
 from hone.engine.phases import replay
@@ -20,6 +20,7 @@ from hone.engine.runtime.run import Damaged
 from hone.engine.runtime.settings import Settings
 from hone.engine.targets.write_journal import Journal
 from hone.measure.live import verdict
+from hone.ports.clock import epoch
 from hone.ports.records import Records, Refused
 from hone.ports.store import Store
 from hone.reconcile.applied import Applied

@@ -10,8 +10,7 @@ from datetime import UTC, datetime
 
 from hone.api.names import Object
 from hone.engine.activation import workloads
-from hone.engine.activation.live_comparison import epoch
-from hone.ports.clock import Clock
+from hone.ports.clock import Clock, epoch
 
 
 def moment(written: str) -> int:

@@ -25,7 +25,7 @@ def check(canary: Copy, control: Copy, original: Original, status: CanaryStatus,
         raise Refusal("CanaryRefused", error.message) from None
     stuck, control_stuck = (each.stuck(status.started_at or "", clock) for each in (canary, control))
     # A stop is for good, and any pod restarts now and then. So it takes far more than the control's, which must run.
-    own_loop = next(filter(None, map(workloads.crash_loop, canary.pods)), None)
+    own_loop = canary.crash_loop
     times = _IN_A_LOOP if own_loop else _OVER_TIME
     if canary.restarts >= times and canary.restarts > times * control.restarts and not control.waiting:
         how = own_loop or f"they have restarted or been evicted {canary.restarts} times"
@@ -34,7 +34,7 @@ def check(canary: Copy, control: Copy, original: Original, status: CanaryStatus,
     running = any(pod["status"].get("phase") == "Running" and not workloads.is_ready(pod) for pod in canary.pods)
     if stuck and running and not control.waiting:
         raise Refusal("CanaryCrashed", "The canary's pods run but do not become ready, and the control's are ready.")
-    loop = next(filter(None, map(workloads.crash_loop, control.pods)), None)
+    loop = control.crash_loop
     if stuck or control_stuck or loop:
         why = f"The control's pods crash too: {loop}." if loop else canary.waiting or control.waiting or ""
         raise Refusal("CanaryRefused", f"The copies do not run, and the change may not be the cause. {why} {AGAIN}")

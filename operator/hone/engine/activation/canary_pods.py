@@ -43,6 +43,10 @@ class Copy:
         assert self.deployment is not None
         return workloads.waiting(self.deployment)
 
+    @property
+    def crash_loop(self) -> str | None:
+        return next(filter(None, map(workloads.crash_loop, self.pods)), None)
+
     def stuck(self, since: str, clock: Clock) -> bool:
         """Whether its pods have been unready for longer than the Deployment allows."""
         assert self.deployment is not None
@@ -71,7 +75,7 @@ async def create(
         "name": name,
         "namespace": meta["namespace"],
         "labels": _labels(meta["name"]),
-        "ownerReferences": [names.owner_reference(meta["name"], meta["uid"]) | {"kind": names.ACTIVATION}],
+        "ownerReferences": [names.owner_reference(meta["name"], meta["uid"], names.ACTIVATION)],
     }
     config_map = {"apiVersion": "v1", "kind": names.CONFIG_MAP, "metadata": metadata, "immutable": True}
     for obj in (holding(config_map, profile), original.copied(metadata, pods)):

@@ -11,11 +11,11 @@ import numpy as np
 from hone.api.base import Interval
 from hone.api.feedback import FeedbackEvent
 from hone.engine.activation import prometheus
-from hone.engine.activation.live_comparison import epoch
 from hone.engine.activation.prometheus import NoData
 from hone.engine.runtime.endpoint_secrets import Endpoint
 from hone.engine.targets.canary_copies import SIDES
 from hone.measure.canary import Role, Table, Traffic
+from hone.ports.clock import epoch
 
 _STEPS, _LEAST_PODS = 200, 3
 

@@ -20,15 +20,11 @@ from hone.measure import live as statistics
 from hone.measure.comparison import points, rounded
 from hone.measure.live import WINDOWS, Counts, Estimate
 from hone.observe.feedback import effective
-from hone.ports.clock import Clock, precise_timestamp
+from hone.ports.clock import Clock, epoch, precise_timestamp
 from hone.ports.records import Reader
 from hone.ports.store import Store
 
 _NOT_RANDOMIZED = "The comparison is not randomized: whatever else changed at the time is in it too."
-
-
-def epoch(time: str) -> float:
-    return datetime.fromisoformat(time).timestamp()
 
 
 def timestamp(seconds_since_1970: float) -> str:

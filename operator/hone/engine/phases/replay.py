@@ -57,7 +57,7 @@ def request(activation: Object, asked: Replay, original: Run) -> Object:
         "name": f"replay-{fingerprint(meta['uid'])[:12]}",
         "namespace": meta["namespace"],
         "annotations": {names.FOLDER: manifest.folder} if manifest.folder else {},
-        "ownerReferences": [names.owner_reference(meta["name"], meta["uid"]) | {"kind": names.ACTIVATION}],
+        "ownerReferences": [names.owner_reference(meta["name"], meta["uid"], names.ACTIVATION)],
     }
     return {"apiVersion": names.API_VERSION, "kind": names.RUN, "metadata": metadata, "spec": spec.dump()}
 

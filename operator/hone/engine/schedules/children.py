@@ -1,7 +1,6 @@
 """A schedule's runs: building the next, knowing its own, and choosing those that its history limits let go."""
 
 from collections.abc import Collection, Sequence
-from datetime import datetime
 from typing import NamedTuple
 
 from pydantic import ValidationError
@@ -11,6 +10,7 @@ from hone.api.names import Object
 from hone.api.result import UNCONCLUDED
 from hone.api.run import RunStatus
 from hone.api.schedule import SUFFIX_LENGTH, ScheduleSpec, Started
+from hone.ports.clock import epoch
 from hone.ports.records import Reader
 from hone.wire.canonical import fingerprint
 
@@ -39,7 +39,7 @@ def build(schedule: Object, started: Started) -> Object:
     meta, template = schedule["metadata"], schedule["spec"]["template"]
     suffix = fingerprint(meta["uid"], started.number)[:SUFFIX_LENGTH]
     if started.tick:
-        suffix = str(int(datetime.fromisoformat(started.tick).timestamp()) // 60)
+        suffix = str(int(epoch(started.tick)) // 60)
     given = template.get("metadata", {})
     inherited = {name: value for name in (names.AUTHOR, names.FOLDER) if (value := names.annotation(schedule, name))}
     metadata = {
@@ -47,7 +47,7 @@ def build(schedule: Object, started: Started) -> Object:
         "namespace": meta["namespace"],
         "labels": given.get("labels", {}) | {names.SCHEDULE_NAME: meta["name"]},
         "annotations": given.get("annotations", {}) | inherited | {names.STARTED: started.model_dump_json()},
-        "ownerReferences": [names.owner_reference(meta["name"], meta["uid"]) | {"kind": names.SCHEDULE}],
+        "ownerReferences": [names.owner_reference(meta["name"], meta["uid"], names.SCHEDULE)],
     }
     return {"apiVersion": names.API_VERSION, "kind": names.RUN, "metadata": metadata, "spec": template["spec"]}
 

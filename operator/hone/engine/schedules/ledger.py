@@ -12,7 +12,7 @@ from hone.api.reasons import Why
 from hone.api.run import RunStatus, Use
 from hone.api.schedule import CHARGES, LIMITS, Charge, PeriodBudget
 from hone.metering.prices import money
-from hone.ports.clock import timestamp
+from hone.ports.clock import epoch, timestamp
 
 # Without a budget the charges are still kept, so that one which is added later counts them.
 _KEPT = "744h"
@@ -74,7 +74,7 @@ def _exceeded(uses: Sequence[Use], budget: PeriodBudget) -> str | None:
 
 
 def _time(charge: Charge) -> float:
-    return datetime.fromisoformat(charge.time).timestamp()
+    return epoch(charge.time)
 
 
 def _stamp(time: float) -> str:
