@@ -35,7 +35,7 @@ TASK = "task"
 """Not a write: the agent is in the middle of a task."""
 
 Moment = Literal["before", "during", "late", "after"]
-"""Of a write. During: it is on its way, and arrives once the fault has struck. Late: once its canary has ended."""
+"""Of a write. During: it is on its way, and arrives once the fault has struck. Late: once its Activation has ended."""
 Ending = Literal["passed", "stopped", "timed-out", "promoted", "aborted", "failed", "deleted"]
 
 
@@ -49,6 +49,10 @@ class Fault:
 
     def __str__(self) -> str:
         return f"{self.kind} {self.moment} {self.step}"
+
+
+_OVERTAKEN_INTENT = (Fault("kill", "intent", "late"), Fault("edit-target", "write", "before"))
+"""An intent arrives when its Activation has ended in a conflict. The next Activation must still write."""
 
 
 @dataclass
@@ -89,7 +93,7 @@ def short(seed: int) -> Plan:
         [
             [Fault("kill", step, "after") for step in APPLY_STEPS[:-1]],
             [Fault("kill", "write", "before"), Fault("lose-answer", "write", "after", roll())],
-            [Fault("drop-watches", "intent", "before", roll()), Fault("edit-target", "write", "before")],
+            [*_OVERTAKEN_INTENT, Fault("drop-watches", "claim", "before", roll())],
             [Fault("recreate-target", "write", "before")],
         ],
     )
@@ -139,6 +143,7 @@ def full(seed: int) -> Plan:
     stories[1].activations[1] = [Fault("kill", step, moment) for step in REVERT_STEPS for moment in ("before", "after")]
     for story in stories[2:4]:
         story.tight = True
+    stories[2].activations[0] = [*_OVERTAKEN_INTENT]
     stories[4].run.insert(2, Fault("restart-api-server"))
     for story, step in zip(stories[5:], ("intent", "write", "close"), strict=True):
         story.activations[chance.randrange(4)].append(Fault("restart-api-server", step, "after"))

@@ -32,6 +32,7 @@ class Player:
         self._run = path("improvementruns", namespace, RUN)
         self._struck: list[str] = []
         self._landed: list[Fault] = []
+        self._late: list[web.Request] = []
         self._made = 0
 
     async def play(self, place: asyncio.Semaphore) -> None:
@@ -52,14 +53,21 @@ class Player:
     async def _create(self, plural: str, obj: Object) -> None:
         await self._api.call("POST", path(plural, self._namespace), obj)
 
-    async def _strike(self, fault: Fault, held: web.Request | Call) -> None:
+    async def _strike(self, fault: Fault, held: web.Request | Call) -> bool:
         self._struck.append(fault.kind)
-        if await self._stage.strike(fault, self._namespace, held):
+        if landed := await self._stage.strike(fault, self._namespace, held):
             self._landed.append(fault)
+        return landed
 
     async def _arrive(self, fault: Fault, write: web.Request) -> None:
         """The write of a killed operator is still on its way."""
-        await asyncio.sleep(3 * fault.roll)
+        if fault.moment == "late":
+            self._late.append(write)
+        else:
+            await asyncio.sleep(3 * fault.roll)
+            await self._send(write)
+
+    async def _send(self, write: web.Request) -> None:
         # The API server may be restarting.
         with contextlib.suppress(aiohttp.ClientError):
             await self._stage.proxy.send(write)
@@ -67,7 +75,7 @@ class Player:
     @contextlib.asynccontextmanager
     async def _trapped(self, faults: list[Fault]) -> AsyncIterator[None]:
         """No fault is still striking when the block has ended."""
-        striking: list[asyncio.Task[None]] = []
+        striking: list[asyncio.Task[object]] = []
 
         async def spring(fault: Fault, write: web.Request) -> None:
             striking.append(task := asyncio.create_task(self._strike(fault, write)))
@@ -116,18 +124,23 @@ class Player:
             with agents.holding(self._namespace) as calls:
                 await self._create("improvementruns", run)
                 for fault in (fault for fault in story.run if fault.step == TASK):
-                    # One task goes through between faults, or a single one would be lost until it is given up.
-                    if spared := await self._next(calls):
-                        spared.release()
-                    if call := await self._next(calls):
-                        await self._strike(fault, call)
-                        call.release()
+                    await self._strike_a_task(fault, calls)
             status = await self._outcome(self._run, "proposed", *["budget-exhausted"] * story.tight)
             if status["outcome"] == "budget-exhausted":
                 self._stage.say(self._namespace, "the budget ran out, and is raised")
                 await self._api.call("PATCH", self._run, {"spec": {"budget": {"executions": 200}}})
                 status = await self._outcome(self._run, "proposed")
         return status.get("proposal") if story.activations or story.canary else None
+
+    async def _strike_a_task(self, fault: Fault, calls: list[Call]) -> None:
+        """Another story's fault can end the task that this one aims at, so it tries until it lands or the run ends."""
+        landed = False
+        # One task goes through between faults, or a single one would be lost until it is given up.
+        while not landed and (spared := await self._next(calls)):
+            spared.release()
+            if call := await self._next(calls):
+                landed = await self._strike(fault, call)
+                call.release()
 
     async def _next(self, calls: list[Call]) -> Call | None:
         """A task in flight, unless the run has ended."""
@@ -164,12 +177,16 @@ class Player:
         allowed = ["applied"]
         allowed += ["conflict", "indeterminate"] if kinds & {"edit-target", "recreate-target"} else []
         allowed += ["failed"] if "recreate-target" in kinds else []
+        earlier = len(self._struck)
         async with self._trapped(faults):
             first = self._approve(spec["proposal"], *allowed) if "proposal" in spec else self._activate(spec, *allowed)
             name, outcome = await first
+            while self._late:
+                await self._send(self._late.pop())
             if outcome == "conflict" and "recreate-target" not in kinds:
                 await self._set(before)
                 name, outcome = await self._activate(spec, *allowed)
+        await self._check_excuse(name, outcome, self._struck[earlier:])
         if kinds & {"recreate-target", "delete-namespace"}:
             return None
         if outcome == "applied":
@@ -178,6 +195,16 @@ class Player:
             await self._activate(spec, "already-applied")
         await self._set(after)
         return name
+
+    async def _check_excuse(self, name: str, outcome: str, struck: list[str]) -> None:
+        """A fault that was only planned excuses nothing, and only a write that was begun can be in doubt."""
+        if outcome in ("applied", "deleted"):
+            return
+        obj = await self._api.call("GET", where := path("activations", self._namespace, name))
+        if not {"edit-target", "recreate-target"}.intersection(struck):
+            raise Stuck(f"{where} ended {outcome}, though nobody touched its target. {message(obj)}")
+        if outcome == "indeterminate" and not obj["status"].get("backup"):
+            raise Stuck(f"{where} ended indeterminate, though it began no write. {message(obj)}")
 
     async def _set(self, data: Object) -> None:
         await self._api.call("PATCH", path("configmaps", self._namespace, TARGET), {"data": data})

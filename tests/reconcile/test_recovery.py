@@ -354,3 +354,77 @@ async def test_an_intent_discarded_before_the_lock_was_taken_is_recorded_again(b
         await bench.records.delete(*await bench.backups())
 
     assert (await resent_after(bench, "get", discard), len(await bench.backups())) == ("applied", 1)
+
+
+async def killed_with_its_intent_in_flight(bench):
+    """Returns the request, which has not arrived."""
+    in_flight = []
+
+    async def delayed(method, arguments, call):
+        if method == "create" and names.label(arguments[0], names.BACKUP_OF):
+            in_flight.append(call)
+            raise Killed
+        return await call()
+
+    await bench.approve("manual")
+    await bench.create("write", proposal=bench.proposals["manual"])
+    await attempt(bench, "write", delayed)
+    return in_flight.pop()
+
+
+@pytest.mark.parametrize("ended", [False, True], ids=["its-own-activation", "the-next-activation"])
+async def test_an_intent_that_arrives_late_at_any_call_does_not_use_up_the_approval(tmp_path_factory, ended):
+    async def landing(call):
+        with contextlib.suppress(Conflict):
+            await arrive()
+        return await call()
+
+    name = "again" if ended else "write"
+    for number in itertools.count():
+        with contextlib.closing(Bench(tmp_path_factory)) as bench:
+            arrive = await killed_with_its_intent_in_flight(bench)
+            if ended:
+                await bench.edit({"prompt.md": "Edited."})
+                assert await outcome(bench) == "conflict"
+                await bench.edit(BASE.data)
+                await bench.create(name, proposal=bench.proposals["manual"])
+            await attempt(bench, name, around := AtCall(number, landing))
+            assert (await outcome(bench, name), bench.watched.writes) == ("applied", [CHANGED]), number
+            assert [names.label(each, names.WRITE_STATE) for each in await bench.backups()] == ["applied"]
+        if around.left >= 0:
+            break
+    assert number > 10
+
+
+async def test_a_late_intent_whose_write_is_on_the_target_is_kept(bench):
+    """Two operators overlap: one refuses the Activation, and then the other saves its intent and writes."""
+
+    async def delayed(call):
+        in_flight.append(call)
+        raise Killed
+
+    in_flight = []
+    await interrupted(bench, delayed)
+    (intent,) = await bench.backups()
+    bench.world.settings.applying_is_off = "Applying is off."
+    assert await outcome(bench) == "unsupported"
+    bench.world.settings.applying_is_off = None
+    kept = ("name", "namespace", "labels", "annotations")
+    await bench.records.create(intent | {"metadata": {field: intent["metadata"][field] for field in kept}})
+    await in_flight.pop()()
+    again = await bench.activate("again", proposal=bench.proposals["manual"])
+    assert (again["status"]["outcome"], bench.watched.writes) == ("already-applied", [CHANGED])
+    assert [names.label(each, names.WRITE_STATE) for each in await bench.backups()] == ["applied"]
+
+
+@pytest.mark.parametrize("replaced", [False, True])
+async def test_the_open_intent_of_a_deleted_activation_uses_up_the_approval_once_the_target_has_moved(bench, replaced):
+    await interrupted(bench, killed_after)
+    await bench.delete(ACTIVATION, "write")
+    if replaced:
+        await bench.create("write", proposal="no-such-proposal")
+        await bench.step(ACTIVATION, "write")
+    await bench.records.replace(await bench.edit(metadata={"annotations": {}}) | BASE.fields())
+    await bench.create("again", proposal=bench.proposals["manual"])
+    await bench.step(ACTIVATION, "again")
+    assert (await outcome(bench, "again"), bench.watched.writes) == ("indeterminate", [CHANGED])

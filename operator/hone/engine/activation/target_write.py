@@ -148,9 +148,14 @@ class TargetWriter:
                 continue
             key = Key(names.ACTIVATION, activation["metadata"]["namespace"], entry.intent.activation)
             owner = await self.records.get(*key)
-            unfinished = owner and not owner.get("status", {}).get("outcome")
-            if owner and unfinished and owner["metadata"]["uid"] == entry.intent.activation_uid:
-                raise Wait(on=key)
+            if owner and owner["metadata"]["uid"] == entry.intent.activation_uid:
+                if not owner.get("status", {}).get("outcome"):
+                    raise Wait(on=key)
+                # An Activation leaves no intent open, so this one arrived after its outcome. Its sender was never
+                # told that it had been saved, and so sent no write, however the target has changed since.
+                if not entry.was_written(await self.records.get(names.CONFIG_MAP, key.namespace, request.target.name)):
+                    await self.records.delete(entry.obj)
+                    continue
             if (await recover(entry, self.records)).state == "open":
                 await self.records.delete(entry.obj)
 
@@ -166,8 +171,9 @@ async def _used(
         now = writes.standing(write) if (write := writes.find(request.key)) else Standing(False, "")
         made = f"{who} already made this write, so nothing was written. {now.message}".rstrip()
         return Delivery(Why("AlreadyWritten", made, now.command), earlier)
-    # A revert may be tried again: if the first one happened, the keys are no longer as expected.
-    if earlier and request.effect == "apply":
+    # A revert may be tried again: if the first one happened, the keys are no longer as expected. An intent that is
+    # open has arrived since the others were settled, from a sender that has given it up, so no write follows it.
+    if earlier and earlier.state != "open" and request.effect == "apply":
         used = f'Activation "{earlier.intent.activation}" may have used this approval. Run again.'
         return Delivery(Why("WriteInterrupted", used))
     return None
