@@ -18,6 +18,7 @@ from tests.schedules import review
         ("approve", {"canary": {"activation": "a", "state": "timed-out"}}, 6, True),
         ("approve", {"canary": {"activation": "a", "state": "timed-out"}}, 8, False),
         ("approve", {"canary": {"activation": "a", "state": "stopped"}}, 0, False),
+        ("approve", {"canary": {"activation": "a", "state": "aborted"}}, 0, False),
         ("approve", {"activation": "a"}, 0, False),
     ],
 )

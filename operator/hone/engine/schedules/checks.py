@@ -40,7 +40,7 @@ def open_proposal(proposal: Object | None, now: datetime) -> Why | None:
         return Why(
             "AwaitingReview", f'Proposal "{name}" awaits review. Decide on it, or delete its run. To read it:', show
         )
-    if status.state != "approved" or status.holds("Stale"):
+    if status.state != "approved" or status.holds("Stale") or (status.canary and status.canary.state == "aborted"):
         return None
     usable = seconds(ProposalSpec.model_validate(proposal["spec"]).sealed.activation.expires_after)
     expired = (now - datetime.fromisoformat(status.reviews[-1].time)).total_seconds() > usable
