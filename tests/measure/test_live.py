@@ -9,7 +9,7 @@ from hone.api.base import Interval
 from hone.api.live import Drift
 from hone.measure import live
 from hone.measure.live import Counts, change, drift, verdict
-from tests.measure.live_simulation import rates
+from tests.measure.live_simulation import cyclic_rates, rates
 
 STILL = Drift(windows=0)
 counts = st.integers(1, 10**9).flatmap(lambda total: st.builds(Counts, st.floats(0, total), st.just(total)))
@@ -24,6 +24,18 @@ def test_drift_between_windows_seldom_passes_for_harm():
     hone, naive = rates(400, 20_000, drifts=0.03)
     assert hone <= 0.05
     assert naive > 0.15
+
+
+@pytest.mark.parametrize("baseline", [24, 4])
+@pytest.mark.parametrize("measure", [{"swing": 0.1}, {"swing": 0.6, "mean": True, "worse": 0.2}])
+def test_a_daily_cycle_seldom_passes_for_harm(measure, baseline):
+    hone, alone = cyclic_rates(80, 200_000, baseline=baseline, **measure)
+    assert hone <= 0.025 < alone
+
+
+@pytest.mark.parametrize("measure", [{"swing": 0.1, "worse": 0.1}, {"swing": 0.6, "mean": True, "worse": 0.5}])
+def test_harm_is_caught_through_a_daily_cycle(measure):
+    assert cyclic_rates(40, 200_000, **measure)[0] >= 0.9
 
 
 def test_a_real_drop_is_caught():

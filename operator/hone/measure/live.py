@@ -68,6 +68,26 @@ def relative(before: float, after: float, reach: float) -> Estimate:
     return Estimate(delta, Interval(low=low, high=high))
 
 
+class Cycle(NamedTuple):
+    """The counts of an earlier window at the baseline's hours, and at the hours measured since the change."""
+
+    baseline_hours: Counts
+    current_hours: Counts
+
+
+def baselines(before: Counts, cycle: Cycle | None, least: int, ceiling: float = 1.0) -> list[Counts]:
+    """Return the baseline as it was counted and, if the cycle is known, as it would have been at the current hours."""
+    if cycle is None or min(each.total for each in cycle) < least:
+        return [before]
+    rate = before.rate + cycle.current_hours.rate - cycle.baseline_hours.rate
+    total = min(before.total, cycle.current_hours.total)
+    return [before, Counts(min(max(0.0, rate), ceiling) * total, total)]
+
+
+def spanning(intervals: Sequence[Interval]) -> Interval:
+    return Interval(low=min(each.low for each in intervals), high=max(each.high for each in intervals))
+
+
 def drift(windows: Sequence[Counts], least: int) -> Drift:
     """How much the true rate differs from one window to another."""
     usable = [each for each in windows if each.total >= max(2, least)]
@@ -100,13 +120,26 @@ def drift_of_mean(windows: Sequence[Counts], least: int) -> Drift:
     return Drift(windows=len(logs), spread=rounded(statistics.stdev(logs)) if len(logs) >= _LEAST_WINDOWS else None)
 
 
-def change_of_mean(before: Counts, after: Counts, moving: Drift, margin: float, tail: float) -> Estimate | None:
-    """Return the relative change of a mean, or None if there are too few windows to know its spread."""
+def change_of_mean(
+    before: Sequence[Counts], after: Counts, moving: Drift, margin: float, tail: float
+) -> Estimate | None:
+    """Return the relative change of a mean from its `baselines`, or None with too few windows to know its spread."""
     if moving.spread is None:
         return None
-    # A window that is not yet full varies more.
-    variance = moving.spread**2 * (1 + max(1.0, before.total / after.total))
-    return relative(before.rate, after.rate, boundary(variance, math.log1p(margin), tail, moving.windows - 1))
+
+    def against(old: Counts, spread: float) -> Estimate:
+        # A window that is not full varies more.
+        variance = spread**2 * sum(max(1.0, before[0].total / each.total) for each in (old, after))
+        return relative(old.rate, after.rate, boundary(variance, math.log1p(margin), tail, moving.windows - 1))
+
+    found = [against(each, moving.spread) for each in before]
+    return Estimate(found[0].delta, spanning([each.interval for each in found]))
+
+
+def change_of_rate(before: Sequence[Counts], after: Counts, moving: Drift, tail: float = TAIL) -> Estimate:
+    """Return the change of a rate from its `baselines`. The interval holds whichever of them is the fair one."""
+    interval = spanning([change(each, after, moving, tail) for each in before])
+    return Estimate(rounded(after.rate - before[0].rate), interval)
 
 
 def verdict(interval: Interval, margin: float) -> LiveVerdict:

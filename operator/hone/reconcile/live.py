@@ -134,7 +134,7 @@ async def _sampled(applied: Applied, live: LiveStatus, spec: Live, start: float,
         if spec.prometheus:
             sample = await live_comparison.from_prometheus(spec, live, windows, namespace, records, clock)
         else:
-            sample = await live_comparison.from_feedback(spec, status, windows, namespace, records, store)
+            sample = await live_comparison.from_feedback(spec, status, windows, namespace, records, store, now)
     except NoData as error:
         live.current = live.delta = live.interval = None
         if now >= windows.end + (min(windows.length / 2, _LONGEST_GRACE) if spec.prometheus else 0):

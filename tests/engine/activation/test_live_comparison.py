@@ -8,6 +8,7 @@ from hone.api import names
 from hone.api.feedback import Feedback, Retraction
 from hone.api.objects import validate
 from hone.app.operator.metrics import Metrics
+from hone.engine.activation.live_comparison import Windows
 from hone.engine.targets import feedback
 from hone.ports.records import Conflict, Key, Refused, Unreachable
 from tests import runs
@@ -312,3 +313,63 @@ async def test_a_guard_can_revert_a_gain_and_one_in_doubt_keeps_it_from_being_co
     assert await stage.prompt() == ("base" if verdict == "regressed" else "better")
     assert live.message.startswith("The guard") == (verdict == "regressed")
     assert any("regressed profile on the guard" in each.body for each in sent) == (verdict == "regressed")
+
+
+def _with_a_cycle(stage, selector, usual, unusual):
+    """In minutes 1 to 11 of every hour, counted from the write, a request adds something else to this counter."""
+
+    def answer(asked, value):
+        if asked != selector:
+            return None
+        start, end = (round(each) for each in stage.queries[-1][1:])
+        return 100 * sum(unusual if 60 <= each % HOUR < 660 else usual for each in range(start, end))
+
+    stage.per_second, stage.fault = 100, answer
+
+
+@pytest.mark.parametrize(
+    ("selector", "usual", "unusual", "guards"),
+    [(COUNTERS["successes"], 0.8, 0.5, []), ("errors_total", 0.01, 0.1, [ERRORS]), ("seconds_sum", 2, 8, [LATENCY])],
+)
+async def test_the_worst_hours_of_a_cycle_do_not_revert_an_unchanged_agent(stage, selector, usual, unusual, guards):
+    _with_a_cycle(stage, selector, usual, unusual)
+    await stage.approve(live=LIVE | ({"guards": guards} if guards else {}))
+    assert (await stage.after(660)).live.verdict == "measuring"
+    assert ((await stage.after(OVER)).live.verdict, await stage.reverts()) == ("no-worse", [])
+
+
+async def test_the_best_hours_of_a_cycle_do_not_confirm_a_change_whose_window_is_cut_short(stage):
+    _with_a_cycle(stage, COUNTERS["successes"], 0.8, 0.95)
+    await stage.approve(live=LIVE)
+    await stage.after(660)
+    await stage.bench.put(runs.config_map(data={"prompt.md": "better", "other": "someone's"}))
+    live = (await stage.after(1)).live
+    assert (live.reason_code, live.verdict) == ("TargetChanged", "no-worse")
+
+
+@pytest.mark.parametrize(
+    ("start", "previous", "now", "spans"),
+    [
+        (101, 0, 104, ((76, 100), (77, 80))),
+        (101, 0, 124.5, ((76, 100), (77, 100))),
+        (101, 0, 125, None),
+        (127, 0, 129, ((76, 100), (79, 81))),
+        (101, 96, 104, ((72, 76), (53, 56))),
+        (101, 96, 130, ((72, 76), (53, 76))),
+    ],
+)
+def test_the_cycle_is_read_at_the_same_hours_of_a_window_without_a_write(start, previous, now, spans):
+    assert Windows(written=100, length=24, start=start, previous_write=previous).cycle(now) == spans
+
+
+async def test_scores_that_are_always_low_at_this_hour_revert_nothing(stage):
+    await stage.propose(live=FEEDBACK)
+    sealed = (await stage.handle.proposal())["spec"]["sealed"]
+    await rate(stage, 20, 0.1, digest=sealed["baseDigest"])
+    stage.bench.clock.seconds += HOUR / 2
+    await rate(stage, 100, 1, digest=sealed["baseDigest"])
+    stage.bench.clock.seconds += HOUR / 2 - 60
+    await stage.approve()
+    await rate(stage, 40, 0.1, digest=sealed["candidateDigest"])
+    live = (await stage.after(120)).live
+    assert (live.verdict, live.baseline.rate, live.current.rate) == ("measuring", 0.85, 0.1)

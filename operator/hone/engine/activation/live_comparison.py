@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -17,12 +18,14 @@ from hone.engine.activation.prometheus import NoData, NoSeries
 from hone.engine.targets import feedback
 from hone.engine.targets.write_journal import JournalEntry
 from hone.measure import live as statistics
-from hone.measure.comparison import points, rounded
-from hone.measure.live import WINDOWS, Counts, Estimate
+from hone.measure.comparison import points
+from hone.measure.live import WINDOWS, Counts, Cycle, Estimate
 from hone.observe.feedback import effective
 from hone.ports.clock import Clock, epoch, precise_timestamp
 from hone.ports.records import Reader
 from hone.ports.store import Store
+
+Span = tuple[float, float]
 
 _NOT_RANDOMIZED = "The comparison is not randomized: whatever else changed at the time is in it too."
 
@@ -51,9 +54,24 @@ class Windows:
     def end(self) -> float:
         return self.start + self.length
 
-    def before(self) -> list[tuple[float, float]]:
+    def before(self) -> list[Span]:
         spans = [(self.written - (n + 1) * self.length, self.written - n * self.length) for n in range(WINDOWS)]
         return [(max(spans[0][0], self.previous_write), self.written), *spans[1:]]
+
+    def cycle(self, now: float) -> tuple[Span, Span] | None:
+        """The baseline's hours and those measured so far, in an earlier window. None if both are whole windows.
+
+        Traffic has a daily or weekly cycle, so a part of a window is unlike the whole, though nothing has changed.
+        """
+        first, last = self.before()[0]
+        whole = self.previous_write <= self.written - self.length
+        if whole and now >= self.end:
+            return None
+        # A window with a write in it would mix that change's effect with the cycle.
+        back = 0.0 if whole else self.length
+        start = last - self.length + (self.start - last) % self.length
+        end = min(start + min(now, self.end) - self.start, last)
+        return (first - back, last - back), (start - back, end - back)
 
 
 @dataclass(frozen=True)
@@ -61,6 +79,7 @@ class LiveSample:
     before: Counts
     after: Counts
     drift: Drift
+    cycle: Cycle | None
     guards: Sequence[GuardStatus] = ()
 
     def has(self, least: int) -> bool:
@@ -86,7 +105,11 @@ async def from_prometheus(
                 with contextlib.suppress(NoSeries):
                     past.append(await counts(*each))
             drift = (statistics.drift if bounded else statistics.drift_of_mean)(past, spec.min_samples)
-        return LiveSample(before, await counts(windows.start, min(windows.end, now)), drift)
+        after, cycle = await counts(windows.start, min(windows.end, now)), None
+        with contextlib.suppress(NoSeries):
+            if spans := windows.cycle(now):
+                cycle = Cycle(*[before if each == windows.before()[0] else await counts(*each) for each in spans])
+        return LiveSample(before, after, drift, cycle)
 
     async def guarded(guard: Guard) -> GuardStatus:
         was = next((each for each in known.guards if each.name == guard.name), None)
@@ -102,19 +125,20 @@ async def from_prometheus(
 def _judged(guard: Guard, sample: LiveSample, spec: Live) -> GuardStatus:
     rise = _rate_change(sample, spec) if guard.rate else None
     if guard.mean and sample.has(spec.min_samples):
-        rise = statistics.change_of_mean(sample.before, sample.after, sample.drift, guard.margin, guards.tail(spec))
+        before = statistics.baselines(sample.before, sample.cycle, spec.min_samples, math.inf)
+        rise = statistics.change_of_mean(before, sample.after, sample.drift, guard.margin, guards.tail(spec))
     return guards.judged(guard, sample.before, sample.after, rise).model_copy(update={"drift": sample.drift})
 
 
 def _rate_change(sample: LiveSample, spec: Live) -> Estimate | None:
     if not sample.has(spec.min_samples):
         return None
-    interval = statistics.change(sample.before, sample.after, sample.drift, guards.tail(spec))
-    return Estimate(rounded(sample.after.rate - sample.before.rate), interval)
+    before = statistics.baselines(sample.before, sample.cycle, spec.min_samples)
+    return statistics.change_of_rate(before, sample.after, sample.drift, guards.tail(spec))
 
 
 async def from_feedback(
-    spec: Live, status: ActivationStatus, windows: Windows, namespace: str, records: Reader, store: Store
+    spec: Live, status: ActivationStatus, windows: Windows, namespace: str, records: Reader, store: Store, now: float
 ) -> LiveSample:
     """Sample the feedback scores. They are read afresh each time, since one can be retracted."""
     assert status.target is not None
@@ -126,14 +150,19 @@ async def from_feedback(
     # The digest tells the profiles apart, so the baseline need not be cut at an earlier write.
     spans = [(windows.written - windows.length, windows.written), *windows.before()[1:]]
     past = [_within(old, *span) for span in spans]
-    return LiveSample(past[0], _within(new, windows.start, windows.end), statistics.drift(past, spec.min_samples))
+    # The cycle is the traffic's, whichever profile served it.
+    cycle = Cycle(*(_within(_scores(events), *each) for each in hours)) if (hours := windows.cycle(now)) else None
+    after = _within(new, windows.start, windows.end)
+    return LiveSample(past[0], after, statistics.drift(past, spec.min_samples), cycle)
 
 
-def _scores(events: Iterable[FeedbackEvent], digest: str | None) -> list[tuple[float, float]]:
+def _scores(events: Iterable[FeedbackEvent], digest: str | None = None) -> list[tuple[float, float]]:
+    """Return the time and value of each score that names its profile, or that names this one."""
     return [
         (epoch(event.time), said.score)
         for event in events
-        if (said := event.feedback) and said.score is not None and said.digest == digest and not said.digest_assumed
+        if (said := event.feedback) and said.score is not None and said.digest and not said.digest_assumed
+        if digest in (None, said.digest)
     ]
 
 
