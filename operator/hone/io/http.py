@@ -78,11 +78,17 @@ async def opened(
     *,
     timeout: aiohttp.ClientTimeout,
     pool: aiohttp.BaseConnector | None = None,
+    unpack: bool = True,
 ) -> AsyncIterator[aiohttp.ClientResponse]:
-    """Send a request and yield its answer, to be read as it comes. A failure, then or before, raises NoAnswer."""
+    """Send a request and yield its answer, to be read as it comes. A failure, then or before, raises NoAnswer.
+
+    With `unpack`, its Content-Encoding is undone. That does not notice a gzip stream that is cut short.
+    """
     try:
         async with (
-            aiohttp.ClientSession(connector=pool or new_pool(), connector_owner=not pool, timeout=timeout) as session,
+            aiohttp.ClientSession(
+                connector=pool or new_pool(), connector_owner=not pool, timeout=timeout, auto_decompress=unpack
+            ) as session,
             # Not trust_env, which would also send whatever ~/.netrc holds.
             session.request(
                 method, url, data=body, headers=headers, proxy=_proxy_for(str(url)), allow_redirects=False

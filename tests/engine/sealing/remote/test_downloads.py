@@ -3,6 +3,7 @@ import contextlib
 import gzip
 import json
 import tempfile
+import zlib
 from pathlib import Path
 
 import pytest
@@ -54,6 +55,13 @@ def streaming(data, then, **headers):
         if then == "cut":
             request.transport.close()
         await asyncio.Event().wait()
+
+    return answer
+
+
+def encoded(data, encoding="gzip"):
+    async def answer(request):
+        return web.Response(body=data, headers={"Content-Encoding": encoding})
 
     return answer
 
@@ -124,6 +132,40 @@ async def test_a_passing_fault_is_tried_again_and_leaves_nothing_of_a_broken_ans
     assert [each.data() for each in (await gathered(bench, tasks=TASKS)).sources] == [whole]
 
 
+async def test_a_file_that_ends_only_with_its_connection_is_not_taken_for_whole(bench, files):
+    async def answer(request):
+        request.transport.write(b"HTTP/1.1 200 OK\r\nConnection: close\r\n\r\n" + lines(runs.rows()[:-1]))
+        request.transport.close()
+        await asyncio.Event().wait()
+
+    files.files[PATH] = answer
+
+    assert "Content-Length" in said(await bench.start(tasks=TASKS))
+
+
+async def test_a_file_with_a_content_encoding_is_sealed_as_it_is_stored(bench, files):
+    stored = gzip.compress(lines(runs.rows()[:9])) + gzip.compress(lines(runs.rows()[9:]))
+    files.files[PATH] = encoded(stored)
+    run = (await bench.start(tasks=TASKS)).run
+
+    assert run.manifest.remote_sources[0].files == {"tasks.jsonl": digest(stored)}
+    assert len(list(run.tasks())) == len(runs.rows())
+
+
+@pytest.mark.parametrize(
+    ("answer", "refusal"),
+    [
+        (encoded(gzip.compress(lines(runs.rows()))[:-8]), "cut short"),
+        (encoded(zlib.compress(lines(runs.rows())), "deflate"), "Content-Encoding"),
+        (encoded(b"\x1b\x03\x00\xf8", "br"), "Content-Encoding"),
+    ],
+)
+async def test_an_encoded_file_that_is_cut_or_cannot_be_unpacked_is_refused(bench, files, answer, refusal):
+    files.files[PATH] = answer
+
+    assert refusal in said(await bench.start(tasks=TASKS))
+
+
 async def test_a_longer_outage_is_waited_out_ever_more_seldom(bench, files):
     bench.world.settings.grace, files.files[PATH] = 5, [503] * 6 + [files.files[PATH]]
     handle = await bench.start(tasks=TASKS)
@@ -142,12 +184,7 @@ async def test_a_path_out_of_the_address_and_a_prefix_over_https_send_nothing(be
 
 
 @pytest.mark.parametrize(
-    "answer",
-    [
-        streaming(b"x", "wait", **{"Content-Length": "1001"}),
-        streaming(b"x" * 1001, "wait"),
-        streaming(gzip.compress(b"x" * 100_000), "wait", **{"Content-Encoding": "gzip"}),
-    ],
+    "answer", [streaming(b"x", "wait", **{"Content-Length": "1001"}), streaming(b"x" * 1001, "wait")]
 )
 async def test_a_file_past_the_limit_is_refused_without_waiting_for_its_end(bench, files, monkeypatch, answer):
     monkeypatch.setitem(inputs._ALLOWANCES, "tasks.sources", downloads.Allowance(1000, "1,000 bytes"))

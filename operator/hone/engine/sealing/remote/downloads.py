@@ -107,7 +107,7 @@ class Downloads:
         self._check_room(answer.content_length or 0, allowance)
         start, size, hashed = spool.tell(), 0, hashlib.sha256()
         try:
-            # The length that was announced may be absent, or be that of a packed form.
+            # An answer that comes in chunks announces no length.
             while chunk := await answer.content.readany():
                 self._check_room(len(chunk), allowance)
                 self._bytes[allowance] += len(chunk)

@@ -37,8 +37,22 @@ class Server:
         await self._pool.close()
 
     async def file(self, path: str, read: Callable[[aiohttp.ClientResponse], Awaitable[_Read]]) -> _Read:
-        """Return what `read` makes of the file. It is called again from the start if the answer breaks off."""
-        return await self._get(self._folder.url_of(path), quote(path, 200), read)
+        """Return what `read` makes of the file. It is called again from the start if the answer breaks off.
+
+        It gets the file as it is stored. Readers know a packed file by its content, and notice if that is cut short.
+        """
+        what = quote(path, 200)
+
+        async def checked(answer: aiohttp.ClientResponse) -> _Read:
+            if answer.content_length is None and "chunked" not in answer.headers.get("Transfer-Encoding", "").lower():
+                raise self._fault(
+                    what, "does not say where the file ends, so it may be cut short. Have it send Content-Length."
+                )
+            if answer.headers.get("Content-Encoding", "").lower() in ("br", "deflate"):
+                raise self._fault(what, "sent a Content-Encoding that Hone does not read. Store it plain or with gzip.")
+            return await read(answer)
+
+        return await self._get(self._folder.url_of(path), what, checked)
 
     async def listed(self, prefix: str) -> dict[str, int]:
         """Return the size of each object under the prefix, by its path from the Secret's address."""
@@ -70,7 +84,9 @@ class Server:
         for pause in (0, *PAUSES):
             await asyncio.sleep(pause)
             try:
-                async with http.opened("GET", url, self._headers(url), None, timeout=timeout, pool=self._pool) as got:
+                async with http.opened(
+                    "GET", url, self._headers(url), None, timeout=timeout, pool=self._pool, unpack=False
+                ) as got:
                     if got.status == 200:
                         return await read(got)
                     if got.status not in _PASSING:
