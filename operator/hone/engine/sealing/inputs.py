@@ -6,6 +6,7 @@ import hashlib
 import io
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 from pathlib import Path
 
 from hone.api import names
@@ -28,9 +29,8 @@ from hone.engine.targets import feedback, workload_pods, yardstick_summary
 from hone.io.held import Held, opened, size_of, whole
 from hone.measure.manifest import SealedCatalog
 from hone.observe import corrections
-from hone.observe.compression import decompressor
 from hone.observe.feedback import public
-from hone.observe.unpack import bounded, members
+from hone.observe.unpack import Meter, bounded, members
 from hone.ports.records import Key, Reader
 from hone.ports.store import Store
 from hone.profiles.profile import Profile
@@ -43,6 +43,7 @@ from hone.wire.canonical import as_text, canonical, digest, file_digest, short
 from hone.wire.generator import Document
 
 _ALLOWANCES = {"tasks.sources": TASKS, "evidence.sources": EVIDENCE, "documents": DOCUMENTS}
+_UNPACKS_TOO_FAR = "The run's archives unpack to more than the limit of 4 GiB. Name fewer files."
 
 
 @dataclass(frozen=True)
@@ -118,21 +119,24 @@ class Inputs:
 
         It reads every file, and is safe in a thread. The documents count as evidence.
         """
-        inline = [each.source.inline for each in self.sources if each.source.inline]
-        tasks = [inline, _contents(each.held for each in self.sources), digest(self.archive)]
+        # Each source is kept apart, since it can give its rows a split.
+        meter, by_source = bounded(_UNPACKS_TOO_FAR), groupby(self.sources, lambda each: each.source)
+        tasks = [[source.inline, _contents((each.held for each in files), meter)] for source, files in by_source]
         gathered = self.evidence or Gathered([], {})
-        evidence = [_contents(held for _, held in gathered.traces), sorted(gathered.feedback), self.documents]
-        return {"tasks": digest(canonical(tasks)), "evidence": digest(canonical(evidence))}
+        traces = _contents((held for _, held in gathered.traces), bounded(_UNPACKS_TOO_FAR))
+        return {
+            "tasks": digest(canonical([tasks, digest(self.archive)])),
+            "evidence": digest(canonical([traces, sorted(gathered.feedback), self.documents])),
+        }
 
 
-def _contents(files: Iterable[Held]) -> list[str]:
+def _contents(files: Iterable[Held], meter: Meter) -> list[str]:
     """List the digests of what the files hold once unpacked, since packing the same again gives other bytes."""
-    digests, meter = [], bounded("The run's archives unpack to more than the limit of 4 GiB. Name fewer files.")
+    digests = []
     for held in files:
         with opened(held) as stream:
-            unpacked = (each.stream for each in members("", stream, lambda name, reason: None, meter))
-            streams = unpacked if decompressor(stream.peek()) else [stream]
-            digests += [hashlib.file_digest(each, "sha256").hexdigest() for each in streams]
+            unpacked = members("", stream, lambda name, reason: None, meter)
+            digests += [hashlib.file_digest(each.stream, "sha256").hexdigest() for each in unpacked]
     return sorted(digests)
 
 
