@@ -114,6 +114,11 @@ class Inputs:
     def closed(self) -> bool:
         return any(each.closed for each in self.sources)
 
+    @property
+    def corrected(self) -> set[str]:
+        """The places of the rows that come from feedback."""
+        return {row.where for each in self.sources for row in each.corrections}
+
     def digests(self) -> dict[str, str]:
         """Return a digest of the tasks and one of the evidence, each of which changes only if its content does.
 
@@ -388,7 +393,11 @@ async def _check_what_follows(spec: RunSpec, reader: Sources, *, clustered: bool
                 "would favour the other one. Give it other tasks, or set live.type to feedback."
             )
         for remote in filter(None, (each.remote for each in spec.live.replay.tasks.sources)):
-            (await reader.folder(remote)).check(remote.path or remote.prefix or "")
+            (folder := await reader.folder(remote)).tls()
+            if remote.path:
+                folder.check(remote.path)
+            else:
+                folder.bucket_to_list(remote.prefix or "")
 
 
 async def check_pull_secrets(spec: RunSpec, reader: Sources) -> None:

@@ -63,11 +63,22 @@ class Folder(Address):
                 'leading slash, no "." or ".." and no control character, whether plain or encoded.'
             )
 
+    def bucket_to_list(self, prefix: str) -> Bucket:
+        self.check(prefix)
+        if not self.bucket:
+            raise NotAvailable(
+                f"a prefix needs a listing, which HTTPS does not have. Name a file in path, such as a tar archive of "
+                f'traces, or give Secret "{self.secret}" an s3:// address.'
+            )
+        return self.bucket
+
     def tls(self) -> ssl.SSLContext | None:
         """Return a context that trusts the Secret's authority alone, if it has one."""
+        # Bundles name their authorities in comments, and the reader takes only ASCII.
+        pem = self.authority.encode("ascii", "replace").decode()
         try:
-            return ssl.create_default_context(cadata=self.authority) if self.authority else None
-        except (ssl.SSLError, ValueError, TypeError):
+            return ssl.create_default_context(cadata=pem) if pem else None
+        except (ssl.SSLError, ValueError):
             raise NotAvailable(f'Secret "{self.secret}": {AUTHORITY} must be certificates in PEM form.') from None
 
 

@@ -89,7 +89,9 @@ class Downloads:
 
     async def _all(self, server: Server, paths: list[str], allowance: Allowance) -> list[Download]:
         async def take(left: Iterator[str]) -> list[Download]:
-            spool = self._files.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+            with _on_disk():
+                # With a buffer, what a full disk refused would be written again, and fail again, when it is closed.
+                spool = self._files.enter_context(tempfile.TemporaryFile(buffering=0))  # noqa: SIM115
             return [await server.file(path, partial(self._keep, path, spool, allowance)) for path in left]
 
         left = iter(paths)
@@ -112,9 +114,10 @@ class Downloads:
                 self._check_room(len(chunk), allowance)
                 self._bytes[allowance] += len(chunk)
                 size += len(chunk)
-                spool.write(chunk)
                 hashed.update(chunk)
-            spool.flush()
+                with _on_disk():
+                    while chunk:
+                        chunk = chunk[spool.write(chunk) :]
         except BaseException:
             self._bytes[allowance] -= size
             spool.seek(start)
@@ -124,6 +127,17 @@ class Downloads:
     def _check_room(self, size: int, allowance: Allowance) -> None:
         if self._bytes[allowance] + size > allowance.size:
             raise PastLimit(f"it takes the run past its limit of {allowance.words}. Name a smaller file, or fewer.")
+
+
+@contextlib.contextmanager
+def _on_disk() -> Iterator[None]:
+    """Tell a fault of this machine from one of the connection, which is an OSError too."""
+    try:
+        yield
+    except OSError as error:
+        raise NotAvailable(
+            f"Hone's folder for temporary files cannot hold it ({error.strerror}). Make room there, or set TMPDIR."
+        ) from None
 
 
 def _is_data(path: str, prefix: str) -> bool:

@@ -56,12 +56,7 @@ class Server:
 
     async def listed(self, prefix: str) -> dict[str, int]:
         """Return the size of each object under the prefix, by its path from the Secret's address."""
-        self._folder.check(prefix)
-        if not (bucket := self._folder.bucket):
-            raise NotAvailable(
-                f"a prefix needs a listing, which HTTPS does not have. Name a file in path, such as a tar archive of "
-                f'traces, or give Secret "{self._folder.secret}" an s3:// address.'
-            )
+        bucket = self._folder.bucket_to_list(prefix)
         sizes: dict[str, int] = {}
         after, what = None, f"the listing of {quote(prefix, 200)}"
         # A page may be empty, so the pages are counted as well as the files.
