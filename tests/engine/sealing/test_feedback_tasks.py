@@ -105,6 +105,17 @@ async def test_no_secret_is_sealed_and_an_unusable_correction_stops_nothing(benc
     assert (await forecast(run, bench.world.sealer, bench.world.locks, Pending())).unusable_corrections == 2
 
 
+async def test_a_correction_that_the_agents_request_cannot_carry_stops_only_a_run_with_no_other_task(bench):
+    spec = {"agent": {"command": ["unused"], "http": {"body": {"q": "$input.q"}}}, "tasks": CORRECTED, "generators": []}
+    await say(bench, input="plain text", corrected="no")
+    assert "has no field" in (await bench.start("alone", **spec)).status.condition("Ready").message
+
+    await say(bench, input={"q": "one"}, corrected="yes")
+    run = runs.improvement_run(**spec)
+    assert (await forecast(run, bench.world.sealer, bench.world.locks, Pending())).unusable_corrections == 1
+    assert list(corrected(await bench.start(**spec))) == ['{"q": "one"}']
+
+
 async def test_no_corrections_yet_stop_only_a_run_with_no_other_tasks(bench):
     alone, beside = await bench.start("alone", tasks=CORRECTED), await bench.start("beside", tasks=BESIDE_A_FILE)
 

@@ -45,7 +45,10 @@ async def forecast(obj: Object, sealer: Sealer, locks: Locks, pending: Pending) 
     return Forecast(
         run=name,
         kind="evaluation" if manifest.evaluates else "comparison" if compares else "search",
-        first_tasks=[task_preview.preview(row, readable=not withheld, hidden_tests=hidden) for row, _ in sealing.first],
+        first_tasks=[
+            task_preview.preview(row, readable=not withheld, hidden_tests=hidden, closed=_closed(spec, pending))
+            for row, _ in sealing.first
+        ],
         withheld=withheld,
         criteria=criteria,
         simulated=simulated,
@@ -88,11 +91,16 @@ async def forecast(obj: Object, sealer: Sealer, locks: Locks, pending: Pending) 
     )
 
 
+def _closed(spec: RunSpec, pending: Pending) -> bool:
+    """Whether a source is one that the caller cannot show to be theirs."""
+    return pending.proofs is not None and any(source.feedback or source.remote for source in spec.tasks.sources)
+
+
 def _withheld(spec: RunSpec, sealing: Sealing, sealer: Sealer, pending: Pending) -> str | None:
     if not all(is_open for _, is_open in sealing.first):
         return "Every task is held back, and one that has been seen proves nothing."
     sources, tenant = () if pending.proofs is None else spec.tasks.sources, sealing.manifest.tenant
-    if any(source.feedback or source.remote for source in sources):
+    if _closed(spec, pending):
         return "No text is shown beside feedback or a remote source, which you may not be allowed to read."
     if not all(task_preview.brought(source, pending, sealer.store, tenant) for source in sources):
         return "Their texts are shown only to someone who has them. Name each source with `file`, or apply it too."

@@ -147,7 +147,8 @@ async def prepare(obj: Object, spec: RunSpec, sealer: Sealer, pending: Pending) 
     inputs = await gather(spec, sources, sealer.runs, sealer.settings)
     catalog, uploads = await gather_catalog(spec, sources)
     rows = await asyncio.to_thread(gc_paused()(list), task_reading.read(inputs, spec, scorer))
-    await server_requests.check("agent", spec.agent, rows, sources)
+    # Anyone may have written a correction, so one that does not fit the request must not stop every later run.
+    rows = await server_requests.check("agent", agent, rows, sources, closed=inputs.closed, spare=inputs.corrected)
     history = await looks.history(inputs.tenant, inputs.target["metadata"].get("uid", ""), rows, sealer.store)
     read = _Read(inputs, scorer, rows, history)
     if spec.compare:
@@ -228,7 +229,7 @@ async def _check_other_agent(spec: RunSpec, read: _Read, sources: Sources, seale
     await check_pull_secrets(spec, sources)
     if spec.agent.http and (spec.scorer.hidden_tests or any(row.workspace for row in read.rows)):
         raise InvalidSpec("compare.agent: the tasks need a folder each, and a server has none. Remove http.")
-    await server_requests.check("compare.agent", spec.agent, read.rows, sources)
+    await server_requests.check("compare.agent", spec.agent, read.rows, sources, closed=read.inputs.closed)
 
 
 def _rivals(spec: RunSpec, read: _Read, store: Store) -> int:

@@ -5,7 +5,7 @@ These are not rules of the model, since a stored run that breaks one must still 
 
 import asyncio
 import difflib
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from urllib.parse import urlsplit
 
 from hone.api import names
@@ -25,10 +25,15 @@ _KNOWN = "$input, $input.FIELD, $messages, $taskId and $session"
 _COLUMNS = "To make an input of several columns, list them in tasks.columns.input."
 
 
-async def check(field: str, agent: Agent, rows: Sequence[UnsplitTask], sources: Sources) -> None:
-    """Check an agent's templates, the Secrets of its headers, and each task. `field` is where the spec has it."""
+async def check(
+    field: str, agent: Agent, rows: list[UnsplitTask], sources: Sources, *, closed: bool, spare: Collection[str] = ()
+) -> list[UnsplitTask]:
+    """Check an agent's templates, the Secrets of its headers, and each task. `field` is where the spec has it.
+
+    Return the rows, without those at the places in `spare` that cannot be sent. If `closed`, no fault quotes a row.
+    """
     if (http := agent.http) is None:
-        return
+        return rows
     if http.url and any(placeholders.names_in(urlsplit(http.url).netloc)):
         raise InvalidSpec(f"{field}.http.url: a placeholder can be in its path or query, but not in its host.")
     for where, template in _templates(http):
@@ -38,7 +43,7 @@ async def check(field: str, agent: Agent, rows: Sequence[UnsplitTask], sources: 
     for ref in http.secret_headers.values():
         secret = await sources.consenting(names.SECRET, ref.name, header_secrets.label(http, ref))
         header_secrets.value(secret, ref.key)
-    await asyncio.to_thread(_check_tasks, field, http, rows)
+    return await asyncio.to_thread(_sendable, field, http, rows, spare, closed=closed)
 
 
 def _templates(http: Http) -> Iterator[tuple[str, Json]]:
@@ -63,11 +68,13 @@ def _messages(row: UnsplitTask) -> list[Json]:
     return [*Script.of(row.input).turns, *["Any text,\nof several lines."] * 2 * row.is_simulated]
 
 
-def _check_tasks(field: str, http: Http, rows: Sequence[UnsplitTask]) -> None:
+def _sendable(
+    field: str, http: Http, rows: Sequence[UnsplitTask], spare: Collection[str], *, closed: bool
+) -> list[UnsplitTask]:
     plan = http.plan
     if http.url:
         plan["path"] = service_address.split(service_address.given(http))[1]
-    session = http_task.Session()
+    session, kept, fault = http_task.Session(), [], ""
     for row in rows:
         messages = _messages(row)
         if messages[1:] and not http.converses:
@@ -80,9 +87,15 @@ def _check_tasks(field: str, http: Http, rows: Sequence[UnsplitTask]) -> None:
                 # An id that Hone makes up, like a session, fits anywhere.
                 http_task.request(plan, row.id or "id", [Turn(user=message, reply=None)], session)
         except placeholders.Missing as error:
-            has = found(error.field, row.input) if isinstance(row.input, dict) else _COLUMNS
-            raise BadTask(
-                f"{row.where}: its input has no field {quote(error.field)}, which {field}.http needs. {has}"
-            ) from None
+            has = found(error.field, row.input) if isinstance(row.input, dict) and not closed else _COLUMNS
+            fault = f"{row.where}: its input has no field {quote(error.field)}, which {field}.http needs. {has}"
         except placeholders.Unfit as error:
-            raise BadTask(f"{row.where}: {error}. Change the task, or send that value in {field}.http.body.") from None
+            fault = f"{row.where}: {error}. Change the task, or send that value in {field}.http.body."
+        else:
+            kept.append(row)
+            continue
+        if row.where not in spare:
+            raise BadTask(fault)
+    if not kept:
+        raise BadTask(fault)
+    return kept

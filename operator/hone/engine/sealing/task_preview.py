@@ -37,11 +37,12 @@ def brought(source: Source, pending: Pending, store: Store, tenant: str) -> bool
     return source.inline is not None
 
 
-def preview(row: UnsplitTask, *, readable: bool, hidden_tests: bool) -> Preview:
+def preview(row: UnsplitTask, *, readable: bool, hidden_tests: bool, closed: bool) -> Preview:
+    """Show or describe a row. If `closed`, not even the names in its input are given."""
     expected = _text if readable and not hidden_tests else _form
     return Preview(
         where=shown(row.where),
-        input=_text(readable_input(row)) if readable else _input_form(row),
+        input=_text(readable_input(row)) if readable else _input_form(row, closed=closed),
         conversation=row.conversation,
         expected=None if row.expected in (None, "") else expected(row.expected),
         id=row.id and _text(row.id) if readable else None,
@@ -54,12 +55,12 @@ def _text(value: Json) -> str:
     return cut(as_text(shown_json(value)), _CHARACTERS)
 
 
-def _input_form(row: UnsplitTask) -> str:
+def _input_form(row: UnsplitTask, *, closed: bool) -> str:
     if row.conversation:
         turns, user = Script.of(row.input)
         parts = [count(len(turns), "message")] * bool(turns) + ["a simulated user"] * bool(user)
         return f"(a conversation with {', and then '.join(parts)})"
-    if not isinstance(value := row.input, dict) or not value:
+    if not isinstance(value := row.input, dict) or not value or closed:
         return _form(value)
     return cut(", ".join(f"{quote(name)}: {_form(member)}" for name, member in value.items()), _CHARACTERS)
 

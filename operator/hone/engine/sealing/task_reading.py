@@ -106,9 +106,8 @@ def _corrected(
 
 
 def unusable_corrections(inputs: Inputs, rows: Sequence[UnsplitTask]) -> int:
-    """Count the corrected inputs of which `read` made no task."""
-    corrected = {row.where for each in inputs.sources for row in each.corrections}
-    return len(corrected.difference(row.where for row in rows))
+    """Count the corrected inputs that gave no task."""
+    return len(inputs.corrected.difference(row.where for row in rows))
 
 
 def known_failures(inputs: Inputs) -> set[str]:
@@ -121,8 +120,11 @@ def refuse_leaks(inputs: Inputs, tasks: Sequence[Task]) -> None:
     held = {task.id: (task.workspace, task.tests) for task in tasks if task.split == "holdout"}
     searched = {task.id: task.workspace for task in tasks if task.split in ("train", "validation")}
     for leak in tree_leaks.among(inputs.trees, held, searched) if inputs.trees else ():
+        one, other = f"the task {quote(leak.open)}", f"the held-back task {quote(leak.held)}"
+        if inputs.closed:
+            one, other = "a task", "a held-back task"
         raise Unsafe(
-            f"The workspace of the task {quote(leak.open)} has, in {quote(leak.path)}, the tests or the solution of "
-            f"the held-back task {quote(leak.held)}, so a search could read that task's answer. Give the split holdout "
+            f"The workspace of {one} has, in {quote(leak.path)}, the tests or the solution of "
+            f"{other}, so a search could read that task's answer. Give the split holdout "
             "to every commit that is later than a held-back one, or remove one of the two tasks."
         )

@@ -1,9 +1,12 @@
 import asyncio
 import contextlib
 import gzip
+import io
 import json
+import tarfile
 import tempfile
 import zlib
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -21,6 +24,7 @@ from hone.local.records import folded
 from hone.wire import limits
 from hone.wire.canonical import digest
 from tests import runs, sources
+from tests.engine.execution.test_task_files import HISTORY, trees
 from tests.engine.sealing.test_trace_findings import DECLINED, session
 from tests.runs import BY_HAND, config_map
 from tests.sources import TOKEN, gathered, lines, remote, said, tasks
@@ -277,6 +281,28 @@ async def test_on_a_cluster_no_fault_quotes_a_remote_file(bench, files, spec):
     assert "hush" not in str(raised.value) and "tasks." in str(raised.value)
 
 
+async def test_on_a_cluster_a_dry_run_gives_no_name_from_within_a_remote_value(bench, files):
+    bench.world.settings.clustered = True
+    files.files[PATH] = lines(row | {"facts": {f"hush {n}": n}} for n, row in enumerate(runs.rows()))
+    answers = TASKS | {"columns": {"input": "facts"}}
+    assert "hush" not in (await dry_run(bench, Pending(proofs=[]), tasks=answers)).model_dump_json()
+
+    agent = {"command": ["unused"], "http": {"body": {"question": "$input.none"}}}
+    with pytest.raises(BadInput, match="has no field") as raised:
+        await dry_run(bench, Pending(proofs=[]), tasks=answers, agent=agent)
+    assert "hush" not in str(raised.value)
+
+
+async def test_on_a_cluster_a_leak_between_workspaces_is_refused_without_the_ids(bench, files):
+    bench.world.settings.clustered = True
+    held = runs.row("a", "holdout", id="hush", workspace="old", tests="old-tests")
+    files.files[PATH] = lines([*runs.rows(), held, runs.row("b", "train", id="hush too", workspace="later")])
+    scorer = {"type": "container", "container": {"command": ["unused"], "hiddenTests": "token"}}
+    handle = await bench.start(tasks=TASKS | await trees(bench, HISTORY), generators=BY_HAND, scorer=scorer)
+
+    assert "a search could read" in said(handle) and "hush" not in said(handle)
+
+
 @pytest.mark.parametrize(("proofs", "shown"), [(None, True), ([], False)])
 async def test_a_dry_run_shows_remote_tasks_only_to_a_local_caller(bench, proofs, shown):
     expected = await dry_run(bench, Pending(proofs=proofs), tasks=TASKS)
@@ -316,10 +342,36 @@ async def test_packed_tasks_are_refused_among_the_documents(bench, files):
     assert "holds the run's tasks" in said(handle)
 
 
-async def test_a_replays_secret_is_checked_before_any_spend(bench):
-    replay = {"tasks": tasks(path="../later.csv"), "budget": {"executions": 100}}
+@pytest.mark.parametrize(
+    ("where", "change", "refusal"),
+    [
+        ({"path": "../later.csv"}, {}, "could lead out"),
+        ({"prefix": "later/"}, {}, "HTTPS does not have"),
+        ({"path": "later.csv"}, {"ca.crt": "none"}, "PEM"),
+    ],
+)
+async def test_a_replays_source_is_checked_before_any_spend(bench, files, where, change, refusal):
+    await bench.put(files.secret(**change))
+    replay = {"tasks": tasks(**where), "budget": {"executions": 100}}
 
-    assert "could lead out" in said(await bench.start(live={"type": "replay", "replay": replay}))
+    assert refusal in said(await bench.start(live={"type": "replay", "replay": replay}))
+
+
+async def test_a_bundle_of_authorities_may_have_comments_in_any_language(bench, files):
+    await bench.put(files.secret(**{"ca.crt": "# Főtanúsítvány\n" + files.authority.cert_pem.bytes().decode()}))
+
+    assert (await bench.start(tasks=TASKS)).run
+
+
+@pytest.mark.parametrize("folder", ["absent", "full"])
+async def test_a_fault_of_the_temporary_folder_is_not_blamed_on_the_server(bench, files, monkeypatch, tmp_path, folder):
+    if folder == "full":
+        monkeypatch.setattr(tempfile, "TemporaryFile", partial(open, "/dev/full", "w+b"))
+    else:
+        monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / folder))
+    handle = await bench.start(tasks=TASKS)
+
+    assert handle.status.reason_code == "NotAvailable" and "temporary files" in said(handle)
 
 
 def open_under(folder):
@@ -346,3 +398,26 @@ async def test_digests_follow_the_content_and_leave_nothing_behind(bench, files,
     assert (more_traces["tasks"] == first["tasks"], more_traces["evidence"] == first["evidence"]) == (True, False)
     assert open_under(scratch) == list(scratch.iterdir()) == []
     assert bench.world.store.room(await bench.records.tenant("default")) == room
+
+
+async def test_tasks_that_move_to_another_source_are_a_change(bench, files):
+    both = {"sources": [remote(path="a") | {"split": "train"}, remote(path="b") | {"split": "holdout"}]}
+
+    async def digests(a, b):
+        files.files |= {"/team/a": lines(a), "/team/b": lines(b)}
+        return (await gathered(bench, tasks=both)).digests()
+
+    some, others = runs.rows()[:9], runs.rows()[9:]
+    assert await digests(some, others) != await digests(others, some)
+
+
+async def test_an_archive_that_is_made_again_of_the_same_traces_is_no_change(bench, files):
+    async def digests(mtime):
+        trace, member = lines(session(DECLINED)), tarfile.TarInfo("s.jsonl")
+        member.size, member.mtime = len(trace), mtime
+        with tarfile.open(fileobj=(packed := io.BytesIO()), mode="w") as archive:
+            archive.addfile(member, io.BytesIO(trace))
+        files.files["/team/traces.tar"] = packed.getvalue()
+        return (await gathered(bench, evidence={"sources": [remote(path="traces.tar")]})).digests()
+
+    assert await digests(1) == await digests(2)
