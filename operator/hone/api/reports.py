@@ -60,7 +60,7 @@ class Forecast(Model):
     near_copies: int = 0
     """Inputs that are a near copy of another in the run, and so are grouped with it."""
     unusable_corrections: int | None = None
-    """Corrected inputs that gave no task, since the answer holds a secret or a scorer cannot use it."""
+    """Corrected inputs that gave no task, since the answer holds a secret, or the agent or a scorer cannot use them."""
     look: int = 1
     """Which look at the held-back tasks the run would be, or 0 if it takes none."""
     level: float | None = None

@@ -44,7 +44,7 @@ def _tasks(plan: Forecast) -> str:
     if plan.near_copies:
         text += f" Near copies: {plan.near_copies:,}, each grouped with the task that it repeats."
     if left := plan.unusable_corrections:
-        text += f" Left out: {count(left, 'correction')} with a secret, or with an answer that a scorer cannot use."
+        text += f" Left out: {count(left, 'correction')} with a secret, or that the agent or a scorer cannot use."
     return text
 
 

@@ -22,8 +22,10 @@ _PIECE = 64
 _LONGEST_WHOLE = 2000
 _LONGEST_LABEL = 80
 _MARKED_WORDS = 4
+# A comma or a semicolon with no space after it ends a cell. With one, it is prose.
+_CELLS = (r"[^\n\t:|]+", r"[^\n,;]+(?:[,;] [^\n,;]*)*")
 _SET_APART = tuple(
-    map(re.compile, (r"(?s).+", r".+", r"[^\n\"`]+", r"[^\n']+", r"[^\n\t:|]+", r"(?<![^\n.!?:])[^\n.!?:]+\?"))
+    map(re.compile, (r"(?s).+", r".+", r"[^\n\"`]+", r"[^\n']+", *_CELLS, r"(?<![^\n.!?:])[^\n.!?:]+\?"))
 )
 _CLAUSE = re.compile(r"[^\n,;:|\"]+")
 _CODE_NAME = re.compile(r"[^\W\d]+(?:[-./:][^\W\d]+)*")

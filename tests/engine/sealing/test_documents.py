@@ -129,6 +129,14 @@ def test_a_held_back_question_is_taken_out_of_a_document_and_its_answer_stays(as
     assert without_held_back([page], tasks) == [page | {"text": f"Returns\n{ANSWER}"}]
 
 
+@pytest.mark.parametrize("separator", [",", ";", "\t", " | "])
+@pytest.mark.parametrize("cells", [("talk to sales", "sales", "g1"), ("g1", "talk to sales", "sales")])
+def test_a_short_held_back_task_is_taken_out_of_a_table_but_not_out_of_prose(cells, separator):
+    prose = "If they ask for a quote, talk to sales, or write to us.\n"
+    page = {"source": "copy.csv", "text": f"{separator.join(cells)}\n{prose}", "date": None}
+    assert without_held_back([page], [task("t", input="talk to sales", expected="sales")]) == [page | {"text": prose}]
+
+
 def test_a_document_is_not_named_by_a_held_back_question():
     page = {"source": QUESTION, "text": ANSWER, "date": None}
     assert without_held_back([page], [task("t", input=QUESTION)]) == [page | {"source": "document-1"}]

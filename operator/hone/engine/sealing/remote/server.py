@@ -89,9 +89,8 @@ class Server:
                     fault = f"answered {got.status}"
             except http.NoAnswer as error:
                 if error.untrusted:
-                    raise self._fault(
-                        what, f"has a certificate that is not trusted. Put its authority's in the key {AUTHORITY}."
-                    ) from None
+                    way_out = f"If it is in date and names this host, put its authority's in the key {AUTHORITY}."
+                    raise self._fault(what, f"has a certificate that is not trusted. {way_out}") from None
                 fault = f"gave no whole answer ({error})"
         raise self._fault(
             what, f"{fault}, in {1 + len(PAUSES)} tries. Check that it is up, and that Hone can reach it."
