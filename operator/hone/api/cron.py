@@ -9,7 +9,7 @@ from functools import cache
 
 from cronsim import CronSim, CronSimError
 
-from hone.api.errors import found, quote
+from hone.api.errors import meant, quote
 
 MACROS = {
     "@yearly": "0 0 1 1 *",
@@ -39,8 +39,7 @@ class Cron:
     def parse(cls, schedule: str, zone: str) -> "Cron":
         """Read a schedule and its time zone. Raises ValueError, with a message for the user."""
         if zone not in _zones():
-            _, _, close = found(zone, _zones()).partition(" Did you")
-            hint = f". Did you{close}" if close else ", such as Europe/Paris"
+            hint = f". {close}" if (close := meant(zone, _zones())) else ", such as Europe/Paris"
             raise ValueError(f"timeZone {quote(zone)} is not a name in the tz database{hint}")
         fields = MACROS.get(schedule.strip(), schedule).replace("?", "*").split()
         if len(fields) != 5:

@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from hone.api.masking import shown
 
@@ -131,8 +131,13 @@ def found(wanted: str, names: Iterable[str]) -> str:
     """Say what there is instead of `wanted`, and which of it was probably meant."""
     known = list(names)
     listed = ", ".join(quote(name) for name in known[:20]) + (", …" if len(known) > 20 else "")
+    return f"Found: {listed or 'nothing'}. {meant(wanted, known)}".rstrip()
+
+
+def meant(wanted: str, known: Sequence[str]) -> str:
+    """Ask whether the nearest name was meant. It is empty if none is near."""
     close = difflib.get_close_matches(wanted[:253], [name[:253] for name in known[:1000]], n=1)
-    return f"Found: {listed or 'nothing'}." + (f" Did you mean {quote(close[0])}?" if close else "")
+    return f"Did you mean {quote(close[0])}?" if close else ""
 
 
 def cut(text: str, limit: int) -> str:

@@ -1,10 +1,11 @@
 """Proposal: a candidate that passed every gate, with its figures, awaiting a person."""
 
+from datetime import datetime
 from typing import Annotated, Literal
 
 from pydantic import Field
 
-from hone.api.base import Count, Digest, Gate, Message, Model, Name, Rule, Status, TargetRef, Time, Word
+from hone.api.base import Count, Digest, Gate, Message, Model, Name, Rule, Status, TargetRef, Time, Word, seconds
 from hone.api.canary import CanaryRecord
 from hone.api.figures import Figures
 from hone.api.findings import FINDINGS, Coverage, Finding
@@ -142,6 +143,11 @@ class ProposalStatus(Status):
 
     def has_copied(self, review: Review) -> bool:
         return bool(self.reviews) and self.reviews[-1].model_dump(exclude={"time"}) == review.model_dump()
+
+    def has_expired(self, sealed: Sealed, now: datetime) -> bool:
+        """Whether its latest review, an approval, is too old to be used."""
+        age = now - datetime.fromisoformat(self.reviews[-1].time)
+        return age.total_seconds() > seconds(sealed.activation.expires_after)
 
     def state_after(self, review: Review | None) -> ProposalState:
         """Where the Proposal stands, if that is its latest review."""

@@ -9,6 +9,10 @@ def epoch(time: str) -> float:
     return datetime.fromisoformat(time).timestamp()
 
 
+def from_epoch(seconds: float) -> datetime:
+    return datetime.fromtimestamp(seconds, UTC)
+
+
 def timestamp(time: datetime) -> str:
     """Write a time in UTC as Kubernetes does."""
     return time.strftime("%Y-%m-%dT%H:%M:%SZ")

@@ -19,13 +19,12 @@ from hone.engine.activation import canary_comparison, canary_health, canary_pods
 from hone.engine.activation.authorization import OUTCOMES, Apply, Refusal, Wait, WriteRequest
 from hone.engine.activation.canary_pods import Copy
 from hone.engine.activation.canary_traffic import Scope
-from hone.engine.activation.live_comparison import timestamp
 from hone.engine.activation.target_write import TargetWriter
 from hone.engine.targets.canary_copies import SIDES, Original, share
 from hone.engine.targets.write_journal import revert_command
 from hone.engine.world import World
 from hone.measure.comparison import rounded
-from hone.ports.clock import epoch
+from hone.ports.clock import epoch, from_epoch, precise_timestamp
 from hone.ports.records import Key, Refused
 from hone.profiles.profile import Profile
 from hone.reconcile import proposal
@@ -222,7 +221,7 @@ class _Trial:
         if canary.state == "starting" and (waiting := changed.waiting or control.waiting):
             canary.message = f"The copies are starting. {waiting}"
         elif canary.state == "starting":
-            canary.state, canary.start = "measuring", timestamp(now + self.delay)
+            canary.state, canary.start = "measuring", precise_timestamp(from_epoch(now + self.delay))
             canary.message = f"Measuring starts at {canary.start}."
         elif now > (start := epoch(canary.start or "")):
             scope = Scope(changed.name, control.name, canary.original_pods, start, min(now, deadline))

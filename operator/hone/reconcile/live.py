@@ -10,7 +10,7 @@ from hone.api.proposal import ProposalSpec, Sealed
 from hone.api.reasons import LiveReason
 from hone.api.run import RunSpec, RunStatus
 from hone.engine.activation import guards, live_comparison, yardstick_update
-from hone.engine.activation.live_comparison import Windows, timestamp
+from hone.engine.activation.live_comparison import Windows
 from hone.engine.activation.prometheus import NoData
 from hone.engine.notifications import messages
 from hone.engine.phases import replay
@@ -20,7 +20,7 @@ from hone.engine.runtime.run import Damaged
 from hone.engine.runtime.settings import Settings
 from hone.engine.targets.write_journal import Journal
 from hone.measure.live import verdict
-from hone.ports.clock import epoch
+from hone.ports.clock import epoch, from_epoch, precise_timestamp
 from hone.ports.records import Records, Refused
 from hone.ports.store import Store
 from hone.reconcile.applied import Applied
@@ -117,7 +117,7 @@ def _start(status: ActivationStatus, live: LiveStatus, spec: Live, now: float) -
         live.message = f'Waiting for {late.kind} "{late.name}" to roll.'
         return None
     start = max([written, *(epoch(each.finished_at or "") for each in restarts)]) + seconds(spec.initial_delay)
-    live.start = timestamp(start)
+    live.start = precise_timestamp(from_epoch(start))
     return start
 
 

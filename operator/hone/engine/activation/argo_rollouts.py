@@ -6,11 +6,10 @@ template. With restartAt, Argo's controller evicts each pod that is older.
 
 import math
 from collections.abc import Sequence
-from datetime import UTC, datetime
 
 from hone.api.names import Object
 from hone.engine.activation import workloads
-from hone.ports.clock import Clock, epoch
+from hone.ports.clock import Clock, epoch, from_epoch, timestamp
 
 
 def moment(written: str) -> int:
@@ -23,7 +22,7 @@ def asked_to_restart(rollout: Object, written: str, clock: Clock) -> Object | No
     wanted, present = moment(written), rollout["spec"].get("restartAt")
     if present and wanted <= epoch(present) <= max(wanted, clock.now().timestamp()):
         return None
-    at = datetime.fromtimestamp(wanted, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    at = timestamp(from_epoch(wanted))
     return rollout | {"spec": rollout["spec"] | {"restartAt": at}}
 
 

@@ -5,7 +5,7 @@ from typing import Protocol
 
 from hone.api import names
 from hone.api.activation import ActivationOutcome, ActivationSpec, ActivationStatus, Effect
-from hone.api.base import TargetRef, seconds
+from hone.api.base import TargetRef
 from hone.api.errors import found, quote
 from hone.api.live import Workload
 from hone.api.names import Object
@@ -14,6 +14,7 @@ from hone.api.reasons import Reason, Why
 from hone.engine.activation import admission_trust
 from hone.engine.proof.verify import run_of, verify
 from hone.engine.runtime.registry import Runs
+from hone.engine.search import rejections
 from hone.engine.targets import deployed_agent
 from hone.engine.targets.write_journal import Journal, JournalEntry, apply_key, backup_name, revert_key
 from hone.ports.admission import Admission
@@ -87,18 +88,14 @@ class Apply(WriteRequest):
 
     async def authorize(self, records: Reader, runs: Runs, clock: Clock) -> None:
         sealed, approved_at = self.spec.sealed, self.status.reviews[-1].time
-        if clock.since(approved_at) > seconds(sealed.activation.expires_after):
+        if self.status.has_expired(sealed, clock.now()):
             lifetime = sealed.activation.expires_after
             raise Refusal(
                 "ApprovalExpired",
                 f"The approval of {approved_at} was good for {lifetime}. Run again, and approve the new Proposal.",
             )
-        for other in await records.find(names.PROPOSAL, self.proposal["metadata"]["namespace"]):
-            theirs, lifted = other["spec"]["sealed"], names.label(other, names.RECONSIDER) == "true"
-            if (theirs["target"]["name"], theirs["candidateDigest"]) == (
-                self.target.name,
-                sealed.candidate_digest,
-            ) and not lifted:
+        for other in await rejections.binding(records, self.proposal["metadata"]["namespace"], self.target.name):
+            if other["spec"]["sealed"]["candidateDigest"] == sealed.candidate_digest:
                 _refuse_if_stopped(other)
         if moved := await deployed_agent.moved(sealed, self.proposal["metadata"]["namespace"], records):
             words = moved.message.removesuffix(f" {moved.command}") if moved.command else moved.message

@@ -3,9 +3,9 @@
 import asyncio
 import contextlib
 import math
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
 from functools import partial
 
 from hone.api.activation import ActivationStatus
@@ -21,17 +21,13 @@ from hone.measure import live as statistics
 from hone.measure.comparison import points
 from hone.measure.live import WINDOWS, Counts, Cycle, Estimate
 from hone.observe.feedback import effective
-from hone.ports.clock import Clock, epoch, precise_timestamp
+from hone.ports.clock import Clock, epoch
 from hone.ports.records import Reader
 from hone.ports.store import Store
 
 Span = tuple[float, float]
 
 _NOT_RANDOMIZED = "The comparison is not randomized: whatever else changed at the time is in it too."
-
-
-def timestamp(seconds_since_1970: float) -> str:
-    return precise_timestamp(datetime.fromtimestamp(seconds_since_1970, UTC))
 
 
 @dataclass(frozen=True)
@@ -82,9 +78,6 @@ class LiveSample:
     cycle: Cycle | None
     guards: Sequence[GuardStatus] = ()
 
-    def has(self, least: int) -> bool:
-        return min(self.before.total, self.after.total) >= least
-
 
 async def from_prometheus(
     spec: Live, known: LiveStatus, windows: Windows, namespace: str, records: Reader, clock: Clock
@@ -123,18 +116,20 @@ async def from_prometheus(
 
 
 def _judged(guard: Guard, sample: LiveSample, spec: Live) -> GuardStatus:
-    rise = _rate_change(sample, spec) if guard.rate else None
-    if guard.mean and sample.has(spec.min_samples):
-        before = statistics.baselines(sample.before, sample.cycle, spec.min_samples, math.inf)
-        rise = statistics.change_of_mean(before, sample.after, sample.drift, guard.margin, guards.tail(spec))
+    rise = _change(sample, spec, guard)
     return guards.judged(guard, sample.before, sample.after, rise).model_copy(update={"drift": sample.drift})
 
 
-def _rate_change(sample: LiveSample, spec: Live) -> Estimate | None:
-    if not sample.has(spec.min_samples):
+def _change(sample: LiveSample, spec: Live, guard: Guard | None = None) -> Estimate | None:
+    """Return the change of the measure, or of this guard, or None if there are too few samples."""
+    if min(sample.before.total, sample.after.total) < spec.min_samples:
         return None
-    before = statistics.baselines(sample.before, sample.cycle, spec.min_samples)
-    return statistics.change_of_rate(before, sample.after, sample.drift, guards.tail(spec))
+    baselines = partial(statistics.baselines, sample.before, sample.cycle, spec.min_samples)
+    if guard and guard.mean:
+        return statistics.change_of_mean(
+            baselines(math.inf), sample.after, sample.drift, guard.margin, guards.tail(spec)
+        )
+    return statistics.change_of_rate(baselines(), sample.after, sample.drift, guards.tail(spec))
 
 
 async def from_feedback(
@@ -143,27 +138,27 @@ async def from_feedback(
     """Sample the feedback scores. They are read afresh each time, since one can be retracted."""
     assert status.target is not None
     log = feedback.log(await records.tenant(namespace), status.target, store)
-    events = await asyncio.to_thread(effective, log)
-    old, new = (_scores(events, digest) for digest in (status.before_digest, status.after_digest))
+    scores = _scores(await asyncio.to_thread(effective, log))
+    old, new = (scores.get(digest, []) for digest in (status.before_digest, status.after_digest))
     if not old and not new:
         raise NoData("No public score names either profile's digest. One that is assumed or absent does not count.")
     # The digest tells the profiles apart, so the baseline need not be cut at an earlier write.
     spans = [(windows.written - windows.length, windows.written), *windows.before()[1:]]
     past = [_within(old, *span) for span in spans]
     # The cycle is the traffic's, whichever profile served it.
-    cycle = Cycle(*(_within(_scores(events), *each) for each in hours)) if (hours := windows.cycle(now)) else None
+    served = [each for own in scores.values() for each in own]
+    cycle = Cycle(*(_within(served, *each) for each in hours)) if (hours := windows.cycle(now)) else None
     after = _within(new, windows.start, windows.end)
     return LiveSample(past[0], after, statistics.drift(past, spec.min_samples), cycle)
 
 
-def _scores(events: Iterable[FeedbackEvent], digest: str | None = None) -> list[tuple[float, float]]:
-    """Return the time and value of each score that names its profile, or that names this one."""
-    return [
-        (epoch(event.time), said.score)
-        for event in events
-        if (said := event.feedback) and said.score is not None and said.digest and not said.digest_assumed
-        if digest in (None, said.digest)
-    ]
+def _scores(events: Iterable[FeedbackEvent]) -> dict[str | None, list[tuple[float, float]]]:
+    """Return the time and value of each score that names its profile, by that profile's digest."""
+    scores: defaultdict[str | None, list[tuple[float, float]]] = defaultdict(list)
+    for event in events:
+        if (said := event.feedback) and said.score is not None and said.digest and not said.digest_assumed:
+            scores[said.digest].append((epoch(event.time), said.score))
+    return scores
 
 
 def _within(scores: Iterable[tuple[float, float]], start: float, end: float) -> Counts:
@@ -173,7 +168,7 @@ def _within(scores: Iterable[tuple[float, float]], start: float, end: float) -> 
 
 def record(live: LiveStatus, sample: LiveSample, spec: Live) -> None:
     live.baseline, live.current = guards.rate(sample.before), guards.rate(sample.after)
-    live.drift, live.guards, found = sample.drift, list(sample.guards), _rate_change(sample, spec)
+    live.drift, live.guards, found = sample.drift, list(sample.guards), _change(sample, spec)
     live.delta, live.interval = found or (None, None)
     if found:
         live.history = remembered(live.history, LivePoint(samples=int(sample.after.total), **found._asdict()))

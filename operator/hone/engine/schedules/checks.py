@@ -2,7 +2,6 @@
 
 from datetime import datetime
 
-from hone.api.base import seconds
 from hone.api.names import Object
 from hone.api.proposal import ProposalSpec, ProposalStatus
 from hone.api.reasons import Why
@@ -42,8 +41,7 @@ def open_proposal(proposal: Object | None, now: datetime) -> Why | None:
         )
     if status.state != "approved" or status.holds("Stale") or (status.canary and status.canary.state == "aborted"):
         return None
-    usable = seconds(ProposalSpec.model_validate(proposal["spec"]).sealed.activation.expires_after)
-    expired = (now - datetime.fromisoformat(status.reviews[-1].time)).total_seconds() > usable
+    expired = status.has_expired(ProposalSpec.model_validate(proposal["spec"]).sealed, now)
     if expired and not (status.canary and status.canary.state == "running"):
         return None
     return Why("AwaitingReview", f'Proposal "{name}" is approved and not yet written. To see what it waits for:', show)

@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from datetime import UTC, datetime
+from datetime import datetime
 from decimal import Decimal
 
 from hone.api.base import seconds
@@ -12,7 +12,7 @@ from hone.api.reasons import Why
 from hone.api.run import RunStatus, Use
 from hone.api.schedule import CHARGES, LIMITS, Charge, PeriodBudget
 from hone.metering.prices import money
-from hone.ports.clock import epoch, timestamp
+from hone.ports.clock import epoch, from_epoch, timestamp
 
 # Without a budget the charges are still kept, so that one which is added later counts them.
 _KEPT = "744h"
@@ -50,7 +50,7 @@ def current(charges: Sequence[Charge], budget: PeriodBudget | None, now: datetim
     step, slices = math.ceil(max(period, last - first) / (CHARGES - 10)), defaultdict(list)
     for each in kept:
         slices[math.ceil(_time(each) / step) * step].append(each)
-    return [Charge(time=_stamp(end), **dict(total(members))) for end, members in sorted(slices.items())]
+    return [Charge(time=timestamp(from_epoch(end)), **dict(total(members))) for end, members in sorted(slices.items())]
 
 
 def refusal(charges: Sequence[Charge], budget: PeriodBudget | None, wanted: Use) -> Why | None:
@@ -62,7 +62,7 @@ def refusal(charges: Sequence[Charge], budget: PeriodBudget | None, wanted: Use)
     return Why(
         "BudgetSpent",
         f"Runs have used {used:,f} of the {limit:,f} that budget.{name} allows in {budget.period}, and one more may "
-        f"take {needed:,f}. It fits from {_stamp(_time(freeing) + seconds(budget.period))}. "
+        f"take {needed:,f}. It fits from {timestamp(from_epoch(_time(freeing) + seconds(budget.period)))}. "
         "To run sooner, raise the schedule's budget or lower the template's.",
     )
 
@@ -75,7 +75,3 @@ def _exceeded(uses: Sequence[Use], budget: PeriodBudget) -> str | None:
 
 def _time(charge: Charge) -> float:
     return epoch(charge.time)
-
-
-def _stamp(time: float) -> str:
-    return timestamp(datetime.fromtimestamp(time, UTC))

@@ -9,6 +9,7 @@ import json
 
 from hone.api import names
 from hone.api.base import Gate
+from hone.api.names import Object
 from hone.api.proposal import ProposalSpec, ProposalStatus, Sealed
 from hone.engine.runtime.registry import Runs
 from hone.engine.runtime.run import Damaged, Run
@@ -25,13 +26,19 @@ def are_known(run: Run) -> bool:
     return run.store.document(_DOCUMENT, "") is not None
 
 
+async def binding(records: Reader, namespace: str, target: str) -> list[Object]:
+    """List a target's Proposals, apart from those whose fate a reviewer has lifted."""
+    return [
+        each
+        for each in await records.find(names.PROPOSAL, namespace)
+        if each["spec"]["sealed"]["target"]["name"] == target and names.label(each, names.RECONSIDER) != "true"
+    ]
+
+
 async def read(run: Run, records: Reader, runs: Runs) -> None:
     """Work out which profiles would repeat a rejected change to the run's target, and keep that for `gate`."""
     barred: dict[str, str] = {}
-    for obj in await records.find(names.PROPOSAL, run.ref.namespace):
-        lifted = names.label(obj, names.RECONSIDER) == "true"
-        if lifted or obj["spec"]["sealed"]["target"]["name"] != run.manifest.target.name:
-            continue
+    for obj in await binding(records, run.ref.namespace, run.manifest.target.name):
         spec, name = ProposalSpec.model_validate(obj["spec"]), obj["metadata"]["name"]
         if fate := _FATES.get(ProposalStatus.model_validate(obj.get("status", {})).state_after(spec.review)):
             earlier = runs.get(spec.sealed.run_uid)
