@@ -17,6 +17,10 @@ TRIES = 5
 """How often a trial may meet a fault that is not the agent's, in one lane, before it is left without a score."""
 
 
+class Unavailable(Exception):
+    """The store's database cannot be reached for now. Whether a write that was under way took effect is not known."""
+
+
 class RunRef(NamedTuple):
     tenant: str
     uid: str
@@ -254,6 +258,9 @@ class Store(Protocol):
     @property
     def secret(self) -> bytes:
         """The key that signs the credentials of lanes."""
+
+    def check(self) -> None:
+        """Raise Unavailable unless the store answers."""
 
     def create(
         self,

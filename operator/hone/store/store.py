@@ -42,6 +42,9 @@ class SqliteStore:
     def close(self) -> None:
         self._opened.close()
 
+    def check(self) -> None:
+        self._database.value("SELECT 1 FROM settings")
+
     def create(
         self,
         ref: RunRef,
