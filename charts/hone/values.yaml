@@ -23,7 +23,30 @@ sandbox:
 # OpenShift is recognised without this.
 assignedUserIds: false
 
-# The store. Without a volume, evidence is lost with the pod and applying is off.
+# More than one replica needs `database`.
+replicas: 1
+
+# Keep the store in PostgreSQL instead of on a volume. This names a Secret in the release's namespace, and its key
+# that holds a URL such as postgresql://USER:PASSWORD@HOST/DATABASE.
+database:
+  urlSecret:
+    name: ""
+    key: url
+
+# The Deployment's strategy with `database`. Empty gives rolling updates wherever Helm can see the cluster, and so
+# can tell that no pod on SQLite is left. `helm template` and Argo CD cannot: there, set {type: RollingUpdate} after the move.
+strategy: {}
+
+log:
+  level: info  # debug, info, warning or error
+  format: text  # text or json
+
+# TLS for the gateway and the API. Hone issues and rotates its own certificate, unless secretName names yours.
+tls:
+  enabled: true
+  secretName: ""
+
+# The store's volume, which `database` makes needless. With neither, evidence is lost with the pod and applying is off.
 persistence:
   enabled: true
   size: 25Gi

@@ -15,6 +15,18 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{ .Values.image.repository }}:{{ .Values.image.tag }}
 {{- end }}
 
+{{- /*
+`helm upgrade --reuse-values` takes even the defaults from the earlier release. So a value that was added since may be
+absent, and each template that reads one repeats its default. These two give "true" or nothing.
+*/}}
+{{- define "hone.tls" -}}
+{{ if dig "enabled" true (.Values.tls | default dict) }}true{{ end }}
+{{- end }}
+
+{{- define "hone.database" -}}
+{{ if ((.Values.database).urlSecret).name }}true{{ end }}
+{{- end }}
+
 {{- define "hone.policies" -}}
 ["hone-proposals", "hone-runs", "hone-activations", "hone-reapplying", "hone-journal"]
 {{- end }}

@@ -1,3 +1,5 @@
+{{- $database := include "hone.database" . }}
+{{- $volume := and .Values.persistence.enabled (not $database) -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -5,14 +7,15 @@ metadata:
   namespace: {{ .Release.Namespace }}
   labels: {{- include "hone.labels" . | nindent 4 }}
 spec:
-  # One process holds the lock on the store.
-  replicas: 1
-  strategy: {type: Recreate}
+  replicas: {{ include "hone.replicas" . }}
+  strategy: {{ include "hone.strategy" . }}
   selector:
     matchLabels: {{- include "hone.selector" . | nindent 6 }}
   template:
     metadata:
-      labels: {{- include "hone.selector" . | nindent 8 }}
+      labels:
+        {{- include "hone.selector" . | nindent 8 }}
+        hone.dev/store: {{ if $database }}postgresql{{ else }}sqlite{{ end }}
     spec:
       serviceAccountName: hone
       enableServiceLinks: false
@@ -39,26 +42,40 @@ spec:
             - {name: HONE_IMAGE_PULL_POLICY, value: {{ .Values.image.pullPolicy | quote }}}
             # kopf would otherwise look up a user name, which the image does not have.
             - {name: POD_ID, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
+            - {name: HONE_POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
+            - {name: HONE_POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
             - {name: HONE_SERVICE, value: hone}
             - {name: HONE_SELECTOR, value: {{ include "hone.selector" . | fromYaml | toJson | quote }}}
             {{- if .Values.confined }}
             - {name: HONE_NAMESPACES, value: {{ join " " .Values.namespaces | quote }}}
             {{- end }}
             - {name: HONE_STORE, value: /var/lib/hone}
-            - {name: HONE_STORE_PERSISTENT, value: {{ .Values.persistence.enabled | quote }}}
+            - {name: HONE_STORE_PERSISTENT, value: {{ or $database .Values.persistence.enabled | quote }}}
+            {{- if $database }}
+            - name: HONE_DATABASE_URL
+              valueFrom:
+                secretKeyRef:
+                  name: {{ .Values.database.urlSecret.name | quote }}
+                  key: {{ .Values.database.urlSecret.key | default "url" | quote }}
+            {{- end }}
+            - {name: HONE_LOG_LEVEL, value: {{ (.Values.log).level | default "info" | quote }}}
+            - {name: HONE_LOG_FORMAT, value: {{ (.Values.log).format | default "text" | quote }}}
+            - {name: HONE_TLS, value: {{ include "hone.tls" . | default "false" | quote }}}
+            - {name: HONE_TLS_SECRET, value: {{ (.Values.tls).secretName | default "" | quote }}}
             - {name: HONE_RETENTION, value: {{ .Values.retention | quote }}}
             - {name: HONE_APPLY, value: {{ .Values.apply.enabled | quote }}}
             - {name: HONE_YARDSTICK, value: {{ .Values.yardstick.enabled | quote }}}
             - {name: HONE_REQUIRE_NETWORK_POLICY, value: {{ .Values.sandbox.requireNetworkPolicy | quote }}}
             - {name: HONE_ASSIGNED_USER_IDS, value: {{ .Values.assignedUserIds | default false | quote }}}
+          {{- if .Values.maintenance }}
+          # It names no port, so the Service sends it nothing. A sandbox would take its refusal for an enforced NetworkPolicy.
+          command: [python, -c, "import signal; signal.signal(signal.SIGTERM, lambda *_: None); signal.pause()"]
+          {{- else }}
           ports:
             - {name: gateway, containerPort: 8080}
             - {name: api, containerPort: 8081}
             - {name: probe, containerPort: 8082}
             - {name: metrics, containerPort: 9090}
-          {{- if .Values.maintenance }}
-          command: [python, -c, "import signal; signal.signal(signal.SIGTERM, lambda *_: None); signal.pause()"]
-          {{- else }}
           startupProbe:
             httpGet: {path: /healthz, port: metrics}
             periodSeconds: 1
@@ -81,7 +98,7 @@ spec:
       volumes:
         - {name: tmp, emptyDir: {}}
         - name: store
-          {{- if .Values.persistence.enabled }}
+          {{- if $volume }}
           persistentVolumeClaim: {claimName: {{ .Values.persistence.existingClaim | default "hone" | quote }}}
           {{- else }}
           emptyDir: {}
@@ -96,10 +113,10 @@ metadata:
 spec:
   selector: {{- include "hone.selector" . | nindent 4 }}
   ports:
-    - {name: gateway, port: 8080}
-    - {name: api, port: 8081}
-    - {name: probe, port: 8082}
-    - {name: metrics, port: 9090}
+    - {name: gateway, port: 8080, targetPort: gateway}
+    - {name: api, port: 8081, targetPort: api}
+    - {name: probe, port: 8082, targetPort: probe}
+    - {name: metrics, port: 9090, targetPort: metrics}
 ---
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
@@ -116,11 +133,16 @@ spec:
         - namespaceSelector: {}
           podSelector:
             matchExpressions: [{key: hone.dev/lane, operator: Exists}]
+        {{- if $database }}
+        # A replica forwards a run's requests to the one that owns the run.
+        - podSelector:
+            matchLabels: {{- include "hone.selector" . | nindent 14 }}
+        {{- end }}
       ports: [{port: 8080}]
     # The API server and Prometheus have no labels to select by. The probe's port must be open here:
     # a sandbox that cannot reach it has then been stopped by its own policy.
     - ports: [{port: 8081}, {port: 8082}, {port: 9090}]
-{{- if and .Values.persistence.enabled (not .Values.persistence.existingClaim) }}
+{{- if and $volume (not .Values.persistence.existingClaim) }}
 ---
 apiVersion: v1
 kind: PersistentVolumeClaim
@@ -128,7 +150,8 @@ metadata:
   name: hone
   namespace: {{ .Release.Namespace }}
   labels: {{- include "hone.labels" . | nindent 4 }}
-  annotations: {helm.sh/resource-policy: keep}
+  # It outlasts an uninstall, and a move to PostgreSQL.
+  annotations: {helm.sh/resource-policy: keep, argocd.argoproj.io/sync-options: Prune=false}
 spec:
   accessModes: [ReadWriteOnce]
   {{- with .Values.persistence.storageClass }}
