@@ -6,7 +6,7 @@ import base64
 import pytest
 
 from hone.api import names
-from hone.ports.records import Conflict, Key, Refused
+from hone.ports.records import Conflict, Deposed, Key, Refused, fenced
 
 DIGEST = "sha256:" + "0" * 64
 
@@ -193,3 +193,19 @@ class RecordsContract:
     async def test_a_namespace_is_one_tenant(self, records, namespace):
         tenant = await records.tenant(namespace)
         assert tenant == await records.tenant(namespace) != await records.tenant("default")
+
+    async def test_behind_a_fence_only_the_holder_writes_and_anyone_reads(self, records, namespace):
+        with fenced(lambda: True):
+            made = await records.create(candidate(namespace))
+        writes = {
+            records.create: config_map(namespace),
+            records.replace: with_metadata(made, labels={"a": "b"}),
+            records.replace_status: with_status(made, observedGeneration=1),
+            records.delete: made,
+        }
+        with fenced(lambda: False):
+            for write, obj in writes.items():
+                with pytest.raises(Deposed):
+                    await write(obj)
+            assert await records.get(*Key.of(made)) == made
+        await records.create(config_map(namespace))

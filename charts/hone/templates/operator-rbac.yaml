@@ -74,6 +74,9 @@ metadata:
   labels: {{- include "hone.labels" $ | nindent 4 }}
 rules:
   - {apiGroups: [""], resources: [services], resourceNames: [hone], verbs: [get]}
+  # The replicas elect their leader on one Lease. RBAC cannot limit `create` to a name.
+  - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [hone], verbs: [get, update]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

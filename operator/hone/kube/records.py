@@ -11,9 +11,9 @@ from hone.api.kinds import KINDS
 from hone.api.names import Object
 from hone.kube.client import Absent, Client
 from hone.ports.clock import Clock
-from hone.ports.records import Conflict, Key, Refused, Unreachable
+from hone.ports.records import Conflict, Key, Refused, Unreachable, check_fence
 
-JOB, POD, NETWORK_POLICY, NAMESPACE = "Job", names.POD, names.NETWORK_POLICY, "Namespace"
+JOB, POD, NETWORK_POLICY, NAMESPACE, LEASE = "Job", names.POD, names.NETWORK_POLICY, "Namespace", "Lease"
 
 _RESOURCES = {
     **{kind.name: (names.API_VERSION, kind.plural) for kind in KINDS.values()},
@@ -25,6 +25,7 @@ _RESOURCES = {
     "PodTemplate": ("v1", "podtemplates"),
     names.ROLLOUT: ("argoproj.io/v1alpha1", "rollouts"),
     names.AUTOSCALER: ("autoscaling/v2", "horizontalpodautoscalers"),
+    LEASE: ("coordination.k8s.io/v1", "leases"),
     JOB: ("batch/v1", "jobs"),
     NETWORK_POLICY: ("networking.k8s.io/v1", "networkpolicies"),
     "RoleBinding": ("rbac.authorization.k8s.io/v1", "rolebindings"),
@@ -73,6 +74,7 @@ class KubeRecords:
             query["continue"] = page["metadata"]["continue"]
 
     async def create(self, obj: Object) -> Object:
+        check_fence()
         try:
             return await self._client.call("POST", path(obj["kind"], obj["metadata"]["namespace"]), obj)
         except Absent as error:
@@ -88,6 +90,7 @@ class KubeRecords:
         # Without a version, the API server would overwrite a ConfigMap unconditionally.
         if not obj["metadata"].get("resourceVersion"):
             raise Conflict("It was not read first.")
+        check_fence()
         try:
             return await self._client.call("PUT", where, obj)
         except Absent as error:
@@ -95,6 +98,7 @@ class KubeRecords:
 
     async def delete(self, obj: Object) -> None:
         guard = {name: obj["metadata"][name] for name in ("uid", "resourceVersion") if name in obj["metadata"]}
+        check_fence()
         with contextlib.suppress(Absent):
             await self._client.call(
                 "DELETE", path(*Key.of(obj)), {"propagationPolicy": "Background", "preconditions": guard}

@@ -17,7 +17,7 @@ from hone.api.names import Object
 from hone.api.objects import GENERATED_SUFFIX, describe, validate, validate_update
 from hone.local.disk_reserve import Spare
 from hone.ports.clock import Clock
-from hone.ports.records import Conflict, Key, Refused
+from hone.ports.records import Conflict, Key, Refused, check_fence
 from hone.store.database import Database
 
 T = TypeVar("T")
@@ -136,6 +136,8 @@ class LocalRecords:
         return stored
 
     def _transact(self, steps: Callable[[], T], *, synced: bool = True) -> T:
+        check_fence()
+
         def attempt() -> T:
             with self._database.transaction(synced=synced):
                 return steps()

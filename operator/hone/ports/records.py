@@ -1,6 +1,8 @@
 """Records: where resources live."""
 
-from collections.abc import Mapping
+import contextlib
+from collections.abc import Callable, Iterator, Mapping
+from contextvars import ContextVar
 from typing import NamedTuple, Protocol
 
 from hone.api.errors import BadInput
@@ -31,6 +33,36 @@ class Unreachable(Exception):
 
 class OperatorUnreachable(Unreachable):
     """The API server answers, and the operator behind it does not."""
+
+
+class Deposed(Unreachable):
+    """This replica no longer holds the right to make the write, so it was not sent.
+
+    It is a kind of Unreachable because no reconciler draws a conclusion from that.
+    """
+
+
+_held: ContextVar[Callable[[], bool]] = ContextVar("held", default=lambda: True)
+
+
+@contextlib.contextmanager
+def fenced(held: Callable[[], bool]) -> Iterator[None]:
+    """Make each write in this block, and in the tasks that it starts, raise Deposed unless `held()` is true.
+
+    An inner fence replaces an outer one. A process can be paused just after the check, so a write that must never
+    land late also needs a precondition that the API server checks.
+    """
+    token = _held.set(held)
+    try:
+        yield
+    finally:
+        _held.reset(token)
+
+
+def check_fence() -> None:
+    """Raise Deposed if a write may not be sent now. Implementations of Records call it before each sending."""
+    if not _held.get()():
+        raise Deposed("This replica is no longer in charge of the write, and leaves it to the one that is.")
 
 
 class Reader(Protocol):
