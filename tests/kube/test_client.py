@@ -6,7 +6,7 @@ from kubernetes.aio.client import ApiClient, Configuration
 
 from hone.gateway.http import serving
 from hone.kube.client import Client, Forbidden
-from hone.ports.records import Refused, Unreachable
+from hone.ports.records import Deposed, Refused, Unreachable, fenced
 
 
 async def created(*statuses, in_cluster=True, message=None):
@@ -33,6 +33,11 @@ async def test_a_refusal_by_an_api_server_that_is_starting_is_not_final(readines
 
 async def test_a_request_refused_just_before_the_api_server_was_ready_is_sent_again():
     assert await created(403, 200, 201) == {"message": "/jobs"}
+
+
+async def test_a_write_is_not_sent_again_by_a_replica_that_has_been_deposed_meanwhile():
+    with fenced(iter([True, False]).__next__), pytest.raises(Deposed):
+        await created(403, 200)
 
 
 async def test_a_ready_api_servers_refusal_is_final():

@@ -16,7 +16,7 @@ from kubernetes.aio.client import ApiClient, Configuration
 from hone.api.errors import BadInput, NotSetUp
 from hone.api.names import Object
 from hone.kube.login import Login
-from hone.ports.records import Conflict, Refused, Unreachable
+from hone.ports.records import Conflict, Refused, Unreachable, check_fence
 
 _OWN_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
 _NO_CLUSTER = "To work without a cluster, add --local DIR."
@@ -91,6 +91,8 @@ class Client:
                 header_params=given,
                 auth_settings=["BearerToken"],
             )
+            if method != "GET":
+                check_fence()
             answer: aiohttp.ClientResponse = (
                 await api.call_api(method, url, sent, body, _request_timeout=timeout)
             ).response

@@ -11,7 +11,7 @@ from hone.api.kinds import KINDS
 from hone.api.names import Object
 from hone.kube.client import Absent, Client
 from hone.ports.clock import Clock
-from hone.ports.records import Conflict, Key, Refused, Unreachable, check_fence
+from hone.ports.records import Conflict, Key, Refused, Unreachable
 
 JOB, POD, NETWORK_POLICY, NAMESPACE, LEASE = "Job", names.POD, names.NETWORK_POLICY, "Namespace", "Lease"
 
@@ -74,7 +74,6 @@ class KubeRecords:
             query["continue"] = page["metadata"]["continue"]
 
     async def create(self, obj: Object) -> Object:
-        check_fence()
         try:
             return await self._client.call("POST", path(obj["kind"], obj["metadata"]["namespace"]), obj)
         except Absent as error:
@@ -90,7 +89,6 @@ class KubeRecords:
         # Without a version, the API server would overwrite a ConfigMap unconditionally.
         if not obj["metadata"].get("resourceVersion"):
             raise Conflict("It was not read first.")
-        check_fence()
         try:
             return await self._client.call("PUT", where, obj)
         except Absent as error:
@@ -98,7 +96,6 @@ class KubeRecords:
 
     async def delete(self, obj: Object) -> None:
         guard = {name: obj["metadata"][name] for name in ("uid", "resourceVersion") if name in obj["metadata"]}
-        check_fence()
         with contextlib.suppress(Absent):
             await self._client.call(
                 "DELETE", path(*Key.of(obj)), {"propagationPolicy": "Background", "preconditions": guard}
