@@ -2,7 +2,7 @@
 
 import dataclasses
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import kopf
@@ -11,11 +11,19 @@ from hone.api import names
 from hone.api.kinds import KINDS
 from hone.api.names import Object
 
-_WATCHED: dict[str, tuple[str, str, str | None]] = {
+WATCHED: dict[str, tuple[str, str, str | None]] = {
     **{kind: (names.API_VERSION, KINDS[kind].plural, None) for kind in KINDS if kind != names.CANDIDATE},
     names.CONFIG_MAP: ("v1", "configmaps", f"{names.TARGET}=true"),
     "Job": ("batch/v1", "jobs", names.RUN_UID),
 }
+"""The API version, the plural and the label selector of each kind."""
+
+
+class _Backoffs:
+    """The pauses between the tries of one request, without end. Each request begins with the short ones."""
+
+    def __iter__(self) -> Iterator[float]:
+        return itertools.chain((1, 1, 2, 3, 5), itertools.repeat(10))
 
 
 async def watch(server: str, namespaces: Sequence[str], notice: Callable[[Object, bool], None]) -> None:
@@ -27,9 +35,8 @@ async def watch(server: str, namespaces: Sequence[str], notice: Callable[[Object
     settings.posting.enabled = False
     settings.scanning.disabled = True
     settings.watching.server_timeout, settings.watching.client_timeout, settings.watching.connect_timeout = 240, 270, 10
-    if namespaces:
-        # A deleted namespace refuses its watches until its role is back. Giving up would end the others' too.
-        settings.networking.error_backoffs = itertools.repeat(10)
+    # Giving up would end the operator, while the API server is down or a deleted namespace refuses its watches.
+    settings.networking.error_backoffs = _Backoffs()
 
     def handler(kind: str) -> Any:
         async def pass_on(event: kopf.RawEvent, **_: Any) -> None:
@@ -37,7 +44,7 @@ async def watch(server: str, namespaces: Sequence[str], notice: Callable[[Object
 
         return pass_on
 
-    for kind, (version, plural, selector) in _WATCHED.items():
+    for kind, (version, plural, selector) in WATCHED.items():
         kopf.on.event(version, plural, id=plural, registry=registry)(handler(kind))
         if selector:
             settings.watching.label_selectors[version, plural] = selector

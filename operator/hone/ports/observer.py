@@ -6,7 +6,7 @@ from hone.ports.records import Key
 
 class Observer:
     def saw(self, key: Key, obj: Object | None) -> None:
-        """Note an object that a reconciler has just read. It is None if it is gone."""
+        """Note an object that a reconciler has just read. It is None if it is gone, or has passed to another replica."""
 
     def reconciled(self, key: Key, seconds: float, error: Exception | None) -> None:
         """Note that one pass of a reconciler has ended."""
@@ -19,3 +19,6 @@ class Observer:
 
     def first_token(self, namespace: str, seconds: float) -> None:
         """Note that a model has begun to write a streamed reply, so long after it was asked."""
+
+    def leads(self, leading: bool) -> None:
+        """Note whether this replica reconciles Proposals, Activations and schedules. A lone operator always does."""

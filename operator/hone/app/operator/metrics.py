@@ -1,5 +1,6 @@
 """The Prometheus metrics. Labels hold names of objects and fixed words, never a task's or a model's text."""
 
+import threading
 from collections import Counter as Tally
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -13,6 +14,7 @@ from hone.api import names
 from hone.api.base import seconds
 from hone.api.names import Object
 from hone.api.quarantine import Quarantined
+from hone.app.operator.health import Health
 from hone.ports.clock import Clock
 from hone.ports.observer import Observer
 from hone.ports.records import Key
@@ -21,6 +23,7 @@ from hone.profiles.profile import Profile
 _SCHEDULE = ("namespace", "schedule")
 _GAUGES = {
     "hone_runs": ("ImprovementRuns that exist, by outcome; `none` is unfinished.", ("namespace", "outcome")),
+    "hone_run_failed": ("1, for an hour after a run has failed.", ("namespace", "run", "reason")),
     "hone_run_spend": ("What an unfinished or exhausted run has used.", ("namespace", "run", "resource")),
     "hone_run_budget": ("What an unfinished or exhausted run may use.", ("namespace", "run", "resource")),
     "hone_proposals_awaiting_review": ("Proposals with no final decision.", ("namespace",)),
@@ -28,6 +31,10 @@ _GAUGES = {
     "hone_activations": (
         "Activations that exist, by outcome; `none` is unfinished.",
         ("namespace", "effect", "outcome"),
+    ),
+    "hone_activation_failed": (
+        "1, for an hour after an Activation could not make its write.",
+        ("namespace", "activation", "effect", "reason"),
     ),
     "hone_gain": ("The held-back gain of the target's latest Proposal.", ("namespace", "target")),
     "hone_gain_low": ("The lower bound of that gain's interval.", ("namespace", "target")),
@@ -61,12 +68,17 @@ _GAUGES = {
     "hone_schedule_change_low": ("The lower bound of that difference's interval.", _SCHEDULE),
     "hone_schedule_change_high": ("The upper bound of that difference's interval.", _SCHEDULE),
     "hone_quarantined": ("Runs and namespaces that the store has in quarantine.", ("namespace", "reason")),
-    "hone_operator_info": ("1, with the operator's version.", ("version",)),
+    "hone_operator_info": ("1, with the operator's version, once its servers are up.", ("version",)),
+    "hone_store_up": ("1 if the store answers this replica, and else 0.", ()),
+    "hone_leader": ("1 if this replica reconciles Proposals, Activations and schedules, and else 0.", ()),
     "hone_target_info": ("1, with the digest of the target's present profile.", ("namespace", "target", "digest")),
 }
 
 # An automatic revert follows within seconds, which is sooner than the next scrape.
 _FAILURE_SHOWN_SECONDS = 3600
+
+# The other endings without a write are a canary's verdict, a person's choice, or have an alert of their own.
+_UNWRITTEN = ("conflict", "expired", "unsupported", "failed")
 
 _Sample = tuple[str, tuple[str, ...], float]
 
@@ -78,10 +90,19 @@ class _Proposal(NamedTuple):
 
 
 class Metrics(Observer):
-    """The operator's metrics. Gauges describe the objects as last read, so they are right again after a restart."""
+    """The operator's metrics. Gauges describe the objects as last read, so they are right again after a restart.
 
-    def __init__(self, clock: Clock, quarantined: Callable[[], list[Quarantined]] = list) -> None:
-        self._clock, self._quarantined = clock, quarantined
+    A scrape comes from another thread and must answer while the store is down, so `quarantined` may not ask that.
+    """
+
+    def __init__(
+        self, clock: Clock, quarantined: Callable[[], list[Quarantined]] = list, health: Health | None = None
+    ) -> None:
+        self._clock, self._quarantined, self._health = clock, quarantined, health or Health(clock)
+        self._lock = threading.Lock()
+        self._leading = True
+        self._failures: dict[Key, tuple[str, _Sample]] = {}
+        """When each failed run or Activation failed."""
         self._samples: dict[Key, list[_Sample]] = {}
         self._proposals: dict[Key, _Proposal] = {}
         self._writes: dict[Key, Object] = {}
@@ -123,42 +144,73 @@ class Metrics(Observer):
         # Adding 0 makes the series exist, so that the first error shows as a rise.
         self._errors.labels(key.kind).inc(1 if error else 0)
 
+    def leads(self, leading: bool) -> None:
+        self._leading = leading
+
     def saw(self, key: Key, obj: Object | None) -> None:
-        self._samples.pop(key, None)
-        self._proposals.pop(key, None)
-        self._writes.pop(key, None)
-        self._canaries.pop(key, None)
-        if (
-            obj
-            and key.kind == names.ACTIVATION
-            and (canary := obj.get("status", {}).get("canary", {})).get("startedAt")
-        ):
-            self._canaries[key] = canary | {"history": None, "target": obj["status"]["target"]["name"]}
-        if obj and key.kind == names.ACTIVATION and (status := obj.get("status", {})).get("outcome") == "applied":
+        with self._lock:
+            for kept in (self._samples, self._proposals, self._writes, self._canaries, self._failures):
+                kept.pop(key, None)
+            if obj:
+                self._keep(key, obj)
+
+    def _keep(self, key: Key, obj: Object) -> None:
+        status = obj.get("status", {})
+        if key.kind == names.ACTIVATION and (canary := status.get("canary", {})).get("startedAt"):
+            self._canaries[key] = canary | {"history": None, "target": status["target"]["name"]}
+        if key.kind == names.ACTIVATION and status.get("outcome") == "applied":
             self._writes[key] = {field: status.get(field) for field in ("live", "restarts", "target", "finishedAt")}
-        if obj and key.kind == names.PROPOSAL:
+        if failure := _failure(key, obj):
+            self._failures[key] = failure
+        if key.kind == names.PROPOSAL:
             self._proposals[key] = _proposal(key, obj)
-        elif obj and (samples := list(_samples(key, obj))):
+        elif samples := list(_samples(key, obj)):
             self._samples[key] = samples
 
     def collect(self) -> Sequence[GaugeMetricFamily]:
-        values: dict[tuple[str, tuple[str, ...]], float] = {("hone_operator_info", (hone.__version__,)): 1}
-        latest = [_live_samples(self._writes), _rollouts(self._writes, self._clock), _canary_samples(self._canaries)]
-        for samples in [*self._samples.values(), *latest]:
+        with self._lock:
+            known, each_object, failures = self.known(), list(self._samples.values()), list(self._failures.values())
+            proposals, writes, canaries = dict(self._proposals), dict(self._writes), dict(self._canaries)
+        values: dict[tuple[str, tuple[str, ...]], float] = {}
+        recent = [sample for time, sample in failures if self._clock.since(time) < _FAILURE_SHOWN_SECONDS]
+        latest = [_live_samples(writes), _rollouts(writes, self._clock), _canary_samples(canaries)]
+        for samples in [self._own_samples(), *each_object, *latest, recent]:
             for name, labels, value in samples:
                 values[name, labels] = values.get((name, labels), 0) + value
-        awaiting: Tally[str] = Tally({key.namespace: 0 for key in self.known()})
-        for key, (created, undecided, gains) in sorted(self._proposals.items(), key=lambda item: item[1].created):
+        awaiting: Tally[str] = Tally({key.namespace: 0 for key in known})
+        for key, (created, undecided, gains) in sorted(proposals.items(), key=lambda item: item[1].created):
             values |= {(name, labels): value for name, labels, value in gains}
             if undecided:
                 awaiting[key.namespace] += 1
                 values.setdefault(("hone_proposal_oldest_age_seconds", (key.namespace,)), self._clock.since(created))
         values |= {("hone_proposals_awaiting_review", (namespace,)): number for namespace, number in awaiting.items()}
-        values |= Tally(("hone_quarantined", (each.namespace, each.reason)) for each in self._quarantined())
         families = {name: GaugeMetricFamily(name, text, labels=labels) for name, (text, labels) in _GAUGES.items()}
         for (name, labels), value in values.items():
             families[name].add_metric(labels, value)
         return list(families.values())
+
+    def _own_samples(self) -> Iterator[_Sample]:
+        # An operator that is still waiting to start counts as down.
+        if not self._health.starting:
+            yield "hone_operator_info", (hone.__version__,), 1
+        yield "hone_store_up", (), not self._health.store
+        yield "hone_leader", (), self._leading
+        # All replicas share the store, so one speaks for it and a sum counts each entry once.
+        for each in self._quarantined() if self._leading else ():
+            yield "hone_quarantined", (each.namespace, each.reason), 1
+
+
+def _failure(key: Key, obj: Object) -> tuple[str, _Sample] | None:
+    """Return when a run or an Activation failed, with its sample, or None if it has not."""
+    status = obj.get("status", {})
+    outcome, reason = status.get("outcome"), status.get("reasonCode", "Unknown")
+    stalled = next((each for each in status.get("conditions", ()) if each["type"] == "Stalled"), None)
+    if stalled and key.kind == names.RUN and outcome == "failed":
+        return stalled["lastTransitionTime"], ("hone_run_failed", (key.namespace, key.name, reason), 1)
+    if stalled and key.kind == names.ACTIVATION and outcome in _UNWRITTEN:
+        effect = status.get("effect") or ("revert" if "revert" in obj["spec"] else "apply")
+        return stalled["lastTransitionTime"], ("hone_activation_failed", (key.namespace, key.name, effect, reason), 1)
+    return None
 
 
 def _rollouts(statuses: dict[Key, Object], clock: Clock) -> list[_Sample]:
