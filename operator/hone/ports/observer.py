@@ -6,7 +6,7 @@ from hone.ports.records import Key
 
 class Observer:
     def saw(self, key: Key, obj: Object | None) -> None:
-        """Note an object that a reconciler has just read. It is None if it is gone, or has passed to another replica."""
+        """Note an object that a reconciler has just read. It is None if it is gone, or is now another replica's."""
 
     def reconciled(self, key: Key, seconds: float, error: Exception | None) -> None:
         """Note that one pass of a reconciler has ended."""
