@@ -3,8 +3,9 @@
 import contextlib
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import accumulate, groupby
 from typing import Literal, NamedTuple, Self
 
 from pydantic_core import from_json
@@ -97,7 +98,7 @@ class Task:
         return canonical(fields).decode()
 
     @classmethod
-    def decode(cls, line: str) -> Self:
+    def decode(cls, line: str | bytes) -> Self:
         return cls(**from_json(line))
 
 
@@ -127,9 +128,9 @@ class Seen(NamedTuple):
     """The part of that variant's losses which this task was."""
 
 
-def unit_ends(tasks: Sequence[Task]) -> list[int]:
+def unit_ends(tasks: Iterable[Task]) -> list[int]:
     """Where the sealed order, which keeps a unit's tasks together, can be cut."""
-    return [n for n in range(1, len(tasks) + 1) if n == len(tasks) or tasks[n].unit != tasks[n - 1].unit]
+    return list(accumulate(sum(1 for _ in members) for _, members in groupby(task.unit for task in tasks)))
 
 
 def with_members(task: Task) -> Task:

@@ -2,11 +2,9 @@
 
 import asyncio
 import contextlib
-import heapq
-import json
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import chain, compress, islice
 
 from hone.api.errors import count
 from hone.engine.runtime.memory import CompressedLines, gc_paused
@@ -14,6 +12,7 @@ from hone.engine.runtime.run import Damaged, Run
 from hone.measure.manifest import Manifest, Opened
 from hone.measure.power import least_units
 from hone.ports.store import Looks, Store
+from hone.tasks.keys import Keys, digests
 from hone.tasks.near_copies import Kinship, forms_of, kinship
 from hone.tasks.task import Input, Seen, Task, UnsplitTask
 
@@ -98,23 +97,37 @@ def refusal(manifest: Manifest, look: int, units: int) -> str | None:
     return None
 
 
-def with_copies(run: Run, held: Iterable[str]) -> set[str]:
+def with_copies(run: Run, held: Iterable[str]) -> Keys:
     """The keys under which a look at the run's held-back tasks is counted."""
-    return {*held, *json.loads(run.store.document(COPIES, "") or "[]")}
+    return Keys(held) | Keys.from_json(run.store.document(COPIES, "") or "")
 
 
-def take(run: Run, held: Collection[str]) -> None:
+def next_look(run: Run, held: Keys) -> int:
+    """Say which look the run would now take, by the keys from `with_copies`."""
+    counts = (run.store.looks.counted(batch, run.manifest.target.uid) for batch in held.batches())
+    return 1 + max((max(each.values(), default=0) for each in counts), default=0)
+
+
+def take(run: Run, held: Keys) -> None:
     """Count a look at the run's held-back tasks, by the keys from `with_copies`. Call it in a synced transaction."""
-    run.store.looks.count(held, json.loads(run.store.document(FREE, "") or "[]"))
+    free = Keys.from_json(run.store.document(FREE, "") or "")
+    for batch in held.batches():
+        run.store.looks.count(batch, list(compress(batch, free.numbers(digests(batch)) >= 0)))
 
 
-def note_profiles(run: Run, keys: Collection[str]) -> None:
+def note_profiles(run: Run, keys: Iterable[str]) -> None:
     """Remember the profiles of a run that takes no look, in case one is proposed later. Call it in a transaction."""
-    manifest, picked = run.manifest, {key for key, seen in run.store.looks.seen(keys).items() if seen.picked}
+    manifest = run.manifest
     other = manifest.compares.profile if manifest.compares else manifest.base_digest
     # Luck on a task that was picked out can never count, so trying a fix on such a task is free.
-    if not manifest.replays and (sample := heapq.nsmallest(_SAMPLE, set(keys) - picked)):
+    if not manifest.replays and (sample := list(islice(_unpicked(run.store.looks, Keys(keys)), _SAMPLE))):
         run.store.looks.compare(manifest.base_digest, other, sample)
+
+
+def _unpicked(looks: Looks, keys: Keys) -> Iterator[str]:
+    for batch in keys.batches():
+        seen = looks.seen(batch)
+        yield from (key for key in batch if not (key in seen and seen[key].picked))
 
 
 def rivals(looks: Looks, base: str, candidate: str, held: Collection[str]) -> int:
@@ -129,10 +142,10 @@ def rivals(looks: Looks, base: str, candidate: str, held: Collection[str]) -> in
     return before[::-1].index(base) if base in before else len(before)
 
 
-async def held_keys(run: Run) -> set[str]:
+async def held_keys(run: Run) -> Keys:
     """Return the keys of the run's held-back tasks and their near copies. Raises Damaged."""
     numbers = run.manifest.holdout
-    return with_copies(run, await asyncio.to_thread(lambda: [Task.decode(t).key for t in run.store.tasks(numbers)]))
+    return with_copies(run, await asyncio.to_thread(lambda: Keys(Task.decode(t).key for t in run.store.tasks(numbers))))
 
 
 async def start_again(run: Run | None) -> None:
@@ -142,5 +155,6 @@ async def start_again(run: Run | None) -> None:
         if run and not run.store.document(_SETTLED, ""):
             held = await held_keys(run)
             with run.transaction(synced=True):
-                run.store.looks.settle(held, run.manifest.target.uid)
+                for batch in held.batches():
+                    run.store.looks.settle(batch, run.manifest.target.uid)
                 run.store.put_document(_SETTLED, "", "true")
