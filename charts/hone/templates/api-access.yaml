@@ -64,7 +64,8 @@ metadata:
   namespace: {{ .Release.Namespace }}
   labels: {{- include "hone.labels" . | nindent 4 }}
 rules:
-  - {apiGroups: [""], resources: [services/proxy], resourceNames: ["hone:api"], verbs: [get, create, delete]}
+  - {apiGroups: [""], resources: [services/proxy], resourceNames: ["hone:api", "https:hone:api"], verbs: [get, create, delete]}
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [hone-ca], verbs: [get]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -74,3 +75,15 @@ metadata:
   labels: {{- include "hone.labels" . | nindent 4 }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: hone-proxy}
 subjects: [{apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:authenticated"}]
+---
+# For a cluster whose firewall blocks the proxy. It is bound to nobody, since RBAC cannot limit it to the operator's
+# pods or to one port.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: hone-port-forward
+  namespace: {{ .Release.Namespace }}
+  labels: {{- include "hone.labels" . | nindent 4 }}
+rules:
+  - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list]}
+  - {apiGroups: [""], resources: [pods/portforward], verbs: [get, create]}

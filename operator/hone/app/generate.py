@@ -16,6 +16,7 @@ from hone.ports.adapters import Generator, GeneratorFailed, NoAllowance
 from hone.wire import generator as wire
 from hone.wire.models import Message
 from hone.wire.sandbox import GATEWAY_GONE
+from hone.wire.tls import Trust
 
 
 class HttpSearch:
@@ -80,8 +81,8 @@ class HttpSearch:
         return wire.Answer(text=answer["text"], reason=answer["reason"])
 
 
-async def generate(url: str, token: str) -> None:
-    async with contextlib.aclosing(Gateway(url, token)) as gateway:
+async def generate(url: str, token: str, trust: Trust | None = None) -> None:
+    async with contextlib.aclosing(Gateway(url, token, trust)) as gateway:
         with contextlib.suppress(Finished):
             context: wire.Context = await gateway.call(wire.CONTEXT)
             spec = GeneratorSpec.model_validate(context["generator"])
@@ -98,7 +99,7 @@ async def generate(url: str, token: str) -> None:
 if __name__ == "__main__":
     allocator.skip_last_collection()
     try:
-        asyncio.run(generate(os.environ["HONE_GATEWAY"], os.environ["HONE_TOKEN"]))
+        asyncio.run(generate(os.environ["HONE_GATEWAY"], os.environ["HONE_TOKEN"], Trust.of(os.environ)))
     except GatewayError as error:
         print(error, file=sys.stderr)
         sys.exit(GATEWAY_GONE if error.status == 503 else 1)

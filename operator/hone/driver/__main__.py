@@ -25,12 +25,13 @@ from hone.driver.sidecars import LocalSidecars
 from hone.driver.telemetry import Collector
 from hone.wire import sandbox as wire
 from hone.wire.projection import VALUE_PREFIX
+from hone.wire.tls import Trust
 
 
 async def _drive(
-    url: str, token: str, greeting: wire.Hello, launcher: Launcher, mount: ProfileMount, secrets: list[str]
+    gateway: Gateway, greeting: wire.Hello, launcher: Launcher, mount: ProfileMount, secrets: list[str]
 ) -> None:
-    async with contextlib.aclosing(Gateway(url, token)) as gateway, contextlib.AsyncExitStack() as stack:
+    async with contextlib.aclosing(gateway), contextlib.AsyncExitStack() as stack:
         await launcher.ready()
         plan: wire.Plan = await gateway.call(wire.HELLO, greeting)
         secrets = [*secrets, *plan.get("secrets", {}).values()]
@@ -60,7 +61,7 @@ async def _in_pod() -> None:
         mount.projector = Projector(projection, values, Path(env["HONE_COPIES"]))
         secrets += mount.projector.secrets()
     greeting = wire.Hello(pod=env["HONE_POD"], network=network)
-    await _drive(env["HONE_GATEWAY"], env["HONE_TOKEN"], greeting, launcher, mount, secrets)
+    await _drive(Gateway(env["HONE_GATEWAY"], env["HONE_TOKEN"], Trust.of(env)), greeting, launcher, mount, secrets)
 
 
 async def _locally() -> None:
@@ -74,7 +75,7 @@ async def _locally() -> None:
     mount.projector = Projector(setup.get("projection", {}), setup["env"])
     greeting = wire.Hello(pod=setup["pod"], network="none")
     try:
-        await _drive(setup["gateway"], setup["token"], greeting, launcher, mount, setup["secrets"])
+        await _drive(Gateway(setup["gateway"], setup["token"]), greeting, launcher, mount, setup["secrets"])
     finally:
         loop.remove_reader(0)
         await launcher.reset()

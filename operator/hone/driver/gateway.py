@@ -2,13 +2,16 @@
 
 import asyncio
 import json
+import sys
 import time
 from collections.abc import Mapping
+from functools import partial
 
 import aiohttp
 
 from hone.wire.canonical import Json
 from hone.wire.models import QUEUED_HEADER, PassOn, Piece, end_to_end
+from hone.wire.tls import Trust
 
 _PATIENCE_SECONDS = 900
 _PATIENT = aiohttp.ClientTimeout(sock_connect=3)
@@ -26,14 +29,16 @@ class GatewayError(Exception):
 
 
 class Gateway:
-    def __init__(self, url: str, token: str) -> None:
+    def __init__(self, url: str, token: str, trust: Trust | None = None) -> None:
         headers = {"Authorization": f"Bearer {token}"}
         self._session = aiohttp.ClientSession(
             url,
-            connector=aiohttp.TCPConnector(limit=0),
+            connector=aiohttp.TCPConnector(limit=0, ssl=trust.context() if trust else True),
             headers=headers,
             timeout=aiohttp.ClientTimeout(sock_connect=3, sock_read=60),
         )
+        self._request = partial(self._session.request, server_hostname=trust.name if trust else None)
+        self._distrusted = False
 
     async def aclose(self) -> None:
         await self._session.close()
@@ -43,9 +48,10 @@ class Gateway:
         delay, waited = 0.05, 0.0
         while waited < _PATIENCE_SECONDS:
             try:
-                async with self._session.request("GET" if body is None else "POST", path, json=body) as response:
+                async with self._request("GET" if body is None else "POST", path, json=body) as response:
                     status, data = response.status, await response.read()
-            except (aiohttp.ClientError, TimeoutError):
+            except (aiohttp.ClientError, TimeoutError) as error:
+                self._note(error)
                 status, data = 503, b""
             if status == 200:
                 return json.loads(data)
@@ -58,6 +64,12 @@ class Gateway:
             delay, waited = min(2.0, 1.5 * delay), waited + delay
         raise GatewayError(503, f"The gateway has not answered for {_PATIENCE_SECONDS} seconds.")
 
+    def _note(self, error: Exception) -> None:
+        """Say once that the certificate was refused. A replica may still be about to reload it, so that is no end."""
+        if isinstance(error, aiohttp.ClientConnectorCertificateError) and not self._distrusted:
+            self._distrusted = True
+            print(f"The gateway's certificate is not accepted: {error.certificate_error}", file=sys.stderr)
+
     async def relay(self, method: str, path: str, body: bytes, headers: Mapping[str, str], pass_on: PassOn) -> Piece:
         """Forward a model call, giving `pass_on` a stream as it comes, and return the answer's last piece.
 
@@ -66,7 +78,7 @@ class Gateway:
         started, passed = time.monotonic(), None
         while (waited := time.monotonic() - started) < _PATIENCE_SECONDS:
             try:
-                async with self._session.request(
+                async with self._request(
                     method, path, data=body or None, headers=headers, timeout=_PATIENT, skip_auto_headers=_AGENTS_OWN
                 ) as response:
                     queued = response.headers.get(QUEUED_HEADER)

@@ -2,6 +2,7 @@
 
 import contextlib
 import sqlite3
+import ssl
 from collections.abc import AsyncIterator, Callable
 from functools import cache
 from typing import Any, TypeVar
@@ -67,15 +68,17 @@ async def body(request: web.Request, shape: type[T]) -> T:
 
 
 @contextlib.asynccontextmanager
-async def serving(routes: list[web.RouteDef], host: str, port: int) -> AsyncIterator[int]:
-    """Serve the routes, and yield the port, which the system picks if 0 is given."""
+async def serving(
+    routes: list[web.RouteDef], host: str, port: int, tls: ssl.SSLContext | None = None
+) -> AsyncIterator[int]:
+    """Serve the routes, and yield the port, which the system picks if 0 is given. With `tls`, plain HTTP is refused."""
     app = web.Application(middlewares=[_errors], client_max_size=limits.REQUEST_BYTES)
     app.add_routes(routes)
     # With cancellation, a driver that dies while it waits is handed no work.
     runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=0.1)
     await runner.setup()
     try:
-        await web.TCPSite(runner, host or None, port).start()
+        await web.TCPSite(runner, host or None, port, ssl_context=tls).start()
         yield runner.addresses[0][1]
     finally:
         await runner.cleanup()
