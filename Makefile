@@ -136,12 +136,12 @@ cluster: | $(BIN)/pip
 demo-cluster: .venv/runnable cluster
 	@$(LAUNCHER) exec bash e2e/demo.sh
 
-# The model, the browser and the S3 server are fetched first, because the cluster's network reaches nothing outside.
+# The model, the browser, the proxy and the S3 server are fetched first, because the cluster's network reaches nothing outside.
 e2e-setup: install cluster
 	@$(LAUNCHER) image localhost/hone-llm:dev examples/llm
 	@$(LAUNCHER) image localhost/hone-support:dev examples/support
 	$(BIN)/python -c 'from examples.llm import install; install.llama_server(); install.weights()'
-	$(BIN)/python -c 'from e2e.launcher import install; install.browser(); install.seaweedfs()'
+	$(BIN)/python -c 'from e2e.launcher import install; install.browser(); install.proxy(); install.seaweedfs()'
 
 # pytest ends with 5 if the journeys have no test of that sort.
 e2e-alone: e2e-setup

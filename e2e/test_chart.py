@@ -4,17 +4,11 @@ import json
 
 import yaml
 
+from e2e.chart import render
 from e2e.cluster import ROOT, execute
 
 MONITORING = ROOT / "charts/hone/files/monitoring"
 POLICIES = ("hone-proposals", "hone-runs", "hone-activations", "hone-reapplying", "hone-journal")
-
-
-def render(*settings, check=True):
-    words = (word for each in settings for word in ("--set", each))
-    done = execute("helm", "template", ROOT / "charts/hone", "--kube-version", "1.30.0", *words, check=check)
-    objects = filter(None, yaml.safe_load_all(done.stdout))
-    return done.stderr if done.returncode else {(each["kind"], each["metadata"]["name"]): each for each in objects}
 
 
 def test_each_alert_fires_when_it_should_and_only_then():

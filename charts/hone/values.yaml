@@ -2,9 +2,17 @@
 # so every namespace with runs must be able to pull it.
 image:
   repository: localhost/hone
+  # Quote a tag that looks like a number, since YAML reads 1.10 as 1.1.
   tag: dev
+  # Such as sha256:…, which then takes the tag's place.
+  digest: ""
   pullPolicy: IfNotPresent
+# For the operator's own pods, as [{name: SECRET}].
 imagePullSecrets: []
+
+crds:
+  # Install and upgrade the CRDs with the release. Helm never deletes them.
+  enabled: true
 
 apply:
   # Until this is true, Hone proposes and reverts but applies nothing.
@@ -18,6 +26,9 @@ yardstick:
 sandbox:
   # Fail a run whose sandbox finds that NetworkPolicy is not enforced.
   requireNetworkPolicy: true
+  # Pull Secrets for every sandbox, as [{name: SECRET}]. Each is used in the namespaces that have a Secret of that name,
+  # which must be labelled hone.dev/sandbox=true.
+  imagePullSecrets: []
 
 # Set no user id on the operator's pod or on sandboxes, because the cluster's admission assigns one.
 # OpenShift is recognised without this.
@@ -86,10 +97,45 @@ serviceMonitor:
   interval: 30s
   labels: {}
 
-# Sealing a run takes several times the size of its task files in memory, so no limit is set.
+# A proxy for the operator's requests to model providers, webhooks, Prometheus, remote sources and catalogs.
+# The API server and names that end in .svc or .cluster.local are always added to no_proxy.
+http_proxy: ""
+https_proxy: ""
+no_proxy: ""
+
+# Authorities that those requests trust beside the public ones: a ConfigMap in the release's namespace, and its key
+# that holds them in PEM form.
+caBundle:
+  configMap:
+    name: ""
+    key: ca.crt
+
+# More for the operator's container and pod, written as in a pod. Sandboxes get none of it.
+extraEnv: []
+volumes: []
+volumeMounts: []
+podLabels: {}
+podAnnotations: {}
+
+serviceAccount:
+  annotations: {}
+
+# Each field here replaces the chart's own, which meet the Pod Security Standard "restricted".
+securityContext: {}
+containerSecurityContext: {}
+
+# A memory request above this default limit raises the limit with it.
 resources:
   requests: {cpu: 100m, memory: 256Mi}
+  limits: {memory: 1Gi}
 
+# Give minAvailable or maxUnavailable, as a number or a percentage. With neither, one pod may be down at a time.
+podDisruptionBudget:
+  enabled: false
+
+priorityClassName: ""
+# A constraint without a labelSelector counts the operator's pods.
+topologySpreadConstraints: []
 nodeSelector: {}
 tolerations: []
 affinity: {}

@@ -70,6 +70,11 @@ def browser() -> None:
     from_debian({"chromium": "chromium"})
 
 
+def proxy() -> None:
+    """This package has the program alone, and starts no server."""
+    from_debian({"tinyproxy": "tinyproxy-bin"})
+
+
 def seaweedfs() -> None:
     """Install the S3 server of the tests. Their processes may all ask for it at once."""
     if not installed("weed"):

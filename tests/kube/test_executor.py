@@ -72,6 +72,24 @@ def test_every_job_is_scheduled_as_the_user_says_and_has_no_deadline_before_its_
     assert "activeDeadlineSeconds" not in job["spec"]
 
 
+@pytest.mark.parametrize("sandbox", [SEARCH, GENERATOR])
+async def test_the_charts_pull_secrets_are_used_where_a_namespace_has_them_and_consents(server, sandbox):
+    def hold(name, labels):
+        secret = {"kind": "Secret", "metadata": {"name": name, "namespace": "team", "labels": labels}}
+        server.objects[Key.of(secret)] = secret
+
+    ensure = JobExecutor(server, replace(OPERATOR, pull_secrets=("absent", "registry", "own"))).ensure
+    agent = Agent.parse({"image": "agent", "command": ["agent"], "imagePullSecrets": [{"name": "own"}]}, "agent")
+    hold("own", {"hone.dev/sandbox": "true"})
+    hold("registry", {})
+    refused = await ensure(replace(sandbox, agent=agent))
+    assert "registry hone.dev/sandbox=true" in refused.command
+    assert server.job is None
+    hold("registry", {"hone.dev/sandbox": "true"})
+    await ensure(replace(sandbox, agent=agent))
+    assert server.job["spec"]["template"]["spec"]["imagePullSecrets"] == [{"name": "own"}, {"name": "registry"}]
+
+
 def test_hones_own_labels_cannot_be_set():
     with refused_as("InvalidSpec", "prefix"):
         Agent.parse({"labels": {"hone.dev/lane": "scorer"}}, "agent")

@@ -11,10 +11,6 @@ app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
 app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- end }}
 
-{{- define "hone.image" -}}
-{{ .Values.image.repository }}:{{ .Values.image.tag }}
-{{- end }}
-
 {{- /*
 `helm upgrade --reuse-values` takes even the defaults from the earlier release. So a value that was added since may be
 absent, and each template that reads one repeats its default. These two give "true" or nothing.

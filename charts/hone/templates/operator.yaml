@@ -1,4 +1,5 @@
 {{- $database := include "hone.database" . }}
+{{- $authorities := (.Values.caBundle).configMap | default dict }}
 {{- $volume := and .Values.persistence.enabled (not $database) -}}
 apiVersion: apps/v1
 kind: Deployment
@@ -13,60 +14,28 @@ spec:
     matchLabels: {{- include "hone.selector" . | nindent 6 }}
   template:
     metadata:
-      labels:
-        {{- include "hone.selector" . | nindent 8 }}
-        hone.dev/store: {{ if $database }}postgresql{{ else }}sqlite{{ end }}
+      labels: {{ include "hone.podLabels" . }}
+      {{- with .Values.podAnnotations }}
+      annotations: {{ toJson . }}
+      {{- end }}
     spec:
       serviceAccountName: hone
       enableServiceLinks: false
       terminationGracePeriodSeconds: 10
-      securityContext:
-        runAsNonRoot: true
-        {{- if not (or .Values.assignedUserIds (.Capabilities.APIVersions.Has "security.openshift.io/v1")) }}
-        runAsUser: 65532
-        runAsGroup: 65532
-        fsGroup: 65532
-        {{- end }}
-        fsGroupChangePolicy: OnRootMismatch
-        seccompProfile: {type: RuntimeDefault}
+      securityContext: {{ include "hone.podSecurity" . }}
       imagePullSecrets: {{ toJson .Values.imagePullSecrets }}
       nodeSelector: {{ toJson .Values.nodeSelector }}
       tolerations: {{ toJson .Values.tolerations }}
       affinity: {{ toJson .Values.affinity }}
+      topologySpreadConstraints: {{ include "hone.spread" . }}
+      {{- with .Values.priorityClassName }}
+      priorityClassName: {{ quote . }}
+      {{- end }}
       containers:
         - name: operator
           image: {{ include "hone.image" . | quote }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
-          env:
-            - {name: HONE_IMAGE, value: {{ include "hone.image" . | quote }}}
-            - {name: HONE_IMAGE_PULL_POLICY, value: {{ .Values.image.pullPolicy | quote }}}
-            # kopf would otherwise look up a user name, which the image does not have.
-            - {name: POD_ID, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
-            - {name: HONE_POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
-            - {name: HONE_POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
-            - {name: HONE_SERVICE, value: hone}
-            - {name: HONE_SELECTOR, value: {{ include "hone.selector" . | fromYaml | toJson | quote }}}
-            {{- if .Values.confined }}
-            - {name: HONE_NAMESPACES, value: {{ join " " .Values.namespaces | quote }}}
-            {{- end }}
-            - {name: HONE_STORE, value: /var/lib/hone}
-            - {name: HONE_STORE_PERSISTENT, value: {{ or $database .Values.persistence.enabled | quote }}}
-            {{- if $database }}
-            - name: HONE_DATABASE_URL
-              valueFrom:
-                secretKeyRef:
-                  name: {{ .Values.database.urlSecret.name | quote }}
-                  key: {{ .Values.database.urlSecret.key | default "url" | quote }}
-            {{- end }}
-            - {name: HONE_LOG_LEVEL, value: {{ (.Values.log).level | default "info" | quote }}}
-            - {name: HONE_LOG_FORMAT, value: {{ (.Values.log).format | default "text" | quote }}}
-            - {name: HONE_TLS, value: {{ include "hone.tls" . | default "false" | quote }}}
-            - {name: HONE_TLS_SECRET, value: {{ (.Values.tls).secretName | default "" | quote }}}
-            - {name: HONE_RETENTION, value: {{ .Values.retention | quote }}}
-            - {name: HONE_APPLY, value: {{ .Values.apply.enabled | quote }}}
-            - {name: HONE_YARDSTICK, value: {{ .Values.yardstick.enabled | quote }}}
-            - {name: HONE_REQUIRE_NETWORK_POLICY, value: {{ .Values.sandbox.requireNetworkPolicy | quote }}}
-            - {name: HONE_ASSIGNED_USER_IDS, value: {{ .Values.assignedUserIds | default false | quote }}}
+          env: {{- include "hone.environment" . | nindent 12 }}
           {{- if .Values.maintenance }}
           # It names no port, so the Service sends it nothing. A sandbox would take its refusal for an enforced NetworkPolicy.
           command: [python, -c, "import signal; signal.signal(signal.SIGTERM, lambda *_: None); signal.pause()"]
@@ -86,15 +55,18 @@ spec:
             timeoutSeconds: 15
             failureThreshold: 6
           {{- end }}
-          resources: {{ toJson .Values.resources }}
-          securityContext:
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            capabilities: {drop: [ALL]}
+          resources: {{ include "hone.resources" . }}
+          securityContext: {{ include "hone.containerSecurity" . }}
           terminationMessagePolicy: FallbackToLogsOnError
           volumeMounts:
             - {name: store, mountPath: /var/lib/hone}
             - {name: tmp, mountPath: /tmp}
+            {{- if $authorities.name }}
+            - {name: ca-bundle, mountPath: /etc/hone/ca-bundle, readOnly: true}
+            {{- end }}
+            {{- range .Values.volumeMounts }}
+            - {{ toJson . }}
+            {{- end }}
       volumes:
         - {name: tmp, emptyDir: {}}
         - name: store
@@ -103,6 +75,18 @@ spec:
           {{- else }}
           emptyDir: {}
           {{- end }}
+        {{- if $authorities.name }}
+        - name: ca-bundle
+          configMap:
+            name: {{ quote $authorities.name }}
+            items: [{key: {{ $authorities.key | default "ca.crt" | quote }}, path: ca.crt}]
+        {{- end }}
+        {{- range .Values.volumes }}
+        {{- if has .name (list "tmp" "store" "ca-bundle") }}
+        {{- fail (printf "The chart has a volume of its own named %s. Give yours in volumes another name." .name) }}
+        {{- end }}
+        - {{ toJson . }}
+        {{- end }}
 ---
 apiVersion: v1
 kind: Service

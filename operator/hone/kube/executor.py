@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Collection
+from dataclasses import replace
 
 from hone.api import names
 from hone.api.agent import Agent, Program
@@ -94,8 +95,9 @@ class JobExecutor:
 
     async def _create(self, sandbox: Sandbox) -> None:
         provided = await given.Given.read(sandbox, self._records)
-        job = pods.job(provided, self._operator.within(await self._records.namespace(sandbox.namespace)))
-        await self._require_consent(sandbox)
+        operator = await self._operator_in(sandbox.namespace)
+        job = pods.job(provided, operator)
+        await self._require_consent(sandbox, operator)
         policy = pods.closed_network(sandbox.namespace, self._operator)
         existing = await self._records.get(*Key.of(policy))
         if existing and existing["spec"] != policy["spec"]:
@@ -106,9 +108,15 @@ class JobExecutor:
             with contextlib.suppress(Conflict):
                 await self._records.create(obj)
 
-    async def _require_consent(self, sandbox: Sandbox) -> None:
-        """Refuse pull secrets and a ServiceAccount whose owner has removed the label since sealing."""
-        used = [(names.SECRET, ref.name) for ref in sandbox.agent.image_pull_secrets]
+    async def _operator_in(self, namespace: str) -> pods.Operator:
+        """Fit the operator's settings to a namespace, which may have only some of the chart's pull Secrets."""
+        held = [name for name in self._operator.pull_secrets if await self._records.get(names.SECRET, namespace, name)]
+        return replace(self._operator, pull_secrets=held).within(await self._records.namespace(namespace))
+
+    async def _require_consent(self, sandbox: Sandbox, operator: pods.Operator) -> None:
+        """Refuse pull secrets and a ServiceAccount that do not have their owner's label now."""
+        pulls = (*(ref.name for ref in sandbox.agent.image_pull_secrets), *operator.pull_secrets)
+        used = [(names.SECRET, name) for name in pulls]
         if sandbox.role == "agent" and sandbox.agent.service_account_name:
             used.append((names.SERVICE_ACCOUNT, sandbox.agent.service_account_name))
         for kind, name in used:

@@ -53,6 +53,8 @@ class Operator:
     """The sandboxes' user and group, as a securityContext gives them. Empty if the cluster's admission assigns them."""
     resolvers: Sequence[str] = ()
     """The addresses to which the cluster's pods send DNS queries."""
+    pull_secrets: Sequence[str] = ()
+    """The names of the Secrets, in a sandbox's own namespace, that can pull the operator's image."""
 
     def within(self, namespace: Object) -> "Operator":
         """Take the user from the range that OpenShift gives a namespace, and leave the group to the runtime."""
@@ -138,6 +140,8 @@ def job(given: Given, operator: Operator) -> Object:
     sandbox, agent = given.sandbox, given.sandbox.agent
     scheduling = agent.model_dump(mode="json", exclude_defaults=True, include=set(POD_FIELDS))
     pod = (_generator_pod if sandbox.role == "generator" else _driven_pod)(given, operator) | scheduling
+    if pulls := dict.fromkeys((*(each.name for each in agent.image_pull_secrets), *operator.pull_secrets)):
+        pod["imagePullSecrets"] = [{"name": name} for name in pulls]
     containers = (*pod.get("initContainers", []), *pod["containers"])
     scratch = {"emptyDir": {"sizeLimit": "2Gi"}}
     volumes = {
