@@ -12,13 +12,14 @@ from hone.api.tasks import ScorerProgram
 from hone.engine.runtime import given
 from hone.kube import health, pods
 from hone.kube.records import JOB, NETWORK_POLICY, POD, KubeRecords
+from hone.kube.tls.keeper import Keeper
 from hone.ports.executor import NotStarted, Report, Sandbox
 from hone.ports.records import Conflict, Key, Refused, Unreachable
 
 
 class JobExecutor:
-    def __init__(self, records: KubeRecords, operator: pods.Operator) -> None:
-        self._records, self._operator = records, operator
+    def __init__(self, records: KubeRecords, operator: pods.Operator, tls: Keeper | None = None) -> None:
+        self._records, self._operator, self._tls = records, operator, tls
 
     def refusal(self, program: Program) -> str | None:
         if not program.image:
@@ -32,7 +33,7 @@ class JobExecutor:
         job = await self._records.get(JOB, sandbox.namespace, name)
         if job is None:
             return await self._start(sandbox)
-        if not pods.calls_gateway(job, sandbox.gateway):
+        if not pods.calls_gateway(job, sandbox.gateway, self._tls):
             await self._delete(job)
             return health.report(sandbox.namespace, name, [])
         if job["spec"].get("suspend"):
@@ -77,6 +78,8 @@ class JobExecutor:
         return ", ".join(each["imageID"] for each in sorted(theirs, key=lambda each: each["name"]))
 
     async def _start(self, sandbox: Sandbox) -> Report:
+        if self._tls and (problem := self._tls.problem):
+            return Report(waiting=problem, faulty=True)
         name = pods.job_name(sandbox)
         try:
             await self._create(sandbox)
@@ -111,7 +114,8 @@ class JobExecutor:
     async def _operator_in(self, namespace: str) -> pods.Operator:
         """Fit the operator's settings to a namespace, which may have only some of the chart's pull Secrets."""
         held = [name for name in self._operator.pull_secrets if await self._records.get(names.SECRET, namespace, name)]
-        return replace(self._operator, pull_secrets=held).within(await self._records.namespace(namespace))
+        operator = replace(self._operator, pull_secrets=held, trust=self._tls.trust if self._tls else None)
+        return operator.within(await self._records.namespace(namespace))
 
     async def _require_consent(self, sandbox: Sandbox, operator: pods.Operator) -> None:
         """Refuse pull secrets and a ServiceAccount that do not have their owner's label now."""

@@ -15,16 +15,18 @@ from hone.api.pod_parts import EnvSource
 from hone.engine.runtime.given import Given
 from hone.kube import mounts
 from hone.kube.records import JOB, NETWORK_POLICY
+from hone.kube.tls.keeper import Keeper
 from hone.ports.executor import INSTALLED_GENERATOR, Sandbox
 from hone.wire import models
 from hone.wire.canonical import fingerprint
 from hone.wire.projection import VALUE_PREFIX, Projection
+from hone.wire.tls import Trust
 
 AGENT, DRIVER, GENERATOR = "agent", "driver", "generator"
 OWN_IDS = {"runAsUser": 65532, "runAsGroup": 65532}
 
 _CONTROL, _WORK, _PROFILE = "/hone/control", "/hone/work", "/hone/profile"
-_PROJECTION = "projection"
+_PROJECTION, _RELAY = "projection", "relay"
 _DRIVERS_VOLUMES = {name: f"/hone/{name}" for name in (_PROJECTION, mounts.SOURCES, mounts.COPIES)}
 # A mesh's proxy could not reach its control plane, and would bring a token of the ServiceAccount into the pod.
 _NO_MESH_LABELS = {"sidecar.istio.io/inject": "false", "istio.io/dataplane-mode": "none"}
@@ -34,6 +36,9 @@ _NODE_LOCAL_DNS = "169.254.20.10"
 _DEFAULT_REQUESTS = {"cpu": "100m", "memory": "128Mi"}
 _DEFAULT_LIMITS = {"cpu": "2", "memory": "1Gi"}
 _OWN_RESOURCES = Resources(requests={"cpu": "50m", "memory": "64Mi"})
+_RELAY_RESOURCES = Resources(requests={"cpu": "10m", "memory": "32Mi"}, limits={"cpu": "1", "memory": "128Mi"})
+# Above the ports that Linux hands out, and far from those that programs choose.
+_RELAY_PORT = 61080
 _CNI_LAG_SECONDS = 10
 _FAILURES_A_POD = 10
 
@@ -55,6 +60,8 @@ class Operator:
     """The addresses to which the cluster's pods send DNS queries."""
     pull_secrets: Sequence[str] = ()
     """The names of the Secrets, in a sandbox's own namespace, that can pull the operator's image."""
+    trust: Trust | None = None
+    """How a new sandbox verifies the gateway. None if that speaks plain HTTP."""
 
     def within(self, namespace: Object) -> "Operator":
         """Take the user from the range that OpenShift gives a namespace, and leave the group to the runtime."""
@@ -179,22 +186,44 @@ def job(given: Given, operator: Operator) -> Object:
     }
 
 
-def calls_gateway(job: Object, gateway: str) -> bool:
-    """Whether the Job calls the gateway at this address. One made before a reinstall has the Service's old address."""
-    containers = job["spec"]["template"]["spec"]["containers"]
-    return any({"name": "HONE_GATEWAY", "value": gateway} in each.get("env", []) for each in containers)
+def calls_gateway(job: Object, gateway: str, tls: Keeper | None) -> bool:
+    """Whether the Job calls the gateway at this URL, and accepts its certificate.
+
+    A reinstall changes the Service's address, a switch of TLS the scheme, and a new authority what must be trusted.
+    """
+    pod = job["spec"]["template"]["spec"]
+    # By name, since admission may have added containers. A relay comes first.
+    containers = (*pod.get("initContainers", []), *pod["containers"])
+    caller = next(each for each in containers if each["name"] in (_RELAY, DRIVER, GENERATOR))
+    env = {each["name"]: each.get("value", "") for each in caller["env"]}
+    trust = Trust.of(env)
+    return env["HONE_GATEWAY"] == gateway and (tls is None or (trust is not None and tls.convinces(trust)))
 
 
 def _generator_pod(given: Given, operator: Operator) -> Object:
     sandbox = given.sandbox
     program = sandbox.program or _own(operator, "python", "-m", INSTALLED_GENERATOR)
     generator = _container(given, GENERATOR, program, {"tmp": "/tmp"})
-    generator["env"] += _gateway_env(sandbox)
+    # The user's own image may have any HTTP client, and no one setting makes them all trust an authority.
+    relayed = sandbox.program is not None and operator.trust is not None
+    gateway = f"http://127.0.0.1:{_RELAY_PORT}" if relayed else sandbox.gateway
+    generator["env"] += [*_gateway_env(gateway, None if relayed else operator.trust), _token_env(sandbox)]
     if sandbox.calls_models:
         # The kubelet fills in the credential, which comes earlier in the list.
-        settings = models.environment(sandbox.gateway + models.ROOT, "$(HONE_TOKEN)")
+        settings = models.environment(gateway + models.ROOT, "$(HONE_TOKEN)")
         generator["env"] += [{"name": name, "value": value} for name, value in settings.items()]
-    return {"containers": [generator]}
+    return {"containers": [generator]} | ({"initContainers": [_relay(given, operator)]} if relayed else {})
+
+
+def _relay(given: Given, operator: Operator) -> Object:
+    """Build the sidecar that takes plain HTTP on the pod's loopback. The generator starts once it listens."""
+    program = _own(operator, "python", "-m", "hone.driver.relay", str(_RELAY_PORT))
+    relay = _container(given, _RELAY, program.model_copy(update={"resources": _RELAY_RESOURCES}), {})
+    # The kubelet's own TCP probe would go to the pod's address, where nothing listens.
+    listens = ["python", "-S", "-c", f"import socket; socket.create_connection(('127.0.0.1', {_RELAY_PORT}))"]
+    probe = {"exec": {"command": listens}, "periodSeconds": 1, "timeoutSeconds": 10, "failureThreshold": 120}
+    env = _gateway_env(given.sandbox.gateway, operator.trust)
+    return relay | {"env": env, "restartPolicy": "Always", "startupProbe": probe}
 
 
 def _driven_pod(given: Given, operator: Operator) -> Object:
@@ -246,7 +275,8 @@ def _driver(given: Given, operator: Operator, agents_env: Sequence[Object], *, c
     secrets = [each for each in agents_env if "secretKeyRef" in each.get("valueFrom", ())]
     expanded = [each for each in agents_env if each["name"] in projection.get("expand", ())]
     driver["env"] = [
-        *_gateway_env(sandbox),
+        *_gateway_env(sandbox.gateway, operator.trust),
+        _token_env(sandbox),
         *({"name": name, "value": str(value)} for name, value in settings.items()),
         {"name": "HONE_POD", "valueFrom": {"fieldRef": {"fieldPath": "metadata.name"}}},
         *(each | {"name": f"HONE_MASK_{number}"} for number, each in enumerate(secrets)),
@@ -265,9 +295,13 @@ def _own(operator: Operator, *command: str) -> Program:
     return Program.model_validate(fields)
 
 
-def _gateway_env(sandbox: Sandbox) -> list[Object]:
-    token = {"secretKeyRef": {"name": job_name(sandbox), "key": "token"}}
-    return [{"name": "HONE_GATEWAY", "value": sandbox.gateway}, {"name": "HONE_TOKEN", "valueFrom": token}]
+def _gateway_env(gateway: str, trust: Trust | None) -> list[Object]:
+    settings = {"HONE_GATEWAY": gateway} | (trust.environment() if trust else {})
+    return [{"name": name, "value": value} for name, value in settings.items()]
+
+
+def _token_env(sandbox: Sandbox) -> Object:
+    return {"name": "HONE_TOKEN", "valueFrom": {"secretKeyRef": {"name": job_name(sandbox), "key": "token"}}}
 
 
 def _literal(text: str) -> str:
