@@ -23,6 +23,9 @@ spec:
     - jsonPath: .status.outcome
       name: Outcome
       type: string
+    - jsonPath: .status.reversal.state
+      name: Reversal
+      type: string
     - jsonPath: .status.canary.state
       name: Canary
       type: string
@@ -397,7 +400,7 @@ spec:
                       - Unknown
                       type: string
                     type:
-                      description: Ready, Reconciling, Stalled, Stale, Drifted or Regressed.
+                      description: Ready, Reconciling, Stalled, Stale, EvidenceLost, DiffUnpublished, Drifted or Regressed.
                       maxLength: 253
                       type: string
                   required:
@@ -739,8 +742,31 @@ spec:
                   type: object
                 maxItems: 16
                 type: array
+              reversal:
+                description: Whether its write is undone now. It is absent until the first revert.
+                properties:
+                  activation:
+                    description: The Activation that did so.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                  reverts:
+                    description: How many reverts have followed the write, each undoing the one before.
+                    minimum: 0
+                    type: integer
+                  state:
+                    description: 'reverted: the write is undone. restored: its revert was reverted in turn.'
+                    enum:
+                    - reverted
+                    - restored
+                    type: string
+                required:
+                - state
+                - activation
+                - reverts
+                type: object
               revertedBy:
-                description: The Activation that undid it.
+                description: The Activation that undid it. It stays, even if that is reverted in turn.
                 maxLength: 253
                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                 type: string

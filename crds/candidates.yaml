@@ -139,7 +139,7 @@ spec:
                       - Unknown
                       type: string
                     type:
-                      description: Ready, Reconciling, Stalled, Stale, Drifted or Regressed.
+                      description: Ready, Reconciling, Stalled, Stale, EvidenceLost, DiffUnpublished, Drifted or Regressed.
                       maxLength: 253
                       type: string
                   required:

@@ -17,6 +17,15 @@ spec:
     - jsonPath: .spec.sealed.target.name
       name: Target
       type: string
+    - jsonPath: .status.state
+      name: State
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Stale")].status
+      name: Stale
+      type: string
     - jsonPath: .spec.sealed.evidence.holdout.verdict
       name: Verdict
       type: string
@@ -32,12 +41,6 @@ spec:
     - jsonPath: .spec.sealed.evidence.holdout.interval.high
       name: High
       type: number
-    - jsonPath: .status.state
-      name: State
-      type: string
-    - jsonPath: .status.conditions[?(@.type=="Stale")].status
-      name: Stale
-      type: string
     - jsonPath: .status.conditions[?(@.type=="Ready")].message
       name: Message
       priority: 1
@@ -282,7 +285,8 @@ spec:
                         type: object
                     type: object
                   diff:
-                    description: A unified diff. A long one is cut with a mark; `hone show NAME --diff` prints it whole.
+                    description: A unified diff. A long one is cut with a mark; status.wholeDiff and `hone show NAME --diff`
+                      have all of it.
                     maxLength: 65536
                     type: string
                   endpoints:
@@ -1807,7 +1811,7 @@ spec:
                       - Unknown
                       type: string
                     type:
-                      description: Ready, Reconciling, Stalled, Stale, Drifted or Regressed.
+                      description: Ready, Reconciling, Stalled, Stale, EvidenceLost, DiffUnpublished, Drifted or Regressed.
                       maxLength: 253
                       type: string
                   required:
@@ -1827,6 +1831,29 @@ spec:
                 default: -1
                 description: The generation that this status describes; -1 until the operator has seen the object.
                 type: integer
+              reversal:
+                description: Whether that write is undone now. It is absent until the first revert.
+                properties:
+                  activation:
+                    description: The Activation that did so.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                  reverts:
+                    description: How many reverts have followed the write, each undoing the one before.
+                    minimum: 0
+                    type: integer
+                  state:
+                    description: 'reverted: the write is undone. restored: its revert was reverted in turn.'
+                    enum:
+                    - reverted
+                    - restored
+                    type: string
+                required:
+                - state
+                - activation
+                - reverts
+                type: object
               reviews:
                 description: The latest 50 reviews, oldest first.
                 items:
@@ -1866,13 +1893,15 @@ spec:
                 maxItems: 50
                 type: array
               state:
-                description: 'Where it stands. stopped: it was approved, but its canary did harm.'
+                description: 'Where it stands. reverted: its write is undone now. stopped: it was approved, but its canary
+                  did harm.'
                 enum:
                 - awaiting-review
                 - approved
                 - rejected
                 - changes-requested
                 - activated
+                - reverted
                 - stopped
                 type: string
               undecidedUnder:
@@ -1880,6 +1909,25 @@ spec:
                   undecided.'
                 maxLength: 253
                 type: string
+              wholeDiff:
+                description: Where to read the diff on a cluster, if sealed.diff is cut or holds control characters.
+                properties:
+                  digest:
+                    description: The SHA-256 of the parts' texts, joined.
+                    maxLength: 71
+                    pattern: ^sha256:[0-9a-f]{64}$
+                    type: string
+                  parts:
+                    description: The DiffParts, in order, each as diffpart/NAME.
+                    items:
+                      maxLength: 253
+                      type: string
+                    maxItems: 100
+                    type: array
+                required:
+                - digest
+                - parts
+                type: object
             type: object
         required:
         - spec

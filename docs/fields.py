@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from hone.api.crds import schema
-from hone.api.kinds import KINDS
+from hone.api.kinds import DEFINITIONS
 from hone.api.schedule import RunTemplate
 
 PAGE = Path(__file__).parent / "reference/fields.md"
@@ -40,10 +40,10 @@ def page() -> str:
     ]
     # A template's fields are a run's, so they are listed once.
     run = {repr(schema(RunTemplate)["properties"]["spec"]["properties"]): "ImprovementRun.spec"}
-    for kind in KINDS.values():
+    for kind in DEFINITIONS.values():
         lines += ["", f"## {kind.name}", "", kind.description, "", "| field | type | meaning |", "|---|---|---|"]
         seen = dict(run)
-        lines += [*_rows(schema(kind.spec), "spec", seen), *_rows(schema(kind.status), "status", seen)]
+        lines += [row for part, model in kind.parts.items() for row in _rows(schema(model), part, seen)]
     return "\n".join(lines) + "\n"
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from hone.api import crds
 from hone.api.base import Ruled
-from hone.api.kinds import KINDS
+from hone.api.kinds import DEFINITIONS
 
 ROOT = Path(__file__).parents[2]
 
@@ -20,7 +20,7 @@ def nodes(node, path):
 
 @pytest.fixture(scope="module")
 def fields():
-    parts = [(f"{kind.name}.{part}", getattr(kind, part)) for kind in KINDS.values() for part in ("spec", "status")]
+    parts = [(f"{kind.name}.{part}", model) for kind in DEFINITIONS.values() for part, model in kind.parts.items()]
     return {path: node for name, model in parts for path, node in nodes(crds.schema(model), name) if path != name}
 
 
@@ -44,11 +44,11 @@ def test_every_field_is_described(fields):
 
 
 def test_every_printer_column_names_a_field(fields):
-    paths = {kind.name + column.path.partition("[")[0] for kind in KINDS.values() for column in kind.columns}
+    paths = {kind.name + column.path.partition("[")[0] for kind in DEFINITIONS.values() for column in kind.columns}
     assert paths <= fields.keys()
 
 
 def test_each_model_whose_rules_have_a_test_in_python_applies_them():
-    models = {model for kind in KINDS.values() for model in crds._models(kind.spec).values()}
+    models = {model for kind in DEFINITIONS.values() for model in crds._models(kind.spec).values()}
     tested = {model for model in models if any(rule.holds for rule in model.rules)}
     assert tested and [model for model in tested if not issubclass(model, Ruled)] == []

@@ -7,6 +7,7 @@ from pydantic import Field
 from hone.api.base import Count, Digest, Model, Name, Rule, Ruled, Status, TargetRef, Time, Word, exactly_one
 from hone.api.canary import CanaryStatus
 from hone.api.live import WORKLOADS, LiveStatus, Restart
+from hone.api.reversal import Reversal
 from hone.wire import limits
 
 ActivationOutcome = Literal[
@@ -66,7 +67,9 @@ class ActivationStatus(Status):
     finished_at: Time | None = None
     """When the outcome was recorded."""
     reverted_by: Name | None = None
-    """The Activation that undid it."""
+    """The Activation that undid it. It stays, even if that is reverted in turn."""
+    reversal: Reversal | None = None
+    """Whether its write is undone now. It is absent until the first revert."""
     canary: CanaryStatus | None = None
     """The trial on a share of real traffic that comes before the write, if its Proposal asks for one."""
     restarts: Annotated[list[Restart], Field(max_length=WORKLOADS)] = []

@@ -218,7 +218,7 @@ class Gate(Model):
 
 class Condition(Model):
     type: Word
-    """Ready, Reconciling, Stalled, Stale, Drifted or Regressed."""
+    """Ready, Reconciling, Stalled, Stale, EvidenceLost, DiffUnpublished, Drifted or Regressed."""
     status: Literal["True", "False", "Unknown"]
     """Whether it holds."""
     reason: Word

@@ -11,12 +11,16 @@ import yaml
 
 from hone.api import names
 from hone.api.base import Model, Rule
-from hone.api.kinds import KINDS, Kind
+from hone.api.kinds import DEFINITIONS, Definition
 from hone.api.names import Object
 
 _KEPT = ("type", "enum", "format", "pattern", "required", "minimum", "maximum")
 _BOUNDS = ("minLength", "maxLength", "minItems", "maxItems", "maxProperties")
 _ANYTHING = "x-kubernetes-preserve-unknown-fields"
+_PARTS: dict[str, Object] = {
+    "spec": {"description": "What is asked for."},
+    "status": {"description": "What the operator found.", "default": {}},
+}
 
 
 def _models(annotation: Any) -> dict[str, type[Model]]:
@@ -73,7 +77,7 @@ def schema(model: type[Model]) -> Object:
     return _structural(whole, whole.get("$defs", {}), _models(model), model.editable) | _validations(model.rules)
 
 
-def definition(kind: Kind) -> Object:
+def definition(kind: Definition) -> Object:
     columns = [
         {"name": c.name, "type": c.type, "jsonPath": c.path} | ({"priority": 1} if c.wide else {}) for c in kind.columns
     ]
@@ -85,15 +89,14 @@ def definition(kind: Kind) -> Object:
             "apiVersion": {"type": "string"},
             "kind": {"type": "string"},
             "metadata": {"type": "object"},
-            "spec": schema(kind.spec) | {"description": "What is asked for."},
-            "status": schema(kind.status) | {"description": "What the operator found.", "default": {}},
+            **{part: schema(model) | _PARTS[part] for part, model in kind.parts.items()},
         },
     } | _validations(kind.rules)
     version = {
         "name": names.VERSION,
         "served": True,
         "storage": True,
-        "subresources": {"status": {}},
+        **({"subresources": {"status": {}}} if "status" in kind.parts else {}),
         "additionalPrinterColumns": [
             *columns,
             {"name": "Age", "type": "date", "jsonPath": ".metadata.creationTimestamp"},
@@ -118,7 +121,7 @@ def files() -> dict[str, str]:
     header = "# Generated from operator/hone/api by `make generate`. Do not edit.\n"
     return {
         f"{kind.plural}.yaml": header + yaml.safe_dump(json.loads(json.dumps(definition(kind))), width=120)
-        for kind in KINDS.values()
+        for kind in DEFINITIONS.values()
     }
 
 

@@ -6,6 +6,7 @@ from hone.api import names
 from hone.api.activation import ActivationSpec, ActivationStatus
 from hone.api.base import Model, Rule, Status
 from hone.api.candidate import CandidateSpec, CandidateStatus
+from hone.api.diff_part import DiffPartSpec
 from hone.api.proposal import ProposalSpec, ProposalStatus
 from hone.api.run import NAME_LENGTH, RunRequest, RunStatus
 from hone.api.schedule import REGRESSED, SCHEDULE_NAME_LENGTH, ScheduleSpec, ScheduleStatus
@@ -20,11 +21,12 @@ class Column:
 
 
 @dataclass(frozen=True)
-class Kind:
+class Definition:
+    """What a CustomResourceDefinition is made from."""
+
     name: str
     description: str
     spec: type[Model]
-    status: type[Status]
     columns: tuple[Column, ...]
     short_names: tuple[str, ...] = ()
     name_length: int | None = None
@@ -42,6 +44,21 @@ class Kind:
     def plural(self) -> str:
         return self.name.lower() + "s"
 
+    @property
+    def parts(self) -> dict[str, type[Model]]:
+        return {"spec": self.spec}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Kind(Definition):
+    """A resource that has a status, and that `hone` lists and shows."""
+
+    status: type[Status]
+
+    @property
+    def parts(self) -> dict[str, type[Model]]:
+        return {"spec": self.spec, "status": self.status}
+
 
 def _condition(type_: str, field: str = "status") -> str:
     return f'.status.conditions[?(@.type=="{type_}")].{field}'
@@ -55,7 +72,6 @@ _KINDS = (
         names.RUN,
         "Searches for a better profile, measures one finalist on held-back tasks, and proposes it if it is better.",
         RunRequest,
-        RunStatus,
         (
             Column("Target", ".spec.target.configMapRef.name"),
             Column("Phase", ".status.phase"),
@@ -65,6 +81,7 @@ _KINDS = (
             Column("Proposal", ".status.proposal"),
             _MESSAGE,
         ),
+        status=RunStatus,
         short_names=("run", "runs"),
         name_length=NAME_LENGTH,
     ),
@@ -72,7 +89,6 @@ _KINDS = (
         names.CANDIDATE,
         "One profile that a generator offered, and how far it got. Made by the operator.",
         CandidateSpec,
-        CandidateStatus,
         (
             Column("Run", ".spec.run"),
             Column("Generator", ".spec.generator"),
@@ -81,33 +97,35 @@ _KINDS = (
             Column("Tasks", ".status.measurements.validation.tasks", "integer"),
             Column("Reason", ".status.reason", wide=True),
         ),
+        status=CandidateStatus,
     ),
     Kind(
         names.PROPOSAL,
         "A change that passed every gate, with its figures. Made by the operator; review it by setting spec.review.",
         ProposalSpec,
-        ProposalStatus,
         (
             Column("Target", ".spec.sealed.target.name"),
+            Column("State", ".status.state"),
+            Column("Ready", _condition("Ready")),
+            Column("Stale", _condition("Stale")),
             Column("Verdict", f"{_HOLDOUT}.verdict"),
             Column("Gain", f"{_HOLDOUT}.delta", "number"),
             Column("Unseen", f"{_HOLDOUT}.unseen.delta", "number"),
             Column("Low", f"{_HOLDOUT}.interval.low", "number"),
             Column("High", f"{_HOLDOUT}.interval.high", "number"),
-            Column("State", ".status.state"),
-            Column("Stale", _condition("Stale")),
             _MESSAGE,
         ),
+        status=ProposalStatus,
     ),
     Kind(
         names.ACTIVATION,
         "Writes an approved Proposal to its target once, or reverts an earlier Activation.",
         ActivationSpec,
-        ActivationStatus,
         (
             Column("Target", ".status.target.name"),
             Column("Effect", ".status.effect"),
             Column("Outcome", ".status.outcome"),
+            Column("Reversal", ".status.reversal.state"),
             Column("Canary", ".status.canary.state"),
             Column("Live", ".status.live.verdict"),
             Column("Drifted", _condition("Drifted")),
@@ -115,12 +133,12 @@ _KINDS = (
             Column("Reverts", ".spec.revert", wide=True),
             _MESSAGE,
         ),
+        status=ActivationStatus,
     ),
     Kind(
         names.SCHEDULE,
         "Makes ImprovementRuns from a template, at set times or once for each edit of the template.",
         ScheduleSpec,
-        ScheduleStatus,
         (
             Column("Target", ".spec.template.spec.target.configMapRef.name"),
             Column("Schedule", ".spec.schedule"),
@@ -131,8 +149,16 @@ _KINDS = (
             Column("Next", ".status.nextScheduleTime"),
             _MESSAGE,
         ),
+        status=ScheduleStatus,
         short_names=("schedule", "schedules"),
         name_length=SCHEDULE_NAME_LENGTH,
     ),
 )
 KINDS = {kind.name: kind for kind in _KINDS}
+_DIFF_PART = Definition(
+    names.DIFF_PART,
+    "A piece of a diff that its Proposal cannot show whole. Made by the operator.",
+    DiffPartSpec,
+    (Column("Proposal", ".spec.proposal"),),
+)
+DEFINITIONS: dict[str, Definition] = {**KINDS, _DIFF_PART.name: _DIFF_PART}

@@ -15,6 +15,7 @@ API_VERSION = f"{GROUP}/{VERSION}"
 RUN = "ImprovementRun"
 CANDIDATE = "Candidate"
 PROPOSAL = "Proposal"
+DIFF_PART = "DiffPart"
 ACTIVATION = "Activation"
 SCHEDULE = "ImprovementSchedule"
 CONFIG_MAP = "ConfigMap"
@@ -62,6 +63,8 @@ OPERATOR = "hone.dev/operator"
 
 # The condition of a run whose data retention has removed.
 EXPIRED = "Expired"
+# The condition of a Proposal whose run the store does not offer.
+EVIDENCE_LOST = "EvidenceLost"
 # The reason of a failed run that can be resumed.
 GAVE_UP = "GaveUp"
 

@@ -10,7 +10,7 @@ from hone.api import names
 from hone.api.base import DNS_LABEL, Key, Model, Name
 from hone.api.budget import RAISE_ONLY
 from hone.api.errors import BadInput, InvalidSpec, Malformed, PastLimit, quote
-from hone.api.kinds import KINDS
+from hone.api.kinds import DEFINITIONS, KINDS
 from hone.api.names import Object
 from hone.api.proposal import FINAL, WRONG_DIGEST, ProposalSpec
 from hone.api.run import FIXED, FIXED_FIELDS, RunRequest
@@ -95,8 +95,8 @@ def validate(obj: Object) -> None:
     try:
         size = len(canonical(obj))
         meta = _SHAPES.get(kind, _Resource).parse(obj, "").metadata
-        if kind in KINDS:
-            KINDS[kind].spec.parse(obj["spec"], "spec")
+        if kind in DEFINITIONS:
+            DEFINITIONS[kind].spec.parse(obj["spec"], "spec")
     except UnicodeEncodeError:
         raise Malformed(
             f"{where} holds a lone surrogate, which is not text{_row_of_surrogate(obj)}. Remove it."
@@ -109,7 +109,7 @@ def validate(obj: Object) -> None:
         raise error.reworded(
             "\n".join(f"{where}: {line.lstrip('.: ')}" for line in error.message.splitlines())
         ) from None
-    version = names.API_VERSION if kind in KINDS else "v1"
+    version = names.API_VERSION if kind in DEFINITIONS else "v1"
     if obj["apiVersion"] != version:
         raise InvalidSpec(f"{where}: apiVersion must be {version}.")
     if not (meta.name or meta.generate_name):
@@ -119,7 +119,7 @@ def validate(obj: Object) -> None:
         raise InvalidSpec(f"{where}: {KINDS[kind].long_name}.")
     stored = sum(len(v.encode()) for field in ("data", "stringData") for v in (obj.get(field) or {}).values() if v)
     stored += sum(len(v) * 3 // 4 for v in (obj.get("binaryData") or {}).values())
-    if stored > limits.MIB or (kind in KINDS and size > 3 * limits.MIB // 2):
+    if stored > limits.MIB or (kind in DEFINITIONS and size > 3 * limits.MIB // 2):
         raise PastLimit(f"{where} is too large: a ConfigMap holds 1 MiB. Name a larger file of tasks with `file`.")
 
 
@@ -155,7 +155,7 @@ def validate_update(old: Object, new: Object) -> None:
 def _forbidden(old: Object, new: Object) -> str | None:
     if old["kind"] == names.PROPOSAL:
         return _forbidden_review(ProposalSpec.model_validate(old["spec"]), ProposalSpec.model_validate(new["spec"]))
-    if old["kind"] in KINDS:
+    if old["kind"] in DEFINITIONS:
         return (
             None
             if old["spec"] == new["spec"] or old["kind"] == names.SCHEDULE

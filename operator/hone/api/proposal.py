@@ -7,14 +7,18 @@ from pydantic import Field
 
 from hone.api.base import Count, Digest, Gate, Message, Model, Name, Rule, Status, TargetRef, Time, Word, seconds
 from hone.api.canary import CanaryRecord
+from hone.api.diff_part import WholeDiff
 from hone.api.figures import Figures
 from hone.api.findings import FINDINGS, Coverage, Finding
 from hone.api.live import WORKLOADS, DeployedAgent, Live, SealedEndpoint, Workload
+from hone.api.reversal import Reversal
 from hone.api.run import ActivationPolicy
 from hone.api.yardstick import Cue
 
 Decision = Literal["approve", "reject", "request-changes", "feedback"]
-ProposalState = Literal["awaiting-review", "approved", "rejected", "changes-requested", "activated", "stopped"]
+ProposalState = Literal[
+    "awaiting-review", "approved", "rejected", "changes-requested", "activated", "reverted", "stopped",
+]  # fmt: skip
 
 DIFF_LENGTH = 65536
 REVIEWS_KEPT = 50
@@ -68,7 +72,7 @@ class Sealed(Model):
     changes: Annotated[list[KeyChange], Field(max_length=500)]
     """The keys that change."""
     diff: Annotated[str, Field(max_length=DIFF_LENGTH)]
-    """A unified diff. A long one is cut with a mark; `hone show NAME --diff` prints it whole."""
+    """A unified diff. A long one is cut with a mark; status.wholeDiff and `hone show NAME --diff` have all of it."""
     gates: Annotated[list[Gate], Field(max_length=20)]
     """Every gate that applied."""
     warnings: Annotated[list[Message], Field(max_length=10)] = []
@@ -129,7 +133,7 @@ class RecordedReview(Review):
 
 class ProposalStatus(Status):
     state: ProposalState | None = None
-    """Where it stands. stopped: it was approved, but its canary did harm."""
+    """Where it stands. reverted: its write is undone now. stopped: it was approved, but its canary did harm."""
     reviews: Annotated[list[RecordedReview], Field(max_length=REVIEWS_KEPT)] = []
     """The latest 50 reviews, oldest first."""
     undecided_under: Word | None = None
@@ -138,6 +142,10 @@ class ProposalStatus(Status):
     """Whether the automatic Activation was created. It is not created twice."""
     activation: Name | None = None
     """The Activation that used the approval."""
+    reversal: Reversal | None = None
+    """Whether that write is undone now. It is absent until the first revert."""
+    whole_diff: WholeDiff | None = None
+    """Where to read the diff on a cluster, if sealed.diff is cut or holds control characters."""
     canary: CanaryRecord | None = None
     """Its latest canary. This outlasts the Activation that ran it."""
 
@@ -150,7 +158,7 @@ class ProposalStatus(Status):
         return age.total_seconds() > seconds(sealed.activation.expires_after)
 
     def state_after(self, review: Review | None) -> ProposalState:
-        """Where the Proposal stands, if that is its latest review."""
+        """How far the Proposal has got, if that is its latest review. A revert does not take it back."""
         if self.canary and self.canary.state == "stopped" and not self.activation:
             return "stopped"
         return "activated" if self.activation else _DECIDED.get(review.decision if review else "", "awaiting-review")

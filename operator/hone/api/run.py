@@ -395,3 +395,5 @@ class RunStatus(Status):
     """What a replay measured."""
     proposal: Name | None = None
     """The Proposal, if the outcome is proposed."""
+    void_proposal: Word | None = None
+    """The UID of its Proposal, from when a review of that is found to be void until it is published again."""

@@ -20,6 +20,7 @@ from hone.present.results import Results, Use, agreement
 
 _DIFF_LINES = 10
 _CONTEXT = 24
+_BEFORE = {"stopped": "approved", "reverted": "activated"}
 
 
 def render(obj: Object, options: Options, activation: str | None = None, bad_news: str | None = None) -> str:
@@ -29,7 +30,8 @@ def render(obj: Object, options: Options, activation: str | None = None, bad_new
     change = Change(sealed, status)
     criteria = change.results.criteria
     setbacks = ", and ".join(filter(None, [bad_news, criteria.setback]))
-    state = "approved" if status.state == "stopped" and bad_news else change.state
+    # The bad news already says that it was stopped or reverted.
+    state = _BEFORE.get(change.state, change.state) if bad_news else change.state
     lines = [f"Proposal {name}: {state}" + (f", but {setbacks}" if setbacks else ""), ""]
     lines += [row("Changes", _changes(sealed)), *_diff(sealed, options.command("show", name, "--diff")), ""]
     changed = {each.surface for each in sealed.changes}
@@ -76,8 +78,10 @@ def activation_advice(name: str, options: Options) -> str:
 
 def _next_step(name: str, spec: ProposalSpec, status: ProposalStatus, options: Options) -> str:
     stale = status.holds("Stale")
-    if status.activation:
-        return f"To undo it:  {options.command('revert', status.activation)}"
+    if status.reversal and status.state == "reverted":
+        return status.reversal.message
+    if writer := status.reversal.activation if status.reversal else status.activation:
+        return f"To undo it:  {options.command('revert', writer)}"
     if status.state == "stopped":
         return f"{status.summary} To propose another change, apply a new run."
     if status.state == "approved" and not stale:

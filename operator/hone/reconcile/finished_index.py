@@ -39,8 +39,7 @@ class History:
 
     def rested(self, obj: Object) -> None:
         """Remember a finished object, so that it is skipped. Call it after a pass that asked for no other."""
-        # An undecided Proposal goes when its run does, which no change of its own would tell.
-        if is_finished(obj) and obj["status"].get("state") != "awaiting-review":
+        if is_finished(obj) and not _follows_its_run(obj["status"]):
             self._resting[Key.of(obj)] = obj["metadata"]["resourceVersion"]
 
     def rests(self, obj: Object) -> bool:
@@ -56,6 +55,12 @@ class History:
         if target:
             self._target_of[key] = target
             self._dependents.setdefault(target, set()).add(key)
+
+
+def _follows_its_run(status: Object) -> bool:
+    """An undecided Proposal goes when its run does, and lost evidence can return. No change of its own tells either."""
+    lost = any(each["type"] == names.EVIDENCE_LOST for each in status.get("conditions", []))
+    return lost or status.get("state") == "awaiting-review"
 
 
 def _target(key: Key, obj: Object) -> Key | None:

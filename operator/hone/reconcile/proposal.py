@@ -1,28 +1,32 @@
-"""Reconciles a Proposal: records reviews, says whether it is stale, and asks for its Activation."""
+"""Reconciles a Proposal: records reviews, says whether it is stale or reverted, and asks for its Activation."""
 
 import contextlib
 import logging
 
 from hone.api import names
 from hone.api.canary import CanaryRecord
-from hone.api.errors import quote
+from hone.api.errors import cut, quote
 from hone.api.names import Object
 from hone.api.proposal import REVIEWS_KEPT, ProposalSpec, ProposalStatus, RecordedReview
 from hone.engine.activation import admission_trust
 from hone.engine.notifications import messages
 from hone.engine.proof.verify import run_of
+from hone.engine.runtime.run import Damaged
 from hone.engine.targets import deployed_agent
 from hone.engine.targets.write_journal import Journal, apply_key
 from hone.engine.world import World
 from hone.measure.verdict import describe_result
 from hone.ports.admission import Admission
 from hone.ports.clock import Clock
-from hone.ports.records import Conflict, Key, Reader, Records
+from hone.ports.records import Conflict, Key, Reader, Records, Refused
 from hone.profiles.profile import Profile
+from hone.reconcile import reversal, whole_diff
 from hone.reconcile.queue import Next
 from hone.reconcile.status import reason_for, set_condition, set_health, write_status
 
 _RECHECK_SECONDS = 10
+_NO_DIFF = "DiffUnpublished"
+_LOST = "Its figures cannot be verified, so it cannot be applied. Restore the store from a backup, or run again."
 _CANARY = {
     "running": "decides whether it is written",
     "stopped": "showed that it does harm, so it is never written",
@@ -54,6 +58,13 @@ async def reconcile(key: Key, obj: Object | None, world: World) -> Next:
     if status.activation is None:
         async with world.locks.named("target", key.namespace, spec.sealed.target.name):
             await _check_target(key, spec, status, world.records)
+    if status.activation:
+        known = status.reversal
+        status.reversal = await reversal.latest(apply_key(spec.digest), known, key.namespace, world.records)
+        if status.reversal != known:
+            # A revert works while the store is down, so it is shown before the store is asked anything.
+            obj = await _write(obj, spec, status, world.records, world.clock)
+    await _check_evidence(obj, spec, status, world)
     if status.state is None and not (spec.review and spec.review.final):
         await messages.proposal_waits(obj, spec.sealed, world.records, world.store, world.clock)
     obj = await _write(obj, spec, status, world.records, world.clock)
@@ -141,13 +152,42 @@ async def _check_target(key: Key, spec: ProposalSpec, status: ProposalStatus, re
     set_condition(status, "Stale", True, reason, message)
 
 
+async def _check_evidence(obj: Object, spec: ProposalSpec, status: ProposalStatus, world: World) -> None:
+    """Say if the store has lost the run, and keep the whole diff readable. A store that is down raises Unavailable."""
+    run = await run_of(obj, world.records, world.runs)
+    status.conditions = [each for each in status.conditions if each.type not in (names.EVIDENCE_LOST, _NO_DIFF)]
+    if run is None:
+        held = world.store.quarantine.withholding(spec.sealed.run_uid)
+        reason, what = ("Quarantined", "has its run in quarantine") if held else ("RunGone", "no longer holds its run")
+        set_condition(status, names.EVIDENCE_LOST, True, reason, f"The store {what}. {_LOST}")
+        return
+    if not (world.settings.clustered and whole_diff.is_needed(spec.sealed)):
+        return
+    # Once it is decided, whoever needs the room may delete the parts.
+    if spec.review and spec.review.final:
+        return
+    try:
+        if not (status.whole_diff and await whole_diff.is_intact(obj, status.whole_diff, world.records)):
+            status.whole_diff = await whole_diff.publish(obj, spec, run, world.records)
+    except Damaged as error:
+        status.whole_diff = None
+        set_condition(status, names.EVIDENCE_LOST, True, "StoreDamaged", f"{error} {_LOST}")
+    except Refused as error:
+        status.whole_diff = None
+        message = f"Its whole diff could not be published, and Hone tries again by itself. {cut(str(error), 1000)}"
+        set_condition(status, _NO_DIFF, True, "DiffRefused", message)
+
+
 async def _write(obj: Object, spec: ProposalSpec, status: ProposalStatus, records: Records, clock: Clock) -> Object:
     name, review = obj["metadata"]["name"], spec.review
     show = f"hone show {name}"
-    status.state = status.state_after(review)
+    undone = status.reversal and status.reversal.state == "reverted"
+    status.state = "reverted" if undone else status.state_after(review)
     if status.activation:
         message = f'Activation "{status.activation}" used the approval.'
         set_condition(status, "Stale", False, "Activated", message)
+        if status.reversal:
+            message = f"{status.reversal.message} {message}"
     elif review is None or not review.final:
         message = f"{describe_result(spec.sealed.evidence)}. To review it: {show}"
     elif canary := status.canary:
@@ -160,5 +200,8 @@ async def _write(obj: Object, spec: ProposalSpec, status: ProposalStatus, record
         message = f"{review.reviewer} approved it. To write it, create an Activation with spec.proposal: {name}"
     else:
         message = f'{review.reviewer} approved it. Activation "{name}" says whether it was written.'
-    set_health(status, "ready", reason_for(status.state), message, show)
+    if fault := status.condition(names.EVIDENCE_LOST) or status.condition(_NO_DIFF):
+        set_health(status, "stalled", fault.type, f"{message} {fault.message}" if status.activation else fault.message)
+    else:
+        set_health(status, "ready", reason_for(status.state), message, show)
     return await write_status(obj, status, records, clock)

@@ -74,7 +74,7 @@ async def write_status(obj: Object, status: Status, records: Records, clock: Clo
         before = old.condition(condition.type)
         if condition.type == "Ready" and (before is None or before.reason != condition.reason):
             warning = status.holds("Stalled") or condition.reason in (POD_REFUSED, TARGET_CHANGED)
-            await records.post_event(obj, condition.reason, condition.message, warning=warning)
+            await records.post_event(written, condition.reason, condition.message, warning=warning)
         elif condition.type in _WARNINGS and condition.status == "True" and not old.holds(condition.type):
-            await records.post_event(obj, condition.type, condition.message, warning=True)
+            await records.post_event(written, condition.type, condition.message, warning=True)
     return written

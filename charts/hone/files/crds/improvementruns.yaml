@@ -5161,7 +5161,7 @@ spec:
                       - Unknown
                       type: string
                     type:
-                      description: Ready, Reconciling, Stalled, Stale, Drifted or Regressed.
+                      description: Ready, Reconciling, Stalled, Stale, EvidenceLost, DiffUnpublished, Drifted or Regressed.
                       maxLength: 253
                       type: string
                   required:
@@ -6015,6 +6015,11 @@ spec:
                 - keptBack
                 - worn
                 type: object
+              voidProposal:
+                description: The UID of its Proposal, from when a review of that is found to be void until it is published
+                  again.
+                maxLength: 253
+                type: string
               yardstick:
                 description: What counts as better for the target, if yardsticks are on and it has one. It gates nothing.
                 properties:

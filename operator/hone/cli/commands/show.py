@@ -65,7 +65,7 @@ async def _view(backend: Backend, obj: Object, options: Options) -> str:
 
 async def _activation_of(backend: Backend, proposal: Object) -> Object | None:
     """Find the Activation that used a Proposal's approval, or else the latest that tried to."""
-    if proposal["status"].get("state") not in ("approved", "activated", "stopped"):
+    if proposal["status"].get("state") not in ("approved", "activated", "reverted", "stopped"):
         return None
     activations = await backend.records.find(names.ACTIVATION, backend.namespace)
     own = [each for each in activations if each["spec"].get("proposal") == proposal["metadata"]["name"]]
