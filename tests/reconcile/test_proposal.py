@@ -2,7 +2,9 @@ import pytest
 
 from hone.api.names import ACTIVATION, CANDIDATE, CONFIG_MAP, PROPOSAL, RUN
 from hone.api.proposal import REVIEWS_KEPT
+from hone.engine.runtime.run import unreadable
 from hone.ports.records import Refused
+from hone.ports.store import Unavailable
 from tests.proposals import BASE, CHANGED, TARGET, condition
 
 
@@ -97,3 +99,42 @@ async def test_a_deleted_run_takes_undecided_proposals_and_leaves_decided_ones_t
         await bench.delete(PROPOSAL, bench.proposals["manual"])
         await controller.queue.idle()
     assert bench.store.runs() == []
+
+
+def health(obj):
+    lost = condition(obj, "EvidenceLost")
+    return condition(obj, "Ready")["status"], lost and lost["reason"]
+
+
+async def test_a_proposal_whose_run_the_store_has_lost_is_not_ready(bench):
+    await bench.approve()
+    for ref in bench.store.runs():
+        if ref.name != "later":
+            bench.world.runs.forget(bench.world.runs.get(ref.uid))
+    await bench.settle()
+    lost = [health(await bench.proposal(run)) for run in ("first", "rival", "later")]
+    assert lost == [("False", "RunGone"), ("False", "RunGone"), ("True", None)]
+
+
+async def test_an_approved_proposal_is_ready_again_once_its_run_leaves_quarantine(bench):
+    await bench.approve("manual")
+    (ref,) = bench.store.runs("default", "manual")
+    bench.store.quarantine.revise([unreadable(ref, "It cannot be read.")])
+    async with bench.operator() as controller:
+        assert health(await bench.proposal("manual")) == ("False", "Quarantined")
+        bench.store.quarantine.revise(release=[ref.uid])
+        await controller.resync()
+        await controller.queue.idle()
+    assert health(await bench.proposal("manual")) == ("True", None)
+
+
+async def test_a_store_that_is_down_has_lost_nothing(bench, monkeypatch):
+    def down(uid):
+        raise Unavailable
+
+    await bench.review("first")
+    before = await bench.proposal()
+    monkeypatch.setattr(bench.world.runs, "get", down)
+    with pytest.raises(Unavailable):
+        await bench.step(PROPOSAL, bench.proposals["first"])
+    assert (await bench.proposal(), await bench.records.find(ACTIVATION, None)) == (before, [])
