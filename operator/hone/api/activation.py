@@ -1,6 +1,6 @@
 """Activation: one write to a target, or the reason why there was none."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 from pydantic import Field
 
@@ -15,6 +15,7 @@ ActivationOutcome = Literal[
     "stopped", "timed-out", "aborted",
 ]  # fmt: skip
 Effect = Literal["apply", "revert"]
+Owed = Literal["outcome", "rollout-failure", "regression", "yardstick", "looks"]
 
 
 class ActivationSpec(Ruled):
@@ -76,6 +77,8 @@ class ActivationStatus(Status):
     """The workloads that it rolls."""
     live: LiveStatus | None = None
     """What the change did in production, if its Proposal says how to measure that, or its rollout failed."""
+    owed: Annotated[list[Owed], Field(max_length=len(get_args(Owed)))] = []
+    """What the store has yet to take: a notification, a yardstick entry, or the reset of the count of looks."""
 
     @property
     def bad_news(self) -> str | None:

@@ -79,7 +79,7 @@ class CanaryStatus(Model):
     ended_at: Time | None = None
     """When it ended."""
     copies_removed: bool = False
-    """Whether the copies are gone, and no request to create one can still arrive."""
+    """Whether the copies are gone for good."""
 
     @property
     def running(self) -> bool:

@@ -138,7 +138,7 @@ spec:
                     - samples
                     type: object
                   copiesRemoved:
-                    description: 'Whether the copies are gone, and no request to create one can still arrive. Default: false.'
+                    description: 'Whether the copies are gone for good. Default: false.'
                     type: boolean
                   delta:
                     description: The canary's rate minus the control's, over the same minutes.
@@ -681,6 +681,19 @@ spec:
                 - timed-out
                 - aborted
                 type: string
+              owed:
+                description: 'What the store has yet to take: a notification, a yardstick entry, or the reset of the count
+                  of looks.'
+                items:
+                  enum:
+                  - outcome
+                  - rollout-failure
+                  - regression
+                  - yardstick
+                  - looks
+                  type: string
+                maxItems: 5
+                type: array
               reasonCode:
                 description: Why it ended so, as a code in PascalCase.
                 maxLength: 253
