@@ -101,10 +101,23 @@ class Client:
         try:
             async with await (self._logged_in(self._login, send) if self._login else send(self._api)) as response:
                 if response.status >= 300:
-                    raise _error(response.status, await response.text(errors="replace"))
+                    raise failure(response.status, await response.text(errors="replace"))
                 yield response
         except (aiohttp.ClientError, TimeoutError) as error:
             raise Unreachable(f"The API server at {self.server} did not answer ({type(error).__name__}).") from None
+
+    async def prepared(self, path: str, query: Mapping[str, str] | None = None) -> tuple[str, dict[str, Any]]:
+        """Return the URL and the aiohttp options for what the kubernetes client cannot send: a file or a WebSocket.
+
+        Credentials are not renewed here, so make an ordinary call just before.
+        """
+        api = self._login.api if self._login else self._api
+        _, url, headers, _, _ = await api.param_serialize(
+            "GET", path, query_params=list((query or {}).items()), auth_settings=["BearerToken"]
+        )
+        rest = api.rest_client
+        options = {"headers": headers, "ssl": rest.ssl_context, "server_hostname": api.configuration.tls_server_name}
+        return url, options | {"proxy": rest.proxy, "proxy_headers": rest.proxy_headers}
 
     async def _logged_in(
         self, login: Login, send: Callable[[ApiClient], Awaitable[aiohttp.ClientResponse]]
@@ -157,7 +170,8 @@ class Client:
         return answer
 
 
-def _error(status: int, text: str) -> Exception:
+def failure(status: int, text: str) -> Exception:
+    """The error for an answer that is no success."""
     try:
         answer = json.loads(text)
         message = answer.get("message") or answer["error"]
