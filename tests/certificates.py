@@ -6,7 +6,7 @@ import contextlib
 import pytest
 import trustme
 
-from hone.kube.tls.keeper import Keeper
+from hone.kube.tls.keeper import ISSUED_SECRET, Keeper
 from hone.local.records import LocalRecords
 from hone.ports.clock import Clock
 
@@ -14,8 +14,11 @@ HOME, NAME, OWN = "hone-system", "hone.hone-system.svc", "own"
 
 
 @pytest.fixture
-def home(tmp_path):
+async def home(tmp_path):
+    """The operator's namespace, with the empty objects that the chart makes."""
     with contextlib.closing(LocalRecords(tmp_path / "home.db", Clock())) as records:
+        for kind, name in (("Secret", ISSUED_SECRET), ("ConfigMap", "hone-ca")):
+            await records.create({"apiVersion": "v1", "kind": kind, "metadata": {"name": name, "namespace": HOME}})
         yield records
 
 
@@ -32,10 +35,10 @@ def users(authority=None, name=NAME, **options):
     return {"tls.crt": chain, "tls.key": leaf.private_key_pem.bytes(), "ca.crt": authority.cert_pem.bytes()}
 
 
-async def put(records, data, name=OWN):
+async def put(records, data):
     encoded = {"data": {key: base64.b64encode(value).decode() for key, value in data.items()}}
-    if old := await records.get("Secret", HOME, name):
+    if old := await records.get("Secret", HOME, OWN):
         await records.replace(old | encoded)
     else:
-        metadata = {"name": name, "namespace": HOME}
+        metadata = {"name": OWN, "namespace": HOME}
         await records.create({"apiVersion": "v1", "kind": "Secret", "metadata": metadata} | encoded)

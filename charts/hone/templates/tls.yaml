@@ -9,6 +9,8 @@ metadata:
   name: hone-issued-tls
   namespace: {{ .Release.Namespace }}
   labels: {{- include "hone.labels" . | nindent 4 }}
+  # So that applications' copies of the authority stay good after a reinstall.
+  annotations: {helm.sh/resource-policy: keep}
 type: Opaque
 ---
 {{- else if eq (.Values.tls).secretName "hone-issued-tls" }}

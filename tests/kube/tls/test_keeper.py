@@ -47,15 +47,12 @@ async def published(records):
     return Trust((await records.get("ConfigMap", HOME, "hone-ca"))["data"]["ca.crt"], NAME)
 
 
-@pytest.mark.parametrize("made_by_the_chart", [True, False])
-async def test_replicas_that_start_together_share_one_certificate(home, made_by_the_chart):
-    if made_by_the_chart:
-        await put(home, {}, ISSUED_SECRET)
+async def test_replicas_that_start_together_share_one_certificate(home):
     get, all_have_read = home.get, asyncio.Barrier(3)
 
     async def racing(kind, *key):
         found = await get(kind, *key)
-        if kind == "Secret" and not (found and found["data"]):
+        if kind == "Secret" and not found.get("data"):
             await all_have_read.wait()
         return found
 
@@ -110,7 +107,7 @@ async def test_a_users_secret_is_reloaded_and_only_a_new_authority_outdates_earl
         await tls.refresh()
         assert not tls.convinces(earlier)
         assert await shown(port, await published(home)) != first
-    assert await home.get("Secret", HOME, ISSUED_SECRET) is None
+    assert "data" not in await home.get("Secret", HOME, ISSUED_SECRET)
 
 
 @pytest.mark.parametrize("authority", [trustme.CA(), trustme.CA().create_child_ca()])
@@ -185,3 +182,12 @@ async def test_the_certificate_is_served_on_while_the_secret_cannot_be_read(home
     home.get = fail
     await tls.refresh()
     assert (tls.problem, str(error) in caplog.text) == (None, True)
+
+
+@pytest.mark.parametrize("key", [("Secret", HOME, ISSUED_SECRET), ("ConfigMap", HOME, "hone-ca")])
+async def test_what_helm_has_deleted_is_not_made_anew_since_that_would_fail_the_next_upgrade(home, key, caplog):
+    tls = await keeper(home)
+    await home.delete(await home.get(*key))
+    await tls.refresh()
+    assert (await home.get(*key), tls.problem) == (None, None)
+    assert f'"{key[2]}" in namespace "{HOME}" was deleted. To mend that, run helm upgrade.' in caplog.text

@@ -92,7 +92,7 @@ class Keeper:
                 f"TLS: {error}. Mend it, or change the chart's tls.secretName."
             )
         except Refused as error:
-            fault = f"The TLS certificate cannot be kept: {str(error).rstrip('.')}. Run helm upgrade."
+            fault = f"The TLS certificate cannot be kept: {str(error).rstrip('.')}. To mend that, run helm upgrade."
         except (Unreachable, OSError) as error:
             fault = f"The TLS certificate could not be read again: {error}"
         if fault and fault != self._fault:
@@ -125,12 +125,10 @@ class Keeper:
             await self._write(names.CONFIG_MAP, AUTHORITIES_MAP, published, authorities)
 
     async def _write(self, kind: str, name: str, read: Object | None, data: Mapping[str, str]) -> None:
-        """Write over the version that was read. The chart makes both objects, so one is missing only if deleted."""
-        if read:
-            await self._records.replace(read | {"data": data})
-        else:
-            metadata = {"name": name, "namespace": self._namespace}
-            await self._records.create({"apiVersion": "v1", "kind": kind, "metadata": metadata, "data": data})
+        """Write over the version that was read. One that is missing is not made anew, or Helm could not adopt it."""
+        if read is None:
+            raise Refused(f'{kind} "{name}" in namespace "{self._namespace}" was deleted.')
+        await self._records.replace(read | {"data": data})
 
     def _choose(self, connection: ssl.SSLSocket | ssl.SSLObject, name: str | None, listening: object) -> int | None:
         """Called at each handshake, also for a client that names no server."""
