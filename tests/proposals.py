@@ -127,7 +127,11 @@ class Watched:
 
 
 def is_write(method, arguments):
-    return method == "replace" and arguments[0]["metadata"]["name"] == TARGET
+    return method == "replace" and arguments[0]["metadata"]["name"] == TARGET and not is_fence(method, arguments)
+
+
+def is_fence(method, arguments):
+    return method == "replace" and names.annotation(arguments[0], names.FENCED) is not None
 
 
 def condition(obj, type_):

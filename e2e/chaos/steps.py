@@ -2,6 +2,7 @@
 
 from e2e.chaos.checker.canaries import RUNNING, canary_of, side_of
 from e2e.chaos.checker.history import Object
+from e2e.chaos.checker.writes import FENCED
 
 
 def step_of(method: str, parts: list[str], obj: Object, before: Object) -> str | None:
@@ -15,6 +16,8 @@ def step_of(method: str, parts: list[str], obj: Object, before: Object) -> str |
         case "POST", [plural]:
             made = {"jobs": "job", "candidates": "candidate", "proposals": "proposal", "activations": "request"}
             return (made | {"configmaps": "intent"}).get(plural)
+        case "PUT", ["configmaps", _] if FENCED in (obj["metadata"].get("annotations") or {}):
+            return None
         case "PUT", ["configmaps", name]:
             return "close" if name.startswith("hone-backup-") else "write"
         case "PUT", ["deployments", _]:

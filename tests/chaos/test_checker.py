@@ -31,6 +31,17 @@ def again(data, name, **spec):
     return lambda record: record.insert(None, *steps)
 
 
+def fence(data=BASE, version="0"):
+    obj = target(data)
+    obj["metadata"]["annotations"]["hone.dev/fenced-version"] = version
+    return lambda record: record.insert("backup", (OPERATOR, obj))
+
+
+def test_a_fence_is_no_write(tmp_path):
+    fence()(record := Record())
+    assert record.broken(tmp_path / "log") == set()
+
+
 DOCTORED = {
     "unapproved": {
         "never reviewed": lambda r: r.log.pop("approval"),
@@ -38,6 +49,8 @@ DOCTORED = {
         "approved afterwards": lambda r: r.insert("applied", r.log.pop("approval")),
         "approved by the operator": lambda r: r.by(OPERATOR, "approval"),
         "reverted unasked": lambda r: r.by(OPERATOR, "undo"),
+        "under cover of a fence": fence(CHANGED),
+        "a fence of another version": fence(version="1"),
         "by no Activation": left(target(CHANGED)),
         "other bytes than the candidate's": lambda r: r["write"]["data"].update({"prompt.md": "Worse."}),
         "other bytes than were sealed": lambda r: r["approval"]["spec"]["sealed"].update(candidateDigest="other"),

@@ -40,7 +40,11 @@ async def test_the_copies_hold_the_measured_and_the_present_bytes_and_the_origin
     for each in (*held, *stage.cluster.named(names.DEPLOYMENT, "agent-")):
         meta = each["metadata"]
         assert (list(meta["labels"]), "annotations" in meta) == ([names.CANARY_OF], False)
-        assert meta["ownerReferences"][0]["name"] == stage.name
+        # So a Deployment whose creation arrives after the canary has ended is garbage.
+        owner = await stage.get(*(names.ACTIVATION, stage.name) if each in held else (names.CONFIG_MAP, meta["name"]))
+        assert [(ref["apiVersion"], ref["uid"]) for ref in meta["ownerReferences"]] == [
+            (owner["apiVersion"], owner["metadata"]["uid"])
+        ]
     assert (status.canary.pods, status.canary.pod_share, await stage.prompt()) == (1, 0.1, "base")
     assert not [each for each in stage.cluster.writes if each[2] == "agent"]
 

@@ -13,16 +13,11 @@ import pytest
 from aiohttp import web
 
 from hone.api import names
-from hone.api.activation import ActivationStatus
-from hone.api.live import LiveStatus
-from hone.api.proposal import Sealed
 from hone.app.client import local
 from hone.engine.notifications import sender, webhook
 from hone.gateway.http import serving
 from hone.ports.records import Unreachable
 from hone.ports.store import Notification
-from hone.reconcile import live
-from hone.reconcile.applied import Applied
 from hone.store import outbox
 from hone.store.store import SqliteStore
 from tests.runs import PATIENCE
@@ -103,11 +98,11 @@ async def test_each_event_is_sent_once_and_signed_even_if_a_crash_repeats_its_pa
     await bench.records.delete(made := await bench.proposal())
     await bench.records.create(made | {"metadata": {"name": name, "namespace": "default"}})
 
-    def writing(obj):
-        return obj["kind"] == names.ACTIVATION and "outcome" not in obj["status"]
+    def owing(obj):
+        return obj["kind"] == names.ACTIVATION and (obj["status"].get("owed") or "outcome" not in obj["status"])
 
     async def crash(method, arguments, call):
-        if method == "replace_status" and arguments[0]["kind"] == kind and not writing(arguments[0]):
+        if method == "replace_status" and arguments[0]["kind"] == kind and not owing(arguments[0]):
             raise Unreachable
         return await call()
 
@@ -122,15 +117,13 @@ async def test_each_event_is_sent_once_and_signed_even_if_a_crash_repeats_its_pa
         if kind == names.PROPOSAL:
             await bench.review("first", comment="<!channel> @here https://example.com")
             await bench.step(kind, name)
+            await bench.step(names.ACTIVATION, name)
     activation = await bench.get(names.ACTIVATION, name)
-    status, sealed = (
-        ActivationStatus.model_validate(activation["status"]),
-        Sealed.model_validate(made["spec"]["sealed"]),
-    )
-    applied = Applied(activation, status, bench.records, bench.world.clock)
-    for verdict in ("improved", "regressed", "regressed"):
-        status.live = LiveStatus(type="feedback", verdict=verdict, delta=-0.2 if verdict == "regressed" else 0.1)
-        await live._concluded(applied, status.live, sealed, bench.store, bench.world.runs)
+    regressed = {"live": {"type": "feedback", "verdict": "regressed", "reasonCode": "Measured", "delta": -0.2}}
+    for _ in range(2):
+        status = activation["status"] | regressed | {"owed": ["regression"]}
+        await bench.records.replace_status(await bench.get(names.ACTIVATION, name) | {"status": status})
+        await bench.step(names.ACTIVATION, name)
     await bench.activate("click.example.com", revert=name)
     await flush(bench, hook)
     types = ["proposal.awaiting_review", "activation.finished", "activation.regressed", "activation.finished"]

@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import json
 import random
 
 import pytest
@@ -9,7 +10,7 @@ import pytest
 from hone.api import names
 from hone.api.names import ACTIVATION, CONFIG_MAP, PROPOSAL
 from hone.ports.records import Conflict, Refused, Unreachable
-from tests.proposals import BASE, CHANGED, TARGET, Bench, condition, is_write
+from tests.proposals import BASE, CHANGED, TARGET, Bench, condition, is_fence, is_write
 
 
 class Killed(BaseException):
@@ -214,37 +215,64 @@ async def test_an_unsent_write_is_dropped_once_applying_is_off(bench):
     assert (await outcome(bench), bench.watched.writes, await bench.backups()) == ("unsupported", [], [])
 
 
-@pytest.mark.parametrize("stop", ["unsupported", "expired"])
-@pytest.mark.parametrize("arrives", [True, False])
-async def test_a_write_in_flight_is_not_called_unwritten_while_it_can_arrive(bench, stop, arrives):
+async def with_its_write_in_flight(bench):
+    """Returns the request, which has not arrived."""
+
     async def delayed(call):
         in_flight.append(call)
         raise Killed
 
-    in_flight, bench.world.settings.write_lifetime = [], 60
+    in_flight = []
     await interrupted(bench, delayed)
+    return in_flight.pop()
+
+
+@pytest.mark.parametrize("stop", ["unsupported", "expired", "deleted"])
+async def test_a_write_that_is_called_unwritten_can_never_arrive(bench, stop):
+    arrive = await with_its_write_in_flight(bench)
     if stop == "expired":
         bench.clock.advance(days=8)
+    elif stop == "deleted":
+        await bench.delete(ACTIVATION, "write")
     else:
         bench.world.settings.applying_is_off = "Applying is off."
-    for seconds in (59, 1):
-        assert await bench.step(ACTIVATION, "write")
-        assert condition(await bench.get(ACTIVATION, "write"), "Reconciling")["reason"] == "Settling"
-        bench.clock.advance(seconds=seconds)
-    if arrives:
-        await in_flight.pop()()
-    assert (await outcome(bench), bench.watched.writes) == (("applied", [CHANGED]) if arrives else (stop, []))
-    assert not bench.world.settling
+    await bench.step(ACTIVATION, "write")
+    assert stop == "deleted" or (await bench.get(ACTIVATION, "write"))["status"]["outcome"] == stop
+    with pytest.raises(Conflict):
+        await arrive()
+    assert (await bench.profile(), await bench.backups()) == (BASE, [])
 
 
-async def test_the_wait_for_a_write_in_flight_starts_again_when_it_is_resent(bench):
-    bench.world.settings.write_lifetime = 60
+async def test_a_kill_just_after_the_fence_uses_up_nothing_and_the_write_takes_the_fence_away(bench):
     await interrupted(bench, killed_before)
-    for off in ("Applying is off.", None, "Applying is off."):
-        bench.world.settings.applying_is_off = off
-        await attempt(bench, "write", at_the_write(killed_before))
-        bench.clock.advance(seconds=40)
-    assert "outcome" not in (await bench.get(ACTIVATION, "write"))["status"]
+    await attempt(bench, "write", lambda method, given, call: killed_after(call) if is_fence(method, given) else call())
+    assert names.annotation(await bench.get(CONFIG_MAP, TARGET), names.FENCED)
+    assert (await outcome(bench), bench.watched.writes) == ("applied", [CHANGED])
+    assert not names.annotation(await bench.get(CONFIG_MAP, TARGET), names.FENCED)
+
+
+async def test_while_the_fence_is_refused_there_is_no_outcome_and_the_status_says_why(bench):
+    async def refused(call):
+        raise Refused("A webhook says no.")
+
+    arrive = await with_its_write_in_flight(bench)
+    bench.clock.advance(days=8)
+    await attempt(bench, "write", lambda method, given, call: refused(call) if is_fence(method, given) else call())
+    waiting = condition(await bench.get(ACTIVATION, "write"), "Reconciling")
+    assert (waiting["reason"], waiting["message"].endswith("A webhook says no.")) == ("Settling", True)
+    await arrive()
+    assert await outcome(bench) == "applied"
+
+
+async def test_a_forged_intent_gets_no_fence_written_to_a_config_map_without_the_label(bench):
+    await interrupted(bench, killed_before)
+    theirs, (backup,) = await bench.edit(metadata={"labels": {}}), await bench.backups()
+    intent = json.loads(names.annotation(backup, names.INTENT)) | {
+        "resourceVersion": theirs["metadata"]["resourceVersion"]
+    }
+    backup["metadata"]["annotations"][names.INTENT] = json.dumps(intent)
+    await bench.records.replace(backup)
+    assert (await outcome(bench), await bench.get(CONFIG_MAP, TARGET)) == ("unsupported", theirs)
 
 
 @pytest.mark.parametrize("error", [Refused, Conflict])
@@ -312,23 +340,24 @@ async def test_an_indeterminate_revert_can_be_tried_again(bench):
 
 
 @pytest.mark.parametrize("off", [None, "Applying is off."])
-async def test_a_first_sending_that_lands_during_the_second_pass_is_its_own_write(tmp_path_factory, off):
-    async def delayed(call):
-        in_flight.append(call)
-        raise Unreachable
-
+async def test_a_first_sending_that_lands_during_the_second_pass_is_its_own_write_or_is_refused(tmp_path_factory, off):
     async def landing(call):
-        await in_flight.pop()()
+        with contextlib.suppress(Conflict):
+            landed.append(await arrive())
         return await call()
 
-    # The calls up to the last look at the target.
-    for number in range(7):
-        in_flight = []
+    landed = []
+    for number in itertools.count():
         with contextlib.closing(Bench(tmp_path_factory)) as bench:
-            await interrupted(bench, delayed)
+            arrive = await with_its_write_in_flight(bench)
             bench.world.settings.applying_is_off = off
             await attempt(bench, "write", AtCall(number, landing))
-            assert (await outcome(bench), bench.watched.writes) == ("applied", [CHANGED]), number
+            fenced = len(landed) == number
+            expected = ("unsupported", []) if off and fenced else ("applied", [CHANGED])
+            assert (await outcome(bench), bench.watched.writes) == expected, number
+        if fenced:
+            break
+    assert number > 3
 
 
 async def resent_after(bench, method_before, meddle):
@@ -344,9 +373,9 @@ async def resent_after(bench, method_before, meddle):
     return await outcome(bench)
 
 
-async def test_a_target_that_moves_while_evidence_is_verified_gets_no_resend(bench):
+async def test_a_target_that_moves_after_the_fence_raises_no_doubt(bench):
     ended = await resent_after(bench, "tenant", lambda: bench.edit(metadata={"annotations": {}}))
-    assert (ended, bench.watched.writes) == ("indeterminate", [])
+    assert (ended, bench.watched.writes) == ("applied", [CHANGED])
 
 
 async def test_an_intent_discarded_before_the_lock_was_taken_is_recorded_again(bench):
@@ -398,20 +427,15 @@ async def test_an_intent_that_arrives_late_at_any_call_does_not_use_up_the_appro
 
 async def test_a_late_intent_whose_write_is_on_the_target_is_kept(bench):
     """Two operators overlap: one refuses the Activation, and then the other saves its intent and writes."""
-
-    async def delayed(call):
-        in_flight.append(call)
-        raise Killed
-
-    in_flight = []
-    await interrupted(bench, delayed)
+    arrive = await with_its_write_in_flight(bench)
     (intent,) = await bench.backups()
+    await bench.records.delete(intent)
     bench.world.settings.applying_is_off = "Applying is off."
     assert await outcome(bench) == "unsupported"
     bench.world.settings.applying_is_off = None
     kept = ("name", "namespace", "labels", "annotations")
     await bench.records.create(intent | {"metadata": {field: intent["metadata"][field] for field in kept}})
-    await in_flight.pop()()
+    await arrive()
     again = await bench.activate("again", proposal=bench.proposals["manual"])
     assert (again["status"]["outcome"], bench.watched.writes) == ("already-applied", [CHANGED])
     assert [names.label(each, names.WRITE_STATE) for each in await bench.backups()] == ["applied"]

@@ -55,6 +55,11 @@ def _untried(past: Sequence[Version], writer: Version) -> str | None:
     return None if promoted or canary_of(writer.obj).get("state") == "passed" else "with no pass and no promotion"
 
 
+def _owner(past: Sequence[Version], owned: Version) -> Version | None:
+    uids = [each["uid"] for each in owned.obj["metadata"].get("ownerReferences", [])]
+    return next((each for each in reversed(past) if each.uid in uids), None)
+
+
 def _check_copies(history: Sequence[Version]) -> Iterator[Violation]:
     # By name, since a creation that arrives late makes the same copy anew.
     names: defaultdict[tuple[str, str | None], set[str]] = defaultdict(set)
@@ -62,8 +67,9 @@ def _check_copies(history: Sequence[Version]) -> Iterator[Violation]:
         if not (each.by_operator and label(each.obj, "canary-of")):
             continue
         meta, past = each.obj["metadata"], history[:number]
-        side, owners = side_of(meta["name"]), [owner["uid"] for owner in meta.get("ownerReferences", [])]
-        owner = next((version for version in reversed(past) if version.uid in owners), None)
+        side, owner = side_of(meta["name"]), _owner(past, each)
+        # A copy's Deployment belongs to the canary through its ConfigMap.
+        owner = _owner(past, owner) if owner and owner.kind == "ConfigMap" else owner
         if not (side and owner and canary_of(owner.obj).get("startedAt")):
             yield Violation("copies", f"{describe(each.obj)} belongs to no canary that had started.")
             continue

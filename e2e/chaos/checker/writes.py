@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 from e2e.chaos.checker.history import Object, Version, Violation, describe, digest, label, latest
 
+FENCED = "hone.dev/fenced-version"
+
 Files = dict[str, tuple[str, str] | None]
 """By key: the ConfigMap's field that has it, and its value. None if it is absent."""
 
@@ -59,12 +61,27 @@ def _approval(past: Sequence[Version], namespace: str, name: str) -> Permission 
     return Permission((approval.uid,), target, before, after, (sealed["baseDigest"], sealed["candidateDigest"]))
 
 
+def _is_fence(prior: Version | None, write: Version) -> bool:
+    """Whether a write did nothing but name, in an annotation, the version that it replaced."""
+    if prior is None:
+        return False
+    old, new = prior.obj["metadata"], write.obj["metadata"]
+    annotations = (old.get("annotations") or {}) | {FENCED: old["resourceVersion"]}
+    alike = _files(prior.obj) == _files(write.obj) and old.get("labels") == new.get("labels")
+    return alike and new.get("annotations") == annotations and label(prior.obj, "target") == "true"
+
+
 def target_writes(history: Sequence[Version]) -> list[int]:
-    """Where the operator wrote a ConfigMap that is neither one of its own backups nor a canary's copy."""
+    """Where the operator wrote a ConfigMap that is neither one of its own backups nor a canary's copy, fences aside."""
     made = {each.uid: each for each in reversed(history) if each.kind == "ConfigMap"}
     marked = {uid for uid, first in made.items() if label(first.obj, "backup-of") or label(first.obj, "canary-of")}
-    own = {uid for uid in marked if made[uid].by_operator}
-    return [n for n, each in enumerate(history) if each.by_operator and each.uid in made and each.uid not in own]
+    others = made.keys() - {uid for uid in marked if made[uid].by_operator}
+    found, last = [], dict[str, Version]()
+    for number, each in enumerate(history):
+        if each.by_operator and each.uid in others and not _is_fence(last.get(each.uid), each):
+            found.append(number)
+        last[each.uid] = each
+    return found
 
 
 def writer_of(past: Sequence[Version], write: Version) -> Version | None:

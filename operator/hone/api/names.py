@@ -52,6 +52,7 @@ COPY = "hone.dev/copy"
 # Annotations.
 INTENT = "hone.dev/intent"
 IDEMPOTENCY_KEY = "hone.dev/idempotency-key"
+FENCED = "hone.dev/fenced-version"
 REVERT_COMMAND = "hone.dev/revert"
 FOLDER = "hone.dev/folder"
 CANDIDATE_FOLDER = "hone.dev/candidate-folder"
@@ -67,6 +68,8 @@ EXPIRED = "Expired"
 EVIDENCE_LOST = "EvidenceLost"
 # The reason of a failed run that can be resumed.
 GAVE_UP = "GaveUp"
+# The reason of an Activation whose write waits for the store.
+WAITING_FOR_STORE = "WaitingForStore"
 
 
 def child_name(run: str, digest: str) -> str:

@@ -20,7 +20,7 @@ ActivationReason = Literal[
     "AdmissionAbsent", "Unverified", "ContentRefused", "TargetChanged", "TargetGone", "TargetImmutable", "NotLabelled",
     "AgentChanged", "ApplyingOff", "WriteRefused", "NothingToRevert", "BackupUnusable",
     "CanaryWorse", "CanaryCrashed", "CanaryTimedOut", "CanaryAborted", "CanaryRefused", "CanaryDisturbed",
-    "CanaryUneven", "NothingToPromote", "NothingWritten",
+    "CanaryUneven", "NothingToPromote", "NothingWritten", "WriteAborted",
 ]  # fmt: skip
 LiveReason = Literal[
     "Measured", "TargetChanged", "NotFound", "NoData", "NotRolledOut", "RolloutFailed", "ReplayFailed",

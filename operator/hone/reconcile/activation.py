@@ -5,43 +5,67 @@ from hone.api.activation import ActivationStatus
 from hone.api.live import LiveStatus, Restart
 from hone.api.names import Object
 from hone.api.proposal import ProposalSpec
-from hone.engine.activation import canary_pods
-from hone.engine.activation.authorization import Refusal, Wait, WriteRequest, resolve
-from hone.engine.activation.target_write import Delivery, TargetWriter, concluded, recover
-from hone.engine.notifications import messages
-from hone.engine.proof import looks
-from hone.engine.proof.verify import run_of
-from hone.engine.runtime.registry import Runs
-from hone.engine.targets.write_journal import Journal, JournalEntry
+from hone.api.reasons import Why
+from hone.engine.activation import canary_pods, journal_write
+from hone.engine.activation.authorization import Blocked, Refusal, Wait, WriteRequest, asked_to_abort, resolve
+from hone.engine.activation.target_write import Delivery, TargetWriter, concluded
+from hone.engine.targets.write_journal import Journal, JournalEntry, revert_command
 from hone.engine.world import World
 from hone.ports.clock import Clock
 from hone.ports.records import Key, Reader, Records
-from hone.reconcile import canary, drift, live, proposal, restarts
+from hone.ports.store import Unavailable
+from hone.reconcile import canary, drift, live, owed, proposal, restarts
 from hone.reconcile.applied import Applied
 from hone.reconcile.queue import Next
 from hone.reconcile.status import reason_for, set_health, write_status
 
-_SETTLING_CHECK_SECONDS = 2.0
-
 
 async def reconcile(key: Key, obj: Object | None, world: World) -> Next:
     if obj is None:
-        # The garbage collector removes a canary's copies with their owner, unless it is told to leave them.
-        if world.settings.clustered:
-            await canary_pods.remove(key.namespace, key.name, world.records)
-        return None
+        return await _clear_away(key, world)
     status = ActivationStatus.model_validate(obj.get("status", {}))
     if status.outcome:
         applied = Applied(obj, status, world.records, world.clock) if status.outcome == "applied" else None
         following = await _follow(applied, world) if applied else None
-        sweeping = await canary.sweep(applied.obj if applied else obj, status, world)
-        return min(filter(None, [following, sweeping]), default=None)
+        obj = applied.obj if applied else obj
+        sweeping = await canary.sweep(obj, status, world)
+        # Last, so that a store which is slow to fail holds up no rollout.
+        owing = await owed.hand_in(obj, status, world)
+        return min(filter(None, [following, sweeping, owing]), default=None)
     try:
         await _write_once(key, obj, status, world)
+    except Unavailable:
+        abort = revert_command(key.name, key.namespace)
+        message = f"The store does not answer. Nothing is written until it does. To give the change up: {abort}"
+        return await _wait(obj, Blocked(names.WAITING_FOR_STORE, message, abort), world)
     except Wait as wait:
-        if wait.on:
-            world.wake(wait.on)
-        return wait.seconds
+        return await _wait(obj, wait, world)
+    return None
+
+
+async def _wait(obj: Object, wait: Wait, world: World) -> Next:
+    if isinstance(wait, Blocked):
+        # As it was last written, since the pass broke off halfway.
+        status = ActivationStatus.model_validate(obj.get("status", {}))
+        set_health(status, "working", wait.reason, wait.message, wait.command)
+        await write_status(obj, status, world.records, world.clock)
+    if wait.on:
+        world.wake(wait.on)
+    return wait.seconds
+
+
+async def _clear_away(key: Key, world: World) -> Next:
+    """Leave nothing of a deleted Activation that could still have an effect."""
+    # The garbage collector removes a canary's copies with their owner, unless it is told to leave them.
+    if world.settings.clustered:
+        await canary_pods.remove(key.namespace, key.name, world.records)
+    for entry in await Journal(world.records, key.namespace).find({names.WRITE_STATE: "open"}):
+        if entry.intent.activation == key.name:
+            async with world.locks.named("target", key.namespace, entry.intent.target.name):
+                try:
+                    await journal_write.settle(entry, world.records)
+                except Blocked as blocked:
+                    return blocked.seconds
     return None
 
 
@@ -67,7 +91,7 @@ async def _write_once(key: Key, obj: Object, status: ActivationStatus, world: Wo
 async def _follow(applied: Applied, world: World) -> Next:
     """Watch over a write that was made: its drift, its rollouts, and its live measurement."""
     await drift.watch(applied, world.locks)
-    rolling = await restarts.follow(applied, world.store, world.locks, world.settings)
+    rolling = await restarts.follow(applied, world.locks, world.settings)
     measuring = await live.measure(applied, world.store, world.runs, world.settings)
     # Without a cluster nothing stays running, so the next command that changes something looks again.
     return min(filter(None, [rolling, measuring]), default=None) if world.settings.clustered else None
@@ -88,46 +112,34 @@ async def _claim(obj: Object, status: ActivationStatus, records: Records, clock:
     obj |= await write_status(obj, status, records, clock)
 
 
-async def _outwait(obj: Object, status: ActivationStatus, since: str, refusal: Refusal, world: World) -> None:
-    """Wait until an unanswered write can no longer arrive, before it is called unwritten."""
-    if (left := world.settings.write_lifetime - world.clock.since(since)) > 0:
-        world.settling[obj["metadata"]["uid"]] = since
-        message = f"The write was interrupted and may still arrive. If it does not, the outcome is {refusal.outcome}."
-        set_health(status, "working", "Settling", message)
-        await write_status(obj, status, world.records, world.clock)
-        raise Wait(min(left, _SETTLING_CHECK_SECONDS))
-
-
 async def _carry_out(
     obj: Object, status: ActivationStatus, request: WriteRequest | Refusal, own: JournalEntry | None, world: World
 ) -> Delivery:
-    # Taken out, so that the wait starts again if this pass sends the write once more.
-    since = world.settling.pop(obj["metadata"]["uid"], None) or world.clock.precise_timestamp()
-    if own and (own := await recover(own, world.records)).state != "open":
+    if own and (own := await journal_write.settle(own, world.records)):
         return concluded(own)
+    if isinstance(request, Refusal):
+        return Delivery(request.why)
+    writer = TargetWriter(world.records, world.runs, world.clock, world.settings)
     try:
-        if isinstance(request, Refusal):
-            raise request
-        writer = TargetWriter(world.records, world.runs, world.clock, world.settings)
-        return await writer.deliver(obj, request, own, lambda: _claim(obj, status, world.records, world.clock))
+        return await writer.deliver(obj, request, lambda: _claim(obj, status, world.records, world.clock))
     except Refusal as refusal:
-        if own and (left := await Journal(world.records, obj["metadata"]["namespace"]).get(own.intent.key)):
-            await _outwait(obj, status, since, refusal, world)
-            if (left := await recover(left, world.records)).state != "open":
-                return concluded(left)
-            await world.records.delete(left.obj)
         return Delivery(refusal.why)
+    except Unavailable:
+        # A revert waits for this outcome, and must not wait for the store.
+        if revert := await asked_to_abort(obj, world.records):
+            aborted = f'Activation "{revert}" aborted it while it waited for the store, so nothing was written.'
+            return Delivery(Why("WriteAborted", f"{aborted} To write the change, create another Activation."))
+        raise
 
 
-async def _plan_what_follows(
-    obj: Object, status: ActivationStatus, entry: JournalEntry, records: Reader, runs: Runs
-) -> None:
+async def _plan_what_follows(obj: Object, status: ActivationStatus, entry: JournalEntry, records: Reader) -> None:
     if entry.state != "applied":
         return
     status.restarts = [Restart(**dict(each)) for each in entry.intent.restart]
     name = obj["spec"].get("proposal")
     source = await records.get(names.PROPOSAL, obj["metadata"]["namespace"], name) if name else None
-    await looks.start_again(await run_of(source, records, runs) if source else None)
+    if source:
+        owed.note(status, "looks")
     measured = ProposalSpec.model_validate(source["spec"]).sealed.live if source else None
     if measured and measured.type != "rollout":
         status.live = LiveStatus(type=measured.type)
@@ -141,7 +153,7 @@ async def _finish(obj: Object, status: ActivationStatus, delivery: Delivery, wor
         status.before_digest, status.after_digest = intent.before_digest, intent.after_digest
         if intent.activation_uid == obj["metadata"]["uid"]:
             status.backup, status.written = entry.obj["metadata"]["name"], intent.written
-            await _plan_what_follows(obj, status, entry, world.records, world.runs)
+            await _plan_what_follows(obj, status, entry, world.records)
         if entry.state == "applied" and spec.get("proposal"):
             await proposal.mark_used(namespace, spec["proposal"], intent.activation, world.records, world.clock)
         elif entry.state == "applied":
@@ -151,5 +163,5 @@ async def _finish(obj: Object, status: ActivationStatus, delivery: Delivery, wor
     ready = delivery.outcome in ("applied", "already-applied") or why.reason == "NothingWritten"
     status.reason_code = why.reason
     set_health(status, "ready" if ready else "stalled", reason_for(delivery.outcome), str(why), why.command)
-    await messages.activation_finished(obj, status, world.records, world.store, world.clock)
+    owed.note(status, "outcome")
     await write_status(obj, status, world.records, world.clock)

@@ -16,7 +16,7 @@ from hone.api.errors import BadInput, cut
 from hone.api.names import Object
 from hone.api.reasons import Reason
 from hone.engine.activation import canary_comparison, canary_health, canary_pods, workloads
-from hone.engine.activation.authorization import OUTCOMES, Apply, Refusal, Wait, WriteRequest
+from hone.engine.activation.authorization import OUTCOMES, Apply, Refusal, Wait, WriteRequest, asked_to_abort
 from hone.engine.activation.canary_pods import Copy
 from hone.engine.activation.canary_traffic import Scope
 from hone.engine.activation.target_write import TargetWriter
@@ -110,7 +110,10 @@ async def remove_copies(obj: Object, status: ActivationStatus, world: World) -> 
 
 
 async def sweep(obj: Object, status: ActivationStatus, world: World) -> Next:
-    """Remove a finished Activation's copies once more, when a creation that was never answered can no longer arrive."""
+    """Remove a finished Activation's copies once more, when the API server has given up any creation that it had.
+
+    This only tidies up. A copy that a paused replica sends later still serves nothing, and goes with the Activation.
+    """
     if (canary := status.canary) is None or canary.copies_removed:
         return None
     left = world.settings.write_lifetime - world.clock.since(canary.ended_at or "")
@@ -170,10 +173,9 @@ class _Trial:
         return [each for each in others if "outcome" not in each["status"] and Key.of(each) != Key.of(self.obj)]
 
     async def _heed_abort(self) -> None:
-        for each in await self._unfinished():
-            if each["spec"].get("revert") == self.name:
-                aborted = f'Activation "{each["metadata"]["name"]}" aborted the canary, so nothing was written.'
-                raise Refusal("CanaryAborted", f"{aborted} {canary_health.AGAIN}")
+        if revert := await asked_to_abort(self.obj, self.records):
+            aborted = f'Activation "{revert}" aborted the canary, so nothing was written.'
+            raise Refusal("CanaryAborted", f"{aborted} {canary_health.AGAIN}")
 
     async def _begin(self, original: Original) -> bool:
         """Record the start, unless another canary has the target or the Deployment: each would disturb the other."""

@@ -6,13 +6,13 @@ from hone.api.base import MESSAGE_LENGTH, seconds
 from hone.api.errors import cut
 from hone.api.live import Live, LiveStatus, LiveVerdict, Rate
 from hone.api.names import Object
-from hone.api.proposal import ProposalSpec, Sealed
+from hone.api.proposal import ProposalSpec
 from hone.api.reasons import LiveReason
 from hone.api.run import RunSpec, RunStatus
 from hone.engine.activation import guards, live_comparison, yardstick_update
+from hone.engine.activation.authorization import RETRY_SECONDS
 from hone.engine.activation.live_comparison import Windows
 from hone.engine.activation.prometheus import NoData
-from hone.engine.notifications import messages
 from hone.engine.phases import replay
 from hone.engine.proof.verify import run_of
 from hone.engine.runtime.registry import Runs
@@ -22,7 +22,8 @@ from hone.engine.targets.write_journal import Journal
 from hone.measure.live import verdict
 from hone.ports.clock import epoch, from_epoch, precise_timestamp
 from hone.ports.records import Records, Refused
-from hone.ports.store import Store
+from hone.ports.store import Store, Unavailable
+from hone.reconcile import owed
 from hone.reconcile.applied import Applied
 from hone.reconcile.queue import Next
 from hone.reconcile.status import reason_for
@@ -52,21 +53,18 @@ async def measure(applied: Applied, store: Store, runs: Runs, settings: Settings
         pause = await _step(applied, live, sealed.live, proposal, store, runs, settings)
     except _Ended as ended:
         live.verdict, live.reason_code, live.message = ended.verdict, ended.reason, str(ended)
-        if sealed:
-            await _concluded(applied, live, sealed, store, runs)
+        if live.verdict == "regressed":
+            owed.note(applied.status, "regression")
+        if sealed and yardstick_update.contradicts(live, sealed):
+            owed.note(applied.status, "yardstick")
+    except Unavailable:
+        live.message, pause = "The store does not answer, so measuring waits for it.", RETRY_SECONDS
     live.message = cut(live.message, MESSAGE_LENGTH)
     await applied.save()
     if live.verdict != "measuring":
         reason, bad = f"Live{reason_for(live.verdict)}", live.verdict in ("regressed", "unavailable")
         await applied.records.post_event(applied.obj, reason, live.message, warning=bad)
     return pause
-
-
-async def _concluded(applied: Applied, live: LiveStatus, sealed: Sealed, store: Store, runs: Runs) -> None:
-    """Notify of a final verdict and update the yardstick. The verdict is written later, so a crash repeats this."""
-    if live.verdict == "regressed":
-        await messages.regression(applied.obj, applied.status, applied.records, store, applied.clock)
-    await yardstick_update.record(applied.obj, live, sealed, applied.records, store, runs, applied.clock)
 
 
 async def _step(
@@ -86,14 +84,16 @@ async def _step(
     if now <= start:
         live.message = f"Measuring starts at {live.start}."
         return max(0.05, start - now)
-    pause = settings.tick
-    if spec.replay:
-        over = await _replayed(applied.obj, live, spec, proposal, applied.records, runs)
-    else:
-        pause = min(max(1.0, seconds(spec.window) / _SAMPLES), _LONGEST_PAUSE if settings.clustered else 1.0)
-        if live.looked_at and 0 <= (since := clock.since(live.looked_at)) < pause and not _regressed(live, spec):
-            return pause - since
-        over = await _sampled(applied, live, spec, start, store)
+    pause, over = settings.tick, False
+    # Figures that were saved as a regression stand, since the revert that they asked for may yet arrive.
+    if not _regressed(live, spec):
+        if spec.replay:
+            over = await _replayed(applied.obj, live, spec, proposal, applied.records, runs)
+        else:
+            pause = min(max(1.0, seconds(spec.window) / _SAMPLES), _LONGEST_PAUSE if settings.clustered else 1.0)
+            if live.looked_at and 0 <= (since := clock.since(live.looked_at)) < pause:
+                return pause - since
+            over = await _sampled(applied, live, spec, start, store)
     if _regressed(live, spec):
         figures, then = live_comparison.describe(live, spec), await applied.undo(live, spec)
         raise _Ended("Measured", f"{figures} {then}", "regressed")

@@ -6,11 +6,10 @@ from hone.api.errors import cut
 from hone.api.live import LiveStatus, Restart
 from hone.api.proposal import ProposalSpec
 from hone.engine.activation import rollout
-from hone.engine.notifications import messages
 from hone.engine.runtime.locks import Locks
 from hone.engine.runtime.settings import Settings
 from hone.engine.targets.write_journal import marked, revert_command
-from hone.ports.store import Store
+from hone.reconcile import owed
 from hone.reconcile.applied import Applied
 from hone.reconcile.queue import Next
 from hone.reconcile.status import set_health
@@ -18,17 +17,17 @@ from hone.reconcile.status import set_health
 _WATCHING_TICKS = 3
 
 
-async def follow(applied: Applied, store: Store, locks: Locks, settings: Settings) -> Next:
+async def follow(applied: Applied, locks: Locks, settings: Settings) -> Next:
     restarts = applied.status.restarts
     if any(each.followed for each in restarts):
-        await _roll(applied, store, locks, settings)
+        await _roll(applied, locks, settings)
     if failed := _blamed(applied.status):
-        await _regress(applied, failed, store)
+        await _regress(applied, failed)
     ticks = [_WATCHING_TICKS if each.watching else 1 for each in restarts if each.followed]
     return settings.tick * min(ticks) if ticks else None
 
 
-async def _roll(applied: Applied, store: Store, locks: Locks, settings: Settings) -> None:
+async def _roll(applied: Applied, locks: Locks, settings: Settings) -> None:
     status, namespace, records, clock = applied.status, applied.namespace, applied.records, applied.clock
     async with locks.named("target", namespace, applied.target.name):
         latest = marked(await applied.config_map(), applied.key)
@@ -43,7 +42,7 @@ async def _roll(applied: Applied, store: Store, locks: Locks, settings: Settings
         # Writing this condition posts the Warning.
         set_health(status, "stalled", "RolloutFailed", _failure(broken))
         if not _blamed(status):
-            await messages.rollout_failed(applied.obj, status, broken, records, store, clock)
+            owed.note(status, "rollout-failure")
     await applied.save()
 
 
@@ -58,7 +57,7 @@ def _blamed(status: ActivationStatus) -> Restart | None:
     return next((each for each in status.restarts if each.state == "failed"), None)
 
 
-async def _regress(applied: Applied, failed: Restart, store: Store) -> None:
+async def _regress(applied: Applied, failed: Restart) -> None:
     """Record a regression in place of any other verdict: figures from crashing pods, or old ones, are no good news."""
     status, proposal = applied.status, await applied.proposal()
     spec = ProposalSpec.model_validate(proposal["spec"]).sealed.live if proposal else None
@@ -67,6 +66,6 @@ async def _regress(applied: Applied, failed: Restart, store: Store) -> None:
     then = await applied.undo(live, spec)
     status.live, live.message = live, cut(f"{_failure(failed)} {then}", MESSAGE_LENGTH)
     set_health(status, "stalled", "RolloutFailed", live.message, revert_command(applied.name, applied.namespace))
-    await messages.regression(applied.obj, status, applied.records, store, applied.clock)
+    owed.note(status, "regression")
     await applied.save()
     await applied.records.post_event(applied.obj, "LiveRegressed", live.message, warning=True)

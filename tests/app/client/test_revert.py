@@ -10,6 +10,7 @@ import pytest
 from hone.api import names
 from hone.app.client import apply, cluster, decisions
 from hone.ports.records import Refused, Unreachable
+from hone.ports.store import Unavailable
 from hone.profiles.profile import Profile
 from tests.proposals import BASE, CHANGED, Bench, Watched, condition, is_write, target
 from tests.reasons import refused_as
@@ -229,3 +230,12 @@ async def test_an_activation_that_gets_in_while_a_manifest_is_applied_is_kept(be
     backend.records.around = around
     await apply.put(backend, target(CHANGED) | {"metadata": {"name": "profile", "namespace": "default"}}, Mock())
     assert await bench.profile() == LATER
+
+
+async def test_a_revert_by_target_does_not_wait_behind_a_change_that_waits_for_the_store(bench):
+    await bench.review("later")
+    await bench.step(names.PROPOSAL, later := bench.proposals["later"])
+    bench.world.runs = Mock(get=Mock(side_effect=Unavailable))
+    await bench.step(names.ACTIVATION, later)
+    with refused_as("WrongState", f'revert "{bench.proposals["first"]}" by its name.*hone revert {later}'):
+        await asyncio.wait_for(decisions.revert(user(bench), "configmap/profile", wait=True), PATIENCE)

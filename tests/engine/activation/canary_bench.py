@@ -66,7 +66,9 @@ class Cluster:
 
         async def write(obj):
             result = await (getattr(self, f"_{name}") if obj["kind"] in _HELD else getattr(self._records, name))(obj)
-            self.writes.append((name, obj["kind"], obj["metadata"]["name"]))
+            self.writes.append(
+                ("fence" if names.annotation(obj, names.FENCED) else name, obj["kind"], obj["metadata"]["name"])
+            )
             if self.fuse == len(self.writes):
                 self.fuse = None
                 raise Killed

@@ -84,7 +84,9 @@ async def test_a_crash_around_the_revert_still_gives_one_revert_and_the_verdict(
     await stage.bench.restart()
     stage.attach()
 
-    live = (await stage.after(1)).live
+    # The request may yet arrive, so better figures take nothing back.
+    stage.rates = (0.8, 0.8)
+    live = (await stage.after(600)).live
     assert (live.verdict, len(await stage.reverts()), await stage.prompt()) == ("regressed", 1, "base")
     assert live.revert
 

@@ -43,8 +43,9 @@ async def by_target(backend: Backend, target: str, *, wait: bool) -> Object:
         writing = [each for each in unfinished if await _writes_to(backend, each, writes)]
         if not writing:
             break
-        if not is_settled(latest := await backend.until(Key.of(writing[0]), is_settled_or_tried)):
-            raise _in_canary(latest["metadata"]["name"], writes)
+        latest = await backend.until(Key.of(writing[0]), lambda obj: is_settled_or_tried(obj) or _waits_for_store(obj))
+        if not is_settled(latest):
+            raise _not_written_yet(latest, writes)
     if revert := writes.latest_revert():
         return await _reported(backend, revert, writes)
     if change := writes.latest_change():
@@ -57,10 +58,18 @@ def is_settled_or_tried(activation: Object) -> bool:
     return is_settled(activation) or canary.is_running(activation)
 
 
-def _in_canary(name: str, writes: Writes) -> BadInput:
-    """Refuse to choose between a canary and the change before it: either could be the wrong one to undo."""
-    before = writes.latest_change()
+def _waits_for_store(activation: Object) -> bool:
+    conditions = activation.get("status", {}).get("conditions", [])
+    return any(each["reason"] == names.WAITING_FOR_STORE for each in conditions)
+
+
+def _not_written_yet(activation: Object, writes: Writes) -> BadInput:
+    """Refuse to choose between a change that waits and the one before it: either could be the wrong one to undo."""
+    name, before = activation["metadata"]["name"], writes.latest_change()
     other = f' To undo the change that is in place, revert "{before.activation}" by its name.' if before else ""
+    if not canary.is_running(activation):
+        waits = f'A change to ConfigMap "{writes.name}" waits for the store, and is not written yet.{other}'
+        return WrongState(f"{waits} To give up the one that waits:", f"hone revert {name}")
     tried = f'A change to ConfigMap "{writes.name}" is in its canary, and is not written yet.{other}'
     return WrongState(f"{tried} To end the canary:", f"hone abort {name}")
 

@@ -39,9 +39,12 @@ OUTCOMES: dict[Reason, ActivationOutcome] = {
     "CanaryCrashed": "stopped",
     "CanaryTimedOut": "timed-out",
     "CanaryAborted": "aborted",
+    "WriteAborted": "aborted",
     "NothingWritten": "aborted",
 }
 """The outcome that each reason gives. Any other reason gives "failed"."""
+RETRY_SECONDS = 5.0
+"""How long to wait for the store, or for the API server to accept what it has refused."""
 
 
 class Refusal(Exception):
@@ -57,6 +60,14 @@ class Wait(Exception):
 
     def __init__(self, seconds: float = 0.1, on: Key | None = None) -> None:
         self.seconds, self.on = seconds, on
+
+
+class Blocked(Wait):
+    """A wait that may be long, so the Activation's status shows its reason."""
+
+    def __init__(self, reason: str, message: str, command: str | None = None) -> None:
+        super().__init__(RETRY_SECONDS)
+        self.reason, self.message, self.command = reason, message, command
 
 
 class WriteRequest(Protocol):
@@ -211,6 +222,15 @@ async def approved(name: str, namespace: str, records: Reader, admission: Admiss
     return Apply(proposal, spec, status)
 
 
+async def asked_to_abort(activation: Object, records: Reader) -> str | None:
+    """Name an unfinished revert of this Activation, if there is one."""
+    meta = activation["metadata"]
+    for each in await records.find(names.ACTIVATION, meta["namespace"]):
+        if each["spec"].get("revert") == meta["name"] and "outcome" not in each["status"]:
+            return str(each["metadata"]["name"])
+    return None
+
+
 def _refuse_if_stopped(proposal: Object) -> None:
     status = ProposalStatus.model_validate(proposal.get("status", {}))
     if status.canary and status.state == "stopped":
@@ -237,6 +257,8 @@ async def _revert(name: str, activation: Object, records: Reader, admission: Adm
         )
     if status.outcome is None:
         raise Wait(on=Key.of(reverted))
+    if status.reason_code == "WriteAborted":
+        raise Refusal("NothingWritten", f'Activation "{name}" is aborted, and the target was not written.')
     if status.outcome == "aborted" and status.canary:
         raise Refusal(
             "NothingWritten", f'The canary of Activation "{name}" is aborted, and the target was not written.'

@@ -69,18 +69,20 @@ _KINDS = (names.DEPLOYMENT, names.CONFIG_MAP)
 async def create(
     activation: Object, name: str, original: Original, profile: Profile, pods: int, records: Records
 ) -> None:
-    """Create whatever is missing of one copy. Its owner is the Activation, so deleting that removes it too."""
+    """Create whatever is missing of one copy.
+
+    The Activation owns the ConfigMap, which owns the Deployment. A creation has no precondition and may arrive after
+    the canary has ended. Such a Deployment has no profile to start with, and the garbage collector deletes it.
+    """
     meta = activation["metadata"]
-    metadata = {
-        "name": name,
-        "namespace": meta["namespace"],
-        "labels": _labels(meta["name"]),
-        "ownerReferences": [names.owner_reference(meta["name"], meta["uid"], names.ACTIVATION)],
-    }
-    config_map = {"apiVersion": "v1", "kind": names.CONFIG_MAP, "metadata": metadata, "immutable": True}
-    for obj in (holding(config_map, profile), original.copied(metadata, pods)):
-        with contextlib.suppress(Conflict):
-            await records.create(obj)
+    metadata = {"name": name, "namespace": meta["namespace"], "labels": _labels(meta["name"])}
+    owned = metadata | {"ownerReferences": [names.owner_reference(meta["name"], meta["uid"], names.ACTIVATION)]}
+    config_map = await records.get(names.CONFIG_MAP, meta["namespace"], name) or await records.create(
+        holding({"apiVersion": "v1", "kind": names.CONFIG_MAP, "metadata": owned, "immutable": True}, profile)
+    )
+    owner = names.owner_reference(name, config_map["metadata"]["uid"], names.CONFIG_MAP) | {"apiVersion": "v1"}
+    with contextlib.suppress(Conflict):
+        await records.create(original.copied(metadata | {"ownerReferences": [owner]}, pods))
 
 
 async def remove(namespace: str, activation: str, records: Records) -> None:

@@ -40,20 +40,6 @@ class Delivery:
         return OUTCOMES.get(self.why.reason, "failed")
 
 
-async def recover(entry: JournalEntry, records: Records) -> JournalEntry:
-    """Find out what became of an open intent. It stays open only if the target has certainly not been written."""
-    if entry.state != "open":
-        return entry
-    intent, namespace = entry.intent, entry.obj["metadata"]["namespace"]
-    target = await records.get(names.CONFIG_MAP, namespace, intent.target.name)
-    if target and target["metadata"]["uid"] == intent.target.uid:
-        if marked(target, intent.key):
-            return await journal_write.close(entry, "applied", records)
-        if target["metadata"]["resourceVersion"] == intent.resource_version:
-            return entry
-    return await journal_write.close(entry, "indeterminate", records)
-
-
 def concluded(entry: JournalEntry) -> Delivery:
     intent = entry.intent
     if entry.state == "applied":
@@ -77,53 +63,39 @@ class TargetWriter:
     settings: Settings
 
     async def deliver(
-        self,
-        activation: Object,
-        request: WriteRequest,
-        unsent: JournalEntry | None,
-        claim: Callable[[], Awaitable[None]],
+        self, activation: Object, request: WriteRequest, claim: Callable[[], Awaitable[None]]
     ) -> Delivery:
         """Make the write, unless it was already made. Raises Refusal or Wait.
 
-        `unsent` is the Activation's own open intent, if it has one. `claim` is called before each new one.
+        The Activation's own intent, if it had one, must have been settled. `claim` is called before each new one.
         """
         namespace, records, clock = activation["metadata"]["namespace"], self.records, self.clock
         journal = Journal(records, namespace)
         await self._settle_others(activation, request, journal)
-        earlier = None
-        # With an intent of its own, a mark on the target is this Activation's write, arrived late.
-        if unsent is None:
-            earlier = await journal.get(request.key)
-            if used := await _used(request, earlier, namespace, records):
-                return used
-            await request.check_canary(records)
+        earlier = await journal.get(request.key)
+        if used := await _used(request, earlier, namespace, records):
+            return used
+        await request.check_canary(records)
         self._check_applying(request)
         await request.authorize(records, self.runs, clock)
         for _ in range(_TRIES):
             target = await _writable(namespace, request, records)
-            if unsent and target["metadata"]["resourceVersion"] != unsent.intent.resource_version:
-                return concluded(await recover(unsent, records))
-            before = Profile.of(target)
-            after = request.result(before)
-            if not unsent:
-                await claim()
+            after = request.result(Profile.of(target))
+            await claim()
             if earlier:
                 await records.delete(earlier.obj)
                 earlier = None
-            entry = unsent or await _begin(activation, request, target, after, records, clock)
+            entry = await _begin(activation, request, target, after, records, clock)
             try:
                 await records.replace(_written(target, after, entry.intent))
             except (Conflict, Refused) as error:
-                # This sending wrote nothing, but an earlier one may have: a library or a proxy can send twice, too.
-                sent_before = unsent or marked(await records.get(*Key.of(target)), request.key)
-                if sent_before and (entry := await recover(entry, records)).state != "open":
-                    return concluded(entry)
-                await records.delete(entry.obj)
-                unsent = None
-                if isinstance(error, Refused):
+                # This sending wrote nothing, but a library or a proxy can send a request twice.
+                if not marked(await records.get(*Key.of(target)), request.key):
+                    await records.delete(entry.obj)
+                    if isinstance(error, Conflict):
+                        continue
                     raise Refusal("WriteRefused", f"{_MEND} The API server refused the write: {error}") from None
-            else:
-                return concluded(await journal_write.close(entry, "applied", records))
+            return concluded(await journal_write.close(entry, "applied", records))
         raise Wait
 
     async def rehearse(self, activation: Object, request: Apply) -> Profile:
@@ -148,16 +120,12 @@ class TargetWriter:
                 continue
             key = Key(names.ACTIVATION, activation["metadata"]["namespace"], entry.intent.activation)
             owner = await self.records.get(*key)
-            if owner and owner["metadata"]["uid"] == entry.intent.activation_uid:
-                if not owner.get("status", {}).get("outcome"):
-                    raise Wait(on=key)
-                # An Activation leaves no intent open, so this one arrived after its outcome. Its sender was never
-                # told that it had been saved, and so sent no write, however the target has changed since.
-                if not entry.was_written(await self.records.get(names.CONFIG_MAP, key.namespace, request.target.name)):
-                    await self.records.delete(entry.obj)
-                    continue
-            if (await recover(entry, self.records)).state == "open":
-                await self.records.delete(entry.obj)
+            exists = owner is not None and owner["metadata"]["uid"] == entry.intent.activation_uid
+            if owner and exists and not owner.get("status", {}).get("outcome"):
+                raise Wait(on=key)
+            # An Activation leaves no intent open, so if it has ended, this one arrived after its outcome. Its sender
+            # was dead or deposed by then, and so sent no write, however the target has changed since.
+            await journal_write.settle(entry, self.records, unsent=exists)
 
 
 async def _used(
@@ -236,6 +204,5 @@ def _written(target: Object, after: Profile, intent: Intent) -> Object:
         names.IDEMPOTENCY_KEY: intent.key,
         names.REVERT_COMMAND: revert_command(intent.activation, metadata["namespace"]),
     }
-    return holding(target, after) | {
-        "metadata": metadata | {"annotations": (metadata.get("annotations") or {}) | marks}
-    }
+    kept = {name: value for name, value in (metadata.get("annotations") or {}).items() if name != names.FENCED}
+    return holding(target, after) | {"metadata": metadata | {"annotations": kept | marks}}

@@ -1,4 +1,4 @@
-"""Words notifications and queues each before the status that shows its event is written, so a crash loses none.
+"""Words notifications and queues them. Queueing one again has no effect, so a caller repeats it after a crash.
 
 They hold only names, outcomes and figures: no diff, comment or rationale leaves the cluster.
 """
@@ -13,7 +13,7 @@ from hone.api.schedule import Trend
 from hone.measure.verdict import describe_result
 from hone.ports.clock import Clock
 from hone.ports.records import Reader, Unreachable
-from hone.ports.store import Notification, Store
+from hone.ports.store import Notification, Store, Unavailable
 from hone.wire.canonical import canonical, fingerprint
 
 _FORMAT = 1
@@ -114,8 +114,8 @@ async def _post(
     try:
         tenant, now = await records.tenant(namespace), clock.now().timestamp()
         store.outbox.add(Notification(event, tenant, namespace, canonical(body | _PLAIN).decode(), now))
-    except Unreachable:
-        # The status could not be written either, so the pass is repeated.
+    except (Unreachable, Unavailable):
+        # The caller tries again.
         raise
     except Exception as error:
         # A revert must finish even when the store cannot be written.
