@@ -106,6 +106,7 @@ def test_what_a_platform_team_sets_reaches_the_pod():
         "podAnnotations": {"note": "{{ a }}: b"},
         "securityContext": {"runAsUser": 1000650000, "seccompProfile": {"type": "Localhost", "localhostProfile": "a"}},
         "containerSecurityContext": {"readOnlyRootFilesystem": False},
+        "serviceAccount": {"annotations": {"iam.example.com/role": "hone"}},
         "priorityClassName": "platform",
         "topologySpreadConstraints": [spread, spread | {"labelSelector": {}}],
         "podDisruptionBudget": {"enabled": True, "minAvailable": "50%"},
@@ -120,6 +121,7 @@ def test_what_a_platform_team_sets_reaches_the_pod():
     metadata = chart["Deployment", "hone"]["spec"]["template"]["metadata"]
     assert (SELECTOR | given["podLabels"]).items() <= metadata["labels"].items()
     assert (metadata["annotations"], pod["priorityClassName"]) == (given["podAnnotations"], "platform")
+    assert chart["ServiceAccount", "hone"]["metadata"]["annotations"] == given["serviceAccount"]["annotations"]
     usual = brief()
     assert pod["securityContext"] == pod_of(usual)["securityContext"] | given["securityContext"]
     assert container["securityContext"] == container_of(usual)["securityContext"] | given["containerSecurityContext"]

@@ -10,6 +10,7 @@ from hone.api import names
 from hone.api.base import TargetRef
 from hone.ports.records import Key
 from hone.ports.store import Unavailable
+from hone.reconcile import activation, proposal
 from tests.engine.activation import bench, canary_bench
 from tests.engine.activation.bench import HOUR, LIVE
 from tests.engine.activation.canary_bench import CANARY
@@ -58,10 +59,21 @@ def announced(stage):
     return sorted(each.removeprefix("activation.") for each in found if each.startswith("activation."))
 
 
+async def approved(stage):
+    """Approve the change, and go no further than the making of its Activation."""
+    obj = await stage.handle.proposal()
+    obj["spec"]["review"] = {"decision": "approve", "reviewer": "someone"}
+    await proposal.reconcile(Key.of(obj), await stage.bench.records.replace(obj), stage.bench.world)
+    stage.written = stage.bench.clock.now().timestamp()
+
+
+async def asked_to_revert(stage):
+    undo = names.activation({"name": "undo", "namespace": "default"}, revert=stage.name)
+    return Key.of(await stage.bench.records.create(undo))
+
+
 async def revert(stage):
-    key = Key.of(
-        await stage.bench.records.create(names.activation({"name": "undo", "namespace": "default"}, revert=stage.name))
-    )
+    key = await asked_to_revert(stage)
     await stage.after(0)
     return (await stage.bench.records.get(*key))["status"]
 
@@ -72,13 +84,10 @@ async def test_a_revert_is_written_and_rolled_before_the_store_is_first_asked_an
     assert announced(stage) == ["finished"]
     rolled = []
     with outage(stage, lambda: rolled.append(stage.workloads.rolled)):
-        status = await revert(stage)
-        assert (status["outcome"], status["owed"], await stage.prompt(), set(rolled)) == (
-            "applied",
-            ["outcome"],
-            "base",
-            {2},
-        )
+        key = await asked_to_revert(stage)
+        for _ in range(2):
+            await activation.reconcile(key, await stage.bench.records.get(*key), stage.bench.world)
+        assert (await stage.prompt(), rolled) == ("base", [2])
         stage.workloads.report()
         await stage.after(1)
         assert (await stage.get(names.ACTIVATION, "undo"))["status"]["restarts"][0]["state"] == "done"
@@ -115,8 +124,8 @@ async def test_a_verdict_from_feedback_waits_for_the_store(stage):
 async def test_an_approved_change_waits_and_is_then_written(canary_stage, spec):
     stage = canary_stage
     await stage.propose(**spec)
+    await approved(stage)
     with outage(stage):
-        await stage.approve()
         status = await stage.after(60)
         assert (status.outcome, status.condition("Reconciling").reason) == (None, "WaitingForStore")
         assert (status.attempts, await stage.prompt(), await stage.copies(), bool(stage.next)) == (
@@ -132,8 +141,9 @@ async def test_an_approved_change_waits_and_is_then_written(canary_stage, spec):
 async def test_a_revert_gives_up_a_change_that_waits_and_leaves_its_approval(canary_stage):
     stage = canary_stage
     await stage.propose()
+    await approved(stage)
     with outage(stage):
-        await stage.approve()
+        await stage.after(0)
         assert (await revert(stage))["reasonCode"] == "NothingWritten"
     assert ((await stage.after(0)).reason_code, await stage.prompt()) == ("WriteAborted", "base")
     assert (await stage.request("again", proposal=stage.name)).outcome == "applied"

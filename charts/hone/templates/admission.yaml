@@ -13,7 +13,8 @@ spec:
   failurePolicy: Fail
   matchConstraints:
     resourceRules:
-      - {apiGroups: [hone.dev], apiVersions: ["*"], resources: [proposals], operations: [CREATE, UPDATE]}
+      # A reviewer reads a long diff from its DiffParts, so those are as much the operator's own as the Proposal is.
+      - {apiGroups: [hone.dev], apiVersions: ["*"], resources: [proposals, diffparts], operations: [CREATE, UPDATE]}
   variables:
     - name: reviewed
       expression: oldObject != null && has(object.spec.review) && (!has(oldObject.spec.review) || object.spec.review != oldObject.spec.review)
@@ -23,7 +24,7 @@ spec:
     - expression: oldObject != null || !has(object.spec.review)
       message: A Proposal cannot be created with a review.
     - expression: oldObject != null || {{ $operator }}
-      message: Only the operator makes Proposals. To propose a change, apply an ImprovementRun with an authored generator.
+      message: Only the operator makes Proposals and their DiffParts. To propose a change, apply an ImprovementRun with an authored generator.
       reason: Forbidden
     - expression: >-
         !variables.reviewed || authorizer.group('hone.dev').resource('proposals')

@@ -6,6 +6,7 @@
   # It has neither `update` nor `approve` on Proposals, so it cannot review its own.
   - {apiGroups: [hone.dev], resources: [improvementschedules], verbs: [get, list, watch]}
   - {apiGroups: [hone.dev], resources: [improvementruns, candidates, proposals], verbs: [get, list, watch, create, delete]}
+  - {apiGroups: [hone.dev], resources: [diffparts], verbs: [get, create, delete]}
   - {apiGroups: [hone.dev], resources: [activations], verbs: [get, list, watch, create, activate]}
   - apiGroups: [hone.dev]
     resources: [improvementruns/status, improvementschedules/status, candidates/status, proposals/status, activations/status]
@@ -30,13 +31,6 @@
   - {apiGroups: [batch], resources: [jobs], verbs: [get, list, watch, create, delete]}
   - {apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: [get, list, create, update, delete]}
 {{- end }}
-apiVersion: v1
-kind: ServiceAccount
-metadata:
-  name: hone
-  namespace: {{ .Release.Namespace }}
-  labels: {{- include "hone.labels" . | nindent 4 }}
----
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:

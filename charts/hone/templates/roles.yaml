@@ -34,7 +34,7 @@ metadata:
     {{- /* A namespace's admin can then use and grant every role; one who may edit cannot approve. */}}
     rbac.authorization.k8s.io/aggregate-to-{{ has $name (list "author" "viewer") | ternary "edit" "admin" }}: "true"
 rules:
-  - {apiGroups: [hone.dev], resources: [improvementruns, improvementschedules, candidates, proposals, activations], verbs: [get, list, watch]}
+  - {apiGroups: [hone.dev], resources: [improvementruns, improvementschedules, candidates, proposals, diffparts, activations], verbs: [get, list, watch]}
   - {apiGroups: [hone.dev], resources: [evidence, yardsticks], verbs: [get]}
   - {apiGroups: [""], resources: [serviceaccounts/token], resourceNames: [hone-viewer], verbs: [create]}
   {{- range $rules }}

@@ -7,8 +7,9 @@ from urllib.parse import quote
 
 from hone.api import names
 from hone.api.errors import clipped
-from hone.api.kinds import KINDS
+from hone.api.kinds import DEFINITIONS
 from hone.api.names import Object
+from hone.kube import kubectl
 from hone.kube.client import Absent, Client
 from hone.ports.clock import Clock
 from hone.ports.records import Conflict, Key, Refused, Unreachable
@@ -16,7 +17,7 @@ from hone.ports.records import Conflict, Key, Refused, Unreachable
 JOB, POD, NETWORK_POLICY, NAMESPACE, LEASE = "Job", names.POD, names.NETWORK_POLICY, "Namespace", "Lease"
 
 _RESOURCES = {
-    **{kind.name: (names.API_VERSION, kind.plural) for kind in KINDS.values()},
+    **{kind.name: (names.API_VERSION, kind.plural) for kind in DEFINITIONS.values()},
     **{
         kind: ("v1", kind.lower() + "s")
         for kind in (names.CONFIG_MAP, names.SECRET, POD, NAMESPACE, "Event", "Service", "ServiceAccount")
@@ -48,7 +49,7 @@ class KubeRecords:
 
     async def get(self, kind: str, namespace: str, name: str) -> Object | None:
         with contextlib.suppress(Absent):
-            return await self._client.call("GET", path(kind, namespace, name))
+            return kubectl.removed(await self._client.call("GET", path(kind, namespace, name)))
         return None
 
     async def find(self, kind: str, namespace: str | None, labels: Mapping[str, str] | None = None) -> list[Object]:
@@ -68,7 +69,7 @@ class KubeRecords:
                 page = await self._client.call("GET", path(kind, namespace), query=query)
             except Absent:
                 raise Refused(NOT_INSTALLED) from None
-            found += [{"apiVersion": _RESOURCES[kind][0], "kind": kind} | item for item in page["items"]]
+            found += [kubectl.removed({"apiVersion": _RESOURCES[kind][0], "kind": kind} | x) for x in page["items"]]
             if not page["metadata"].get("continue"):
                 return found
             query["continue"] = page["metadata"]["continue"]
@@ -83,14 +84,14 @@ class KubeRecords:
         return await self._put(path(*Key.of(obj)), obj)
 
     async def replace_status(self, obj: Object) -> Object:
-        return await self._put(path(*Key.of(obj)) + "/status", obj)
+        return await self._put(path(*Key.of(obj)) + "/status", kubectl.added(obj))
 
     async def _put(self, where: str, obj: Object) -> Object:
         # Without a version, the API server would overwrite a ConfigMap unconditionally.
         if not obj["metadata"].get("resourceVersion"):
             raise Conflict("It was not read first.")
         try:
-            return await self._client.call("PUT", where, obj)
+            return kubectl.removed(await self._client.call("PUT", where, obj))
         except Absent as error:
             raise Conflict(str(error)) from None
 
@@ -111,7 +112,7 @@ class KubeRecords:
             | {k: meta[k] for k in ("namespace", "name", "uid")},
             "type": "Warning" if warning else "Normal",
             "reason": reason,
-            "message": clipped(message, 1000),
+            "message": kubectl.explained(clipped(message, 1000), obj, 1024),
             "source": {"component": "hone"},
             "firstTimestamp": now,
             "lastTimestamp": now,

@@ -14,7 +14,7 @@ from hone.engine.world import World
 from hone.ports.clock import Clock
 from hone.ports.records import Key, Reader, Records
 from hone.ports.store import Unavailable
-from hone.reconcile import canary, drift, live, owed, proposal, restarts
+from hone.reconcile import canary, drift, live, owed, proposal, restarts, reversal
 from hone.reconcile.applied import Applied
 from hone.reconcile.queue import Next
 from hone.reconcile.status import reason_for, set_health, write_status
@@ -25,6 +25,7 @@ async def reconcile(key: Key, obj: Object | None, world: World) -> Next:
         return await _clear_away(key, world)
     status = ActivationStatus.model_validate(obj.get("status", {}))
     if status.outcome:
+        await reversal.note(obj, status, world.records, world.clock)
         applied = Applied(obj, status, world.records, world.clock) if status.outcome == "applied" else None
         following = await _follow(applied, world) if applied else None
         obj = applied.obj if applied else obj

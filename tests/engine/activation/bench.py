@@ -12,6 +12,7 @@ from hone.api import names
 from hone.api.activation import ActivationStatus
 from hone.gateway.http import serving
 from hone.ports.records import Key
+from hone.ports.store import Unavailable
 from hone.reconcile import activation, proposal
 from tests import proposals, runs
 
@@ -119,7 +120,10 @@ class Stage:
         for _ in range(3):
             for kind, module in ((names.PROPOSAL, proposal), (names.ACTIVATION, activation)):
                 for obj in await self.bench.records.find(kind, None):
-                    self.next = await module.reconcile(Key.of(obj), await self.get(*Key.of(obj)[::2]), self.bench.world)
+                    # The queue would try such a Proposal again.
+                    with contextlib.suppress(*[Unavailable] * (module is proposal)):
+                        present = await self.get(*Key.of(obj)[::2])
+                        self.next = await module.reconcile(Key.of(obj), present, self.bench.world)
                     if (now := await self.get(*Key.of(obj)[::2]))["status"].get("conditions"):
                         proposals.check_status(now)
         obj = await self.get(names.ACTIVATION, self.name)
