@@ -15,6 +15,12 @@ def test_two_pods_that_fail_by_themselves_stop_the_lane_with_the_end_of_their_ou
     assert health.report("team", "job", [failed_pod(1)] * 2).problem.endswith("boom")
 
 
+def test_a_container_whose_output_could_hold_a_secret_says_why_none_is_kept():
+    pod = failed_pod(1) | {"spec": {"containers": [{"name": "driver", "terminationMessagePolicy": "File"}]}}
+    del pod["status"]["containerStatuses"][0]["state"]["terminated"]["message"]
+    assert health.report("team", "job", [pod] * 2).problem.endswith("since it is given a Secret.")
+
+
 @pytest.mark.parametrize(
     "pod",
     [

@@ -58,7 +58,7 @@ def own_failures(pods: Sequence[Object]) -> list[str]:
             continue
         ended = [(c["name"], c["state"].get("terminated", {})) for c in containers(pod) if c["name"] != AGENT]
         last = [(name, terminated) for name, terminated in ended if terminated.get("exitCode")][-1:]
-        failures += [_ending(name, terminated) for name, terminated in last if terminated["exitCode"] != GATEWAY_GONE]
+        failures += [_ending(pod, name, ending) for name, ending in last if ending["exitCode"] != GATEWAY_GONE]
     return failures
 
 
@@ -123,8 +123,13 @@ def api_token(pod: Object) -> str | None:
     return None
 
 
-def _ending(name: str, terminated: Object) -> str:
-    log = f" The end of its output:\n{terminated['message'].strip()}" if terminated.get("message") else ""
+def _ending(pod: Object, name: str, terminated: Object) -> str:
+    """Say how a container ended, with the end of its output, since its log goes with its Job."""
+    declared = (each for part in ("initContainers", "containers") for each in pod.get("spec", {}).get(part, ()))
+    private = any((each["name"], each.get("terminationMessagePolicy")) == (name, "File") for each in declared)
+    log = " Its output is not kept, since it is given a Secret." if private else ""
+    if terminated.get("message"):
+        log = f" The end of its output:\n{terminated['message'].strip()}"
     return f'Container "{name}" ended with status {terminated["exitCode"]} ({terminated.get("reason", "Error")}).{log}'
 
 
@@ -145,7 +150,7 @@ def _crashes(pod: Object) -> Iterator[str]:
         last = each.get("lastState", {}).get("terminated")
         blamed = last and (each["name"] != AGENT or last.get("reason") == "StartError")
         if blamed and each["restartCount"] >= _SIDECAR_RESTARTS:
-            yield _ending(each["name"], last)
+            yield _ending(pod, each["name"], last)
 
 
 def _waiting(namespace: str, job: str, alive: Sequence[Object]) -> Report:

@@ -1,4 +1,5 @@
 from contextlib import closing
+from unittest import mock
 
 import pytest
 from prometheus_client import generate_latest
@@ -7,7 +8,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from hone.api.names import CONFIG_MAP, PROPOSAL, RUN
 from hone.app.operator.metrics import Metrics
 from hone.ports.records import Conflict, Key, Unreachable
-from tests.proposals import CHANGED, TARGET, Bench, SteppedClock
+from tests.proposals import CHANGED, TARGET, Bench, SteppedClock, run
 
 
 @pytest.fixture
@@ -103,3 +104,30 @@ async def test_every_pass_is_timed_and_a_conflict_is_no_error(bench):
         await controller.queue.idle()
     assert scraped(bench.world.observer, "hone_reconcile_errors_total") == {"kind=ImprovementRun": 1}
     assert scraped(bench.world.observer, "hone_reconcile_seconds_count") == {"kind=ImprovementRun": 3}
+
+
+async def test_a_failure_shows_for_an_hour_and_only_on_the_replica_that_reconciles_it(bench):
+    metrics = bench.world.observer
+    await bench.approve()
+    await bench.approve("rival")
+    await bench.activate("undo", revert="absent")
+    broken = run("broken", target={"configMapRef": {"name": "absent"}})
+    broken["metadata"]["namespace"] = "default"
+    await bench.records.create(broken)
+    await bench.settle()
+    assert scraped(metrics, "hone_activation_failed") == {
+        f"activation={bench.proposals['rival']},effect=apply,namespace=default,reason=TargetChanged": 1,
+        "activation=undo,effect=revert,namespace=default,reason=NothingToRevert": 1,
+    }
+    assert scraped(metrics, "hone_run_failed") == {"namespace=default,reason=NotAvailable,run=broken": 1}
+    metrics.saw(Key(RUN, "default", "broken"), None)
+    assert scraped(metrics, "hone_run_failed") == {}
+    bench.clock.advance(hours=1)
+    assert scraped(metrics, "hone_activation_failed") == {}
+
+
+def test_only_the_leader_reports_the_quarantine_that_all_replicas_share():
+    metrics = Metrics(SteppedClock(), lambda: [mock.Mock(namespace="a", reason="orphan")] * 2)
+    assert scraped(metrics, "hone_quarantined") == {"namespace=a,reason=orphan": 2}
+    metrics.leads(False)
+    assert (scraped(metrics, "hone_quarantined"), scraped(metrics, "hone_leader")) == ({}, {"": 0})

@@ -35,12 +35,12 @@ def _probe(faults: Callable[[], list[str]], *, fatal: bool = False) -> Handler:
 
 
 class Monitor:
-    def __init__(self, clock: Clock, port: int) -> None:
+    def __init__(self, clock: Clock, port: int, host: str = "") -> None:
         self.health = Health(clock, "The operator is starting.")
         self._quarantined: list[Quarantined] = []
         self.metrics = Metrics(clock, lambda: self._quarantined, self.health)
         self.metrics.leads(False)
-        self.port = port
+        self._host, self.port = host, port
         self._stop = asyncio.Event()
 
     def __enter__(self) -> Self:
@@ -61,7 +61,7 @@ class Monitor:
             web.get("/healthz", _probe(self.health.dead, fatal=True)),
         ]
         try:
-            async with serving(routes, "", self.port) as self.port:
+            async with serving(routes, self._host, self.port) as self.port:
                 listening.set_result(asyncio.get_running_loop())
                 await self._stop.wait()
         except OSError as error:
