@@ -85,7 +85,7 @@ class Cluster:
             f"{self.operator}/{request.match_info['path']}",
             params=request.query,
             data=await request.read(),
-            headers={wire.TOKEN_HEADER: request.headers[wire.TOKEN_HEADER]},
+            headers={wire.TOKEN_HEADER: request.headers.get(wire.TOKEN_HEADER, "")},
         ) as answer:
             return web.Response(status=answer.status, body=await answer.read())
 

@@ -1,43 +1,35 @@
-"""Calls the operator's own API from outside the cluster, through the API server's service proxy."""
+"""Calls the operator's own API from outside the cluster."""
 
 import contextlib
 import json
 import re
 from collections.abc import AsyncIterator
+from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from hone.api import names
 from hone.api.answers import Document
 from hone.api.base import NameRef
 from hone.api.errors import NotSetUp
 from hone.api.names import Object
 from hone.api.operations import Answer, Body, Operation
+from hone.kube import ways
 from hone.kube.client import Absent, Client, Forbidden
-from hone.kube.records import NOT_INSTALLED, path
-from hone.ports.records import Conflict, OperatorUnreachable, Records, Unreachable
+from hone.kube.records import path
+from hone.ports.records import Conflict, OperatorUnreachable, Records, Refused, Unreachable
 from hone.wire import client as wire
 
-_DEFINITION = f"/apis/apiextensions.k8s.io/v1/customresourcedefinitions/improvementruns.{names.GROUP}"
 _SECONDS = 600
 
 
 class Remote:
     def __init__(self, client: Client, records: Records) -> None:
         self._client, self._records = client, records
-
-    async def _proxy(self) -> str:
-        try:
-            location = names.annotation(await self._client.call("GET", _DEFINITION), names.OPERATOR)
-        except Absent:
-            location = None
-        if not location:
-            raise NotSetUp(NOT_INSTALLED)
-        namespace, _, service = location.partition("/")
-        return f"{path('Service', namespace, service)}:api/proxy"
+        self._way: ways.Way | None = None
 
     async def status(self) -> Object:
-        return await self._client.call("GET", await self._proxy() + wire.STATUS)
+        self._way, status = await ways.find(self._client)
+        return status
 
     async def call(self, operation: Operation[..., Answer], namespace: str, *args: Any) -> Answer:
         """Ask the operator to perform an operation. A stream that is handed back is requested when it is first read."""
@@ -51,16 +43,20 @@ class Remote:
         return await operation.answer.read(pieces)
 
     async def _pieces(
-        self, operation: Operation[..., Any], namespace: str, route: str, body: Object | bytes | None
+        self, operation: Operation[..., Any], namespace: str, route: str, body: Object | bytes | Path | None
     ) -> AsyncIterator[bytes]:
-        url = f"{await self._proxy()}{wire.PREFIX}/{namespace}/{route}"
+        way = self._way = self._way or (await ways.find(self._client))[0]
         query = {operation.flag: "true"} if operation.flag else None
         headers = {wire.TOKEN_HEADER: await self._token(namespace, operation.permission.role)}
+        request = ways.Request(operation.method, f"{wire.PREFIX}/{namespace}/{route}", _SECONDS, body, query, headers)
         try:
-            async with self._client.open(operation.method, url, body, query, headers, _SECONDS) as response:
-                async for piece in response.content.iter_any():
-                    yield piece
-        except Unreachable as error:
+            async for piece in way.pieces(request):
+                yield piece
+        except (Refused, Unreachable) as error:
+            # The chart or the certificate may have changed, which a command as long-lived as `hone ui` must follow.
+            self._way = None
+            if isinstance(error, Refused):
+                raise
             raise OperatorUnreachable(f"The operator did not answer. {error}") from None
 
     async def _token(self, namespace: str, role: wire.Role) -> str:

@@ -73,7 +73,7 @@ class ClusterBackend:
 
     async def upload(self, namespace: str, path: Path) -> str:
         if (namespace, path) not in self._uploaded:
-            self._uploaded[namespace, path] = await self.remote.call(operations.UPLOAD, namespace, path.read_bytes())
+            self._uploaded[namespace, path] = await self.remote.call(operations.UPLOAD, namespace, path)
         return self._uploaded[namespace, path]
 
     async def forecast(
