@@ -10,6 +10,7 @@ from aiohttp import web
 from cryptography.hazmat.primitives import serialization
 
 from hone.gateway.http import serving
+from hone.kube.tls import keeper as module
 from hone.kube.tls.keeper import ISSUED_SECRET
 from hone.ports.clock import Clock
 from hone.ports.records import Refused, Unreachable
@@ -191,3 +192,24 @@ async def test_what_helm_has_deleted_is_not_made_anew_since_that_would_fail_the_
     await tls.refresh()
     assert (await home.get(*key), tls.problem) == (None, None)
     assert f'"{key[2]}" in namespace "{HOME}" was deleted. To mend that, run helm upgrade.' in caplog.text
+
+
+async def test_the_secret_is_read_again_by_itself_even_after_an_unforeseen_error(home, monkeypatch):
+    monkeypatch.setattr(module, "_RETRY_SECONDS", 0)
+    replace, errors, done = home.replace, [ValueError("Unforeseen.")], asyncio.Event()
+
+    async def publish(obj):
+        await replace(obj)
+        done.set()
+
+    def identity(*given, real=module.Identity):
+        if errors:
+            raise errors.pop()
+        return real(*given)
+
+    async with (await keeper(home, OWN)).kept_fresh() as tls:
+        monkeypatch.setattr(module, "Identity", identity)
+        home.replace = publish
+        await put(home, GOOD)
+        await done.wait()
+        assert (errors, tls.problem) == ([], None)

@@ -68,7 +68,11 @@ class Keeper:
         async def keep() -> None:
             while True:
                 await asyncio.sleep(_RETRY_SECONDS if self.problem else _REFRESH_SECONDS)
-                await self.refresh()
+                try:
+                    await self.refresh()
+                except Exception:
+                    # Were this task to end, the certificate would expire unnoticed.
+                    log.exception("The TLS certificate could not be refreshed.")
 
         await self.refresh()
         task = asyncio.create_task(keep())
