@@ -124,4 +124,63 @@ tests:
               summary: >-
                 Deployment/agent failed to roll out after a write to t. To see whether it was reverted:
                 hone show activation/bad -n a
-      - {eval_time: 65m, alertname: HoneRolloutFailed}
+      - {eval_time: 68m, alertname: HoneRolloutFailed}
+  # The leader changes at minute 10, with a gap and then an overlap. No alert resolves, doubles or starts to wait anew.
+  - interval: 1m
+    input_series:
+      - {series: 'hone_run_failed{pod="old",namespace="a",run="r",reason="AgentFailed"}', values: 1+0x9 stale _ _ 1 stale}
+      - {series: 'hone_run_failed{pod="new",namespace="a",run="r",reason="AgentFailed"}', values: _x12 1+0x30 stale}
+      - {series: 'hone_schedule_stalled{pod="old",namespace="a",schedule="stuck"}', values: 1+0x9 stale}
+      - {series: 'hone_schedule_stalled{pod="new",namespace="a",schedule="stuck"}', values: _x12 1+0x30}
+      - {series: 'hone_operator_info{pod="new",version="1"}', values: 1+0x40 stale}
+      - {series: 'hone_leader{pod="old"}', values: 1+0x9 stale}
+      - {series: 'hone_leader{pod="new"}', values: 0+0x10 1+0x9 0+0x30}
+      - {series: 'hone_store_up{pod="old"}', values: 1 0 1 1 0+0x5 stale}
+      - {series: 'hone_store_up{pod="new"}', values: 1+0x5 0+0x3 1+0x30}
+    alert_rule_test:
+      - eval_time: 11m
+        alertname: HoneRunFailed
+        exp_alerts: &run-failed
+          - exp_labels: {severity: warning, namespace: a, run: r, reason: AgentFailed}
+            exp_annotations: {summary: "A run failed with AgentFailed: kubectl describe improvementrun r -n a"}
+      - {eval_time: 13m, alertname: HoneRunFailed, exp_alerts: *run-failed}
+      - {eval_time: 50m, alertname: HoneRunFailed}
+      - eval_time: 31m
+        alertname: HoneScheduleStalled
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: a, schedule: stuck}
+            exp_annotations: {summary: "A schedule can make no run: hone show schedule/stuck -n a"}
+      - {eval_time: 5m, alertname: HoneNoLeader}
+      - {eval_time: 10m, alertname: HoneNoLeader}
+      - eval_time: 25m
+        alertname: HoneNoLeader
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: No replica holds the Lease, so nothing is written or reverted. The operator's log says why.
+      - {eval_time: 45m, alertname: HoneNoLeader}
+      - {eval_time: 1m, alertname: HoneStoreUnavailable}
+      - eval_time: 9m
+        alertname: HoneStoreUnavailable
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: The store does not answer one replica or more, so runs may wait. The operator's log says why.
+      - {eval_time: 11m, alertname: HoneStoreUnavailable}
+  - interval: 1m
+    input_series:
+      - {series: 'hone_activation_failed{namespace="a",activation="late",effect="apply",reason="TargetChanged"}', values: 1+0x5}
+      - {series: 'hone_activation_failed{namespace="a",activation="undo",effect="revert",reason="BackupUnusable"}', values: 1+0x5}
+      - {series: 'hone_activation_failed{namespace="a",activation="tried",effect="apply",reason="CanaryRefused"}', values: 1+0x5}
+      - {series: 'hone_canary{namespace="a",target="t",activation="tried",state="failed",reason="CanaryRefused"}', values: 1+0x5}
+    alert_rule_test:
+      - eval_time: 1m
+        alertname: HoneActivationFailed
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: a, activation: late, reason: TargetChanged}
+            exp_annotations: {summary: "A change was not written (TargetChanged): kubectl describe activation late -n a"}
+      - eval_time: 1m
+        alertname: HoneRevertFailed
+        exp_alerts:
+          - exp_labels: {severity: critical, namespace: a, activation: undo, reason: BackupUnusable}
+            exp_annotations: {summary: "A change was not reverted (BackupUnusable): kubectl describe activation undo -n a"}

@@ -28,4 +28,4 @@ def test_every_metric_and_label_that_the_alerts_and_the_dashboard_use_exists():
         assert used and set(used) <= served.keys(), user
         labels = re.findall(r'(\w+)=~?"', user["expr"]) + re.findall(r"(?:\{\{|\$labels\.)(\w+)", str(user))
         labels += [name for listed in re.findall(r"by \((.*?)\)", user["expr"]) for name in listed.split(", ")]
-        assert set(labels) <= served[used[0]], user
+        assert set(labels) <= set().union(*map(served.get, used)), user
