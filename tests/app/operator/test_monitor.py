@@ -38,6 +38,8 @@ async def test_a_starting_operator_is_alive_but_neither_ready_nor_counted_as_up(
     assert await get(monitor, "/readyz") == (200, "ok")
     text = (await get(monitor, "/metrics"))[1]
     assert "hone_operator_info{" in text and "hone_leader 1.0" in text and "hone_store_up 1.0" in text
+    monitor.health.needs += [lambda: None, lambda: "It has no certificate."]
+    assert await get(monitor, "/readyz") == (503, "It has no certificate.")
 
 
 async def test_a_store_that_is_down_fails_readiness_alone_and_metrics_still_answer(monitor, monkeypatch):

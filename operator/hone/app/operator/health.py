@@ -30,13 +30,15 @@ class Health:
         self.store: str | None = None
         """Why the store does not answer."""
         self.store_needs_restart = False
+        self.needs: list[Callable[[], str | None]] = []
+        """Whatever else it cannot serve without. Each says at once what is wrong, or returns None."""
         self._stuck_watches: list[str] = []
 
     def note_watches(self, stuck: list[str]) -> None:
         self._stuck_watches = stuck
 
     def unready(self) -> list[str]:
-        return [each for each in (self.starting, self.store) if each]
+        return [each for each in (self.starting, self.store, *(need() for need in self.needs)) if each]
 
     def dead(self) -> list[str]:
         """List the faults that a restart would mend."""
