@@ -11,6 +11,7 @@ from hone.api.names import Object
 from hone.api.schedule import REGRESSED
 from hone.ports.clock import Clock
 from hone.ports.records import Records
+from hone.reconcile import milestones
 
 Health = Literal["ready", "working", "paused", "stalled"]
 POD_REFUSED, TARGET_CHANGED = "PodRefused", "TargetChanged"
@@ -70,6 +71,8 @@ async def write_status(obj: Object, status: Status, records: Records, clock: Clo
     if status == old:
         return obj
     written = await records.replace_status(obj | {"status": status.dump()})
+    for reason, message, warning in milestones.between(old, status):
+        await records.post_event(written, reason, message, warning=warning)
     for condition in status.conditions:
         before = old.condition(condition.type)
         if condition.type == "Ready" and (before is None or before.reason != condition.reason):
