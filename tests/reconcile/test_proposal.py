@@ -121,6 +121,9 @@ async def test_an_approved_proposal_is_ready_again_once_its_run_leaves_quarantin
     (ref,) = bench.store.runs("default", "manual")
     bench.store.quarantine.revise([unreadable(ref, "It cannot be read.")])
     async with bench.operator() as controller:
+        # The first resync after start-up reads each target, which wakes its Proposals anyway.
+        await controller.resync()
+        await controller.queue.idle()
         assert health(await bench.proposal("manual")) == ("False", "Quarantined")
         bench.store.quarantine.revise(release=[ref.uid])
         await controller.resync()
