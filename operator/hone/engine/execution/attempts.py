@@ -6,7 +6,7 @@ from typing import get_args
 
 from hone.api.masking import masked, shown
 from hone.api.run import FailureCount
-from hone.engine.execution import code_check, health, masked_answers, scoring
+from hone.engine.execution import code_check, health, masked_answers, scoring, withholding
 from hone.engine.execution.masked_answers import Answer
 from hone.engine.llm import attempt_calls, tool_calls, transcripts
 from hone.engine.runtime import lanes
@@ -244,8 +244,10 @@ def _record(run: Run, settled: list[tuple[Trial, Receipt | None]]) -> None:
             trial.answer = None
             state.done += 1
         for failure in _failures(receipt) if receipt else ():
-            first = FailureCount(kind=failure.kind, count=0, message=failure.message)
-            state.failures.setdefault(failure.kind, first).count += 1
+            if failure.kind not in state.failures:
+                message = withholding.of_attempt(run, trial.task, failure.message)
+                state.failures[failure.kind] = FailureCount(kind=failure.kind, count=0, message=message)
+            state.failures[failure.kind].count += 1
         if receipt:
             transcripts.thin(run, receipt, trial.task)
             run.observer.executed(run.ref.namespace, receipt.failure.kind if receipt.failure else "scored")

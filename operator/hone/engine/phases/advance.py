@@ -8,7 +8,7 @@ from hone.api.masking import masked
 from hone.api.reasons import Why
 from hone.api.run import RunSpec
 from hone.engine.budget import execution_budget
-from hone.engine.execution import attempts, judging, service_lane
+from hone.engine.execution import attempts, judging, service_lane, withholding
 from hone.engine.execution.dispatch import reclaim
 from hone.engine.phases import holdout, pilot, sealed_inputs
 from hone.engine.phases.finalist import choose, close_search
@@ -59,6 +59,7 @@ async def advance(run: Run, records: Reader, executor: Executor, runs: Runs) -> 
         if not run.active:
             await run.stop_work()
             _wind_down(run)
+            await withholding.screen_ending(run)
         return await _tend_sandboxes(run, records, executor)
     except Damaged as error:
         with run.transaction() as state:
