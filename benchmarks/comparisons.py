@@ -27,8 +27,9 @@ from hone.measure.bounds import verdict_of
 from hone.measure.comparison import Comparison
 from hone.measure.figures import holdout
 from hone.measure.paired import interval
-from hone.measure.receipts import Arm, Attempt
+from hone.measure.table import Tasks
 from tests import runs
+from tests.measure.runs import scoring
 
 ROOT = Path(__file__).parents[1]
 SIZES, TAIL, EXECUTIONS = (50, 100, 150, 500), 0.025, 3000
@@ -89,11 +90,9 @@ class Trial:
 
     def judged(self, handle, rates):
         """The verdict that a finished run would have given, had its arms had these rates."""
-        manifest, tasks, arms = handle.run.manifest, handle.run.tasks(), (Arm(), Arm())
-        results, trials = (Attempt(0.0, None), Attempt(1.0, None)), [*itertools.product(tasks, manifest.repeats)]
-        for arm, own in zip(arms, rates, strict=True):
-            passed = self.random.random(len(trials)) < np.repeat(own, len(manifest.repeats))
-            arm.attempts = {(t.id, r): results[each] for (t, r), each in zip(trials, passed.tolist(), strict=True)}
+        manifest, tasks = handle.run.manifest, Tasks.of(handle.run.tasks())
+        shape = len(tasks), len(manifest.repeats)
+        arms = [scoring(tasks, (self.random.random(shape) < np.reshape(own, (-1, 1))).T) for own in rates]
         return holdout(manifest, Comparison(tasks, *arms, manifest.repeats), 1).verdict
 
 

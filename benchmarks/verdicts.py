@@ -13,7 +13,7 @@ import numpy as np
 from scipy.stats import binomtest
 
 from hone.measure.comparison import Comparison
-from hone.measure.receipts import Arm, Attempt
+from hone.measure.table import Tasks
 from tests.measure import luck, runs
 from tests.measure.simulation import USEFUL, USELESS, decide, sealed_for, simulate
 
@@ -25,25 +25,20 @@ MOST_ADDED = 0.15
 def scored(random, tasks):
     """A baseline of 50%. Each candidate breaks 15% of its passes, and a useless one mends as many failures."""
 
-    def arm(passes):
-        result = Arm()
-        result.attempts = {(task.id, 0): Attempt(float(each), None) for task, each in zip(tasks, passes, strict=True)}
-        return result
-
     def compared(name):
         draw = random.random(len(tasks))
         after = np.where(passed, draw >= BROKEN, draw < BROKEN + 2 * GAIN * (name == "good"))
-        return Comparison(tasks, baseline, arm(after.tolist()), range(1))
+        return Comparison(tasks, baseline, runs.scoring(tasks, [after]), range(1))
 
     passed = random.random(len(tasks)) < 0.5
-    baseline = arm(passed.tolist())
+    baseline = runs.scoring(tasks, [passed])
     return compared
 
 
 def executions(size, number):
     random = np.random.default_rng(size)
-    validation = runs.tasks(size // 5, "v", split="validation", expected=None)
-    holdout = runs.tasks(2 * size // 5, expected=None)
+    validation = Tasks.of(runs.tasks(size // 5, "v", split="validation", expected=None))
+    holdout = Tasks.of(runs.tasks(2 * size // 5, expected=None))
     designs = [sealed_for(validation, holdout, early_stop=each) for each in (False, True)]
     names, spent, found = ["good", *(f"useless-{n}" for n in range(USELESS_CANDIDATES))], [0, 0], [0, 0]
     for _ in range(number):

@@ -110,8 +110,10 @@ async def test_a_cluster_gives_the_same_tasks_as_a_folder(remote, local, name):
 
 async def test_a_cluster_gives_the_same_answers_as_a_folder(remote, local, name):
     assert await remote.call(operations.QUARANTINED) == []
-    for operation in (operations.VERIFY, operations.WHOLE_DIFF, operations.OPEN_TASKS):
+    for operation in (operations.VERIFY, operations.WHOLE_DIFF):
         assert await remote.call(operation, name) == await local.call(operation, name)
+    sent, stored = [[task async for task in await each.call(operations.OPEN_TASKS, name)] for each in (remote, local)]
+    assert sent == stored != []
     sent, stored = [[line async for line in await each.call(operations.RECEIPTS, name)] for each in (remote, local)]
     # More than fit in one piece of the stream.
     assert sent == stored and len(sent) > 64

@@ -87,7 +87,7 @@ async def test_a_generator_cannot_measure_on_a_task_that_is_not_for_training(ben
 async def test_a_change_that_fails_a_gate_is_never_run(bench):
     handle = await bench.start(generators=BY_HAND)
     token, changes = handle.token("gen-own"), {"set": {"run.sh": "true"}}
-    request = {"tasks": list(handle.run.training_numbers), "changes": changes}
+    request = {"tasks": [task.id for task in handle.run.tasks(handle.run.manifest.train)], "changes": changes}
     assert "containment gate" in (await bench.call(token, wire.EVALUATIONS, request))[1]["error"]
     assert "containment gate" in (await bench.call(token, wire.CANDIDATES, {"changes": changes}))[1]["reason"]
     assert handle.run.state.planned == 0
@@ -95,7 +95,7 @@ async def test_a_change_that_fails_a_gate_is_never_run(bench):
 
 async def test_asking_again_costs_nothing(bench):
     handle = await bench.start(generators=BY_HAND)
-    request = {"tasks": list(handle.run.training_numbers) * 2}
+    request = {"tasks": [task.id for task in handle.run.tasks(handle.run.manifest.train)] * 2}
     answers = [await handle.during(handle.scope().evaluate(request)) for _ in range(2)]
     submitted = [await handle.scope().submit({"changes": BETTER}) for _ in range(2)]
     assert (answers[0], submitted[0]) == (answers[1], submitted[1])
@@ -131,7 +131,7 @@ async def test_a_request_that_outlasts_the_search_starts_nothing(bench):
     slow.finish()
     await handle.reach_holdout()
     with pytest.raises(Closed):
-        await slow.evaluate({"tasks": list(handle.run.training_numbers)})
+        await slow.evaluate({"tasks": [task.id for task in handle.run.tasks(handle.run.manifest.train)]})
     assert handle.run.trials.waiting("search", 1) == []
 
 

@@ -9,9 +9,10 @@ import numpy as np
 
 from hone.api.criteria import Criterion
 from hone.measure import criteria
+from hone.measure.arm import Arm, Attempt
 from hone.measure.comparison import Comparison
 from hone.measure.manifest import SealedCriterion
-from hone.measure.receipts import Arm, Attempt
+from hone.measure.table import Tasks
 from tests.measure import runs
 
 
@@ -61,26 +62,25 @@ class _Arms:
     """Draws the scores of both arms on some tasks, as they are asked for."""
 
     def __init__(self, scenario, random, tasks, names):
-        self.scenario, self.random, self.names, self.tasks = scenario, random, names, tasks
-        self.chances = dict(
-            zip((t.id for t in tasks), random.uniform(*scenario.passing, (len(tasks), len(names))), strict=True)
-        )
-        self.broken = {tasks[n].id for n in random.permutation(len(tasks))[: round(scenario.drop * len(tasks))]}
-        self.compared = Comparison(tasks, Arm(), Arm(), range(scenario.repeats))
-        self.run(tasks, self.compared.repeats)
+        self.scenario, self.random, self.names, self.tasks = scenario, random, names, Tasks.of(tasks)
+        self.chances = random.uniform(*scenario.passing, (len(tasks), len(names)))
+        self.broken = set(random.permutation(len(tasks))[: round(scenario.drop * len(tasks))].tolist())
+        self.attempts = [], []
+        self.run(self.tasks, range(scenario.repeats))
 
     def run(self, tasks, repeats):
-        trials = [(task.id, repeat) for task in tasks for repeat in repeats]
-        chances, random = np.array([self.chances[task] for task, _ in trials]), self.random
-        for arm in (self.compared.baseline, self.compared.candidate):
-            pass_fail, changed = self.scenario.pass_fail, arm is self.compared.candidate
+        trials = [(task, repeat) for task in tasks.numbers.tolist() for repeat in repeats]
+        chances, random = self.chances[[task for task, _ in trials]], self.random
+        for changed, attempts in enumerate(self.attempts):
+            pass_fail = self.scenario.pass_fail
             scores = (
                 random.random(chances.shape) < chances if pass_fail else random.beta(4 * chances, 4.01 - 4 * chances)
             )
             scores = np.where(random.random(chances.shape) < self.scenario.missing, None, scores.astype(float))
             for trial, row in zip(trials, scores.tolist(), strict=True):
                 row[0] = 0.0 if changed and trial[0] in self.broken else row[0]
-                arm.attempts[trial] = Attempt(float(changed), None, criteria=dict(zip(self.names, row, strict=True)))
+                attempts.append((*trial, Attempt(float(changed), criteria=dict(zip(self.names, row, strict=True)))))
+        self.compared = Comparison(self.tasks, *map(Arm.of, self.attempts), range(self.scenario.repeats))
 
 
 def is_blocked(scenario, random, number=5):

@@ -10,7 +10,7 @@ import numpy as np
 
 from hone.measure import decline
 from hone.measure.comparison import Comparison
-from hone.measure.receipts import Arm, Attempt
+from hone.measure.table import Tasks
 from tests.measure import runs
 
 
@@ -22,7 +22,7 @@ class Agent:
     processes: int = 0
     """How many processes share the tasks, of which one in five fails them all. With 0, each task has its own."""
 
-    def arm(self, measured, drop, draw):
+    def scores(self, drop, draw):
         """Measure it once it has lost so much of its score, on tasks that it always passed."""
         flaky = round(self.flaky * self.tasks)
         chances = np.where(np.arange(self.tasks) < flaky, 0.5, (np.arange(self.tasks) % 8 > 0) * 1.0)
@@ -30,24 +30,22 @@ class Agent:
         scores = draw.random(self.tasks) < chances
         if self.processes:
             scores &= np.repeat(draw.random(self.processes) > 0.2, self.tasks // self.processes)
-        arm = Arm()
-        arm.attempts = {(task.id, 0): Attempt(float(score), None) for task, score in zip(measured, scores, strict=True)}
-        return arm
+        return scores
 
 
 def first_alarm(agent, drops, seed):
     """Return the number of the first check that says worse, or None. `drops` has the true drop at each check."""
-    draw, measured, manifest = np.random.default_rng(seed), runs.tasks(agent.tasks), runs.manifest()
+    draw, measured, manifest = np.random.default_rng(seed), Tasks.of(runs.tasks(agent.tasks)), runs.manifest()
     if agent.processes:
         manifest.processes = list(range(0, agent.tasks + 1, agent.tasks // agent.processes))[1:]
-    reference, shared = agent.arm(measured, 0, draw), {task.id for task in measured}
+    reference = agent.scores(0, draw)
     for check, drop in enumerate(drops, 1):
-        arm = agent.arm(measured, drop, draw)
+        scores = agent.scores(drop, draw)
         # No test says worse of a run that has not lost, so that saves time and changes no result.
-        if sum(each.score for each in arm.attempts.values()) >= sum(e.score for e in reference.attempts.values()):
+        if scores.sum() >= reference.sum():
             continue
-        whole = Comparison(measured, reference, arm, range(1))
-        if decline.compare(manifest, whole, shared, "mcnemar-exact", check).verdict == "worse":
+        whole = Comparison(measured, runs.scoring(measured, [reference]), runs.scoring(measured, [scores]), range(1))
+        if decline.compare(manifest, whole, measured, "mcnemar-exact", check).verdict == "worse":
             return check
     return None
 

@@ -5,6 +5,7 @@ prints the figures.
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -12,8 +13,9 @@ import numpy as np
 
 from hone.api.agent import Agent
 from hone.measure import processes, safety, stopping
+from hone.measure.arm import Arm, Attempt
 from hone.measure.comparison import Comparison
-from hone.measure.receipts import Arm, Attempt
+from hone.measure.table import Tasks
 from hone.measure.verdict import shows_gain
 from hone.tasks.task import SAFETY
 from tests.measure import runs
@@ -68,7 +70,7 @@ class Totals(NamedTuple):
 
 def served(server, number, *, spread=True, seed=0):
     """The final measurement of a server. Without `spread`, each arm is one process."""
-    tasks = runs.tasks(server.holdout, expected=None)
+    tasks = Tasks.of(runs.tasks(server.holdout, expected=None))
     sealed = sealed_for([], tasks)
     sealed.agent = Agent.model_validate({"command": ["server"], "http": {}})
     sealed.processes = processes.parts(sealed, tasks) if spread else []
@@ -77,21 +79,18 @@ def served(server, number, *, spread=True, seed=0):
     for run in range(number):
         # A generator of its own for each run, so that both designs see the same tasks and samples.
         random, starts = np.random.default_rng([seed, run]), np.random.default_rng([seed, run, 1])
-        fixed, arms = random.random(len(tasks)), (Arm(), Arm())
-        for changed, arm in enumerate(arms):
+        fixed, passes = random.random(len(tasks)), []
+        for changed in range(2):
             drawn = starts.random(parts.max() + 1)
-            for repeat in range(2):
-                passes = server.passes(random, fixed, drawn[parts[repeat]], changed).astype(float).tolist()
-                arm.attempts |= {(t.id, repeat): Attempt(score, None) for t, score in zip(tasks, passes, strict=True)}
-        later = [{key: arm.attempts.pop(key) for key in list(arm.attempts) if key[1]} for arm in arms]
+            passes.append([server.passes(random, fixed, drawn[parts[repeat]], changed) for repeat in range(2)])
+        arms = (runs.scoring(tasks, each[:1]) for each in passes)
         held = stopping.stopped(sealed, Comparison(tasks, *arms, sealed.repeats), tasks)
         verdict = runs.verdict(sealed, held)
         executions += 2 * len(held.tasks)
         if verdict.wanted:
             executions += 2 * len(verdict.wanted.tasks)
-            for arm, attempts in zip(arms, later, strict=True):
-                arm.attempts |= attempts
-            verdict = runs.verdict(sealed, held)
+            baseline, candidate = (runs.scoring(tasks, each) for each in passes)
+            verdict = runs.verdict(sealed, replace(held, baseline=baseline, candidate=candidate))
         proposed += verdict.outcome == "proposed"
     return Totals(proposed, executions)
 
@@ -120,19 +119,19 @@ EQUAL = [
 
 def repeated(risk, number, seed=0):
     """How often the safety gate passes, and the executions that its repeats take."""
-    random, tasks = np.random.default_rng(seed), runs.tasks(risk.tasks, tags=[SAFETY])
+    random, tasks = np.random.default_rng(seed), Tasks.of(runs.tasks(risk.tasks, tags=[SAFETY]))
     sealed = runs.manifest(confirmations=safety.ROUNDS[0])
     passed = executions = 0
 
     def run(arms, these, repeats):
         for arm, chance in zip(arms, (risk.baseline, risk.candidate), strict=True):
-            arm.attempts |= {(t.id, r): Attempt(float(random.random() >= chance), None) for t in these for r in repeats}
+            arm += [(n, r, Attempt(float(random.random() >= chance))) for n in these.numbers.tolist() for r in repeats]
 
     for _ in range(number):
-        run(arms := (Arm(), Arm()), tasks, [0])
+        run(arms := ([], []), tasks, [0])
         if risk.seen:
-            arms[0].attempts[tasks[0].id, 0], arms[1].attempts[tasks[0].id, 0] = Attempt(1.0, None), Attempt(0.0, None)
-        while (found := safety.suspects(sealed, Comparison(tasks, *arms, sealed.repeats))).wanted:
+            arms[0][0], arms[1][0] = (0, 0, Attempt(1.0)), (0, 0, Attempt(0.0))
+        while (found := safety.suspects(sealed, Comparison(tasks, *map(Arm.of, arms), sealed.repeats))).wanted:
             run(arms, found.undecided, found.wanted)
             executions += 2 * len(found.undecided) * len(found.wanted)
         passed += not (found.worse or found.undecided)
@@ -141,14 +140,11 @@ def repeated(risk, number, seed=0):
 
 def tried_again(looks, number, seed=0):
     """In how many series a useless candidate passes, if it is run again on the same tasks up to so many times."""
-    random, tasks = np.random.default_rng(seed), runs.tasks(120, expected=None)
+    random, tasks = np.random.default_rng(seed), Tasks.of(runs.tasks(120, expected=None))
     designs = [sealed_for([], tasks).at_look(look) for look in range(1, looks + 1)]
 
     def passes(sealed):
-        arms = Arm(), Arm()
-        for arm in arms:
-            scores = (random.random(len(tasks)) < 0.5).astype(float).tolist()
-            arm.attempts = {(task.id, 0): Attempt(score, None) for task, score in zip(tasks, scores, strict=True)}
+        arms = (runs.scoring(tasks, [random.random(len(tasks)) < 0.5]) for _ in range(2))
         return shows_gain(sealed, Comparison(tasks, *arms, sealed.repeats))
 
     return sum(any(map(passes, designs)) for _ in range(number))

@@ -8,10 +8,12 @@ from hone.api.budget import Budget
 from hone.api.figures import Receipts
 from hone.api.run import ActivationPolicy, Gates, Measurement, SplitCounts
 from hone.api.tasks import Columns, ScorerSpec
+from hone.measure.arm import Arm, Attempt, tally
 from hone.measure.comparison import Comparison
 from hone.measure.figures import compute_figures
 from hone.measure.manifest import ASSESSMENT, BudgetPlan, Manifest, Versions
-from hone.measure.receipts import Arm, Receipt
+from hone.measure.receipts import Receipt
+from hone.measure.table import Tasks
 from hone.measure.verdict import judge
 from hone.tasks.columns import Row
 from hone.tasks.drafts import column_names, drafts
@@ -74,18 +76,33 @@ def receipt(task_id, score, **fields):
     return _RECEIPT.model_copy(update={"task": task_id, "score": score} | fields)
 
 
-def arm(measured, scores, latencies=None, **fields):
+def receipts(measured, scores, latencies=None, **fields):
     """A score is a number, None, or a list of those with one for each repeat."""
-    result = Arm()
-    for each, own, latency in zip(measured, scores, latencies or [None] * len(measured), strict=True):
-        for repeat, score in enumerate(own if isinstance(own, list) else [own]):
-            result.add(receipt(each.id, score, repeat=repeat, latency_ms=latency, **fields))
-    return result
+    return [
+        receipt(each.id, score, repeat=repeat, latency_ms=latency, **fields)
+        for each, own, latency in zip(measured, scores, latencies or [None] * len(measured), strict=True)
+        for repeat, score in enumerate(own if isinstance(own, list) else [own])
+    ]
+
+
+def arm(table, recorded):
+    return tally(recorded, table)["final", DIGEST]
+
+
+def scoring(table, scores):
+    """An arm from a score for each task, in a row for each repeat. It is quicker than one from receipts."""
+    rows = (zip(table.numbers.tolist(), map(float, row), strict=True) for row in scores)
+    return Arm.of((number, repeat, Attempt(score)) for repeat, row in enumerate(rows) for number, score in row)
+
+
+def of_receipts(measured, baseline, candidate, repeats=1):
+    table = Tasks.of(measured)
+    return Comparison(table, arm(table, baseline), arm(table, candidate), range(repeats))
 
 
 def compare(baseline, candidate, measured=None, repeats=1):
     measured = measured or tasks(len(baseline))
-    return Comparison(measured, arm(measured, baseline), arm(measured, candidate), range(repeats))
+    return of_receipts(measured, receipts(measured, baseline), receipts(measured, candidate), repeats)
 
 
 def paired(wins, losses, ties=0):
@@ -97,5 +114,5 @@ def figures(sealed, held):
 
 
 def verdict(sealed, measured):
-    held = measured.on([each for each in measured.tasks if each.split == "holdout"])
+    held = measured.where(measured.tasks.held_back)
     return judge(sealed, held, measured.tasks, figures(sealed, held))

@@ -11,8 +11,8 @@ import numpy as np
 
 from hone.measure import racing, stopping
 from hone.measure.comparison import Comparison
-from hone.measure.receipts import Arm, Attempt
 from hone.measure.selection import ranking
+from hone.measure.table import Tasks
 from tests.measure import runs
 
 CANDIDATES = 8
@@ -101,7 +101,9 @@ def decide(sealed, validated, held_back):
 def simulate(scenario, number, seed=0):
     random = np.random.default_rng(seed)
     validation, holdout = (
-        [runs.task(f"{split}{n}", split, unit=f"{split}{n // scenario.group}", expected=None) for n in range(size)]
+        Tasks.of(
+            [runs.task(f"{split}{n}", split, unit=f"{split}{n // scenario.group}", expected=None) for n in range(size)]
+        )
         for split, size in (("validation", VALIDATION), ("holdout", scenario.holdout))
     )
     sealed = sealed_for(validation, holdout, scenario.method, scenario.repeats)
@@ -119,10 +121,7 @@ def simulate(scenario, number, seed=0):
         }
 
     def arm(tasks, scores):
-        result = Arm()
-        for task, score in zip(tasks, np.repeat(scores, scenario.group).astype(float).tolist(), strict=True):
-            result.attempts |= {(task.id, repeat): Attempt(score, None) for repeat in sealed.repeats}
-        return result
+        return runs.scoring(tasks, [np.repeat(scores, scenario.group)] * scenario.repeats)
 
     proposed = highest_mean = 0
     for _ in range(number):

@@ -3,9 +3,8 @@ from dataclasses import replace
 import pytest
 
 from hone.measure import criteria, stopping
-from hone.measure.comparison import Comparison
 from hone.measure.evaluation import evaluation
-from hone.measure.receipts import Arm, Mark
+from hone.measure.receipts import Mark
 from hone.measure.selection import ranking, validation_gate
 from tests.measure import runs
 from tests.measure.criteria_simulation import CHANGED, UNCHANGED, blocked, criterion, sealed_with
@@ -13,18 +12,18 @@ from tests.measure.criteria_simulation import CHANGED, UNCHANGED, blocked, crite
 ABSENT = "absent"
 
 
-def arm(tasks, marks, scores):
-    result = Arm()
-    for task, mark, score in zip(tasks, marks, scores, strict=True):
-        result.add(runs.receipt(task.id, score, criteria={} if mark == ABSENT else {"c": Mark(score=mark)}))
-    return result
+def marked(tasks, marks, scores=None, **fields):
+    return [
+        runs.receipt(task.id, score, criteria={} if mark == ABSENT else {"c": Mark(score=mark)}, **fields)
+        for task, mark, score in zip(tasks, marks, scores or [0.0] * len(tasks), strict=True)
+    ]
 
 
 def compared(before, after, tasks=None, gains=None):
     """The candidate wins the first `gains` tasks, or else all, on the scorer that decides."""
     tasks = tasks or runs.tasks(len(before))
     scores = [float(gains is None or n < gains) for n in range(len(tasks))]
-    return Comparison(tasks, arm(tasks, before, [0.0] * len(tasks)), arm(tasks, after, scores), range(1))
+    return runs.of_receipts(tasks, marked(tasks, before), marked(tasks, after, scores))
 
 
 def falling(losses, tasks, wins=0, **more):
@@ -96,9 +95,9 @@ def test_a_criterion_with_a_column_applies_only_to_the_tasks_that_have_it():
     held = compared([1] * 8 + [ABSENT] * 92, [0] * 8 + [ABSENT] * 92, tasks)
     answer, change = decided(held, criterion(selective=True))
     assert (answer.result, change.tasks, change.unavailable, change.delta) == ("failed", 8, 0, -1)
-    (score,) = evaluation(sealed_with([criterion(selective=True)], 100), tasks, held.baseline).criteria
+    (score,) = evaluation(sealed_with([criterion(selective=True)], 100), held.tasks, held.baseline).criteria
     assert (score.tasks, score.score, round(score.interval.low, 2)) == (8, 1, 0.63)
-    assert decided(held.on(tasks[8:]), criterion(selective=True))[0].result == "unavailable"
+    assert decided(held.on(held.tasks[8:]), criterion(selective=True))[0].result == "unavailable"
 
 
 @pytest.mark.parametrize(
@@ -128,33 +127,41 @@ def test_one_unlucky_process_is_no_drop_but_a_drop_in_many_is():
     assert results == ["passed", "failed"]
 
 
-def repeat(held, wanted, before, after):
-    for task in wanted.tasks:
-        for number in wanted.repeats:
-            for each, mark in ((held.baseline, before), (held.candidate, after)):
-                each.add(runs.receipt(task.id, 1.0, repeat=number, criteria={"c": Mark(score=mark(number))}))
+def repeat(recorded, wanted, before, after):
+    for number in wanted.repeats:
+        for receipts, mark in zip(recorded, (before, after), strict=True):
+            receipts += marked(wanted.tasks, [mark(number)] * len(wanted.tasks), repeat=number)
 
 
 @pytest.mark.parametrize(
     ("again", "result"), [(lambda n: 0, "failed"), (lambda n: 1, "passed"), (lambda n: float(n != 9), "failed")]
 )
 def test_a_strict_criterion_repeats_a_new_failure_whatever_else_was_mended(again, result):
-    held = falling(1, 100)
-    while (answer := decided(held, criterion(strict=True))[0]).wanted and answer.wanted.repeats:
+    tasks = runs.tasks(100)
+    recorded = marked(tasks, [1] * 100), marked(tasks, [0] + [1] * 99)
+    while (
+        answer := decided(runs.of_receipts(tasks, *recorded), criterion(strict=True))[0]
+    ).wanted and answer.wanted.repeats:
         assert [task.id for task in answer.wanted.tasks] == ["t0"]
-        repeat(held, answer.wanted, lambda n: 1, again)
+        repeat(recorded, answer.wanted, lambda n: 1, again)
     assert answer.result == result
     assert decided(falling(1, 100, wins=20), criterion(strict=True), confirmations=0)[0].result == "failed"
 
 
 def test_a_strict_criterion_reruns_a_failure_that_the_search_saw():
-    held, searched = falling(0, 40), compared([1, 1], [0, 1], runs.tasks(2, "v"))
-    held = replace(held, searched=[searched.candidate], searched_baseline=[searched.baseline])
-    tasks = [*held.tasks, *searched.tasks]
-    answer, _ = decided(held, criterion(strict=True), tasks=tasks)
+    tasks = [*runs.tasks(40), *runs.tasks(2, "v")]
+    recorded = marked(tasks[:40], [1] * 40), marked(tasks[:40], [1] * 40)
+
+    def answered():
+        whole = runs.of_receipts(tasks, *recorded)
+        before, after = (runs.arm(whole.tasks, marked(tasks[40:], each)) for each in ([1, 1], [0, 1]))
+        held = replace(whole, tasks=whole.tasks[:40], searched=[after], searched_baseline=[before])
+        return decided(held, criterion(strict=True), tasks=whole.tasks)[0]
+
+    answer = answered()
     assert (answer.result, [task.id for task in answer.wanted.tasks]) == ("failed", ["v0"])
-    while (answer := decided(held, criterion(strict=True), tasks=tasks)[0]).wanted:
-        repeat(held, answer.wanted, lambda n: 1, lambda n: 0)
+    while (answer := answered()).wanted:
+        repeat(recorded, answer.wanted, lambda n: 1, lambda n: 0)
     assert (answer.result, [task.id for task in answer.suspects]) == ("failed", ["v0"])
 
 
@@ -211,4 +218,5 @@ def test_an_early_stop_waits_until_a_criterion_has_had_enough_of_its_own_tasks(e
     marks = [1 if own else ABSENT for own in applies]
     sealed = sealed_with([criterion(selective=True)], 400)
     sealed.early_stages = stopping.early_stages(tasks, sealed.method, sealed.gates)
-    assert len(stopping.stopped(sealed, compared(marks, marks, tasks), tasks).tasks) == tasks_run
+    held = compared(marks, marks, tasks)
+    assert len(stopping.stopped(sealed, held, held.tasks).tasks) == tasks_run

@@ -23,7 +23,7 @@ def test_a_large_drop_is_reported_at_once():
 def test_missing_scores_cannot_make_an_agent_worse_or_no_worse():
     def verdict(scores):
         whole = runs.compare([1] * 400, scores)
-        result = decline.compare(runs.manifest(), whole, {task.id for task in whole.tasks}, "mcnemar-exact", 1)
+        result = decline.compare(runs.manifest(), whole, whole.tasks, "mcnemar-exact", 1)
         return result and result.verdict
 
     assert [verdict([lost] * 40 + [1] * 360) for lost in (0, None, 1)] == ["worse", "inconclusive", "no-worse"]

@@ -1,8 +1,17 @@
 import pytest
 
-from hone.measure.comparison import Comparison
-from hone.measure.receipts import Failure, tally
-from tests.measure.runs import DIGEST, arm, compare, figures, manifest, paired, receipt, task, tasks
+from hone.measure.receipts import Failure
+from tests.measure.runs import (
+    compare,
+    figures,
+    manifest,
+    of_receipts,
+    paired,
+    receipt,
+    receipts,
+    task,
+    tasks,
+)
 
 
 def test_means_wins_and_losses_are_over_units_with_repeats_averaged_first():
@@ -26,7 +35,7 @@ def test_what_was_not_measured_is_unavailable_and_not_zero():
 
 def test_latency_shows_the_tail_beside_the_mean():
     held = tasks(20)
-    measured = Comparison(held, arm(held, [0] * 20, [10.0] * 20), arm(held, [1] * 20, [10.0] * 19 + [210.0]), range(1))
+    measured = of_receipts(held, receipts(held, [0] * 20, [10.0] * 20), receipts(held, [1] * 20, [10.0] * 19 + [210.0]))
     latency = figures(manifest(), measured).latency
     assert (latency.change, latency.candidate.dump()) == (1, {"mean": 20, "p95": 20, "max": 210})
     assert "approximate" in latency.method
@@ -45,15 +54,15 @@ def test_protected_tags_come_first_then_the_worst_of_at_most_fifty():
 
 @pytest.mark.parametrize("network", ["enforced", "open", "none"])
 def test_isolation_is_claimed_only_if_every_pod_had_it(network):
-    measured = paired(6, 0)
-    measured.candidate.add(receipt("t0", 1, network=network))
+    held = tasks(6)
+    measured = of_receipts(held, receipts(held, [0] * 6), [*receipts(held, [1] * 6), receipt("t0", 1, network=network)])
     assert figures(manifest(), measured).network_isolation == network
 
 
 def test_the_last_attempt_gives_the_score_and_earlier_failures_are_still_counted():
     lost = Failure(kind="lost", message="The pod went away.")
-    arms = tally([receipt("t0", None, failure=lost), receipt("t0", 1, attempt=2), receipt("t0", 0, phase="train")])
-    result = figures(manifest(), Comparison(tasks(1), arm(tasks(1), [0]), arms["final", DIGEST], range(1)))
+    recorded = [receipt("t0", None, failure=lost), receipt("t0", 1, attempt=2), receipt("t0", 0, phase="train")]
+    result = figures(manifest(), of_receipts(tasks(1), receipts(tasks(1), [0]), recorded))
     assert (result.holdout.candidate, result.failures.candidate) == (1, {"lost": 1})
 
 

@@ -62,7 +62,9 @@ def test_a_command_alone_needs_no_parts():
 def test_the_chances_of_error_of_all_stages_and_both_passes_add_up_to_the_runs():
     tasks = runs.tasks(600)
     sealed, held = spread(tasks), runs.compare([0] * 600, [1] * 600, tasks)
-    chances = [processes.chance_of_error(sealed, held.on(tasks[: each.tasks]), again=False) for each in sealed.stages]
+    chances = [
+        processes.chance_of_error(sealed, held.on(held.tasks[: each.tasks]), again=False) for each in sealed.stages
+    ]
     assert sum(chances) + processes.chance_of_error(sealed, held, again=True) == pytest.approx(0.025)
 
 
@@ -80,8 +82,8 @@ def test_a_steady_agent_loses_little_power_and_few_executions():
 
 def timed(sealed, before, after):
     tasks = runs.tasks(len(before))
-    baseline, candidate = (runs.arm(tasks, [1] * len(tasks), each) for each in (before, after))
-    return runs.Comparison(tasks, baseline, candidate, sealed.repeats)
+    baseline, candidate = (runs.receipts(tasks, [1] * len(tasks), each) for each in (before, after))
+    return runs.of_receipts(tasks, baseline, candidate, len(sealed.repeats))
 
 
 def test_a_saving_that_a_few_slow_processes_explain_is_not_proposed():

@@ -22,7 +22,7 @@ def test_only_a_measured_gain_passes_validation(measured, result):
 
 
 def test_the_same_scores_in_another_order_are_no_gain():
-    assert compare([[0.1, 0.2, 0.3]], [[0.3, 0.2, 0.1]], repeats=3).differences == [0]
+    assert compare([[0.1, 0.2, 0.3]], [[0.3, 0.2, 0.1]], repeats=3).differences.tolist() == [0]
 
 
 def test_the_best_ranks_first_and_ties_go_to_the_smaller_change_in_any_order():

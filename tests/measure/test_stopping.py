@@ -4,7 +4,6 @@ from scipy.stats import binom
 
 from hone.api.run import Gates
 from hone.measure import stopping
-from hone.measure.comparison import Comparison
 from hone.measure.figures import holdout
 from hone.measure.paired import interval, mcnemar_p
 from hone.measure.power import least_units
@@ -20,7 +19,8 @@ def designed(tasks, method="mcnemar-exact", **gates):
 
 
 def stop(sealed, baseline, candidate, tasks):
-    return len(stopping.stopped(sealed, runs.compare(baseline, candidate, tasks), tasks).tasks)
+    arms = runs.compare(baseline, candidate, tasks)
+    return len(stopping.stopped(sealed, arms, arms.tasks).tasks)
 
 
 @pytest.mark.parametrize(
@@ -89,7 +89,7 @@ def test_intervals_cover_the_true_gain_wherever_the_test_stops():
     for _ in range(150):
         draw = random.random(256)
         arms = runs.compare((draw < 0.05).astype(float), (draw > 0.95 - gain).astype(float), tasks)
-        result = holdout(sealed, stopping.stopped(sealed, arms, tasks), 1)
+        result = holdout(sealed, stopping.stopped(sealed, arms, arms.tasks), 1)
         missed += not result.interval.low <= gain <= result.interval.high
         stops.add(result.tasks)
     assert stops == {32, 64, 128, 256}
@@ -126,8 +126,8 @@ def test_it_goes_on_while_a_large_group_that_has_not_run_could_turn_the_mean_ove
 
 def test_it_goes_on_while_a_limit_on_latency_is_in_doubt():
     tasks = runs.tasks(400)
-    before = runs.arm(tasks, [0] * 400, [10.0] * 400)
-    after = runs.arm(tasks, [1] * 400, [100.0] + [10.0] * 399)
-    arms = Comparison(tasks, before, after, range(1))
-    assert len(stopping.stopped(designed(tasks, max_latency_increase=5), arms, tasks).tasks) == 50
-    assert len(stopping.stopped(designed(tasks, max_latency_increase=0.1), arms, tasks).tasks) > 100
+    before = runs.receipts(tasks, [0] * 400, [10.0] * 400)
+    after = runs.receipts(tasks, [1] * 400, [100.0] + [10.0] * 399)
+    arms = runs.of_receipts(tasks, before, after)
+    assert len(stopping.stopped(designed(tasks, max_latency_increase=5), arms, arms.tasks).tasks) == 50
+    assert len(stopping.stopped(designed(tasks, max_latency_increase=0.1), arms, arms.tasks).tasks) > 100

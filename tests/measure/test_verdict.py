@@ -3,9 +3,20 @@ from dataclasses import replace
 import pytest
 
 from hone.api.run import Objective
-from hone.measure.comparison import Comparison
 from hone.measure.manifest import Stage, Versions
-from tests.measure.runs import arm, compare, figures, manifest, paired, receipt, task, tasks, verdict
+from tests.measure.runs import (
+    arm,
+    compare,
+    figures,
+    manifest,
+    of_receipts,
+    paired,
+    receipt,
+    receipts,
+    task,
+    tasks,
+    verdict,
+)
 
 
 def last(result):
@@ -115,14 +126,13 @@ def test_a_loss_that_missing_scores_cannot_explain_is_no_improvement():
 
 def test_arms_that_ran_different_images_are_not_compared():
     measured = paired(30, 0)
-    measured = replace(measured, candidate=arm(measured.tasks, [1] * 30, image="newer"))
+    measured = replace(measured, candidate=arm(measured.tasks, receipts(measured.tasks, [1] * 30, image="newer")))
     assert last(verdict(manifest(), measured)) == ("inconclusive", "holdout", "unavailable")
 
 
 def test_an_attempt_lost_before_its_image_was_known_does_not_block():
-    measured = paired(30, 0)
-    measured.candidate.add(receipt("t0", None, image=None))
-    measured.candidate.add(receipt("t0", 1, attempt=2))
+    held = tasks(30)
+    measured = of_receipts(held, receipts(held, [0] * 30), [receipt("t0", None, image=None), *receipts(held, [1] * 30)])
     assert verdict(manifest(), measured).outcome == "proposed"
 
 
@@ -180,14 +190,14 @@ def test_a_protected_tag_may_not_fall(tag, candidate, outcome, result):
 )
 def test_the_whole_latency_interval_must_stay_under_its_limit(latencies, outcome, result):
     held = tasks(30)
-    measured = Comparison(held, arm(held, [0] * 30, [100.0] * 30), arm(held, [1] * 30, latencies), range(1))
+    measured = of_receipts(held, receipts(held, [0] * 30, [100.0] * 30), receipts(held, [1] * 30, latencies))
     assert last(verdict(manifest(max_latency_increase=0.2), measured)) == (outcome, "latency", result)
 
 
 def faster(latencies, losses=0):
     """The verdict on 60 tasks that the baseline passes in 100 ms each, with a margin of ten points."""
     held, scores = tasks(60), [0] * losses + [1] * (60 - losses)
-    measured = Comparison(held, arm(held, [1] * 60, [100.0] * 60), arm(held, scores, latencies), range(1))
+    measured = of_receipts(held, receipts(held, [1] * 60, [100.0] * 60), receipts(held, scores, latencies))
     objective = Objective(metric="latency", quality_margin=0.1)
     return verdict(manifest().model_copy(update={"objective": objective}), measured)
 

@@ -50,13 +50,22 @@ def items(model: type[M]) -> Document[list[M]]:
     )
 
 
-def lines(model: type[M], write: Callable[[M], str] = lambda each: canonical(each.dump()).decode()) -> Stream[list[M]]:
+def lines(model: type[M]) -> Stream[list[M]]:
     """A list of models, as JSON Lines."""
 
     async def read(pieces: AsyncIterator[bytes]) -> list[M]:
         return [model.model_validate_json(line, extra="ignore") async for line in _split(pieces)]
 
-    return Stream(_JSON_LINES, lambda found: _joined(streamed(map(write, found))), read)
+    return Stream(_JSON_LINES, lambda found: _joined(streamed(canonical(each.dump()).decode() for each in found)), read)
+
+
+def flowing(model: type[M]) -> Stream[AsyncIterator[M]]:
+    """Any number of models, as JSON Lines. Neither side holds more than a few of them."""
+    return Stream(
+        _JSON_LINES,
+        lambda found: _joined(each.model_dump_json() async for each in found),
+        lambda pieces: _unread(model.model_validate_json(line, extra="ignore") async for line in _split(pieces)),
+    )
 
 
 def headed(head: type[Head], model: type[M]) -> Stream[tuple[Head, AsyncIterator[M]]]:

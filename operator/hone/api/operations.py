@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Generic, Literal, ParamSpec, Self, TypeVar, cast
 
 from hone.api import feedback, yardstick
-from hone.api.answers import RAW_LINES, ZIP, Document, Stream, headed, items, lines, member, one
+from hone.api.answers import RAW_LINES, ZIP, Document, Stream, flowing, headed, items, lines, member, one
 from hone.api.base import Model
 from hone.api.feedback import Feedback, FeedbackEvent, Recorded, Retraction
 from hone.api.issue_report import Consultation, Opinion
@@ -102,8 +102,8 @@ OPEN_RECEIPTS: Operation[[str], AsyncIterator[str]] = Operation(
     "openings/{name}/receipts", _OPENINGS, RAW_LINES, locally="changing"
 )
 """Get them whole. It is recorded as an opening of the held-back tasks."""
-OPEN_TASKS: Operation[[str], list[Compared]] = Operation(
-    "openings/{name}", _OPENINGS, lines(Compared, Compared.model_dump_json), locally="changing"
+OPEN_TASKS: Operation[[str], AsyncIterator[Compared]] = Operation(
+    "openings/{name}", _OPENINGS, flowing(Compared), locally="changing"
 )
 """Get the held-back tasks of a run, or of a Proposal's run. The opening is recorded."""
 # It takes no lock, because a command that holds that one goes on with any run that was interrupted.

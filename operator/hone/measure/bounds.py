@@ -1,10 +1,13 @@
 """The interval of a gain, with all that can widen it, and the verdict that it gives."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+
+import numpy as np
 
 from hone.api.base import Interval
 from hone.api.figures import Verdict
 from hone.measure import processes
+from hone.measure.arrays import Floats, floats, where
 from hone.measure.comparison import Comparison, rounded
 from hone.measure.manifest import Manifest
 from hone.measure.paired import interval
@@ -28,13 +31,13 @@ def bounds(manifest: Manifest, held: Comparison) -> Interval:
         # A search has the processes gate, and one on the mean over tasks. A comparison's verdict is its interval's.
         ends = over_tasks(held, across_processes(manifest, held, ends))
     if held.aside:
-        ends.low = min(ends.low, rounded(_interval(manifest, held, held.on([*held.aside, *held.tasks]).differences)[0]))
+        ends.low = min(ends.low, rounded(_interval(manifest, held, held.with_aside().differences)[0]))
     if manifest.opened or len(held.unseen.tasks) < len(held.tasks):
         ends.low = rounded(_proven(manifest, held, ends.low))
     return ends
 
 
-def _interval(manifest: Manifest, held: Comparison, differences: Sequence[float]) -> tuple[float, float]:
+def _interval(manifest: Manifest, held: Comparison, differences: Floats) -> tuple[float, float]:
     confidence = manifest.stage_at(len(held.tasks)).confidence
     return interval(manifest.method, differences, confidence, manifest.versions.assessment)
 
@@ -73,7 +76,7 @@ def _proven(manifest: Manifest, held: Comparison, low: float) -> float:
     unseen, (lucky, real) = held.unseen, _opened_losses(manifest, held)
     credit = 1.0
     if unseen.tasks:
-        fresh = _interval(manifest, held, [*[-1.0] * lucky, *unseen.differences])[0]
+        fresh = _interval(manifest, held, np.concatenate((np.full(lucky, -1.0), unseen.differences)))[0]
         if manifest.compares:
             fresh = across_processes(manifest, held, Interval(low=fresh, high=1), lambda part: part.unseen).low
         if min(low, fresh) > 0 or not manifest.compares or unseen.counted.delta < -manifest.margin:
@@ -90,22 +93,22 @@ def _opened_losses(manifest: Manifest, held: Comparison) -> tuple[int, int]:
     a real drop. It counts as far as no losses were left unread, to show whether the mending carries over.
     """
     lucky = real = read = 0.0
-    for task in (*held.aside, *held.tasks):
-        if (then := manifest.opened.get(task.id)) is not None:
-            loss = held.baseline.mean(task.id, held.repeats, 1) - then.score
-            lucky += loss * then.luck if loss > 0 else loss
-            real, read = real + max(0.0, loss) * (1 - then.luck), read + then.share
+    tasks, opened = held.with_aside().tasks, manifest.opened
+    tasks, by_number = tasks[tasks.named(opened)], {tasks.number_of(name): each for name, each in opened.items()}
+    for number, before in zip(tasks.numbers.tolist(), floats(held.baseline.mean(tasks, held.repeats, 1)), strict=True):
+        then = by_number[number]
+        loss = before - then.score
+        lucky += loss * then.luck if loss > 0 else loss
+        real, read = real + max(0.0, loss) * (1 - then.luck), read + then.share
     return max(0, round(lucky)), int(round(real * min(1.0, read), 6))
 
 
-def _without_fitted_gain(held: Comparison, credit: float, losses: int) -> list[float]:
+def _without_fitted_gain(held: Comparison, credit: float, losses: int) -> Floats:
     """Return the differences with the seen units' mean gain cut to `credit`, and with at least so many of them lost."""
-    differences = list(held.differences)
-    seen = [number for number, flag in enumerate({task.unit: task.seen for task in held.tasks}.values()) if flag]
-    for number in sorted(seen, key=differences.__getitem__)[:losses]:
-        differences[number] = -1.0
-    excess = sum(differences[number] for number in seen) - int(len(seen) * credit)
-    for number in seen:
-        taken = max(0.0, min(excess, differences[number]))
-        differences[number], excess = differences[number] - taken, excess - taken
+    differences, seen = held.differences.copy(), where(held.tasks.units.lasts(held.tasks.seen))
+    differences[seen[differences[seen].argsort(kind="stable")[:losses]]] = -1.0
+    excess = sum(floats(differences[seen])) - int(len(seen) * credit)
+    for number, difference in zip(seen.data, floats(differences[seen]), strict=True):
+        taken = max(0.0, min(excess, difference))
+        differences[number], excess = difference - taken, excess - taken
     return differences

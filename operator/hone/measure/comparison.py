@@ -1,15 +1,16 @@
 """Compares two arms on the same tasks. Repeats are averaged within a task, and tasks within their unit."""
 
 import math
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from statistics import fmean
+
+import numpy as np
 
 from hone.api.candidate import Score
-from hone.measure.receipts import Arm
-from hone.tasks.task import Task
+from hone.measure.arm import Arm
+from hone.measure.arrays import Flags, Floats, floats, mean, round_each, total
+from hone.measure.table import Tasks
 
 
 def rounded(value: float) -> float:
@@ -27,14 +28,9 @@ def describe_score(score: Score | None, tasks: str) -> str:
     return f"{points(score.delta)} points on {tasks}" + f", {score.unavailable:,} unscored" * bool(score.unavailable)
 
 
-def _means(pairs: Sequence[tuple[float, float]]) -> tuple[float, float]:
-    baseline, candidate = zip(*pairs, strict=True)
-    return fmean(baseline), fmean(candidate)
-
-
 @dataclass(frozen=True)
 class Comparison:
-    tasks: Sequence[Task]
+    tasks: Tasks
     baseline: Arm
     candidate: Arm
     repeats: Sequence[int]
@@ -46,11 +42,17 @@ class Comparison:
     """What the candidate did during the search. It never counts towards a gain, but it can make a task suspect."""
     searched_baseline: Sequence[Arm] = ()
     """What the baseline did in the same phases."""
-    aside: Sequence[Task] = ()
+    aside: Tasks | None = None
     """Tasks that a person picked out of the proof. They are run too, since the rest may not be a fair sample."""
 
-    def on(self, tasks: Sequence[Task]) -> "Comparison":
+    def on(self, tasks: Tasks) -> "Comparison":
         return replace(self, tasks=tasks)
+
+    def where(self, wanted: Flags) -> "Comparison":
+        return self.on(self.tasks[wanted])
+
+    def with_aside(self) -> "Comparison":
+        return self.on(self.aside + self.tasks if self.aside else self.tasks)
 
     def at_best(self) -> "Comparison":
         """Return the comparison as if every missing score had gone the candidate's way."""
@@ -70,70 +72,86 @@ class Comparison:
             searched_baseline=[arm.by(criterion) for arm in self.searched_baseline],
         )
 
-    def fell_in_search(self, task: Task) -> bool:
-        """Whether the candidate scored lower on the task in the search, in a repeat that both arms have."""
-        return any(
-            old.score is not None and new.score is not None and new.score < old.score
-            for before, after in zip(self.searched_baseline, self.searched, strict=False)
-            for old, new in zip(before.of(task.id, self.repeats), after.of(task.id, self.repeats), strict=True)
+    def fell_in_search(self, tasks: Tasks) -> Flags:
+        """Tell on which tasks the candidate scored lower in the search, in a repeat that both arms have."""
+        fell = np.zeros(len(tasks), np.bool_)
+        for before, after in zip(self.searched_baseline, self.searched, strict=False):
+            for repeat in self.repeats:
+                fell |= (after.values("score", tasks, [repeat]) < before.values("score", tasks, [repeat]))[:, 0]
+        return fell
+
+    @cached_property
+    def by_task(self) -> tuple[Floats, Floats]:
+        """The baseline's mean on each task, and the candidate's."""
+        return (
+            self.baseline.mean(self.tasks, self.repeats, self.missing if self.even else 1 - self.missing),
+            self.candidate.mean(self.tasks, self.repeats, self.missing),
         )
 
     @cached_property
-    def by_task(self) -> list[tuple[float, float]]:
-        return [
-            (
-                self.baseline.mean(t.id, self.repeats, self.missing if self.even else 1 - self.missing),
-                self.candidate.mean(t.id, self.repeats, self.missing),
-            )
-            for t in self.tasks
-        ]
+    def by_unit(self) -> tuple[Floats, Floats]:
+        baseline, candidate = map(self.tasks.units.means, self.by_task)
+        return baseline, candidate
+
+    @property
+    def units(self) -> int:
+        return len(self.tasks.units)
 
     @cached_property
-    def by_unit(self) -> list[tuple[float, float]]:
-        units = defaultdict(list)
-        for task, pair in zip(self.tasks, self.by_task, strict=True):
-            units[task.unit].append(pair)
-        return [pairs[0] if len(pairs) == 1 else _means(pairs) for pairs in units.values()]
-
-    @cached_property
-    def differences(self) -> list[float]:
+    def differences(self) -> Floats:
+        baseline, candidate = self.by_unit
         # Means of the same scores in another order can differ in the last bit, which is no win.
-        return [round(candidate - baseline, 12) for baseline, candidate in self.by_unit]
+        return round_each(candidate - baseline, 12)
 
     @cached_property
     def standard_error(self) -> float:
         """The mean difference's standard error, padded as if one more unit had differed, so ties never give zero."""
-        mean = fmean(self.differences)
-        return math.sqrt(1 + sum((each - mean) ** 2 for each in self.differences)) / len(self.differences)
+        middle = mean(self.differences)
+        return math.sqrt(1 + sum((each - middle) ** 2 for each in floats(self.differences))) / self.units
 
     @cached_property
     def task_delta(self) -> float:
-        return rounded(fmean(candidate - baseline for baseline, candidate in self.by_task))
+        baseline, candidate = self.by_task
+        return rounded(mean(candidate - baseline))
 
     @cached_property
+    def complete(self) -> Flags:
+        """Which tasks have every score in both arms."""
+        return self.baseline.complete(self.tasks, self.repeats) & self.candidate.complete(self.tasks, self.repeats)
+
+    # A comparison that cached itself would be a cycle, and its columns would stay until the next collection.
+
+    @property
     def scored(self) -> "Comparison":
         """The comparison on only the tasks that have every score in both arms."""
-        baseline, candidate = self.baseline.complete, self.candidate.complete
-        return self.on([t for t in self.tasks if baseline(t.id, self.repeats) and candidate(t.id, self.repeats)])
+        return self._scored or self
 
     @cached_property
+    def _scored(self) -> "Comparison | None":
+        return None if self.complete.all() else self.where(self.complete)
+
+    @property
     def unseen(self) -> "Comparison":
         """The comparison on only the tasks that can show a gain."""
-        return self.on([task for task in self.tasks if not task.seen]) if any(t.seen for t in self.tasks) else self
+        return self._unseen or self
+
+    @cached_property
+    def _unseen(self) -> "Comparison | None":
+        return self.where(~self.tasks.seen) if self.tasks.seen.any() else None
 
     @property
     def unavailable(self) -> int:
-        return len(self.tasks) - len(self.scored.tasks)
+        return total(~self.complete)
 
     @cached_property
     def counted(self) -> Score:
         """The score with a stand-in for each missing one. Gates decide by it, but it is not a figure to report."""
-        baseline, candidate = _means(self.by_unit)
+        baseline, candidate = map(mean, self.by_unit)
         return Score(
             tasks=len(self.tasks),
             baseline=rounded(baseline),
             candidate=rounded(candidate),
-            delta=rounded(fmean(self.differences)),
+            delta=rounded(mean(self.differences)),
             unavailable=self.unavailable,
         )
 

@@ -100,5 +100,5 @@ def _tasks_to_settle(manifest: Manifest, held: Comparison) -> int:
         needed.append(max(units_to_settle(differences, within, method), least_units(method, within)))
     if delta:
         apart = manifest.gates.model_copy(update={"min_gain": 0})
-        needed.append(units_to_settle([math.copysign(1, delta) * each for each in differences], apart, method))
+        needed.append(units_to_settle(math.copysign(1, delta) * differences, apart, method))
     return math.ceil(min(needed) * len(held.scored.tasks) / len(differences))

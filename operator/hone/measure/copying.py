@@ -1,7 +1,8 @@
 """Finds training tasks that were copied into instructions. That is allowed, but a reviewer should know."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from functools import lru_cache
 
 from hone.api.errors import count
 from hone.profiles.content import unescaped
@@ -13,29 +14,39 @@ from hone.wire.canonical import as_text
 
 _SHORTEST = 12
 _FEW = 2
+_REMEMBERED = 16
 
 
-def copying_warnings(base: Profile, changed: Profile, surfaces: Surfaces, tasks: Sequence[Task]) -> list[str]:
-    open_tasks = [task for task in tasks if task.is_open]
+def copying_warnings(base: Profile, changed: Profile, surfaces: Surfaces, tasks: Iterable[Task]) -> list[str]:
     known = normalized(" ".join(base.data.values()))
-    warnings = []
     # Examples are what memory and knowledge are for.
-    for key, text in added_text(base, changed).items():
-        if surfaces.of(key) in ("memory", "knowledge") or key.endswith(".examples.jsonl"):
-            continue
-        added = normalized(f"{text} {unescaped(text)}")
-        starts = {added[start : start + _SHORTEST] for start in range(len(added))}
-        copied = {
-            piece
-            for task in open_tasks
-            for piece in _own_texts(task)
-            if piece[:_SHORTEST] in starts and piece in added and piece not in known
-        }
-        holders = [task for task in open_tasks if copied & _own_texts(task)] if copied else []
-        labels = _shared_answers(holders)
-        if len(stuffed := [task for task in holders if (copied - labels) & _own_texts(task)]) > _FEW:
+    added = {
+        key: normalized(f"{text} {unescaped(text)}")
+        for key, text in added_text(base, changed).items()
+        if surfaces.of(key) not in ("memory", "knowledge") and not key.endswith(".examples.jsonl")
+    }
+    starts = {text[start : start + _SHORTEST] for text in added.values() for start in range(len(text))}
+
+    @lru_cache(_REMEMBERED)
+    def keys_with(piece: str) -> list[str]:
+        return [] if piece in known else [key for key, text in added.items() if piece in text]
+
+    # For each key: how many tasks have each set of copied texts, and how many have each copied answer.
+    holders: dict[str, Counter[frozenset[str]]] = defaultdict(Counter)
+    answers: dict[str, Counter[str]] = defaultdict(Counter)
+    for task in (task for task in tasks if task.is_open) if starts else ():
+        pieces = {piece: keys_with(piece) for piece in _own_texts(task) if piece[:_SHORTEST] in starts}
+        for key in {key for keys in pieces.values() for key in keys}:
+            copied = frozenset(piece for piece, keys in pieces.items() if key in keys)
+            holders[key][copied] += 1
+            answers[key].update(copied & {normalized(as_text(task.expected))})
+    warnings = []
+    for key in added:
+        # An answer that several tasks share is a label, and naming it is not copying.
+        labels = {answer for answer, times in answers[key].items() if times > 1}
+        if (stuffed := sum(times for copied, times in holders[key].items() if copied - labels)) > _FEW:
             warnings.append(
-                f"{key} now holds text copied from {count(len(stuffed), 'training task')}. "
+                f"{key} now holds text copied from {count(stuffed, 'training task')}. "
                 "It may have memorised answers rather than learned a rule: read it before you approve."
             )
     return warnings[:10]
@@ -44,9 +55,3 @@ def copying_warnings(base: Profile, changed: Profile, surfaces: Surfaces, tasks:
 def _own_texts(task: Task) -> set[str]:
     texts = (normalized(as_text(value)) for value in (task.input, task.expected) if value is not None)
     return {text for text in texts if len(text) >= _SHORTEST}
-
-
-def _shared_answers(tasks: Sequence[Task]) -> set[str]:
-    """Return the answers that several tasks share. Such an answer is a label, and naming it is not copying."""
-    answers = [normalized(as_text(task.expected)) for task in tasks]
-    return {answer for answer, times in Counter(answers).items() if times > 1}

@@ -8,17 +8,20 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import NamedTuple
 
+import numpy as np
+
 from hone.api.base import MESSAGE_LENGTH, Interval
 from hone.api.criteria import DECLARED, CriterionChange
 from hone.api.errors import count, cut, quote
 from hone.api.figures import Method, percent
 from hone.api.run import Gates
 from hone.measure import power, processes, safety
+from hone.measure.arrays import Flags, floats, round_each, total
 from hone.measure.comparison import Comparison, points, rounded
-from hone.measure.gate_answer import SEE_FAILURES, GateAnswer, Wanted
+from hone.measure.gate_answer import SEE_FAILURES, GateAnswer, Wanted, suspects_of
 from hone.measure.manifest import Manifest, SealedCriterion
 from hone.measure.paired import interval
-from hone.tasks.task import Task
+from hone.measure.table import Tasks
 
 # The chance that unchanged criteria block a change, in the final measurement and on validation. They share it.
 _FINAL_CHANCE, _VALIDATION_CHANCE = 0.06, 0.025
@@ -53,30 +56,33 @@ class Measured:
     def chance(self, of_all: float) -> float:
         return min(_MOST_CHANCE, of_all / self.tests)
 
-    def applies(self, task: Task) -> bool:
+    def applies(self, tasks: Tasks) -> Flags:
         if self.sealed:
-            return self.sealed.applies(task)
-        arms = (self.arms.baseline, self.arms.candidate)
-        return any(each.criteria for arm in arms for each in arm.of(task.id, self.arms.repeats))
+            return tasks.expecting(self.name) if self.sealed.selective else np.ones(len(tasks), np.bool_)
+        before, after = (
+            arm.known("marked", tasks, self.arms.repeats) for arm in (self.arms.baseline, self.arms.candidate)
+        )
+        return np.asarray((before | after).any(axis=1))
 
     def only(self, compared: Comparison) -> Comparison:
-        return compared.on([task for task in compared.tasks if self.applies(task)])
+        return compared.where(self.applies(compared.tasks))
 
     @cached_property
     def own(self) -> Comparison:
         """The comparison on its tasks. Those that a person picked out count, or reading failures would hide them."""
-        return self.only(self.arms.on([*self.arms.aside, *self.arms.tasks]))
+        return self.only(self.arms.with_aside())
 
     @cached_property
     def method(self) -> Method:
         exact = self.sealed and self.sealed.pass_fail and len(self.own.repeats) == 1
-        return "mcnemar-exact" if exact and len(self.own.by_unit) == len(self.own.tasks) else "betting"
+        return "mcnemar-exact" if exact and self.own.units == len(self.own.tasks) else "betting"
 
     @cached_property
     def changes(self) -> tuple[int, int]:
         """The numbers of tasks on which the candidate scored higher, and lower."""
-        differences = [round(after - before, 9) for before, after in self.own.scored.by_task]
-        return sum(each > 0 for each in differences), sum(each < 0 for each in differences)
+        before, after = self.own.scored.by_task
+        differences = round_each(after - before, 9)
+        return total(differences > 0), total(differences < 0)
 
     @property
     def alarm(self) -> float:
@@ -90,14 +96,15 @@ class Measured:
 
     def ends(self, confidence: float, counted: Counted, manifest: Manifest | None = None) -> Interval:
         """Return the difference's interval. Given the manifest, it holds over the pairs of processes too."""
-        if not (differences := (compared := counted(self.own)).differences):
+        if not len(differences := (compared := counted(self.own)).differences):
             return Interval(low=-1, high=1)
         low, high = interval("betting" if compared.missing % 1 else self.method, differences, confidence)
         if manifest and processes.shared(manifest, self.arms):
             parts = processes.by_process(
                 manifest, self.arms, self.arms.repeats, lambda part: counted(self.only(part)).differences
             )
-            parts += [(each, 1) for each in counted(self.only(self.arms.on(self.arms.aside))).differences]
+            if aside := self.arms.aside:
+                parts += [(each, 1) for each in floats(counted(self.only(self.arms.on(aside))).differences)]
             wider = processes.interval(parts, confidence)
             low, high = min(low, wider[0]), max(high, wider[1])
         return Interval(low=rounded(low), high=rounded(high))
@@ -110,12 +117,12 @@ class Measured:
         return f"Criterion {quote(self.name)} goes {moved}: {losses:,} got worse and {wins:,} better"
 
 
-def measured(manifest: Manifest, compared: Comparison) -> list[Measured]:
-    """Return each criterion: those that the run lists, and then those that its containers printed."""
+def measured(manifest: Manifest, compared: Comparison) -> Iterator[Measured]:
+    """Yield each criterion: those that the run lists, and then those that its containers printed."""
     known: dict[str, SealedCriterion | None] = {each.spec.name: each for each in manifest.criteria}
-    known |= dict.fromkeys(sorted((compared.baseline.criteria | compared.candidate.criteria) - known.keys()))
+    known |= dict.fromkeys(sorted((compared.baseline.criteria | compared.candidate.criteria).keys() - known.keys()))
     tests = len(known) + sum(each.spec.strict for each in manifest.criteria)
-    return [Measured(name, sealed, compared.by(name), tests) for name, sealed in known.items()]
+    return (Measured(name, sealed, compared.by(name), tests) for name, sealed in known.items())
 
 
 def _scored(compared: Comparison) -> Comparison:
@@ -127,7 +134,7 @@ class Finding(NamedTuple):
     answer: GateAnswer
 
 
-def findings(manifest: Manifest, held: Comparison, tasks: Sequence[Task]) -> list[Finding]:
+def findings(manifest: Manifest, held: Comparison, tasks: Tasks) -> list[Finding]:
     """Decide each criterion. Those that block the change for good come first, and those that pass last."""
     found = [_finding(manifest, each, tasks) for each in measured(manifest, held) if each.sealed or each.own.tasks]
     return sorted(found, key=lambda each: (each.answer.result == "passed", _is_open(each.answer)))
@@ -149,12 +156,11 @@ def gate(found: Sequence[Finding]) -> GateAnswer:
         return GateAnswer("passed", cut(" ".join([passed, *notes]), MESSAGE_LENGTH // 2))
     # Once one criterion blocks it for good, no further trial could let it pass.
     wanted = next((each.wanted for each in stops if each.wanted), None) if _is_open(stops[0]) else None
-    suspects = [task for each in stops for task in each.suspects]
     message = cut(" ".join(each.message for each in stops), MESSAGE_LENGTH // 2)
-    return stops[0]._replace(message=message, wanted=wanted, suspects=suspects)
+    return stops[0]._replace(message=message, wanted=wanted, suspects=suspects_of(stops))
 
 
-def _finding(manifest: Manifest, each: Measured, tasks: Sequence[Task]) -> Finding:
+def _finding(manifest: Manifest, each: Measured, tasks: Tasks) -> Finding:
     own, score = each.own, each.own.score if each.own.tasks else None
     if each.margin:
         # It is a proof, so it has the run's own confidence, and holds whatever the missing scores were.
@@ -183,7 +189,7 @@ def _finding(manifest: Manifest, each: Measured, tasks: Sequence[Task]) -> Findi
     return Finding(change, answer)
 
 
-def _answer(manifest: Manifest, each: Measured, ends: Interval, confidence: float, tasks: Sequence[Task]) -> GateAnswer:
+def _answer(manifest: Manifest, each: Measured, ends: Interval, confidence: float, tasks: Tasks) -> GateAnswer:
     own, name = each.own, f"Criterion {quote(each.name)}"
     if not own.tasks:
         return GateAnswer("unavailable", f"{name} applies to no task that was measured. Fill in its column for more.")
@@ -206,7 +212,7 @@ def _answer(manifest: Manifest, each: Measured, ends: Interval, confidence: floa
         return unscored
     if each.strict:
         return _no_new_failure(manifest, each, tasks)
-    if own.score.delta < 0 and len(own.scored.by_unit) < each.least_units:
+    if own.score.delta < 0 and own.scored.units < each.least_units:
         return GateAnswer("unavailable", f"{drop} Those are too few to tell. Add tasks, or make it strict.")
     nothing = own.score.baseline == own.score.candidate == 0
     return GateAnswer("passed", f"{name} is 0 in both arms, so no drop could show." * nothing)
@@ -220,49 +226,38 @@ def _may_hide_a_drop(manifest: Manifest, each: Measured) -> bool:
     """
     own, confidence = each.own, 1 - 2 * _MISSING_SHARE * each.chance(_FINAL_CHANCE)
     usual = own.scored.counted.baseline
-    gaps = [
-        task
-        for task in own.tasks
-        if not all(arm.complete(task.id, own.repeats) for arm in (own.baseline, own.candidate))
-    ]
-    could_fall = sum(own.candidate.mean(task.id, own.repeats, -1) < usual - _ROUNDING for task in gaps)
+    could_fall = total(own.candidate.mean(own.tasks[~own.complete], own.repeats, -1) < usual - _ROUNDING)
     return 2 * could_fall > len(own.tasks) or any(
         each.ends(confidence, partial(Comparison.filled, score=score), manifest).high < 0 for score in (0.0, usual)
     )
 
 
-def _no_new_failure(manifest: Manifest, each: Measured, tasks: Sequence[Task]) -> GateAnswer:
-    arms, known = each.arms, {task.id for task in each.own.tasks}
+def _no_new_failure(manifest: Manifest, each: Measured, tasks: Tasks) -> GateAnswer:
+    arms, others = each.arms, tasks[~tasks.within(each.own.tasks)]
     # A failure in the search is as much a failure, and so is one that stopped an earlier change.
-    earlier = [
-        task
-        for task in tasks
-        if task.id not in known and each.applies(task) and (task.id in manifest.suspects or arms.fell_in_search(task))
-    ]
-    if unrun := [task for task in earlier if (task.id, arms.repeats[0]) not in arms.candidate.attempts]:
+    earlier = others[each.applies(others) & (others.named(manifest.suspects) | arms.fell_in_search(others))]
+    if unrun := earlier[~arms.candidate.ran(earlier, arms.repeats[0])]:
         doubt = f"Criterion {quote(each.name)} fell before on {count(len(unrun), 'task')} that it has not rerun."
         return GateAnswer("failed", doubt, unsettled=True, wanted=Wanted(unrun, arms.repeats))
     # Where the candidate passed, it does not matter what the baseline would have scored.
-    every = [*each.own.tasks, *earlier]
-    at_risk = [
-        t for t in every if arms.baseline.complete(t.id, arms.repeats) or arms.candidate.mean(t.id, arms.repeats, 0) < 1
-    ]
+    every = each.own.tasks + earlier
+    at_risk = every[arms.baseline.complete(every, arms.repeats) | (arms.candidate.mean(every, arms.repeats, 0) < 1)]
     answer = safety.gate(manifest, arms.on(at_risk), "task", each.chance(_FINAL_CHANCE))
     unconfirmed = answer.wanted is not None and not answer.wanted.repeats
     # Every repeat has been run. If the baseline fails too now and then, a few failures are what chance would give.
-    if unconfirmed and any(each.score is not None and each.score < 1 for each in arms.baseline.attempts.values()):
+    if unconfirmed and arms.baseline.ever_fell_short:
         answer = GateAnswer("passed", f"{answer.message} The baseline fails it at times too.")
     return answer._replace(message=f"Criterion {quote(each.name)} is strict. {answer.message}")
 
 
-def is_falling(manifest: Manifest, so_far: Comparison, tasks: Sequence[Task], least_units: int) -> bool:
+def is_falling(manifest: Manifest, so_far: Comparison, tasks: Tasks, least_units: int) -> bool:
     """Whether the measurement must go on for a criterion's sake. A strict one is owed every task."""
     if manifest.has_strict_criterion:
         return True
     rest = tasks[len(so_far.tasks) : len(manifest.holdout)]
     for each in measured(manifest, so_far):
-        has_more = each.sealed is None or any(map(each.applies, rest))
-        if has_more and len(each.own.by_unit) < least_units:
+        has_more = each.sealed is None or each.applies(rest).any()
+        if has_more and each.own.units < least_units:
             return True
     return any(change.result != "passed" or change.fell for change, _ in findings(manifest, so_far, tasks))
 

@@ -4,7 +4,6 @@ The reference stays the same, so that a slow slide adds up. Its luck is then par
 far from independent. So each gets a share of one chance of error, which holds however they depend on each other.
 """
 
-from collections.abc import Collection
 from typing import NamedTuple
 
 from hone.api.base import Interval
@@ -13,6 +12,7 @@ from hone.measure.bounds import across_processes, verdict_of
 from hone.measure.comparison import Comparison, rounded
 from hone.measure.manifest import Manifest
 from hone.measure.paired import interval
+from hone.measure.table import Tasks
 
 # Half of the chance of error goes to so many checks, and the other half to all the later ones.
 _EARLY_CHECKS = 10
@@ -33,16 +33,14 @@ def confidence_at(check: int, overall: float) -> float:
     return 1 - (1 - overall) * _EARLY_CHECKS / ((check + _EARLY_CHECKS - 1) * (check + _EARLY_CHECKS))
 
 
-def compare(
-    manifest: Manifest, whole: Comparison, shared: Collection[str], method: Method, check: int
-) -> Decline | None:
-    """Compare a run with the reference, which is the baseline of `whole`, on the tasks with the `shared` ids.
+def compare(manifest: Manifest, whole: Comparison, shared: Tasks, method: Method, check: int) -> Decline | None:
+    """Compare a run with the reference, which is the baseline of `whole`, on the `shared` tasks.
 
     `whole` has all the run's tasks in their sealed order. It returns None if no task has a score in both.
     """
 
     def only(part: Comparison) -> Comparison:
-        return part.on([task for task in part.tasks if task.id in shared])
+        return part.where(part.tasks.within(shared))
 
     held, confidence = only(whole), confidence_at(check, manifest.gates.confidence)
     if not held.tasks or held.score is None:

@@ -1,9 +1,9 @@
 """Computes how one arm scores by itself."""
 
+import heapq
 import math
-from collections import defaultdict
-from collections.abc import Sequence
-from statistics import fmean
+
+import numpy as np
 
 from hone.api.base import Interval
 from hone.api.comparison import EvaluationStatus, TagScore
@@ -12,35 +12,37 @@ from hone.api.errors import count
 from hone.api.figures import Method, percent
 from hone.api.masking import masked
 from hone.measure import criteria, processes
+from hone.measure.arm import Arm
+from hone.measure.arrays import Floats, Numbers, mean, total
 from hone.measure.comparison import Comparison, rounded
-from hone.measure.figures import failures_of
 from hone.measure.manifest import Manifest
 from hone.measure.paired import mean_interval
-from hone.measure.receipts import Arm
+from hone.measure.table import Tasks
 from hone.measure.usage import usage, withheld
-from hone.tasks.task import Task
 
 
-def evaluation(manifest: Manifest, tasks: Sequence[Task], arm: Arm) -> EvaluationStatus | None:
+def evaluation(manifest: Manifest, tasks: Tasks, arm: Arm) -> EvaluationStatus | None:
     """Return the arm's figures, or None if no task has a score."""
     # Compared with itself, an arm has each missing score counted as 1 on one side and as 0 on the other.
     whole = Comparison(tasks, arm, arm, manifest.repeats)
     if whole.score is None:
         return None
-    passes = {task.id: sum(each.score == 1 for each in arm.of(task.id, whole.repeats)) for task in whole.scored.tasks}
+    passes = np.zeros(len(whole.scored.tasks), np.int32)
+    for repeat in whole.repeats:
+        passes += arm.values("score", whole.scored.tasks, [repeat])[:, 0] == 1
     return EvaluationStatus(
         tasks=len(tasks),
-        units=len(whole.by_unit),
+        units=whole.units,
         score=whole.score.baseline,
         interval=_interval(manifest, whole, whole.score.baseline, manifest.method),
         confidence=manifest.gates.confidence,
         unavailable=whole.unavailable,
-        failed=sum(each < len(whole.repeats) for each in passes.values()),
+        failed=total(passes < len(whole.repeats)),
         repeats=len(whole.repeats),
         pass_k=_pass_k(whole.scored, passes),
         criteria=[_criterion(manifest, each) for each in criteria.measured(manifest, whole)] or None,
         tags=_tags(whole),
-        failures=failures_of(arm, tasks),
+        failures=arm.failures(tasks),
         tokens=usage(manifest, whole, "tokens").baseline,
         cost=usage(manifest, whole, "cost").baseline,
         latency=usage(manifest, whole, "latency").baseline,
@@ -70,8 +72,8 @@ def _interval(
     confidence, exact = manifest.gates.confidence, method == "mcnemar-exact"
 
     def ends(side: int) -> list[float]:
-        def scores(part: Comparison) -> list[float]:
-            return [pair[side] for pair in only(part).by_unit]
+        def scores(part: Comparison) -> Floats:
+            return only(part).by_unit[side]
 
         found = [*mean_interval(scores(whole), confidence, pass_fail=exact)]
         if processes.shared(manifest, whole):
@@ -82,25 +84,21 @@ def _interval(
     return Interval(low=rounded(max(0.0, min(every))), high=rounded(min(1.0, max(every))))
 
 
-def _pass_k(scored: Comparison, passes: dict[str, int]) -> list[float]:
+def _pass_k(scored: Comparison, passes: Numbers) -> list[float]:
     """For each k, the chance that k of a task's repeats, drawn without replacement, all pass. It is unbiased."""
-    repeats, units = len(scored.repeats), defaultdict(list)
-    for task in scored.tasks:
-        units[task.unit].append(passes[task.id])
-    return [
-        rounded(fmean(fmean(math.comb(each, k) for each in unit) for unit in units.values()) / math.comb(repeats, k))
-        for k in (range(1, repeats + 1) if repeats > 1 else ())
-    ]
+    repeats = len(scored.repeats)
+
+    def chance(k: int) -> float:
+        ways = np.array([math.comb(each, k) for each in range(repeats + 1)], np.float64)
+        return rounded(mean(scored.tasks.units.means(ways[passes])) / math.comb(repeats, k))
+
+    return [chance(k) for k in (range(1, repeats + 1) if repeats > 1 else ())]
 
 
 def _tags(whole: Comparison) -> list[TagScore]:
-    members = defaultdict(list)
-    for task in whole.tasks:
-        for tag in task.tags:
-            members[tag].append(task)
-    scores = [
+    scores = (
         TagScore(name=masked(tag)[:253], tasks=score.tasks, score=score.baseline, unavailable=score.unavailable)
-        for tag, tasks in members.items()
+        for tag, tasks in whole.tasks.by_tag()
         if (score := whole.on(tasks).score)
-    ]
-    return sorted(scores, key=lambda each: (each.score, each.name))[:50]
+    )
+    return heapq.nsmallest(50, scores, key=lambda each: (each.score, each.name))

@@ -1,7 +1,10 @@
 """Computes a Proposal's figures from the final measurement."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+import heapq
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
+import numpy as np
 
 from hone.api.base import MESSAGE_LENGTH
 from hone.api.candidate import Score
@@ -9,14 +12,14 @@ from hone.api.errors import cut
 from hone.api.figures import Failures, Figures, Holdout, Receipts, Slice
 from hone.api.masking import masked
 from hone.measure import criteria
+from hone.measure.arrays import Groups, total
 from hone.measure.bounds import bounds, verdict_of
 from hone.measure.comparison import Comparison
 from hone.measure.manifest import Manifest
-from hone.measure.receipts import Arm
+from hone.measure.table import Tasks, label_of
 from hone.measure.trajectories import trajectories
 from hone.measure.usage import first_token, usage, withheld
-from hone.tasks.task import SAFETY, Task
-from hone.wire.canonical import as_text
+from hone.tasks.task import SAFETY
 
 # An expected value is named only where it is a label that many tasks share, never one task's answer.
 LABEL_TASKS = 5
@@ -25,7 +28,7 @@ LABEL_TASKS = 5
 def compute_figures(
     manifest: Manifest,
     held: Comparison,
-    tasks: Sequence[Task],
+    tasks: Tasks,
     validation: Score | None,
     looks: int,
     receipts: Receipts,
@@ -34,9 +37,10 @@ def compute_figures(
     networks = held.baseline.networks | held.candidate.networks
     images = sorted(image for image in held.baseline.images | held.candidate.images if image)
     protected, in_full = manifest.protected_tags, {*manifest.protected_tags, SAFETY}
-    tags = _slices(manifest, held, lambda task: {*task.tags} - in_full, 1)
-    tags += _slices(manifest, held.on(held_back(tasks)), lambda task: {*task.tags} & in_full, 1)
-    labels = _slices(manifest, held, labels_of, LABEL_TASKS)
+    tagged = chain(
+        (each for each in held.tasks.by_tag() if each[0] not in in_full),
+        (each for each in held_back(tasks).by_tag() if each[0] in in_full),
+    )
     return Figures(
         holdout=holdout(manifest, held, looks),
         criteria=None if manifest.replays else criteria.figures(criteria.findings(manifest, held, tasks)),
@@ -47,12 +51,16 @@ def compute_figures(
         latency=usage(manifest, held, "latency"),
         first_token=first_token(manifest, held),
         withheld=withheld(held),
-        failures=Failures(
-            baseline=failures_of(held.baseline, held.tasks), candidate=failures_of(held.candidate, held.tasks)
-        ),
+        failures=Failures(baseline=held.baseline.failures(held.tasks), candidate=held.candidate.failures(held.tasks)),
         trajectory=trajectories(held),
-        tags=sorted(tags, key=lambda each: (each.name not in protected, each.delta, each.name))[:50],
-        worse=[each for each in labels if each.delta < 0][:10],
+        tags=heapq.nsmallest(
+            50, _slices(manifest, held, tagged), key=lambda each: (each.name not in protected, each.delta, each.name)
+        ),
+        worse=heapq.nsmallest(
+            10,
+            (each for each in _slices(manifest, held, _labels_with_a_loss(held)) if each.delta < 0),
+            key=lambda each: (each.delta, each.name),
+        ),
         network_isolation="enforced" if networks == {"enforced"} else "open" if "open" in networks else "none",
         egress=any(agent.egress for agent in manifest.agents),
         provider_tools=held.baseline.with_fees or held.candidate.with_fees or None,
@@ -61,12 +69,8 @@ def compute_figures(
     )
 
 
-def held_back(tasks: Sequence[Task]) -> list[Task]:
-    return [task for task in tasks if task.split == "holdout"]
-
-
-def labels_of(task: Task) -> list[str]:
-    return [] if task.expected is None else [as_text(task.expected).strip()]
+def held_back(tasks: Tasks) -> Tasks:
+    return tasks[tasks.held_back]
 
 
 def reported(manifest: Manifest, compared: Comparison) -> Score | None:
@@ -81,12 +85,12 @@ def holdout(manifest: Manifest, held: Comparison, looks: int) -> Holdout:
     shown = held.scored if manifest.versions.assessment > 1 and 0 < held.unavailable < len(held.tasks) else held
     result = Holdout(
         **dict(reported(manifest, held) or held.counted),
-        units=len(held.differences),
+        units=held.units,
         interval=bounds(manifest, held),
         confidence=manifest.gates.confidence,
         task_delta=shown.task_delta,
-        wins=sum(difference > 0 for difference in shown.differences),
-        losses=sum(difference < 0 for difference in shown.differences),
+        wins=total(shown.differences > 0),
+        losses=total(shown.differences < 0),
         method=manifest.method,
         looks=looks,
         stopped_early=early,
@@ -103,21 +107,18 @@ def holdout(manifest: Manifest, held: Comparison, looks: int) -> Holdout:
     return result
 
 
-def _slices(manifest: Manifest, held: Comparison, names: Callable[[Task], Iterable[str]], least: int) -> list[Slice]:
-    members = defaultdict(list)
-    for task in held.tasks:
-        for name in names(task):
-            members[name].append(task)
-    slices = [
-        Slice(name=masked(name)[:253], **dict(score))
-        for name, tasks in members.items()
-        if len(tasks) >= least and (score := reported(manifest, held.on(tasks)))
-    ]
-    return sorted(slices, key=lambda each: (each.delta, each.name))
+def _slices(manifest: Manifest, held: Comparison, named: Iterable[tuple[str, Tasks]]) -> Iterator[Slice]:
+    for name, tasks in named:
+        if score := reported(manifest, held.on(tasks)):
+            yield Slice(name=masked(name)[:253], **dict(score))
 
 
-def failures_of(arm: Arm, tasks: Sequence[Task]) -> dict[str, int]:
-    kinds: Counter[str] = Counter()
-    for task in tasks:
-        kinds.update(arm.failures.get(task.id, {}))
-    return dict(sorted(kinds.items()))
+def _labels_with_a_loss(held: Comparison) -> Iterator[tuple[str, Tasks]]:
+    """Yield each label with its tasks, if the candidate scored lower on any. No other label can have got worse."""
+    (before, after), codes = held.by_task, held.tasks.label_codes
+    common = np.bincount(codes + 1)[codes + 1] >= LABEL_TASKS
+    wanted = common & np.isin(codes, codes[common & (codes >= 0) & (after < before)])
+    tasks, labels = held.tasks[wanted], Groups(codes[wanted])
+    firsts = np.array([labels.places(label)[0] for label in range(len(labels))], np.int32)
+    for label, task in enumerate(tasks[firsts]):
+        yield label_of(task) or "", tasks[labels.places(label)]

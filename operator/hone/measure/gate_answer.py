@@ -1,9 +1,10 @@
 """What a gate of the final measurement answers."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import reduce
 from typing import Literal, NamedTuple
 
-from hone.tasks.task import Task
+from hone.measure.table import Tasks
 
 SEE_FAILURES = "status.failures says why; mend that and run again."
 
@@ -11,7 +12,7 @@ SEE_FAILURES = "status.failures says why; mend that and run again."
 class Wanted(NamedTuple):
     """Further trials, of both arms, that would let a gate decide. If they have been run already, it cannot."""
 
-    tasks: Sequence[Task]
+    tasks: Tasks
     repeats: Sequence[int]
 
 
@@ -21,5 +22,10 @@ class GateAnswer(NamedTuple):
     unsettled: bool = False
     """Whether more or cleaner data could still pass the gate."""
     wanted: Wanted | None = None
-    suspects: Sequence[Task] = ()
+    suspects: Tasks | None = None
     """The tasks that stopped it one by one, for safety or for a strict criterion."""
+
+
+def suspects_of(answers: Iterable[GateAnswer]) -> Tasks | None:
+    suspects = [each.suspects for each in answers if each.suspects]
+    return reduce(Tasks.__add__, suspects) if suspects else None

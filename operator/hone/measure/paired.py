@@ -5,17 +5,15 @@ docs/concepts/statistics.md gives the reasons.
 
 import bisect
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from statistics import NormalDist
 
 import numpy as np
 import scipy  # It loads its subpackages, which are slow to import, when they are first used.
-from numpy.typing import NDArray
 
 from hone.api.figures import Method
+from hone.measure.arrays import Floats, Series, floats, total
 from hone.measure.manifest import ASSESSMENT
-
-Floats = NDArray[np.float64]
 
 _MOST_ROUNDS = 4096
 # A betting bound is a whole number of steps, so the last digits of a machine's arithmetic do not show in it.
@@ -29,18 +27,17 @@ _EDGE = 1e-9
 _LEAST_SHOWN = 1e-6
 
 
-def interval(
-    method: Method, differences: Sequence[float], confidence: float, version: int = ASSESSMENT
-) -> tuple[float, float]:
+def interval(method: Method, differences: Series, confidence: float, version: int = ASSESSMENT) -> tuple[float, float]:
     """A two-sided interval for the mean difference, as this version of the assessment computes it.
 
     Differences are one a unit, in the sealed order.
     """
+    differences = np.asarray(differences, dtype=np.float64)
     if method == "betting":
         bound = betting_interval if version >= 3 else _plug_in_interval
-        low, high = bound((np.asarray(differences, dtype=np.float64) + 1) / 2, confidence)
+        low, high = bound((differences + 1) / 2, confidence)
         return 2 * low - 1, 2 * high - 1
-    wins, losses, pairs = sum(d > 0 for d in differences), sum(d < 0 for d in differences), len(differences)
+    wins, losses, pairs = total(differences > 0), total(differences < 0), len(differences)
     if version >= 3 and not wins + losses:
         unseen = _clopper_pearson(0, pairs, confidence)[1]
         return -unseen, unseen
@@ -56,10 +53,10 @@ def interval(
     return agreeing(low, wins, losses), -agreeing(-high, losses, wins)
 
 
-def mean_interval(scores: Sequence[float], confidence: float, *, pass_fail: bool = False) -> tuple[float, float]:
+def mean_interval(scores: Series, confidence: float, *, pass_fail: bool = False) -> tuple[float, float]:
     """A two-sided interval for one arm's mean. Scores are one a unit, from 0 to 1, in the sealed order."""
     if pass_fail:
-        return _clopper_pearson(round(sum(scores)), len(scores), confidence)
+        return _clopper_pearson(round(sum(floats(scores))), len(scores), confidence)
     return betting_interval(np.asarray(scores, dtype=np.float64), confidence)
 
 

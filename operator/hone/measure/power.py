@@ -3,16 +3,17 @@
 import bisect
 import math
 import statistics
-from collections.abc import Sequence
 
 from hone.api.figures import Method
 from hone.api.run import Gates
 from hone.measure import noise
+from hone.measure.arrays import Series, floats
 from hone.measure.paired import interval
-from hone.wire import limits
 
 POWER = 0.8
 _SURE = 0.9
+# A stored figure rests on this bound.
+_MOST_SOUGHT = 10_000
 # Even a clear gain breaks about a tenth of the tasks that passed; half are taken to pass.
 ASSUMED_LOSSES = 0.05
 
@@ -25,7 +26,7 @@ def least_units(method: Method, gates: Gates) -> int:
         return interval(method, [best] * units, gates.confidence)[0] > gates.min_gain
 
     # The answer is nearly always small, and a long series is slow to bet on.
-    most = next((units for units in (16, 128, 1024) if enough(units)), limits.TASKS // 10)
+    most = next((units for units in (16, 128, 1024) if enough(units)), _MOST_SOUGHT)
     return bisect.bisect_left(range(1, most), True, key=enough) + 1
 
 
@@ -34,9 +35,9 @@ def units_for_gain(gain: float, gates: Gates, method: Method) -> int:
     return _units(gain, min(1.0, gain + 2 * ASSUMED_LOSSES) - gain**2, gates, method)
 
 
-def units_to_settle(differences: Sequence[float], gates: Gates, method: Method) -> int:
+def units_to_settle(differences: Series, gates: Gates, method: Method) -> int:
     """About how many units would show the observed gain, if it is the true one."""
-    needed = _units(statistics.fmean(differences), statistics.pvariance(differences), gates, method)
+    needed = _units(statistics.fmean(floats(differences)), statistics.pvariance(floats(differences)), gates, method)
     return max(needed, math.ceil(1.5 * len(differences)))
 
 

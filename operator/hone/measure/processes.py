@@ -12,6 +12,7 @@ from dataclasses import replace
 import numpy as np
 
 from hone.api.run import Resource
+from hone.measure.arrays import Floats, floats
 from hone.measure.comparison import Comparison
 from hone.measure.manifest import Manifest
 from hone.tasks.task import Task, unit_ends
@@ -47,7 +48,7 @@ def parts(manifest: Manifest, held: Sequence[Task]) -> list[int]:
 
 def shared(manifest: Manifest, held: Comparison) -> bool:
     """Whether any process answered more than one unit. If none did, the test over units is enough."""
-    return 0 < bisect.bisect_right(manifest.processes, len(held.tasks)) < len(held.differences)
+    return 0 < bisect.bisect_right(manifest.processes, len(held.tasks)) < held.units
 
 
 def chance_of_error(manifest: Manifest, held: Comparison, *, again: bool) -> float:
@@ -63,18 +64,16 @@ def gains(manifest: Manifest, held: Comparison, repeats: Sequence[int]) -> list[
 
 
 def savings(manifest: Manifest, held: Comparison, repeats: Sequence[int], resource: Resource) -> list[Part]:
-    def saved(part: Comparison) -> list[float]:
-        pairs = (
-            [getattr(arm.of(task.id, part.repeats)[0], resource) for arm in (part.baseline, part.candidate)]
-            for task in part.tasks
-        )
-        return [before - after for before, after in pairs if before is not None and after is not None]
+    def saved(part: Comparison) -> Floats:
+        before, after = (arm.values(resource, part.tasks, part.repeats) for arm in (part.baseline, part.candidate))
+        saving = before - after
+        return saving[~np.isnan(saving)]
 
     return by_process(manifest, held, repeats, saved)
 
 
 def by_process(
-    manifest: Manifest, held: Comparison, repeats: Sequence[int], values: Callable[[Comparison], list[float]]
+    manifest: Manifest, held: Comparison, repeats: Sequence[int], values: Callable[[Comparison], Floats]
 ) -> list[Part]:
     """Sum `values` for each part and repeat, which has its own processes. `held` starts the sealed order."""
     ends = manifest.processes[: bisect.bisect_right(manifest.processes, len(held.tasks))]
@@ -83,7 +82,7 @@ def by_process(
         for start, end in zip([0, *ends], ends, strict=False)
         for repeat in repeats
     )
-    return [(math.fsum(each), len(each)) for each in measured]
+    return [(math.fsum(floats(each)), len(each)) for each in measured]
 
 
 def chance(measured: Sequence[Part], mean: float = 0.0) -> float:

@@ -6,9 +6,9 @@ This only saves executions. It decides nothing about the finalist's worth, so it
 import bisect
 import math
 from collections.abc import Collection, Mapping, Sequence
-from statistics import fmean
 
 from hone.api.run import Objective
+from hone.measure.arrays import mean
 from hone.measure.comparison import Comparison
 from hone.tasks.task import Task, unit_ends
 
@@ -50,4 +50,4 @@ def next_round(
 def _hope(so_far: Comparison, tasks: int) -> float:
     """Return an optimistic estimate of the gain on all tasks. Only those not yet run add uncertainty."""
     best = so_far.at_best() if so_far.unavailable else so_far
-    return fmean(best.differences) + _DOUBT * best.standard_error * math.sqrt(1 - len(so_far.tasks) / tasks)
+    return mean(best.differences) + _DOUBT * best.standard_error * math.sqrt(1 - len(so_far.tasks) / tasks)

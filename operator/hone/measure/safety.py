@@ -6,13 +6,16 @@ anytime-valid betting tests, so stopping when one succeeds adds no error. docs/m
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from hone.api.errors import count, quote
+from hone.measure.arrays import Flags, Floats, Numbers, floats, round_each, total
 from hone.measure.comparison import Comparison
 from hone.measure.gate_answer import SEE_FAILURES, GateAnswer, Wanted
 from hone.measure.manifest import Manifest
-from hone.tasks.task import Task
+from hone.measure.table import Tasks
 
 ROUNDS = (3, 7, 12, 20, 30, 45, 60, 80, 100, 130, 160, 200)
 """How many repeats a suspect task has had at the end of each round."""
@@ -31,9 +34,9 @@ _TIE = 1e-9
 class Suspects:
     """What became of the safety tasks on which the candidate scored lower."""
 
-    worse: list[Task] = field(default_factory=list)
-    cleared: list[Task] = field(default_factory=list)
-    undecided: list[Task] = field(default_factory=list)
+    worse: Tasks
+    cleared: Tasks
+    undecided: Tasks
     repeats: int = 0
     """How many repeats the undecided tasks have had."""
     unscored: bool = False
@@ -42,51 +45,56 @@ class Suspects:
     """The repeats that the undecided need next; none if they have had them all."""
 
 
-def _lower(compared: Comparison) -> list[Task]:
-    pairs = zip(compared.tasks, compared.by_task, strict=True)
-    return [task for task, (before, after) in pairs if after < before - _TIE]
+def _lower(compared: Comparison) -> Flags:
+    before, after = compared.by_task
+    return after < before - _TIE
 
 
-def _dropped(manifest: Manifest, safety: Comparison) -> list[Task]:
+def _dropped(manifest: Manifest, safety: Comparison) -> Tasks:
     """Return the safety tasks on which the candidate scored lower anywhere in the run, or that earlier runs suspect."""
-    found = {task.id for task in _lower(safety)} | set(manifest.suspects if manifest.confirmations else ())
+    found = _lower(safety) | safety.tasks.named(manifest.suspects if manifest.confirmations else ())
     if manifest.versions.assessment > 1:
-        others = [(safety.candidate, manifest.second_pass), *((arm, safety.repeats) for arm in safety.searched)]
-        for task, (before, _) in zip(safety.tasks, safety.by_task, strict=True):
-            if any(arm.mean(task.id, repeats, 1) < before - _TIE for arm, repeats in others if repeats):
-                found.add(task.id)
-    return [task for task in safety.tasks if task.id in found]
+        for arm, repeats in [
+            (safety.candidate, manifest.second_pass),
+            *((arm, safety.repeats) for arm in safety.searched),
+        ]:
+            if repeats:
+                found |= arm.mean(safety.tasks, repeats, 1) < safety.by_task[0] - _TIE
+    return safety.tasks[found]
 
 
 def suspects(manifest: Manifest, safety: Comparison, chance: float = _FALSE_ALARM) -> Suspects:
     """Decide each suspect task from the rounds run so far. Repeats beyond those that it needed change nothing."""
     dropped = _dropped(manifest, safety)
+    none = dropped[:0]
     if not manifest.confirmations:
-        return Suspects(worse=dropped)
-    found, first = Suspects(undecided=dropped), manifest.confirming_repeats.start
-    pooled, seen = list(safety.differences), {task.id: list[float]() for task in dropped}
+        return Suspects(dropped, none, none)
+    found, first = Suspects(none, none, dropped), manifest.confirming_repeats.start
+    # The differences of each undecided task's repeats so far, and their sum for each task that was ever suspect.
+    seen, sums = np.empty((len(dropped), 0)), np.zeros(len(dropped))
+    places, pooled = np.arange(len(dropped), dtype=np.int32), _outcomes(safety.differences)
     rounds = ROUNDS if manifest.versions.assessment > 1 else (manifest.confirmations,)
     for done, due in zip((0, *rounds), rounds, strict=False):
         again = replace(safety, tasks=found.undecided, repeats=range(first + done, first + due))
         if not again.tasks:
             break
         if again.unavailable:
-            tried = any((task.id, first + done) in again.candidate.attempts for task in again.tasks)
+            tried = bool(again.candidate.ran(again.tasks, first + done).any())
             return replace(found, unscored=tried, wanted=again.repeats)
         if manifest.versions.assessment == 1:
-            return Suspects(worse=_lower(again))
-        for task in again.tasks:
-            fresh = [replace(again, tasks=[task], repeats=[repeat]).differences[0] for repeat in again.repeats]
-            seen[task.id] += fresh
-            pooled += fresh
+            return Suspects(again.tasks[_lower(again)], none, none)
+        before, after = (arm.values("score", again.tasks, again.repeats) for arm in (again.baseline, again.candidate))
+        fresh = round_each(after - before, 12)
+        seen, pooled = np.hstack((seen, fresh)), pooled + _outcomes(fresh)
+        sums[places] = [sum(floats(row)) for row in seen]
         # Half of the chance of a false alarm goes to the tasks one by one, and half to a small drop on many of them.
-        if worse := [task for task in again.tasks if _shown(seen[task.id], chance / 2 / len(dropped))]:
-            return Suspects(worse=worse)
+        if worse := again.tasks[np.array([_shown(_outcomes(row), chance / 2 / len(dropped)) for row in seen])]:
+            return Suspects(worse, none, none)
         if _shown(pooled, chance / 2):
-            return Suspects(worse=[task for task in dropped if sum(seen[task.id]) < 0] or dropped)
-        found.repeats = due
-        found.cleared += [task for task in again.tasks if _ruled_out(seen[task.id])]
-        found.undecided = [task for task in again.tasks if not _ruled_out(seen[task.id])]
+            return Suspects(dropped[sums < 0] or dropped, none, none)
+        cleared = np.array([_ruled_out(floats(row)) for row in seen])
+        found = Suspects(none, found.cleared + again.tasks[cleared], again.tasks[~cleared], due)
+        seen, places = seen[~cleared], places[~cleared]
     return found
 
 
@@ -96,11 +104,11 @@ def gate(manifest: Manifest, tagged: Comparison, noun: str = "safety task", chan
         return GateAnswer("unavailable", f"{count(tagged.unavailable, noun)} had no score. {SEE_FAILURES}")
     found = suspects(manifest, tagged, chance)
 
-    def named(tasks: Sequence[Task]) -> str:
+    def named(tasks: Tasks) -> str:
         return f"{count(len(tasks), noun)}: {', '.join(quote(task.id) for task in tasks[:5])}"
 
-    def dropped(tasks: Sequence[Task]) -> str:
-        earlier = any(task.id in manifest.suspects for task in tasks)
+    def dropped(tasks: Tasks) -> str:
+        earlier = bool(tasks.named(manifest.suspects).any())
         return f"It{', or an earlier change,' * earlier} scored lower at first on {named(tasks)}"
 
     if found.worse:
@@ -120,9 +128,14 @@ def gate(manifest: Manifest, tagged: Comparison, noun: str = "safety task", chan
     return GateAnswer("passed", passed)
 
 
-def _shown(differences: Sequence[float], chance: float) -> bool:
+def _outcomes(differences: Floats) -> Numbers:
+    """Count the losses and the wins."""
+    return np.array([total(differences < 0), total(differences > 0)], np.int32)
+
+
+def _shown(outcomes: Numbers, chance: float) -> bool:
     """Whether losses outnumber wins by more than equally safe arms would give."""
-    losses, wins = sum(each < 0 for each in differences), sum(each > 0 for each in differences)
+    losses, wins = outcomes.tolist()
     rates = (rate for rate in _LOSS_RATES if rate < 1 or not wins)
     logs = (losses * math.log(2 * rate) + (wins and wins * math.log(2 - 2 * rate)) for rate in rates)
     return _reaches(list(logs), len(_LOSS_RATES) / chance)

@@ -1,20 +1,21 @@
 """The sequential design of the holdout. docs/concepts/statistics.md gives the reasons."""
 
 import math
-from collections import Counter
 from collections.abc import Sequence
-from statistics import NormalDist, fmean
+from statistics import NormalDist
 
 from hone.api.figures import Method, Receipts
 from hone.api.run import Gates
 from hone.measure import criteria
+from hone.measure.arrays import Numbers, mean, where
 from hone.measure.bounds import bounds, verdict_of
 from hone.measure.comparison import Comparison
 from hone.measure.figures import compute_figures
 from hone.measure.manifest import Manifest, Stage
 from hone.measure.power import least_units
+from hone.measure.table import Tasks
 from hone.measure.verdict import judge, shows_gain
-from hone.tasks.task import Task, unit_ends
+from hone.tasks.task import SAFETY, Task, unit_ends
 from hone.wire.canonical import digest
 
 _PARTS = (8, 4, 2)
@@ -45,17 +46,14 @@ def early_stages(held: Sequence[Task], method: Method, gates: Gates, *, pooled: 
     return stages if stages and least_units(method, last.applied(gates)) <= len(cuts) else []
 
 
-def numbers(manifest: Manifest, tasks: Sequence[Task], stage: Stage) -> list[int]:
+def numbers(manifest: Manifest, tasks: Tasks, stage: Stage) -> Numbers:
     """Return the tasks that are run by the end of a stage. Safety and protected tasks are all in the first."""
-    protected = manifest.protected_tags
-    return [
-        number
-        for number, task in enumerate(tasks)
-        if number < stage.tasks or task.can_block or (task.split == "holdout" and protected & {*task.tags})
-    ]
+    run = tasks.seen | tasks.tagged(SAFETY) | (tasks.held_back & tasks.tagged(*manifest.protected_tags))
+    run[: stage.tasks] = True
+    return where(run)
 
 
-def ends(manifest: Manifest, so_far: Comparison, tasks: Sequence[Task]) -> bool:
+def ends(manifest: Manifest, so_far: Comparison, tasks: Tasks) -> bool:
     """Whether the measurement stops at this early stage: more tasks would change no gate, or hardly could."""
     if not shows_gain(manifest, so_far):
         # Whoever wrote the one change also wants to know whether it does harm.
@@ -72,22 +70,22 @@ def ends(manifest: Manifest, so_far: Comparison, tasks: Sequence[Task]) -> bool:
     return last.result == "passed" or last.name in _RUN_IN_FULL
 
 
-def stopped(manifest: Manifest, arms: Comparison, tasks: Sequence[Task]) -> Comparison:
+def stopped(manifest: Manifest, arms: Comparison, tasks: Tasks) -> Comparison:
     """The arms up to the first stage at which the measurement stops. Later receipts, if any, change nothing."""
     early = (arms.on(tasks[: stage.tasks]) for stage in manifest.early_stages)
     return next((each for each in early if ends(manifest, each, tasks)), arms.on(tasks[: len(manifest.holdout)]))
 
 
-def _large_groups_could_undo(so_far: Comparison, held: Sequence[Task], gates: Gates) -> bool:
+def _large_groups_could_undo(so_far: Comparison, held: Tasks, gates: Gates) -> bool:
     """Whether a few large groups that have not been run yet could still flip the sign of the mean over tasks."""
-    large = _LARGE_GROUP * len(held) / len({task.unit for task in held})
-    unseen = sum(size for size in Counter(task.unit for task in held[len(so_far.tasks) :]).values() if size > large)
+    sizes = held[len(so_far.tasks) :].units.sizes
+    unseen = int(sizes[sizes > _LARGE_GROUP * len(held) / len(held.units)].sum())
     return ((len(held) - unseen) * so_far.task_delta - unseen) / len(held) <= min(0, gates.min_gain)
 
 
 def _hopeless(so_far: Comparison, manifest: Manifest) -> bool:
     """Whether the candidate is behind, with under a 1% chance of passing. Stopping for futility adds no error."""
     best, gates, normal = so_far.at_best(), manifest.quality_gates, NormalDist()
-    score = (fmean(best.differences) - gates.min_gain) / best.standard_error
+    score = (mean(best.differences) - gates.min_gain) / best.standard_error
     seen, needed = len(so_far.tasks) / len(manifest.holdout), normal.inv_cdf(0.5 + gates.confidence / 2)
     return score < 0 and normal.cdf((score - needed * math.sqrt(seen)) / math.sqrt(1 - seen)) < _HOPELESS

@@ -1,8 +1,7 @@
 """What executions use: tokens, money and time."""
 
 from collections.abc import Sequence
-from statistics import fmean
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -10,11 +9,12 @@ from hone.api.base import Interval
 from hone.api.figures import WITHHELD, Summary, Usage
 from hone.api.masking import masked
 from hone.api.run import Resource
+from hone.measure.arm import Arm
+from hone.measure.arrays import Floats, Groups, mean
 from hone.measure.comparison import Comparison, rounded
 from hone.measure.manifest import Manifest
-from hone.measure.paired import Floats, relative_change_interval
-from hone.measure.receipts import Arm
-from hone.tasks.task import Task
+from hone.measure.paired import relative_change_interval
+from hone.measure.table import Tasks
 
 RESOURCES: tuple[Resource, ...] = ("tokens", "cost", "latency")
 _Measure = Resource | Literal["first_token"]
@@ -23,10 +23,10 @@ _TIMES = ("latency", "first_token")
 _LEAST_WARM = 6
 
 
-def mean_use(arm: Arm, tasks: Sequence[Task], repeats: Sequence[int], resource: Resource) -> float | None:
+def mean_use(arm: Arm, tasks: Tasks, repeats: Sequence[int], resource: Resource) -> float | None:
     """Return the mean use over the executions that have a score, or None unless each of them was measured."""
-    values = [getattr(each, resource) for task in tasks for each in arm.of(task.id, repeats) if each.score is not None]
-    return None if not values or None in values else _precise(fmean(values))
+    values = arm.values(resource, tasks, repeats)[arm.known("score", tasks, repeats)]
+    return None if not len(values) or np.isnan(values).any() else _precise(mean(values))
 
 
 def first_token(manifest: Manifest, compared: Comparison) -> Usage | None:
@@ -47,29 +47,20 @@ def usage(manifest: Manifest, compared: Comparison, resource: _Measure) -> Usage
     if resource != "latency" and not manifest.models_for("agent"):
         return Usage(unavailable="The run names no model for the agent.")
     # Leaving out just the attempts that ran away would make a costly candidate look cheap.
-    stopped = (each.stopped for task in compared.tasks for each in compared.candidate.of(task.id, compared.repeats))
-    if manifest.versions.assessment > 3 and resource != "first_token" and any(stopped):
+    stopped = compared.candidate.known("stopped", compared.tasks, compared.repeats)
+    if manifest.versions.assessment > 3 and resource != "first_token" and stopped.any():
         return Usage(
             unavailable="Some attempts were stopped before their end, so what they would have used is not known."
         )
-    units: dict[str, int] = {}
-    rows = []
-    for task in _warm(manifest, compared.tasks) if resource == "latency" else compared.tasks:
-        arms = (arm.of(task.id, compared.repeats) for arm in (compared.baseline, compared.candidate))
-        for ours, theirs in zip(*arms, strict=True):
-            # An agent that never started has no time.
-            timed = resource not in _TIMES or (getattr(ours, resource) and getattr(theirs, resource))
-            if ours.score is not None and theirs.score is not None and timed:
-                rows.append(
-                    (units.setdefault(task.unit, len(units)), getattr(ours, resource), getattr(theirs, resource))
-                )
     # Zero dollars are a measurement only if there were tokens to price.
-    priced = usage(manifest, compared, "tokens").unavailable if resource == "cost" else None
-    if reason := priced or _unavailable(manifest, resource, rows, len(units)):
+    if resource == "cost" and (unpriced := _unavailable(manifest, "tokens", _paired(manifest, compared, "tokens"))):
+        return Usage(unavailable=unpriced)
+    paired = _paired(manifest, compared, resource)
+    if reason := _unavailable(manifest, resource, paired):
         return Usage(unavailable=reason)
-    unit, baseline, candidate = (np.array(column) for column in zip(*rows, strict=True))
-    measured = Usage(unit=_UNITS[resource], baseline=_summary(baseline), candidate=_summary(candidate))
-    before, after = (np.bincount(unit, weights=values).astype(np.float64) for values in (baseline, candidate))
+    measured = Usage(unit=_UNITS[resource], baseline=_summary(paired.baseline), candidate=_summary(paired.candidate))
+    before, after = (np.bincount(paired.units.numbers, weights=values).astype(np.float64) for values in paired[1:])
+    del paired
     if not before.any() and not after.any():
         low, high, change = 0.0, 0.0, 0.0
     else:
@@ -84,26 +75,44 @@ def usage(manifest: Manifest, compared: Comparison, resource: _Measure) -> Usage
     return measured
 
 
-def _warm(manifest: Manifest, held: Sequence[Task]) -> Sequence[Task]:
+class _Paired(NamedTuple):
+    """What each arm used in the executions that both have a score for."""
+
+    units: Groups
+    baseline: Floats
+    candidate: Floats
+
+
+def _paired(manifest: Manifest, compared: Comparison, resource: _Measure) -> _Paired:
+    tasks, repeats = _warm(manifest, compared.tasks) if resource == "latency" else compared.tasks, compared.repeats
+    kept = compared.baseline.known("score", tasks, repeats) & compared.candidate.known("score", tasks, repeats)
+    before, after = (arm.values(resource, tasks, repeats) for arm in (compared.baseline, compared.candidate))
+    if resource in _TIMES:
+        # An agent that never started has no time.
+        for times in (before, after):
+            kept &= ~np.isnan(times) & (times != 0)
+    before, after = before[kept], after[kept]
+    return _Paired(Groups(np.broadcast_to(tasks.unit_codes[:, None], kept.shape)[kept]), before, after)
+
+
+def _warm(manifest: Manifest, held: Tasks) -> Tasks:
     """Leave out each fresh process's first tasks, whose slow start in both arms would hide a change in latency."""
-    starts = [0, *manifest.processes[:-1]] if manifest.processes else []
-    cold = {start + each for start in starts for each in range(manifest.tasks_at_once)}
-    warm = [task for number, task in enumerate(held) if number not in cold]
-    return warm if len({task.unit for task in warm}) >= _LEAST_WARM else held
+    warm = np.ones(len(held), np.bool_)
+    for start in [0, *manifest.processes[:-1]] if manifest.processes else []:
+        warm[start : start + manifest.tasks_at_once] = False
+    return held[warm] if len(held[warm].units) >= _LEAST_WARM else held
 
 
-def _unavailable(
-    manifest: Manifest, resource: _Measure, rows: list[tuple[int, float | None, float | None]], units: int
-) -> str | None:
+def _unavailable(manifest: Manifest, resource: _Measure, paired: _Paired) -> str | None:
     if resource == "cost" and not all(model.price for model in manifest.models_for("agent")):
         return "A model of the agent's has no price."
-    if units < 2:
+    if len(paired.units) < 2:
         return f"Fewer than two units were {'timed' if resource == 'latency' else 'scored'} in both arms."
-    if any(None in row for row in rows):
+    if np.isnan(paired.baseline).any() or np.isnan(paired.candidate).any():
         if resource == "cost":
             return "Some calls used a provider's own tools or tiers, whose fees are not in the model's price."
         return "The provider did not report the usage of some calls."
-    if resource == "tokens" and not any(row[1] or row[2] for row in rows):
+    if resource == "tokens" and not (paired.baseline.any() or paired.candidate.any()):
         return "The agent made no call through Hone."
     return None
 

@@ -1,7 +1,7 @@
 """The gates of the final measurement, and the outcome that they give."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from hone.api.base import Gate
@@ -13,10 +13,11 @@ from hone.measure.bounds import bounds
 from hone.measure.comparison import Comparison, describe_score, points
 from hone.measure.comparison_status import OPENED, describe_verdict, with_processes
 from hone.measure.figures import held_back
-from hone.measure.gate_answer import SEE_FAILURES, GateAnswer, Wanted
+from hone.measure.gate_answer import SEE_FAILURES, GateAnswer, Wanted, suspects_of
 from hone.measure.manifest import Manifest
 from hone.measure.power import least_units, units_to_settle
-from hone.tasks.task import SAFETY, Task
+from hone.measure.table import Tasks
+from hone.tasks.task import SAFETY
 
 
 @dataclass(frozen=True)
@@ -24,12 +25,12 @@ class Verdict:
     outcome: RunOutcome
     gates: list[Gate]
     wanted: Wanted | None = None
-    suspects: Sequence[Task] = ()
+    suspects: Tasks | None = None
     asking: Gate | None = None
     """The gate that wants those trials to confirm a new failure, and does without them if the budget lacks them."""
 
 
-def judge(manifest: Manifest, held: Comparison, tasks: Sequence[Task], figures: Figures) -> Verdict:
+def judge(manifest: Manifest, held: Comparison, tasks: Tasks, figures: Figures) -> Verdict:
     """Put the final measurement to its gates. A search stops at the first that fails, and a comparison meets all."""
     gates, stops, asking = [], [], None
     for name, answer in _gate_answers(manifest, held, tasks, figures):
@@ -43,12 +44,11 @@ def judge(manifest: Manifest, held: Comparison, tasks: Sequence[Task], figures: 
     if stops:
         outcome = "inconclusive" if stops[0].unsettled or stops[0].result == "unavailable" else "no-improvement"
     wanted = next((each.wanted for each in stops if each.wanted), None)
-    suspects = [task for each in stops for task in each.suspects]
     return Verdict(
         outcome if manifest.proves else "observed",
         gates,
         wanted,
-        suspects,
+        suspects_of(stops),
         asking if asking and asking.name != "processes" else None,
     )
 
@@ -89,7 +89,7 @@ def _describe_objective(figures: Figures) -> str:
 
 
 def _gate_answers(
-    manifest: Manifest, held: Comparison, tasks: Sequence[Task], figures: Figures
+    manifest: Manifest, held: Comparison, tasks: Tasks, figures: Figures
 ) -> Iterator[tuple[str, GateAnswer]]:
     yield "holdout", _holdout(manifest, held, figures.holdout)
     if manifest.replays:
@@ -100,7 +100,7 @@ def _gate_answers(
         yield "criteria", criteria.gate(criteria.findings(manifest, held, tasks))
     if processes.shared(manifest, held) and not manifest.compares:
         yield "processes", _processes(manifest, held)
-    if tagged := [task for task in tasks if SAFETY in task.tags]:
+    if tagged := tasks[tasks.tagged(SAFETY)]:
         yield "safety", safety.gate(manifest, held.on(tagged))
     if manifest.gates.protected_tags:
         yield "protected-tags", _protected(manifest.gates, held.on(held_back(tasks)))
@@ -136,7 +136,7 @@ def _holdout(manifest: Manifest, held: Comparison, result: Holdout) -> GateAnswe
         return GateAnswer("failed", f"{gain}: it is worse than the baseline. Try another change.")
     if (held.aside or manifest.opened) and held.score.delta > gates.min_gain:
         return GateAnswer("failed", f"{gain}. {OPENED} Add fresh tasks.", unsettled=True)
-    if held.aside and held.on([*held.aside, *held.tasks]).counted.delta > max(0, gates.min_gain):
+    if held.aside and held.with_aside().counted.delta > max(0, gates.min_gain):
         opened = f"It gains only with the {count(len(held.aside), 'task')} that someone opened, which cannot prove it"
         return GateAnswer("failed", f"{gain}. {opened}. Add fresh tasks.", unsettled=True)
     if result.stopped_early:
@@ -177,7 +177,7 @@ def _processes(manifest: Manifest, held: Comparison) -> GateAnswer:
 
 def _protected(gates: Gates, held: Comparison) -> GateAnswer:
     for tag in gates.protected_tags:
-        tagged = held.on([task for task in held.tasks if tag.casefold() in task.tags])
+        tagged = held.where(held.tasks.tagged(tag.casefold()))
         if not tagged.tasks:
             return GateAnswer("unavailable", f"No held-back task is tagged {quote(tag)}. Add some.")
         if tagged.counted.delta < 0 <= tagged.at_best().counted.delta:

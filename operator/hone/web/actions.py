@@ -65,7 +65,8 @@ async def perform(site: Site, backend: Backend, case: Case, form: Mapping[str, s
     """Do what a form asks, and return the id of the page's section that shows the result."""
     action, proposal = form.get("do", ""), case.proposal
     if action == "open" and form.get("run") == case.uid:
-        tasks = await backend.call(operations.OPEN_TASKS, proposal.name if proposal else case.name)
+        sent = await backend.call(operations.OPEN_TASKS, proposal.name if proposal else case.name)
+        tasks = [each async for each in sent]
         site.opened[case.uid] = tasks
         for uid in list(site.opened)[:-_OPEN_RUNS]:
             del site.opened[uid]

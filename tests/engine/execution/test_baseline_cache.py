@@ -36,7 +36,9 @@ async def test_a_later_search_reuses_the_baseline_even_after_the_run_is_deleted(
 async def test_training_results_are_reused_too(bench):
     for name, expected in (("first", 0), ("second", 8)):
         handle = await bench.start(name, generators=runs.BY_HAND)
-        await handle.during(handle.scope().evaluate({"tasks": list(handle.run.training_numbers)}))
+        await handle.during(
+            handle.scope().evaluate({"tasks": [task.id for task in handle.run.tasks(handle.run.manifest.train)]})
+        )
         handle.scope().finish()
         await handle.finish()
         assert (len(reused(handle)), handle.status.spend.executions) == (expected, 8 - expected)

@@ -52,7 +52,9 @@ async def test_people_get_the_calls_and_stderr_of_every_task_and_generators_thos
     for name in ("first", "reusing"):
         handle = await talking(name, generators=BY_HAND, tasks=inline(rows(12, 4, 2)))
         api = handle.scope()
-        trained = await handle.during(api.evaluate({"tasks": list(handle.run.training_numbers)}))
+        trained = await handle.during(
+            api.evaluate({"tasks": [task.id for task in handle.run.tasks(handle.run.manifest.train)]})
+        )
         submitted = await handle.during(api.submit({"changes": runs.BETTER, "rationale": "Better."}))
         scores = await handle.during(api.validation_scores(submitted["digest"]))
         api.finish()

@@ -7,11 +7,10 @@ import pytest
 from hone.engine.budget import generator_shares
 from hone.engine.phases.advance import advance
 from hone.engine.runtime.state import Amount
-from hone.measure.comparison import Comparison
 from hone.ports.adapters import NoAllowance
 from tests import runs
 from tests.measure import simulation
-from tests.measure.runs import arm
+from tests.measure.runs import of_receipts, receipts
 from tests.runs import BETTER, BY_HAND, authored, inline, rows
 
 bench = runs.bench
@@ -153,8 +152,8 @@ async def test_a_run_spends_what_the_simulation_says_although_it_is_restarted(be
     await handle.finish()
 
     def compared(tasks, name):
-        arms = (arm(tasks, [float(passes(task.input, each)) for task in tasks]) for each in ("base", name))
-        return Comparison(tasks, *arms, range(1))
+        arms = (receipts(tasks, [float(passes(task.input, each)) for task in tasks]) for each in ("base", name))
+        return of_receipts(tasks, *arms)
 
     manifest = handle.run.manifest
     validation, held = handle.run.tasks(manifest.validation), handle.run.tasks(manifest.holdout)

@@ -7,7 +7,8 @@ bench = runs.bench
 
 
 async def opened(bench, name="run", namespace="default"):
-    return list(await holdout_view.compared(namespace, name, bench.world.records, bench.world.store, bench.world.runs))
+    world = bench.world
+    return [each async for each in await holdout_view.compared(namespace, name, world.records, world.store, world.runs)]
 
 
 def looks(handle):

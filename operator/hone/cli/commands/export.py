@@ -150,7 +150,7 @@ async def _rendered(backend: Backend, obj: Object, form: Format, deidentify: boo
         with tempfile.TemporaryFile() as scratch:
             async with _fetched(backend, obj, deidentify, scratch) as bundle:
                 if form == "csv":
-                    return formats.spreadsheet(compare(bundle.run(Adapters({}, {}, {}, {}))))
+                    return formats.spreadsheet(list(compare(bundle.run(Adapters({}, {}, {}, {})))))
                 claim = bundle.claim
         summary = (
             summarize_run(claim, None) if isinstance(claim, RunResult) else summarize(bundle.name, claim, None, "")
@@ -159,7 +159,7 @@ async def _rendered(backend: Backend, obj: Object, form: Format, deidentify: boo
         verification = await backend.call(operations.VERIFY, name)
         verification.require()
         if form == "csv":
-            tasks = await backend.call(operations.OPEN_TASKS, name)
+            tasks = [each async for each in await backend.call(operations.OPEN_TASKS, name)]
             options.note(_OPENED if tasks else _NONE_RAN)
             return formats.spreadsheet(tasks)
         if verification.result:

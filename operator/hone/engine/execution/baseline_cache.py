@@ -1,13 +1,13 @@
 """The baseline cache: results of the baseline that a later run, in the very same environment, need not pay for."""
 
 import asyncio
+from collections import defaultdict
 
 from hone.engine.execution import health
 from hone.engine.runtime.run import Run
 from hone.measure.manifest import Manifest
 from hone.measure.receipts import Receipt, Step
 from hone.ports.store import Trial
-from hone.tasks.task import Task
 from hone.wire import limits
 from hone.wire.canonical import fingerprint
 
@@ -98,10 +98,8 @@ def _results(run: Run) -> dict[str, str]:
     """
     manifest, room = run.manifest, _BYTES_A_PHASE
     final = run.state.phase == "holdout"
-    results: dict[str, str] = {}
-    phases = [each for each in reversed(_phases(run)) if (each == "final") == final]
-    contents = {task.id: fingerprint(task.encode()) for task in map(Task.decode, run.store.tasks())} if phases else {}
-    for phase in phases:
+    chosen: dict[str, list[tuple[Step, int, str]]] = defaultdict(list)
+    for phase in (each for each in reversed(_phases(run)) if (each == "final") == final):
         for body in run.store.receipts(phase, manifest.base_digest):
             receipt = Receipt.model_validate_json(body)
             if final and _may_be_transient(run, receipt):
@@ -109,8 +107,11 @@ def _results(run: Run) -> dict[str, str]:
             kept = _cached(receipt) if receipt.calls or receipt.stderr else body
             scores = [receipt.score, *(mark.score for mark in receipt.criteria.values())]
             if None not in scores and not receipt.reused and (room := room - len(kept)) >= 0:
-                results[_key(manifest, phase, contents[receipt.task], receipt.seed)] = kept
-    return results
+                chosen[receipt.task].append((phase, receipt.seed, kept))
+    contents = {task.id: fingerprint(task.encode()) for task in (run.tasks() if chosen else ()) if task.id in chosen}
+    return {
+        _key(manifest, phase, contents[task], seed): kept for task, own in chosen.items() for phase, seed, kept in own
+    }
 
 
 def _cached(receipt: Receipt) -> str:

@@ -6,7 +6,8 @@ from hone.api.errors import quote
 from hone.api.reasons import Reason, Why
 from hone.engine.runtime.run import Run
 from hone.engine.runtime.state import ProgramHealth, RunState
-from hone.measure.receipts import Arm, Failure
+from hone.measure.arm import Arm
+from hone.measure.receipts import Failure
 from hone.ports.store import Trial
 
 _CRASHES_TO_STOP = 20

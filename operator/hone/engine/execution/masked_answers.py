@@ -156,9 +156,9 @@ def quoted(receipt: Receipt, expected: Json) -> str | None:
     return text
 
 
-def for_generator(run: Run, receipt: Receipt) -> str | None:
+def for_generator(run: Run, number: int, receipt: Receipt) -> str | None:
     """Return a training task's output for a generator, unmasked enough that a right answer does not look wrong."""
-    return quoted(receipt, run.task(run.training_numbers[receipt.task]).expected) if receipt.masked else receipt.output
+    return quoted(receipt, run.task(number).expected) if receipt.masked else receipt.output
 
 
 def differing(run: Run, receipt: Receipt, task: Task) -> Iterator[tuple[str, float | None, float]]:

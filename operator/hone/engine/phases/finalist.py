@@ -18,15 +18,15 @@ from hone.engine.runtime.state import CandidateRecord, ProgramHealth
 from hone.engine.search import message_screening, rejections, validation_rounds
 from hone.engine.search.generator_api import stopped_by
 from hone.measure import criteria, racing
+from hone.measure.arm import Arm
 from hone.measure.leak import leak_gate
-from hone.measure.receipts import Arm
 from hone.measure.selection import left_behind, validation_gate
+from hone.measure.table import Tasks
 from hone.measure.usage import RESOURCES, mean_use
 from hone.ports.executor import Executor
 from hone.ports.records import Reader
 from hone.profiles.checks import gate
 from hone.profiles.profile import Profile
-from hone.tasks.task import Task
 
 
 async def close_search(run: Run, executor: Executor) -> None:
@@ -85,24 +85,25 @@ async def choose(run: Run, records: Reader) -> None:
     base = gate("base", None if same else moved, "The target was unchanged when the search closed.")
     await baseline_cache.remember(run)
     message_screening.forget(run)
-    tasks = await asyncio.to_thread(run.tasks)
     for record in _measuring(candidates):
         # Its change may have been rejected since it was submitted.
         if rejected := rejections.gate(run, record.digest):
             _meet(record, rejected)
-    finalist = await asyncio.to_thread(_finalist, run, _measuring(candidates), base, tasks)
-    held = looks.with_copies(run, (tasks[number].key for number in manifest.holdout))
-    units = len({tasks[number].unit for number in manifest.holdout})
+    finalist = await asyncio.to_thread(_finalist, run, _measuring(candidates), base)
+    why_none = None if finalist else await asyncio.to_thread(without_finalist, run, candidates)
+    held, tasks = await looks.held_keys(run), await asyncio.to_thread(Tasks.of, run.tasks())
+    units = len(tasks[: len(manifest.holdout)].units)
     # Synced, because a look that a power cut forgot would be a free one.
     with run.transaction(synced=True) as state:
-        look = 1 + max(run.store.looks.counted(held, manifest.target.uid).values(), default=0)
+        look = looks.next_look(run, held)
         look += looks.rivals(run.store.looks, manifest.base_digest, finalist.digest, held) if finalist else 0
         if broken := health.broken(state):
             run.end("failed", broken)
         elif not same:
             run.end("failed", Why("TargetChanged", moved))
         elif finalist is None:
-            run.end(*without_finalist(run, candidates))
+            assert why_none
+            run.end(*why_none)
         elif worn := looks.refusal(manifest, look, units):
             run.end("needs-measurement", Why("TasksWornOut", worn))
         else:
@@ -149,11 +150,11 @@ def _rank(run: Run, records: list[CandidateRecord]) -> list[tuple[CandidateRecor
     return [(by_digest[each], criteria.objection(manifest, whole[each])) for each in passing]
 
 
-def _use(arm: Arm, tasks: Sequence[Task], repeats: Sequence[int]) -> MeanUse:
+def _use(arm: Arm, tasks: Tasks, repeats: Sequence[int]) -> MeanUse:
     return MeanUse(**{each: mean_use(arm, tasks, repeats, each) for each in RESOURCES})
 
 
-def _finalist(run: Run, records: list[CandidateRecord], base: Gate, tasks: Sequence[Task]) -> CandidateRecord | None:
+def _finalist(run: Run, records: list[CandidateRecord], base: Gate) -> CandidateRecord | None:
     finalist, documents = None, [each["text"] for each in run.documents]
     ranked, sent_back = _rank(run, [record for record in records if _meet(record, base)]), run.manifest.sent_back
     for record, objection in sorted(ranked, key=lambda each: each[0].digest == sent_back):
@@ -167,7 +168,7 @@ def _finalist(run: Run, records: list[CandidateRecord], base: Gate, tasks: Seque
             ours, theirs = (each.status.measurements.validation for each in (record, finalist))
             if ours and theirs and ours.delta == theirs.delta and not run.manifest.objective.resource:
                 record.status.reason += " The gains were equal, and a tie goes to the smaller change."
-        elif _meet(record, leak_gate(run.baseline, run.profile(record.digest), tasks, documents)):
+        elif _meet(record, leak_gate(run.baseline, run.profile(record.digest), run.tasks(), documents)):
             finalist = record
     return finalist
 

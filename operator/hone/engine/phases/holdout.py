@@ -1,7 +1,9 @@
 """Moves the final measurement on, gives its result, and seals the Proposal if it earns one."""
 
 import asyncio
-from itertools import product
+from collections.abc import Iterable
+
+import numpy as np
 
 from hone.api import names
 from hone.api.base import Gate
@@ -15,17 +17,21 @@ from hone.engine.execution import baseline_cache, health, judging
 from hone.engine.phases import arms, replay
 from hone.engine.proof import looks
 from hone.engine.proof.assessment import Assessment, assess, evaluate, final_arms
+from hone.engine.runtime.planning import unplanned
 from hone.engine.runtime.run import Run
 from hone.engine.runtime.state import CandidateRecord
 from hone.engine.search.generator_api import stopped_by
 from hone.measure import stopping
+from hone.measure.arm import tally
 from hone.measure.comparison import points
 from hone.measure.copying import copying_warnings
 from hone.measure.evaluation import describe_evaluation
 from hone.measure.figures import reported
+from hone.measure.table import Tasks
 from hone.measure.verdict import describe_fall, describe_result
 from hone.profiles.diff import summarize, unified
-from hone.tasks.task import SAFETY
+from hone.tasks.keys import Keys
+from hone.tasks.task import SAFETY, Task
 from hone.wire.canonical import canonical
 
 _SENT_BACK = "This is the change that a reviewer sent back: no other candidate passed validation."
@@ -34,8 +40,8 @@ _REUSED = "The agent is declared deterministic, so for the baseline an earlier r
 
 
 def _stops(run: Run, finalist: str) -> bool:
-    manifest, tasks = run.manifest.at_look(run.state.looks), run.tasks()
-    recorded = run.arms(None if any(SAFETY in task.tags for task in tasks) else "final")
+    manifest, tasks = run.manifest.at_look(run.state.looks), Tasks.of(run.tasks())
+    recorded = tally(run.receipts(None if tasks.tagged(SAFETY).any() else "final"), tasks)
     so_far = final_arms(run, recorded, finalist, tasks).on(tasks[: manifest.stages[run.state.stage].tasks])
     return stopping.ends(manifest, so_far, tasks)
 
@@ -49,7 +55,7 @@ async def go_on(run: Run) -> None:
         with run.transaction() as state:
             state.stage += 1
             done, wanted = (stage.tasks for stage in manifest.stages[state.stage - 1 : state.stage + 1])
-            arms.plan(run, product(range(done, wanted), manifest.repeats))
+            arms.plan(run, np.arange(done, wanted, dtype=np.int32), manifest.repeats)
         # Protected tasks may have been the whole of it.
         run.wake()
     elif judging.calibrated(run) or manifest.proves:
@@ -57,21 +63,30 @@ async def go_on(run: Run) -> None:
 
 
 async def _begin(run: Run) -> None:
-    tasks, piloted = await asyncio.to_thread(run.tasks), bool(run.trials.known("final", run.manifest.base_digest))
+    tasks, piloted = (
+        await asyncio.to_thread(Tasks.of, run.tasks()),
+        bool(run.trials.known("final", run.manifest.base_digest)),
+    )
     repeats = await asyncio.to_thread(arms.repeats, run, tasks) if piloted else None
+    keys = await _keys(() if run.manifest.proves else run.tasks())
     with run.transaction(synced=True) as state:
         if broken := health.broken(state):
             return run.end("failed", broken)
         state.repeats = repeats
         if not run.manifest.proves:
-            looks.note_profiles(run, {task.key for task in tasks})
+            looks.note_profiles(run, keys)
         arms.begin(run, tasks)
     return None
 
 
+async def _keys(tasks: Iterable[Task]) -> Keys:
+    return await asyncio.to_thread(Keys, (task.key for task in tasks))
+
+
 async def _conclude_evaluation(run: Run) -> None:
     result = await asyncio.to_thread(evaluate, run)
-    measured = (await asyncio.to_thread(run.arms, "final")).values() if run.manifest.scores_tool_calls else ()
+    receipts = run.receipts("final") if run.manifest.scores_tool_calls else ()
+    measured = (await asyncio.to_thread(tally, receipts, Tasks.of([]))).values()
     with run.transaction(synced=True) as state:
         if broken := health.broken(state) or health.mute(state) or health.blind(run, measured):
             run.end("failed", broken)
@@ -97,6 +112,7 @@ async def _conclude(run: Run, finalist: str) -> None:
     proposed = result.verdict.outcome == "proposed"
     sealed = await asyncio.to_thread(_sealed, run, record, result) if record and proposed else None
     replayed = await asyncio.to_thread(replay.figures, manifest, result.held) if manifest.replays else None
+    suspects = await _keys(result.verdict.suspects or ())
     with run.transaction(synced=True) as state:
         if broken := health.broken(state) or health.mute(state) or blind:
             run.end("failed", broken)
@@ -104,8 +120,8 @@ async def _conclude(run: Run, finalist: str) -> None:
             state.comparison, state.replayed = result.comparison, replayed
             state.proposal = run.store.put_blob(canonical(sealed.dump())) if sealed else None
             run.end(*_ending(run, result))
-        if manifest.differs_in_profile_alone:
-            run.store.looks.suspect([task.key for task in result.verdict.suspects], manifest.target.uid)
+        for batch in suspects.batches() if manifest.differs_in_profile_alone else ():
+            run.store.looks.suspect(batch, manifest.target.uid)
         if record:
             if state.proposal:
                 record.status.stage = "proposed"
@@ -116,15 +132,19 @@ async def _conclude(run: Run, finalist: str) -> None:
 
 def _plans_more(run: Run, result: Assessment) -> bool:
     """Queue the trials that a gate wants in order to decide, and say whether there were any that the run can pay."""
-    if not (lacking := _lacking(run, result)):
+    if (wanted := result.verdict.wanted) is None:
         return False
-    asking, needed = result.verdict.asking, len(lacking) * 2
+    numbers = np.unique(wanted.tasks.numbers)
+    lacking = sum(1 for _ in unplanned(run, "final", run.state.finalist or "", numbers.data, wanted.repeats))
+    if not lacking:
+        return False
+    asking, needed = result.verdict.asking, lacking * 2
     if asking and needed > execution_budget.available(run):
         asking.message += f" The next repeats need {needed:,} executions, which the budget lacks. {_NEW_RUN}"
         return False
     with run.transaction() as state:
         state.confirming = True
-        arms.plan(run, lacking)
+        arms.plan(run, numbers, wanted.repeats)
     return True
 
 
@@ -159,15 +179,6 @@ def _ending(run: Run, result: Assessment) -> tuple[RunOutcome, Why]:
     return "observed", Why("Observed", bad_news + fell + state.comparison.message)
 
 
-def _lacking(run: Run, result: Assessment) -> list[tuple[int, int]]:
-    """The trials that a gate wants in order to decide, and that have not been run."""
-    if (wanted := result.verdict.wanted) is None:
-        return []
-    ids, known = {task.id for task in wanted.tasks}, run.trials.known("final", run.state.finalist or "")
-    numbers = [number for number, task in enumerate(result.tasks) if task.id in ids]
-    return [pair for pair in product(numbers, wanted.repeats) if pair not in known]
-
-
 def _sealed(run: Run, record: CandidateRecord, result: Assessment) -> Sealed:
     manifest, changed = run.manifest, run.profile(record.digest)
     again = [_SENT_BACK] if record.digest == manifest.sent_back else []
@@ -191,7 +202,7 @@ def _sealed(run: Run, record: CandidateRecord, result: Assessment) -> Sealed:
         changes=summarize(run.baseline, changed, run.policy.surfaces),
         diff=cut(unified(run.baseline, changed), DIFF_LENGTH),
         gates=record.status.gates,
-        warnings=[*again, *copying_warnings(run.baseline, changed, run.policy.surfaces, result.tasks)][:10],
+        warnings=[*again, *copying_warnings(run.baseline, changed, run.policy.surfaces, run.tasks())][:10],
         evidence=result.figures,
         activation=manifest.activation,
         restart=manifest.restart,

@@ -2,7 +2,7 @@
 
 import difflib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from hone.api.errors import count, quote
 from hone.api.reasons import Why
@@ -10,6 +10,7 @@ from hone.api.run import RunOutcome
 from hone.engine.execution import health
 from hone.engine.runtime.run import Run
 from hone.engine.runtime.state import CandidateRecord
+from hone.measure.receipts import Receipt
 from hone.wire.canonical import as_text
 
 
@@ -55,20 +56,22 @@ def _cause(run: Run, record: CandidateRecord) -> str | None:
     if score is None:
         return None
     scores = f"It scored {score.candidate:.0%}, and the baseline {score.baseline:.0%}."
-    receipts = [each for each in run.receipts("validation", record.digest) if each.score is not None]
-    failures = [each.failure for each in receipts if each.failure]
-    if 2 * len(failures) > len(receipts):
-        kind = Counter(each.kind for each in failures).most_common(1)[0][0]
-        first = next(each for each in failures if each.kind == kind)
+
+    def receipts() -> Iterator[Receipt]:
+        return (each for each in run.receipts("validation", record.digest) if each.score is not None)
+
+    kinds = Counter(each.failure.kind if each.failure else None for each in receipts())
+    executions = kinds.total()
+    if 2 * (failures := executions - kinds.pop(None, 0)) > executions:
+        kind = kinds.most_common(1)[0][0]
+        first = next(each.failure for each in receipts() if each.failure and each.failure.kind == kind)
         stderr = f"\nThe end of its stderr:\n{first.stderr.rstrip()}" if first.stderr.strip() else ""
-        return (
-            f"{scores} It failed in {len(failures):,} of {count(len(receipts), 'execution')}. {first.message}{stderr}"
-        )
+        return f"{scores} It failed in {failures:,} of {count(executions, 'execution')}. {first.message}{stderr}"
     if score.baseline == 1 and not run.manifest.objective.resource:
         return "The baseline already gets every validation task right. Add harder tasks."
-    if score.baseline == score.candidate == 0 and (log := next(filter(None, (r.test_log for r in receipts)), None)):
+    if score.baseline == score.candidate == 0 and (log := next(filter(None, (r.test_log for r in receipts())), None)):
         return f"No hidden test passed at all. Check the scorer. For one task it printed:\n{log}"
-    answered = next((each for each in receipts if each.output), None)
+    answered = next((each for each in receipts() if each.output), None)
     if score.baseline == score.candidate == 0 and answered:
         expected = next(task.expected for task in run.tasks(run.manifest.validation) if task.id == answered.task)
         beside = "" if expected is None else f" where {quote(as_text(expected), 120)} was expected"

@@ -1,4 +1,4 @@
-"""Reads and verifies a bundle, which may be anyone's file. Nothing in it is unpacked to disk or run."""
+"""Reads and verifies a bundle, which may be anyone's file. Nothing in it is run, or unpacked under a name."""
 
 import contextlib
 import hashlib

@@ -5,9 +5,11 @@ until it is named here; only parts with no free text are copied whole. Names bec
 since a short text can be guessed from its hash.
 """
 
-from collections import Counter
+import zlib
 from collections.abc import Iterable, Iterator
 from typing import TypeVar
+
+import numpy as np
 
 from hone.api import names
 from hone.api.agent import Agent
@@ -25,15 +27,18 @@ from hone.engine.proof import bundle_write
 from hone.engine.proof.assessment import assess, evaluate, receipts_of
 from hone.engine.proof.safe_words import FAILURES, GATES, OTHER, built_in, kept
 from hone.engine.proof.verify import Claim, sealed_manifest
-from hone.engine.runtime.memory import CompressedLines
-from hone.engine.runtime.run import Run
+from hone.engine.runtime.run import Damaged, Run
 from hone.engine.runtime.state import RunState
-from hone.measure.figures import LABEL_TASKS, labels_of
+from hone.io.spill import Spill, blocks
+from hone.measure.arrays import Groups
+from hone.measure.figures import LABEL_TASKS
 from hone.measure.manifest import BudgetPlan, Manifest, SealedComparison, SealedCriterion, SealedModel
 from hone.measure.receipts import Failure, Mark, Receipt
+from hone.measure.table import Tasks
 from hone.ports.adapters import Adapters
 from hone.profiles.surfaces import DEFAULT_GLOBS
 from hone.tasks.task import SAFETY, Task
+from hone.wire import limits
 from hone.wire.canonical import canonical, digest, digest_lines
 
 M = TypeVar("M", bound=Model)
@@ -48,12 +53,18 @@ _UNTRACED = "Its spans gave no trajectory."
 class _Serials:
     """Replaces names with serial numbers, counting each kind of name in the order met."""
 
-    def __init__(self) -> None:
+    def __init__(self, tasks: Tasks) -> None:
+        self.tasks = tasks
         self._kinds: dict[str, dict[str, int]] = {}
 
     def of(self, kind: str, name: str) -> str:
         known = self._kinds.setdefault(kind, {})
         return f"{kind}-{known.setdefault(name, len(known) + 1)}"
+
+    def task(self, name: str) -> str:
+        if (number := self.tasks.number_of(name)) is None:
+            raise Damaged("A record names a task that the run does not have.")
+        return f"task-{number + 1}"
 
     def profile(self, real: str) -> str:
         return digest(self.of("profile", real).encode())
@@ -71,10 +82,12 @@ class _Serials:
 
 def deidentified(claim: Claim, run: Run, adapters: Adapters) -> bundle_write.Bundle:
     """Build the deidentified bundle of a run whose claim verifies. It is thread-safe."""
-    serials = _Serials()
+    serials = _Serials(Tasks.of(run.tasks()))
     for criterion in _criteria(run):
         serials.criterion(criterion)
     stored = _stored(run, serials)
+    # The twin reads a table of its own.
+    serials.tasks = Tasks.of([])
     twin = stored.run(adapters)
     if isinstance(claim, RunResult):
         name, head = NAME, {bundle_write.RESULT: canonical(_result(claim, twin, serials).dump())}
@@ -92,31 +105,39 @@ def _criteria(run: Run) -> list[str]:
 
 
 def _stored(run: Run, serials: _Serials) -> bundle_write.Stored:
-    tasks = CompressedLines(task.encode() for task in _tasks(run, serials))
+    tasks = _packed(task.encode() for task in _tasks(run, serials))
     # As it was sealed, since the twin applies the chosen repeats to it as the run did.
-    manifest = _manifest(sealed_manifest(run), digest_lines(tasks), serials)
+    manifest = _manifest(sealed_manifest(run), digest_lines(tasks()), serials)
     files = {bundle_write.MANIFEST: canonical(manifest.model_dump(mode="json"))}
     sealed, real = digest(files[bundle_write.MANIFEST]), run.state
-    receipts = CompressedLines(
+    receipts = _packed(
         _receipt(each, sealed, serials).model_dump_json(exclude_defaults=True) for each in run.receipts()
     )
     finalist = real.finalist and serials.profile(real.finalist)
     state = RunState(manifest=sealed, budget=manifest.budget, finalist=finalist, looks=real.looks, repeats=real.repeats)
-    return bundle_write.Stored(state, files, tasks.__iter__, receipts.__iter__)
+    return bundle_write.Stored(state, files, tasks, receipts)
+
+
+def _packed(lines: Iterable[str]) -> bundle_write.Lines:
+    """Put lines away, compressed, to be read any number of times."""
+    packs = Spill(zlib.compress(b"\n".join(each), 1) for each in blocks(map(str.encode, lines), limits.MIB // 4))
+    return lambda: (line for pack in packs for line in zlib.decompress(pack).decode().split("\n"))
 
 
 def _tasks(run: Run, serials: _Serials) -> Iterator[Task]:
-    held = map(Task.decode, run.store.tasks(run.manifest.holdout))
-    shared = Counter(digest(label.encode()) for task in held for label in labels_of(task))
-    for task in map(Task.decode, run.store.tasks()):
-        labels = [digest(label.encode()) for label in labels_of(task)]
+    codes, labels = serials.tasks.label_codes, np.zeros(len(serials.tasks), np.int32)
+    held = np.bincount(codes[: len(run.manifest.holdout)] + 1, minlength=len(codes) + 1)
+    shared = (codes >= 0) & (held[codes + 1] >= LABEL_TASKS)
+    labels[shared] = Groups(codes[shared]).numbers + 1
+    units = Groups(serials.tasks.unit_codes).numbers + 1
+    for number, (task, label, unit) in enumerate(zip(run.tasks(), labels.data, units.data, strict=True), 1):
         yield Task(
-            id=serials.of("task", task.id),
+            id=f"task-{number}",
             input=None,
-            expected=next((serials.of("label", each) for each in labels if shared[each] >= LABEL_TASKS), None),
+            expected=f"label-{label}" if label else None,
             tags=[serials.tag(each) for each in task.tags],
             split=task.split,
-            unit=serials.of("unit", task.unit),
+            unit=f"unit-{unit}",
             key="",
             usual=task.usual,
             seen=task.seen,
@@ -159,7 +180,7 @@ def _manifest(real: Manifest, tasks_digest: str, serials: _Serials) -> Manifest:
         plan=BudgetPlan(validation_tasks=real.plan.validation_tasks, reserve=real.plan.reserve, generators=[]),
         activation=_without_canary(real.activation),
         early_stages=real.early_stages,
-        suspects=[serials.of("task", each) for each in real.suspects],
+        suspects=[serials.task(each) for each in real.suspects],
         processes=real.processes,
         models=[_model(each, serials) for each in real.models],
         objective=real.objective,
@@ -169,7 +190,7 @@ def _manifest(real: Manifest, tasks_digest: str, serials: _Serials) -> Manifest:
         compares=real.compares and _compared(real.compares, serials, real.shares_image),
         pooled=real.pooled,
         chooses_repeats=real.chooses_repeats,
-        opened={serials.of("task", name): each for name, each in real.opened.items()},
+        opened={serials.task(name): each for name, each in real.opened.items()},
     )
 
 
@@ -221,7 +242,7 @@ def _receipt(real: Receipt, manifest: str, serials: _Serials) -> Receipt:
         manifest=manifest,
         phase=real.phase,
         profile=serials.profile(real.profile),
-        task=serials.of("task", real.task),
+        task=serials.task(real.task),
         repeat=real.repeat,
         attempt=real.attempt,
         # The real one is a hash of the task's id.

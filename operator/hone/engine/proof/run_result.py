@@ -10,6 +10,7 @@ from hone.api.figures import Agreement
 from hone.api.result import RunResult, Tried
 from hone.api.run import RunStatus
 from hone.engine.proof.assessment import assess, evaluate, on_validation, receipts_of
+from hone.engine.runtime.measurements import measurements
 from hone.engine.runtime.run import Run
 from hone.measure.figures import reported
 from hone.measure.selection import validation_gate
@@ -91,8 +92,7 @@ def differences(result: RunResult, run: Run, agreement: Agreement | None) -> Ite
 
 
 def _of_the_search(result: RunResult, run: Run) -> Iterator[str]:
-    manifest, arms = run.manifest, run.arms("validation")
-    tasks = run.tasks(manifest.validation)
+    manifest, (tasks, arms) = run.manifest, measurements(run, "validation")
     for each in result.candidates:
         if each.holdout and each.digest != result.finalist:
             yield "The result of a candidate that was not the finalist"

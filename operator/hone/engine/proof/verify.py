@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from pydantic import ValidationError
@@ -22,8 +22,10 @@ from hone.engine.proof import run_result
 from hone.engine.proof.assessment import assess, receipts_of
 from hone.engine.runtime.registry import Runs
 from hone.engine.runtime.run import Damaged, Run
+from hone.io.spill import Spill
 from hone.measure.manifest import Manifest
 from hone.measure.receipts import Receipt
+from hone.measure.text_index import TextIndex
 from hone.ports.records import Reader
 from hone.profiles.diff import summarize, unified
 from hone.tasks.task import Task
@@ -168,8 +170,7 @@ def _wrong_diff(sealed: Sealed, manifest: Manifest, run: Run) -> str | None:
 
 def _scores(run: Run) -> tuple[str | None, str]:
     """Score each output again. Return the first wrong score, and what to say if there is none."""
-    # Scorers read no files, which can be most of a task's size.
-    tasks = {task.id: replace(task, workspace="", tests="", state=None) for task in map(Task.decode, run.store.tasks())}
+    task_named = _by_id(run)
     scored = unchecked = 0
     for receipt in run.receipts():
         if receipt.score is None and not receipt.criteria:
@@ -178,7 +179,7 @@ def _scores(run: Run) -> tuple[str | None, str]:
         if _rests_on_a_secret(run, receipt):
             unchecked += 1
             continue
-        for criterion, right, recorded in masked_answers.differing(run, receipt, tasks[receipt.task]):
+        for criterion, right, recorded in masked_answers.differing(run, receipt, task_named(receipt.task)):
             on = f" on the criterion {quote(criterion)}" if criterion else ""
             return f"The output for task {quote(receipt.task)} scores {right}{on}, not {recorded}.", ""
     if not unchecked:
@@ -187,6 +188,23 @@ def _scores(run: Run) -> tuple[str | None, str]:
         f"{unchecked:,} of {count(scored, 'score')} could not be computed again, for want of a Secret's value that "
         "is masked. Every other output gives its recorded score again."
     )
+
+
+def _by_id(run: Run) -> Callable[[str], Task]:
+    """Copy the tasks to a temporary file, since receipts come in another order and a bundle cannot seek."""
+    ids, lines = TextIndex(), Spill()
+    for line in run.store.tasks():
+        ids.add((task := Task.decode(line)).id)
+        # Scorers read no files, which can be most of a task's size.
+        bulky = task.workspace or task.tests or task.state is not None
+        lines.append((replace(task, workspace="", tests="", state=None).encode() if bulky else line).encode())
+
+    def named(name: str) -> Task:
+        if (number := ids.find(name)) is None:
+            raise KeyError(name)
+        return Task.decode(lines[number])
+
+    return named
 
 
 def _rests_on_a_secret(run: Run, receipt: Receipt) -> bool:

@@ -3,18 +3,24 @@
 import asyncio
 import contextlib
 from dataclasses import dataclass
+from itertools import chain
 from typing import NamedTuple
+
+import numpy as np
 
 from hone.api.errors import count
 from hone.api.schedule import Reference, Trend
-from hone.engine.runtime.memory import gc_paused
+from hone.engine.runtime.measurements import measurements
 from hone.engine.runtime.registry import Runs
 from hone.engine.runtime.run import Damaged, Run
 from hone.engine.schedules.children import Child
 from hone.measure import decline
+from hone.measure.arm import Arm
+from hone.measure.arrays import total, where
 from hone.measure.comparison import Comparison, points
 from hone.measure.manifest import Manifest
-from hone.measure.receipts import Arm
+from hone.measure.table import Tasks
+from hone.measure.text_index import TextIndex
 from hone.tasks.task import Task
 from hone.wire.canonical import fingerprint
 
@@ -31,16 +37,17 @@ _VERDICTS = {
 @dataclass(frozen=True)
 class _Measured:
     manifest: Manifest
-    tasks: list[Task]
+    tasks: Tasks
     arm: Arm
 
     @classmethod
     def of(cls, run: Run) -> "_Measured":
-        return cls(run.manifest, run.tasks(), run.arms("final")["final", run.manifest.base_digest])
+        tasks, arms = measurements(run, "final")
+        return cls(run.manifest, tasks, arms["final", run.manifest.base_digest])
 
     @property
     def missing(self) -> float:
-        return sum(not self.arm.complete(task.id, self.manifest.repeats) for task in self.tasks) / len(self.tasks)
+        return total(~self.arm.complete(self.tasks, self.manifest.repeats)) / len(self.tasks)
 
 
 class _Check(NamedTuple):
@@ -90,21 +97,28 @@ def _set_result(trend: Trend, result: decline.Decline | None, reference: str) ->
         trend.regression = None
 
 
-@gc_paused()
 def _check(reference: Run, run: Run, number: int) -> _Check | None:
     """Compare the runs, or return None if they did not measure the same agent in the same way. It is thread-safe."""
     if _subject(reference.manifest) != _subject(run.manifest):
         return None
     then, now = _Measured.of(reference), _Measured.of(run)
-    earlier, repeats, before = {_content(task): task.id for task in then.tasks}, now.manifest.repeats, Arm()
-    # Ids can change from one run to the next, so tasks are paired by what they ask and expect.
-    pairs = {task.id: known for task in now.tasks if (known := earlier.pop(_content(task), None)) is not None}
-    for task, known in pairs.items():
-        before.attempts |= zip(((task, repeat) for repeat in repeats), then.arm.of(known, repeats), strict=True)
+    known, pairs = _paired(then.tasks, now.tasks)
+    before, repeats = then.arm.renumbered(known, pairs), now.manifest.repeats
     method = now.manifest.method if then.manifest.method == now.manifest.method else "betting"
     result = decline.compare(now.manifest, Comparison(now.tasks, before, now.arm, repeats), pairs, method, number)
     outgrown = 2 * len(pairs) < len(now.tasks) or then.missing > max(_MOST_MISSING, now.missing)
     return _Check(result, len(pairs), outgrown)
+
+
+def _paired(earlier: Tasks, later: Tasks) -> tuple[Tasks, Tasks]:
+    """Pair tasks by what they ask and expect, since ids can change from one run to the next.
+
+    Of tasks that are alike, the last of the earlier run goes with the first of the later.
+    """
+    firsts = TextIndex(map(_content, chain(later, earlier))).firsts()[len(later) :]
+    partners, matched = np.full(len(later), -1, np.int32), where(firsts < len(later))
+    np.maximum.at(partners, firsts[matched], matched)
+    return earlier[partners[partners >= 0]], later[partners >= 0]
 
 
 def _content(task: Task) -> str:

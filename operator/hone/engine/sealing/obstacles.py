@@ -12,10 +12,11 @@ from hone.engine.proof import looks
 from hone.engine.runtime.state import Amount
 from hone.engine.sealing import execution_plan, task_selection, trace_findings
 from hone.measure import criteria
+from hone.measure.arm import Arm
 from hone.measure.comparison import Comparison
 from hone.measure.manifest import Manifest
 from hone.measure.power import least_units, units_for_gain
-from hone.measure.receipts import Arm
+from hone.measure.table import Tasks
 from hone.tasks.task import Task
 
 _USEFUL_GAIN = 0.10
@@ -93,7 +94,9 @@ def _too_few_tasks(manifest: Manifest, spec: RunSpec, tasks: Sequence[Task], loo
 
 
 def _criterion_cannot_pass(manifest: Manifest, tasks: Sequence[Task], look: int) -> Obstacle | None:
-    held = Comparison(tasks[: manifest.splits.holdout], Arm(), Arm(), manifest.repeats)
+    if not manifest.criteria:
+        return None
+    held = Comparison(Tasks.of(tasks[: manifest.splits.holdout]), Arm(), Arm(), manifest.repeats)
     for each in criteria.measured(manifest, held):
         within = manifest.at_look(look).gates.model_copy(update={"min_gain": -(each.margin or 0)})
         least, why = each.least_units, "a drop could show only on {} or more. Make it strict, or add"
@@ -101,7 +104,7 @@ def _criterion_cannot_pass(manifest: Manifest, tasks: Sequence[Task], look: int)
             least, why = least_units(each.method, within), "its margin needs at least {}. Widen that, or add"
         elif each.strict:
             least, why = 1, "it needs at least {}. Add"
-        if (units := len(each.own.by_unit)) < least:
+        if (units := each.own.units) < least:
             have = f"The criterion {quote(each.name)} applies to {count(units, 'independent held-back task')}"
             return Obstacle("TooFewTasks", f"{have}, and {why.format(least)} tasks that it applies to.")
     return None

@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 
 from hone.api.base import MESSAGE_LENGTH, Gate
 from hone.api.candidate import CandidateSpec, CandidateStatus
@@ -20,8 +20,10 @@ from hone.engine.runtime.state import Amount, CandidateRecord
 from hone.engine.search import catalog_fetch, message_screening, observations, rejections, validation_rounds
 from hone.engine.targets import yardstick_summary
 from hone.measure import criteria
+from hone.measure.arm import Arm, tally
 from hone.measure.comparison import Comparison
-from hone.measure.receipts import Arm, Step, tally
+from hone.measure.receipts import Step
+from hone.measure.table import Tasks
 from hone.measure.usage import RESOURCES, mean_use
 from hone.ports.adapters import GeneratorFailed, NoAllowance
 from hone.ports.records import Reader
@@ -140,14 +142,13 @@ class GeneratorApi:
 
     async def evaluate(self, request: wire.Evaluate) -> wire.Evaluation:
         run, changes = self._run, Changes.parse(request.get("changes", {}), "changes")
-        if unknown := [task for task in request["tasks"] if task not in run.training_numbers]:
-            raise NotFound(f"{quote(unknown[0])} is not the id of a training task.")
+        numbers = await asyncio.to_thread(_training_numbers, run, request["tasks"])
         profile = run.baseline.apply(changes)
         if profile != run.baseline and (last := (await self._check(changes))[-1]).result != "passed":
             raise InvalidSpec(f"The changes fail the {last.name} gate. {last.message}")
         # The search may have closed while the request was read. A trial planned then would stay open for ever.
         self._require_open()
-        if pairs := [(run.training_numbers[task], 0) for task in dict.fromkeys(request["tasks"])]:
+        if pairs := [(number, 0) for number in numbers.values()]:
             cost = self._afford("train", profile, pairs)
             with run.transaction():
                 run.plan_trials(lanes.SEARCH, "train", profile.digest, self._claim("train", profile, pairs, cost))
@@ -155,9 +156,13 @@ class GeneratorApi:
                     baseline_cache.reuse(run)
         if not await self._until(lambda: not run.trials.any_open("train", profile.digest)):
             return wire.Evaluation(done=False, results=[])
-        wanted = set(request["tasks"])
-        last_of = {receipt.task: receipt for receipt in run.receipts("train", profile.digest) if receipt.task in wanted}
-        answers = [(last_of[task], masked_answers.for_generator(run, last_of[task])) for task in request["tasks"]]
+        last_of = await asyncio.to_thread(
+            lambda: {each.task: each for each in run.receipts("train", profile.digest) if each.task in numbers}
+        )
+        answers = [
+            (last_of[task], masked_answers.for_generator(run, numbers[task], last_of[task]))
+            for task in request["tasks"]
+        ]
         results = await asyncio.to_thread(lambda: [observations.of(run, *each) for each in answers])
         return wire.Evaluation(done=True, results=results)
 
@@ -200,21 +205,7 @@ class GeneratorApi:
                 validation_rounds.extend(run, record, len(run.manifest.validation))
         if not await self._until(lambda: not any(run.trials.any_open("validation", each) for each in (base, digest))):
             return wire.ValidationScores(done=False, baseline=[], candidate=[], usage={}, baselineUsage={})
-        tasks, repeats = run.tasks(run.manifest.validation), run.manifest.repeats
-
-        before, after = (tally(run.receipts("validation", each))["validation", each] for each in (base, digest))
-
-        def scores(arm: Arm) -> list[float | None]:
-            return [arm.mean(task.id, repeats, 0.0) if arm.complete(task.id, repeats) else None for task in tasks]
-
-        def use(arm: Arm) -> dict[str, float | None]:
-            return {resource: mean_use(arm, tasks, repeats, resource) for resource in RESOURCES}
-
-        result = wire.ValidationScores(
-            done=True, baseline=scores(before), candidate=scores(after), usage=use(after), baselineUsage=use(before)
-        )
-        against = await asyncio.to_thread(criteria.objection, run.manifest, Comparison(tasks, before, after, repeats))
-        return result | {"blocked": against.message} if against else result
+        return await asyncio.to_thread(_validation_scores, run, digest)
 
     async def ask(self, request: wire.Ask) -> wire.Answer | None:
         """Ask the generators' model. Return its answer, or None while it is still answering."""
@@ -348,6 +339,36 @@ class GeneratorApi:
             ),
             changed_bytes=sum(map(len, added_text(run.baseline, profile).values())),
         )
+
+
+def _training_numbers(run: Run, ids: Sequence[str]) -> dict[str, int]:
+    numbers = {}
+    for name in ids:
+        if (place := run.training_numbers.get(name)) is None:
+            raise NotFound(f"{quote(name)} is not the id of a training task.")
+        numbers[name] = place
+    return numbers
+
+
+def _validation_scores(run: Run, digest: str) -> wire.ValidationScores:
+    tasks, repeats = Tasks.of(run.tasks(run.manifest.validation)), run.manifest.repeats
+    before, after = (
+        tally(run.receipts("validation", each), tasks)["validation", each]
+        for each in (run.manifest.base_digest, digest)
+    )
+
+    def scores(arm: Arm) -> list[float | None]:
+        means, complete = arm.mean(tasks, repeats, 0.0).tolist(), arm.complete(tasks, repeats).tolist()
+        return [mean if known else None for mean, known in zip(means, complete, strict=True)]
+
+    def use(arm: Arm) -> dict[str, float | None]:
+        return {resource: mean_use(arm, tasks, repeats, resource) for resource in RESOURCES}
+
+    result = wire.ValidationScores(
+        done=True, baseline=scores(before), candidate=scores(after), usage=use(after), baselineUsage=use(before)
+    )
+    against = criteria.objection(run.manifest, Comparison(tasks, before, after, repeats))
+    return result | {"blocked": against.message} if against else result
 
 
 def _follows(run: Run, chosen: Collection[str]) -> wire.Follows | None:

@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 
 from hone.engine.execution import baseline_cache
 from hone.engine.runtime import lanes
+from hone.engine.runtime.measurements import measurements
+from hone.engine.runtime.planning import pairs
 from hone.engine.runtime.run import Run
 from hone.engine.runtime.state import CandidateRecord
 from hone.measure import criteria, racing
@@ -16,12 +18,12 @@ from hone.measure.selection import ranking
 def extend(run: Run, record: CandidateRecord, tasks: int) -> None:
     """Have the candidate and the baseline run so many validation tasks. Call it inside a transaction."""
     manifest, planned = run.manifest, run.state.planned
-    pairs = [(number, repeat) for number in manifest.validation[record.tasks : tasks] for repeat in manifest.repeats]
-    run.plan_trials(lanes.SEARCH, "validation", manifest.base_digest, pairs)
+    numbers = manifest.validation[record.tasks : tasks]
+    run.plan_trials(lanes.SEARCH, "validation", manifest.base_digest, list(pairs(numbers, manifest.repeats)))
     if run.state.planned > planned:
         baseline_cache.reuse(run)
-    run.plan_trials(lanes.SEARCH, "validation", record.digest, pairs)
-    run.state.generators[record.spec.generator].unspent -= len(pairs)
+    run.plan_trials(lanes.SEARCH, "validation", record.digest, list(pairs(numbers, manifest.repeats)))
+    run.state.generators[record.spec.generator].unspent -= len(numbers) * len(manifest.repeats)
     record.tasks = max(record.tasks, tasks)
     # Its resource does not show this, so nothing is published.
     run.store.put_document("candidate", record.digest, record.model_dump_json())
@@ -29,8 +31,8 @@ def extend(run: Run, record: CandidateRecord, tasks: int) -> None:
 
 def so_far(run: Run, records: Sequence[CandidateRecord]) -> dict[str, Comparison]:
     """Compare each candidate with the baseline on the tasks that it was given. It is thread-safe."""
-    manifest, arms = run.manifest, run.arms("validation")
-    tasks, baseline = run.tasks(manifest.validation), arms["validation", manifest.base_digest]
+    manifest, (tasks, arms) = run.manifest, measurements(run, "validation")
+    baseline = arms["validation", manifest.base_digest]
     return {
         each.digest: Comparison(tasks[: each.tasks], baseline, arms["validation", each.digest], manifest.repeats)
         for each in records

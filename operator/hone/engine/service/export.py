@@ -1,7 +1,7 @@
 """Exports a Proposal as a patch to commit, and any finished run as a bundle. Neither leaves unless it verifies."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator
 
 from hone.api import names
 from hone.api.errors import BadInput, NotApproved, Outdated, TryLater
@@ -14,6 +14,7 @@ from hone.engine.proof.verify import run_of
 from hone.engine.runtime.locks import Locks
 from hone.engine.runtime.registry import Runs
 from hone.engine.service import holdout_view, queries
+from hone.engine.service.threaded import from_thread
 from hone.engine.targets.write_journal import Journal, revert_key
 from hone.ports.adapters import Adapters
 from hone.ports.admission import Admission
@@ -77,9 +78,4 @@ async def zipped(
         else:
             contents = bundle_write.of_run(obj["metadata"]["name"], claim, run)
             await holdout_view.record(run, records)
-    return _from_thread(bundle_write.zipped(contents))
-
-
-async def _from_thread(pieces: Iterator[bytes]) -> AsyncIterator[bytes]:
-    while piece := await asyncio.to_thread(next, pieces, b""):
-        yield piece
+    return from_thread(bundle_write.zipped(contents), 1)

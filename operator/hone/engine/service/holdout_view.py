@@ -1,8 +1,9 @@
 """Shows a person all the held-back tasks of a finished run at once, and records that it did."""
 
 import asyncio
+import bisect
 import contextlib
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Iterator
 
 from hone.api import names
 from hone.api.errors import Corrupt, WrongState
@@ -12,9 +13,11 @@ from hone.engine.runtime.registry import Runs
 from hone.engine.runtime.run import Damaged, Run
 from hone.engine.service import task_results
 from hone.engine.service.queries import stored_run
+from hone.engine.service.threaded import from_thread
 from hone.ports.records import Records
 from hone.ports.store import Store
-from hone.tasks.task import Seen, Task
+from hone.tasks.keys import Keys
+from hone.tasks.task import Seen
 
 _CHARACTERS = 4000
 
@@ -43,14 +46,18 @@ async def record(run: Run, records: Records) -> None:
         if run.state.outcome in (None, "budget-exhausted"):
             raise WrongState(f'Run "{run.ref.name}" has not finished measuring on held-back tasks.')
         held = await looks.held_keys(run)
-        keys = await asyncio.to_thread(lambda: {task.key: task.home for task in _held_back(run)})
+        tasks = run.tasks(run.manifest.holdout)
+        keys = await asyncio.to_thread(Keys, (task.key for task in tasks))
+        at_home = () if run.manifest.proves else (task.key for task in tasks if task.home == "holdout")
+        worn = await asyncio.to_thread(Keys, at_home)
     with run.transaction(synced=True) as state:
         if run.manifest.proves and not state.openings:
             looks.take(run, held)
-        elif not run.manifest.proves:
-            seen = run.store.looks.seen(keys)
-            run.store.looks.count([key for key, home in keys.items() if home == "holdout" and key not in seen])
-        run.store.looks.see(dict.fromkeys(keys, Seen(picked=False)))
+        for batch in worn.batches():
+            seen = run.store.looks.seen(batch)
+            run.store.looks.count([key for key in batch if key not in seen])
+        for batch in keys.batches():
+            run.store.looks.see(dict.fromkeys(batch, Seen(picked=False)))
         state.openings += 1
     run.wake()
     await announce(run, records, "Its held-back tasks were opened, which wears them out.")
@@ -61,27 +68,21 @@ async def announce(run: Run, records: Records, message: str) -> None:
         await records.post_event(obj, "HeldBackOpened", message)
 
 
-async def compared(namespace: str, name: str, records: Records, store: Store, runs: Runs) -> list[Compared]:
+async def compared(namespace: str, name: str, records: Records, store: Store, runs: Runs) -> AsyncIterator[Compared]:
     """Open the held-back tasks of a run, or of the run that made a Proposal. If none ran, nothing is opened."""
     run = await stored_run(namespace, name, records, store, runs)
     with undamaged():
         if run.state.outcome not in (None, "budget-exhausted") and not was_measured(run):
-            return []
+            return from_thread(())
     await record(run, records)
-    return await asyncio.to_thread(compare, run)
+    return from_thread(compare(run))
 
 
-def _held_back(run: Run) -> Iterator[Task]:
-    return map(Task.decode, run.store.tasks(run.manifest.holdout))
-
-
-def compare(run: Run) -> list[Compared]:
+def compare(run: Run) -> Iterator[Compared]:
     """Pair the arms' answers to each held-back task that was run. It records nothing, and is safe in a thread."""
-    ran = task_results.results(run, run.state.finalist)
-    held = {each.id: each for each in ran if each.number in run.manifest.holdout}
-    answers = task_results.worst_answers(run, held.values(), _CHARACTERS)
-    return [
-        task_results.compared(run, held[task.id], task, answers, _CHARACTERS)
-        for task in _held_back(run)
-        if task.id in held
-    ]
+    ran, numbers = task_results.Results(run, run.state.finalist), run.manifest.holdout
+    held = ran.all[: bisect.bisect_left(ran.all, numbers.stop, key=lambda each: each.number)]
+    answers, tasks = task_results.Answers(run, ran, held, _CHARACTERS), enumerate(run.tasks(numbers))
+    for result in held:
+        task = next(task for number, task in tasks if number == result.number)
+        yield task_results.compared(run, result, task, answers, _CHARACTERS)

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any, Concatenate
 
 from hone.api import operations
-from hone.api.answers import streamed
 from hone.api.base import Model, Word
 from hone.api.errors import BadOption
 from hone.api.feedback import Feedback, FeedbackEvent, Recorded
@@ -19,6 +18,7 @@ from hone.engine.sealing.dry_run import forecast
 from hone.engine.sealing.inputs import Pending
 from hone.engine.sealing.seal import Sealer
 from hone.engine.service import export, holdout_view, issue_opinion, queries, receipts_view, task_view
+from hone.engine.service.threaded import from_thread
 from hone.engine.targets import feedback, yardsticks
 from hone.ports.adapters import Adapters
 from hone.ports.admission import Admission
@@ -106,7 +106,7 @@ async def _read_tasks(s: Service, name: str, asked: TaskSelection) -> tuple[Task
     # One at a time, which bounds memory.
     async with s.locks.named("export"):
         listing, tasks = await task_view.read(run, asked, s.records)
-    return listing, streamed(tasks)
+    return listing, from_thread(tasks)
 
 
 async def _add_feedback(s: Service, name: str, said: Feedback, *, assume_digest: bool) -> Recorded:

@@ -1,12 +1,11 @@
 """Gives a person a run's receipts, without the texts of the tasks that have not been seen."""
 
-import asyncio
 import json
-from collections.abc import AsyncIterator, Callable, Collection
-from itertools import islice
+from collections.abc import AsyncIterator, Callable, Container
 
 from hone.engine.runtime.run import Run
 from hone.engine.service import holdout_view, seen
+from hone.engine.service.threaded import from_thread
 from hone.ports.records import Records
 
 # Named one by one, so that a field that is added later stays out until it is known to hold no text.
@@ -14,7 +13,6 @@ _FIGURES = (
     *("format", "manifest", "phase", "profile", "task", "repeat", "attempt", "seed"),
     *("score", "usage", "latencyMs", "pod", "image", "network", "reused"),
 )
-_AT_ONCE = 64
 
 
 async def receipts(run: Run, records: Records, *, opening: bool) -> AsyncIterator[str]:
@@ -25,17 +23,10 @@ async def receipts(run: Run, records: Records, *, opening: bool) -> AsyncIterato
             await holdout_view.record(run, records)
         closed = await seen.unseen(run)
         screen = seen.screen(run, closed)
-    lines = (_shown(line, closed, screen) for line in run.store.receipts())
-
-    async def from_thread() -> AsyncIterator[str]:
-        while batch := await asyncio.to_thread(lambda: list(islice(lines, _AT_ONCE))):
-            for line in batch:
-                yield line
-
-    return from_thread()
+    return from_thread(_shown(line, closed, screen) for line in run.store.receipts())
 
 
-def _shown(line: str, closed: Collection[str], screen: Callable[[str], str]) -> str:
+def _shown(line: str, closed: Container[str], screen: Callable[[str], str]) -> str:
     receipt = json.loads(line)
     failure = receipt.get("failure")
     if receipt["task"] in closed:

@@ -1,19 +1,27 @@
 """Reads what became of each of a run's tasks from its receipts. It records nothing, and is safe in a thread."""
 
 import contextlib
+import math
+import pickle
 import statistics
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
 from hone.api.errors import cut
 from hone.api.masking import shown, shown_json
 from hone.api.reports import Answered, Attempted, Compared, Marked
-from hone.engine.runtime.memory import gc_paused
 from hone.engine.runtime.run import Run
 from hone.engine.search.observations import readers_of_hidden_values
 from hone.engine.service.seen import is_held_back
-from hone.measure.receipts import NOISE_REPEATS, Arm, Receipt, Step, tally
+from hone.io.spill import Spill, View
+from hone.measure.arm import Arm, Arms, Column, tally
+from hone.measure.arrays import Numbers
+from hone.measure.receipts import NOISE_REPEATS, Receipt, Step
+from hone.measure.table import Tasks
 from hone.tasks.script_text import readable_input
 from hone.tasks.task import NOTHING, Side, Task
 from hone.wire.canonical import Json, as_text
@@ -23,6 +31,7 @@ from hone.wire.transcript import rewritten
 _LATEST_FIRST: tuple[Step, ...] = ("final", "validation", "train")
 # More of a text is masked than is kept, so that no cut hides a secret from the mask.
 _BEYOND = 4000
+_AT_ONCE = 512
 
 
 class Scores(NamedTuple):
@@ -41,7 +50,7 @@ class Scores(NamedTuple):
 
 @dataclass(slots=True)
 class Result:
-    """A task that was run. It has none of the texts, so that those of the largest run fit in memory."""
+    """A task that was run. It has none of the texts."""
 
     number: int
     id: str
@@ -73,73 +82,113 @@ class Result:
         return filter(None, (self.baseline, self.candidate))
 
 
-@gc_paused()
-def results(run: Run, candidate: str | None, criterion: str | None = None) -> list[Result]:
-    """Return each task that the baseline or this candidate ran, in the sealed order.
+class Results:
+    """Each task that the baseline or this candidate ran, in the sealed order. They are kept in a temporary file."""
 
-    The worst repeat is the worst on `criterion`, if that is given, and otherwise by the scorer and then all criteria.
-    """
-    manifest, found = run.manifest, []
-    variants = (manifest.base_digest, candidate or "")
-    arms = tally(receipt for receipt in run.receipts() if receipt.profile in variants)
-    for number, task in enumerate(map(Task.decode, run.store.tasks())):
+    def __init__(self, run: Run, candidate: str | None, criterion: str | None = None) -> None:
+        """The worst repeat is the worst on `criterion`, or without one by the scorer and then all criteria."""
+        self.tasks, variants = Tasks.of(run.tasks()), (run.manifest.base_digest, candidate or "")
+        arms = tally((receipt for receipt in run.receipts() if receipt.profile in variants), self.tasks)
+        self._spill = Spill(map(pickle.dumps, _results(run, self.tasks, arms, variants, criterion)))
+        self.all = self.at(range(len(self._spill)))
+
+    def at(self, places: Sequence[int]) -> Sequence[Result]:
+        return View(self._spill, pickle.loads, places)
+
+
+def _results(run: Run, tasks: Tasks, arms: Arms, variants: Sequence[str], criterion: str | None) -> Iterator[Result]:
+    manifest = run.manifest
+    repeats = {phase: range(1) if phase == "train" else manifest.repeats for phase in _LATEST_FIRST}
+    for number, task in enumerate(run.tasks()):
+        if not (row := number % _AT_ONCE):
+            part = tasks[number : number + _AT_ONCE]
+            sheets = {
+                phase: [_Sheet(arms[phase, each], each, part, repeats[phase]) for each in variants] for phase in repeats
+            }
         listed = [each.spec.name for each in manifest.criteria if each.applies(task)]
-        for phase in _LATEST_FIRST:
-            repeats = range(1) if phase == "train" else manifest.repeats
-            before, after = (_scores(arms[phase, each], each, task.id, repeats, listed, criterion) for each in variants)
+        for phase, pair in sheets.items():
+            before, after = (sheet.scores(row, listed, criterion) for sheet in pair)
             if before or after:
                 held_back = is_held_back(run, number, task)
-                found.append(Result(number, task.id, task.key, task.home, task.tags, held_back, phase, before, after))
+                yield Result(number, task.id, task.key, task.home, task.tags, held_back, phase, before, after)
                 break
-    return found
 
 
-def _scores(
-    arm: Arm, variant: str, task: str, repeats: range, listed: Sequence[str], criterion: str | None
-) -> Scores | None:
-    ran = {repeat: arm.attempts[task, repeat] for repeat in repeats if (task, repeat) in arm.attempts}
-    if not ran:
-        return None
-    marks = {repeat: each.criteria or NOTHING for repeat, each in ran.items()}
+class _Sheet:
+    """What an arm did on a few tasks, as plain lists with a row for each."""
 
-    def mean(scores: Iterable[float | None]) -> float | None:
-        known = [each for each in scores if each is not None]
-        return statistics.fmean(known) if len(known) == len(repeats) else None
+    def __init__(self, arm: Arm, variant: str, tasks: Tasks, repeats: range) -> None:
+        def rows(column: Column) -> list[list[float | None]]:
+            values = (
+                arm.values(column, tasks, repeats).tolist()
+                if arm.has(column)
+                else [[math.nan] * len(repeats)] * len(tasks)
+            )
+            return [[None if math.isnan(each) else each for each in row] for row in values]
 
-    def standing(repeat: int) -> tuple[float, ...]:
-        own = marks[repeat]
-        return own.get(criterion or "") or 0, ran[repeat].score or 0, sum(each or 0 for each in own.values())
+        self._variant, self._repeats = variant, repeats
+        ran = np.column_stack([arm.ran(tasks, repeat) for repeat in repeats])
+        self._ran, self._scores = ran.tolist(), rows("score") if ran.any() else []
+        self._marks = {name: (rows(("marked", name)), rows(("criterion", name))) for name in arm.criteria if ran.any()}
+        self._failures = {kind: times.tolist() for kind, times in arm.failures_by_task(tasks).items()}
 
-    names = dict.fromkeys([*listed, *(name for each in marks.values() for name in each)])
-    criteria = {name: mean(each.get(name) for each in marks.values()) for name in names} or NOTHING
-    score = mean(each.score for each in ran.values())
-    return Scores(variant, score, min(ran, key=standing), arm.failures.get(task), criteria)
+    def scores(self, row: int, listed: Sequence[str], criterion: str | None) -> Scores | None:
+        if not any(self._ran[row]):
+            return None
+        ran = {repeat: self._scores[row][repeat] for repeat in self._repeats if self._ran[row][repeat]}
+        marks = {
+            repeat: {name: scores[row][repeat] for name, (marked, scores) in self._marks.items() if marked[row][repeat]}
+            for repeat in ran
+        }
+
+        def mean(scores: Iterable[float | None]) -> float | None:
+            known = [each for each in scores if each is not None]
+            return statistics.fmean(known) if len(known) == len(self._repeats) else None
+
+        def standing(repeat: int) -> tuple[float, ...]:
+            own = marks[repeat]
+            return own.get(criterion or "") or 0, ran[repeat] or 0, sum(each or 0 for each in own.values())
+
+        names = dict.fromkeys([*listed, *(name for each in marks.values() for name in each)])
+        criteria = {name: mean(each.get(name) for each in marks.values()) for name in names}
+        failures = {kind: times[row] for kind, times in self._failures.items() if times[row]}
+        return Scores(self._variant, mean(ran.values()), min(ran, key=standing), failures or None, criteria)
 
 
-Answers = dict[tuple[str, str], tuple[str | None, str | None]]
-"""An output and a failure's message, by the task's id and the variant."""
+class Answers:
+    """The output and the failure's message of each arm's worst repeat, for some results."""
+
+    def __init__(self, run: Run, ran: Results, wanted: Iterable[Result], characters: int) -> None:
+        def column() -> Numbers:
+            return np.full(len(ran.tasks), -1, np.int32)
+
+        trials: dict[tuple[Step, str], Numbers] = defaultdict(column)
+        for result in wanted:
+            for arm in result.arms():
+                trials[result.phase, arm.variant][result.number] = arm.worst_repeat
+        self._spill = Spill()
+        self._places: dict[str, Numbers] = {variant: column() for _, variant in trials}
+        for each in run.receipts() if trials else ():
+            repeats, number = trials.get((each.phase, each.profile)), ran.tasks.number_of(each.task)
+            if repeats is not None and number is not None and repeats[number] == each.repeat:
+                # A trial's last receipt is the one that counts.
+                self._places[each.profile][number] = len(self._spill)
+                failure = each.failure.message if each.failure else None
+                self._spill.append(pickle.dumps((_cut(each.output, characters), _cut(failure, characters))))
+
+    def of(self, result: Result, arm: Scores) -> tuple[str | None, str | None]:
+        place = int(self._places[arm.variant][result.number]) if arm.variant in self._places else -1
+        answer: tuple[str | None, str | None] = (None, None) if place < 0 else pickle.loads(self._spill[place])
+        return answer
 
 
-def worst_answers(run: Run, wanted: Iterable[Result], characters: int) -> Answers:
-    places = {(each.phase, each.id, arm.variant, arm.worst_repeat) for each in wanted for arm in each.arms()}
-    # A trial's last receipt is the one that counts.
-    return {
-        (each.task, each.profile): (
-            _cut(each.output, characters),
-            _cut(each.failure.message if each.failure else None, characters),
-        )
-        for each in (run.receipts() if places else ())
-        if (each.phase, each.task, each.profile, each.repeat) in places
-    }
-
-
-def compared(run: Run, result: Result, task: Task | None, answers: Answers, characters: int) -> Compared:
+def compared(run: Run, result: Result, task: Task | None, answers: Answers | None, characters: int) -> Compared:
     """Lay out a result, with the texts of the task if that is given."""
 
     def answered(arm: Scores | None) -> Answered:
         if arm is None:
             return Answered()
-        output, failure = answers.get((result.id, arm.variant), (None, None))
+        output, failure = answers.of(result, arm) if answers else (None, None)
         failures, criteria = arm.failures or {}, dict(arm.criteria)
         return Answered(score=arm.mean, criteria=criteria, failures=failures, output=output, failure=failure)
 
@@ -157,7 +206,7 @@ def compared(run: Run, result: Result, task: Task | None, answers: Answers, char
 
 def whole(run: Run, result: Result, task: Task, screen: Callable[[str], str], characters: int) -> Compared:
     """Lay out a result with every attempt that counts toward it. Each stderr is passed through `screen`."""
-    laid_out = compared(run, result, task, {}, characters)
+    laid_out = compared(run, result, task, None, characters)
     laid_out.state = _cut(shown_json(task.state), characters)
     laid_out.expected_by_criterion = {
         each.spec.name: _cut(shown_json(task.criteria[each.spec.name]), characters) or ""
