@@ -40,3 +40,11 @@ def pytest_collection_finish():
 def warm_starts():
     with mock.patch("hone.local.executor.python_module", warm.python_module):
         yield
+
+
+@pytest.fixture(scope="session")
+def postgres(tmp_path_factory):
+    from e2e.postgres import serving
+
+    with serving(tmp_path_factory.mktemp("postgres"), fsync="off", shared_buffers="16MB") as server:
+        yield server

@@ -362,9 +362,7 @@ class Bench:
         self.world.runs.load()
         port = await self._process.enter_async_context(
             serving(
-                SandboxRoutes(
-                    self.world.runs, self.world.store.secret, self.world.records, self.world.executor
-                ).table(),
+                SandboxRoutes(self.world.runs, self.world.records, self.world.executor).table(),
                 "127.0.0.1",
                 0,
             )

@@ -82,6 +82,16 @@ def seaweedfs() -> None:
             from_conda({"weed": "seaweedfs"}, any_version=True)
 
 
+def postgres() -> Path:
+    """Return the folder of PostgreSQL's programs: Debian's if the machine has them, or else conda-forge's."""
+    if found := sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb")):
+        return found[-1].parent
+    if not (TOOLS / "bin/initdb").exists():
+        with exclusive():
+            from_conda({"initdb": "postgresql"}, any_version=False)
+    return TOOLS / "bin"
+
+
 def clients() -> None:
     """Install what tests call. Few of them need Prometheus, so its absence stops no cluster."""
     from_conda(CLIENTS, any_version=True)

@@ -21,7 +21,7 @@ from hone.engine.quarantine.consistency_check import survey
 from hone.engine.runtime import lanes
 from hone.ports.records import Conflict, Key, Unreachable
 from hone.reconcile import activation, proposal, run
-from hone.store.run import SqliteRunStore
+from hone.store.run import SqlRunStore
 from tests import proposals, runs
 from tests.proposals import BASE, CHANGED, TARGET
 from tests.reconcile.test_recovery import Killed, answer_lost, killed_after, killed_before, sent_twice
@@ -246,7 +246,7 @@ class Run(Machine):
         pod = self.pods[lane]
         self.executions["default"] += len(results := pod.answer())
         if fault == "disk full":
-            full = mock.patch.object(SqliteRunStore, "put_document", side_effect=sqlite3.OperationalError("full"))
+            full = mock.patch.object(SqlRunStore, "put_document", side_effect=sqlite3.OperationalError("full"))
             with full, contextlib.suppress(sqlite3.OperationalError):
                 self.do(pod.send(pod.request(results, want)))
         elif fault:

@@ -2,6 +2,7 @@ import asyncio
 import sqlite3
 from contextlib import closing
 
+import psycopg
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -9,7 +10,7 @@ from hypothesis import strategies as st
 from hone.api.base import TargetRef
 from hone.api.feedback import Feedback, FeedbackEvent
 from hone.observe.feedback import effective
-from hone.store.database import _MIGRATIONS, Database
+from hone.store.sqlite import _MIGRATIONS, SqliteDatabase
 from hone.store.store import SqliteStore
 from hone.wire import limits
 from tests.reasons import refused_as
@@ -17,12 +18,6 @@ from tests.reasons import refused_as
 TARGET = TargetRef(name="profile", uid="uid-1")
 ONE, TWO = ("sha256:" + digit * 64 for digit in "12")
 both = pytest.mark.parametrize("private", [False, True])
-
-
-@pytest.fixture
-def store(tmp_path):
-    with closing(SqliteStore(tmp_path)) as opened:
-        yield opened
 
 
 def said(name, second=0, target=TARGET, **fields):
@@ -49,6 +44,7 @@ async def test_the_log_survives_reopening_and_is_read_in_a_thread(tmp_path, priv
         assert log(store, not private) == []
 
 
+@pytest.mark.parametrize("reopen", ["sqlite"], indirect=True)
 def test_nothing_private_is_in_the_public_file(store, tmp_path):
     store.feedback.append("ours", said("whispered", comment="whispered", private=True))
     store.feedback.append("ours", retraction("whispered"))
@@ -57,9 +53,10 @@ def test_nothing_private_is_in_the_public_file(store, tmp_path):
 
 
 @both
+@pytest.mark.parametrize("reopen", ["sqlite"], indirect=True)
 def test_an_event_is_synced(store, private):
     statements = []
-    (store.feedback._private if private else store.feedback._public).connection.set_trace_callback(statements.append)
+    (store.feedback._private if private else store.feedback._public).database._idle[-1].set_trace_callback(statements.append)
     store.feedback.append("ours", said("a", private=private))
     assert statements[statements.index("BEGIN IMMEDIATE") - 1] == "PRAGMA synchronous = FULL"
     assert statements[-2:] == ["COMMIT", "PRAGMA synchronous = NORMAL"]
@@ -129,16 +126,17 @@ def test_a_full_namespace_takes_only_repeats_and_retractions(store, monkeypatch,
 
 
 def test_a_store_from_before_feedback_gains_the_log(tmp_path):
-    with closing(Database(tmp_path / "store.db", _MIGRATIONS[:1])) as old:
-        ((secret,),) = old.execute("SELECT value FROM settings").fetchall()
+    with closing(SqliteDatabase(tmp_path / "store.db", _MIGRATIONS[:1])) as old:
+        ((secret,),) = old.execute("SELECT value FROM settings")
     with closing(SqliteStore(tmp_path)) as store:
         assert (store.secret, store.feedback.append("ours", said("a")).added) == (secret, True)
 
 
 def test_a_write_that_fails_leaves_no_event(store):
-    store.feedback._private.execute("DROP TABLE feedback_sizes")
+    database, table = store.feedback._private
+    database.write(f"ALTER TABLE {table}_sizes RENAME COLUMN tenant TO other")
     store.feedback._room = lambda tenant: limits.MIB
-    with pytest.raises(sqlite3.Error):
+    with pytest.raises((sqlite3.Error, psycopg.Error)):
         store.feedback.append("ours", said("a", private=True))
     assert log(store, True) == []
 

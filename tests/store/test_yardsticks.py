@@ -26,12 +26,6 @@ def entry(name, after=None, decided=None, now=30, goal="Solve", target=TARGET):
     )
 
 
-@pytest.fixture
-def store(tmp_path):
-    with closing(SqliteStore(tmp_path)) as opened:
-        yield opened
-
-
 @pytest.mark.parametrize("seed", range(4))
 def test_any_sequence_of_decisions_keeps_one_chain_that_only_grows(store, seed):
     rng, log, sent, fates = random.Random(seed), store.yardsticks, [], set()
@@ -72,10 +66,9 @@ def test_any_sequence_of_decisions_keeps_one_chain_that_only_grows(store, seed):
     assert fates == {"replay", "refused", "late", "current"}
 
 
-def test_of_two_processes_that_follow_one_entry_the_second_is_told_of_the_first(store, tmp_path):
+def test_of_two_processes_that_follow_one_entry_the_second_is_told_of_the_first(store, reopen):
     store.yardsticks.append("ours", entry("a"))
-    with closing(SqliteStore(tmp_path)) as other:
-        other.yardsticks.append("ours", entry("b", "a"))
+    reopen().yardsticks.append("ours", entry("b", "a"))
     with refused_as("Outdated", "--after b"):
         store.yardsticks.append("ours", entry("c", "a"))
 

@@ -49,6 +49,11 @@ spec:
             httpGet: {path: /healthz, port: metrics}
             periodSeconds: 1
             failureThreshold: 300
+          readinessProbe:
+            httpGet: {path: /readyz, port: metrics}
+            periodSeconds: 2
+            timeoutSeconds: 5
+            failureThreshold: 3
           livenessProbe:
             httpGet: {path: /healthz, port: metrics}
             periodSeconds: 20

@@ -26,7 +26,7 @@ from hone.cli.terminal import Progress
 from hone.driver import allocator
 from hone.ports.commands import BAD_INPUT, DONE, FAILED
 from hone.ports.records import Conflict, OperatorUnreachable, Unreachable
-from hone.store.database import explained
+from hone.store.sqlite import explained
 
 EXPECTED = (BadInput, OSError, sqlite3.Error, Conflict, Unreachable)
 """The errors that get a message, not a traceback."""

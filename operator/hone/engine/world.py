@@ -15,6 +15,7 @@ from hone.engine.sealing.seal import Sealer
 from hone.engine.service.implementations import Service
 from hone.ports.adapters import Adapters
 from hone.ports.admission import Admission
+from hone.ports.claims import Claims
 from hone.ports.clock import Clock
 from hone.ports.executor import Executor
 from hone.ports.observer import Observer
@@ -32,20 +33,24 @@ class World:
     observer: Observer = field(default_factory=Observer)
     admission: Admission = field(default_factory=Admission)
     settings: Settings = field(default_factory=Settings)
-    locks: Locks = field(default_factory=Locks)
+    claims: Claims = field(default_factory=Claims)
     wake: Callable[[Key], None] = lambda key: None
     """Asks for a resource to be reconciled. The controller sets it."""
     settling: dict[str, str] = field(default_factory=dict)
     """Since when each Activation, by UID, has waited for an interrupted write that it may no longer send."""
+    locks: Locks = field(init=False)
     runs: Runs = field(init=False)
 
     def __post_init__(self) -> None:
+        self.locks = Locks(self.claims)
         self.reopen_runs()
 
     def reopen_runs(self) -> None:
         """Forget what was read of the runs, so that each is read from the store again."""
+        if self.claims.standing:
+            self.claims = Claims()
         host = Host(self.clock, self.observer, self.settings, lambda key: self.wake(key))
-        self.runs = Runs(self.store, self.adapters, host)
+        self.runs = Runs(self.store, self.adapters, host, self.claims)
 
     @property
     def sealer(self) -> Sealer:

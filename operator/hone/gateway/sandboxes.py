@@ -24,8 +24,8 @@ _GeneratorHandler = Callable[[web.Request, GeneratorApi], Awaitable[object]]
 
 
 class SandboxRoutes:
-    def __init__(self, runs: Runs, secret: bytes, records: Reader, executor: Executor) -> None:
-        self._runs, self._secret, self._records, self._executor = runs, secret, records, executor
+    def __init__(self, runs: Runs, records: Reader, executor: Executor) -> None:
+        self._runs, self._records, self._executor = runs, records, executor
 
     def table(self) -> list[web.RouteDef]:
         return [
@@ -51,21 +51,23 @@ class SandboxRoutes:
         async def guarded(request: web.Request) -> web.StreamResponse:
             # Anthropic's client sends its key in a header of its own.
             token = request.headers.get("Authorization", "").removeprefix("Bearer ")
-            bearer = lanes.bearer(token or request.headers.get("x-api-key", ""), self._secret)
+            bearer = lanes.bearer(token or request.headers.get("x-api-key", ""), self._runs.secret)
             if bearer is None:
                 raise Denied(401, "Send the lane's credential as a bearer token.")
             uid, lane = bearer
             if lanes.role(lane) not in roles:
                 raise Denied(403, "This credential is for other routes.")
-            run = self._runs.get(uid)
-            if run is None:
+            if (ref := self._runs.find(uid)) is None:
                 raise Denied(410, "The run is gone.")
-            try:
-                return await handler(request, run, lane)
-            except Damaged as error:
-                # Asking again would not help, and the sandbox would ask for a long time.
-                run.fail(error.why)
-                raise Denied(410, str(error)) from None
+            with self._runs.claimed(ref.namespace, ref.name):
+                if (run := self._runs.get(uid)) is None:
+                    raise Denied(410, "The run is gone.")
+                try:
+                    return await handler(request, run, lane)
+                except Damaged as error:
+                    # Asking again would not help, and the sandbox would ask for a long time.
+                    run.fail(error.why)
+                    raise Denied(410, str(error)) from None
 
         return guarded
 

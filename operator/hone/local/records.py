@@ -18,7 +18,7 @@ from hone.api.objects import GENERATED_SUFFIX, describe, validate, validate_upda
 from hone.local.disk_reserve import Spare
 from hone.ports.clock import Clock
 from hone.ports.records import Conflict, Key, Refused, check_fence
-from hone.store.database import Database
+from hone.store.sqlite import SqliteDatabase
 
 T = TypeVar("T")
 
@@ -38,7 +38,7 @@ _SERVER_FIELDS = ("uid", "creationTimestamp", "generation", "resourceVersion")
 
 class LocalRecords:
     def __init__(self, path: Path, clock: Clock) -> None:
-        self._database = Database(path, _MIGRATIONS)
+        self._database = SqliteDatabase(path, _MIGRATIONS)
         self._clock = clock
         self.on_change: Callable[[Object, bool], None] = lambda obj, deleted: None
         self.spare: Spare | None = None
@@ -55,7 +55,7 @@ class LocalRecords:
             SELECT labels, body FROM objects WHERE kind = ? AND namespace = coalesce(?, namespace)
             ORDER BY namespace, name
         """
-        rows = self._database.execute(query, kind, namespace).fetchall()
+        rows = self._database.execute(query, kind, namespace)
         return [json.loads(body) for held, body in rows if (labels or {}).items() <= json.loads(held).items()]
 
     async def create(self, obj: Object) -> Object:
@@ -103,7 +103,7 @@ class LocalRecords:
             self._database.execute("DELETE FROM objects WHERE (kind, namespace, name) = (?, ?, ?)", *Key.of(obj))
             owners, query = [uid], "DELETE FROM objects WHERE (namespace, owner) = (?, ?) RETURNING body"
             while owners:
-                owned = self._database.execute(query, Key.of(obj).namespace, owners.pop()).fetchall()
+                owned = self._database.execute(query, Key.of(obj).namespace, owners.pop())
                 owners += [json.loads(body)["metadata"]["uid"] for (body,) in owned]
             return True
 
@@ -119,7 +119,7 @@ class LocalRecords:
     def largest_target(self) -> int:
         """How many bytes it takes to store the largest target, or the largest backup of one."""
         query = "SELECT max(length(body)) FROM objects WHERE kind = ? AND (instr(labels, ?) OR instr(labels, ?))"
-        ((size,),) = self._database.execute(query, names.CONFIG_MAP, names.TARGET, names.BACKUP_OF).fetchall()
+        ((size,),) = self._database.execute(query, names.CONFIG_MAP, names.TARGET, names.BACKUP_OF)
         return int(size or 0)
 
     def _update(self, obj: Object, revised: Callable[[Object], Object], *, synced: bool) -> Object:
@@ -149,9 +149,7 @@ class LocalRecords:
         return result
 
     def _read(self, key: Key) -> Object | None:
-        rows = self._database.execute(
-            "SELECT body FROM objects WHERE (kind, namespace, name) = (?, ?, ?)", *key
-        ).fetchall()
+        rows = self._database.execute("SELECT body FROM objects WHERE (kind, namespace, name) = (?, ?, ?)", *key)
         return json.loads(rows[0][0]) if rows else None
 
     def _current(self, obj: Object) -> Object:
@@ -162,7 +160,7 @@ class LocalRecords:
 
     def _write(self, obj: Object) -> None:
         meta = obj["metadata"]
-        ((revision,),) = self._database.execute("UPDATE revision SET number = number + 1 RETURNING number").fetchall()
+        ((revision,),) = self._database.execute("UPDATE revision SET number = number + 1 RETURNING number")
         meta["resourceVersion"] = str(revision)
         owner = next((reference["uid"] for reference in meta.get("ownerReferences") or []), None)
         row = (*Key.of(obj), owner, json.dumps(meta.get("labels") or {}), json.dumps(obj))

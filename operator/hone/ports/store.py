@@ -1,4 +1,7 @@
-"""Store: what Hone remembers. Calls are synchronous, so a sequence of them is not interleaved with another."""
+"""Store: what Hone remembers. Calls are synchronous, are safe in any thread, and may raise Unavailable.
+
+In the operator, a call that has to wait suspends its task, and only tasks on other strands run meanwhile.
+"""
 
 from collections.abc import AsyncIterable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
@@ -11,6 +14,7 @@ from hone.api.feedback import FeedbackEvent, Recorded
 from hone.api.quarantine import Quarantined
 from hone.api.yardstick import Kept, YardstickEntry
 from hone.measure.receipts import Step
+from hone.ports.claims import Claim
 from hone.tasks.task import Input, Seen
 
 TRIES = 5
@@ -74,7 +78,7 @@ class Trials(Protocol):
 
 
 class RunStore(Protocol):
-    """The stored data of one run. `tasks` and `receipts` read what is committed, and may be used from any thread."""
+    """The stored data of one run. `tasks` and `receipts` stream what is committed."""
 
     @property
     def ref(self) -> RunRef: ...
@@ -91,6 +95,9 @@ class RunStore(Protocol):
     @property
     def secret(self) -> bytes:
         """The store's secret, which signs what the run's sandboxes are given."""
+
+    def under(self, claim: Claim) -> "RunStore":
+        """Return the same run, to which nothing can be written once the claim is lost."""
 
     def room(self) -> int:
         """Bytes that the run's tenant may still store."""
@@ -126,7 +133,10 @@ class RunStore(Protocol):
 
 
 class Looks(Protocol):
-    """One tenant's looks at held-back tasks, by the tasks' keys. They outlast the runs that took them."""
+    """One tenant's looks at held-back tasks, by the tasks' keys. They outlast the runs that took them.
+
+    A transaction that reads or writes them has them to itself until it ends.
+    """
 
     def counted(self, keys: Collection[str], target_uid: str) -> dict[str, int]:
         """Return, for each key that has ever had a look, how many count for that target, which may be 0."""
@@ -270,15 +280,22 @@ class Store(Protocol):
         state: str,
         inputs: Iterable[Input] = (),
         documents: Mapping[str, str] | None = None,
+        claim: Claim | None = None,
     ) -> RunStore:
-        """Create a run atomically. `state` becomes the document ("state", ""); `documents` are others by kind."""
+        """Create a run, which appears once it is whole. `state` becomes the document ("state", "").
+
+        `documents` are others, by kind. The iterables are read lazily. A large run takes long, so call it in a thread.
+        """
 
     def open(self, uid: str) -> RunStore | None: ...
 
     def runs(self, namespace: str | None = None, name: str | None = None) -> list[RunRef]: ...
 
-    def drop(self, ref: RunRef) -> None:
+    def drop(self, ref: RunRef, claim: Claim | None = None) -> None:
         """Forget the run. Its looks stay counted, and its inputs known."""
+
+    def drop_partial(self, namespace: str | None = None, name: str | None = None, claim: Claim | None = None) -> None:
+        """Remove what a kill left of runs that were being created or dropped. No one may be creating one of them."""
 
     def tenants(self) -> list[str]: ...
 

@@ -4,8 +4,10 @@ import asyncio
 import logging
 from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable
+from contextvars import Context
 
 from hone.ports.records import Conflict, Key, Unreachable
+from hone.ports.store import Unavailable
 
 Next = float | None
 """The seconds after which to reconcile again, or None to wait for a change."""
@@ -39,7 +41,8 @@ class Queue:
         if key in self._running:
             self._again.add(key)
         elif not self._closed:
-            self._running[key] = asyncio.create_task(self._work(key))
+            # Whoever wakes a key must not pass on its own claim or fence.
+            self._running[key] = asyncio.create_task(self._work(key), context=Context())
 
     def defer(self, key: Key) -> None:
         """Queue a key at low priority. Such keys are taken a few at a time, so thousands hold up no other."""
@@ -99,7 +102,12 @@ class Queue:
                 self._error = error
                 return None
             if not isinstance(error, Conflict) and not self._give_up_after:
-                log.warning("%s %s/%s will be retried: %s", *key, error, exc_info=not isinstance(error, Unreachable))
+                log.warning(
+                    "%s %s/%s will be retried: %s",
+                    *key,
+                    error,
+                    exc_info=not isinstance(error, Unreachable | Unavailable),
+                )
             return min(_LONGEST_DELAY, _FIRST_DELAY * 2.0 ** min(20, self._failures[key] - 1))
         del self._failures[key]
         return delay

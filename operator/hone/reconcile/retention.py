@@ -1,5 +1,6 @@
 """Frees the store of what is old and that nothing cites. Resources stay, so that no GitOps tool runs one again."""
 
+import contextlib
 import json
 import re
 from collections.abc import Sequence
@@ -10,9 +11,9 @@ from hone.api.names import Object
 from hone.api.run import RunStatus
 from hone.engine.runtime.registry import Runs
 from hone.engine.world import World
+from hone.ports.claims import Elsewhere
 from hone.ports.clock import Clock
 from hone.ports.records import Conflict, Records
-from hone.ports.store import Store
 from hone.reconcile.run import MENDING_SECONDS
 from hone.reconcile.status import set_condition, write_status
 
@@ -39,8 +40,11 @@ async def expire(namespace: str, seconds: float, world: World, *, dry_run: bool 
         if status.holds(names.EXPIRED) and not stored:
             continue
         removable = not {obj["metadata"]["uid"], status.proposal} & cited and bool(stored or _digests(obj))
-        due = removable and _is_over(obj, status, seconds, world.store, world.runs, world.clock)
-        if due and (dry_run or await _expire(obj, status, world.records, world.runs, world.clock)):
+        if (
+            removable
+            and _is_old(obj, status, seconds, world.clock)
+            and await _retire(obj, status, world, dry_run=dry_run)
+        ):
             expired.runs.append(obj["metadata"]["name"])
         else:
             named |= _digests(obj)
@@ -64,20 +68,26 @@ def _digests(obj: Object) -> set[str]:
     return set(re.findall(r"sha256:[0-9a-f]{64}", json.dumps(obj["spec"])))
 
 
-def _is_over(obj: Object, status: RunStatus, seconds: float, store: Store, runs: Runs, clock: Clock) -> bool:
-    uid = obj["metadata"]["uid"]
+def _is_old(obj: Object, status: RunStatus, seconds: float, clock: Clock) -> bool:
     # A replay is the evidence of its Activation's verdict, and is deleted with it.
     if status.outcome in (None, "budget-exhausted") or obj["spec"].get("replays"):
         return False
     if any(each.reason == "NotAvailable" for each in status.conditions):
         seconds = max(seconds, MENDING_SECONDS)
     times = [each.last_transition_time for each in status.conditions if each.type != names.EXPIRED]
-    if not times or min(map(clock.since, times)) < seconds:
-        return False
-    run = runs.get(uid)
-    if run is None:
-        return not store.quarantine.withholding(uid)
-    return run.state.outcome == status.outcome and not run.open_calls
+    return bool(times) and min(map(clock.since, times)) >= seconds
+
+
+async def _retire(obj: Object, status: RunStatus, world: World, *, dry_run: bool) -> bool:
+    """Expire an old run if the store agrees that it is over. One that is another replica's is left to that one."""
+    meta = obj["metadata"]
+    with contextlib.suppress(Elsewhere), world.runs.claimed(meta["namespace"], meta["name"]):
+        if run := world.runs.get(meta["uid"]):
+            over = run.state.outcome == status.outcome and not run.open_calls
+        else:
+            over = not world.store.quarantine.withholding(meta["uid"])
+        return over and (dry_run or await _expire(obj, status, world.records, world.runs, world.clock))
+    return False
 
 
 async def _expire(obj: Object, status: RunStatus, records: Records, runs: Runs, clock: Clock) -> bool:

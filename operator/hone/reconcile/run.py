@@ -47,11 +47,12 @@ async def reconcile(key: Key, obj: Object | None, world: World) -> Next:
     """Seal the run, move it along, and publish what it has found."""
     waitlist = world.runs.waitlist
     waitlist.note(key, obj)
-    try:
-        delay = await _pass(key, obj, world)
-    except (Unreachable, Refused) as error:
-        await _show_retry(key, error, world.records, world.clock)
-        raise
+    with world.runs.claimed(key.namespace, key.name):
+        try:
+            delay = await _pass(key, obj, world)
+        except (Unreachable, Refused) as error:
+            await _show_retry(key, error, world.records, world.clock)
+            raise
     if delay is None and key not in waitlist:
         for each in waitlist.due():
             world.wake(each)
@@ -173,18 +174,21 @@ async def _seal(obj: Object, world: World) -> Next:
     if not isinstance(spec, RunSpec):
         return await _observe(obj, spec, world)
 
-    def crowded() -> str | None:
-        meta = obj["metadata"]
-        return None if spec.suspend else world.runs.waitlist.crowded(meta["namespace"], meta["name"])
+    name = obj["metadata"]["name"]
 
     def queued() -> str | None:
         # A failed run that is tried again would head the queue each time, so it joins only once it is mended.
-        return None if "outcome" in obj.get("status", {}) else crowded()
+        joins = not (spec.suspend or "outcome" in obj.get("status", {}))
+        return world.runs.waitlist.crowded(namespace, name) if joins else None
 
     # This is asked before the turn as well, so that a run downloads nothing while it waits.
     if remote_sources(spec) and (waiting := queued()):
         return await _wait(obj, waiting, world)
-    async with turn.taken(namespace, spec, world.records, world.store, world.locks, Pending()) as pending:
+    async with (
+        turn.taken(namespace, spec, world.records, world.store, world.locks, Pending()) as pending,
+        # Which tasks a run may hold back depends on what the namespace's earlier runs have searched.
+        world.locks.shared("Sealing", namespace),
+    ):
         if waiting := queued():
             return await _wait(obj, waiting, world)
         sealing = await seal.prepare(obj, spec, world.sealer, pending)
@@ -193,7 +197,7 @@ async def _seal(obj: Object, world: World) -> Next:
             _set_grounds(status, sealing.manifest)
             return await _end(obj, _ended(status, sealing.obstacle.outcome, Why(*sealing.obstacle)), world)
         # A run that is sealed anew was not on the waitlist, so another may have taken the last place meanwhile.
-        if waiting := crowded():
+        if not spec.suspend and (waiting := world.runs.admit(namespace, name)):
             return await _wait(obj, waiting, world)
         seal.commit(sealing, spec, world.store, world.runs)
     return 0
@@ -324,6 +328,8 @@ async def _publish_proposal(run: Run, author: str | None, records: Records, lock
 async def _sweep(key: Key, obj: Object | None, world: World) -> None:
     """Clean up after deleted runs of this name. Their data stays as long as a decided Proposal cites it."""
     live = obj["metadata"]["uid"] if obj and not obj["metadata"].get("deletionTimestamp") else None
+    if not live:
+        world.store.drop_partial(key.namespace, key.name, world.runs.claim)
     for ref in world.store.runs(key.namespace, key.name):
         run = world.runs.get(ref.uid) if ref.uid != live else None
         if run is None:

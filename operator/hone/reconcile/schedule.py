@@ -58,7 +58,7 @@ async def reconcile(key: Key, obj: Object | None, world: World) -> Next:
     # Waiting in this pass would keep one of the few turns from the schedules of other namespaces.
     if turn.must_wait(key.namespace, fingerprints.spec_of(obj), world.locks):
         return _SOONEST
-    async with world.locks.named("schedule", key.namespace, key.name):
+    async with world.locks.shared(*key):
         schedule = _Schedule(obj, spec, status, await children.find(obj, world.records), world.clock.now())
         await _catch_up(schedule, world)
         try:
@@ -76,7 +76,7 @@ async def bounded(obj: Object, spec: RunSpec, run: Run, world: World) -> RunSpec
     if not (name := names.label(obj, names.SCHEDULE_NAME)):
         return spec
     if run.state.resumable and spec.resumes > run.state.resumes:
-        async with world.locks.named("schedule", run.ref.namespace, name):
+        async with world.locks.shared(names.SCHEDULE, run.ref.namespace, name):
             schedule = await world.records.get(names.SCHEDULE, run.ref.namespace, name)
         last = ScheduleStatus.model_validate(schedule.get("status", {})).last_run if schedule else None
         if schedule and not (last and last.uid == run.ref.uid and last.reserved):

@@ -58,7 +58,8 @@ def write(folder: Path, out: IO[bytes], time: str) -> Index:
                 archive.write(folder / name, name)
         with contextlib.closing(SqliteStore(scratch)) as copy:
             # So only a run that was deleted meanwhile can lack files.
-            for ref in set(copy.runs()) - set(live.whole_runs()):
+            copy.drop_partial()
+            for ref in set(copy.runs()) - set(live.runs()):
                 copy.drop(ref)
             runs = len(copy.runs())
         for name in databases:

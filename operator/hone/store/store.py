@@ -1,20 +1,27 @@
-"""The store: store.db, private-feedback.db, and a folder of files for each tenant."""
+"""The store's logic, over any database and files. `SqliteStore` puts those in a folder."""
 
-import shutil
+import contextlib
+import secrets
+from abc import ABC, abstractmethod
 from collections.abc import AsyncIterable, Iterable, Mapping, Sequence
 from contextlib import ExitStack, closing
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
-from hone.api.errors import PastLimit, StorageFull
+from hone.api.errors import AlreadyExists, PastLimit, StorageFull
+from hone.io.strands import blocking
+from hone.ports.claims import Claim
 from hone.ports.store import RunRef
-from hone.store.database import PRIVATE_MIGRATIONS, Database
-from hone.store.feedback import SqliteFeedbackLog
-from hone.store.files import Files
-from hone.store.looks import TABLES, SqliteLooks
-from hone.store.outbox import SqliteOutbox
-from hone.store.quarantine import SqliteQuarantine
-from hone.store.run import SqliteRunStore
-from hone.store.yardsticks import SqliteYardsticks
+from hone.store.database import Database, batches
+from hone.store.feedback import Log, SqlFeedbackLog
+from hone.store.files import Files, Folders, Shelves
+from hone.store.looks import TABLES, SqlLooks
+from hone.store.outbox import SqlOutbox
+from hone.store.quarantine import SqlQuarantine
+from hone.store.run import SqlRunStore
+from hone.store.sqlite import PRIVATE_MIGRATIONS, SqliteDatabase
+from hone.store.yardsticks import SqlYardsticks
 from hone.tasks.task import Input
 from hone.wire import limits
 
@@ -23,27 +30,36 @@ TENANTS, LOCK = "tenants", "lock"
 RECORDS = "records.db"
 """The database of resources, which only a --local folder has."""
 
+# A run is created and dropped in many short transactions. Meanwhile its uid is a tilde, a random word, a tilde and the
+# real one, so that nothing finds it.
+_PARTIAL = "uid LIKE '~%'"
+_DROPPED_AT_ONCE = 500
 
-class SqliteStore:
-    def __init__(self, folder: Path) -> None:
-        self._tenants = folder / TENANTS
-        folder.mkdir(parents=True, exist_ok=True)
-        with ExitStack() as opened:
-            self._database = opened.enter_context(closing(Database(folder / DATABASES[0])))
-            self._private = opened.enter_context(closing(Database(folder / DATABASES[1], PRIVATE_MIGRATIONS)))
-            self._tenants.mkdir(exist_ok=True, mode=0o700)
-            self._opened = opened.pop_all()
-        self.feedback = SqliteFeedbackLog(self._database, self._private, self.room)
-        self.yardsticks = SqliteYardsticks(self._database, self.room)
-        self.quarantine = SqliteQuarantine(self._database)
-        self.outbox = SqliteOutbox(self._database)
-        self.secret: bytes = self._database.value("SELECT value FROM settings WHERE name = 'secret'")
 
-    def close(self) -> None:
-        self._opened.close()
+def _hidden(uid: str) -> str:
+    return f"~{secrets.token_hex(8)}~{uid}"
+
+
+class SqlStore(ABC):
+    def __init__(self, database: Database[Any], private: Log, shelves: Shelves) -> None:
+        self.database, self.shelves = database, shelves
+        self.feedback = SqlFeedbackLog(Log(database, "feedback"), private, self.room)
+        self.yardsticks = SqlYardsticks(database, self.room)
+        self.quarantine = SqlQuarantine(database)
+        self.outbox = SqlOutbox(database)
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    @abstractmethod
+    async def compact(self) -> None: ...
+
+    @cached_property
+    def secret(self) -> bytes:
+        return bytes(self.database.value("SELECT value FROM settings WHERE name = 'secret'"))
 
     def check(self) -> None:
-        self._database.value("SELECT 1 FROM settings")
+        self.database.value("SELECT 1 FROM settings")
 
     def create(
         self,
@@ -53,102 +69,136 @@ class SqliteStore:
         state: str,
         inputs: Iterable[Input] = (),
         documents: Mapping[str, str] | None = None,
-    ) -> SqliteRunStore:
-        with self._database.transaction(synced=True):
-            number = self._database.execute(
-                "INSERT INTO runs (tenant, uid, namespace, name) VALUES (?, ?, ?, ?)", *ref
-            ).lastrowid
-            run = SqliteRunStore(self._database, number or 0, ref, self._files(ref), self)
-            try:
-                run.add_tasks(tasks)
-                for blob in blobs:
-                    run.put_blob(blob)
+        claim: Claim | None = None,
+    ) -> SqlRunStore:
+        database = self.database
+        self.drop_partial(ref.namespace, ref.name, claim)
+        if self.open(ref.uid):
+            raise AlreadyExists(f'The store holds run "{ref.name}" already.')
+        with database.transaction():
+            query = "INSERT INTO runs (tenant, uid, namespace, name) VALUES (?, ?, ?, ?) RETURNING id"
+            number = database.value(query, *ref._replace(uid=_hidden(ref.uid)))
+        run = SqlRunStore(database, number, ref, self.shelves.blobs(ref, number), self, claim)
+        try:
+            run.add_tasks(tasks)
+            for blob in blobs:
+                run.put_blob(blob)
+            # A kill can leave some remembered. That is only stricter, and sealing the run again repeats them.
+            for batch in batches(inputs):
+                with run.transaction():
+                    self.looks(ref.tenant).remember(batch)
+            with run.transaction(synced=True):
                 for kind, body in {"state": state, **(documents or {})}.items():
                     run.put_document(kind, "", body)
-                self.looks(ref.tenant).remember(inputs)
-            except BaseException:
-                shutil.rmtree(self._files(ref).folder, ignore_errors=True)
-                raise
+                database.write("UPDATE runs SET uid = ? WHERE id = ?", ref.uid, number)
+        except BaseException:
+            with contextlib.suppress(Exception):
+                self.drop_partial(ref.namespace, ref.name, claim)
+            raise
         return run
 
-    def open(self, uid: str) -> SqliteRunStore | None:
-        query = "SELECT id, tenant, uid, namespace, name FROM runs WHERE uid = ?"
-        for number, *fields in self._database.execute(query, uid).fetchall():
-            return SqliteRunStore(self._database, number, RunRef(*fields), self._files(RunRef(*fields)), self)
+    def open(self, uid: str) -> SqlRunStore | None:
+        query = f"SELECT id, tenant, uid, namespace, name FROM runs WHERE uid = ? AND NOT {_PARTIAL}"
+        for number, *fields in self.database.execute(query, uid):
+            ref = RunRef(*fields)
+            return SqlRunStore(self.database, number, ref, self.shelves.blobs(ref, number), self, None)
         return None
 
     def runs(self, namespace: str | None = None, name: str | None = None) -> list[RunRef]:
+        return [ref for _, ref in self._runs(f"NOT {_PARTIAL}", namespace, name)]
+
+    def _runs(self, which: str, namespace: str | None, name: str | None) -> list[tuple[int, RunRef]]:
         narrowed = {column: value for column, value in (("namespace", namespace), ("name", name)) if value}
-        query = "SELECT tenant, uid, namespace, name FROM runs WHERE 1" + "".join(f" AND {c} = ?" for c in narrowed)
-        return [RunRef(*row) for row in self._database.execute(query, *narrowed.values())]
+        query = f"SELECT id, tenant, uid, namespace, name FROM runs WHERE {which}"
+        query += "".join(f" AND {column} = ?" for column in narrowed) + " ORDER BY id"
+        return [(number, RunRef(*row)) for number, *row in self.database.execute(query, *narrowed.values())]
 
-    def drop(self, ref: RunRef) -> None:
-        with self._database.transaction():
-            shutil.rmtree(self._files(ref).folder, ignore_errors=True)
+    def drop(self, ref: RunRef, claim: Claim | None = None) -> None:
+        with self.database.transaction():
+            (claim or Claim()).confirm()
+            self.database.write("UPDATE runs SET uid = ? WHERE uid = ?", _hidden(ref.uid), ref.uid)
+        self.drop_partial(ref.namespace, ref.name, claim)
+
+    def drop_partial(self, namespace: str | None = None, name: str | None = None, claim: Claim | None = None) -> None:
+        database, found = self.database, self._runs(_PARTIAL, namespace, name)
+        if found:
+            # After the list, so that none of them can be one that the next holder of the claim is creating.
+            with database.transaction():
+                (claim or Claim()).confirm()
+        for number, ref in found:
+            self.shelves.blobs(ref._replace(uid=ref.uid.rpartition("~")[2]), number).clear()
             for table in ("documents", "tasks", "trials", "receipts"):
-                self._database.execute(f"DELETE FROM {table} WHERE run = (SELECT id FROM runs WHERE uid = ?)", ref.uid)
-            self._database.execute("DELETE FROM runs WHERE uid = ?", ref.uid)
-
-    def whole_runs(self) -> list[RunRef]:
-        """List the runs. Unlike `runs`, it waits for another process that has begun to drop one."""
-        with self._database.transaction():
-            return self.runs()
+                some = f"SELECT {database.row} FROM {table} WHERE run = ? LIMIT {_DROPPED_AT_ONCE}"
+                while database.write(f"DELETE FROM {table} WHERE {database.row} IN ({some})", number, slow=True):
+                    pass
+            database.write("DELETE FROM runs WHERE id = ?", number)
 
     def tenants(self) -> list[str]:
         logged = "SELECT tenant FROM yardsticks UNION SELECT tenant FROM outbox"
-        tenants = {tenant for (tenant,) in self._database.execute(logged)} | self.feedback.tenants()
-        return sorted({folder.name for folder in self._tenants.iterdir()} | tenants)
+        tenants = {tenant for (tenant,) in self.database.execute(logged)} | self.feedback.tenants()
+        return sorted(self.shelves.tenants() | tenants)
 
     def drop_tenant(self, tenant: str) -> None:
         self.feedback.drop_tenant(tenant)
         for table in (*TABLES, "yardsticks", "outbox", "baselines"):
-            self._database.execute(f"DELETE FROM {table} WHERE tenant = ?", tenant)
-        shutil.rmtree(self._tenants / tenant, ignore_errors=True)
+            self.database.write(f"DELETE FROM {table} WHERE tenant = ?", tenant, slow=True)
+        self.shelves.drop_tenant(tenant)
 
-    def looks(self, tenant: str) -> SqliteLooks:
-        return SqliteLooks(self._database, tenant)
+    def looks(self, tenant: str) -> SqlLooks:
+        return SqlLooks(self.database, tenant)
 
     def room(self, tenant: str) -> int:
-        query = "SELECT total(bytes) FROM {} WHERE tenant = ?"
-        rows = sum(self._database.value(query.format(table), tenant) for table in ("runs", "yardsticks"))
-        return limits.NAMESPACE_BYTES - int(rows) - self._uploads(tenant).size() - self.feedback.size(tenant)
+        sizes = "SELECT bytes FROM runs WHERE tenant = ? UNION ALL SELECT bytes FROM yardsticks WHERE tenant = ?"
+        rows = int(self.database.value(f"SELECT sum(bytes) FROM ({sizes}) AS sizes", tenant, tenant) or 0)
+        return limits.NAMESPACE_BYTES - rows - self._uploads(tenant).size() - self.feedback.size(tenant)
 
     async def upload(self, tenant: str, chunks: AsyncIterable[bytes]) -> str:
         room = self.room(tenant)
-        with self._uploads(tenant).incoming() as incoming:
+        # Another upload may take the room meanwhile.
+        with self._uploads(tenant).incoming(lambda whole: _check_size(whole.size, self.room(tenant))) as incoming:
             async for chunk in chunks:
                 incoming.write(chunk)
                 _check_size(incoming.size, room)
-            # Another upload may have taken the room meanwhile.
-            _check_size(incoming.size, self.room(tenant))
         return incoming.digest
 
     def artifact_path(self, tenant: str, digest: str) -> Path | None:
         return self._uploads(tenant).path(digest)
 
     def delete_artifact(self, tenant: str, digest: str) -> bool:
-        path = self._uploads(tenant).path(digest)
-        if path:
-            path.unlink()
-        return path is not None
+        return self._uploads(tenant).delete(digest)
 
     def uploaded_before(self, tenant: str, time: float) -> list[str]:
         return self._uploads(tenant).written_before(time)
 
+    def _uploads(self, tenant: str) -> Files:
+        return self.shelves.uploads(tenant)
+
+
+class SqliteStore(SqlStore):
+    """store.db, private-feedback.db, and a folder of files for each tenant."""
+
+    def __init__(self, folder: Path) -> None:
+        self._tenants = folder / TENANTS
+        folder.mkdir(parents=True, exist_ok=True)
+        with ExitStack() as opened:
+            public = opened.enter_context(closing(SqliteDatabase(folder / DATABASES[0])))
+            private = opened.enter_context(closing(SqliteDatabase(folder / DATABASES[1], PRIVATE_MIGRATIONS)))
+            self._tenants.mkdir(exist_ok=True, mode=0o700)
+            self._opened = opened.pop_all()
+        self.databases, self.folders = (public, private), Folders(self._tenants)
+        super().__init__(public, Log(private, "feedback"), self.folders)
+
+    def close(self) -> None:
+        self._opened.close()
+
     async def compact(self) -> None:
-        await self._database.compact()
-        await self._private.compact()
+        for database in self.databases:
+            blocking(database.compact)
 
     def remove_partial_files(self) -> None:
         """Clean up after a kill. Only the holder of the store's lock may call it."""
         for path in self._tenants.rglob("*.partial"):
             path.unlink()
-
-    def _uploads(self, tenant: str) -> Files:
-        return Files(self._tenants / tenant / "uploads")
-
-    def _files(self, ref: RunRef) -> Files:
-        return Files(self._tenants / ref.tenant / "runs" / ref.uid)
 
 
 def _check_size(size: int, room: int) -> None:

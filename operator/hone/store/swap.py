@@ -8,7 +8,7 @@ from pathlib import Path
 
 from hone.api.errors import BadInput
 from hone.io import atomic
-from hone.store.database import RESTORING, Database
+from hone.store.sqlite import RESTORING, SqliteDatabase
 from hone.store.store import DATABASES, RECORDS, TENANTS
 
 _PARTS = (TENANTS, *(name + suffix for name in (*DATABASES, RECORDS) for suffix in ("", "-wal", "-shm")))
@@ -67,7 +67,7 @@ def carry_over(old: Path, new: Path) -> list[str]:
     # The old store may not have been opened since an upgrade. If it cannot be, that shows below.
     with contextlib.suppress(BadInput):
         if (old / DATABASES[0]).is_file():
-            Database(old / DATABASES[0]).close()
+            SqliteDatabase(old / DATABASES[0]).close()
     for what, name, script in _CARRIED:
         try:
             with contextlib.closing(sqlite3.connect((new / name).absolute().as_uri(), uri=True)) as connection:

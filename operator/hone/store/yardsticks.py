@@ -1,6 +1,7 @@
 """The history of each target's yardstick. It is only ever appended to."""
 
 from collections.abc import Callable
+from typing import Any
 
 from hone.api.base import TargetRef
 from hone.api.errors import AlreadyExists, NotFound, Outdated, PastLimit, StorageFull, quote
@@ -12,13 +13,14 @@ from hone.wire.canonical import canonical
 _OF_TARGET = "FROM yardsticks WHERE (tenant, target, uid) = (?, ?, ?)"
 
 
-class SqliteYardsticks:
-    def __init__(self, database: Database, room: Callable[[str], int]) -> None:
+class SqlYardsticks:
+    def __init__(self, database: Database[Any], room: Callable[[str], int]) -> None:
         self._database, self._room = database, room
 
     def append(self, tenant: str, entry: YardstickEntry) -> Kept:
         target = entry.target
         with self._database.transaction(synced=True):
+            self._database.lock("yardsticks", tenant)
             current = self.current(tenant, target)
             if current and (earlier := self.find(tenant, target, entry.id)):
                 if earlier.decision.content != entry.decision.content:
@@ -61,17 +63,18 @@ class SqliteYardsticks:
         if len(body) > self._room(tenant):
             raise StorageFull(f"The decision does not fit. {limits.NAMESPACE_FULL}", limits.FREE_ROOM)
         row = (*key, entry.id, entry.late, len(body), body.decode())
-        self._database.execute("INSERT INTO yardsticks VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", *row)
+        columns = "tenant, target, uid, id, late, bytes, body"
+        self._database.write(f"INSERT INTO yardsticks ({columns}) VALUES (?, ?, ?, ?, ?, ?, ?)", *row)
 
     def history(self, tenant: str, target: TargetRef) -> list[YardstickEntry]:
         return self._select(tenant, target, "ORDER BY number")
 
     def current(self, tenant: str, target: TargetRef) -> YardstickEntry | None:
-        return next(iter(self._select(tenant, target, "AND NOT late ORDER BY number DESC LIMIT 1")), None)
+        return next(iter(self._select(tenant, target, "AND late = 0 ORDER BY number DESC LIMIT 1")), None)
 
     def find(self, tenant: str, target: TargetRef, entry_id: str) -> YardstickEntry | None:
         return next(iter(self._select(tenant, target, "AND id = ?", entry_id)), None)
 
     def _select(self, tenant: str, target: TargetRef, rest: str, *more: str) -> list[YardstickEntry]:
         rows = self._database.execute(f"SELECT body {_OF_TARGET} {rest}", tenant, target.name, target.uid, *more)
-        return [YardstickEntry.model_validate_json(body) for (body,) in rows.fetchall()]
+        return [YardstickEntry.model_validate_json(body) for (body,) in rows]

@@ -5,7 +5,8 @@ from unittest import mock
 import pytest
 
 from hone.api.kinds import KINDS
-from hone.app.operator import process
+from hone.app.operator import process, storage
+from hone.app.operator.duties import Duties
 from hone.app.operator.resync import resync
 from hone.engine.quarantine import discard
 
@@ -13,7 +14,8 @@ from hone.engine.quarantine import discard
 async def test_resyncs_go_on_after_one_that_met_a_full_disk():
     failing = mock.AsyncMock(side_effect=[sqlite3.OperationalError("disk is full"), asyncio.CancelledError])
     with pytest.raises(asyncio.CancelledError):
-        await process._every(0, lambda: process._resync(failing))
+        await Duties(None, mock.Mock(resync=failing), None, list).keep_resyncing(0)
+    assert failing.await_count == 2
 
 
 async def test_a_resync_reaches_the_resources_although_the_store_cannot_be_tidied(monkeypatch):
@@ -25,13 +27,13 @@ async def test_a_resync_reaches_the_resources_although_the_store_cannot_be_tidie
 
 
 def test_a_start_that_is_cut_short_leaves_spare_room_for_the_next(tmp_path, monkeypatch):
-    process.open_store(tmp_path).close()
+    storage.open_store(tmp_path).close()
     whole = (spare := tmp_path / "spare").stat().st_size
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(process, "SqliteStore", mock.Mock(side_effect=KeyboardInterrupt))
-        process.open_store(tmp_path)
+        patch.setattr(storage, "SqliteStore", mock.Mock(side_effect=KeyboardInterrupt))
+        storage.open_store(tmp_path)
     assert whole - spare.stat().st_size == 256 * 1024 < whole / 10
-    process.open_store(tmp_path).close()
+    storage.open_store(tmp_path).close()
     assert spare.stat().st_size == whole
 
 

@@ -172,7 +172,7 @@ def test_runs_that_come_and_go_during_a_backup_are_whole_or_absent(tmp_path, mon
 
 def test_a_backup_that_failed_halfway_is_not_taken_for_one(tmp_path, monkeypatch):
     add(tmp_path, "one")
-    monkeypatch.setattr(SqliteStore, "whole_runs", lambda self: 1 / 0)
+    monkeypatch.setattr(SqliteStore, "runs", lambda self: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         backups.write(tmp_path, out := io.BytesIO(), TIME)
     with refused_as("Malformed"):

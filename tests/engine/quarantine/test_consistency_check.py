@@ -10,7 +10,7 @@ from hone.app.operator.metrics import Metrics
 from hone.app.operator.resync import resync
 from hone.engine.quarantine import discard
 from hone.engine.quarantine.consistency_check import Tenants, recheck, survey
-from hone.store.run import SqliteRunStore
+from hone.store.run import SqlRunStore
 from tests import proposals, runs
 from tests.proposals import BASE, CHANGED, TARGET
 from tests.reasons import refused_as
@@ -66,7 +66,7 @@ def spoil_state(folder, uid):
 
 async def test_a_store_that_agrees_has_nothing_in_quarantine_and_no_bulk_is_read(bench, monkeypatch):
     for bulk in ("tasks", "receipts"):
-        monkeypatch.delattr(SqliteRunStore, bulk)
+        monkeypatch.delattr(SqlRunStore, bulk)
     await survey(bench.world.records, bench.world.store, bench.world.adapters, HERE)
     assert held(bench) == {}
 
@@ -166,7 +166,7 @@ async def test_an_unfinished_run_with_an_unreadable_state_fails_alone(stepped):
 async def test_on_a_full_disk_the_operator_still_starts_withholds_and_reverts(bench):
     applied = (await bench.approve())["metadata"]["name"]
     await bench.delete(names.RUN, "rival")
-    database = bench.store._database
+    database = bench.store.database
     database.execute("PRAGMA query_only = ON")
     await survey(bench.world.records, bench.world.store, bench.world.adapters)
     assert held(bench)["rival"] == bench.store.quarantine.withholding(bench.uids["rival"]).reason == "orphan"
@@ -175,4 +175,4 @@ async def test_on_a_full_disk_the_operator_still_starts_withholds_and_reverts(be
     assert await bench.profile() == BASE
     database.execute("PRAGMA query_only = OFF")
     await recheck(bench.world.records, bench.world.store, bench.world.adapters)
-    assert database.execute("SELECT id FROM quarantine").fetchall() == [(bench.uids["rival"],)]
+    assert database.execute("SELECT id FROM quarantine") == [(bench.uids["rival"],)]

@@ -85,6 +85,7 @@ class LocalBackend:
         waiting = f"Waiting for another hone command that is changing {self._folder}."
         async with self._lock.held(lambda: self._on_waiting(waiting)):
             await consistency_check.survey(self.world.records, self.world.store, self.world.adapters)
+            self.world.store.drop_partial()
             self._unsettled = True
             yield
             if self._unsettled:
@@ -197,7 +198,7 @@ class LocalBackend:
         from hone.gateway.sandboxes import SandboxRoutes
 
         world = self.world
-        routes = SandboxRoutes(world.runs, world.store.secret, world.records, world.executor)
+        routes = SandboxRoutes(world.runs, world.records, world.executor)
         async with serving(routes.table(), "127.0.0.1", 0) as port:
             world.settings.gateway = f"http://127.0.0.1:{port}"
             try:

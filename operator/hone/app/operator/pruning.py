@@ -7,11 +7,12 @@ from collections.abc import Awaitable, Callable
 
 from hone.engine.quarantine.consistency_check import Tenants
 from hone.engine.world import World
-from hone.ports.records import Refused, Unreachable
+from hone.ports.records import Refused, Unreachable, fenced
+from hone.ports.store import Unavailable
 from hone.reconcile.retention import expire
 
 _EVERY_SECONDS = 600
-_PASSING = (Refused, Unreachable, OSError, sqlite3.Error)
+_PASSING = (Refused, Unreachable, Unavailable, OSError, sqlite3.Error)
 
 log = logging.getLogger(__name__)
 
@@ -19,7 +20,10 @@ log = logging.getLogger(__name__)
 async def keep_pruning(world: World, tenants: Callable[[], Awaitable[Tenants]], retention: float | None) -> None:
     while True:
         try:
-            await prune(world, await tenants(), retention)
+            if world.claims.sound():
+                async with world.locks.shared("Pruning") as claim:
+                    with fenced(claim.held):
+                        await prune(world, await tenants(), retention)
         except _PASSING as error:
             log.warning("The store was not pruned: %s", error)
         await asyncio.sleep(_EVERY_SECONDS)

@@ -35,7 +35,8 @@ class Restored:
     stopped: list[str]
     """Runs that were unfinished in the backup, as NAMESPACE/NAME."""
     not_carried: list[str]
-    replaced: Path | None
+    replaced: Path | str | None
+    """The folder, or PostgreSQL's schema, that now holds the earlier store."""
 
 
 def check(file: IO[bytes], shown: str) -> backups.Index:
@@ -44,7 +45,7 @@ def check(file: IO[bytes], shown: str) -> backups.Index:
 
 
 def restore(file: IO[bytes], shown: str, folder: Path, *, local: bool, resume: bool) -> Restored:
-    in_use = TryLater(f"The store in {folder} is in use, so nothing was restored. {_IN_USE[local]}")
+    in_use = _in_use(folder, local=local)
     with FolderLock(folder / LOCK).if_free() as free, contextlib.ExitStack() as stack:
         if not free:
             raise in_use
@@ -55,15 +56,36 @@ def restore(file: IO[bytes], shown: str, folder: Path, *, local: bool, resume: b
         shutil.rmtree(new, ignore_errors=True)
         new.mkdir(mode=0o700)
         stack.callback(shutil.rmtree, new, ignore_errors=True)
-        index = _unpacked(file, shown, new)
-        if index.local != local:
-            raise BadOption(f"{shown} {_OTHER_KIND[index.local]}")
-        stopped = [] if resume else _stop_unfinished(new, index.time)
+        index, stopped = _prepared(file, shown, new, local=local, resume=resume)
         # Again, since unpacking takes time and a reader takes no lock.
         if swap.is_open(folder):
             raise in_use
         not_carried = swap.carry_over(folder, new)
         return Restored(index, stopped, not_carried, swap.replace(folder, new))
+
+
+def restore_to_postgres(file: IO[bytes], shown: str, url: str, *, resume: bool) -> Restored:
+    # Imported here, so that a store in a folder never loads the driver.
+    from hone.store import transfer
+    from hone.store.postgres import PostgresDatabase
+
+    with contextlib.closing(PostgresDatabase(url)) as database, tempfile.TemporaryDirectory() as scratch:
+        index, stopped = _prepared(file, shown, Path(scratch), local=False, resume=resume)
+        try:
+            return Restored(index, stopped, *transfer.replace(database, Path(scratch), _in_use("PostgreSQL", local=False)))
+        except sqlite3.DatabaseError as error:
+            raise Corrupt(f"{shown} cannot be restored: {error}") from None
+
+
+def _in_use(where: object, *, local: bool) -> TryLater:
+    return TryLater(f"The store in {where} is in use, so nothing was restored. {_IN_USE[local]}")
+
+
+def _prepared(file: IO[bytes], shown: str, folder: Path, *, local: bool, resume: bool) -> tuple[backups.Index, list[str]]:
+    index = _unpacked(file, shown, folder)
+    if index.local != local:
+        raise BadOption(f"{shown} {_OTHER_KIND[index.local]}")
+    return index, [] if resume else _stop_unfinished(folder, index.time)
 
 
 def _unpacked(file: IO[bytes], shown: str, folder: Path) -> backups.Index:

@@ -17,12 +17,12 @@ async def resync(
     tenants: Callable[[], Awaitable[consistency_check.Tenants]],
     known: Iterable[Key] = (),
 ) -> None:
-    # Read before the namespaces, so that one made meanwhile is not taken for gone.
-    stored = set(store.tenants())
-    present = await tenants()
     try:
+        # Read before the namespaces, so that one made meanwhile is not taken for gone.
+        stored = set(store.tenants())
+        present = await tenants()
         discard.forget_deleted(stored - set(present.uids.values()), store)
         await consistency_check.recheck(records, store, adapters, present)
     finally:
-        # Reverts need no store, so they must go on while its disk is full.
+        # Reverts need no store, so they must go on while it is full or down.
         await controller.resync(known)

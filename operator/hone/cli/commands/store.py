@@ -1,4 +1,4 @@
-"""`hone store`: backing it up, restoring it and pruning it. These work on the folder, not through a cluster."""
+"""`hone store`: backing it up, restoring it and pruning it. These work on the folder or the database, not through a cluster."""
 
 import contextlib
 import os
@@ -41,13 +41,15 @@ async def backup(
     from hone.store import backups
     from hone.store.store import DATABASES, LOCK, RECORDS
 
-    folder = _folder(options, f"{_EXEC} deploy/hone -- hone store backup - > hone.zip")
-    if not any((folder / name).is_file() for name in (*DATABASES, RECORDS)):
+    folder = _place(options, f"{_EXEC} deploy/hone -- hone store backup - > hone.zip")
+    if isinstance(folder, Path) and not any((folder / name).is_file() for name in (*DATABASES, RECORDS)):
         raise NotFound(f"{folder} holds no store, so there is nothing to back up. Check --local.")
     if file == _PIPE and (sys.stdout.isatty() or options.as_json):
         raise BadOption("A backup is binary. Redirect it to a file, with neither -o json nor the -t of kubectl exec.")
     async with contextlib.AsyncExitStack() as stack:
         out = sys.stdout.buffer if file == _PIPE else stack.enter_context(new_file(file, force=force))
+        if isinstance(folder, str):
+            folder = stack.enter_context(_copied(folder))
         if (folder / RECORDS).exists():
             waiting = f"Waiting for another hone command that is changing {folder}."
             await stack.enter_async_context(FolderLock(folder / LOCK).held(lambda: options.note(waiting)))
@@ -77,10 +79,13 @@ async def restore(
             index = restoring.check(opened, shown)
         options.say(f"{shown} is a whole backup of {count(index.runs, 'run')}, as of {index.time}.", index.dump())
         return
-    folder = _folder(options, f"{_EXEC} -i deploy/hone -- hone store restore - < hone.zip")
+    place = _place(options, f"{_EXEC} -i deploy/hone -- hone store restore - < hone.zip")
     with _seekable(file) as opened:
-        make_folder(folder)
-        done = restoring.restore(opened, shown, folder, local=options.local is not None, resume=resume)
+        if isinstance(place, str):
+            done = restoring.restore_to_postgres(opened, shown, place, resume=resume)
+        else:
+            make_folder(place)
+            done = restoring.restore(opened, shown, place, local=options.local is not None, resume=resume)
     lines = [f"Restored {count(done.index.runs, 'run')}, as of {done.index.time}."]
     if done.stopped:
         lines.append(f"Unfinished then, so they fail and spend no more: {', '.join(done.stopped)}.")
@@ -89,7 +94,8 @@ async def restore(
     if done.replaced and options.local:
         lines.append("Targets, reviews and Activations are back as they were then, too.")
     if done.replaced:
-        lines.append(f"The store that it replaced is in {done.replaced}. Delete that when you no longer need it.")
+        where = f"the schema {done.replaced}" if isinstance(place, str) else done.replaced
+        lines.append(f"The store that it replaced is in {where}. Delete that when you no longer need it.")
     more = {"stopped": done.stopped, "notCarried": done.not_carried, "replaced": done.replaced and str(done.replaced)}
     options.say("\n".join(lines), done.index.dump() | more)
 
@@ -118,8 +124,21 @@ async def prune(
     options.say("\n".join(lines), {"runs": expired.runs, "uploads": expired.uploads, "dryRun": dry_run})
 
 
-def _folder(options: Options, on_a_cluster: str) -> Path:
-    """Find the store's folder: that of --local, or HONE_STORE, which the chart sets in the operator's pod."""
+@contextlib.contextmanager
+def _copied(url: str) -> Iterator[Path]:
+    """Yield a folder with a copy of the store in PostgreSQL."""
+    from hone.store import transfer
+    from hone.store.postgres import PostgresDatabase
+
+    with contextlib.closing(PostgresDatabase(url)) as database, tempfile.TemporaryDirectory() as scratch:
+        transfer.to_folder(database, Path(scratch))
+        yield Path(scratch)
+
+
+def _place(options: Options, on_a_cluster: str) -> Path | str:
+    """Find the folder of --local, or the URL or folder that the chart sets in the operator's pod."""
+    if not options.local and (url := os.environ.get("HONE_DATABASE_URL")):
+        return url
     folder = options.local or os.environ.get("HONE_STORE")
     if not folder:
         raise BadOption("Name a folder with --local. For a cluster, run it in the operator's pod:", on_a_cluster)

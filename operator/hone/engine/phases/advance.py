@@ -32,7 +32,7 @@ def follow(run: Run, spec: RunSpec, runs: Runs) -> str | None:
     if (spec.budget, spec.suspend, spec.resumes) == (state.budget, state.suspended, state.resumes):
         return None
     starts = not run.active and not spec.suspend and (resumes or state.outcome is None)
-    if starts and (crowded := runs.waitlist.crowded(run.ref.namespace, run.ref.name)):
+    if starts and (crowded := runs.admit(run.ref.namespace, run.ref.name)):
         return crowded
     with run.transaction():
         state.budget, state.suspended, state.resumes = spec.budget, spec.suspend, spec.resumes

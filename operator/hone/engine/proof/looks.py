@@ -154,7 +154,8 @@ async def start_again(run: Run | None) -> None:
     with contextlib.suppress(Damaged):
         if run and not run.store.document(_SETTLED, ""):
             held = await held_keys(run)
-            with run.transaction(synced=True):
+            # The run's state is left alone, so this needs no claim on it.
+            with run.store.transaction(synced=True):
                 for batch in held.batches():
                     run.store.looks.settle(batch, run.manifest.target.uid)
                 run.store.put_document(_SETTLED, "", "true")

@@ -24,6 +24,7 @@ from hone.engine.runtime.state import Advance, AttemptCalls, CandidateRecord, Ru
 from hone.measure.manifest import SCORER, Manifest
 from hone.measure.receipts import Arms, CallUsage, Receipt, Step, tally
 from hone.ports.adapters import Adapters
+from hone.ports.claims import Claim
 from hone.ports.clock import Clock
 from hone.ports.observer import Observer
 from hone.ports.records import Key
@@ -66,8 +67,11 @@ class Host:
 
 
 class Run:
-    def __init__(self, store: RunStore, adapters: Adapters, host: Host | None = None) -> None:
-        """Open a stored run. One that is only read, as from a bundle, needs no host."""
+    def __init__(
+        self, store: RunStore, adapters: Adapters, host: Host | None = None, claim: Claim | None = None
+    ) -> None:
+        """Open a stored run. One that is only read, as from a bundle, needs no host and no claim."""
+        self.claim = claim
         host = host or Host()
         self.adapters, self.clock, self.observer, self.settings = adapters, host.clock, host.observer, host.settings
         self._wake = host.wake
@@ -104,6 +108,7 @@ class Run:
     @contextlib.contextmanager
     def transaction(self, *, synced: bool = False) -> Iterator[RunState]:
         """Change the state and the store together. Never await inside."""
+        assert self.claim, "Only a task that has claimed the run may change it."
         try:
             with self.store.transaction(synced=synced):
                 yield self.state
@@ -123,6 +128,8 @@ class Run:
 
     async def changed(self, deadline: float) -> bool:
         """Wait for `notify`; False if the event loop's clock reaches the deadline first."""
+        if self.claim and not self.claim.held():
+            self.claim.confirm()
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout_at(deadline):
                 return await self._changed.wait()
@@ -137,6 +144,16 @@ class Run:
         self._work[name or task] = task
         task.add_done_callback(lambda _: self._work.pop(name or task))
         return task
+
+    @property
+    def working(self) -> bool:
+        return bool(self._work)
+
+    def abandon(self) -> None:
+        """Stop the work, and wake the requests that wait, because the claim is lost."""
+        for task in self._work.values():
+            task.cancel()
+        self.notify()
 
     async def stop_work(self) -> None:
         tasks = list(self._work.values())

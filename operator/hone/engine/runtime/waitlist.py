@@ -6,14 +6,13 @@ from collections.abc import Callable, Collection, Iterator
 from hone.api import names
 from hone.api.names import Object
 from hone.ports.records import Key
-from hone.ports.store import RunRef
 from hone.wire import limits
 
 
 class Waitlist:
     """The queue of waiting runs. It mirrors the resources, so it outlasts a restart. No namespace blocks another."""
 
-    def __init__(self, active: Callable[[], Collection[RunRef]]) -> None:
+    def __init__(self, active: Callable[[], Collection[Key]]) -> None:
         self._active = active
         self._since: dict[Key, str] = {}
         """Since when each run has waited, in whole seconds. Ties keep the order in which the runs were seen."""
@@ -35,12 +34,11 @@ class Waitlist:
 
     def due(self) -> list[Key]:
         """Return the waiting runs that have a place now."""
-        return [key for key, why in self._places() if why is None]
+        return [key for key, why in self._places() if why is None] if self._since else []
 
     def _places(self, *newcomers: Key) -> Iterator[tuple[Key, str | None]]:
-        active = self._active()
-        started = {Key(names.RUN, ref.namespace, ref.name) for ref in active}
-        taken = Counter(ref.namespace for ref in active)
+        started = set(self._active()) - set(newcomers)
+        taken = Counter(key.namespace for key in started)
         waiting = [key for key in sorted(self._since, key=self._since.__getitem__) if key not in started]
         in_namespace, in_all = limits.ACTIVE_RUNS_IN_NAMESPACE, limits.ACTIVE_RUNS
         for key in (*waiting, *newcomers):

@@ -1,10 +1,11 @@
 """What the engine does for each operation in api/operations.py, on a cluster and in a local folder alike."""
 
-from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable, Iterable
+import contextlib
+from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Concatenate
 
-from hone.api import operations
+from hone.api import names, operations
 from hone.api.base import Model, Word
 from hone.api.errors import BadOption
 from hone.api.feedback import Feedback, FeedbackEvent, Recorded
@@ -45,8 +46,20 @@ class Service:
     async def call(
         self, operation: Operation[Arguments, Answer], *args: Arguments.args, **kwargs: Arguments.kwargs
     ) -> Answer:
-        answer: Answer = await IMPLEMENTED[operation](self, *args, **kwargs)
+        run = await self._changed_by(operation, args)
+        with self.runs.claimed(self.namespace, run) if run else contextlib.nullcontext():
+            answer: Answer = await IMPLEMENTED[operation](self, *args, **kwargs)
         return answer
+
+    async def _changed_by(self, operation: Operation[..., Any], args: Sequence[object]) -> str | None:
+        """Name the run that an operation may change. Its first argument names that, or a Proposal of it."""
+        if operation.locally != "changing" or operation is operations.DISCARD:
+            return None
+        name = str(args[0])
+        if await self.records.get(names.RUN, self.namespace, name):
+            return name
+        proposal = await self.records.get(names.PROPOSAL, self.namespace, name)
+        return str(proposal["spec"]["sealed"]["run"]) if proposal else None
 
 
 IMPLEMENTED: dict[Operation[..., Any], Callable[..., Awaitable[Any]]] = {}
