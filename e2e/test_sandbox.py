@@ -12,7 +12,7 @@ SECRET = "value-of-the-labelled-secret"
 # It looks through its own pod for what only the driver and the store should have, and reports what it found.
 SEARCH = """
 if text == "search":
-    import json, pathlib, re, urllib.request, urllib.error
+    import json, pathlib, re, ssl, urllib.request, urllib.error
     skipped = ("/sys", "/usr", "/lib", "/dev", "/bin", "/sbin", "/var/lib", "/var/cache")
     files = [*pathlib.Path("/proc").glob("[0-9]*/environ"), *pathlib.Path("/proc").glob("[0-9]*/cmdline")]
     for top in pathlib.Path("/").iterdir():
@@ -33,7 +33,8 @@ if text == "search":
     statuses = []
     for route in ("/sandbox/v1/exchange", "/generator/v1/candidates"):
         try:
-            statuses.append(urllib.request.urlopen(os.environ["GATEWAY"] + route, b'{"score": 1}').status)
+            url, trusting = os.environ["GATEWAY"] + route, ssl._create_unverified_context()
+            statuses.append(urllib.request.urlopen(url, b'{"score": 1}', context=trusting).status)
         except urllib.error.HTTPError as error:
             statuses.append(error.code)
     print(json.dumps({
@@ -112,7 +113,7 @@ def ran(spaces):
     secret["metadata"] = {"name": "keys", "labels": {"hone.dev/sandbox": "true"}}
     answer = "an answer that only the store holds"
     searching = [
-        {"name": "GATEWAY", "value": f"http://{gateway}:8080"},
+        {"name": "GATEWAY", "value": f"https://{gateway}:8080"},
         {"name": "ANSWER", "value": answer.encode().hex()},
     ]
     keys = [

@@ -17,7 +17,7 @@ from hone.gateway.clients import ClientRoutes
 from hone.kube.client import Client, Forbidden
 from hone.wire.client import PREFIX
 
-PROXY = "/api/v1/namespaces/hone-system/services/hone:api/proxy/api/v1/namespaces"
+PROXY = "/api/v1/namespaces/hone-system/services/https:hone:api/proxy/api/v1/namespaces"
 YARDSTICK = {
     "goal": "Ours",
     "measure": {"name": "reopened", "direction": "lower", "scope": "production"},

@@ -39,7 +39,7 @@ class Member:
         forwarder = await stack.enter_async_context(contextlib.aclosing(Forwarder(self.claims)))
         routes = SandboxRoutes(self.world.runs, self.world.records, self.world.executor).table()
         port = self.group.port
-        await stack.enter_async_context(serving(forwarder.around(routes, "http", port), self.address, port))
+        await stack.enter_async_context(serving(forwarder.around(routes, port), self.address, port))
         self.url = self.world.settings.gateway = f"http://{self.address}:{port}"
 
     def fall_silent(self, *, knowing=True):

@@ -1,5 +1,6 @@
 """Nothing that was written while the admission policies were absent is honoured."""
 
+import contextlib
 import json
 from datetime import timedelta
 
@@ -9,7 +10,9 @@ from hone.api import names
 from hone.engine.activation import journal_write
 from hone.engine.targets.write_journal import Intent
 from hone.ports.admission import Admission
+from hone.ports.records import Conflict, Key
 from hone.profiles.profile import Profile
+from hone.reconcile import run
 from tests.proposals import BASE, CHANGED, TARGET
 
 EVIL = Profile({"prompt.md": "Forged."})
@@ -60,6 +63,32 @@ async def test_a_kill_while_a_decision_is_withdrawn_does_not_lose_the_proposal(b
     assert await bench.proposal() is None
     await bench.settle()
     assert (await bench.proposal())["status"]["state"] == "awaiting-review"
+
+
+async def pass_of_the_run(bench):
+    await run.reconcile(Key(names.RUN, "default", "first"), await bench.get(names.RUN, "first"), bench.world)
+
+
+@pytest.mark.parametrize("before", ["replace_status", "delete", "post_event"])
+async def test_a_run_in_another_replica_may_pass_at_any_step_of_a_withdrawal(bench, policies, before):
+    async def interleaved(method, arguments, call):
+        if method == before:
+            bench.watched.around = usual
+            await pass_of_the_run(bench)
+        return await call()
+
+    await bench.review("first")
+    policies.install()
+    usual, bench.watched.around = bench.watched.around, interleaved
+    with contextlib.suppress(Conflict):
+        await bench.step(names.PROPOSAL, bench.proposals["first"])
+    assert bench.watched.around is usual
+    await bench.settle()
+    assert ("review" in (await bench.proposal())["spec"], await bench.profile()) == (False, BASE)
+    # Once it is back, a Proposal that someone deletes stays deleted.
+    await bench.delete(names.PROPOSAL, bench.proposals["first"])
+    await bench.settle()
+    assert await bench.proposal() is None
 
 
 async def test_an_approval_that_no_operator_has_seen_counts_if_the_policy_is_older_than_the_proposal(bench):

@@ -255,8 +255,8 @@ async def test_history_limits_spare_an_open_proposal_and_the_evidence_of_a_decid
     await hourly.reconcile()
     assert await hourly.runs() == [handle.key.name]
     # As when a review was void.
-    with handle.run.transaction() as state:
-        state.proposal_published = False
+    run = await bench.records.get(*handle.key)
+    await bench.records.replace_status(run | {"status": run["status"] | {"voidProposal": made["metadata"]["uid"]}})
     await bench.records.delete(await handle.proposal())
     await hourly.reconcile()
     await handle.reconcile()

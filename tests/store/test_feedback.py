@@ -56,7 +56,9 @@ def test_nothing_private_is_in_the_public_file(store, tmp_path):
 @pytest.mark.parametrize("reopen", ["sqlite"], indirect=True)
 def test_an_event_is_synced(store, private):
     statements = []
-    (store.feedback._private if private else store.feedback._public).database._idle[-1].set_trace_callback(statements.append)
+    (store.feedback._private if private else store.feedback._public).database._idle[-1].set_trace_callback(
+        statements.append
+    )
     store.feedback.append("ours", said("a", private=private))
     assert statements[statements.index("BEGIN IMMEDIATE") - 1] == "PRAGMA synchronous = FULL"
     assert statements[-2:] == ["COMMIT", "PRAGMA synchronous = NORMAL"]

@@ -27,9 +27,16 @@ def store(postgres, monkeypatch):
 def contents(folder):
     with contextlib.closing(SqliteStore(Path(folder))) as store:
         tables = "SELECT name FROM sqlite_schema WHERE type = 'table'"
-        rows = [{name: each.execute(f"SELECT * FROM {name}") for (name,) in each.execute(tables)} for each in store.databases]
-    files = {path.relative_to(folder): path.read_bytes() for path in Path(folder).glob("tenants/**/*") if path.is_file()}
-    return [{name: found if name == "documents" else sorted(found) for name, found in each.items()} for each in rows], files
+        rows = [
+            {name: each.execute(f"SELECT * FROM {name}") for (name,) in each.execute(tables)}
+            for each in store.databases
+        ]
+    files = {
+        path.relative_to(folder): path.read_bytes() for path in Path(folder).glob("tenants/**/*") if path.is_file()
+    }
+    return [
+        {name: found if name == "documents" else sorted(found) for name, found in each.items()} for each in rows
+    ], files
 
 
 def add(store, uid, looks):
@@ -59,7 +66,11 @@ def test_a_releases_store_moves_to_postgresql_and_back_with_every_row_and_file(h
     run.trials.add("new", "final", "profile", [(0, 0)])
     run.add_receipts([(run.trials.waiting("new", 1)[0], "last")])
     run.put_document("state", "new", "last")
-    assert (list(run.receipts())[-1], run.documents("state")[-1], add(store, "new", "a").task(0)) == ("last", "last", "a\0b")
+    assert (list(run.receipts())[-1], run.documents("state")[-1], add(store, "new", "a").task(0)) == (
+        "last",
+        "last",
+        "a\0b",
+    )
     Path("records.db").rename(Path("back", RECORDS))
     for proposal in json.loads(hone.bare("--local", "back", "get", "proposals", "-o", "json").out)["items"]:
         hone.bare("--local", "back", "verify", proposal["metadata"]["name"])

@@ -1,12 +1,10 @@
 import random
-from contextlib import closing
 
 import pytest
 
 from hone.api.base import TargetRef
 from hone.api.yardstick import YardstickEntry, current
 from hone.store import yardsticks
-from hone.store.store import SqliteStore
 from hone.wire import limits
 from tests.reasons import refused_as
 from tests.yardsticks import decision

@@ -64,7 +64,8 @@ metadata:
   namespace: {{ .Release.Namespace }}
   labels: {{- include "hone.labels" . | nindent 4 }}
 rules:
-  - {apiGroups: [""], resources: [services/proxy], resourceNames: ["hone:api", "https:hone:api"], verbs: [get, create, delete]}
+  # Only the scheme in use, so that no client sends a token in plain text to a port that speaks TLS.
+  - {apiGroups: [""], resources: [services/proxy], resourceNames: ["{{ if include "hone.tls" . }}https:{{ end }}hone:api"], verbs: [get, create, delete]}
   - {apiGroups: [""], resources: [configmaps], resourceNames: [hone-ca], verbs: [get]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -36,8 +36,6 @@ class World:
     claims: Claims = field(default_factory=Claims)
     wake: Callable[[Key], None] = lambda key: None
     """Asks for a resource to be reconciled. The controller sets it."""
-    settling: dict[str, str] = field(default_factory=dict)
-    """Since when each Activation, by UID, has waited for an interrupted write that it may no longer send."""
     locks: Locks = field(init=False)
     runs: Runs = field(init=False)
 

@@ -23,8 +23,8 @@ def _again(why: str) -> web.Response:
 
 
 class Forwarder:
-    def __init__(self, claims: Claims, peer: Callable[[], Mapping[str, Any]] = dict) -> None:
-        """`peer` gives the options with which a request verifies another replica."""
+    def __init__(self, claims: Claims, peer: Callable[[], Mapping[str, Any]] | None = None) -> None:
+        """`peer` gives the options with which a request verifies another replica, if they speak TLS."""
         self._claims, self._peer = claims, peer
         self._session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0),
@@ -37,11 +37,11 @@ class Forwarder:
     async def aclose(self) -> None:
         await self._session.close()
 
-    def around(self, routes: list[web.RouteDef], scheme: str, port: int) -> list[web.RouteDef]:
+    def around(self, routes: list[web.RouteDef], port: int) -> list[web.RouteDef]:
         """Return routes that forward what is another replica's to that port of it."""
-        return [web.route(each.method, each.path, self._wrapped(each.handler, scheme, port)) for each in routes]
+        return [web.route(each.method, each.path, self._wrapped(each.handler, port)) for each in routes]
 
-    def _wrapped(self, handler: Callable[[web.Request], Awaitable[Any]], scheme: str, port: int) -> Handler:
+    def _wrapped(self, handler: Callable[[web.Request], Awaitable[Any]], port: int) -> Handler:
         async def handle(request: web.Request) -> web.StreamResponse:
             try:
                 response: web.StreamResponse = await handler(request)
@@ -49,7 +49,8 @@ class Forwarder:
                 # Two replicas can each take the other for the owner, for a moment.
                 if _FORWARDED in request.headers:
                     return _again("The run is passing to another replica.")
-                return await self._forward(request, moved, URL.build(scheme=scheme, host=moved.address, port=port))
+                origin = URL.build(scheme="https" if self._peer else "http", host=moved.address, port=port)
+                return await self._forward(request, moved, origin)
             except Unavailable:
                 if request.writer.output_size:
                     raise
@@ -87,7 +88,7 @@ class Forwarder:
             headers=[*(each for each in request.headers.items() if each[0].lower() not in dropped), (_FORWARDED, "1")],
             data=await request.read() or None,
             allow_redirects=False,
-            **self._peer(),
+            **(self._peer() if self._peer else {}),
         ) as answer:
             headers = [each for each in answer.headers.items() if each[0].lower() not in _OF_ONE_HOP]
             if answer.content_length is not None:

@@ -152,7 +152,7 @@ async def _located(client: Client) -> Way:
     try:
         published = await client.call("GET", path(names.CONFIG_MAP, namespace, AUTHORITIES_MAP))
     except (Absent, Forbidden):
-        # The chart makes the ConfigMap, and the right to read it, only with TLS.
+        # The chart makes the ConfigMap only with TLS.
         return Way(client, namespace, service, None)
     authorities = published.get("data", {}).get(AUTHORITIES_KEY, "")
-    return Way(client, namespace, service, Trust(authorities, server_name(service, namespace)) if authorities else None)
+    return Way(client, namespace, service, Trust(authorities, server_name(service, namespace)))

@@ -56,6 +56,9 @@ class Controller:
         world.wake = self.queue.add
         world.runs.load()
 
+    async def aclose(self) -> None:
+        await self.queue.close()
+
     def notice(self, obj: Object, *, deleted: bool = False) -> None:
         key, meta = Key.of(obj), obj["metadata"]
         if key.kind == names.PROPOSAL and deleted:
@@ -77,6 +80,10 @@ class Controller:
                 self.queue.add(key)
                 if replayed := obj["spec"].get("replays"):
                     self.queue.add(Key(names.ACTIVATION, key.namespace, replayed))
+        elif (
+            key.kind in (names.PROPOSAL, names.ACTIVATION) and not deleted and key not in self._led and is_finished(obj)
+        ):
+            self.queue.defer(key)
         elif key.kind in _RECONCILERS or key.kind == names.CONFIG_MAP:
             self._generations.pop(key, None)
             if key.kind != names.CONFIG_MAP or not names.label(obj, names.BACKUP_OF):

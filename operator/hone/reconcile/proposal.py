@@ -115,15 +115,14 @@ async def _withdraw(obj: Object, spec: ProposalSpec, world: World) -> None:
         f"Review it again. {admission_trust.RESTORE} hone doctor"
     )
     log.warning("In %s: %s", namespace, message)
-    # The flag goes first, so that no crash leaves the run without its Proposal. The lock keeps it down until then.
-    async with world.locks.named("proposal", sealed.run_uid):
-        run = await run_of(obj, world.records, world.runs)
-        if run and run.state.proposal == spec.digest:
-            with run.transaction(synced=True) as state:
-                state.proposal_published = False
-        await world.records.delete(obj)
     owner = Key(names.RUN, namespace, sealed.run)
-    await world.records.post_event(await world.records.get(*owner) or obj, "ReviewVoid", message, warning=True)
+    run = await world.records.get(*owner)
+    if run and run["metadata"]["uid"] == sealed.run_uid:
+        # The mark goes first, so that no crash leaves the run without its Proposal. The run's reconciler, which may be
+        # in another process, takes it off only once a Proposal with another UID exists.
+        await world.records.replace_status(run | {"status": run["status"] | {"voidProposal": obj["metadata"]["uid"]}})
+    await world.records.delete(obj)
+    await world.records.post_event(run or obj, "ReviewVoid", message, warning=True)
     world.wake(owner)
 
 

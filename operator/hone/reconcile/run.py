@@ -15,7 +15,6 @@ from hone.api.run import Progress, RunOutcome, RunRequest, RunSpec, RunStatus, S
 from hone.engine.budget import spend_status
 from hone.engine.execution import judging
 from hone.engine.phases import advance
-from hone.engine.runtime.locks import Locks
 from hone.engine.runtime.registry import Runs
 from hone.engine.runtime.run import Damaged, Run
 from hone.engine.sealing import seal, trace_findings, turn
@@ -87,7 +86,7 @@ async def _pass(key: Key, obj: Object | None, world: World) -> Next:
     finally:
         world.runs.track(run)
     await candidate.publish(run, world.records)
-    await _publish_proposal(run, names.annotation(obj, names.AUTHOR), world.records, world.locks)
+    await _publish_proposal(run, names.annotation(obj, names.AUTHOR), status.void_proposal, world.records)
     await _write(obj, _status(run, queued, waiting), world.records, world.runs, world.clock)
     if queued:
         return _WAITING_TICKS * world.settings.tick
@@ -115,6 +114,7 @@ def _at_rest(obj: Object, status: RunStatus, run: Run) -> bool:
         and (status.outcome, status.manifest) == (run.state.outcome, run.state.manifest)
         and not status.holds(names.EXPIRED)
         and (run.state.proposal is None or run.state.proposal_published)
+        and status.void_proposal is None
         and status.openings == run.state.openings
         and spend_status.is_shown(run, status.spend)
     )
@@ -303,9 +303,13 @@ def _status(run: Run, queued: str | None, unstarted: Report | None) -> RunStatus
     return status
 
 
-async def _publish_proposal(run: Run, author: str | None, records: Records, locks: Locks) -> None:
+async def _publish_proposal(run: Run, author: str | None, void: str | None, records: Records) -> None:
+    """Create the Proposal once, and again in place of the one whose UID is `void`.
+
+    The status that follows has no such mark. It is refused if one was set during this pass, so none is ever missed.
+    """
     digest = run.state.proposal
-    if digest is None or run.state.proposal_published:
+    if digest is None or (run.state.proposal_published and not void):
         return
     try:
         spec = {"sealed": json.loads(run.blob(digest, "the Proposal")), "digest": digest}
@@ -318,11 +322,12 @@ async def _publish_proposal(run: Run, author: str | None, records: Records, lock
     if author:
         # Admission, which sees only the Proposal, compares it with the reviewer.
         proposal["metadata"]["annotations"] = {names.AUTHOR: author}
-    async with locks.named("proposal", run.ref.uid):
-        with contextlib.suppress(Conflict):
-            await records.create(proposal)
-        with run.transaction() as state:
-            state.proposal_published = True
+    if void and (old := await records.get(*Key.of(proposal))) and old["metadata"]["uid"] == void:
+        await records.delete(old)
+    with contextlib.suppress(Conflict):
+        await records.create(proposal)
+    with run.transaction() as state:
+        state.proposal_published = True
 
 
 async def _sweep(key: Key, obj: Object | None, world: World) -> None:

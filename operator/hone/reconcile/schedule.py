@@ -238,8 +238,7 @@ async def _prune(schedule: _Schedule, world: World) -> None:
     kept += [watched.reference.uid] if watched and watched.reference else []
     for child in children.beyond_limits(schedule.spec, schedule.runs, kept):
         # A Proposal whose review was void is gone for a moment, until its run publishes it again.
-        returning = (run := world.runs.get(child.uid)) and run.state.proposal and not run.state.proposal_published
-        if not (returning or await _open_proposal(schedule, child.status.proposal, world)):
+        if not (child.status.void_proposal or await _open_proposal(schedule, child.status.proposal, world)):
             with contextlib.suppress(Conflict):
                 await world.records.delete(child.obj)
 

@@ -59,8 +59,12 @@ def to_folder(source: PostgresDatabase, folder: Path) -> None:
         for (tenant,) in list(_select(connection, "SELECT tenant FROM tenants")):
             (folder / TENANTS / tenant).mkdir()
         files = "SELECT files.id, files.tenant, uid, digest FROM files LEFT JOIN runs ON runs.id = run"
-        for number, tenant, uid, name in list(_select(connection, f"{files} WHERE run = {UPLOADS} OR uid NOT LIKE '~%'")):
-            (place := folder / TENANTS / tenant / (f"runs/{uid}" if uid else "uploads")).mkdir(parents=True, exist_ok=True)
+        for number, tenant, uid, name in list(
+            _select(connection, f"{files} WHERE run = {UPLOADS} OR uid NOT LIKE '~%'")
+        ):
+            (place := folder / TENANTS / tenant / (f"runs/{uid}" if uid else "uploads")).mkdir(
+                parents=True, exist_ok=True
+            )
             with (place / (hex_of(name) or "")).open("wb") as file:
                 chunks = _select(connection, f"SELECT data FROM chunks WHERE file = {number} ORDER BY number")
                 file.writelines(data for (data,) in chunks)
@@ -122,8 +126,11 @@ def _rows_from(store: SqliteStore, connection: Connection) -> None:
 
 
 def _files_from(store: SqliteStore, connection: Connection) -> None:
-    shelves, numbers = store.folders, dict(store.database.execute("SELECT uid, id FROM runs"))
-    places: list[tuple[str, int, Folder]] = [(ref.tenant, numbers[ref.uid], shelves.blobs(ref, 0)) for ref in store.runs()]
+    shelves = store.folders
+    numbers: dict[str, int] = dict(store.database.execute("SELECT uid, id FROM runs"))
+    places: list[tuple[str, int, Folder]] = [
+        (ref.tenant, numbers[ref.uid], shelves.blobs(ref, 0)) for ref in store.runs()
+    ]
     for tenant in shelves.tenants():
         connection.execute("INSERT INTO tenants VALUES ($1)", (tenant,))
         places.append((tenant, UPLOADS, shelves.uploads(tenant)))

@@ -18,7 +18,7 @@ THEN_DECIDING = {"ADD_FEEDBACK", "ADD_FEEDBACK_AS_SENT"}
     "name", [name for name, each in vars(operations).items() if isinstance(each, operations.Operation)]
 )
 async def test_only_an_operation_that_changes_a_run_waits_for_other_commands(name, tmp_path, monkeypatch):
-    async def is_locked(service):
+    async def is_locked(service, name):
         with FolderLock(tmp_path / "lock").if_free() as free:
             return not free
 
@@ -26,4 +26,4 @@ async def test_only_an_operation_that_changes_a_run_waits_for_other_commands(nam
     monkeypatch.setitem(IMPLEMENTED, operation, is_locked)
     async with aclosing(LocalBackend(tmp_path)) as backend:
         monkeypatch.setattr(backend, "deciding", deciding := Mock(wraps=backend.deciding))
-        assert (await backend.call(operation), deciding.called) == (name in LOCKED, name in THEN_DECIDING)
+        assert (await backend.call(operation, "any"), deciding.called) == (name in LOCKED, name in THEN_DECIDING)

@@ -201,7 +201,9 @@ async def test_held_back_tasks_are_opened_by_the_owner_alone(group):
     handle = await group.finished()
     group.beat()
     with pytest.raises(Elsewhere):
-        await others(group, handle.owner)[0].world.service("default").call(operations.OPEN_TASKS, handle.status.proposal)
+        await (
+            others(group, handle.owner)[0].world.service("default").call(operations.OPEN_TASKS, handle.status.proposal)
+        )
     assert await handle.owner.world.service("default").call(operations.OPEN_TASKS, handle.status.proposal)
     assert (await handle.reconcile()).openings == 1
 

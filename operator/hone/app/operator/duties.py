@@ -68,7 +68,8 @@ class Duties:
                 while not await self.resync():
                     await asyncio.sleep(_RETRY_SECONDS)
                 with fenced(held):
-                    await Sender(world.records, world.store.outbox, world.clock).run()
+                    # Its Events are logged already.
+                    await Sender(world.records, world.store.outbox, world.clock, log.debug).run()
         finally:
             self._held = None
 

@@ -7,7 +7,10 @@ import json
 import logging
 import os
 import sys
+from collections.abc import AsyncIterator
 from pathlib import Path
+
+from yarl import URL
 
 from hone.api import names
 from hone.api.base import seconds
@@ -16,6 +19,7 @@ from hone.api.kinds import KINDS
 from hone.app.adapters import installed
 from hone.app.operator import logs
 from hone.app.operator.duties import Duties, until_one_ends
+from hone.app.operator.health import Health
 from hone.app.operator.monitor import Monitor
 from hone.app.operator.pruning import keep_pruning
 from hone.app.operator.replica import Replica
@@ -37,6 +41,7 @@ from hone.kube.executor import JobExecutor
 from hone.kube.lease import Lease
 from hone.kube.pods import OWN_IDS, Operator, resolvers
 from hone.kube.records import KubeRecords, path
+from hone.kube.tls.keeper import Keeper
 from hone.kube.watch_check import checked_watch
 from hone.ports.claims import Claims
 from hone.ports.clock import Clock
@@ -76,86 +81,103 @@ async def wait_for_kinds(client: Client, pause: float = 1.0) -> None:
         await asyncio.sleep(pause)
 
 
-async def operate(storage: Storage, monitor: Monitor) -> None:
-    store, applying_is_off = storage.store, storage.applying_is_off
+async def _sandbox_settings(client: Client) -> Operator:
+    return Operator(
+        image=os.environ["HONE_IMAGE"],
+        image_pull_policy=os.environ["HONE_IMAGE_PULL_POLICY"],
+        namespace=client.namespace,
+        selector=json.loads(os.environ["HONE_SELECTOR"]),
+        gateway_port=GATEWAY_PORT,
+        probe_port=PROBE_PORT,
+        require_network_policy=_flag("HONE_REQUIRE_NETWORK_POLICY"),
+        ids={} if _flag("HONE_ASSIGNED_USER_IDS") else OWN_IDS,
+        pull_secrets=os.environ.get("HONE_SANDBOX_PULL_SECRETS", "").split(),
+        # The kubelet gives every pod the same ones.
+        resolvers=resolvers(await asyncio.to_thread(Path("/etc/resolv.conf").read_text)),
+    )
+
+
+def _settings(gateway: URL, applying_is_off: str | None) -> Settings:
+    return Settings(
+        gateway=str(gateway),
+        applying_is_off=applying_is_off,
+        require_network_policy=_flag("HONE_REQUIRE_NETWORK_POLICY"),
+        clustered=True,
+        yardsticks=_flag("HONE_YARDSTICK"),
+        grace=5.0,
+        # An API server gives a request up after a minute.
+        write_lifetime=65.0,
+        tick=2.0,
+    )
+
+
+def _certificate(client: Client, clock: Clock, address: str) -> contextlib.AbstractAsyncContextManager[Keeper]:
+    # Not the operator's own records: those may be confined to other namespaces, and any replica may renew.
+    records, secret = KubeRecords(client, clock), os.environ.get("HONE_TLS_SECRET")
+    return Keeper(records, clock, client.namespace, os.environ["HONE_SERVICE"], address, secret).kept_fresh()
+
+
+@contextlib.asynccontextmanager
+async def _listening(world: World, client: Client, served: list[str], tls: Keeper | None) -> AsyncIterator[None]:
+    secured, peer = (tls.server, tls.peer) if tls else (None, None)
     async with contextlib.AsyncExitStack() as stack:
-        client, clock = await stack.enter_async_context(contextlib.aclosing(await Client.connect())), Clock()
-        served = os.environ.get("HONE_NAMESPACES", "").split()
-        records = ConfinedRecords(client, clock, served) if served else KubeRecords(client, clock)
-        metrics, health = monitor.metrics, monitor.health
+        forwarder = await stack.enter_async_context(contextlib.aclosing(Forwarder(world.claims, peer)))
+        # The probe's port opens first and closes last, so "refused" never passes for "blocked".
+        await stack.enter_async_context(serving([], "", PROBE_PORT))
+        for port, routes in (
+            (GATEWAY_PORT, SandboxRoutes(world.runs, world.records, world.executor).table()),
+            (API_PORT, ClientRoutes(world, functools.partial(allows, client), served).table()),
+        ):
+            await stack.enter_async_context(serving(forwarder.around(routes, port), "", port, secured))
+        yield
+
+
+async def _watch(client: Client, served: list[str], controller: Controller, health: Health) -> None:
+    await wait_for_kinds(client)
+    await checked_watch(client, served, lambda obj, gone: controller.notice(obj, deleted=gone), health.note_watches)
+
+
+async def operate(storage: Storage, monitor: Monitor) -> None:
+    store, health, clock = storage.store, monitor.health, Clock()
+    served, kept = os.environ.get("HONE_NAMESPACES", "").split(), os.environ.get("HONE_RETENTION")
+    async with contextlib.AsyncExitStack() as stack:
+        client = await stack.enter_async_context(contextlib.aclosing(await Client.connect()))
         stack.enter_context(monitor.watching(store.check, storage.check_afresh, store.quarantine.entries))
         # By address, since a sandbox may not reach DNS.
         own_service = path("Service", client.namespace, os.environ["HONE_SERVICE"])
-        service = await health.patiently(lambda: client.call("GET", own_service))
-        address = service["spec"]["clusterIP"]
-        operator = Operator(
-            image=os.environ["HONE_IMAGE"],
-            image_pull_policy=os.environ["HONE_IMAGE_PULL_POLICY"],
-            namespace=client.namespace,
-            selector=json.loads(os.environ["HONE_SELECTOR"]),
-            gateway_port=GATEWAY_PORT,
-            probe_port=PROBE_PORT,
-            require_network_policy=_flag("HONE_REQUIRE_NETWORK_POLICY"),
-            ids={} if _flag("HONE_ASSIGNED_USER_IDS") else OWN_IDS,
-            pull_secrets=os.environ.get("HONE_SANDBOX_PULL_SECRETS", "").split(),
-            # The kubelet gives every pod the same ones.
-            resolvers=resolvers(await asyncio.to_thread(Path("/etc/resolv.conf").read_text)),
-        )
+        address = (await health.patiently(lambda: client.call("GET", own_service)))["spec"]["clusterIP"]
+        tls = await stack.enter_async_context(_certificate(client, clock, address)) if _flag("HONE_TLS") else None
+        health.needs.append(lambda: tls.problem if tls else None)
+        records = ConfinedRecords(client, clock, served) if served else KubeRecords(client, clock)
         shared = SharedClaims(store.database, os.environ["HONE_POD_IP"]) if isinstance(store, PostgresStore) else None
+        gateway = URL.build(scheme="https" if tls else "http", host=address, port=GATEWAY_PORT)
         world = World(
             records,
             store,
-            JobExecutor(records, operator),
+            JobExecutor(records, await _sandbox_settings(client), tls),
             installed(),
             clock,
-            metrics,
+            monitor.metrics,
             KubeAdmission(client, clock),
-            Settings(
-                gateway=f"http://{f'[{address}]' if ':' in address else address}:{GATEWAY_PORT}",
-                applying_is_off=applying_is_off,
-                require_network_policy=operator.require_network_policy,
-                clustered=True,
-                yardsticks=_flag("HONE_YARDSTICK"),
-                grace=5.0,
-                # An API server gives a request up after a minute.
-                write_lifetime=65.0,
-                tick=2.0,
-            ),
+            _settings(gateway, storage.applying_is_off),
             shared or Claims(),
         )
         controller = Controller(world)
-        duties = Duties(world, controller, functools.partial(_tenants, records, client.namespace), metrics.known)
-        forwarder = await stack.enter_async_context(contextlib.aclosing(Forwarder(world.claims)))
+        duties = Duties(world, controller, lambda: _tenants(records, client.namespace), monitor.metrics.known)
+        lease = Lease(client, os.environ["HONE_POD_NAME"]) if shared else None
 
         async def serve() -> None:
-            async with contextlib.AsyncExitStack() as serving_stack:
-                serving_stack.push_async_callback(controller.queue.close)
-                # The probe's port opens first and closes last, so "refused" never passes for "blocked".
-                await serving_stack.enter_async_context(serving([], "", PROBE_PORT))
-                for port, routes in (
-                    (GATEWAY_PORT, SandboxRoutes(world.runs, world.records, world.executor).table()),
-                    (API_PORT, ClientRoutes(world, functools.partial(allows, client), served).table()),
-                ):
-                    await serving_stack.enter_async_context(serving(forwarder.around(routes, "http", port), "", port))
+            async with contextlib.aclosing(controller), _listening(world, client, served, tls):
                 health.starting = None
-                log.info("Serving. %s", applying_is_off or "Applying is on.")
+                log.info("Serving. %s", storage.applying_is_off or "Applying is on.")
                 # Before the watch, so that queued runs keep their order and finished resources hold up nothing.
                 await duties.resync()
-                retention = seconds(kept) if (kept := os.environ.get("HONE_RETENTION")) else None
                 await until_one_ends(
-                    Lease(client, os.environ["HONE_POD_NAME"]).lead(duties.lead)
-                    if shared
-                    else duties.lead(lambda: True),
+                    lease.lead(duties.lead) if lease else duties.lead(lambda: True),
                     duties.keep_resyncing(),
-                    keep_pruning(world, duties.tenants, retention),
-                    watch(),
+                    keep_pruning(world, duties.tenants, seconds(kept) if kept else None),
+                    _watch(client, served, controller, health),
                 )
-
-        async def watch() -> None:
-            await wait_for_kinds(client)
-            await checked_watch(
-                client, served, lambda obj, gone: controller.notice(obj, deleted=gone), health.note_watches
-            )
 
         survey = functools.partial(health.patiently, duties.survey)
         if shared:

@@ -72,7 +72,9 @@ def restore_to_postgres(file: IO[bytes], shown: str, url: str, *, resume: bool) 
     with contextlib.closing(PostgresDatabase(url)) as database, tempfile.TemporaryDirectory() as scratch:
         index, stopped = _prepared(file, shown, Path(scratch), local=False, resume=resume)
         try:
-            return Restored(index, stopped, *transfer.replace(database, Path(scratch), _in_use("PostgreSQL", local=False)))
+            return Restored(
+                index, stopped, *transfer.replace(database, Path(scratch), _in_use("PostgreSQL", local=False))
+            )
         except sqlite3.DatabaseError as error:
             raise Corrupt(f"{shown} cannot be restored: {error}") from None
 
@@ -81,7 +83,9 @@ def _in_use(where: object, *, local: bool) -> TryLater:
     return TryLater(f"The store in {where} is in use, so nothing was restored. {_IN_USE[local]}")
 
 
-def _prepared(file: IO[bytes], shown: str, folder: Path, *, local: bool, resume: bool) -> tuple[backups.Index, list[str]]:
+def _prepared(
+    file: IO[bytes], shown: str, folder: Path, *, local: bool, resume: bool
+) -> tuple[backups.Index, list[str]]:
     index = _unpacked(file, shown, folder)
     if index.local != local:
         raise BadOption(f"{shown} {_OTHER_KIND[index.local]}")

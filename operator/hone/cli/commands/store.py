@@ -1,4 +1,4 @@
-"""`hone store`: backing it up, restoring it and pruning it. These work on the folder or the database, not through a cluster."""
+"""`hone store`: backing it up, restoring it and pruning it. These work on it directly, not through a cluster."""
 
 import contextlib
 import os
