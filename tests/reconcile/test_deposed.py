@@ -12,7 +12,6 @@ from e2e.chaos.checker.writes import check_writes
 from hone.api import names
 from hone.api.kinds import KINDS
 from hone.api.names import ACTIVATION, CONFIG_MAP, PROPOSAL
-from hone.engine.runtime.locks import Locks
 from hone.ports.records import Conflict, Deposed, Key, check_fence, fenced
 from hone.reconcile import activation, proposal
 from tests.proposals import BASE, CHANGED, TARGET, Watched, is_write
@@ -29,7 +28,7 @@ class Leader:
         records = Watched(story.bench.records)
         records.around = self._gate
         settings = dataclasses.replace(story.bench.world.settings)
-        self.world = dataclasses.replace(story.bench.world, records=records, locks=Locks(), settings=settings)
+        self.world = dataclasses.replace(story.bench.world, records=records, settings=settings)
         self._go, self._stopped = asyncio.Event(), asyncio.Event()
         self.task = asyncio.create_task(self._lead())
         self.task.add_done_callback(lambda task: self._stopped.set())
