@@ -78,6 +78,11 @@ namespaces: []
 # Serve only `namespaces`, with a Role in each instead of rights throughout the cluster.
 confined: false
 
+consentPolicy:
+  # An admission policy lets the operator write only objects that carry a label of consent, and its own.
+  # Turn it off only if a mutating webhook alters targets or workloads on each update, which would get the operator's writes denied.
+  enabled: true
+
 review:
   # Nobody may approve the Proposal of a run that they created. Each run must then name its author.
   distinctReviewer: false
