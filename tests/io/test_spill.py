@@ -34,7 +34,7 @@ def test_any_number_of_records_is_sorted(records, count):
 def test_a_sorted_set_finds_records_by_their_start(records):
     kept = set(records[:2000])
     found = SortedSet(in_order(records[:2000]))
-    assert [each in found for each in records] == [each in kept for each in records]
+    assert [found.first_from(each) == each for each in records] == [each in kept for each in records]
     for start in {each[:3] for each in records}:
         assert list(found.starting(start)) == sorted(each for each in kept if each.startswith(start))
 

@@ -2,12 +2,14 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from hone.api.agent import Agent
 from hone.api.base import TargetRef
 from hone.api.budget import Budget
 from hone.api.figures import Receipts
 from hone.api.run import ActivationPolicy, Gates, Measurement, SplitCounts
-from hone.api.tasks import Columns, ScorerSpec
+from hone.api.tasks import Columns, ScorerSpec, SplitPercent
 from hone.measure.arm import Arm, Attempt, tally
 from hone.measure.comparison import Comparison
 from hone.measure.figures import compute_figures
@@ -17,8 +19,11 @@ from hone.measure.table import Tasks
 from hone.measure.verdict import judge
 from hone.tasks.columns import Row
 from hone.tasks.drafts import column_names, drafts
+from hone.tasks.near_copies import kinship
 from hone.tasks.rows import format_of, read_rows
+from hone.tasks.splits import NEVER, arrange
 from hone.tasks.task import Task
+from hone.tasks.task_table import TaskTable
 
 DIGEST = "sha256:" + "0" * 64
 _RECEIPT = Receipt(
@@ -35,6 +40,16 @@ def read(data, name="tasks.csv", check=lambda expected: None, **columns):
 
 def from_rows(rows):
     return list(drafts((Row(f"row {n}", cells) for n, cells in enumerate(rows, 1)), "rows", Columns(), None, None))
+
+
+def arranged(rows, percent=None, seed=0, looks=None, earlier=()):
+    """The drafts as a search would split them, given the looks by key, and their counts."""
+    table = TaskTable(rows)
+    kin = kinship(table, earlier)
+    counted = np.int32([(looks or {}).get(key, NEVER) for key in kin.keys])
+    percent = percent or SplitPercent(train=40, validation=20, holdout=40)
+    placed, counts = arrange(table, percent, seed, counted, 10, kin, kin.keys.mask(()))
+    return list(placed.tasks()), counts
 
 
 def task(name, split="holdout", **fields):

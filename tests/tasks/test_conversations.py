@@ -1,14 +1,16 @@
 import json
 
+import numpy as np
 import pytest
 
 from hone.api.errors import BadTask
 from hone.api.tasks import Columns, SplitPercent
 from hone.tasks.drafts import Expecting, Further, column_names, drafts
-from hone.tasks.near_copies import Kinship, forms_of, kinship
+from hone.tasks.near_copies import kinship
 from hone.tasks.rows import format_of, read_rows
-from hone.tasks.splits import pool
+from hone.tasks.splits import NEVER, pool
 from hone.tasks.task import Task
+from hone.tasks.task_table import TaskTable
 
 SIMULATED = Further(user=True)
 TURNS = {"turns": ["Hello", "It is order 7"]}
@@ -88,7 +90,9 @@ def test_tasks_that_differ_in_their_state_or_a_criterions_value_are_no_duplicate
     further = Further(state=True, criteria=[Expecting("c", "actions", lambda value: None)])
     rows = [TURNS | more for more in ({}, {}, {"state": "{}"}, {"state": {"a": 1}}, {"actions": []}, {"actions": " "})]
     percent = SplitPercent(train=40, validation=20, holdout=40)
-    tasks, counts = pool(read(rows, further=further), percent, 0, {}, Kinship(), ())
+    kin = kinship(table := TaskTable(read(rows, further=further)))
+    placed, counts = pool(table, percent, 0, np.full(len(kin.keys), NEVER), kin, kin.searched)
+    tasks = list(placed.tasks())
     assert (counts.duplicates, len({task.unit for task in tasks})) == (2, 1)
     assert [Task.decode(task.encode()) for task in tasks] == tasks
     assert sorted(json.dumps([task.state, task.criteria]) for task in tasks) == sorted(
@@ -115,4 +119,4 @@ ASKS, ADDS = "My blue kettle leaks at the handle and I would like my money back.
 )
 def test_conversations_that_differ_only_in_courtesy_are_near_copies(one, other, copies):
     rows = read([one, other], further=SIMULATED)
-    assert kinship(rows, forms_of(rows)).near_copies({each.key for each in rows}) == copies
+    assert kinship(table := TaskTable(rows)).near_copies(table.keys) == copies

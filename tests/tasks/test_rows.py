@@ -9,10 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hone.api.errors import BadInput
-from hone.api.tasks import SplitPercent
-from hone.tasks.near_copies import forms_of, kinship
-from hone.tasks.splits import arrange
-from tests.measure.runs import read
+from tests.measure.runs import arranged, read
 from tests.reasons import refused_as
 
 ROOT = Path(__file__).parents[2]
@@ -245,9 +242,7 @@ def test_tags_are_words_however_they_are_typed(cell):
 
 def test_the_examples_tasks_hold_back_over_300_in_groups():
     drafts = read((ROOT / "examples/router/tasks.csv").read_bytes(), input="text", expected="category")
-    _, counts = arrange(
-        drafts, SplitPercent(train=40, validation=20, holdout=40), 0, {}, 10, kinship(drafts, forms_of(drafts))
-    )
+    _, counts = arranged(drafts)
     assert all(draft.group for draft in drafts)
     assert counts.holdout >= 300
 

@@ -9,12 +9,20 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from hone.io.spill import Spill
+from hone.tasks import families as finding
 from hone.tasks import similarity
-from hone.tasks.similarity import Spellings, families, form, is_typo
+from hone.tasks.grouping import repeats
+from hone.tasks.similarity import Spellings, form, is_typo
 
 ASKED = "My parcel 4471 hasn't arrived at the café"
 TEMPLATE = "You route the requests of a large shop. Read this one with care: {}. Then name the team that takes it."
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=100)
+
+
+def families(forms):
+    found = finding.families(Spill(each.encode() for each in forms.values()))
+    return sorted(sorted(list(forms)[at] for at in members) for members in repeats(found))
 
 
 def grouped(inputs):
@@ -179,7 +187,10 @@ def test_comparisons_grow_in_step_with_templated_tasks():
     chance = random.Random(3)
     names = [word(chance) for _ in range(15)]
     inputs = [TEMPLATE.format(" and ".join(each)) for each in itertools.product(names, repeat=3)]
-    with mock.patch.object(similarity, "is_typo", wraps=is_typo) as compared:
+    with (
+        mock.patch.object(similarity, "is_typo", wraps=is_typo) as compared,
+        mock.patch.object(finding, "is_typo", compared),
+    ):
         assert grouped(inputs) == []
     assert compared.call_count < 20 * len(inputs)
 

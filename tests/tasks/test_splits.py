@@ -5,10 +5,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hone.api.tasks import SplitPercent
-from hone.tasks.near_copies import forms_of, kinship
-from hone.tasks.splits import arrange
+from hone.tasks.near_copies import form_of, kinship
 from hone.tasks.task import Input, Task
-from tests.measure.runs import from_rows
+from hone.tasks.task_table import TaskTable
+from tests.measure.runs import arranged, from_rows
 from tests.reasons import refused_as
 
 PERCENT = SplitPercent(train=40, validation=20, holdout=40)
@@ -29,13 +29,11 @@ seeded = settings(derandomize=True, deadline=None, database=None, max_examples=8
 
 
 def split(rows, seed=0, looks=None, percent=PERCENT, earlier=()):
-    drafts = from_rows(rows)
-    return arrange(drafts, percent, seed, looks or {}, 10, kinship(drafts, forms_of(drafts), earlier))
+    return arranged(from_rows(rows), percent, seed, looks, earlier)
 
 
 def remembered(tasks):
-    forms = forms_of(tasks)
-    return [Input(task.key, forms[task.key], task.split != "holdout") for task in tasks]
+    return [Input(task.key, form_of(task), task.split != "holdout") for task in tasks]
 
 
 def copied(rows, *spellings):
@@ -218,11 +216,9 @@ def held_back(tasks):
 
 def after(rows, tasks, looks=None, earlier=()):
     """What the store holds once a run of these rows has had its look."""
-    drafts = from_rows(rows)
-    forms = forms_of(drafts)
-    searched = {task.key for task in tasks if task.split in ("train", "validation")}
-    now = [Input(key, form, key in searched) for key, form in forms.items()]
-    looked = kinship(drafts, forms, earlier).with_copies(held_back(tasks))
+    kin = kinship(TaskTable(from_rows(rows)), earlier)
+    now = kin.inputs(kin.keys.mask(task.key for task in tasks if task.split in ("train", "validation")))
+    looked = kin.keys.where(kin.with_copies(kin.keys.mask(held_back(tasks))))
     return {"looks": (looks or {}) | dict.fromkeys(looked, 1), "earlier": [*earlier, *now]}
 
 

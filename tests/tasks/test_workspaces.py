@@ -4,23 +4,19 @@ import json
 
 import pytest
 
-from hone.api.tasks import Columns, SplitPercent
+from hone.api.tasks import Columns
 from hone.measure.leak import leak_gate
 from hone.profiles.profile import Profile
 from hone.tasks.columns import Row
 from hone.tasks.drafts import Further, column_names, drafts
-from hone.tasks.near_copies import forms_of, kinship
 from hone.tasks.rows import read_rows
-from hone.tasks.splits import arrange
 from hone.tasks.task import Task
+from tests.measure.runs import arranged
 from tests.reasons import refused_as
 
 
 def sealed(rows, **options):
-    found = list(drafts(rows, "tasks", Columns(), "holdout", None, **options))
-    return arrange(
-        found, SplitPercent(train=40, validation=20, holdout=40), 0, {}, 10, kinship(found, forms_of(found))
-    )[0]
+    return arranged(drafts(rows, "tasks", Columns(), "holdout", None, **options))[0]
 
 
 def test_the_same_input_in_another_workspace_is_another_task():

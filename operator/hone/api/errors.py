@@ -9,6 +9,8 @@ from hone.api.masking import shown
 CUT = "\n[cut]"
 _LOOKAHEAD = 8192
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+HINTS = 1000
+"""How many names are looked through for the one that was meant."""
 
 
 class BadInput(Exception):
@@ -136,7 +138,7 @@ def found(wanted: str, names: Iterable[str]) -> str:
 
 def meant(wanted: str, known: Sequence[str]) -> str:
     """Ask whether the nearest name was meant. It is empty if none is near."""
-    close = difflib.get_close_matches(wanted[:253], [name[:253] for name in known[:1000]], n=1)
+    close = difflib.get_close_matches(wanted[:253], [name[:253] for name in known[:HINTS]], n=1)
     return f"Did you mean {quote(close[0])}?" if close else ""
 
 

@@ -1,10 +1,17 @@
 """A file's content, wherever it is held: in memory, under a path, or in a part of a temporary file."""
 
+import contextlib
 import io
 import os
+import tempfile
+import weakref
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
+
+from hone.io.spill import append_to, writing
+from hone.wire import limits
 
 
 @dataclass(frozen=True)
@@ -17,6 +24,7 @@ class Part:
 
 
 Held = bytes | Path | Part
+_CHUNK = limits.MIB // 4
 
 
 class _Reader(io.RawIOBase):
@@ -53,6 +61,39 @@ def whole(held: Held) -> bytes:
         return held
     with opened(held) as stream:
         return stream.read()
+
+
+def head(held: Held, size: int) -> bytes:
+    with opened(held) as stream:
+        return stream.read(size)
+
+
+def chunks(held: Held) -> Iterator[bytes]:
+    with opened(held) as stream:
+        while chunk := stream.read(_CHUNK):
+            yield chunk
+
+
+def _owning(file: IO[bytes]) -> Part:
+    """Return all of the file as a part, which closes it when it goes."""
+    weakref.finalize(part := Part(file, 0, os.fstat(file.fileno()).st_size), file.close)
+    return part
+
+
+def pinned(path: Path) -> Part:
+    """Open a file, so that it stays the same one if its path is removed or replaced."""
+    return _owning(path.open("rb", buffering=0))
+
+
+def spooled(content: Iterable[bytes]) -> Part:
+    """Write the content to a temporary file."""
+    with contextlib.ExitStack() as stack:
+        with writing():
+            file = stack.enter_context(tempfile.TemporaryFile(buffering=0))
+        for chunk in content:
+            append_to(file, chunk)
+        stack.pop_all()
+    return _owning(file)
 
 
 def size_of(held: Held) -> int:

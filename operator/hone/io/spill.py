@@ -11,7 +11,7 @@ import weakref
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache, partial
-from typing import IO, Generic, TypeVar, overload
+from typing import IO, Any, Generic, TypeVar, overload
 
 from rapidfuzz.distance import Prefix
 
@@ -126,13 +126,13 @@ class View(Sequence[_Item], Generic[_Item]):
         return map(self._decode, map(self._spill.__getitem__, numbers))
 
 
-def blocks(records: Iterable[bytes], size: int = _BLOCK) -> Iterator[list[bytes]]:
+def blocks(records: Iterable[_Item], size: int = _BLOCK, size_of: Callable[[Any], int] = len) -> Iterator[list[_Item]]:
     """Gather the records into lists that each take about so many bytes of memory."""
-    block: list[bytes] = []
+    block: list[_Item] = []
     taken = 0
     for record in records:
         block.append(record)
-        if (taken := taken + len(record) + _OVERHEAD) >= size:
+        if (taken := taken + size_of(record) + _OVERHEAD) >= size:
             yield block
             block, taken = [], 0
     if block:
@@ -175,14 +175,45 @@ class SortedSet:
     def __bool__(self) -> bool:
         return bool(self._starts)
 
-    def __contains__(self, record: bytes) -> bool:
-        return next(self.onward(record), None) == record
-
-    def onward(self, least: bytes) -> Iterator[bytes]:
-        """Yield the records in order, from the first that is not less than this one."""
+    def first_from(self, least: bytes) -> bytes | None:
+        """Return the first record that is not less than this one."""
         for number in range(max(0, bisect.bisect_right(self._starts, least) - 1), len(self._starts)):
-            block = self._block(number)
-            yield from map(block.__getitem__, range(bisect.bisect_left(block, least), len(block)))
+            if (at := bisect.bisect_left(block := self._block(number), least)) < len(block):
+                return block[at]
+        return None
+
+    def has_start(self, start: bytes) -> bool:
+        return (record := self.first_from(start)) is not None and record.startswith(start)
 
     def starting(self, start: bytes) -> Iterator[bytes]:
-        return itertools.takewhile(lambda record: record.startswith(start), self.onward(start))
+        for number in range(max(0, bisect.bisect_right(self._starts, start) - 1), len(self._starts)):
+            block = self._block(number)
+            for at in range(bisect.bisect_left(block, start), len(block)):
+                if not block[at].startswith(start):
+                    return
+                yield block[at]
+
+
+def encoded(text: str) -> bytes:
+    """Spell any text as a record, even with a lone surrogate. Records sort as their texts do, and have no byte 255."""
+    return text.encode(errors="surrogatepass")
+
+
+def decoded(record: bytes) -> str:
+    return record.decode(errors="surrogatepass")
+
+
+class TextSet:
+    """A set of texts, which iterates in order."""
+
+    def __init__(self, texts: Iterable[str]) -> None:
+        self._records = SortedSet(in_order(map(encoded, texts)))
+
+    def __bool__(self) -> bool:
+        return bool(self._records)
+
+    def __contains__(self, text: str) -> bool:
+        return self._records.first_from(record := encoded(text)) == record
+
+    def __iter__(self) -> Iterator[str]:
+        return map(decoded, self._records.starting(b""))

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import chain
 
 from hone.api.base import Gate
 from hone.api.errors import quote
+from hone.io.spill import TextSet
 from hone.measure import quoting
 from hone.measure.quoting import Known, Passage, Quotation, Quotations, Reading
 from hone.profiles.checks import gate
@@ -22,44 +24,49 @@ _BESIDE_WORDS = 8
 
 def leak_gate(base: Profile, changed: Profile, tasks: Sequence[Task], documents: Sequence[str] = ()) -> Gate:
     """Fail a candidate that quotes a held-back task. The run's `documents` excuse an answer, but never a question."""
-    tasks = [with_members(task) for task in tasks]
     added = [reading for text in added_text(base, changed).values() for reading in quoting.readings(text)]
-    open_tasks = [task for task in tasks if task.is_open]
-    known, sourced = Known(lambda: [*base.data.values(), *quoting.texts_of(open_tasks)]), Known(lambda: documents)
+    labels = quoting.labels(map(with_members, tasks))
+    known = Known(lambda: chain(base.data.values(), quoting.texts_of(with_members(t) for t in tasks if t.is_open)))
+    sourced = Known(lambda: documents)
     unexplained = (
         each
-        for each in Quotations(_possible(tasks, added)).within(added)
+        for each in Quotations(_possible(tasks, labels, added)).within(added)
         if not known.has(each) and not (each.passage.is_answer and sourced.has(each))
     )
     fault = None
-    if leaked := _leaked(unexplained, added, tasks):
+    if leaked := _leaked(unexplained, added, tasks, labels):
         fault = f"It holds text of the held-back task {quote(leaked.id)} that no training task has. Take it out."
     return gate("leak", fault, "It holds no held-back text.")
 
 
-def _possible(tasks: Sequence[Task], added: Sequence[Reading]) -> Iterator[Passage]:
-    """Yield the held-back passages whose words the candidate has. That rules out most, which saves memory."""
-    vocabulary, labels = {word for reading in added for word in reading.words}, quoting.labels(tasks)
-    for task in tasks:
-        for passage in quoting.passages(task, labels) if task.split == "holdout" and not task.seen else ():
+def _possible(tasks: Sequence[Task], labels: TextSet, added: Sequence[Reading]) -> Iterator[Passage]:
+    """Yield the held-back passages whose words the candidate has. That rules out most, which saves time."""
+    vocabulary = {word for reading in added for word in reading.words}
+    for number, task in enumerate(tasks):
+        held = task.split == "holdout" and not task.seen
+        for passage in quoting.passages(with_members(task), number, labels) if held else ():
             words = passage.words.split()
             # A missing space hides two words.
             if sum(word not in vocabulary for word in words) <= 2 * typos_allowed(len(words)):
                 yield passage
 
 
-def _leaked(quotations: Iterator[Quotation], added: Sequence[Reading], tasks: Sequence[Task]) -> Task | None:
+def _leaked(
+    quotations: Iterator[Quotation], added: Sequence[Reading], tasks: Sequence[Task], labels: TextSet
+) -> Task | None:
     """Return a task that leaked: one with a long quotation, or a short one that has its answer or is one of several."""
     everything = "\n".join(f" {' '.join(reading.words)} " for reading in added)
     is_given = cache(lambda answer: f" {answer} " in everything)
-    all_answers = cache(lambda: {answer for task in tasks for answer in _answers(task)})
-    classes = cache(lambda: _classes(tasks))
+    all_answers = cache(lambda: TextSet(answer for task in tasks for answer in _answers(with_members(task))))
+    # The labels, as they would be written in prose.
+    classes = cache(lambda: TextSet(quoting.words_of(label.replace("_", " ")) for label in labels))
     suspects: set[str] = set()
     for each in quotations:
-        words, weight, task = each.passage[:3]
+        words, weight, number = each.passage[:3]
         # An input can be a label's very words, and naming the labels is no leak.
         if each.words in classes():
             continue
+        task = with_members(tasks[number])
         if weight == "long":
             return task
         answers = _answers(task)
@@ -70,11 +77,6 @@ def _leaked(quotations: Iterator[Quotation], added: Sequence[Reading], tasks: Se
         if (answered and (weight == "marked" or len(words.split()) >= _PHRASE_WORDS)) or len(suspects) >= _COINCIDENCES:
             return task
     return None
-
-
-def _classes(tasks: Sequence[Task]) -> set[str]:
-    """The labels, as they would be written in prose."""
-    return {quoting.words_of(label.replace("_", " ")) for label in quoting.labels(tasks)}
 
 
 def _answers(task: Task) -> list[str]:

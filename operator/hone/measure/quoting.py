@@ -4,16 +4,19 @@ import contextlib
 import html
 import json
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+import struct
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import Literal, NamedTuple
+from itertools import groupby, islice
+from typing import Literal, NamedTuple, get_args
 from urllib.parse import unquote_plus
 
-from hone.measure.phrases import Phrases
+from hone.io.spill import SortedSet, Spill, TextSet, blocks, decoded, encoded, in_order
+from hone.measure.phrases import END, Phrases
 from hone.profiles.content import unescaped
 from hone.tasks.normalize import body, plain, tokens
 from hone.tasks.task import Task, normalized
-from hone.wire import canonical
+from hone.wire import canonical, limits
 from hone.wire.canonical import as_text
 
 # Shorter texts can coincide by chance. Longer ones are looked for in pieces too, since an excerpt leaks as well.
@@ -32,12 +35,16 @@ _CODE_NAME = re.compile(r"[^\W\d]+(?:[-./:][^\W\d]+)*")
 
 Weight = Literal["long", "marked", "common"]
 """How telling a quotation is. A marked one is short, but has a number or several words. A common one may be chance."""
+_WEIGHTS: tuple[Weight, ...] = get_args(Weight)
+# What a record has after its words: a serial number, which keeps the passages' order, and their other fields.
+_DETAILS = struct.Struct(">QBI??")
 
 
 class Passage(NamedTuple):
     words: str
     weight: Weight
-    task: Task
+    task: int
+    """Its task's number."""
     is_answer: bool = False
     whole: bool = False
     """Whether it is all of the task's input."""
@@ -96,19 +103,34 @@ def _with_keys_sorted(text: str) -> str | None:
 
 
 class Quotations:
+    """Finds the passages in a text. They stay on disk, since they may be as large as the tasks."""
+
     def __init__(self, passages: Iterable[Passage]) -> None:
-        self._passages: dict[str, list[Passage]] = {}
-        for passage in passages:
-            alike = self._passages.setdefault(passage.words, [])
-            # A template's piece is in every task, and one of them is enough to show it.
-            if passage.weight != "long" or not any(each[3:] == passage[3:] for each in alike):
-                alike.append(passage)
-        self._phrases = Phrases(self._passages)
+        records = (
+            encoded(each.words) + END + _DETAILS.pack(serial, _WEIGHTS.index(each.weight), *each[2:])
+            for serial, each in enumerate(passages)
+            if each.words
+        )
+        self._records = SortedSet(_telling(in_order(records)))
+        self._phrases = Phrases(self._records)
 
     def within(self, text: Sequence[Reading]) -> Iterator[Quotation]:
         for reading in text:
             for phrase, start, stop in self._phrases.within(reading.words):
-                yield from (Quotation(passage, reading, start, stop) for passage in self._passages[phrase])
+                for record in self._records.starting(encoded(phrase) + END):
+                    _, weight, *rest = _DETAILS.unpack(record[-_DETAILS.size :])
+                    yield Quotation(Passage(phrase, _WEIGHTS[weight], *rest), reading, start, stop)
+
+
+def _telling(records: Iterable[bytes]) -> Iterator[bytes]:
+    """Leave out repeats of a long passage. A template's piece is in every task, and one is enough to show it."""
+    for _, alike in groupby(records, lambda record: record[: -_DETAILS.size]):
+        kinds = set()
+        for record in alike:
+            _, weight, _, *kind = _DETAILS.unpack(record[-_DETAILS.size :])
+            if _WEIGHTS[weight] != "long" or tuple(kind) not in kinds:
+                kinds.add(tuple(kind))
+                yield record
 
 
 class Known:
@@ -119,15 +141,17 @@ class Known:
         self._answers: dict[str, bool] = {}
 
     @cached_property
-    def _words(self) -> str:
-        return "\n".join(f" {words_of(form)} " for text in self._texts() for form in {text, unescaped(text)})
+    def _words(self) -> Spill:
+        lines = (encoded(f" {words_of(form)} ") for text in self._texts() for form in {text, unescaped(text)})
+        return Spill(map(b"\n".join, blocks(lines, limits.MIB)))
 
     def has(self, quotation: Quotation) -> bool:
         return self._has(quotation.passage.words) or self._has(quotation.words)
 
     def _has(self, words: str) -> bool:
         if words not in self._answers:
-            self._answers[words] = f" {words} " in self._words
+            wanted = encoded(f" {words} ")
+            self._answers[words] = any(wanted in block for block in self._words)
         return self._answers[words]
 
 
@@ -140,31 +164,32 @@ def texts_of(tasks: Iterable[Task]) -> Iterator[str]:
         yield from canonical.texts([task.input, task.expected, task.workspace, task.tests, task.state, task.criteria])
 
 
-def labels(tasks: Iterable[Task]) -> set[str]:
+def labels(tasks: Iterable[Task]) -> TextSet:
     """Return the answers that are class labels, which leak nothing: those that tasks share, or that look like code."""
-    first: dict[str, str] = {}
-    return {
-        text
-        for task in tasks
-        for text in canonical.texts(task.expected)
-        if len(text) <= _LONGEST_LABEL
-        and (first.setdefault(text, task.unit) != task.unit or _CODE_NAME.fullmatch(text))
-    }
+    answers = ((text, task) for task in tasks for text in canonical.texts(task.expected) if len(text) <= _LONGEST_LABEL)
+    records = in_order(encoded(text) + b"\xff" + encoded(task.unit) for text, task in answers)
+
+    def found() -> Iterator[str]:
+        for answer, units in groupby((each for each, _ in groupby(records)), lambda each: each.partition(b"\xff")[0]):
+            if len(list(islice(units, 2))) > 1 or _CODE_NAME.fullmatch(decoded(answer)):
+                yield decoded(answer)
+
+    return TextSet(found())
 
 
-def passages(task: Task, common_answers: Collection[str]) -> Iterator[Passage]:
+def passages(task: Task, number: int, common_answers: TextSet) -> Iterator[Passage]:
     for text in canonical.texts(task.input):
-        yield from _asked(body(plain(text)), task, whole=text is task.input)
+        yield from _asked(body(plain(text)), task, number, whole=text is task.input)
     if not isinstance(task.input, str) and len(text := as_text(task.input)) <= _LONGEST_WHOLE:
         words = tokens(plain(_with_keys_sorted(text) or text))
-        yield Passage(" ".join(words), _weight_of_short(words), task, whole=True)
+        yield Passage(" ".join(words), _weight_of_short(words), number, whole=True)
     for is_answer, value in ((False, [task.workspace, task.state]), (True, [task.expected, task.tests, task.criteria])):
         for text in canonical.texts(value):
             if len(text) >= _SHORTEST and text not in common_answers and _is_long(text, words := tokens(plain(text))):
-                yield from (Passage(piece, "long", task, is_answer) for piece in _pieces(words))
+                yield from (Passage(piece, "long", number, is_answer) for piece in _pieces(words))
 
 
-def _asked(text: str, task: Task, *, whole: bool) -> Iterator[Passage]:
+def _asked(text: str, task: Task, number: int, *, whole: bool) -> Iterator[Passage]:
     words = tokens(text)
     joined, long = " ".join(words), _is_long(text, words)
     if len(joined) <= _LONGEST_WHOLE:
@@ -173,9 +198,9 @@ def _asked(text: str, task: Task, *, whole: bool) -> Iterator[Passage]:
             len(each) > len(joined) and f" {joined} " in f" {words_of(each)} "
             for each in canonical.texts(task.expected)
         )
-        yield Passage(joined, "long" if long else _weight_of_short(words), task, echoed, whole)
+        yield Passage(joined, "long" if long else _weight_of_short(words), number, echoed, whole)
     if len(joined) > _PIECE:
-        yield from (Passage(piece, "long", task) for piece in _pieces(words))
+        yield from (Passage(piece, "long", number) for piece in _pieces(words))
 
 
 def _is_long(text: str, words: Sequence[str]) -> bool:

@@ -1,9 +1,10 @@
 """Tells whether evidence repeats a held-back task, and takes the lines that do out of a text."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
+from hone.io.spill import Spill, TextSet, decoded, encoded
 from hone.measure import quoting
-from hone.measure.quoting import Known, Quotation, Quotations
+from hone.measure.quoting import Known, Passage, Quotation, Quotations
 from hone.observe.diagnosis import Withhold
 from hone.tasks.task import Side, Task, normalized, with_members
 
@@ -14,13 +15,18 @@ def repeats_held_back(
     tasks: Sequence[Task], sides: Collection[Side] = ("holdout", "retired"), *, answers: bool = True
 ) -> Withhold:
     """Build the test for a text that quotes a held-back input or a near copy, or a long piece of any part of a task."""
-    tasks = [with_members(task) for task in tasks]
-    held, labels = [task for task in tasks if task.split in sides], quoting.labels(tasks)
-    passages = (passage for task in held for passage in quoting.passages(task, labels))
-    quotations = Quotations(each for each in passages if answers or each.whole or not each.is_answer)
-    training = [task for task in tasks if task.split == "train"]
-    known = Known(lambda: quoting.texts_of(training))
-    wordless = {normalized(t.input) for t in held if isinstance(t.input, str) and not any(map(str.isalnum, t.input))}
+    labels, marks = quoting.labels(map(with_members, tasks)), Spill()
+
+    def passages() -> Iterator[Passage]:
+        for number, task in enumerate(tasks):
+            if task.split in sides:
+                if isinstance(task.input, str) and not any(map(str.isalnum, task.input)):
+                    marks.append(encoded(normalized(task.input)))
+                yield from quoting.passages(with_members(task), number, labels)
+
+    quotations = Quotations(each for each in passages() if answers or each.whole or not each.is_answer)
+    known = Known(lambda: quoting.texts_of(with_members(task) for task in tasks if task.split == "train"))
+    wordless = TextSet(map(decoded, marks))
 
     def gives_away(quotation: Quotation) -> bool:
         passage = quotation.passage

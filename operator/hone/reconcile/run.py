@@ -199,7 +199,7 @@ async def _seal(obj: Object, world: World) -> Next:
         # A run that is sealed anew was not on the waitlist, so another may have taken the last place meanwhile.
         if not spec.suspend and (waiting := world.runs.admit(namespace, name)):
             return await _wait(obj, waiting, world)
-        seal.commit(sealing, spec, world.store, world.runs)
+        await seal.commit(sealing, spec, world.store, world.runs)
     return 0
 
 

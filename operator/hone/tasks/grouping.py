@@ -18,7 +18,7 @@ def mark(text: str) -> int:
 
 def ints(values: NDArray[Any]) -> Sequence[int]:
     """Read an array as Python's own integers, without a list of them all."""
-    return np.ascontiguousarray(values).data
+    return np.require(values, requirements=("C", "A")).data
 
 
 def numbers_of(chosen: Mask) -> Numbers:

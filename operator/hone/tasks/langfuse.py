@@ -6,6 +6,7 @@ from functools import lru_cache
 from pydantic_core import from_json
 
 from hone.api.errors import Malformed
+from hone.io.spill import View
 from hone.tasks.columns import Row, fold, parsed
 from hone.wire.canonical import Json
 
@@ -27,15 +28,15 @@ def status_column(columns: tuple[str, ...]) -> str | None:
 
 
 def without_pages(value: Json) -> Json:
-    """Return the items of a page of the API, or of a list of pages. Any other value stays as it is."""
-    pages = value if isinstance(value, list) else [value]
-    return [item for page in pages for item in page["data"]] if all(map(_is_page, pages)) else value
+    """Iterate over the items of a page of the API, or of a list of pages. Any other value stays as it is."""
+    pages = value if isinstance(value, list | View) else [value]
+    return (item for page in pages for item in page["data"]) if all(map(_is_page, pages)) else value
 
 
 def _is_page(value: Json) -> bool:
     if not isinstance(value, dict) or value.keys() != {"data", "meta"}:
         return False
-    return isinstance(value["data"], list) and isinstance(value["meta"], dict) and "page" in value["meta"]
+    return isinstance(value["data"], list | View) and isinstance(value["meta"], dict) and "page" in value["meta"]
 
 
 def items(rows: Iterable[Row], *, from_table: bool = False) -> Iterator[Row]:

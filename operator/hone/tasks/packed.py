@@ -1,11 +1,14 @@
-"""Unpacks task files. Each is measured before it is kept, since a small file can unpack to any size."""
+"""Unpacks task files. Each is measured as it is written to disk, since a small file can unpack to any size."""
 
 import gzip
-import io
 import zlib
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 from hone.api.errors import Malformed, PastLimit, quote
+from hone.io import child, parquet
+from hone.io.held import Held, opened, spooled
 from hone.wire import limits
 
 
@@ -25,27 +28,25 @@ def _no_room(name: str) -> PastLimit:
     return PastLimit(f"{name}, unpacked, takes the run past its limit of 1 GiB of tasks. Use a sample of them.")
 
 
-def gunzipped(data: bytes, name: str, room: Room) -> bytes:
+def _within(room: Room, content: Iterable[bytes], name: str) -> Iterator[bytes]:
+    for chunk in content:
+        room.take(len(chunk), name)
+        yield chunk
+
+
+def gunzipped(held: Held, name: str, room: Room) -> Held:
+    """Unpack a file, if it fits the room. It takes none of that, since it may be packed further."""
     try:
-        with gzip.open(io.BytesIO(data)) as file:
-            # Seeking unpacks without keeping, and stops at the end.
-            size = file.seek(room.left + 1)
-            if size > room.left:
-                raise _no_room(name)
-            file.seek(0)
-            return file.read(size)
+        with opened(held) as stream, gzip.open(stream) as file:
+            return spooled(_within(Room(room.left), iter(partial(file.read, limits.MIB // 4), b""), name))
     except (OSError, EOFError, zlib.error):
         raise Malformed(f"{name} is packed with gzip, but is damaged or cut short. Copy it again.") from None
 
 
-def parquet_lines(data: bytes, name: str, room: Room) -> str:
+def parquet_lines(held: Held, name: str, room: Room) -> Held:
     """The rows of a Parquet file, as JSON Lines."""
-    from hone.io import parquet
-
     try:
-        lines = parquet.json_lines(data, room.left)
-    except OverflowError:
-        raise _no_room(name) from None
+        return spooled(_within(room, child.read(parquet.json_lines, held), name))
     except MemoryError:
         raise PastLimit(
             f"{name} takes more than the limit of 512 MiB to read a few of its rows. Save it without its large columns."
@@ -54,5 +55,3 @@ def parquet_lines(data: bytes, name: str, room: Room) -> str:
         raise Malformed(
             f"{name} cannot be read as Parquet: {quote(error, 200)}. Copy it again, or save it as JSON Lines."
         ) from None
-    room.take(len(lines), name)
-    return lines.decode()

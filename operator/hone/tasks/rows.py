@@ -1,20 +1,23 @@
 """Reads rows from task files as people save them. Every refusal names the line or row."""
 
 import csv
+import io
 import itertools
-import json
+import pickle
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import PurePath
-from typing import TypeVar
+from typing import IO, TypeVar
 
 import yaml
 
 from hone.api.errors import BadTask, Malformed, PastLimit, quote
 from hone.api.tasks import Format
-from hone.io.text import BOM, decode
-from hone.tasks import langfuse, packed, yaml_text
+from hone.io import child
+from hone.io.held import Held, head, size_of, whole
+from hone.io.spill import Spill, View
+from hone.io.text import BOM, decode, first_fault, streamed
+from hone.tasks import json_text, langfuse, packed, yaml_text
 from hone.tasks.columns import Row, fold, has_input, locate, missing_column, starts
 from hone.tasks.packed import Room
 from hone.wire import limits
@@ -32,9 +35,7 @@ _EXTENSIONS: dict[str, Format] = {
     ".parquet": "parquet",
 }
 _DELIMITERS = ",;\t|"
-_TITLE_LINES = 50
-# Files joined with cat keep their byte order marks.
-_SPACE = re.compile(rf"[\s{BOM}]*")
+_TITLE_LINES, _TITLE_CHARACTERS = 50, limits.MIB
 _YAML_START = re.compile(r"(?>(?:[ \t]*(?:#[^\n]*)?\n)*)(?:---|- +[^\n,]+:\s|-\s*\n|\w+:[ \t]*\n\s*- )")
 _YAML_TYPED = {yaml_text.TAG + name for name in ("bool", "int", "float")}
 _JSON_LITERAL = re.compile(r"true|false|-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?")
@@ -57,7 +58,7 @@ def format_of(name: str) -> Format | None:
 
 
 def read_rows(
-    data: bytes,
+    held: Held,
     name: str,
     format_: Format | None,
     columns: Sequence[str],
@@ -69,58 +70,82 @@ def read_rows(
     Files that are read with one `room` share its limit on their unpacked size.
     """
     room = room or Room()
-    if data.startswith(_GZIP):
-        data = packed.gunzipped(data, name, room)
-    if data.startswith(_ZIP):
-        return _sheet_rows(data, name, columns, sheet, room)
+    if head(held, len(_GZIP)) == _GZIP:
+        held = packed.gunzipped(held, name, room)
+    if head(held, len(_ZIP)) == _ZIP:
+        return _workbook_rows(held, name, columns, sheet, room)
     if sheet:
         raise Malformed(f"{name} is not an xlsx workbook, so it has no sheet {quote(sheet)}. Remove sheet.")
-    if data.startswith(_PARQUET):
-        values = json_values(packed.parquet_lines(data, name, room), name)
+    if head(held, len(_PARQUET)) == _PARQUET:
+        values = json_text.Reader(name, streamed(packed.parquet_lines(held, name, room))).values()
         filled = ((number, cells) for number, cells in values if any(v not in (None, "") for v in cells.values()))
-        return langfuse.items(Row(f"{name} row {number}", cells) for number, cells in filled)
-    room.take(len(data), name)
-    text = text_of(data, name)
+        return langfuse.items(_short(Row(f"{name} row {number}", cells)) for number, cells in filled)
+    room.take(size_of(held), name)
+    _check_text(held, name)
+    start, reader = streamed(held).read(4096), json_text.Reader(name, streamed(held))
     if format_ in ("xlsx", "parquet"):
-        raise Malformed(f"{name} is not in the format {format_}: it starts with {quote(text)}. Save or fetch it again.")
-    start = _after_space(text, 0)
-    if format_ in ("json", "jsonl") or (format_ is None and re.match(r'\[\s*[{\]]|\{\s*"', text[start : start + 200])):
-        return langfuse.items(_json_rows(text, name, columns))
-    if format_ == "yaml" or (format_ is None and _YAML_START.match(text[:4096])):
-        return _yaml_rows(text, name, columns)
-    return _table_rows(text, name, columns)
+        raise Malformed(
+            f"{name} is not in the format {format_}: it starts with {quote(start)}. Save or fetch it again."
+        )
+    if format_ in ("json", "jsonl") or (format_ is None and re.match(r'\[\s*[{\]]|\{\s*"', reader.start(200))):
+        return langfuse.items(map(_short, _json_rows(reader.values(), name, columns)))
+    if format_ == "yaml" or (format_ is None and _YAML_START.match(start)):
+        if size_of(held) > limits.YAML_BYTES:
+            raise PastLimit(f"{name} is past the limit of 64 MiB for YAML. Save it as JSON Lines, or in several files.")
+        return _yaml_rows(decode(whole(held)), name, columns)
+    return _table_rows(streamed(held), name, columns)
+
+
+def _check_text(held: Held, name: str) -> None:
+    if head(held, 8).startswith(_ARCHIVES):
+        raise Malformed(f"{name} is a spreadsheet or an archive, not text. Save it as CSV (UTF-8).")
+    if fault := first_fault(held):
+        raise Malformed(f"{name} line {fault[0]} is not valid {fault[1].upper()}. Save the file as UTF-8.")
 
 
 def text_of(data: bytes, name: str) -> str:
     """Decode a file that must be text, or refuse it by its name and line."""
-    if data.startswith(_ARCHIVES):
-        raise Malformed(f"{name} is a spreadsheet or an archive, not text. Save it as CSV (UTF-8).")
-    try:
-        return decode(data)
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise Malformed(f"{name} line {line} is not valid {error.encoding.upper()}. Save the file as UTF-8.") from None
+    _check_text(data, name)
+    return decode(data)
 
 
-def _table_rows(text: str, name: str, columns: Sequence[str]) -> Iterator[Row]:
+def _lines(text: IO[str], name: str) -> Iterator[str]:
+    for number, line in enumerate(iter(lambda: text.readline(limits.ROW_CHARACTERS + 1), ""), 1):
+        if len(line) > limits.ROW_CHARACTERS:
+            raise json_text.too_long(f"{name} line {number}")
+        yield line.removeprefix(BOM)
+
+
+def _table_rows(text: IO[str], name: str, columns: Sequence[str]) -> Iterator[Row]:
     csv.field_size_limit(max(csv.field_size_limit(), limits.TASK_BYTES))
-    lines = (match[0].removeprefix(BOM) for match in re.finditer(r"[^\n]*\n|[^\n]+", text))
-    top = list(itertools.islice(lines, _TITLE_LINES))
+    lines, top = _lines(text, name), list[str]()
+    while (
+        len(top) < _TITLE_LINES and sum(map(len, top)) < _TITLE_CHARACTERS and (line := next(lines, None)) is not None
+    ):
+        top.append(line)
     readings = {
         (index, delimiter): next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
         for index, line in enumerate(top)
         for delimiter in _DELIMITERS
-        if line.strip()
+        if line.strip() and (not index or len(line) < _TITLE_CHARACTERS)
     }
     (index, delimiter), header = _find_header(readings, name, columns)
     spaced = delimiter + " " in top[index]
-    reader = csv.reader(
-        itertools.chain(top[index + 1 :], lines), delimiter=delimiter, skipinitialspace=spaced, strict=True
-    )
+    where, size = "", 0
+
+    def measured(line: str) -> str:
+        nonlocal size
+        if (size := size + len(line)) > limits.ROW_CHARACTERS:
+            raise json_text.too_long(where, 'If a quote is unbalanced, quote the cell, and double each " in it.')
+        return line
+
+    rest = map(measured, itertools.chain(top[index + 1 :], lines))
+    reader = csv.reader(rest, delimiter=delimiter, skipinitialspace=spaced, strict=True)
 
     def records() -> Iterator[tuple[str, list[str]]]:
+        nonlocal where, size
         while True:
-            where = f"{name} line {index + reader.line_num + 2}"
+            where, size = f"{name} line {index + reader.line_num + 2}", 0
             try:
                 cells = next(reader, None)
             except csv.Error as error:
@@ -139,11 +164,36 @@ def _table_rows(text: str, name: str, columns: Sequence[str]) -> Iterator[Row]:
     yield from _under(header, records())
 
 
-def _sheet_rows(data: bytes, name: str, columns: Sequence[str], chosen: str | None, room: Room) -> Iterator[Row]:
+def _workbook_rows(held: Held, name: str, columns: Sequence[str], chosen: str | None, room: Room) -> Iterator[Row]:
+    from hone.tasks import workbook
+
+    if workbook.is_small(held):
+        return _sheet_rows(io.BytesIO(whole(held)), name, columns, chosen, room)
+    rows = Spill()
+    try:
+        for row, left in child.read(_pickled_sheet_rows, held, name, columns, chosen, room):
+            rows.append(row)
+            room.left = left
+    except (MemoryError, ValueError):
+        raise PastLimit(f"{name} takes more than the limit of 512 MiB to read. Save the tasks as CSV.") from None
+    return iter(View(rows, pickle.loads))
+
+
+def _pickled_sheet_rows(
+    file: IO[bytes], name: str, columns: Sequence[str], chosen: str | None, room: Room
+) -> Iterator[tuple[bytes, int]]:
+    """Yield each row with the room that is left after it."""
+    for where, cells in _sheet_rows(file, name, columns, chosen, room):
+        if len(row := pickle.dumps(Row(where, cells))) > limits.ROW_CHARACTERS:
+            raise json_text.too_long(where)
+        yield row, room.left
+
+
+def _sheet_rows(file: IO[bytes], name: str, columns: Sequence[str], chosen: str | None, room: Room) -> Iterator[Row]:
     from hone.tasks import workbook
 
     tables, refusals = {}, []
-    for title, rows in workbook.sheets(data, name, chosen, room).items():
+    for title, rows in workbook.sheets(file, name, chosen, room).items():
         top = list(itertools.islice(rows, _TITLE_LINES))
         try:
             number, header = _find_header(dict(top), f"{name} sheet {quote(title)}", columns)
@@ -199,44 +249,22 @@ def _find_header(readings: Mapping[_Place, list[str]], name: str, columns: Seque
     return best, header
 
 
-def _after_space(text: str, position: int) -> int:
-    space = _SPACE.match(text, position)
-    return space.end() if space else position
+def _short(row: Row) -> Row:
+    if isinstance(row.cells, dict) and View in map(type, row.cells.values()):
+        raise json_text.too_long(row.where)
+    return row
 
 
-def json_values(text: str, name: str) -> Iterator[tuple[int, Json]]:
-    """Each JSON value of the text, with the line that it starts on."""
-    start, line = 0, 1
-
-    def once_each(pairs: list[tuple[str, Json]]) -> dict[str, Json]:
-        if len(value := dict(pairs)) < len(pairs):
-            ((twice, _),) = Counter(key for key, _ in pairs).most_common(1)
-            raise Malformed(f"{name}, in the value at line {line}: the key {quote(twice)} appears twice. Remove one.")
-        return value
-
-    decoder, position = json.JSONDecoder(object_pairs_hook=once_each), 0
-    while (position := _after_space(text, position)) < len(text):
-        start, line = position, line + text.count("\n", start, position)
-        try:
-            value, position = decoder.raw_decode(text, start)
-        except json.JSONDecodeError as error:
-            comma = text[start : error.pos].rstrip().endswith(",") and text[error.pos : error.pos + 1] in ("]", "}")
-            cause = "a comma comes before a closing bracket" if comma else error.msg.removesuffix(" at")
-            raise Malformed(f"{name} line {error.lineno} is not valid JSON (column {error.colno}): {cause}.") from None
-        except (ValueError, RecursionError):
-            raise Malformed(f"{name} line {line} is nested too deeply, or holds too long a number.") from None
-        yield line, value
-
-
-def _json_rows(text: str, name: str, columns: Sequence[str]) -> Iterator[Row]:
-    values = json_values(text, name)
+def _json_rows(values: Iterator[tuple[int, Json]], name: str, columns: Sequence[str]) -> Iterator[Row]:
     first = list(itertools.islice(values, 2))
     for line, value in itertools.chain(first, values):
         value = langfuse.without_pages(value)
         if len(first) == 1 and isinstance(value, dict) and not has_input(columns, value):
-            tables = [each for each in value.values() if each and isinstance(each, list) and isinstance(each[0], dict)]
+            tables = [
+                each for each in value.values() if each and isinstance(each, list | View) and isinstance(each[0], dict)
+            ]
             value = tables[0] if len(tables) == 1 else value
-        if isinstance(value, list):
+        if isinstance(value, list | View | Iterator):
             above = name if len(first) == 1 else f"{name} line {line}"
             yield from (Row(f"{above} row {number}", cells) for number, cells in enumerate(value, 1))
         else:
@@ -244,13 +272,12 @@ def _json_rows(text: str, name: str, columns: Sequence[str]) -> Iterator[Row]:
 
 
 def _yaml_rows(text: str, name: str, columns: Sequence[str]) -> Iterator[Row]:
-    sizes: dict[yaml.Node, int] = {}
     builder = CellBuilder()
     with yaml_text.refusing(name, text):
-        for document in yaml_text.documents(text):
-            for node in _yaml_table(document, columns):
+        for part, is_row in yaml_text.parts(text):
+            for node in [part] if is_row else _yaml_table(part, columns):
                 where = f"{name} line {node.start_mark.line + 1}"
-                if yaml_text.expanded_size(node, sizes) > 4 * limits.VALUE_BYTES:
+                if yaml_text.expanded_size(node, {}) > 4 * limits.VALUE_BYTES:
                     raise PastLimit(f"{where} is too large: an input or an expected value may have 1 MiB.")
                 if not isinstance(node, yaml.MappingNode):
                     yield Row(where, builder.cell(node))

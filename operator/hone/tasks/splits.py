@@ -1,214 +1,192 @@
-"""Gives each task its split and its place in the sealed order. Neither depends on the order of the rows."""
+"""Gives each task its split and its place in the sealed order. Neither depends on the order of the rows.
 
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+A run may have a million rows, so each rule is applied to all at once. An array has one entry for each row, and what is
+said of a unit stands at each of its rows.
+"""
+
+from itertools import groupby
 from typing import NamedTuple
 
-from hone.api.errors import BadTask
-from hone.api.run import SplitCounts
-from hone.api.tasks import Split, SplitPercent
-from hone.tasks.near_copies import Kinship
-from hone.tasks.similarity import Unions
-from hone.tasks.task import SAFETY, Side, Task, UnsplitTask
-from hone.wire.canonical import as_text, canonical, fingerprint
+import numpy as np
+from numpy.typing import NDArray
 
-_ORDER: tuple[Side, ...] = ("holdout", "validation", "train", "retired")
-_AS_DRAFTED = ("input", "expected", "key", "workspace", "tests", "conversation", "state", "criteria")
+from hone.api.run import SplitCounts
+from hone.api.tasks import SplitPercent
+from hone.tasks.grouping import Mask, Numbers, Unions, any_of, firsts, ints, most_of, numbers_of, run_starts
+from hone.tasks.keys import Digests, digests, spelt
+from hone.tasks.near_copies import Kinship
+from hone.tasks.placement import Placement, Sides
+from hone.tasks.task_table import HOLDOUT, RETIRED, TRAIN, UNNAMED, VALIDATION, TaskTable
+from hone.wire.canonical import fingerprint
+
+NEVER = -1
+"""The looks of a key that no run has held back. One whose count has started again has 0."""
 
 
 def arrange(
-    drafts: Sequence[UnsplitTask],
+    rows: TaskTable,
     percent: SplitPercent,
     seed: int,
-    looks: Mapping[str, int],
+    looks: Numbers,
     max_looks: int | None,
     kin: Kinship,
-    picked: Collection[str] = (),
-) -> tuple[list[Task], SplitCounts]:
+    picked: Mask,
+) -> tuple[Placement, SplitCounts]:
     """The tasks in sealed order: split by split, and within one a seeded shuffle of whole units.
 
-    A key in `looks`, or a near copy of it, has been held back before, even if its count has started again.
-    A key in `picked` has been opened by a person, and is retired from the holdout.
+    `looks` and `picked` say of each key of `kin` how often it has been held back, and whether a person has opened it,
+    which retires it from the holdout. Both count for its near copies too.
     """
-    rules = _Rules(percent, all(draft.split != "validation" for draft in drafts), looks, kin)
-    counts: Counter[str] = Counter()
-    placed: list[tuple[Side, str, UnsplitTask]] = []
-    aside: set[str] = set()
-    for parts in _units(drafts, kin):
-        unit, members, related, looked, side, kept = rules.place(parts)
-        held = side == "holdout" or looked is not None
-        if held:
-            kept = rules.fit_to_hold_back(parts, kept, related)
-        counts["overlap"] += len(members) - len(kept)
-        distinct = _without_duplicates(kept)
-        counts["duplicates"] += len(kept) - len(distinct)
-        # A row that names an open split may have been moved there for what it showed.
-        if (held or any(draft.split for draft in members)) and any(key in picked for key in related):
-            aside.add(unit)
-        if held and unit in aside:
-            counts["seen"] += len(distinct)
-            side = "retired"
-        elif looked and max_looks and looked >= max_looks:
-            counts["worn"] += len(distinct)
-            side, distinct = "retired", [draft for draft in distinct if SAFETY in draft.tags]
-        elif looked is not None and side != "holdout":
-            counts["kept_back"] += len(distinct)
-            side = "holdout"
-        # A safety task is run whichever side its row left.
-        running = {draft.key for draft in distinct if SAFETY in draft.tags}
-        spared = [draft for draft in members if SAFETY in draft.tags and draft.key not in running]
-        placed += [(side, unit, draft) for draft in distinct]
-        placed += [("retired", unit, draft) for draft in _without_duplicates(spared)]
-        counts[side] += len(distinct)
-    placed.sort(key=lambda each: f"{_ORDER.index(each[0])}{fingerprint('order', seed, each[1])}")
-    tasks = [replace(task, seen=True) if task.unit in aside else task for task in _named(placed)]
-    return tasks, SplitCounts(**{name: counts[name] for name in SplitCounts.model_fields})
+    units = _Units(rows, percent, looks, kin)
+    side, looked, safety = units.side.copy(), units.looked, rows.facts["safety"]
+    held = (side == HOLDOUT) | (looked != NEVER)
+    kept = np.where(held, units.fit_to_hold_back(), units.kept)
+    lead = _leads(rows, kept)
+    distinct, is_safety = _standing(lead, safety)
+    # A row that names an open split may have been moved there for what it showed.
+    aside = (held | any_of(units.unit, rows.names_split)) & units.related(picked)
+    seen = held & aside
+    worn = ~seen & (looked >= (max_looks or np.inf))
+    kept_back = ~seen & ~worn & (looked != NEVER) & (side != HOLDOUT)
+    side[seen | worn], side[kept_back] = RETIRED, HOLDOUT
+    placed = distinct & (~worn | is_safety)
+    counts = _counts(
+        holdout=placed & (side == HOLDOUT),
+        validation=placed & (side == VALIDATION),
+        train=placed & (side == TRAIN),
+        duplicates=kept & ~distinct,
+        overlap=~kept,
+        kept_back=distinct & kept_back,
+        worn=distinct & worn,
+        seen=distinct & seen,
+    )
+    # A safety task is run whichever side its row left.
+    spared = safety & ~any_of(rows.key, placed & is_safety)
+    lead[spared], side[spared] = _leads(rows, spared)[spared], RETIRED
+    distinct, is_safety = _standing(lead, safety)
+    order = units.shuffled(numbers_of(placed | (spared & distinct)), seed, side, spared)
+    fields = {"key": units.key, "unit": units.names, "side": side, "seen": aside, "safety": is_safety}
+    return Placement.of(rows, lead, order, **fields), counts
 
 
 def pool(
-    drafts: Sequence[UnsplitTask],
-    percent: SplitPercent,
-    seed: int,
-    looks: Mapping[str, int],
-    kin: Kinship,
-    seen: Collection[str],
-) -> tuple[list[Task], SplitCounts]:
+    rows: TaskTable, percent: SplitPercent, seed: int, looks: Numbers, kin: Kinship, seen: Mask
+) -> tuple[Placement, SplitCounts]:
     """Hold back every task for this run alone, each marked with its usual split and with whether it is seen."""
-    rules = _Rules(percent, all(draft.split != "validation" for draft in drafts), looks, kin)
-    placed: list[tuple[Side, str, UnsplitTask]] = []
-    marks: dict[str, tuple[Side, bool]] = {}
-    for each in map(rules.place, _units(drafts, kin)):
-        placed += [("holdout", each.unit, draft) for draft in _without_duplicates(each.members)]
-        marks[each.unit] = each.side if each.looked is None else "holdout", any(key in seen for key in each.related)
-    placed.sort(key=lambda each: fingerprint("order", seed, each[1]))
-    tasks = [replace(task, usual=marks[task.unit][0], seen=marks[task.unit][1]) for task in _named(placed)]
-    counts = {"holdout": len(tasks), "duplicates": len(drafts) - len(tasks), "seen": sum(task.seen for task in tasks)}
-    return tasks, SplitCounts(**{name: counts.get(name, 0) for name in SplitCounts.model_fields})
+    units, nobody = _Units(rows, percent, looks, kin), np.zeros(len(rows), bool)
+    lead, side, seen = _leads(rows, ~nobody), np.full(len(rows), HOLDOUT, np.int8), units.related(seen)
+    distinct, is_safety = _standing(lead, rows.facts["safety"])
+    usual = np.where(units.looked == NEVER, units.side, side)
+    order = units.shuffled(numbers_of(distinct), seed, side, nobody)
+    fields = {"key": units.key, "unit": units.names, "side": side, "usual": usual, "seen": seen, "safety": is_safety}
+    counts = _counts(holdout=distinct, duplicates=~distinct, seen=distinct & seen)
+    return Placement.of(rows, lead, order, **fields), counts
 
 
-class _Placed(NamedTuple):
-    unit: str
-    members: list[UnsplitTask]
-    related: set[str]
-    """The keys of its rows and of their near copies."""
-    looked: int | None
-    """Its looks, or None if no run has held it back."""
-    side: Side
-    kept: list[UnsplitTask]
-    """The rows that name no other split."""
+def _counts(**rows: Mask) -> SplitCounts:
+    return SplitCounts(**{name: int(rows[name].sum()) if name in rows else 0 for name in SplitCounts.model_fields})
 
 
-@dataclass(frozen=True)
-class _Rules:
-    percent: SplitPercent
-    feeds_validation: bool
-    looks: Mapping[str, int]
-    kin: Kinship
+class _Split(NamedTuple):
+    side: Sides
+    kept: Mask
+    """Whether the row names no other split."""
 
-    def place(self, parts: Mapping[str, list[UnsplitTask]]) -> _Placed:
+
+class _Units:
+    """The rows' units. Rows that share a group or an input, even through other rows, are a part; copies join parts."""
+
+    def __init__(self, rows: TaskTable, percent: SplitPercent, looks: Numbers, kin: Kinship) -> None:
+        self._rows, self._percent, self._kin, self._looks = rows, percent, kin, looks
+        self.key = kin.of(rows)
+        joined, every = Unions(len(rows)), np.arange(len(rows), dtype=np.int32)
+        grouped = numbers_of(rows.facts["group"] != 0)
+        groups = grouped[firsts(rows.facts["group"][grouped])]
+        joined.join_each(every, firsts(rows.key))
+        joined.join_each(grouped, groups)
+        part = joined.least()
+        joined.join_each(every, firsts(kin.family[self.key]))
+        self.unit = joined.least()
+        """The first row of its unit."""
+        self.names = _part_names(rows, part, grouped[groups == grouped])
+        self._held_alone = self._split(part).side == HOLDOUT
         # Copies add marks and greetings, so the shortest is the likeliest to be there in every run.
-        unit = min(parts, key=lambda name: (len(parts) > 1 and min(len(as_text(d.input)) for d in parts[name]), name))
-        members = [draft for part in parts.values() for draft in part]
-        related = self.kin.with_copies(draft.key for draft in members)
-        looked = max((self.looks[key] for key in related if key in self.looks), default=None)
-        side, kept = self.side(unit, members)
-        if looked is None and side == "holdout" and self.was_searched(members, related):
-            side = "train"
-        return _Placed(unit, members, related, looked, side, kept)
+        several = numbers_of(any_of(self.unit, part != self.unit))
+        several = several[np.lexsort((self.names[several], rows.facts["length"][several], self.unit[several]))]
+        self.names[several] = self.names[several[firsts(self.unit[several])]]
+        self.looked: Numbers = most_of(self.unit, most_of(kin.family, looks)[self.key])
+        self.side, self.kept = self._split(self.unit)
+        # What an earlier search had cannot be proof, unless a row names its split.
+        searched = self.related(kin.searched) & ~any_of(self.unit, rows.names_split)
+        self.side[(self.looked == NEVER) & (self.side == HOLDOUT) & searched] = TRAIN
 
-    def side(self, unit: str, members: list[UnsplitTask]) -> tuple[Side, list[UnsplitTask]]:
-        """Return a unit's split, as its rows name it or else by its hash, and the rows that name no other split."""
-        given = [_given(draft.split, unit, self.percent, self.feeds_validation) for draft in members]
+    def related(self, keys: Mask) -> Mask:
+        """Say whether one of the keys is that of a row of the unit, or of a near copy."""
+        return any_of(self.unit, self._kin.with_copies(keys)[self.key])
+
+    def _split(self, together: Numbers) -> _Split:
+        """Return the split of the rows that go together, as they name it or else by the hash of their name."""
+        percent, given, position = self._percent, self._rows.facts["split"].copy(), _positions(self.names)
+        if not (given == VALIDATION).any():
+            given[(given == TRAIN) & (position * (percent.train + percent.validation) > percent.train)] = VALIDATION
+        position *= 100
+        side = np.full(len(given), HOLDOUT, np.int8)
+        side[position < 100 - percent.holdout] = VALIDATION
+        side[position < percent.train] = TRAIN
         # What a user holds back in one row is held back for the whole unit.
-        side = min([side for side in given if side] or [_hashed(unit, self.percent)], key=_ORDER.index)
-        return side, [draft for draft, own in zip(members, given, strict=True) if own in (side, None)]
+        named = -most_of(together, -given)
+        side = np.where(named == UNNAMED, side, named)
+        return _Split(side, (given == side) | (given == UNNAMED))
 
-    def was_searched(self, members: list[UnsplitTask], related: set[str]) -> bool:
-        """Whether an earlier search had the unit, which then cannot be proof, unless a row names its split."""
-        return any(key in self.kin.searched for key in related) and not any(draft.split for draft in members)
-
-    def fit_to_hold_back(
-        self, parts: Mapping[str, list[UnsplitTask]], kept: list[UnsplitTask], related: set[str]
-    ) -> list[UnsplitTask]:
+    def fit_to_hold_back(self) -> Mask:
         """Drop the rows that may have been trained on, which never follow their unit into the holdout.
 
         A look is counted for every near copy, also for one that was left out, so it never chooses among them.
         """
-        if searched := {key for key in related if key in self.kin.searched}:
-            held = [key for key in related if key in self.looks] + [d.key for d in kept if d.split == "holdout"]
-            seen = searched | (self.kin.with_copies(searched) - self.kin.with_copies(held))
-            kept = [draft for draft in kept if draft.split == "holdout" or draft.key not in seen]
-        if len(parts) == 1:
-            return kept
+        kin, insists = self._kin, self._rows.facts["split"] == HOLDOUT
+        held = (self._looks != NEVER) | kin.among(self.key[self.kept & insists])
+        seen = kin.searched | (kin.with_copies(kin.searched) & ~kin.with_copies(held))
+        kept = self.kept & (insists | ~seen[self.key])
         # Alone, any other part is on an open side, where a run that this store does not know of may have had it.
-        own = {draft.key for name, part in parts.items() if self.side(name, part)[0] == "holdout" for draft in part}
-        return [draft for draft in kept if draft.key in own] or kept
+        own: Mask = kept & self._held_alone
+        return own | (kept & ~any_of(self.unit, own))
+
+    def shuffled(self, placed: Numbers, seed: int, side: Sides, last: Mask) -> Numbers:
+        """Put the rows in the sealed order. Within a unit, they go by their content, with those in `last` last."""
+        heads = numbers_of(self.unit == np.arange(len(self.unit), dtype=np.int32))
+        lots = digests(fingerprint("order", seed, name) for name in spelt(self.names[heads]))
+        turn = np.empty(len(self.unit), np.int32)
+        turn[heads[np.argsort(lots)]] = np.arange(len(heads), dtype=np.int32)
+        del lots
+        by = (self._rows.rank[placed], self.key[placed], last[placed], turn[self.unit[placed]], side[placed])
+        return placed[np.lexsort(by)]
 
 
-def _units(drafts: Sequence[UnsplitTask], kin: Kinship) -> Iterator[dict[str, list[UnsplitTask]]]:
-    """Each unit as its parts, which near copies join.
-
-    Rows that share a group or an input, even through other rows, are one part, named for the least of those.
-    """
-    joined = Unions()
-    for draft in drafts:
-        if draft.group:
-            joined.join(f"group:{draft.group}", f"input:{draft.key}")
-    parts, copies = defaultdict(list), Unions()
-    first: dict[str, str] = {}
-    for draft in drafts:
-        parts[name := fingerprint(joined.least(f"input:{draft.key}"))].append(draft)
-        if draft.key in kin.family:
-            copies.join(name, first.setdefault(kin.of(draft.key)[0], name))
-    shared: dict[str, dict[str, list[UnsplitTask]]] = defaultdict(dict)
-    for name in sorted(name for name in parts if copies.least(name) != name):
-        shared[copies.least(name)][name] = parts.pop(name)
-    return ({name: part, **shared.get(name, {})} for name, part in parts.items())
+def _part_names(rows: TaskTable, part: Numbers, groups: Numbers) -> Digests:
+    """Name each row's part for the least of its groups, or else for its input. `groups` has one row of each group."""
+    names, groups = np.empty(len(rows), "S16"), groups[np.argsort(part[groups])]
+    parts = groupby(zip(ints(part[groups]), rows.at(groups), strict=True), lambda each: each[0])
+    least = (min(row.group or "" for _, row in members) for _, members in parts)
+    names[part[groups][run_starts(part[groups])]] = digests(fingerprint(f"group:{name}") for name in least)
+    alone = (part == np.arange(len(rows), dtype=np.int32)) & ~any_of(part, rows.facts["group"] != 0)
+    names[alone] = digests(fingerprint(f"input:{key}") for key in spelt(rows.keys.digests[rows.key[alone]]))
+    return names[part]
 
 
-def _position(unit: str) -> float:
-    return int(unit[:13], 16) / 16**13
+def _positions(names: Digests) -> NDArray[np.float64]:
+    """Read the first 13 hexadecimal digits of each name as a fraction."""
+    digits: NDArray[np.uint64] = names.view(">u8")[::2] >> 12
+    return digits / 16**13
 
 
-def _hashed(unit: str, percent: SplitPercent) -> Side:
-    point = 100 * _position(unit)
-    return "train" if point < percent.train else "validation" if point < 100 - percent.holdout else "holdout"
+def _leads(rows: TaskTable, chosen: Mask) -> Numbers:
+    """Return, for each chosen row, the one that stands for it and its chosen duplicates, and -1 for the others."""
+    lead, members = np.full(len(rows), -1, np.int32), numbers_of(chosen)
+    members = members[np.argsort(rows.rank[members], kind="stable")]
+    lead[members] = members[firsts(rows.original[members])]
+    return lead
 
 
-def _given(split: Split | None, unit: str, percent: SplitPercent, feeds_validation: bool) -> Side | None:
-    if split == "train" and feeds_validation:
-        return "validation" if _position(unit) * (percent.train + percent.validation) > percent.train else "train"
-    return split
-
-
-def _without_duplicates(drafts: list[UnsplitTask]) -> list[UnsplitTask]:
-    if len(drafts) < 2:
-        return drafts
-    distinct: dict[tuple[str, str, bytes], UnsplitTask] = {}
-
-    def rest(draft: UnsplitTask) -> bytes:
-        return canonical([draft.tests, draft.conversation, draft.state, draft.criteria])
-
-    for draft in sorted(drafts, key=lambda d: (d.key, canonical([d.input, d.expected, d.id, d.tests]), rest(d))):
-        identity = (draft.key, as_text(draft.expected).strip(), rest(draft))
-        first = distinct.get(identity)
-        distinct[identity] = replace(first, tags=first.tags | draft.tags) if first else draft
-    return list(distinct.values())
-
-
-def _named(placed: list[tuple[Side, str, UnsplitTask]]) -> list[Task]:
-    tasks = []
-    seen: dict[str, UnsplitTask] = {}
-    sharing: Counter[str] = Counter()
-    for side, unit, draft in placed:
-        # The agent sees the id, so a made-up one says nothing of the answer or of the row's place in the file.
-        sharing[draft.key] += 1
-        task_id = draft.id or draft.key[:16] + (f"-{sharing[draft.key]}" if sharing[draft.key] > 1 else "")
-        if task_id in seen:
-            # The id is not quoted, since any column can be named as the id by someone who may not read it.
-            raise BadTask(f"{seen[task_id].where} and {draft.where} have the same id. Make ids unique.")
-        seen[task_id] = draft
-        same = {name: getattr(draft, name) for name in _AS_DRAFTED}
-        tasks.append(Task(id=task_id, tags=sorted(draft.tags), split=side, unit=unit, **same))
-    return tasks
+def _standing(lead: Numbers, safety: Mask) -> tuple[Mask, Mask]:
+    """Say which rows stand for themselves, and which have the safety tag once those of their duplicates are added."""
+    return lead == np.arange(len(lead), dtype=np.int32), any_of(lead + 1, safety & (lead >= 0))

@@ -3,7 +3,8 @@
 import contextlib
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping
+from array import array
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import accumulate, groupby
 from typing import Literal, NamedTuple, Self
@@ -128,9 +129,9 @@ class Seen(NamedTuple):
     """The part of that variant's losses which this task was."""
 
 
-def unit_ends(tasks: Iterable[Task]) -> list[int]:
+def unit_ends(tasks: Iterable[Task]) -> Sequence[int]:
     """Where the sealed order, which keeps a unit's tasks together, can be cut."""
-    return list(accumulate(sum(1 for _ in members) for _, members in groupby(task.unit for task in tasks)))
+    return array("i", accumulate(sum(1 for _ in members) for _, members in groupby(task.unit for task in tasks)))
 
 
 def with_members(task: Task) -> Task:

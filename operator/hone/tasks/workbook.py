@@ -9,20 +9,23 @@ import re
 import warnings
 import zipfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from decimal import ROUND_HALF_UP, Decimal, localcontext
-from typing import Any
+from typing import IO, Any
 
 import openpyxl
 from openpyxl.utils.escape import unescape
 
 from hone.api.errors import BadInput, BadTask, Malformed, PastLimit, found, quote
+from hone.io import zips
+from hone.io.held import Held, size_of, whole
 from hone.tasks.packed import Room
 from hone.wire import limits
 
 Sheet = Iterator[tuple[int, list[str]]]
 """The rows that are not blank, each with its number."""
 
+_SMALL = 2 * limits.MIB
 _MOST_ROWS = 2**20
 _MOST_CELLS = 50_000_000
 _FIXED = re.compile(r"(?P<grouped>#,##)?(?P<digits>0+)(?:\.(?P<decimals>0+))?(?P<percent>%?)")
@@ -33,17 +36,25 @@ class _NoValue(str):
     """A cell that has no value to use, as the reason why. That matters only in a column that is used."""
 
 
-def sheets(data: bytes, name: str, chosen: str | None, room: Room) -> dict[str, Sheet]:
+def is_small(held: Held) -> bool:
+    """Whether a workbook is too small to take much memory, whatever it holds."""
+    with suppress(*zips.DAMAGE, OSError):
+        if size_of(held) <= _SMALL:
+            return sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(whole(held))).infolist()) <= _SMALL
+    return False
+
+
+def sheets(file: IO[bytes], name: str, chosen: str | None, room: Room) -> dict[str, Sheet]:
     """Open the chosen sheet, or else every sheet that is not hidden."""
     # It warns of each feature that it would lose if it saved the workbook.
     warnings.filterwarnings("ignore", module="openpyxl")
     with _refusing(name):
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        with zipfile.ZipFile(file) as archive:
             _check_size(archive, name)
             # A program that writes formulas gives them no result, or 0, and leaves the rest to a spreadsheet.
             computed = not _NEVER_COMPUTED.search(archive.read("xl/workbook.xml"))
         values, formulas = (
-            openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=results, keep_links=False)
+            openpyxl.load_workbook(file, read_only=True, data_only=results, keep_links=False)
             for results in (True, False)
         )
     every = {sheet.title: sheet for sheet in values.worksheets}
@@ -63,7 +74,7 @@ def require_values(where: str, cells: Iterable[str]) -> None:
 def _refusing(name: str) -> Iterator[None]:
     try:
         yield
-    except BadInput:
+    except (BadInput, MemoryError):
         raise
     except Exception:  # openpyxl lets through whatever a damaged part makes its code raise.
         raise Malformed(

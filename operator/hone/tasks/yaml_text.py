@@ -11,7 +11,8 @@ from yaml.constructor import SafeConstructor
 from yaml.cyaml import CParser  # type: ignore[attr-defined]
 from yaml.resolver import Resolver
 
-from hone.api.errors import Malformed, quote
+from hone.api.errors import Malformed, PastLimit, quote
+from hone.wire import limits
 
 TAG = "tag:yaml.org,2002:"
 
@@ -59,6 +60,45 @@ def documents(text: str) -> Iterator[yaml.Node]:
             yield node
 
 
+class TooManyNodes(Exception):
+    """More of a text would have to be held at once than the limit allows."""
+
+
+class _Counting(_Reader):
+    nodes = 0
+    """How many are held."""
+
+    def descend_resolver(self, current_node: Any, current_index: Any) -> None:
+        """Count a node. The composer calls this before it makes one."""
+        self.nodes += 1
+        if self.nodes > limits.YAML_NODES:
+            raise TooManyNodes
+
+
+def parts(text: str) -> Iterator[tuple[yaml.Node, bool]]:
+    """Yield each document, or one by one the items of one that is a list, with whether it is such an item."""
+    reader = _Counting(text)
+
+    def composed() -> yaml.Node:
+        nodes, anchors = reader.nodes, len(reader.anchors)
+        node: yaml.Node = reader.compose_node(None, None)
+        # What has an anchor is kept for its aliases.
+        reader.nodes = reader.nodes if len(reader.anchors) > anchors else nodes
+        return node
+
+    while reader.check_node():
+        reader.get_event()
+        if isinstance(event := reader.peek_event(), yaml.SequenceStartEvent) and not event.anchor:
+            reader.get_event()
+            while not reader.check_event(yaml.SequenceEndEvent):
+                yield composed(), True
+            reader.get_event()
+        else:
+            yield composed(), False
+        reader.get_event()
+        reader.anchors, reader.nodes = {}, 0
+
+
 def members(node: yaml.Node) -> Iterator[yaml.Node]:
     if isinstance(node, yaml.MappingNode):
         return itertools.chain(*node.value)
@@ -89,6 +129,11 @@ def refusing(name: str, text: str) -> Iterator[None]:
     except yaml.reader.ReaderError as error:
         line = text.encode().count(b"\n", 0, error.position)
         raise Malformed(f"{name} line {line + 1} is not valid YAML: {error.reason}.") from None
+    except TooManyNodes:
+        raise PastLimit(
+            f"{name} has more than the limit of {limits.YAML_NODES:,} keys and values under one key, or with anchors. "
+            "Make the list of tasks the whole file, or save it as JSON Lines."
+        ) from None
     except RecursionError:
         raise Malformed(f"{name} is nested too deeply, or an alias in it holds itself.") from None
     except (ValueError, LookupError):

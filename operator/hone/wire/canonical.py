@@ -1,6 +1,7 @@
 """One spelling for each JSON value, so that equal values have equal digests."""
 
 import hashlib
+import io
 import json
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -22,7 +23,11 @@ def digest(data: bytes) -> str:
 
 def file_digest(path: Path) -> str:
     with path.open("rb") as file:
-        return "sha256:" + hashlib.file_digest(file, "sha256").hexdigest()
+        return stream_digest(file)
+
+
+def stream_digest(stream: io.BufferedReader) -> str:
+    return "sha256:" + hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 def digest_lines(lines: Iterable[str]) -> str:

@@ -141,7 +141,7 @@ def test_what_is_no_bundle_is_refused_with_the_way_out(made, whole, verify):
     ]:
         with refused_as(code, reason):
             verify(data)
-    assert "limit is 100,000" in verify(indexed(whole | {"tasks.jsonl": b"\n" * 100_001})).fault
+    assert "limit is 1,000,000" in verify(indexed(whole | {"tasks.jsonl": b"\n" * 1_000_001})).fault
     with refused_as("NotSetUp", '"exact"'):
         verify(whole, dataclasses.replace(ADAPTERS, scorers={}))
 

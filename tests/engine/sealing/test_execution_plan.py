@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hone.api.generators import GeneratorSpec
-from hone.engine.sealing.execution_plan import divide, final_executions
+from hone.engine.sealing.execution_plan import Census, divide, final_executions
 from hone.engine.sealing.generator_selection import Offered, offers
 from hone.ports.adapters import Offer, Situation
 from hone.profiles.profile import Profile
@@ -55,8 +55,8 @@ def test_without_a_budget_of_executions_all_validation_tasks_are_used():
 
 
 def test_the_reserve_covers_both_arms_and_confirming_every_safety_task():
-    rows = [*tasks(10), task("s", "train", tags=["safety"]), task("u", "train")]
-    assert final_executions(rows, repeats=2, confirmations=3) == 2 * (11 * 2 + 3)
+    census = Census(tasks=12, held_back=10, measured=11, safety=1)
+    assert final_executions(census, repeats=2, confirmations=3) == 2 * (11 * 2 + 3)
 
 
 def test_generators_default_to_the_automatic_ones_and_get_distinct_names():

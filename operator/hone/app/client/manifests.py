@@ -22,7 +22,8 @@ from hone.api.objects import describe, validate
 from hone.app.client.backend import TaskFile
 from hone.app.files.paths import existing
 from hone.tasks import yaml_text
-from hone.tasks.rows import format_of, json_values, text_of
+from hone.tasks.json_text import json_values
+from hone.tasks.rows import format_of, text_of
 from hone.wire import limits
 from hone.wire.canonical import as_text, file_digest
 

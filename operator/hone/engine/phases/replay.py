@@ -1,7 +1,7 @@
 """A replay: a comparison of what an Activation wrote with the prior bytes, on fresh tasks."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+import asyncio
+from dataclasses import dataclass
 
 from hone.api import names
 from hone.api.activation import ActivationStatus
@@ -21,21 +21,22 @@ from hone.measure.figures import holdout
 from hone.measure.manifest import Manifest
 from hone.ports.records import Reader
 from hone.profiles.profile import Profile
+from hone.tasks.keys import Keys
 from hone.tasks.near_copies import Kinship
-from hone.tasks.task import UnsplitTask
+from hone.tasks.task_table import HOLDOUT, TaskTable
 from hone.wire.canonical import fingerprint
 
 
 @dataclass(frozen=True)
 class Replayed:
     prior: Profile
-    known: frozenset[str]
+    known: Keys
     """The keys of the tasks that the change was found, chosen and measured on."""
     min_samples: int
 
-    def fresh(self, rows: Sequence[UnsplitTask], kin: Kinship) -> list[UnsplitTask]:
-        known = kin.with_copies(self.known)
-        return [replace(row, split="holdout") for row in rows if row.key not in known]
+    def fresh(self, rows: TaskTable, kin: Kinship) -> TaskTable:
+        fresh = ~kin.with_copies(kin.keys.mask(self.known))[kin.of(rows)]
+        return rows.naming(HOLDOUT, fresh).only(fresh)
 
 
 def request(activation: Object, asked: Replay, original: Run) -> Object:
@@ -74,7 +75,8 @@ async def resolve(name: str, namespace: str, target: Object, records: Reader, ru
     if Profile.of(target).digest != status.after_digest:
         raise Outdated(f'replays: the target no longer holds what Activation "{name}" wrote.')
     live = original.manifest.live
-    return Replayed(entry.prior, frozenset(task.key for task in original.tasks()), live.min_samples if live else 0)
+    known = await asyncio.to_thread(lambda: Keys(task.key for task in original.tasks()))
+    return Replayed(entry.prior, known, live.min_samples if live else 0)
 
 
 def figures(manifest: Manifest, whole: Comparison) -> Holdout | None:

@@ -2,19 +2,24 @@
 
 import asyncio
 import contextlib
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from itertools import chain, compress, islice
 
+import numpy as np
+
 from hone.api.errors import count
-from hone.engine.runtime.memory import CompressedLines, gc_paused
 from hone.engine.runtime.run import Damaged, Run
 from hone.measure.manifest import Manifest, Opened
 from hone.measure.power import least_units
-from hone.ports.store import Looks, Store
+from hone.ports.store import Looks
+from hone.tasks.grouping import Mask, Numbers, ints
 from hone.tasks.keys import Keys, digests
-from hone.tasks.near_copies import Kinship, forms_of, kinship
-from hone.tasks.task import Input, Seen, Task, UnsplitTask
+from hone.tasks.near_copies import Kinship, kinship
+from hone.tasks.placement import Placement
+from hone.tasks.splits import NEVER
+from hone.tasks.task import Seen, Task
+from hone.tasks.task_table import TaskTable
 
 COPIES = "copies"
 """The kind of document that lists the keys of a run's held-back tasks' near copies, which share their looks."""
@@ -27,54 +32,57 @@ _SAMPLE = 32
 
 @dataclass(frozen=True)
 class History:
-    """What the namespace's earlier runs mean for the rows of a new one."""
+    """What the namespace's earlier runs mean for the rows of a new one. Each array is over the keys of `kin`."""
 
     kin: Kinship
-    forms: CompressedLines
-    """Lines of a key, a space and its form."""
-    looks: Mapping[str, int]
-    suspects: Collection[str]
-    """The keys of safety tasks that have stopped a change to the target."""
-    free: Collection[str] = ()
-    """The keys in `looks` that no look has held back."""
-    seen: Mapping[str, Seen] = field(default_factory=dict)
+    looks: Numbers
+    """How many looks count for the target, or NEVER."""
+    free: Mask
+    """Whether it has had looks, none of which held it back."""
+    suspects: Mask
+    """Whether it is a safety task that has stopped a change to the target."""
+    seen: Mask
+    picked: Mapping[str, Seen]
+    """What a person saw of the tasks that they picked out."""
 
     @property
-    def held_back(self) -> dict[str, int]:
-        return {key: looks for key, looks in self.looks.items() if key not in self.free}
+    def held_back(self) -> Numbers:
+        return np.where(self.free, NEVER, self.looks)
 
-    @property
-    def picked(self) -> set[str]:
-        return {key for key, seen in self.seen.items() if seen.picked}
+    def without_looks(self) -> "History":
+        return replace(self, looks=np.full_like(self.looks, NEVER))
 
-    def opened(self, base: str, tasks: Iterable[Task]) -> dict[str, Opened]:
+    def opened(self, base: str, tasks: Placement) -> dict[str, Opened]:
         """Return, by id, how the tasks went when a person picked them out to read about a change to this baseline."""
-        marks = ((task.id, self.seen.get(key)) for task in tasks if task.seen for key in self.kin.of(task.key))
+        kin = self.kin
+        keys = sorted(key for key, each in self.picked.items() if each.base in ("", base) and each.variant != base)
+        numbers = kin.keys.numbers(digests(keys))
+        read = dict(zip(ints(kin.family[numbers]), map(self.picked.__getitem__, keys), strict=True))
+        tasks = tasks.only(tasks.seen & kin.with_copies(kin.among(numbers))[tasks.key])
         return {
-            name: Opened(score=each.score, luck=each.luck, share=each.share)
-            for name, each in marks
-            if each and each.picked and each.base in ("", base) and each.variant != base
+            task.id: Opened(score=each.score, luck=each.luck, share=each.share)
+            for task, each in zip(tasks.tasks(), map(read.__getitem__, ints(kin.family[tasks.key])), strict=True)
         }
 
-    def look(self, held: Iterable[str]) -> int:
+    def look(self, held: Mask) -> int:
         """Which look a run would be. The most used task decides, so adding fresh ones to worn ones gains nothing."""
-        return 1 + max((self.looks.get(key, 0) for key in self.kin.with_copies(held)), default=0)
-
-    def inputs(self, searched: Collection[str]) -> Iterator[Input]:
-        return (Input(key, form, key in searched) for key, form in (line.split(" ", 1) for line in self.forms))
+        return 1 + int(self.looks[self.kin.with_copies(held)].max(initial=0))
 
 
-async def history(tenant: str, target_uid: str, rows: Sequence[UnsplitTask], store: Store) -> History:
-    @gc_paused()
-    def related() -> tuple[Kinship, CompressedLines]:
-        forms = forms_of(rows)
-        return kinship(rows, forms, store.looks(tenant).inputs()), CompressedLines(map(" ".join, forms.items()))
-
-    kin, forms = await asyncio.to_thread(related)
-    looks, keys = store.looks(tenant), kin.with_copies(row.key for row in rows)
-    return History(
-        kin, forms, looks.counted(keys, target_uid), looks.suspects(target_uid), looks.free(keys), looks.seen(keys)
-    )
+def history(looks: Looks, target_uid: str, rows: TaskTable) -> History:
+    """Read what the tenant's earlier runs mean for these rows. It is slow, and safe in a thread."""
+    kin = kinship(rows, looks.inputs())
+    counts, picked = np.full(len(kin.keys), NEVER, np.int32), dict[str, Seen]()
+    free, seen, start = np.zeros(len(kin.keys), bool), np.zeros(len(kin.keys), bool), 0
+    for batch in kin.keys.batches():
+        span, start = slice(start, start + len(batch)), start + len(batch)
+        if counted := looks.counted(batch, target_uid):
+            spared = looks.free(counted)
+            counts[span], free[span] = [counted.get(key, NEVER) for key in batch], [key in spared for key in batch]
+        if read := looks.seen(batch):
+            seen[span] = [key in read for key in batch]
+            picked |= {key: each for key, each in read.items() if each.picked}
+    return History(kin, counts, free, kin.keys.mask(looks.suspects(target_uid)), seen, picked)
 
 
 def level(manifest: Manifest, look: int) -> float:

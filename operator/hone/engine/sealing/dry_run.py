@@ -20,7 +20,6 @@ from hone.engine.sealing.seal import Sealer, Sealing, only_observe, prepare
 from hone.measure.manifest import Manifest, SealedModel
 from hone.measure.paired import interval
 from hone.measure.power import detectable_gain, least_units
-from hone.tasks.task import Task
 
 _REFUSED = " Its share of the budget did not cover all that it asked for."
 
@@ -109,7 +108,7 @@ def _withheld(spec: RunSpec, sealing: Sealing, sealer: Sealer, pending: Pending)
 
 def _criteria(sealing: Sealing) -> list[PlannedCriterion]:
     manifest, tasks, held = sealing.manifest, Counter[str](), Counter[str]()
-    for number, task in enumerate(map(Task.decode, sealing.tasks if manifest.criteria else ())):
+    for number, task in enumerate(sealing.tasks if manifest.criteria else ()):
         applying = [each.spec.name for each in manifest.criteria if each.applies(task)]
         tasks.update(applying)
         held.update(applying if number in manifest.holdout else ())
@@ -129,7 +128,7 @@ def _criteria(sealing: Sealing) -> list[PlannedCriterion]:
 
 def _simulated(sealing: Sealing) -> int:
     played = any("user" in model.roles for model in sealing.manifest.models)
-    return sum(Task.decode(line).is_simulated for line in sealing.tasks) if played else 0
+    return sum(task.is_simulated for task in sealing.tasks) if played else 0
 
 
 def _describe(model: SealedModel) -> str:

@@ -1,14 +1,16 @@
 """Divides a budget before anything is spent: the final measurement first, then the search."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
+import bisect
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from hone.api.agent import Agent
 from hone.engine.sealing.generator_selection import Offered
 from hone.measure.manifest import BudgetPlan, Share
 from hone.ports.adapters import Offer
-from hone.tasks.task import SAFETY, Task, unit_ends
+from hone.tasks.placement import Placement
+from hone.tasks.task import Task, unit_ends
+from hone.tasks.task_table import HOLDOUT
 
 # Fewer validation tasks than the first choose poorly; fewer than the second are not worth running.
 _AMPLE_VALIDATION = 50
@@ -26,45 +28,57 @@ class Division(NamedTuple):
     """What it spends if nothing is retried; None if a generator would use any share."""
 
 
-def final_executions(tasks: Sequence[Task], repeats: int, confirmations: int, arms: int = 2) -> int:
+class Census(NamedTuple):
+    """How many tasks of each kind a run has."""
+
+    tasks: int
+    held_back: int
+    measured: int
+    """Those that the final measurement may run: the held-back ones, and those that can block a change."""
+    safety: int
+
+    @classmethod
+    def of(cls, tasks: Placement) -> "Census":
+        held = tasks.side == HOLDOUT
+        return cls(len(tasks), *(int(each.sum()) for each in (held, held | tasks.seen | tasks.safety, tasks.safety)))
+
+
+def final_executions(census: Census, repeats: int, confirmations: int, arms: int = 2) -> int:
     """Count the executions to reserve: every task that the holdout may run, and each safety task's first repeats."""
-    measured = sum(task.split == "holdout" or task.can_block for task in tasks)
-    return arms * (measured * repeats + confirmations * sum(SAFETY in task.tags for task in tasks))
+    return arms * (census.measured * repeats + confirmations * census.safety)
 
 
-def further_executions(tasks: Sequence[Task], repeats: int, agent: Agent, *, strict: bool = False) -> int:
+def further_executions(census: Census, repeats: int, agent: Agent, *, strict: bool = False) -> int:
     """What the gates usually want at most: a second pass in fresh processes, and repeats of a few suspect tasks."""
-    again = sum(task.split == "holdout" for task in tasks) * repeats if agent.keeps_processes else 0
-    suspects = 0 if agent.deterministic else min(_SUSPECTS, sum(strict or SAFETY in task.tags for task in tasks))
+    again = census.held_back * repeats if agent.keeps_processes else 0
+    suspects = 0 if agent.deterministic else min(_SUSPECTS, census.tasks if strict else census.safety)
     return 2 * (again + suspects * _SUSPECT_REPEATS)
 
 
 def divide(
     budget: int | None,
     reserve: int,
-    tasks: Sequence[Task],
+    validation: Iterable[Task],
     repeats: int,
     offered: Sequence[Offered],
     *,
-    metered: bool = False,
+    metered: int = 0,
     further: int = 0,
 ) -> Division:
     """Divide the executions among the final measurement, the pilot, validation and the generators.
 
-    `metered` says that the budget limits tokens or dollars, whose use per task only a pilot can tell. `further`
-    executions are those that a gate may want in order to decide.
+    If the budget limits tokens or dollars, whose use per task only a pilot can tell, `metered` is how many tasks that
+    could take. `further` executions are those that a gate may want in order to decide.
     """
-    validation = [task for task in tasks if task.split == "validation"]
-    sizes = Counter(task.split for task in tasks)
-    pilot = min(_PILOT_TASKS, sizes["train"] or sizes["validation"] or sizes["holdout"]) if metered else 0
-    validation = validation[: _whole_units(validation, _METERED_VALIDATION)] if metered else validation
+    ends, pilot = unit_ends(validation), min(_PILOT_TASKS, metered)
+    ends = ends[: bisect.bisect_right(ends, _whole_units(ends, _METERED_VALIDATION))] if metered else ends
     wanted = {each.name: each.offer for each in offered if each.offer.candidates}
     candidates = sum(offer.candidates for offer in wanted.values())
-    smallest = _whole_units(validation, _LEAST_VALIDATION)
+    smallest = _whole_units(ends, _LEAST_VALIDATION)
     # Shares are equal, so each must cover the largest first step.
     first_steps = len(wanted) * max((offer.least_executions for offer in wanted.values()), default=0)
     least = reserve + pilot + first_steps + smallest * repeats * (1 + len(wanted))
-    size, shares = len(validation), dict.fromkeys(wanted, 0)
+    size, shares = ends[-1] if ends else 0, dict.fromkeys(wanted, 0)
     if budget is not None:
         # Some stay unshared: for attempts that are lost and run again, and for the gates.
         room = max(0, budget - least)
@@ -73,7 +87,7 @@ def divide(
             max(_AMPLE_VALIDATION, search // (repeats * (2 + candidates))),
             (search - first_steps) // (repeats * (1 + len(wanted))),
         )
-        size = max(smallest, _whole_units(validation, affordable))
+        size = max(smallest, _whole_units(ends, affordable))
         shares = _fair_shares(search - size * repeats, size * repeats, wanted)
     needs = [_need(offer, size * repeats) for offer in wanted.values()]
     spends = needs if budget is None else list(shares.values())
@@ -100,10 +114,9 @@ def divide(
     )
 
 
-def _whole_units(tasks: Sequence[Task], most: int) -> int:
+def _whole_units(ends: Sequence[int], most: int) -> int:
     """Return how many tasks to take from the start: whole units, at least one, and otherwise at most `most` tasks."""
-    ends = unit_ends(tasks)
-    return max((end for end in ends if end <= most), default=ends[0] if ends else 0)
+    return ends[max(0, bisect.bisect_right(ends, most) - 1)] if ends else 0
 
 
 def _need(offer: Offer, per_candidate: int) -> int | None:

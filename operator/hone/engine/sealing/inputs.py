@@ -26,7 +26,7 @@ from hone.engine.sealing.remote.downloads import DOCUMENTS, EVIDENCE, TASKS, Dow
 from hone.engine.sealing.trace_findings import Gathered
 from hone.engine.search import catalog_fetch
 from hone.engine.targets import feedback, workload_pods, yardstick_summary
-from hone.io.held import Held, opened, size_of, whole
+from hone.io.held import Held, opened, pinned, size_of, whole
 from hone.measure.manifest import SealedCatalog
 from hone.observe import corrections
 from hone.observe.feedback import public
@@ -39,7 +39,7 @@ from hone.tasks.packed import Room
 from hone.tasks.rows import format_of, read_rows
 from hone.tasks.trees import Trees
 from hone.wire import limits
-from hone.wire.canonical import as_text, canonical, digest, file_digest, short
+from hone.wire.canonical import as_text, canonical, digest, file_digest, short, stream_digest
 from hone.wire.generator import Document
 
 _ALLOWANCES = {"tasks.sources": TASKS, "evidence.sources": EVIDENCE, "documents": DOCUMENTS}
@@ -82,14 +82,19 @@ class Loaded:
             return (Row(f"{self.name} row {number}", cells) for number, cells in enumerate(self.source.inline, 1))
         if self.source.feedback:
             return iter(self.corrections)
-        return read_rows(self.data(), self.name, self.source.format or self.format, columns, self.source.sheet, room)
+        return read_rows(
+            self._checked(), self.name, self.source.format or self.format, columns, self.source.sheet, room
+        )
 
     def data(self) -> bytes:
+        return whole(self._checked())
+
+    def _checked(self) -> Held:
         if not isinstance(self.held, Path):
-            return whole(self.held)
-        with contextlib.suppress(FileNotFoundError):
-            if digest(data := self.held.read_bytes()) == self.source.artifact:
-                return data
+            return self.held
+        with contextlib.suppress(FileNotFoundError), opened(part := pinned(self.held)) as stream:
+            if stream_digest(stream) == self.source.artifact:
+                return part
         raise NotAvailable(f"{self.name} is missing or altered. Upload it again:", "hone upload FILE")
 
 

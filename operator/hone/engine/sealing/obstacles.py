@@ -37,13 +37,13 @@ class Obstacle(NamedTuple):
 
 
 def first(
-    manifest: Manifest, spec: RunSpec, tasks: Sequence[Task], look: int, division: execution_plan.Division
+    manifest: Manifest, spec: RunSpec, tasks: Sequence[Task], units: int, look: int, division: execution_plan.Division
 ) -> Obstacle | None:
     if not manifest.proves:
         return _unaffordable(manifest, division)
     return (
         _no_evidence(manifest)
-        or _too_few_tasks(manifest, spec, tasks, look)
+        or _too_few_tasks(manifest, spec, tasks, units, look)
         or _criterion_cannot_pass(manifest, tasks, look)
         or _nothing_to_try(manifest, spec)
         or _unaffordable(manifest, division)
@@ -55,9 +55,9 @@ def _no_evidence(manifest: Manifest) -> Obstacle | None:
     return Obstacle("EvidenceUnusable", why) if why else None
 
 
-def _too_few_tasks(manifest: Manifest, spec: RunSpec, tasks: Sequence[Task], look: int) -> Obstacle | None:
+def _too_few_tasks(manifest: Manifest, spec: RunSpec, tasks: Sequence[Task], units: int, look: int) -> Obstacle | None:
     splits, gates = manifest.splits, manifest.at_look(look).easiest_gates
-    least, units = least_units(manifest.method, gates), len({task.unit for task in tasks[: splits.holdout]})
+    least = least_units(manifest.method, gates)
     if gates.max_looks and look > gates.max_looks:
         return Obstacle("TasksWornOut", f"{looks.stricter(manifest, look)}, past gates.maxLooks. Use fresh tasks.")
     if units < least:
@@ -83,8 +83,8 @@ def _too_few_tasks(manifest: Manifest, spec: RunSpec, tasks: Sequence[Task], loo
             why = looks.stricter(manifest, look)
             return Obstacle("TooFewTasks", f"Too few tasks: {have}. {why}. {need}. Add tasks, or use fresh ones.")
         return Obstacle("TooFewTasks", f"Too few tasks: {have}. {need}. Add tasks.")
-    held = {tag for task in tasks if task.split == "holdout" for tag in task.tags}
-    if absent := [tag for tag in gates.protected_tags if tag.casefold() not in held]:
+    held = tasks[: splits.holdout]
+    if absent := [tag for tag in gates.protected_tags if not any(tag.casefold() in task.tags for task in held)]:
         return Obstacle(
             "ProtectedTagMissing", f"No held-back task has the protected tag {quote(absent[0])}. Add more such tasks."
         )

@@ -1,8 +1,7 @@
 """Turns a spec into a sealed manifest, or says before any spend why the run cannot give a verdict."""
 
 import asyncio
-import json
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import NamedTuple
@@ -12,7 +11,7 @@ from hone.api import names
 from hone.api.agent import Agent, Program
 from hone.api.base import TargetRef
 from hone.api.comparison import Compare
-from hone.api.errors import InvalidSpec, PastLimit, StorageFull, count, found, quote
+from hone.api.errors import InvalidSpec, PastLimit, StorageFull, count
 from hone.api.live import DeployedAgent
 from hone.api.names import Object
 from hone.api.pod_parts import GivenObject
@@ -20,7 +19,6 @@ from hone.api.run import Objective, RunRequest, RunSpec
 from hone.engine.execution import task_files
 from hone.engine.phases import replay
 from hone.engine.proof import looks
-from hone.engine.runtime.memory import CompressedLines, gc_paused
 from hone.engine.runtime.registry import Runs
 from hone.engine.runtime.run import Run
 from hone.engine.runtime.settings import Settings
@@ -58,6 +56,7 @@ from hone.engine.sealing.obstacles import Obstacle
 from hone.engine.sealing.reach import Reach, changeable
 from hone.engine.targets import yardstick_summary
 from hone.engine.targets.write_journal import holding
+from hone.io.spill import Spill, View
 from hone.measure import noise, processes, racing, stopping
 from hone.measure.manifest import ASSESSMENT, Manifest, SealedEvidence, Versions
 from hone.ports.adapters import Adapters, Situation
@@ -67,7 +66,12 @@ from hone.ports.store import RunRef, Store
 from hone.profiles.checks import Policy, unpinned, unusable
 from hone.profiles.profile import Profile
 from hone.profiles.surfaces import Surfaces
-from hone.tasks.task import SAFETY, Input, Task, UnsplitTask
+from hone.tasks.grouping import Mask
+from hone.tasks.keys import Keys
+from hone.tasks.near_copies import Kinship
+from hone.tasks.placement import Placement
+from hone.tasks.task import Input, Task, UnsplitTask
+from hone.tasks.task_table import HOLDOUT, TRAIN, VALIDATION, TaskTable
 from hone.wire import limits
 from hone.wire.canonical import canonical, digest, digest_lines
 
@@ -78,24 +82,25 @@ _CONFIRMATIONS = 3
 class Sealing:
     manifest: Manifest
     baseline: Profile
-    tasks: CompressedLines
+    lines: Spill
+    """Its tasks, encoded, in their sealed order."""
     units: int
     most_executions: int | None
     obstacle: Obstacle | None
     documents: bytes
     """The encoded documents, which are empty if the run names none."""
-    history: looks.History
+    kin: Kinship
     look: int
     """Which look at its held-back tasks it would be, if no other run took one first."""
     near_copies: int
-    searched: Collection[str]
+    searched: Mask
     """The keys of its training and validation tasks."""
-    copies: Collection[str]
+    copies: Keys
     """The keys of the near copies of its held-back tasks."""
+    free: Keys
+    """The keys that its look leaves free for a later search."""
     uploads: Sequence[bytes] = ()
     """The folders of its catalog."""
-    free: Collection[str] = ()
-    """The keys that its look leaves free for a later search."""
     other: Profile | None = None
     """The candidate's profile, if the run is a comparison."""
     first: Sequence[tuple[UnsplitTask, bool]] = ()
@@ -107,6 +112,10 @@ class Sealing:
     shown: Sequence[Input] = ()
     """The inputs that its generators see in feedback."""
     unusable_corrections: int = 0
+
+    @property
+    def tasks(self) -> Sequence[Task]:
+        return View(self.lines, Task.decode)
 
 
 @dataclass(frozen=True)
@@ -128,7 +137,7 @@ class _Read(NamedTuple):
 
     inputs: Inputs
     scorer: scorers.Scorers
-    rows: list[UnsplitTask]
+    rows: TaskTable
     history: looks.History
     other: variants.Variant | None = None
     """The candidate's variant, if the run is a comparison."""
@@ -146,10 +155,12 @@ async def prepare(obj: Object, spec: RunSpec, sealer: Sealer, pending: Pending) 
     scorer = scorers.of(spec, sealer.adapters)
     inputs = await gather(spec, sources, sealer.runs, sealer.settings)
     catalog, uploads = await gather_catalog(spec, sources)
-    rows = await asyncio.to_thread(gc_paused()(list), task_reading.read(inputs, spec, scorer))
+    rows = await asyncio.to_thread(TaskTable, task_reading.read(inputs, spec, scorer))
     # Anyone may have written a correction, so one that does not fit the request must not stop every later run.
     rows = await server_requests.check("agent", agent, rows, sources, closed=inputs.closed, spare=inputs.corrected)
-    history = await looks.history(inputs.tenant, inputs.target["metadata"].get("uid", ""), rows, sealer.store)
+    history = await asyncio.to_thread(
+        looks.history, sealer.store.looks(inputs.tenant), inputs.target["metadata"].get("uid", ""), rows
+    )
     read = _Read(inputs, scorer, rows, history)
     if spec.compare:
         other = await variants.resolve(obj, spec.compare, written, agent, resolver)
@@ -172,7 +183,7 @@ async def prepare(obj: Object, spec: RunSpec, sealer: Sealer, pending: Pending) 
         return sealing
     read = read._replace(rivals=_rivals(spec, read, sealer.store))
     sealing = await asyncio.to_thread(_seal, obj, spec, read, sealer)
-    if sealing.tasks.size + sum(map(len, [*uploads, sealing.documents, sealing.trees])) > sealer.store.room(
+    if sealing.lines.size + sum(map(len, [*uploads, sealing.documents, sealing.trees])) > sealer.store.room(
         inputs.tenant
     ):
         raise StorageFull(f"The tasks do not fit. {limits.NAMESPACE_FULL}", limits.FREE_ROOM)
@@ -186,7 +197,7 @@ def _check_reach(spec: RunSpec, written: Agent, read: _Read, pods: Resolver) -> 
     agent, baseline = (read.other and read.other.agent) or spec.agent, Profile.of(read.inputs.target)
     if agent.service:
         return []
-    has_workspace = bool(spec.scorer.hidden_tests) or any(row.workspace for row in read.rows)
+    has_workspace = bool(spec.scorer.hidden_tests) or read.rows.has_workspace
     target = spec.target.config_map_ref.name
     # An agent that was taken from a pod has the field filled in, so only what the run wrote counts.
     names_folder = "mount_path" in (written if written.from_ else agent).profile.model_fields_set
@@ -227,7 +238,7 @@ async def _check_other_agent(spec: RunSpec, read: _Read, sources: Sources, seale
     _check_runnable(spec, sealer, "compare.")
     scorers.check_agent("compare.agent", spec.agent, spec)
     await check_pull_secrets(spec, sources)
-    if spec.agent.http and (spec.scorer.hidden_tests or any(row.workspace for row in read.rows)):
+    if spec.agent.http and (spec.scorer.hidden_tests or read.rows.has_workspace):
         raise InvalidSpec("compare.agent: the tasks need a folder each, and a server has none. Remove http.")
     await server_requests.check("compare.agent", spec.agent, read.rows, sources, closed=read.inputs.closed)
 
@@ -240,13 +251,12 @@ def _rivals(spec: RunSpec, read: _Read, store: Store) -> int:
         given = baseline.apply(authored[0])
     if not given:
         return 0
-    keys = {row.key for row in read.rows}
-    return looks.rivals(store.looks(read.inputs.tenant), baseline.digest, given.digest, keys)
+    return looks.rivals(store.looks(read.inputs.tenant), baseline.digest, given.digest, read.rows.keys)
 
 
 def _seal_replay(obj: Object, spec: RunSpec, read: _Read, replayed: replay.Replayed, sealer: Sealer) -> Sealing:
     """Seal a replay as a comparison of the target with its prior bytes, on the tasks that are fresh."""
-    inputs, history = read.inputs, replace(read.history, looks={})
+    inputs, history = read.inputs, read.history.without_looks()
     prior, current = replace(inputs, target=holding(inputs.target, replayed.prior)), Profile.of(inputs.target)
     fresh = _Read(prior, read.scorer, replayed.fresh(read.rows, history.kin), history, variants.Variant(current))
     sealing = _seal(obj, spec.model_copy(update={"compare": Compare(set={})}), fresh, sealer)
@@ -268,7 +278,7 @@ async def only_observe(obj: Object, spec: RunRequest, sealer: Sealer, pending: P
     return await asyncio.to_thread(trace_findings.observe_evidence, gathered, sealer.adapters.traces)
 
 
-def commit(sealing: Sealing, spec: RunSpec, store: Store, runs: Runs) -> Run:
+async def commit(sealing: Sealing, spec: RunSpec, store: Store, runs: Runs) -> Run:
     manifest = sealing.manifest
     # With every default written out, so that a later Hone with other defaults reads the same manifest.
     sealed = canonical(manifest.model_dump(mode="json"))
@@ -280,10 +290,11 @@ def commit(sealing: Sealing, spec: RunSpec, store: Store, runs: Runs) -> Run:
     if not manifest.proves:
         state.phase, state.finalist = "holdout", manifest.compares.variant if manifest.compares else None
         blobs += [sealing.other.encode()] if sealing.other else []
-    keys = {looks.COPIES: json.dumps(sorted(sealing.copies)), looks.FREE: json.dumps(sorted(sealing.free))}
+    keys = {looks.COPIES: sealing.copies.to_json(), looks.FREE: sealing.free.to_json()}
     keys |= {task_files.TREES: digest(sealing.trees)} if sealing.trees else {}
-    inputs = chain(sealing.history.inputs(sealing.searched), sealing.shown)
-    store.create(ref, sealing.tasks, blobs, state.model_dump_json(), inputs, keys)
+    inputs = chain(sealing.kin.inputs(sealing.searched), sealing.shown)
+    lines, claim = View(sealing.lines, bytes.decode), runs.claim
+    await asyncio.to_thread(store.create, ref, lines, blobs, state.model_dump_json(), inputs, keys, claim)
     run = runs.get(ref.uid)
     assert run is not None
     return run
@@ -308,13 +319,14 @@ def _generators(spec: RunSpec, read: _Read, situation: Situation, adapters: Adap
 
 
 def _evidence(
-    spec: RunSpec, read: _Read, tasks: Sequence[Task], adapters: Adapters
+    spec: RunSpec, read: _Read, placed: Placement, tasks: Sequence[Task], adapters: Adapters
 ) -> tuple[SealedEvidence | None, list[Input]]:
     """Return what the search may know of the evidence, and the inputs that it has then seen."""
     if not (gathered := read.inputs.evidence):
         return None, []
     # A validation task's correction is kept back too, or a candidate that only recites it would be the finalist.
-    closed = {row.key for row in read.rows} - {task.key for task in tasks if task.split == "train"}
+    kin = read.history.kin
+    closed = kin.keys.where(kin.among(kin.of(read.rows)) & ~kin.among(placed.key[placed.side == TRAIN]))
     seen = trace_findings.observe_evidence(gathered, adapters.traces, tasks, closed)
     return seen, [] if task_selection.is_pooled(spec, read.rows) else trace_findings.shown_inputs(gathered, seen)
 
@@ -327,7 +339,6 @@ def _chooses_repeats(spec: RunSpec, manifest: Manifest) -> bool:
     return needed <= (spec.budget.executions or needed)
 
 
-@gc_paused()
 def _seal(obj: Object, spec: RunSpec, read: _Read, sealer: Sealer) -> Sealing:
     inputs, scorer, rows, history, other, rivals = read
     baseline = _usable(Profile.of(inputs.target), spec.agent, f'ConfigMap "{inputs.target["metadata"]["name"]}"')
@@ -337,24 +348,27 @@ def _seal(obj: Object, spec: RunSpec, read: _Read, sealer: Sealer) -> Sealing:
         _usable(other.profile, agents[-1], "The profile in compare")
         if fault := unpinned(baseline, other.profile, agents[-1].pinned_keys(spec.target.config_map_ref.name)):
             raise InvalidSpec(f"The profile in compare: {fault}")
-    if any(row.is_simulated for row in rows):
+    if rows.has_simulated_user:
         # However steady the agent is, its conversations differ from one attempt to the next.
         agents[0] = spec.agent.model_copy(update={"deterministic": False})
         spec = spec.model_copy(update={"agent": agents[0]})
-    tasks, splits = task_selection.select(
+    placed, splits = task_selection.select(
         spec, rows, history, task_reading.known_failures(inputs), closed=inputs.closed
     )
+    lines = Spill(task.encode().encode() for task in placed.tasks())
+    tasks, census = View(lines, Task.decode), execution_plan.Census.of(placed)
     if not task_selection.is_pooled(spec, rows):
         task_reading.refuse_leaks(inputs, tasks)
-    held = {task.key for task in tasks if task.split == "holdout"}
+    is_held, first_train = placed.side == HOLDOUT, splits.holdout + splits.validation
+    held = kin.among(placed.key[is_held])
     deterministic = all(agent.deterministic for agent in agents)
     measurement = spec.measurement.model_copy(update={"repeats": 1} if deterministic else {})
     confirmations = 0 if deterministic or spec.evaluates or spec.replays else _CONFIRMATIONS
-    labelled = any(task.split == "train" and task.expected not in (None, "") for task in tasks)
-    labelled &= spec.scorer.expects_answers and not any(task.conversation for task in tasks)
+    labelled = any(task.expected not in (None, "") for task in tasks[first_train : first_train + splits.train])
+    labelled &= spec.scorer.expects_answers and not (rows.has_conversation and any(task.conversation for task in tasks))
     models = sealed_models(spec, inputs.endpoints)
     roles = {role for model in models for role in model.roles}
-    seen, shown = _evidence(spec, read, tasks, sealer.adapters)
+    seen, shown = _evidence(spec, read, placed, tasks, sealer.adapters)
     inputs = replace(inputs, documents=without_held_back(inputs.documents, tasks))
     documents = canonical(inputs.documents) if inputs.documents else b""
     follows = None
@@ -379,18 +393,18 @@ def _seal(obj: Object, spec: RunSpec, read: _Read, sealer: Sealer) -> Sealing:
     )
     situation = follow_up.seeded(situation, follows, surfaces)
     strict = any(each.spec.strict for each in scorer.criteria)
+    metered = models and spec.budget.meters_models and spec.searches
     division = execution_plan.divide(
         spec.budget.executions,
-        execution_plan.final_executions(tasks, measurement.repeats, confirmations, 1 if spec.evaluates else 2),
-        tasks,
+        execution_plan.final_executions(census, measurement.repeats, confirmations, 1 if spec.evaluates else 2),
+        tasks[splits.holdout : first_train],
         measurement.repeats,
         follow_up.with_seed(_generators(spec, read, situation, sealer.adapters), follows),
-        metered=bool(models) and spec.budget.meters_models and spec.searches,
-        further=execution_plan.further_executions(tasks, measurement.repeats, spec.agent, strict=strict),
+        metered=(splits.train or splits.validation or splits.holdout) if metered else 0,
+        further=execution_plan.further_executions(census, measurement.repeats, spec.agent, strict=strict),
     )
-    units = len({task.unit for task in tasks if task.split == "holdout"})
+    units = int(placed.unit[is_held].max(initial=-1)) + 1
     exact = scorer.pass_fail and measurement.repeats == 1 and units == splits.holdout
-    lines = CompressedLines(task.encode() for task in tasks)
     meta, target = obj["metadata"], inputs.target["metadata"]
     manifest = Manifest(
         hone=hone.__version__,
@@ -402,7 +416,7 @@ def _seal(obj: Object, spec: RunSpec, read: _Read, sealer: Sealer) -> Sealing:
         target=TargetRef(name=target["name"], uid=target.get("uid", "")),
         base_digest=baseline.digest,
         surfaces=surfaces.globs,
-        tasks_digest=digest_lines(lines),
+        tasks_digest=digest_lines(View(lines, bytes.decode)),
         splits=splits,
         agent=spec.agent,
         folder=names.annotation(obj, names.FOLDER),
@@ -435,20 +449,20 @@ def _seal(obj: Object, spec: RunSpec, read: _Read, sealer: Sealer) -> Sealing:
         today=situation.today,
     )
     manifest.chooses_repeats = _chooses_repeats(spec, manifest)
-    manifest.opened = history.opened(baseline.digest, tasks)
+    manifest.opened = history.opened(baseline.digest, placed)
     if measurement.early_stop and spec.searches:
         manifest.plan.rounds = racing.rounds(tasks[manifest.validation.start : manifest.validation.stop])
         manifest.early_stages = stopping.early_stages(
             tasks[: splits.holdout], manifest.method, manifest.quality_gates, pooled=manifest.pooled
         )
-    safety = (task for task in tasks if (strict or SAFETY in task.tags) and history.suspects and manifest.proves)
-    manifest.suspects = [task.id for task in safety if not kin.with_copies([task.key]).isdisjoint(history.suspects)]
+    suspect = (placed.safety | strict) & kin.with_copies(history.suspects)[placed.key] & manifest.proves
+    manifest.suspects = [task.id for task in placed.only(suspect).tasks()]
     manifest.processes = processes.parts(manifest, tasks[: splits.holdout])
     if spec.gates.check and not surfaces.globs.get("code"):
         raise InvalidSpec(
             "gates.check runs only for a change to code, and no key is code. Name some in target.surfaces."
         )
-    _check_protected_tags(spec, rows, closed=inputs.closed)
+    task_selection.check_protected_tags(spec, rows, closed=inputs.closed)
     changes = {f"generators[{index}].authored": each.authored for index, each in enumerate(spec.generators or [])}
     for where, change in (changes | {"compare": spec.compare}).items():
         if change:
@@ -460,25 +474,19 @@ def _seal(obj: Object, spec: RunSpec, read: _Read, sealer: Sealer) -> Sealing:
         lines,
         units,
         division.most,
-        obstacles.first(manifest, spec, tasks, look, division),
+        obstacles.first(manifest, spec, tasks, units, look, division),
         documents,
-        history=history,
+        kin=kin,
         look=look,
-        near_copies=kin.near_copies({row.key for row in rows}),
-        searched={task.key for task in tasks if task.split in ("train", "validation") and not manifest.pooled},
-        copies=kin.with_copies(held) - held,
-        free=kin.with_copies(task.key for task in tasks if task.split == "holdout" != task.home and manifest.proves),
+        near_copies=kin.near_copies(rows.keys),
+        searched=kin.among(placed.key[((placed.side == TRAIN) | (placed.side == VALIDATION)) & (not manifest.pooled)]),
+        copies=kin.keys.where(kin.with_copies(held) & ~held),
+        free=kin.keys.where(
+            kin.with_copies(kin.among(placed.key[is_held & (placed.home != HOLDOUT) & manifest.proves]))
+        ),
         other=other.profile if other else None,
-        first=task_preview.first(rows, tasks),
+        first=task_preview.first(rows, placed, kin),
         trees=inputs.archive,
         shown=shown,
         unusable_corrections=task_reading.unusable_corrections(inputs, rows),
     )
-
-
-def _check_protected_tags(spec: RunSpec, rows: Sequence[UnsplitTask], *, closed: bool) -> None:
-    tags = sorted({tag for row in rows for tag in row.tags})
-    for tag in spec.gates.protected_tags:
-        if tag.casefold() not in tags:
-            hint = "Check tasks.columns.tags." if closed else found(tag, tags)
-            raise InvalidSpec(f"gates.protectedTags: no task is tagged {quote(tag)}. {hint}")

@@ -5,8 +5,10 @@ These are not rules of the model, since a stored run that breaks one must still 
 
 import asyncio
 import difflib
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from urllib.parse import urlsplit
+
+import numpy as np
 
 from hone.api import names
 from hone.api.agent import Agent
@@ -17,6 +19,7 @@ from hone.engine.runtime import header_secrets, service_address
 from hone.engine.sealing.inputs import Sources
 from hone.tasks.conversations import Script
 from hone.tasks.task import UnsplitTask
+from hone.tasks.task_table import TaskTable
 from hone.wire import placeholders
 from hone.wire.canonical import Json
 from hone.wire.transcript import Turn
@@ -26,8 +29,8 @@ _COLUMNS = "To make an input of several columns, list them in tasks.columns.inpu
 
 
 async def check(
-    field: str, agent: Agent, rows: list[UnsplitTask], sources: Sources, *, closed: bool, spare: Collection[str] = ()
-) -> list[UnsplitTask]:
+    field: str, agent: Agent, rows: TaskTable, sources: Sources, *, closed: bool, spare: Collection[str] = ()
+) -> TaskTable:
     """Check an agent's templates, the Secrets of its headers, and each task. `field` is where the spec has it.
 
     Return the rows, without those at the places in `spare` that cannot be sent. If `closed`, no fault quotes a row.
@@ -68,14 +71,12 @@ def _messages(row: UnsplitTask) -> list[Json]:
     return [*Script.of(row.input).turns, *["Any text,\nof several lines."] * 2 * row.is_simulated]
 
 
-def _sendable(
-    field: str, http: Http, rows: Sequence[UnsplitTask], spare: Collection[str], *, closed: bool
-) -> list[UnsplitTask]:
+def _sendable(field: str, http: Http, rows: TaskTable, spare: Collection[str], *, closed: bool) -> TaskTable:
     plan = http.plan
     if http.url:
         plan["path"] = service_address.split(service_address.given(http))[1]
-    session, kept, fault = http_task.Session(), [], ""
-    for row in rows:
+    session, kept, fault = http_task.Session(), np.zeros(len(rows), bool), ""
+    for number, row in enumerate(rows):
         messages = _messages(row)
         if messages[1:] and not http.converses:
             raise InvalidSpec(
@@ -92,10 +93,10 @@ def _sendable(
         except placeholders.Unfit as error:
             fault = f"{row.where}: {error}. Change the task, or send that value in {field}.http.body."
         else:
-            kept.append(row)
+            kept[number] = True
             continue
         if row.where not in spare:
             raise BadTask(fault)
-    if not kept:
+    if not kept.any():
         raise BadTask(fault)
-    return kept
+    return rows.only(kept)

@@ -1,7 +1,6 @@
 """Shows a run's first tasks as they were read, without spoiling a proof or handing out anyone's answers."""
 
-import itertools
-from collections.abc import Sequence
+import numpy as np
 
 from hone.api import names
 from hone.api.errors import count, cut, quote
@@ -11,20 +10,24 @@ from hone.api.tasks import Source
 from hone.engine.sealing.inputs import Pending
 from hone.ports.store import Store
 from hone.tasks.conversations import Script
+from hone.tasks.grouping import numbers_of
+from hone.tasks.near_copies import Kinship
+from hone.tasks.placement import Placement
 from hone.tasks.script_text import readable_input
-from hone.tasks.task import Task, UnsplitTask
+from hone.tasks.task import UnsplitTask
+from hone.tasks.task_table import TRAIN, VALIDATION, TaskTable
 from hone.wire.canonical import Json, as_text
 from hone.wire.client import proof_of
 
 _SHOWN, _CHARACTERS, _NAMES = 3, 200, 8
 
 
-def first(rows: Sequence[UnsplitTask], tasks: Sequence[Task]) -> list[tuple[UnsplitTask, bool]]:
+def first(rows: TaskTable, tasks: Placement, kin: Kinship) -> list[tuple[UnsplitTask, bool]]:
     """The first rows that no search would hold back, or else the first rows. Each comes with whether it is open."""
-    free = {task.key for task in tasks if task.home in ("train", "validation")}
-    free -= {task.key for task in tasks if task.home not in ("train", "validation")}
-    keys = free or {task.key for task in tasks}
-    return [(row, bool(free)) for row in itertools.islice((row for row in rows if row.key in keys), _SHOWN)]
+    is_open = np.isin(tasks.home, (TRAIN, VALIDATION))
+    free = kin.among(tasks.key[is_open]) & ~kin.among(tasks.key[~is_open])
+    keys = free if free.any() else kin.among(tasks.key)
+    return [(row, bool(free.any())) for row in rows.at(numbers_of(keys[kin.of(rows)])[:_SHOWN])]
 
 
 def brought(source: Source, pending: Pending, store: Store, tenant: str) -> bool:

@@ -105,9 +105,9 @@ def _corrected(
             yield from (task for task in made if not holds_secret(task.expected))
 
 
-def unusable_corrections(inputs: Inputs, rows: Sequence[UnsplitTask]) -> int:
+def unusable_corrections(inputs: Inputs, rows: Iterable[UnsplitTask]) -> int:
     """Count the corrected inputs that gave no task."""
-    return len(inputs.corrected.difference(row.where for row in rows))
+    return len(inputs.corrected.difference(row.where for row in rows)) if inputs.corrected else 0
 
 
 def known_failures(inputs: Inputs) -> set[str]:
@@ -117,9 +117,18 @@ def known_failures(inputs: Inputs) -> set[str]:
 
 def refuse_leaks(inputs: Inputs, tasks: Sequence[Task]) -> None:
     """Refuse a search that could read a held-back task's answer in the workspace of a task that it may run."""
-    held = {task.id: (task.workspace, task.tests) for task in tasks if task.split == "holdout"}
-    searched = {task.id: task.workspace for task in tasks if task.split in ("train", "validation")}
-    for leak in tree_leaks.among(inputs.trees, held, searched) if inputs.trees else ():
+    if not inputs.trees:
+        return
+    # Many tasks can name one folder, and the first of them stands for all.
+    held: dict[tuple[str, str], str] = {}
+    searched: dict[str, str] = {}
+    for task in tasks:
+        if task.split == "holdout" and isinstance(task.workspace, str) and isinstance(task.tests, str):
+            held.setdefault((task.workspace, task.tests), task.id)
+        elif task.split in ("train", "validation") and isinstance(task.workspace, str):
+            searched.setdefault(task.workspace, task.id)
+    by_id = {name: pair for pair, name in held.items()}, {name: tree for tree, name in searched.items()}
+    for leak in tree_leaks.among(inputs.trees, *by_id):
         one, other = f"the task {quote(leak.open)}", f"the held-back task {quote(leak.held)}"
         if inputs.closed:
             one, other = "a task", "a held-back task"

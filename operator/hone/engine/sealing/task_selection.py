@@ -1,15 +1,18 @@
 """Chooses which tasks a run measures, which of them can prove a gain, and which it leaves to a search."""
 
-from collections import Counter
-from collections.abc import Collection, Sequence
-from dataclasses import replace
-from itertools import groupby
+from collections.abc import Collection, Iterator, Sequence
+from itertools import islice
 
-from hone.api.errors import BadTask, InvalidSpec, found, quote
+import numpy as np
+
+from hone.api.errors import HINTS, BadTask, InvalidSpec, found, quote
 from hone.api.run import RunSpec, SplitCounts
 from hone.engine.proof.looks import History
+from hone.io.spill import TextSet
+from hone.tasks.grouping import Mask, any_of, most_of, numbers_of
+from hone.tasks.placement import Placement
 from hone.tasks.splits import arrange, pool
-from hone.tasks.task import SAFETY, Side, Task, UnsplitTask
+from hone.tasks.task_table import HOLDOUT, RETIRED, TRAIN, TaskTable
 
 # Of a budget that cannot pay for every unseen task, the rest is for the pilot, for retries and for the gates.
 _SPENT_ON_TASKS = 0.85
@@ -19,16 +22,16 @@ CORRECTIONS = (
 )
 
 
-def is_pooled(spec: RunSpec, rows: Sequence[UnsplitTask]) -> bool:
+def is_pooled(spec: RunSpec, rows: TaskTable) -> bool:
     """Whether the run needs no tasks for a search, so that it can measure those of every split."""
     lone = [each.type for each in spec.generators or ()] == ["authored"] and not (spec.follows or spec.catalog)
-    split = "split_percent" in spec.tasks.model_fields_set or any(row.split for row in rows)
+    split = "split_percent" in spec.tasks.model_fields_set or rows.names_split.any()
     return not spec.searches or (lone and not split)
 
 
 def select(
-    spec: RunSpec, rows: Sequence[UnsplitTask], history: History, failures: Collection[str], *, closed: bool
-) -> tuple[list[Task], SplitCounts]:
+    spec: RunSpec, rows: TaskTable, history: History, failures: Collection[str], *, closed: bool
+) -> tuple[Placement, SplitCounts]:
     """Return the run's tasks in their sealed order, and what became of the rows. If `closed`, no fault quotes an id.
 
     The rows at the places in `failures` can feed a search or be evaluated, and have no part in a verdict.
@@ -37,78 +40,85 @@ def select(
     if spec.tasks.only and not spec.evaluates:
         raise InvalidSpec("tasks.only is for an evaluation, since chosen tasks prove nothing. Set generators to [].")
     if not is_pooled(spec, rows):
-        return _arranged(spec, rows, history, failures)
+        return _arranged(spec, rows, history, rows.from_places(failures))
     proves = spec.searches or bool(spec.compare and spec.compare.propose)
-    if failures and not (rows := [row for row in rows if spec.evaluates or row.where not in failures]):
+    if failures and not spec.evaluates and not (rows := rows.only(~rows.from_places(failures))):
         raise BadTask(f"tasks.sources: name a file of ordinary tasks too. {CORRECTIONS}.")
-    tasks, counts = pool(rows, percent, seed, history.held_back, kin, {*history.seen, *kin.searched} if proves else ())
+    tasks, counts = pool(rows, percent, seed, history.held_back, kin, (history.seen | kin.searched) & proves)
     if spec.tasks.only:
         tasks = _only(tasks, spec.tasks.only, closed=closed)
         counts.holdout = len(tasks)
     return _unseen(spec, tasks, counts, history) if spec.searches else (tasks, counts)
 
 
-def _arranged(
-    spec: RunSpec, rows: Sequence[UnsplitTask], history: History, failures: Collection[str]
-) -> tuple[list[Task], SplitCounts]:
+def _arranged(spec: RunSpec, rows: TaskTable, history: History, failed: Mask) -> tuple[Placement, SplitCounts]:
     """Split the rows for a search. A failure that repeats a held-back task, or would follow one, is left out."""
-    settings = (spec.tasks.split_percent, spec.measurement.seed, history.held_back, spec.gates.max_looks, history.kin)
-    ordinary = [row for row in rows if row.where not in failures]
-    tasks, counts = arrange(ordinary, *settings, history.picked)
-    wanted = [replace(row, split=row.split or "train") for row in rows if row.where in failures]
-    placed: list[UnsplitTask] = []
-    while wanted:
-        held = history.kin.with_copies(task.key for task in tasks if task.split == "holdout")
-        if (wanted := [row for row in wanted if row.key not in held]) == placed:
+    kin, picked = history.kin, history.kin.keys.mask(history.picked)
+    settings = (spec.tasks.split_percent, spec.measurement.seed, history.held_back, spec.gates.max_looks, kin, picked)
+    tasks, counts = arrange(rows.only(~failed), *settings)
+    wanted, placed = failed, np.zeros(len(rows), bool)
+    while wanted.any():
+        held = kin.with_copies(kin.among(tasks.key[tasks.side == HOLDOUT]))
+        if np.array_equal(wanted := wanted & ~held[kin.of(rows)], placed):
             break
-        placed, (tasks, counts) = wanted, arrange([*ordinary, *wanted], *settings, history.picked)
+        placed, more = wanted, rows.naming(TRAIN, failed & ~rows.names_split).only(~failed | wanted)
+        del tasks
+        tasks, counts = arrange(more, *settings)
     return tasks, counts
 
 
-def _only(tasks: Sequence[Task], ids: Sequence[str], *, closed: bool) -> list[Task]:
+def _only(tasks: Placement, ids: Sequence[str], *, closed: bool) -> Placement:
     """Keep the tasks with these ids. As in `hone tasks`, the start of an id will do if only one has it."""
-    known, wanted = dict.fromkeys(task.id for task in tasks), set()
-    for given in ids:
-        matches = [given] if given in known else [each for each in known if each.startswith(given)]
-        if len(matches) != 1:
+    starting: dict[str, dict[str, int]] = {given: {} for given in ids}
+    lengths, wanted = {len(given) for given in ids}, np.zeros(len(tasks), bool)
+    for number, task in enumerate(tasks.tasks()):
+        for start in starting.keys() & {task.id[:length] for length in lengths}:
+            if start == task.id or len(starting[start]) < HINTS:
+                starting[start][task.id] = number
+    for given, matches in starting.items():
+        if given not in matches and len(matches) != 1:
             fault = "several ids start with" if matches else "no task has the id"
-            hint = "Give a whole id from the file." if closed else found(given, matches or known)
+            known = matches or (task.id for task in islice(tasks.tasks(), HINTS))
+            hint = "Give a whole id from the file." if closed else found(given, known)
             raise InvalidSpec(f"tasks.only: {fault} {quote(given)}. {hint}")
-        wanted.add(matches[0])
-    return [task for task in tasks if task.id in wanted]
+        wanted[matches.get(given, next(iter(matches.values())))] = True
+    return tasks.only(wanted)
 
 
-def _unseen(
-    spec: RunSpec, tasks: Sequence[Task], counts: SplitCounts, history: History
-) -> tuple[list[Task], SplitCounts]:
+def _unseen(spec: RunSpec, tasks: Placement, counts: SplitCounts, history: History) -> tuple[Placement, SplitCounts]:
     """Hold back the unseen tasks for one authored change: all of them, or as many as the budget pays for."""
-    limit, placed = spec.gates.max_looks, Counter[str]()
-    sides: dict[Side, list[Task]] = {"holdout": [], "train": [], "retired": []}
-    units = [list(members) for _, members in groupby(tasks, lambda task: task.unit)]
-    worn = {unit[0].unit for unit in units if limit and history.look(task.key for task in unit) > limit}
+    kin, unit = history.kin, tasks.unit
+    spent = history.looks >= (spec.gates.max_looks or np.inf)
+    worn = any_of(unit, kin.with_copies(spent)[tasks.key]) & ~tasks.seen
     # What a search had, or what was opened all at once, was not chosen by its results, so it need not run.
-    picked = history.kin.with_copies(history.picked)
-    aside = {task.unit for task in tasks if task.key in picked}
-    usable = [task for task in tasks if not task.seen and task.unit not in worn]
-    room = _room(spec, tasks, usable, sum(task.unit in aside for task in tasks))
-    for unit in units:
-        side: Side = "train" if unit[0].seen else "retired" if unit[0].unit in worn else "holdout"
-        placed["worn"] += len(unit) * (side == "retired")
-        if side == "holdout" and unit[0].home != "holdout" and (room := room - len(unit)) < 0:
-            side = "retired"
-        kept = (task for task in unit if side != "retired" or SAFETY in task.tags)
-        sides[side] += [replace(task, split=side, seen=task.unit in aside) for task in kept]
-    sizes = {"holdout": len(sides["holdout"]), "train": len(sides["train"]), "worn": placed["worn"]}
-    return [task for side in sides.values() for task in side], counts.model_copy(update=sizes)
+    aside = any_of(unit, kin.with_copies(kin.keys.mask(history.picked))[tasks.key])
+    usable = ~tasks.seen & ~worn
+    further = usable & (tasks.home != HOLDOUT)
+    paid = most_of(unit, np.cumsum(further, dtype=np.int32)) <= _room(spec, tasks, usable, int(aside.sum()))
+    side = np.full(len(tasks), HOLDOUT, np.int8)
+    side[tasks.seen], side[worn | (further & ~paid)] = TRAIN, RETIRED
+    kept = numbers_of((side != RETIRED) | tasks.safety)
+    sizes = {"holdout": side == HOLDOUT, "train": side == TRAIN, "worn": worn}
+    counts = counts.model_copy(update={name: int(each.sum()) for name, each in sizes.items()})
+    return tasks.only(kept[np.argsort(side[kept], kind="stable")], side=side, seen=aside), counts
 
 
-def _room(spec: RunSpec, tasks: Sequence[Task], usable: Sequence[Task], aside: int) -> int:
+def _room(spec: RunSpec, tasks: Placement, usable: Mask, aside: int) -> int:
     """Return how many tasks the budget pays for, beyond those that a search would hold back too."""
     each = 2 * (1 if spec.agent.deterministic else spec.measurement.repeats)
-    safety = sum(SAFETY in task.tags for task in tasks)
     budget = spec.budget.executions
     # A safety task runs whatever its split, and has its first repeats set aside. A pilot takes up to eight.
-    fixed = safety * (each + 6) + aside * each + 8 * spec.budget.meters_models
-    if budget is None or each * len(usable) + fixed <= budget:
-        return len(usable)
-    return int((_SPENT_ON_TASKS * budget - fixed) / each) - sum(task.home == "holdout" for task in usable)
+    fixed = int(tasks.safety.sum()) * (each + 6) + aside * each + 8 * spec.budget.meters_models
+    if budget is None or each * int(usable.sum()) + fixed <= budget:
+        return len(tasks)
+    return int((_SPENT_ON_TASKS * budget - fixed) / each) - int((usable & (tasks.home == HOLDOUT)).sum())
+
+
+def check_protected_tags(spec: RunSpec, rows: TaskTable, *, closed: bool) -> None:
+    def tags() -> Iterator[str]:
+        return (tag for row in rows.at(numbers_of(rows.facts["tagged"])) for tag in row.tags)
+
+    for tag in spec.gates.protected_tags:
+        if tag.casefold() not in tags():
+            hint = "Check tasks.columns.tags." if closed else found(tag, islice(TextSet(tags()), HINTS))
+            raise InvalidSpec(f"gates.protectedTags: no task is tagged {quote(tag)}. {hint}")

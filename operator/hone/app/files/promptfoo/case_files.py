@@ -50,7 +50,7 @@ def _table(source: Source, path: Path, sheet: str) -> Iterator[tuple[int, list[s
         from hone.tasks import workbook
 
         named = None if sheet.isdecimal() else sheet or None
-        sheets = list(workbook.sheets(source.content(path), str(path), named, Room()).values())
+        sheets = list(workbook.sheets(io.BytesIO(source.content(path)), str(path), named, Room()).values())
         if not 0 < (place := int(sheet) if sheet.isdecimal() else 1) <= len(sheets):
             raise Malformed(f"{path} has no sheet {place}. Name another.")
         for number, cells in sheets[place - 1]:

@@ -11,7 +11,8 @@ from jsonpointer import JsonPointerException, resolve_pointer
 from hone.api.errors import Malformed, PastLimit, quote
 from hone.app.files.paths import existing
 from hone.tasks import yaml_text
-from hone.tasks.rows import CellBuilder, json_values, text_of
+from hone.tasks.json_text import json_values
+from hone.tasks.rows import CellBuilder, text_of
 from hone.wire import limits
 from hone.wire.canonical import Json
 

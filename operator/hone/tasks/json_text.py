@@ -1,0 +1,150 @@
+"""Reads JSON values from a text of any length, with no more of it in memory than its longest row."""
+
+import io
+import json
+import marshal
+import re
+from collections import Counter
+from collections.abc import Iterator
+from typing import IO
+
+from hone.api.errors import Malformed, PastLimit, quote
+from hone.io.spill import Spill, View
+from hone.io.text import BOM
+from hone.wire import limits
+from hone.wire.canonical import Json
+
+# Files joined with cat keep their byte order marks.
+_SPACE = re.compile(rf"[\s{BOM}]*")
+_AHEAD = 64 * limits.KIB
+# A number, an escape or a word such as -Infinity that ends this near the end of what was read may be cut short.
+_MARGIN = 16
+_TRAILING_COMMA = "a comma comes before a closing bracket"
+
+
+def too_long(where: str, way_out: str = "Leave out the columns that the run does not use.") -> PastLimit:
+    return PastLimit(f"{where} is past the limit of 16 MiB for one row. {way_out}")
+
+
+def json_values(text: str, name: str) -> Iterator[tuple[int, Json]]:
+    """Each JSON value of the text, with the line that it starts on."""
+    return Reader(name, io.StringIO(), text).values()
+
+
+class Reader:
+    """A list that is longer than a row may be is given as a View, if it is a value itself or a member of one."""
+
+    def __init__(self, name: str, stream: IO[str], whole: str | None = None) -> None:
+        self._name, self._stream, self._ended = name, stream, whole is not None
+        self._text, self._at = whole or "", 0
+        self._line = self._value_line = 1
+        self._passed = self._passed_in_line = 0
+        self._decoder = json.JSONDecoder(object_pairs_hook=self._once_each)
+
+    def start(self, characters: int) -> str:
+        """Return what comes next, after any space."""
+        self._next()
+        self._fill(characters)
+        return self._text[self._at : self._at + characters]
+
+    def values(self) -> Iterator[tuple[int, Json]]:
+        """Each value, with the line that it starts on."""
+        while self._next():
+            self._value_line = self._line
+            try:
+                value = self._value("[{")
+            except (ValueError, RecursionError):
+                where = f"{self._name} line {self._value_line}"
+                raise Malformed(f"{where} is nested too deeply, or holds too long a number.") from None
+            yield self._value_line, value
+
+    def _once_each(self, pairs: list[tuple[str, Json]]) -> dict[str, Json]:
+        if len(value := dict(pairs)) < len(pairs):
+            ((twice, _),) = Counter(key for key, _ in pairs).most_common(1)
+            where = f"{self._name}, in the value at line {self._value_line}"
+            raise Malformed(f"{where}: the key {quote(twice)} appears twice. Remove one.")
+        return value
+
+    def _fill(self, ahead: int) -> None:
+        if not self._ended and (lacking := ahead - len(self._text) + self._at) > 0:
+            self._passed, self._passed_in_line = self._passed + self._at, self._column(self._at) - 1
+            more = self._stream.read(lacking + _AHEAD)
+            self._text, self._at, self._ended = self._text[self._at :] + more, 0, len(more) < lacking + _AHEAD
+
+    def _column(self, at: int) -> int:
+        start = self._text.rfind("\n", 0, at)
+        return at - start + (self._passed_in_line if start < 0 else 0)
+
+    def _go_to(self, at: int) -> None:
+        self._line, self._at = self._line + self._text.count("\n", self._at, at), at
+
+    def _next(self) -> str:
+        """Skip any space, and return the next character, or nothing at the end."""
+        while True:
+            if space := _SPACE.match(self._text, self._at):
+                self._go_to(space.end())
+            if self._ended or self._at < len(self._text):
+                return self._text[self._at : self._at + 1]
+            self._fill(_AHEAD)
+
+    def _fault(self, at: int, cause: str) -> Malformed:
+        line = self._line + self._text.count("\n", self._at, at)
+        return Malformed(f"{self._name} line {line} is not valid JSON (column {self._column(at)}): {cause}.")
+
+    def _value(self, may_be_long: str = "") -> Json:
+        """Read one value, which may be longer than a row if it starts with one of these brackets."""
+        ahead = _AHEAD
+        while True:
+            self._fill(ahead)
+            text, sure = self._text, len(self._text) + 1 if self._ended else len(self._text) - _MARGIN
+            try:
+                value, end = self._decoder.raw_decode(text, self._at)
+            except json.JSONDecodeError as error:
+                if self._ended or (error.pos < sure and not error.msg.startswith("Unterminated")):
+                    closes = text[error.pos : error.pos + 1] in ("]", "}")
+                    comma = closes and text[self._at : error.pos].rstrip().endswith(",")
+                    raise self._fault(error.pos, _TRAILING_COMMA if comma else error.msg.removesuffix(" at")) from None
+            else:
+                if end < sure:
+                    self._go_to(end)
+                    return value
+            if ahead >= limits.ROW_CHARACTERS:
+                break
+            ahead = min(4 * ahead, limits.ROW_CHARACTERS)
+        del text
+        if (bracket := self._next()) not in may_be_long:
+            raise too_long(f"{self._name} line {self._line}")
+        if bracket == "[":
+            return View(Spill(marshal.dumps(self._value()) for _ in self._members("]")), marshal.loads)
+        return self._once_each(list(self._pairs()))
+
+    def _members(self, closing: str) -> Iterator[None]:
+        """Stop at the start of each member of a list or an object, for the caller to read it."""
+        self._at += 1
+        more = self._next() != closing
+        while more:
+            yield
+            if more := self._next() != closing:
+                self._expect(",")
+                if self._next() == closing:
+                    raise self._fault(self._at, _TRAILING_COMMA)
+        self._at += 1
+
+    def _expect(self, mark: str) -> None:
+        if self._next() != mark:
+            raise self._fault(self._at, f"Expecting '{mark}' delimiter")
+        self._at += 1
+
+    def _pairs(self) -> Iterator[tuple[str, Json]]:
+        held = 0
+        for _ in self._members("}"):
+            if self._next() != '"':
+                raise self._fault(self._at, "Expecting property name enclosed in double quotes")
+            start, key = self._passed + self._at, self._value()
+            self._expect(":")
+            self._next()
+            value = self._value("[")
+            held += len(key) if isinstance(value, View) else self._passed + self._at - start
+            if held > limits.ROW_CHARACTERS:
+                raise too_long(f"{self._name} line {self._value_line}", "Save the tasks as JSON Lines, one a line.")
+            yield key, value
