@@ -74,6 +74,14 @@ def test_what_a_kill_left_of_a_run_is_removed(store, monkeypatch, again):
     assert (rows(store), files(store)) == (2 * again, [])
 
 
+def test_dropping_a_run_spares_one_of_its_name_that_is_being_created(store, run):
+    def tasks():
+        yield from map(str, range(2500))
+        store.drop(OURS)
+
+    assert len(list(store.create(OURS._replace(uid="next"), tasks(), [], "").tasks())) == 2500
+
+
 def test_creating_a_run_again_harms_nothing(store, run):
     with refused_as("AlreadyExists"):
         store.create(OURS, [], [], "other")

@@ -18,7 +18,10 @@ _OF_ONE_HOP = frozenset({"connection", "keep-alive", "transfer-encoding", "host"
 _CHECK_SECONDS = 0.5
 
 
-def _again(why: str) -> web.Response:
+def _again(request: web.Request, why: str) -> web.Response:
+    # Closing without the last chunk is how HTTP says that an answer is not whole.
+    if request.writer.output_size and request.transport:
+        request.transport.close()
     return web.json_response({"error": f"{why} Ask again."}, status=503)
 
 
@@ -48,13 +51,11 @@ class Forwarder:
             except Elsewhere as moved:
                 # Two replicas can each take the other for the owner, for a moment.
                 if _FORWARDED in request.headers:
-                    return _again("The run is passing to another replica.")
+                    return _again(request, "The run is passing to another replica.")
                 origin = URL.build(scheme="https" if self._peer else "http", host=moved.address, port=port)
                 return await self._forward(request, moved, origin)
             except Unavailable:
-                if request.writer.output_size:
-                    raise
-                return _again("The store's database cannot be reached.")
+                return _again(request, "The store's database cannot be reached.")
             return response
 
         async def stepped(request: web.Request) -> web.StreamResponse:
@@ -72,10 +73,7 @@ class Forwarder:
                     raise aiohttp.ServerDisconnectedError
             return passing.result()
         except (aiohttp.ClientError, TimeoutError, ConnectionError):
-            # Closing without the last chunk is how HTTP says that an answer is not whole.
-            if request.writer.output_size and request.transport:
-                request.transport.close()
-            return _again("The replica that owns the run does not answer.")
+            return _again(request, "The replica that owns the run does not answer.")
         finally:
             passing.cancel()
 

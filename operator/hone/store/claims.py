@@ -86,7 +86,9 @@ class SharedClaims(Claims):
         database = self.database
         with self._renewing.taken():
             asked, failures, goes_on = self._clock.monotonic(), database.failures, self.term() is not None
-            self._term += not goes_on
+            if not goes_on:
+                self._term += 1
+                database.end_sessions(database.name)
             database.write(
                 f"INSERT INTO replicas VALUES (?, ?, ?, ?, clock_timestamp() + interval '{LIFE_SECONDS} s') "
                 "ON CONFLICT (id) DO UPDATE "
@@ -96,16 +98,10 @@ class SharedClaims(Claims):
             # A term that ran out meanwhile stays over.
             if not goes_on or self.term() is not None:
                 self._until, self._failures = asked + LIFE_SECONDS - _MARGIN_SECONDS, failures
-            if dead := database.execute("SELECT id FROM replicas WHERE expires < clock_timestamp()"):
-                self._bury([name for (name,) in dead])
+            for (name,) in database.execute("SELECT id FROM replicas WHERE expires < clock_timestamp()"):
+                database.end_sessions(name)
+                database.write("DELETE FROM replicas WHERE id = ? AND expires < clock_timestamp()", name)
             self.view = self._read()
-
-    def _bury(self, replicas: Collection[str]) -> None:
-        """End their sessions, since a replica that is paused in a transaction would keep its locks."""
-        sessions = "pg_stat_activity WHERE application_name = ? AND usename = current_user AND state <> 'idle'"
-        for name in replicas:
-            self.database.execute(f"SELECT pg_terminate_backend(pid) FROM {sessions}", name)
-            self.database.write("DELETE FROM replicas WHERE id = ? AND expires < clock_timestamp()", name)
 
     def _read(self) -> View:
         live = self.database.execute(
@@ -131,7 +127,8 @@ class SharedClaims(Claims):
         if not out_of_turn and (address := self.elsewhere(key)):
             raise Elsewhere(key, address)
         with self.database.transaction():
-            epoch = self.database.value(
+            # It may wait for the last commit of the replica that had it.
+            taken = self.database.slowly(
                 "INSERT INTO claims (kind, namespace, name, replica, term) VALUES (?, ?, ?, ?, ?) "
                 "ON CONFLICT (kind, namespace, name) DO UPDATE "
                 "SET replica = excluded.replica, term = excluded.term, epoch = excluded.epoch "
@@ -140,10 +137,10 @@ class SharedClaims(Claims):
                 "RETURNING epoch",
                 *(*key, me, term),
             )
-        if epoch is None:
+        if not taken:
             self.view = self._read()
             raise Elsewhere(key, self.elsewhere(key) or self._address)
-        return _Held(self, key, epoch, term)
+        return _Held(self, key, taken[0][0], term)
 
     def elsewhere(self, key: Key) -> str | None:
         replica = self.view.responsible(key)

@@ -104,10 +104,7 @@ class Database(ABC, Generic[C]):
 
     @contextlib.contextmanager
     def _borrowed(self) -> Iterator[C]:
-        try:
-            connection = self._idle.pop()
-        except IndexError:
-            connection = self._connect()
+        connection = next(filter(self._is_usable, self._take_idle()), None) or self._connect()
         try:
             yield connection
         finally:
@@ -117,6 +114,10 @@ class Database(ABC, Generic[C]):
         with contextlib.suppress(IndexError):
             while True:
                 yield self._idle.pop()
+
+    def _is_usable(self, connection: C) -> bool:
+        """Whether an idle connection may be lent. One that may not is closed."""
+        return True
 
     @abstractmethod
     def rows(self, sql: str, *parameters: Any) -> Iterator[Row]:

@@ -21,7 +21,12 @@ from hone.ports.store import Unavailable
 from hone.store.database import Database, Row, batches
 
 T = TypeVar("T")
-Connection = psycopg.Connection[Row]
+
+
+class Connection(psycopg.Connection[Row]):
+    failures = 0
+    """How often the database had been unavailable when this was opened."""
+
 
 _TRANSACTIONS = 16
 _QUICK_SECONDS, _SLOW_SECONDS, _REST_SECONDS = 20, 600, 0.5
@@ -162,10 +167,10 @@ class PostgresDatabase(Database[Connection]):
         if "@" in f"{given.get('host')}{given.get('port')}{given.get('dbname')}":
             raise BadOption("The database's URL has an @ or a / in its password. Write those as %40 and %2F.")
         self.name = f"hone-{secrets.token_hex(8)}"
-        """What the server calls this process's sessions."""
+        """How the name of each of this process's sessions begins."""
         self.failures = 0
         """How often it was unavailable. After each time, what is known of the store may be out of date."""
-        self._options: dict[str, Any] = _OPTIONS | given | {"application_name": self.name, "client_encoding": "UTF8"}
+        self._options: dict[str, Any] = _OPTIONS | given | {"client_encoding": "UTF8"}
         self._refusal = (0.0, "")
         self._migrated = False
 
@@ -206,14 +211,17 @@ class PostgresDatabase(Database[Connection]):
         # So that work which can do without the store does not wait out a timeout at each call.
         if time.monotonic() < until:
             raise Unavailable(why)
+        failures = self.failures
+        options = self._options | {"application_name": f"{self.name}-{failures}"}
         try:
-            connection: Connection = blocking(
-                lambda: psycopg.connect(autocommit=True, cursor_factory=psycopg.RawCursor, **self._options)
+            connection = blocking(
+                lambda: Connection.connect(autocommit=True, cursor_factory=psycopg.RawCursor, **options)
             )
         except psycopg.Error as error:
             failure = self._failed(_said(error))
             self._refusal = (time.monotonic() + _REST_SECONDS, str(failure))
             raise failure from None
+        connection.failures = failures
         if not self._migrated:
             with contextlib.ExitStack() as on_failure:
                 on_failure.callback(connection.close)
@@ -221,6 +229,23 @@ class PostgresDatabase(Database[Connection]):
                 on_failure.pop_all()
             self._migrated = True
         return connection
+
+    def _is_usable(self, connection: Connection) -> bool:
+        if connection.failures != self.failures:
+            connection.close()
+        return not connection.closed
+
+    def end_sessions(self, name: str) -> None:
+        """End a process's sessions that are at work, or this one's from before its last failure.
+
+        One that is paused or cut off in a transaction would otherwise keep its locks for hours.
+        """
+        self.execute(
+            "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE starts_with(application_name, ?) "
+            "AND application_name <> current_setting('application_name') "
+            "AND usename = current_user AND state <> 'idle'",
+            name,
+        )
 
     def _give_back(self, connection: Connection) -> None:
         sound = connection.info.transaction_status == TransactionStatus.IDLE and not connection.closed
@@ -238,7 +263,7 @@ class PostgresDatabase(Database[Connection]):
             raise
         ended = self._call(connection, lambda: connection.execute("COMMIT", prepare=False), _QUICK_SECONDS)
         if ended.statusmessage != "COMMIT":
-            raise self._failed("it rolled a transaction back")
+            raise self._failed("it rolled a transaction back", connection)
 
     def _execute(self, connection: Connection, sql: str, parameters: Row, *, slow: bool) -> tuple[list[Row], int]:
         def run() -> tuple[list[Row], int]:
@@ -265,17 +290,18 @@ class PostgresDatabase(Database[Connection]):
             with contextlib.suppress(OSError, psycopg.Error), socket.socket(fileno=os.dup(connection.fileno())) as line:
                 line.shutdown(socket.SHUT_RDWR)
             blocking(functools.partial(_close_after_use, connection))
-            raise self._failed(f"it has not answered for {seconds} seconds") from None
+            raise self._failed(f"it has not answered for {seconds} seconds", connection) from None
         except psycopg.Error as error:
             if connection.closed or (error.sqlstate or "").startswith(_PASSING):
                 # After a failover, a new connection may find another server.
                 connection.close()
-                raise self._failed(_said(error)) from None
+                raise self._failed(_said(error), connection) from None
             raise
 
-    def _failed(self, cause: str) -> Unavailable:
-        self.failures += 1
-        self.close()
+    def _failed(self, cause: str, connection: Connection | None = None) -> Unavailable:
+        # An older connection is still in use only by work that an earlier failure has already called off.
+        if connection is None or connection.failures == self.failures:
+            self.failures += 1
         return Unavailable(f"PostgreSQL is unavailable: {cause}.")
 
 

@@ -116,22 +116,28 @@ class SqlStore(ABC):
     def drop(self, ref: RunRef, claim: Claim | None = None) -> None:
         with self.database.transaction():
             (claim or Claim()).confirm()
-            self.database.write("UPDATE runs SET uid = ? WHERE uid = ?", _hidden(ref.uid), ref.uid)
-        self.drop_partial(ref.namespace, ref.name, claim)
+            number = self.database.value(
+                "UPDATE runs SET uid = ? WHERE uid = ? RETURNING id", _hidden(ref.uid), ref.uid
+            )
+        if number:
+            self._remove(number, ref)
 
     def drop_partial(self, namespace: str | None = None, name: str | None = None, claim: Claim | None = None) -> None:
-        database, found = self.database, self._runs(_PARTIAL, namespace, name)
-        if found:
+        if found := self._runs(_PARTIAL, namespace, name):
             # After the list, so that none of them can be one that the next holder of the claim is creating.
-            with database.transaction():
+            with self.database.transaction():
                 (claim or Claim()).confirm()
         for number, ref in found:
-            self.shelves.blobs(ref._replace(uid=ref.uid.rpartition("~")[2]), number).clear()
-            for table in ("documents", "tasks", "trials", "receipts"):
-                some = f"SELECT {database.row} FROM {table} WHERE run = ? LIMIT {_DROPPED_AT_ONCE}"
-                while database.write(f"DELETE FROM {table} WHERE {database.row} IN ({some})", number, slow=True):
-                    pass
-            database.write("DELETE FROM runs WHERE id = ?", number)
+            self._remove(number, ref._replace(uid=ref.uid.rpartition("~")[2]))
+
+    def _remove(self, number: int, ref: RunRef) -> None:
+        database = self.database
+        self.shelves.blobs(ref, number).clear()
+        for table in ("documents", "tasks", "trials", "receipts"):
+            some = f"SELECT {database.row} FROM {table} WHERE run = ? LIMIT {_DROPPED_AT_ONCE}"
+            while database.write(f"DELETE FROM {table} WHERE {database.row} IN ({some})", number, slow=True):
+                pass
+        database.write("DELETE FROM runs WHERE id = ?", number)
 
     def tenants(self) -> list[str]:
         logged = "SELECT tenant FROM yardsticks UNION SELECT tenant FROM outbox"

@@ -103,6 +103,18 @@ async def test_an_owner_that_is_paused_in_a_transaction_holds_up_no_one_and_comm
     runs.check_ledger(handle.run)
 
 
+async def test_a_transaction_that_only_the_replica_knows_to_be_cut_off_does_not_keep_its_locks(group):
+    handle, pod = await measuring(group)
+    database = handle.owner.store.database
+    with contextlib.closing(database._connect()) as lost:
+        lost.execute("BEGIN; SELECT * FROM claims FOR SHARE; SELECT * FROM replicas FOR SHARE")
+        database._failed("the line was cut")
+        handle.owner.replica.beat()
+        group.beat()
+        await pod.exchange(pod.answer())
+    runs.check_ledger(handle.run)
+
+
 async def test_only_the_owner_reconciles_a_run_and_only_a_claim_lets_it_be_changed(group):
     handle = await group.start()
     for member in others(group, handle.owner):
