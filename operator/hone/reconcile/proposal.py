@@ -1,7 +1,6 @@
 """Reconciles a Proposal: records reviews, says whether it is stale or reverted, and asks for its Activation."""
 
 import contextlib
-import logging
 
 from hone.api import names
 from hone.api.canary import CanaryRecord
@@ -33,8 +32,6 @@ _CANARY = {
     "timed-out": "had no verdict, so it was not written",
     "aborted": "was aborted, so it was not written",
 }
-
-log = logging.getLogger(__name__)
 
 
 async def reconcile(key: Key, obj: Object | None, world: World) -> Next:
@@ -114,7 +111,6 @@ async def _withdraw(obj: Object, spec: ProposalSpec, world: World) -> None:
         f'"{obj["metadata"]["name"]}" is void, since Hone\'s admission policies may have been absent when it was made. '
         f"Review it again. {admission_trust.RESTORE} hone doctor"
     )
-    log.warning("In %s: %s", namespace, message)
     owner = Key(names.RUN, namespace, sealed.run)
     run = await world.records.get(*owner)
     if run and run["metadata"]["uid"] == sealed.run_uid:
