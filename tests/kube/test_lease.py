@@ -17,11 +17,14 @@ class Simulation(asyncio.SelectorEventLoop):
     def __init__(self):
         self.seconds, self.lease, self.version, self.replicas = 0.0, None, 0, []
         selector = selectors.DefaultSelector()
-        poll = selector.select
+        poll, over = selector.select, set()
 
         def jump(timeout):
             self.seconds += timeout
-            assert sum(held() for each in self.replicas for held in each.terms) <= 1
+            terms = {held for each in self.replicas for held in each.terms}
+            current = {held for held in terms if held()}
+            assert len(current) <= 1 and not current & over
+            over.update(terms - current)
             return poll(0)
 
         selector.select = jump
