@@ -138,12 +138,17 @@ async def test_an_approved_change_waits_and_is_then_written(canary_stage, spec):
     assert ((await stage.after(5 * HOUR)).outcome, await stage.prompt()) == ("applied", "better")
 
 
-async def test_a_revert_gives_up_a_change_that_waits_and_leaves_its_approval(canary_stage):
+@pytest.mark.parametrize("recorded", [True, False], ids=["approved-before", "approved-meanwhile"])
+async def test_a_revert_gives_up_a_change_that_waits_and_leaves_its_approval(canary_stage, recorded):
     stage = canary_stage
     await stage.propose()
-    await approved(stage)
+    if recorded:
+        await approved(stage)
     with outage(stage):
-        await stage.after(0)
+        if not recorded:
+            await stage.approve()
+            await stage.request(stage.name, proposal=stage.name)
+        assert (await stage.after(0)).condition("Reconciling").reason == "WaitingForStore"
         assert (await revert(stage))["reasonCode"] == "NothingWritten"
     assert ((await stage.after(0)).reason_code, await stage.prompt()) == ("WriteAborted", "base")
     assert (await stage.request("again", proposal=stage.name)).outcome == "applied"

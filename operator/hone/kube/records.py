@@ -11,6 +11,7 @@ from hone.api.kinds import DEFINITIONS
 from hone.api.names import Object
 from hone.kube import kubectl
 from hone.kube.client import Absent, Client
+from hone.kube.event_log import log_event
 from hone.ports.clock import Clock
 from hone.ports.records import Conflict, Key, Refused, Unreachable
 
@@ -103,6 +104,7 @@ class KubeRecords:
             )
 
     async def post_event(self, obj: Object, reason: str, message: str, *, warning: bool = False) -> None:
+        log_event(obj, reason, message, warning=warning)
         meta, now = obj["metadata"], self._clock.timestamp()
         event = {
             "apiVersion": "v1",

@@ -1,11 +1,13 @@
 """Reconciles an Activation: make the approved write at most once, and record what became of it."""
 
+import contextlib
+from collections.abc import AsyncIterator
+
 from hone.api import names
 from hone.api.activation import ActivationStatus
 from hone.api.live import LiveStatus, Restart
 from hone.api.names import Object
 from hone.api.proposal import ProposalSpec
-from hone.api.reasons import Why
 from hone.engine.activation import canary_pods, journal_write
 from hone.engine.activation.authorization import Blocked, Refusal, Wait, WriteRequest, asked_to_abort, resolve
 from hone.engine.activation.target_write import Delivery, TargetWriter, concluded
@@ -75,7 +77,8 @@ async def _write_once(key: Key, obj: Object, status: ActivationStatus, world: Wo
     # Its own intent comes first: once there is one, a Proposal that has since been deleted proves nothing.
     own = await _own_entry(obj, world.records)
     try:
-        request: WriteRequest | Refusal = await resolve(obj, world.records, world.admission)
+        async with _abortable(obj, world.records):
+            request: WriteRequest | Refusal = await _resolve(obj, world)
     except Refusal as refusal:
         request = refusal
     if not isinstance(request, Refusal):
@@ -87,6 +90,28 @@ async def _write_once(key: Key, obj: Object, status: ActivationStatus, world: Wo
         delivery = await _carry_out(obj, status, request, own and await _own_entry(obj, world.records), world)
         await canary.remove_copies(obj, status, world)
         await _finish(obj, status, delivery, world)
+
+
+async def _resolve(obj: Object, world: World) -> WriteRequest:
+    try:
+        return await resolve(obj, world.records, world.admission)
+    except Wait:
+        # An apply waits for its review to be recorded, and that takes the store.
+        if "proposal" in obj["spec"]:
+            world.store.check()
+        raise
+
+
+@contextlib.asynccontextmanager
+async def _abortable(obj: Object, records: Reader) -> AsyncIterator[None]:
+    """Give the write up if the store is down and a revert waits for its outcome, which must not wait for the store."""
+    try:
+        yield
+    except Unavailable:
+        if (revert := await asked_to_abort(obj, records)) is None:
+            raise
+        aborted = f'Activation "{revert}" aborted it while it waited for the store, so nothing was written.'
+        raise Refusal("WriteAborted", f"{aborted} To write the change, create another Activation.") from None
 
 
 async def _follow(applied: Applied, world: World) -> Next:
@@ -122,15 +147,10 @@ async def _carry_out(
         return Delivery(request.why)
     writer = TargetWriter(world.records, world.runs, world.clock, world.settings)
     try:
-        return await writer.deliver(obj, request, lambda: _claim(obj, status, world.records, world.clock))
+        async with _abortable(obj, world.records):
+            return await writer.deliver(obj, request, lambda: _claim(obj, status, world.records, world.clock))
     except Refusal as refusal:
         return Delivery(refusal.why)
-    except Unavailable:
-        # A revert waits for this outcome, and must not wait for the store.
-        if revert := await asked_to_abort(obj, world.records):
-            aborted = f'Activation "{revert}" aborted it while it waited for the store, so nothing was written.'
-            return Delivery(Why("WriteAborted", f"{aborted} To write the change, create another Activation."))
-        raise
 
 
 async def _plan_what_follows(obj: Object, status: ActivationStatus, entry: JournalEntry, records: Reader) -> None:
