@@ -1,6 +1,6 @@
 """What admission lets the operator's ServiceAccount write. Each request is a dry run in its name."""
 
-import copy
+import contextlib
 import json
 
 import pytest
@@ -9,8 +9,10 @@ from e2e import objects
 from e2e.chart import render
 from e2e.cluster import IMAGE, OPERATOR, execute
 from e2e.test_deployed import ROLLOUTS, made
+from hone.kube.client import Client, Forbidden
+from hone.kube.records import path
 
-AS_OPERATOR = ("--as=system:serviceaccount:hone-system:hone", "--dry-run=server")
+AS_OPERATOR = {"Impersonate-User": "system:serviceaccount:hone-system:hone"}
 MARK = "hone.dev/idempotency-key"
 RESTART, OF_SANDBOX = {"hone.dev/restart": "true"}, {"hone.dev/run-uid": "u", "hone.dev/lane": "baseline"}
 COPY, OF_CANARY = "agent-canary-0123abcd", {"hone.dev/canary-of": "a"}
@@ -78,12 +80,23 @@ def team(spaces):
     return space
 
 
-def check(done, expected):
+@pytest.fixture
+async def client():
+    async with contextlib.aclosing(await Client.connect()) as connected:
+        yield connected
+
+
+async def check(client, method, where, body, expected):
     """Expect the policy to deny the request with these words, or with None the request to succeed."""
-    if expected is None:
-        assert done.returncode == 0, done.stderr
-    else:
-        assert "'hone-consent'" in done.stderr and expected in done.stderr, done.stderr or done.stdout
+    denied = pytest.raises(Forbidden, match=f"'hone-consent'.*{expected}")
+    with denied if expected else contextlib.nullcontext():
+        async with client.open(method, where, body, {"dryRun": "All"}, AS_OPERATOR):
+            pass
+
+
+def path_of(what, space):
+    kind, name = what.split("/")
+    return path(kind, space.name, name)
 
 
 def label(name, value="true"):
@@ -103,40 +116,40 @@ def merged(obj, change):
 ROLL, OTHER = template(metadata={"annotations": {MARK: "key"}}), {"metadata": {"annotations": {"other": "a"}}}
 NO_CONSENT, METADATA, WORKLOAD = "may change only its own", "labels, owners or finalizers", "Of a workload"
 UPDATES = [
-    ("configmap/profile", {"data": {"a": "b"}, "metadata": {"annotations": {MARK: "key"}}}, None),
-    ("configmap/profile", {"metadata": {"annotations": {"hone.dev/fenced-version": "1"}}}, None),
-    ("configmap/profile", OTHER, "Of a target"),
-    ("configmap/profile", {"immutable": True}, "Of a target"),
-    ("configmap/profile", label("hone.dev/sandbox"), METADATA),
-    ("configmap/profile", label("hone.dev/canary-of"), METADATA),
-    ("configmap/profile", {"metadata": {"finalizers": ["example.com/a"]}}, METADATA),
-    ("configmap/theirs", {"data": {"a": "b"}}, NO_CONSENT),
-    ("configmap/theirs", label("hone.dev/target"), NO_CONSENT),
-    ("configmap/hone-backup-open", label("hone.dev/write", "applied"), None),
-    ("configmap/hone-backup-open", label("hone.dev/target"), METADATA),
-    ("configmap/hone-backup-applied", label("hone.dev/write", "open"), "only to record, once"),
-    *((f"{kind}/agent", ROLL, None) for kind in ("deployment", "statefulset", "daemonset")),
-    *((f"{kind}/theirs", ROLL, NO_CONSENT) for kind in ("deployment", "statefulset", "daemonset", "rollout")),
-    ("deployment/theirs", label("hone.dev/restart"), NO_CONSENT),
-    ("deployment/agent", {"spec": {"replicas": 3}}, WORKLOAD),
-    ("deployment/agent", template(spec={"serviceAccountName": "other"}), WORKLOAD),
-    ("deployment/agent", template(**OTHER), WORKLOAD),
-    ("deployment/agent", template(**label("other")), WORKLOAD),
-    ("deployment/agent", OTHER, WORKLOAD),
-    ("rollout/agent", {"spec": {"restartAt": "2030-01-01T00:00:00Z"}}, None),
-    ("rollout/agent", {"spec": {"replicas": 3}}, WORKLOAD),
-    ("networkpolicy/theirs", {"spec": {"podSelector": {"matchLabels": OF_SANDBOX}}}, NO_CONSENT),
-    ("networkpolicy/hone-sandboxes", {"spec": {"podSelector": None}}, "select only sandboxes"),
+    ("ConfigMap/profile", {"data": {"a": "b"}, "metadata": {"annotations": {MARK: "key"}}}, None),
+    ("ConfigMap/profile", {"metadata": {"annotations": {"hone.dev/fenced-version": "1"}}}, None),
+    ("ConfigMap/profile", OTHER, "Of a target"),
+    ("ConfigMap/profile", {"immutable": True}, "Of a target"),
+    ("ConfigMap/profile", label("hone.dev/sandbox"), METADATA),
+    ("ConfigMap/profile", label("hone.dev/canary-of"), METADATA),
+    ("ConfigMap/profile", {"metadata": {"finalizers": ["example.com/a"]}}, METADATA),
+    ("ConfigMap/theirs", {"data": {"a": "b"}}, NO_CONSENT),
+    ("ConfigMap/theirs", label("hone.dev/target"), NO_CONSENT),
+    ("ConfigMap/hone-backup-open", label("hone.dev/write", "applied"), None),
+    ("ConfigMap/hone-backup-open", label("hone.dev/target"), METADATA),
+    ("ConfigMap/hone-backup-applied", label("hone.dev/write", "open"), "only to record, once"),
+    *((f"{kind}/agent", ROLL, None) for kind in ("Deployment", "StatefulSet", "DaemonSet")),
+    *((f"{kind}/theirs", ROLL, NO_CONSENT) for kind in ("Deployment", "StatefulSet", "DaemonSet", "Rollout")),
+    ("Deployment/theirs", label("hone.dev/restart"), NO_CONSENT),
+    ("Deployment/agent", {"spec": {"replicas": 3}}, WORKLOAD),
+    ("Deployment/agent", template(spec={"serviceAccountName": "other"}), WORKLOAD),
+    ("Deployment/agent", template(**OTHER), WORKLOAD),
+    ("Deployment/agent", template(**label("other")), WORKLOAD),
+    ("Deployment/agent", OTHER, WORKLOAD),
+    ("Rollout/agent", {"spec": {"restartAt": "2030-01-01T00:00:00Z"}}, None),
+    ("Rollout/agent", {"spec": {"replicas": 3}}, WORKLOAD),
+    ("NetworkPolicy/theirs", {"spec": {"podSelector": {"matchLabels": OF_SANDBOX}}}, NO_CONSENT),
+    ("NetworkPolicy/hone-sandboxes", {"spec": {"podSelector": None}}, "select only sandboxes"),
 ]
 
 
 @pytest.mark.parametrize(("what", "change", "expected"), UPDATES)
-def test_it_changes_only_what_consents_and_no_more_than_it_needs_to(team, what, change, expected):
-    obj = merged(team.get(what), copy.deepcopy(change))
+async def test_it_changes_only_what_consents_and_no_more_than_it_needs_to(team, client, what, change, expected):
+    obj = merged(await client.call("GET", where := path_of(what, team)), change)
     # Its controller may write its status meanwhile.
     if obj["kind"] != "Rollout":
         del obj["metadata"]["resourceVersion"]
-    check(team.kubectl("replace", "-f-", *AS_OPERATOR, given=json.dumps(obj), check=False), expected)
+    await check(client, "PUT", where, obj, expected)
 
 
 NOT_OWN = "may create only"
@@ -168,22 +181,23 @@ CREATIONS = [
 
 
 @pytest.mark.parametrize(("obj", "expected"), CREATIONS)
-def test_it_creates_only_what_is_marked_as_its_own(team, obj, expected):
-    check(team.kubectl("create", "-f-", *AS_OPERATOR, given=json.dumps(obj), check=False), expected)
+async def test_it_creates_only_what_is_marked_as_its_own(team, client, obj, expected):
+    await check(client, "POST", path(obj["kind"], team.name), obj, expected)
 
 
-def test_it_has_only_one_lease():
-    lease = json.dumps(made("Lease", "other", {}, "coordination.k8s.io/v1"))
-    check(OPERATOR.kubectl("create", "-f-", *AS_OPERATOR, given=lease, check=False), NOT_OWN)
+async def test_it_has_only_one_lease(client):
+    lease = made("Lease", "other", {}, "coordination.k8s.io/v1")
+    await check(client, "POST", path("Lease", OPERATOR.name), lease, NOT_OWN)
 
 
-KEPT = ["configmap/profile", "configmap/hone-backup-applied", "deployment/agent", "pod/ready"]
-KEPT += [f"{kind}/theirs" for kind in ("configmap", "secret", "job", "pod", "networkpolicy", "improvementrun")]
+KEPT = ["ConfigMap/profile", "ConfigMap/hone-backup-applied", "Deployment/agent", "Pod/ready"]
+KEPT += [f"{kind}/theirs" for kind in ("ConfigMap", "Secret", "Job", "Pod", "NetworkPolicy", "ImprovementRun")]
 
 
-@pytest.mark.parametrize("what", ["configmap/hone-backup-open", "pod/unready", *KEPT])
-def test_it_deletes_only_its_own_and_the_unready_pods_of_a_write(team, what):
-    check(team.kubectl("delete", what, *AS_OPERATOR, check=False), "may delete only" if what in KEPT else None)
+@pytest.mark.parametrize("what", ["ConfigMap/hone-backup-open", "Pod/unready", *KEPT])
+async def test_it_deletes_only_its_own_and_the_unready_pods_of_a_write(team, client, what):
+    # A deletion takes its options from its body.
+    await check(client, "DELETE", path_of(what, team), {"dryRun": ["All"]}, "may delete only" if what in KEPT else None)
 
 
 def test_the_policy_covers_every_write_that_the_operators_roles_allow():
