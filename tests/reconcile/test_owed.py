@@ -138,6 +138,17 @@ async def test_an_approved_change_waits_and_is_then_written(canary_stage, spec):
     assert ((await stage.after(5 * HOUR)).outcome, await stage.prompt()) == ("applied", "better")
 
 
+async def test_a_change_that_waits_does_not_keep_the_target_from_reverts_while_it_asks_the_store(canary_stage):
+    stage, locked = canary_stage, []
+    await stage.propose()
+    await approved(stage)
+    with outage(stage, lambda: locked.append(stage.bench.world.locks.named("target", "default", "profile").locked())):
+        await stage.after(0)
+        locked.clear()
+        await stage.after(60)
+    assert set(locked) == {False}
+
+
 @pytest.mark.parametrize("recorded", [True, False], ids=["approved-before", "approved-meanwhile"])
 async def test_a_revert_gives_up_a_change_that_waits_and_leaves_its_approval(canary_stage, recorded):
     stage = canary_stage

@@ -78,7 +78,7 @@ async def _write_once(key: Key, obj: Object, status: ActivationStatus, world: Wo
     own = await _own_entry(obj, world.records)
     try:
         async with _abortable(obj, world.records):
-            request: WriteRequest | Refusal = await _resolve(obj, world)
+            request: WriteRequest | Refusal = await _resolve(obj, status, world)
     except Refusal as refusal:
         request = refusal
     if not isinstance(request, Refusal):
@@ -92,7 +92,11 @@ async def _write_once(key: Key, obj: Object, status: ActivationStatus, world: Wo
         await _finish(obj, status, delivery, world)
 
 
-async def _resolve(obj: Object, world: World) -> WriteRequest:
+async def _resolve(obj: Object, status: ActivationStatus, world: World) -> WriteRequest:
+    ready = status.condition("Ready")
+    if ready and ready.reason == names.WAITING_FOR_STORE and not (status.canary and status.canary.running):
+        # A store may be slow to fail, so it is asked before the target's lock is taken, which reverts need.
+        world.store.check()
     try:
         return await resolve(obj, world.records, world.admission)
     except Wait:
