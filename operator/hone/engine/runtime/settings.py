@@ -20,7 +20,7 @@ class Settings:
     grace: float = 0.0
     """How long a new run waits for objects that are created along with it."""
     write_lifetime: float = 0.0
-    """How long after it was sent a write to the records can still take effect."""
+    """How long the API server may take over a write. Only tidying up relies on it, since a sender can be paused."""
     tick: float = 0.5
     """How often an active run checks its sandboxes and its clock."""
     backoff: float = 0.25
