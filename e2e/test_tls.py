@@ -15,6 +15,7 @@ import trustme
 from e2e import objects
 from e2e.cluster import OPERATOR, bare_only, execute, install, message
 from e2e.form import LONG
+from e2e.launcher.bare.network import POD_RANGE
 from e2e.test_release import HANGS_ON_ONE_TASK, hanging, uids
 
 pytestmark = pytest.mark.alone
@@ -37,7 +38,7 @@ def status(scheme="https"):
 @contextlib.contextmanager
 def proxy_blocked(how):
     """The API server runs on the node itself, so its connections to a pod leave by this chain."""
-    rule = ("OUTPUT", "-d", "10.88.0.0/16", "-p", "tcp", "--dport", "8081", "-j", *how.split())
+    rule = ("OUTPUT", "-d", POD_RANGE, "-p", "tcp", "--dport", "8081", "-j", *how.split())
     execute("iptables", "-I", *rule)
     try:
         yield
@@ -101,7 +102,7 @@ def use_own_secret():
 
 def switch_on():
     install()
-    OPERATOR.kubectl("delete", "secret/own")
+    OPERATOR.kubectl("delete", "secret/own", "--ignore-not-found")
 
 
 # Each starts from where the one before it ended, and the last leaves the chart as it was.
