@@ -81,6 +81,16 @@ class Space:
     def outcome(self, what):
         return self.until(what, lambda obj: obj["status"].get("outcome"))
 
+    def commands(self, what, cue):
+        """The kubectl commands of an object's message, once that holds the cue."""
+        said = message(self.until(what, lambda obj: cue in message(obj)))
+        return said.partition("\nWith kubectl:\n")[2].splitlines()
+
+    def paste(self, line, user=None, **options):
+        """Run a line in a shell whose kubectl is that of this user, in this namespace."""
+        flags = f"--namespace {self.name}" + (f" --as={user}" if user else "")
+        return execute("sh", "-c", f'kubectl() {{ command kubectl {flags} "$@"; }}\n{line}', **options)
+
     def receipts(self, run, *flags):
         return json.loads(self.hone("get", "receipts", run, *flags, "-o", "json").stdout)["items"]
 

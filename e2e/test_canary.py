@@ -102,14 +102,16 @@ def test_without_a_verdict_only_an_activator_can_have_the_change_written(space, 
     space.until(f"activation/{name}", lambda each: each["status"].get("canary", {}).get("podShare"))
     assert len(copies(space)) == 4
     assert f"abort {name}" in space.hone("revert", "configmap/idle", check=False).stderr
-    space.hone("abort", name)
+    space.paste(*space.commands(f"activation/{name}", "hone abort"))
     assert (space.outcome(f"activation/{name}")["status"]["outcome"], copies(space)) == ("aborted", [])
+    space.hone("abort", name)
 
     space.apply(objects.activation("again", proposal=name))
     assert (space.outcome("activation/again")["status"]["outcome"], copies(space)) == ("timed-out", [])
     assert space.get("configmap/idle")["data"] == BASE
     space.grant("oncall", "hone-reverter")
-    refused = space.apply(objects.activation("mine", proposal=name, promote=True), user="oncall", check=False)
-    assert "hone-activator" in refused.stderr
-    assert "applied" in space.hone("promote", "again").stdout
+    (promote,) = space.commands("activation/again", "hone promote")
+    assert "hone-activator" in space.paste(promote, user="oncall", check=False).stderr
+    assert space.outcome(space.paste(promote).stdout.split()[0])["status"]["outcome"] == "applied"
+    assert "already-applied" in space.hone("promote", "again", check=False).stdout
     assert space.get("configmap/idle")["data"] == CHANGED

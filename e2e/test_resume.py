@@ -25,7 +25,7 @@ def test_a_run_that_gave_up_goes_on_from_its_recorded_work(space):
     stopped = space.outcome("run/run")
     assert (reason(stopped), stopped["status"]["progress"]["done"]) == ("GaveUp", 4), message(stopped)
 
-    space.patch("run/run", {"spec": {"resumes": 1}})
+    space.paste(*space.commands("run/run", "hone resume"))
     space.until("run/run", lambda run: run["status"]["observedGeneration"] == 2 and reason(run) == "GaveUp")
     space.apply(secret)
     space.hone("resume", "run", "--wait")

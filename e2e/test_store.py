@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from e2e import objects
-from e2e.cluster import OPERATOR, ROOT, execute
+from e2e.cluster import OPERATOR, ROOT, execute, holds
 
 pytestmark = pytest.mark.alone
 
@@ -26,6 +26,7 @@ def test_a_backup_of_the_running_operator_replaces_a_damaged_store(space):
     (name,) = space.proposals(objects.run())
     backup = in_the_pod("backup", "-")
     assert backup.returncode == 0, backup.stderr
+    (lost,) = space.proposals(objects.run("after-the-backup"))
     assert b"maintenance=true" in in_the_pod("restore", "-", given=backup.stdout).stderr
     try:
         upgrade("maintenance=true")
@@ -35,5 +36,6 @@ def test_a_backup_of_the_running_operator_replaces_a_damaged_store(space):
         restored = in_the_pod("restore", "-", given=backup.stdout)
         upgrade("maintenance=false")
     assert restored.returncode == 0, restored.stderr
+    assert not holds(space.until(f"proposal/{lost}", lambda each: holds(each, "EvidenceLost")), "Ready")
     space.review(name)
     assert space.outcome(f"activation/{name}")["status"]["outcome"] == "applied"
