@@ -212,7 +212,7 @@ class PostgresDatabase(Database[Connection]):
         if time.monotonic() < until:
             raise Unavailable(why)
         failures = self.failures
-        options = self._options | {"application_name": f"{self.name}-{failures}"}
+        options: dict[str, Any] = self._options | {"application_name": f"{self.name}-{failures}"}
         try:
             connection = blocking(
                 lambda: Connection.connect(autocommit=True, cursor_factory=psycopg.RawCursor, **options)
