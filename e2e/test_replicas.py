@@ -42,6 +42,8 @@ def test_a_store_moves_with_a_run_in_flight_and_reverts_outlast_the_database(spa
     restored = in_the_pod("restore", "-", "--resume", given=backup)
     assert restored.returncode == 0, restored.stderr
     upgrade("maintenance=false,replicas=2")
+    assert OPERATOR.get("deployment/hone")["spec"]["strategy"]["type"] == "RollingUpdate"
+    assert OPERATOR.get("pvc/hone")["status"]["phase"] == "Bound"
     assert b"maintenance=true" in in_the_pod("restore", "-", given=backup).stderr
 
     space.patch("run/slow", {"spec": {"suspend": False}})

@@ -1,10 +1,12 @@
+import asyncio
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 
 import pytest
 
 from hone.api.quarantine import Quarantined
+from hone.io import strands
 from hone.ports.store import Notification, RunRef
 from hone.store import outbox
 from hone.store.store import SqliteStore
@@ -324,3 +326,22 @@ def test_what_a_kill_left_half_written_is_removed(tmp_path):
     whole.with_name("x.partial").write_bytes(b"half")
     store.remove_partial_files()
     assert files(store) == [whole]
+
+
+async def test_a_call_that_waits_for_the_database_leaves_the_event_loop_free(store, run):
+    strands.install()
+    other, inside, go_on = store.create(THEIRS._replace(tenant=OURS.tenant), [], [], ""), asyncio.Event(), Future()
+
+    async def first():
+        with run.transaction():
+            run.looks.count("a")
+            inside.set()
+            strands.result(go_on)
+
+    async def second():
+        await inside.wait()
+        asyncio.get_running_loop().call_soon(go_on.set_result, None)
+        with other.transaction():
+            return other.looks.counted("a", "")
+
+    assert await asyncio.gather(first(), second()) == [None, {"a": 1}]
