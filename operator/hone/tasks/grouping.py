@@ -25,6 +25,13 @@ def numbers_of(chosen: Mask) -> Numbers:
     return np.flatnonzero(chosen).astype(np.int32)
 
 
+def among(numbers: Numbers, size: int) -> Mask:
+    """Say of each number below the size whether it is one of these."""
+    chosen = np.zeros(size, bool)
+    chosen[numbers] = True
+    return chosen
+
+
 def run_starts(values: NDArray[Any]) -> Mask:
     """Say of each value whether it differs from the one before it."""
     starts = np.ones(len(values), bool)
@@ -52,9 +59,7 @@ def repeats(values: NDArray[Any]) -> Iterator[Numbers]:
 
 def any_of(groups: Numbers, chosen: Mask) -> Mask:
     """Say of each member whether any in its group is chosen."""
-    found = np.zeros(groups.max(initial=0) + 1, bool)
-    found[groups[chosen]] = True
-    return found[groups]
+    return among(groups[chosen], groups.max(initial=0) + 1)[groups]
 
 
 def most_of(groups: Numbers, values: NDArray[Any]) -> NDArray[Any]:

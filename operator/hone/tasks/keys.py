@@ -16,13 +16,15 @@ _BATCH = 5_000
 _KEY = re.compile(r"[0-9a-f]{32}")
 
 
-def digests(spelt: Iterable[str]) -> Digests:
-    return np.fromiter(map(bytes.fromhex, spelt), "S16")
+def digests(spelt: Iterable[str], count: int = -1) -> Digests:
+    return np.fromiter(map(bytes.fromhex, spelt), "S16", count)
 
 
-def spelt(values: Digests) -> Iterator[str]:
-    for start in range(0, len(values), _BATCH):
-        yield from values[start : start + _BATCH].tobytes().hex(" ", 16).split()
+def spelt(values: Digests, numbers: Numbers | None = None) -> Iterator[str]:
+    """Yield the values in hexadecimal: all of them, or those with these numbers."""
+    for start in range(0, len(values if numbers is None else numbers), _BATCH):
+        span = slice(start, start + _BATCH)
+        yield from values[span if numbers is None else numbers[span]].tobytes().hex(" ", 16).split()
 
 
 class Keys(Collection[str]):

@@ -10,7 +10,7 @@ from hone.api.errors import PastLimit
 from hone.io.spill import Spill, View, blocks
 from hone.tasks.conversations import Script
 from hone.tasks.families import families
-from hone.tasks.grouping import Mask, Numbers, any_of, firsts, ints, repeats
+from hone.tasks.grouping import Mask, Numbers, among, any_of, firsts, ints, repeats, run_starts
 from hone.tasks.keys import Digests, Keys, digests
 from hone.tasks.normalize import body, plain
 from hone.tasks.similarity import FRAME, form
@@ -46,16 +46,14 @@ class Kinship:
         return map(Input, forms.keys, texts, map(bool, ints(own)))
 
     def among(self, numbers: Numbers) -> Mask:
-        chosen = np.zeros(len(self.keys), bool)
-        chosen[numbers] = True
-        return chosen
+        return among(numbers, len(self.keys))
 
     def with_copies(self, chosen: Mask) -> Mask:
         return any_of(self.family, chosen)
 
     def near_copies(self, keys: Keys) -> int:
         """How many of the keys are a near copy of another of them, not counting one of each family."""
-        return len(keys) - int(np.count_nonzero(np.bincount(self.family[self.keys.numbers(keys.digests)])))
+        return len(keys) - int(run_starts(np.sort(self.family[self.keys.numbers(keys.digests)])).sum())
 
 
 def form_of(task: UnsplitTask | Task) -> str:
@@ -66,7 +64,7 @@ class Forms:
     """The form of each key of a table, on disk. Those of earlier inputs follow them there, to be compared."""
 
     def __init__(self, rows: TaskTable) -> None:
-        self.keys, lone = rows.keys, ~rows.is_repeated
+        self.keys, lone = rows.keys, (np.bincount(rows.key) == 1)[rows.key]
         self.spill = Spill(form_of(row).encode() for row in compress(rows, ints(lone)))
         self.record = np.empty(len(self.keys), np.int32)
         """Where in the spill each key has its form."""

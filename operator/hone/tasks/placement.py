@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hone.api.errors import BadTask, PastLimit
-from hone.tasks.grouping import Mask, Numbers, firsts, ints, mark, numbers_of, run_starts
+from hone.tasks.grouping import Mask, Numbers, among, firsts, ints, mark, numbers_of, run_starts
 from hone.tasks.keys import Digests, spelt
 from hone.tasks.task import Task
 from hone.tasks.task_table import SIDES, UNNAMED, TaskTable
@@ -24,6 +24,8 @@ class Placement:
     rows: TaskTable
     lead: Numbers
     """For each row: the row that stands for it and its duplicates, or -1 if it is left out."""
+    names: Digests
+    """For each row: the name of its unit."""
     places: NDArray[Any]
     """For each task, the fields below."""
 
@@ -34,7 +36,8 @@ class Placement:
             ("key", "i4"),
             # How many tasks with that key come before it.
             ("earlier", "i4"),
-            ("unit", "S16"),
+            # The first row of its unit.
+            ("unit", "i4"),
             ("side", "i1"),
             ("usual", "i1"),
             ("seen", "?"),
@@ -43,17 +46,16 @@ class Placement:
     )
 
     @classmethod
-    def of(cls, rows: TaskTable, lead: Numbers, order: Numbers, **fields: NDArray[Any]) -> Self:
-        """Place the rows in `order`, with these fields of each row. Raises BadTask if two have the same id."""
+    def of(cls, rows: TaskTable, lead: Numbers, names: Digests, order: Numbers, **fields: NDArray[Any]) -> Self:
+        """Place the rows in `order`, with these fields of each row."""
         places = np.zeros(len(order), cls.FIELDS)
         places["row"], places["usual"] = order, UNNAMED
         for name, values in fields.items():
             places[name] = values[order]
-        by_key = np.argsort(places["key"], kind="stable").astype(np.int32)
-        places["earlier"][by_key] = np.arange(len(order), dtype=np.int32) - firsts(places["key"][by_key])
-        placement = cls(rows, lead, places)
-        placement._refuse_shared_ids()
-        return placement
+        repeated = numbers_of(rows.is_repeated[order])
+        repeated = repeated[np.argsort(places["key"][repeated], kind="stable")]
+        places["earlier"][repeated] = np.arange(len(repeated), dtype=np.int32) - firsts(places["key"][repeated])
+        return cls(rows, lead, names, places)
 
     def __len__(self) -> int:
         return len(self.places)
@@ -94,13 +96,15 @@ class Placement:
     def tasks(self) -> Iterator[Task]:
         places, rows = self.places, self.rows
         # A task has the tags of its duplicates too.
-        merged = numbers_of((self.lead >= 0) & (self.lead != np.arange(len(rows))) & rows.facts["tagged"])
+        merged = numbers_of(
+            (self.lead >= 0) & (self.lead != np.arange(len(rows), dtype=np.int32)) & rows.facts["tagged"]
+        )
         merged = merged[np.argsort(self.lead[merged])]
         leads = ints(self.lead[merged])
         columns = (ints(places[name]) for name in ("row", "earlier", "side", "usual", "seen"))
-        has_more = ints(np.isin(places["row"], self.lead[merged]))
+        has_more = ints(among(self.lead[merged], len(rows))[places["row"]])
         for row, unit, more, number, earlier, side, usual, seen in zip(
-            rows.at(places["row"]), spelt(places["unit"]), has_more, *columns, strict=True
+            rows.at(places["row"]), spelt(self.names, places["row"]), has_more, *columns, strict=True
         ):
             tags = row.tags
             if more:
@@ -130,18 +134,20 @@ class Placement:
             tags |= row.tags
         return frozenset(tags)
 
-    def _refuse_shared_ids(self) -> None:
+    def checked(self) -> Self:
+        """Raise BadTask if two tasks have the same id."""
         rows, order = self.rows, self.places["row"]
-        ids = rows.facts["id"][order]
-        unnamed = ids == 0
-        keys: Digests = rows.keys.digests[rows.key[order[unnamed]]]
-        made_up = map(_made_up_id, spelt(keys), ints(self.places["earlier"][unnamed]))
-        ids[unnamed] = np.fromiter(map(mark, made_up), np.uint64)
+        given = ints(rows.facts["id"][order])
+        made_up = map(_made_up_id, spelt(rows.keys.digests, rows.key[order]), ints(self.places["earlier"]))
+        ids = np.fromiter((own or mark(made) for own, made in zip(given, made_up, strict=True)), np.uint64, len(self))
+        del given, made_up
+        if run_starts(np.sort(ids)).all():
+            return self
         first = firsts(ids)
-        for later in numbers_of(first != np.arange(len(ids), dtype=np.int32))[:1]:
-            # The id is not quoted, since any column can be named as the id by someone who may not read it.
-            one, other = rows.at(order[[first[later], later]])
-            raise BadTask(f"{one.where} and {other.where} have the same id. Make ids unique.")
+        later = np.argmax(first != np.arange(len(ids), dtype=np.int32))
+        one, other = rows.at(order[[first[later], later]])
+        # The id is not quoted, since any column can be named as the id by someone who may not read it.
+        raise BadTask(f"{one.where} and {other.where} have the same id. Make ids unique.")
 
 
 def _made_up_id(key: str, earlier: int) -> str:

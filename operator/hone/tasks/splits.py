@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from hone.api.run import SplitCounts
 from hone.api.tasks import SplitPercent
-from hone.tasks.grouping import Mask, Numbers, Unions, any_of, firsts, ints, most_of, numbers_of, run_starts
+from hone.tasks.grouping import Mask, Numbers, Unions, among, any_of, firsts, ints, most_of, numbers_of
 from hone.tasks.keys import Digests, digests, spelt
 from hone.tasks.near_copies import Kinship
 from hone.tasks.placement import Placement, Sides
@@ -37,7 +37,13 @@ def arrange(
     `looks` and `picked` say of each key of `kin` how often it has been held back, and whether a person has opened it,
     which retires it from the holdout. Both count for its near copies too.
     """
-    units = _Units(rows, percent, looks, kin)
+    placement, counts = _arranged(rows, _Units(rows, percent, looks, kin), seed, max_looks, picked)
+    return placement.checked(), counts
+
+
+def _arranged(
+    rows: TaskTable, units: "_Units", seed: int, max_looks: int | None, picked: Mask
+) -> tuple[Placement, SplitCounts]:
     side, looked, safety = units.side.copy(), units.looked, rows.facts["safety"]
     held = (side == HOLDOUT) | (looked != NEVER)
     kept = np.where(held, units.fit_to_hold_back(), units.kept)
@@ -60,27 +66,33 @@ def arrange(
         worn=distinct & worn,
         seen=distinct & seen,
     )
+    del held, kept, seen, worn, kept_back
     # A safety task is run whichever side its row left.
     spared = safety & ~any_of(rows.key, placed & is_safety)
     lead[spared], side[spared] = _leads(rows, spared)[spared], RETIRED
     distinct, is_safety = _standing(lead, safety)
     order = units.shuffled(numbers_of(placed | (spared & distinct)), seed, side, spared)
-    fields = {"key": units.key, "unit": units.names, "side": side, "seen": aside, "safety": is_safety}
-    return Placement.of(rows, lead, order, **fields), counts
+    fields = {"key": units.key, "unit": units.unit, "side": side, "seen": aside, "safety": is_safety}
+    return Placement.of(rows, lead, units.names, order, **fields), counts
 
 
 def pool(
     rows: TaskTable, percent: SplitPercent, seed: int, looks: Numbers, kin: Kinship, seen: Mask
 ) -> tuple[Placement, SplitCounts]:
     """Hold back every task for this run alone, each marked with its usual split and with whether it is seen."""
-    units, nobody = _Units(rows, percent, looks, kin), np.zeros(len(rows), bool)
+    placement, counts = _pooled(rows, _Units(rows, percent, looks, kin), seed, seen)
+    return placement.checked(), counts
+
+
+def _pooled(rows: TaskTable, units: "_Units", seed: int, seen: Mask) -> tuple[Placement, SplitCounts]:
+    nobody = np.zeros(len(rows), bool)
     lead, side, seen = _leads(rows, ~nobody), np.full(len(rows), HOLDOUT, np.int8), units.related(seen)
     distinct, is_safety = _standing(lead, rows.facts["safety"])
     usual = np.where(units.looked == NEVER, units.side, side)
     order = units.shuffled(numbers_of(distinct), seed, side, nobody)
-    fields = {"key": units.key, "unit": units.names, "side": side, "usual": usual, "seen": seen, "safety": is_safety}
+    fields = {"key": units.key, "unit": units.unit, "side": side, "usual": usual, "seen": seen, "safety": is_safety}
     counts = _counts(holdout=distinct, duplicates=~distinct, seen=distinct & seen)
-    return Placement.of(rows, lead, order, **fields), counts
+    return Placement.of(rows, lead, units.names, order, **fields), counts
 
 
 def _counts(**rows: Mask) -> SplitCounts:
@@ -99,16 +111,8 @@ class _Units:
     def __init__(self, rows: TaskTable, percent: SplitPercent, looks: Numbers, kin: Kinship) -> None:
         self._rows, self._percent, self._kin, self._looks = rows, percent, kin, looks
         self.key = kin.of(rows)
-        joined, every = Unions(len(rows)), np.arange(len(rows), dtype=np.int32)
-        grouped = numbers_of(rows.facts["group"] != 0)
-        groups = grouped[firsts(rows.facts["group"][grouped])]
-        joined.join_each(every, firsts(rows.key))
-        joined.join_each(grouped, groups)
-        part = joined.least()
-        joined.join_each(every, firsts(kin.family[self.key]))
-        self.unit = joined.least()
-        """The first row of its unit."""
-        self.names = _part_names(rows, part, grouped[groups == grouped])
+        part, self.unit, groups = _joined(rows, kin.family[self.key])
+        self.names = _part_names(rows, part, groups)
         self._held_alone = self._split(part).side == HOLDOUT
         # Copies add marks and greetings, so the shortest is the likeliest to be there in every run.
         several = numbers_of(any_of(self.unit, part != self.unit))
@@ -153,24 +157,35 @@ class _Units:
 
     def shuffled(self, placed: Numbers, seed: int, side: Sides, last: Mask) -> Numbers:
         """Put the rows in the sealed order. Within a unit, they go by their content, with those in `last` last."""
-        heads = numbers_of(self.unit == np.arange(len(self.unit), dtype=np.int32))
-        lots = digests(fingerprint("order", seed, name) for name in spelt(self.names[heads]))
-        turn = np.empty(len(self.unit), np.int32)
-        turn[heads[np.argsort(lots)]] = np.arange(len(heads), dtype=np.int32)
+        placed = placed[np.lexsort((self._rows.rank[placed], self.key[placed], last[placed]))]
+        lots = digests((fingerprint("order", seed, name) for name in spelt(self.names, placed)), len(placed))
+        shuffle = np.argsort(lots, kind="stable")
         del lots
-        by = (self._rows.rank[placed], self.key[placed], last[placed], turn[self.unit[placed]], side[placed])
-        return placed[np.lexsort(by)]
+        placed = placed[shuffle]
+        return placed[np.argsort(side[placed], kind="stable")]
+
+
+def _joined(rows: TaskTable, family: Numbers) -> tuple[Numbers, Numbers, Numbers]:
+    """Return the first row of each row's part, and that of its unit, and one row of each group."""
+    joined, every = Unions(len(rows)), np.arange(len(rows), dtype=np.int32)
+    grouped = numbers_of(rows.facts["group"] != 0)
+    groups = grouped[firsts(rows.facts["group"][grouped])]
+    joined.join_each(every, firsts(rows.key))
+    joined.join_each(grouped, groups)
+    part = joined.least()
+    joined.join_each(every, firsts(family))
+    return part, joined.least(), grouped[groups == grouped]
 
 
 def _part_names(rows: TaskTable, part: Numbers, groups: Numbers) -> Digests:
     """Name each row's part for the least of its groups, or else for its input. `groups` has one row of each group."""
-    names, groups = np.empty(len(rows), "S16"), groups[np.argsort(part[groups])]
+    groups, heads = groups[np.argsort(part[groups])], numbers_of(part == np.arange(len(rows), dtype=np.int32))
     parts = groupby(zip(ints(part[groups]), rows.at(groups), strict=True), lambda each: each[0])
     least = (min(row.group or "" for _, row in members) for _, members in parts)
-    names[part[groups][run_starts(part[groups])]] = digests(fingerprint(f"group:{name}") for name in least)
-    alone = (part == np.arange(len(rows), dtype=np.int32)) & ~any_of(part, rows.facts["group"] != 0)
-    names[alone] = digests(fingerprint(f"input:{key}") for key in spelt(rows.keys.digests[rows.key[alone]]))
-    return names[part]
+    leading = zip(spelt(rows.keys.digests, rows.key[heads]), ints(among(part[groups], len(rows))[heads]), strict=True)
+    named = (fingerprint(f"group:{next(least)}" if has_group else f"input:{key}") for key, has_group in leading)
+    names = digests(named, len(heads))
+    return names if len(heads) == len(rows) else names[heads.searchsorted(part)]
 
 
 def _positions(names: Digests) -> NDArray[np.float64]:

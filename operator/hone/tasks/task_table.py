@@ -10,7 +10,7 @@ import numpy as np
 
 from hone.api.errors import PastLimit
 from hone.io.spill import Spill, View, in_order
-from hone.tasks.grouping import Mask, Numbers, firsts, ints, mark, numbers_of
+from hone.tasks.grouping import Mask, Numbers, among, firsts, ints, mark, numbers_of
 from hone.tasks.keys import Keys
 from hone.tasks.task import SAFETY, Side, UnsplitTask
 from hone.wire import limits
@@ -41,6 +41,9 @@ class TaskTable:
         self.keys = Keys.of(np.frombuffer(keys, "S16"))
         self.key = self.keys.numbers(np.frombuffer(keys, "S16"))
         """The number of its key in `keys`."""
+        del keys
+        self.is_repeated: Mask = (np.bincount(self.key) > 1)[self.key]
+        """Whether another row has its key, or had before some were left out."""
         self.rank = np.zeros(len(self), np.int32)
         """Its place among the rows with that key, in an order that depends on their content alone."""
         self.original = self._stored.copy()
@@ -88,11 +91,6 @@ class TaskTable:
         return iter(View(self._spill, _decoded, ints(self._stored[numbers])))
 
     @property
-    def is_repeated(self) -> Mask:
-        """Whether another row has its key."""
-        return (np.bincount(self.key) > 1)[self.key]
-
-    @property
     def names_split(self) -> Mask:
         named: Mask = self.facts["split"] != UNNAMED
         return named
@@ -104,11 +102,10 @@ class TaskTable:
     def only(self, chosen: Mask) -> Self:
         if chosen.all():
             return self
-        rows, used = copy.copy(self), np.zeros(len(self.keys), bool)
-        used[self.key[chosen]] = True
+        rows, used = copy.copy(self), among(self.key[chosen], len(self.keys))
         rows.keys, rows.key = self.keys.where(used), (np.cumsum(used, dtype=np.int32) - 1)[self.key[chosen]]
         rows.facts, rows._stored = self.facts[chosen], self._stored[chosen]
-        rows.rank, rows.original = self.rank[chosen], self.original[chosen]
+        rows.rank, rows.original, rows.is_repeated = self.rank[chosen], self.original[chosen], self.is_repeated[chosen]
         rows.has_workspace = self.has_workspace and any(row.workspace for row in rows)
         rows.has_conversation = self.has_conversation and any(row.conversation for row in rows)
         rows.has_simulated_user = self.has_simulated_user and any(row.is_simulated for row in rows)
