@@ -8,6 +8,7 @@ from hone.api.tasks import SplitPercent
 from hone.tasks.near_copies import form_of, kinship
 from hone.tasks.task import Input, Task
 from hone.tasks.task_table import TaskTable
+from hone.wire import limits
 from tests.measure.runs import arranged, from_rows
 from tests.reasons import refused_as
 
@@ -265,3 +266,16 @@ def test_inputs_whose_label_rests_on_a_last_emoji_share_a_unit_and_are_no_duplic
     rows = [{"input": f"Well then {face}", "expected": face, "split": "train"} for face in "\U0001f600\U0001f622"]
     tasks, _ = split(rows)
     assert (len(tasks), len({task.unit for task in tasks})) == (2, 1)
+
+
+def test_duplicates_cannot_gather_tags_without_limit(monkeypatch):
+    drafts = from_rows([{"input": "a", "tags": f"tag{n}"} for n in range(9)])
+    monkeypatch.setattr(limits, "VALUE_BYTES", 20)
+    with refused_as("PastLimit", "and its duplicates have more than"):
+        arranged(drafts)
+
+
+def test_rows_that_are_too_large_once_written_out_are_refused(monkeypatch):
+    monkeypatch.setattr(limits, "UNPACKED_BYTES", 1000)
+    with refused_as("PastLimit", "written out"):
+        split(numbered(100))

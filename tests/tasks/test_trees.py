@@ -8,6 +8,7 @@ import pytest
 from hone.api.errors import BadInput, Corrupt, Malformed, PastLimit
 from hone.tasks.trees import Entry, Packer, Trees
 from hone.tasks.workspaces import folder_of
+from hone.wire import limits
 
 
 def packed(fill):
@@ -99,3 +100,13 @@ def test_a_misspelt_name_is_answered_with_the_nearest():
 def test_a_name_is_found_however_a_disk_or_a_workbook_spells_it(folder, cell):
     trees = Trees.checked(packed(lambda p: p.add(folder, {"f": Entry("file", p.content(b""))})), "t.zip")
     assert folder_of("workspace", cell, trees.named).startswith("sha256:")
+
+
+def test_an_archive_with_too_many_members_is_refused_before_they_are_listed(monkeypatch):
+    with Packer(file := io.BytesIO()) as packer:
+        packer.add("tree", {name: Entry("file", packer.content(name.encode())) for name in "abc"})
+    monkeypatch.setattr(limits, "TREES_ENTRIES", 5)
+    Trees.checked(file, "trees.zip")
+    monkeypatch.setattr(limits, "TREES_ENTRIES", 4)
+    with pytest.raises(PastLimit, match="different files and folders"):
+        Trees.checked(file, "trees.zip")

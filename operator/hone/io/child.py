@@ -27,7 +27,11 @@ def read(reader: Callable[..., Iterable[_Item]], held: Held, *arguments: Any) ->
     """
     command = [sys.executable, "-P", "-m", __name__, pickle.dumps((reader, arguments)).hex()]
     copy = spooled(chunks(held))
-    with subprocess.Popen(command, stdin=copy.file, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as child:
+    # NumPy, which openpyxl loads, would otherwise reserve memory for each of the machine's cores.
+    env = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
+    with subprocess.Popen(
+        command, stdin=copy.file, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=env
+    ) as child:
         assert child.stdout is not None
         try:
             while (message := pickle.load(child.stdout))[0] == _ITEM:

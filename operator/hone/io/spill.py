@@ -19,10 +19,10 @@ from hone.api.errors import NotAvailable
 from hone.wire import limits
 
 _BUFFER = limits.MIB
-# What is sorted at once. A sort holds the interpreter's lock, so a larger one would stall the event loop.
-_RUN = 4 * limits.MIB
+# What is sorted at once. Each record counts for more, since a sort of very many would hold up every other thread.
+_RUN, _SORTING = 16 * limits.MIB, 400
 _BLOCK = 16 * limits.KIB
-_BLOCKS_KEPT = 512
+_BLOCKS_KEPT, _LARGE_BLOCKS_KEPT = 512, 4
 # What Python needs for a record beyond its bytes.
 _OVERHEAD = 48
 _Item = TypeVar("_Item")
@@ -63,6 +63,9 @@ class Spill:
 
     def __len__(self) -> int:
         return len(self._bounds) - 1
+
+    def sizes(self) -> Iterator[int]:
+        return (stop - start for start, stop in itertools.pairwise(self._bounds))
 
     def append(self, record: bytes) -> None:
         self._tail += record
@@ -141,12 +144,12 @@ def blocks(records: Iterable[_Item], size: int = _BLOCK, size_of: Callable[[Any]
 
 def in_order(records: Iterable[bytes]) -> Iterator[bytes]:
     """Sort any number of records, by merging sorted runs of them."""
-    runs = map(sorted, blocks(records, _RUN))
+    runs = map(sorted, blocks(records, _RUN, lambda record: len(record) + _SORTING))
     first = list(itertools.islice(runs, 2))
     if len(first) < 2:
         return itertools.chain(*first)
     spill, ends = Spill(), [0]
-    for run in itertools.chain(first, runs):
+    while run := first.pop() if first else next(runs, None):
         for block in blocks(run):
             spill.append(marshal.dumps(block))
         ends.append(len(spill))
@@ -170,7 +173,11 @@ class SortedSet:
             self._starts.append(block[0][: Prefix.similarity(last, block[0]) + 1])
             spill.append(marshal.dumps(block))
             last = block[-1]
-        self._block = lru_cache(_BLOCKS_KEPT)(partial(_block, spill))
+        self._large = {number for number, size in enumerate(spill.sizes()) if size > 2 * _BLOCK}
+        self._read = [lru_cache(most)(partial(_block, spill)) for most in (_BLOCKS_KEPT, _LARGE_BLOCKS_KEPT)]
+
+    def _block(self, number: int) -> list[bytes]:
+        return self._read[number in self._large](number)
 
     def __bool__(self) -> bool:
         return bool(self._starts)

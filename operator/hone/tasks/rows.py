@@ -6,7 +6,7 @@ import itertools
 import pickle
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from typing import IO, TypeVar
 
 import yaml
@@ -14,7 +14,7 @@ import yaml
 from hone.api.errors import BadTask, Malformed, PastLimit, quote
 from hone.api.tasks import Format
 from hone.io import child
-from hone.io.held import Held, head, size_of, whole
+from hone.io.held import Held, head, pinned, size_of, whole
 from hone.io.spill import Spill, View
 from hone.io.text import BOM, decode, first_fault, streamed
 from hone.tasks import json_text, langfuse, packed, yaml_text
@@ -69,7 +69,7 @@ def read_rows(
 
     Files that are read with one `room` share its limit on their unpacked size.
     """
-    room = room or Room()
+    room, held = room or Room(), pinned(held) if isinstance(held, Path) else held
     if head(held, len(_GZIP)) == _GZIP:
         held = packed.gunzipped(held, name, room)
     if head(held, len(_ZIP)) == _ZIP:

@@ -88,11 +88,22 @@ def _pooled(rows: TaskTable, units: "_Units", seed: int, seen: Mask) -> tuple[Pl
     nobody = np.zeros(len(rows), bool)
     lead, side, seen = _leads(rows, ~nobody), np.full(len(rows), HOLDOUT, np.int8), units.related(seen)
     distinct, is_safety = _standing(lead, rows.facts["safety"])
-    usual = np.where(units.looked == NEVER, units.side, side)
+    usual: Sides = np.where(units.looked == NEVER, units.side, side)
     order = units.shuffled(numbers_of(distinct), seed, side, nobody)
-    fields = {"key": units.key, "unit": units.unit, "side": side, "usual": usual, "seen": seen, "safety": is_safety}
     counts = _counts(holdout=distinct, duplicates=~distinct, seen=distinct & seen)
-    return Placement.of(rows, lead, units.names, order, **fields), counts
+    placement = Placement.of(
+        rows,
+        lead,
+        units.names,
+        order,
+        key=units.key,
+        unit=units.unit,
+        side=side,
+        usual=usual,
+        seen=seen,
+        safety=is_safety,
+    )
+    return placement, counts
 
 
 def _counts(**rows: Mask) -> SplitCounts:
@@ -152,8 +163,9 @@ class _Units:
         seen = kin.searched | (kin.with_copies(kin.searched) & ~kin.with_copies(held))
         kept = self.kept & (insists | ~seen[self.key])
         # Alone, any other part is on an open side, where a run that this store does not know of may have had it.
-        own: Mask = kept & self._held_alone
-        return own | (kept & ~any_of(self.unit, own))
+        own = kept & self._held_alone
+        fit: Mask = own | (kept & ~any_of(self.unit, own))
+        return fit
 
     def shuffled(self, placed: Numbers, seed: int, side: Sides, last: Mask) -> Numbers:
         """Put the rows in the sealed order. Within a unit, they go by their content, with those in `last` last."""

@@ -29,6 +29,7 @@ _FORMAT = zips.Format(
     lambda name: 2 * limits.TREE_FILE_BYTES,
     (zipfile.ZIP_STORED,),
 )
+_MEMBER = b"PK\x01\x02"
 _LISTING = TypeAdapter(dict[str, tuple[Kind, str]])
 _DIGEST = re.compile(r"[0-9a-f]{64}")
 _TOO_LARGE = "Leave out its largest files, or put them in the image."
@@ -95,6 +96,10 @@ class Trees:
     @classmethod
     def checked(cls, file: IO[bytes], shown: str) -> "Trees":
         """Raises BadInput unless every folder is whole, within the limits, and safe to write."""
+        # zipfile holds every member's record before any can be counted, so their marks are counted first.
+        file.seek(0)
+        if sum(chunk.count(_MEMBER) for chunk in iter(lambda: file.read(limits.MIB), b"")) > limits.TREES_ENTRIES:
+            raise PastLimit(f"{shown} is past the limit of 200,000 different files and folders. Name fewer tasks.")
         with zips.opened(file, shown, _FORMAT) as (_, index):
             trees, names = cls(file, shown), index.get("names")
         if not isinstance(names, dict) or not all(isinstance(each, str) for each in names.values()):

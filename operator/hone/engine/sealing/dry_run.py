@@ -34,13 +34,18 @@ async def forecast(obj: Object, sealer: Sealer, locks: Locks, pending: Pending) 
                 run=name, coverage=seen.coverage, findings=seen.cited(), message=trace_findings.summary(seen)
             )
         sealing = await prepare(obj, spec, sealer, pending)
+        # In the turn, since what is sealed takes memory until it is dropped.
+        return await asyncio.to_thread(_described, name, spec, sealing, sealer, pending)
+
+
+def _described(name: str, spec: RunSpec, sealing: Sealing, sealer: Sealer, pending: Pending) -> Forecast:
     manifest, obstacle = sealing.manifest, sealing.obstacle
     limit = manifest.agent.max_tokens_per_task
     design = manifest.at_look(sealing.look) if manifest.proves else manifest
     gates, compares = design.stages[-1].applied(design.gates), manifest.compares
-    withheld = await asyncio.to_thread(_withheld, spec, sealing, sealer, pending)
+    withheld = _withheld(spec, sealing, sealer, pending)
     hidden = bool(spec.scorer.hidden_tests)
-    criteria, simulated = await asyncio.to_thread(_criteria, sealing), await asyncio.to_thread(_simulated, sealing)
+    criteria, simulated = _criteria(sealing), _simulated(sealing)
     return Forecast(
         run=name,
         kind="evaluation" if manifest.evaluates else "comparison" if compares else "search",

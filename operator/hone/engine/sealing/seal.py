@@ -60,6 +60,7 @@ from hone.io.spill import Spill, View
 from hone.measure import noise, processes, racing, stopping
 from hone.measure.manifest import ASSESSMENT, Manifest, SealedEvidence, Versions
 from hone.ports.adapters import Adapters, Situation
+from hone.ports.claims import Claim
 from hone.ports.clock import Clock
 from hone.ports.records import Reader
 from hone.ports.store import RunRef, Store
@@ -279,6 +280,13 @@ async def only_observe(obj: Object, spec: RunRequest, sealer: Sealer, pending: P
 
 
 async def commit(sealing: Sealing, spec: RunSpec, store: Store, runs: Runs) -> Run:
+    await asyncio.to_thread(_write, sealing, spec, store, runs.claim)
+    run = runs.get(sealing.manifest.run_uid)
+    assert run is not None
+    return run
+
+
+def _write(sealing: Sealing, spec: RunSpec, store: Store, claim: Claim | None) -> None:
     manifest = sealing.manifest
     # With every default written out, so that a later Hone with other defaults reads the same manifest.
     sealed = canonical(manifest.model_dump(mode="json"))
@@ -293,11 +301,7 @@ async def commit(sealing: Sealing, spec: RunSpec, store: Store, runs: Runs) -> R
     keys = {looks.COPIES: sealing.copies.to_json(), looks.FREE: sealing.free.to_json()}
     keys |= {task_files.TREES: digest(sealing.trees)} if sealing.trees else {}
     inputs = chain(sealing.kin.inputs(sealing.searched), sealing.shown)
-    lines, claim = View(sealing.lines, bytes.decode), runs.claim
-    await asyncio.to_thread(store.create, ref, lines, blobs, state.model_dump_json(), inputs, keys, claim)
-    run = runs.get(ref.uid)
-    assert run is not None
-    return run
+    store.create(ref, View(sealing.lines, bytes.decode), blobs, state.model_dump_json(), inputs, keys, claim)
 
 
 def _usable(profile: Profile, agent: Agent, name: str) -> Profile:
