@@ -99,6 +99,7 @@ def test_many_tasks_stream_in_order_beside_writes_and_can_be_left_unread(store):
         run.put_document("kind", "key", "body")
     del unread
     assert list(run.tasks(range(4998, 9999))) == tasks[4998:]
+    assert [run.short_tasks(numbers, 2) for numbers in ([7, 8, 42, 9999], [])] == [{8: "8", 42: "42"}, {}]
     store.drop(OURS)
     assert rows(store) == 0
 
@@ -220,7 +221,8 @@ def test_receipts_keep_their_order_and_can_be_narrowed(run):
 def test_a_trial_is_added_once_leased_and_closed(run):
     trials = run.trials
     assert [trials.add("lane", "holdout", "p", pairs) for pairs in ([(2, 0), (1, 0)], [(1, 0), (1, 1)])] == [2, 1]
-    assert trials.known("holdout", "p") == {(2, 0), (1, 0), (1, 1)}
+    assert [trials.known("holdout", "p", tasks) for tasks in ([1, 3], [])] == [{(1, 0), (1, 1)}, set()]
+    assert [trials.count("holdout", profile) for profile in "pq"] == [3, 0]
     first, second = trials.waiting("lane", 2)
     assert (first.task, second.task, trials.waiting("other", 9)) == (2, 1, [])
     trials.save([held := replace(first, pod="pod", attempt=1), replace(second, done=1)])
@@ -231,6 +233,12 @@ def test_a_trial_is_added_once_leased_and_closed(run):
         False,
     )
     assert (trials.cancel(), trials.any_open(), trials.leased()) == (2, False, [])
+
+
+def test_unstarted_trials_come_in_order_however_many_there_are(run):
+    run.trials.add("lane", "final", "p", ((number, 0) for number in range(1200, 0, -1)))
+    run.trials.save(replace(each, attempt=1) for each in run.trials.waiting("lane", 2))
+    assert [each.task for each in run.trials.unstarted("final", "p")] == list(range(1198, 0, -1))
 
 
 async def test_an_altered_file_reads_as_absent(store, run):

@@ -10,7 +10,6 @@ from typing import Any
 from hone.api.errors import BadInput
 from hone.api.generators import GeneratorSpec
 from hone.app.adapters import declared
-from hone.driver import allocator
 from hone.driver.gateway import Finished, Gateway, GatewayError
 from hone.ports.adapters import Generator, GeneratorFailed, NoAllowance
 from hone.wire import generator as wire
@@ -97,7 +96,6 @@ async def generate(url: str, token: str, trust: Trust | None = None) -> None:
 
 
 if __name__ == "__main__":
-    allocator.skip_last_collection()
     try:
         asyncio.run(generate(os.environ["HONE_GATEWAY"], os.environ["HONE_TOKEN"], Trust.of(os.environ)))
     except GatewayError as error:

@@ -13,7 +13,6 @@ from typer.core import TyperGroup
 
 import hone
 from hone.cli.flags import PLAIN, Flags, group
-from hone.driver import allocator
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
@@ -147,7 +146,6 @@ def _root(
 def main() -> None:
     # Most of a command's time goes to imports, which create many objects and little garbage.
     gc.set_threshold(20_000)
-    allocator.skip_last_collection()
     # A terminal that is not UTF-8 gets escapes, not a crash.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -23,7 +23,6 @@ from hone.api.names import Object
 from hone.app.client.backend import Backend
 from hone.cli.flags import Flags, declared, gathered
 from hone.cli.terminal import Progress
-from hone.driver import allocator
 from hone.ports.commands import BAD_INPUT, DONE, FAILED
 from hone.ports.records import Conflict, OperatorUnreachable, Unreachable
 from hone.store.sqlite import explained
@@ -151,7 +150,6 @@ def command(function: Callable[..., Coroutine[Any, Any, int | None]]) -> Callabl
 
     @functools.wraps(function)
     def wrapper(**arguments: Any) -> None:
-        allocator.steady()
         options = Options(**gathered(arguments))
         if not (options.local or options.context) and (folder := os.environ.get("HONE_LOCAL")):
             options = replace(options, local=Path(folder))

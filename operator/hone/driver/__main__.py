@@ -100,5 +100,4 @@ async def _main(work: Coroutine[Any, Any, None]) -> int:
 
 if __name__ == "__main__":
     allocator.steady()
-    allocator.skip_last_collection()
     sys.exit(asyncio.run(_main(_locally() if "--local" in sys.argv else _in_pod())))

@@ -1,8 +1,6 @@
 """Settings for glibc's malloc and Python's garbage collector, for Hone's processes."""
 
-import atexit
 import ctypes
-import gc
 import sys
 
 from hone.wire import limits
@@ -19,8 +17,3 @@ def steady() -> None:
     if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "gnu_get_libc_version"):
         libc.mallopt(_M_MMAP_THRESHOLD, limits.MIB // 2)
         libc.mallopt(_M_TRIM_THRESHOLD, 4 * limits.MIB)
-
-
-def skip_last_collection() -> None:
-    """Let the process end without collecting its garbage, which is a sixth of the cost of a short-lived one."""
-    atexit.register(gc.freeze)

@@ -6,7 +6,6 @@ import shutil
 import sys
 from pathlib import Path
 
-from hone.driver import allocator
 from hone.driver.direct import DirectLauncher
 
 
@@ -30,5 +29,4 @@ async def main() -> int:
 
 
 if __name__ == "__main__":
-    allocator.skip_last_collection()
     sys.exit(asyncio.run(main()))

@@ -172,9 +172,14 @@ def relative_change_interval(baseline: Floats, candidate: Floats, confidence: fl
     # A bit generator's raw stream is frozen, so a later numpy recomputes the same interval.
     bits, units = np.random.PCG64(seed), len(baseline)
     ratios, batch = np.empty(_RESAMPLES), max(1, _DRAWS_AT_ONCE // units)
+    # Side by side, a unit's two values are fetched at once, which halves the time for a long series.
+    pairs, drawn = np.column_stack((baseline, candidate)), np.empty((batch * units, 2))
     for start in range(0, _RESAMPLES, batch):
-        draws = bits.random_raw((min(batch, _RESAMPLES - start), units))
-        picked = ((draws >> 32) * units >> 32).view(np.int64)
-        ratios[start : start + batch] = candidate[picked].sum(axis=1) / baseline[picked].sum(axis=1) - 1
+        size = min(batch, _RESAMPLES - start) * units
+        for at in range(0, size, _DRAWS_AT_ONCE):
+            picked = ((bits.random_raw(min(_DRAWS_AT_ONCE, size - at)) >> 32) * units >> 32).view(np.int64)
+            pairs.take(picked, axis=0, out=drawn[at : at + len(picked)], mode="clip")
+        before, after = (drawn[:size, side].reshape(-1, units).sum(axis=1) for side in (0, 1))
+        ratios[start : start + batch] = after / before - 1
     low, high = np.quantile(ratios, [(1 - confidence) / 2, (1 + confidence) / 2])
     return float(low), float(high)

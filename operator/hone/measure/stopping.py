@@ -48,6 +48,7 @@ def early_stages(held: Sequence[Task], method: Method, gates: Gates, *, pooled: 
 
 def numbers(manifest: Manifest, tasks: Tasks, stage: Stage) -> Numbers:
     """Return the tasks that are run by the end of a stage. Safety and protected tasks are all in the first."""
+    # A seen task or a safety task can stop a change, if not prove one, and so runs whatever its split.
     run = tasks.seen | tasks.tagged(SAFETY) | (tasks.held_back & tasks.tagged(*manifest.protected_tags))
     run[: stage.tasks] = True
     return where(run)

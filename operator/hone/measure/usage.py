@@ -59,7 +59,9 @@ def usage(manifest: Manifest, compared: Comparison, resource: _Measure) -> Usage
     if reason := _unavailable(manifest, resource, paired):
         return Usage(unavailable=reason)
     measured = Usage(unit=_UNITS[resource], baseline=_summary(paired.baseline), candidate=_summary(paired.candidate))
-    before, after = (np.bincount(paired.units.numbers, weights=values).astype(np.float64) for values in paired[1:])
+    before, after = (
+        np.bincount(paired.units.numbers, weights=values).astype(np.float64, copy=False) for values in paired[1:]
+    )
     del paired
     if not before.any() and not after.any():
         low, high, change = 0.0, 0.0, 0.0
@@ -91,7 +93,8 @@ def _paired(manifest: Manifest, compared: Comparison, resource: _Measure) -> _Pa
         # An agent that never started has no time.
         for times in (before, after):
             kept &= ~np.isnan(times) & (times != 0)
-    before, after = before[kept], after[kept]
+    before = before[kept]
+    after = after[kept]
     return _Paired(Groups(np.broadcast_to(tasks.unit_codes[:, None], kept.shape)[kept]), before, after)
 
 

@@ -59,13 +59,16 @@ class Trials(Protocol):
     def add(self, lane: str, phase: Step, profile: str, pairs: Iterable[tuple[int, int]]) -> int:
         """Add (task, repeat) pairs, and say how many were new."""
 
-    def known(self, phase: Step, profile: str) -> set[tuple[int, int]]: ...
+    def count(self, phase: Step, profile: str) -> int: ...
+
+    def known(self, phase: Step, profile: str, tasks: Collection[int]) -> set[tuple[int, int]]:
+        """Return the (task, repeat) pairs that have been added for these tasks, of which there are a few hundred."""
 
     def waiting(self, lane: str, limit: int) -> list[Trial]:
         """Return the lane's open trials that no pod holds, oldest first."""
 
-    def unstarted(self, phase: Step, profile: str) -> list[Trial]:
-        """Return the open trials that have had no attempt."""
+    def unstarted(self, phase: Step, profile: str) -> Iterator[Trial]:
+        """Yield the open trials that have had no attempt, oldest first. They are read a page at a time."""
 
     def leased(self, pod: str | None = None) -> list[Trial]: ...
 
@@ -123,6 +126,9 @@ class RunStore(Protocol):
         """Return the file of a blob that is too large to read whole. The caller checks what it reads."""
 
     def task(self, number: int) -> str: ...
+
+    def short_tasks(self, numbers: Collection[int], longest: int) -> dict[int, str]:
+        """Return, by number, those of a few hundred tasks that have at most so many characters."""
 
     def tasks(self, numbers: range | None = None) -> Iterator[str]: ...
 

@@ -1,6 +1,6 @@
 """What the store holds of one run."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
@@ -86,6 +86,11 @@ class SqlRunStore:
     def task(self, number: int) -> str:
         query = "SELECT body FROM tasks WHERE run = ? AND number = ?"
         return str(self._database.execute(query, self._run, number)[0][0])
+
+    def short_tasks(self, numbers: Collection[int], longest: int) -> dict[int, str]:
+        marks = ", ".join("?" * len(numbers))
+        query = f"SELECT number, body FROM tasks WHERE run = ? AND number IN ({marks}) AND length(body) <= ?"
+        return dict(self._database.execute(query, self._run, *numbers, longest)) if numbers else {}
 
     def tasks(self, numbers: range | None = None) -> Iterator[str]:
         start, stop = (0, 2**31 - 1) if numbers is None else (numbers.start, numbers.stop)

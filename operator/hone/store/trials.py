@@ -1,6 +1,6 @@
 """The trials of one run: its queue of work."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import AbstractContextManager
 from typing import Any
 
@@ -9,6 +9,7 @@ from hone.ports.store import Trial
 from hone.store.database import Database
 
 _SELECT = "SELECT id, phase, profile, task, repeat, lane, pod, attempt, faults, answer, done FROM trials"
+_PAGE = 500
 
 
 class SqlTrials:
@@ -25,17 +26,25 @@ class SqlTrials:
                 ((self._run, lane, phase, profile, task, repeat) for task, repeat in pairs),
             )
 
-    def known(self, phase: Step, profile: str) -> set[tuple[int, int]]:
-        query = "SELECT task, repeat FROM trials WHERE run = ? AND phase = ? AND profile = ?"
-        return set(self._database.slowly(query, self._run, phase, profile))
+    def count(self, phase: Step, profile: str) -> int:
+        query = "SELECT count(*) FROM trials WHERE run = ? AND phase = ? AND profile = ?"
+        return int(self._database.slowly(query, self._run, phase, profile)[0][0])
+
+    def known(self, phase: Step, profile: str, tasks: Collection[int]) -> set[tuple[int, int]]:
+        query = "SELECT task, repeat FROM trials WHERE run = ? AND phase = ? AND profile = ? AND task IN "
+        query += f"({', '.join('?' * len(tasks))})"
+        return set(self._database.slowly(query, self._run, phase, profile, *tasks)) if tasks else set()
 
     def waiting(self, lane: str, limit: int) -> list[Trial]:
         query = f"{_SELECT} INDEXED BY trials_waiting WHERE run = ? AND lane = ? AND done = 0 AND pod IS NULL"
         return self._read(query + " ORDER BY id LIMIT ?", lane, limit)
 
-    def unstarted(self, phase: Step, profile: str) -> list[Trial]:
+    def unstarted(self, phase: Step, profile: str) -> Iterator[Trial]:
         query = f"{_SELECT} INDEXED BY trials_open WHERE run = ? AND phase = ? AND profile = ? AND done = 0"
-        return self._read(query + " AND attempt = 0 ORDER BY id", phase, profile)
+        query, last = query + " AND attempt = 0 AND id > ? ORDER BY id LIMIT ?", 0
+        while page := self._read(query, phase, profile, last, _PAGE):
+            yield from page
+            last = page[-1].id
 
     def leased(self, pod: str | None = None) -> list[Trial]:
         query = f"{_SELECT} INDEXED BY trials_leased WHERE run = ? AND pod IS NOT NULL"

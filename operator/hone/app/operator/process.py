@@ -24,7 +24,6 @@ from hone.app.operator.monitor import Monitor
 from hone.app.operator.pruning import keep_pruning
 from hone.app.operator.replica import Replica
 from hone.app.operator.storage import Storage, in_postgres, on_volume
-from hone.driver import allocator
 from hone.engine.quarantine.consistency_check import Tenants
 from hone.engine.runtime.settings import Settings
 from hone.engine.world import World
@@ -195,7 +194,6 @@ def _storage() -> contextlib.AbstractContextManager[Storage]:
 
 
 def main() -> None:
-    allocator.steady()
     try:
         logs.configure()
         with Monitor(Clock(), METRICS_PORT) as monitor, _storage() as storage:

@@ -30,7 +30,7 @@ def require(run: Run, name: str, *, asking: Amount | None = None, measuring: Amo
     shared = token_budget.committed(run) - sum(
         (each.asked + each.measured for each in state.generators.values()), Amount()
     )
-    planned = len(run.trials.known("validation", run.manifest.base_digest))
+    planned = run.trials.count("validation", run.manifest.base_digest)
     owed = expected(run, run.baseline, len(run.manifest.validation) * len(run.manifest.repeats) - planned)
     others = sum((_claim(each) for each in state.generators.values() if each.finished), Amount())
     needed = shared + owed + others + claim.scaled(len(working))

@@ -55,16 +55,17 @@ def reuse(run: Run) -> None:
     if environment is None or state.phase == "pilot" or state.problem or not cache.holds(environment, since):
         return
     for phase in _phases(run):
-        waiting, found = run.trials.unstarted(phase, run.manifest.base_digest), []
-        for trial in waiting:
+        found, missed = [], False
+        for trial in run.trials.unstarted(phase, run.manifest.base_digest):
             task = run.task(trial.task)
             key = _key(run.manifest, phase, fingerprint(task.encode()), run.manifest.seed_for(task.id, trial.repeat))
             if body := cache.get(environment, key, since):
-                found.append((trial, Receipt.model_validate_json(body)))
+                found.append((trial, body))
+            missed |= not body
         # Fresh pods that crash on all the rest would pass for a gain, so one that worked before is run again.
-        untried = phase == "final" and not state.baseline.worked and len(found) < len(waiting)
-        for trial, earlier in found[untried:]:
-            _close(run, trial, earlier)
+        untried = phase == "final" and not state.baseline.worked and missed
+        for trial, body in found[untried:]:
+            _close(run, trial, Receipt.model_validate_json(body))
     run.wake()
 
 

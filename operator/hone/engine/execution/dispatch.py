@@ -144,7 +144,8 @@ def _take_results(run: Run, who: DriverPod, request: Exchange) -> None:
     # Only a lease that this pod holds now can be settled, so a result sent twice, or late, is recorded once at most.
     held = {trial.lease: trial for trial in run.trials.leased(who.pod) if trial.lane == who.lane}
     results = [(held.pop(result["lease"]), result) for result in request["results"] if result["lease"] in held]
-    attempts.settle(run, who, results)
+    with run.reading_ahead([trial for trial, _ in results]):
+        attempts.settle(run, who, results)
     holding = set(request["holding"])
     attempts.take_back(run, [trial for name, trial in held.items() if name not in holding], lost=True)
 
@@ -166,13 +167,14 @@ def _lease(run: Run, who: DriverPod, request: Exchange) -> Reply:
         return Reply(work=[], profile=None, finished=False, renew=not request["holding"])
     work: list[Work] = []
     size = 0
-    for trial in trials:
-        trial.pod, trial.attempt = who.pod, trial.attempt + 1
-        work.append(_work(run, trial))
-        size += len(as_text([work[-1]["input"], work[-1].get("state")]))
-        size += sum(len(each["data"]) for each in work[-1].get("files", {}).values())
-        if size > _REPLY_CHARACTERS:
-            break
+    with run.reading_ahead(trials):
+        for trial in trials:
+            trial.pod, trial.attempt = who.pod, trial.attempt + 1
+            work.append(_work(run, trial))
+            size += len(as_text([work[-1]["input"], work[-1].get("state")]))
+            size += sum(len(each["data"]) for each in work[-1].get("files", {}).values())
+            if size > _REPLY_CHARACTERS:
+                break
     run.trials.save(trials[: len(work)])
     if work and not scoring:
         executions = sum("check" not in each for each in work)

@@ -46,7 +46,7 @@ async def screen_ending(run: Run) -> None:
         return
     # The first sentence is Hone's own, and says which program failed.
     own, stop, said = state.message.partition(". ")
-    tasks = map(Task.decode, run.store.tasks(None if run.manifest.pooled else run.manifest.holdout))
+    tasks = run.tasks(None if run.manifest.pooled else run.manifest.holdout)
     if (kept := await asyncio.to_thread(_without, said, tasks)) != said:
         with run.transaction() as state:
             state.message = cut(own + stop + kept, MESSAGE_LENGTH)

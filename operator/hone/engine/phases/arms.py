@@ -28,11 +28,9 @@ _SPARE, _SUSPECTS, _SUSPECT_EXECUTIONS = 16, 4, 120
 
 def plan(run: Run, numbers: Numbers, repeats: Sequence[int]) -> None:
     """Queue these repeats of the tasks, whose numbers ascend, in each arm."""
-    run.plan_trials(
-        lanes.BASELINE, "final", run.manifest.base_digest, list(_by_process(run.manifest, numbers, repeats))
-    )
+    run.plan_trials(lanes.BASELINE, "final", run.manifest.base_digest, _by_process(run.manifest, numbers, repeats))
     if run.state.finalist:
-        run.plan_trials(lanes.CANDIDATE, "final", run.state.finalist, list(_by_process(run.manifest, numbers, repeats)))
+        run.plan_trials(lanes.CANDIDATE, "final", run.state.finalist, _by_process(run.manifest, numbers, repeats))
     baseline_cache.reuse(run)
 
 

@@ -13,6 +13,7 @@ from hone.engine.phases import arms
 from hone.engine.phases.no_finalist import without_finalist
 from hone.engine.proof import looks
 from hone.engine.runtime import lanes
+from hone.engine.runtime.large_runs import in_thread
 from hone.engine.runtime.run import Run
 from hone.engine.runtime.state import CandidateRecord, ProgramHealth
 from hone.engine.search import message_screening, rejections, validation_rounds
@@ -52,7 +53,7 @@ async def _complete(run: Run, executor: Executor) -> bool:
 
 
 async def _has_finalist(run: Run) -> bool:
-    passing = await asyncio.to_thread(_rank, run, _measuring(run.candidates()))
+    passing = await in_thread(run, _rank, run, _measuring(run.candidates()))
     return bool(passing)
 
 
@@ -89,9 +90,9 @@ async def choose(run: Run, records: Reader) -> None:
         # Its change may have been rejected since it was submitted.
         if rejected := rejections.gate(run, record.digest):
             _meet(record, rejected)
-    finalist = await asyncio.to_thread(_finalist, run, _measuring(candidates), base)
+    finalist = await in_thread(run, _finalist, run, _measuring(candidates), base)
     why_none = None if finalist else await asyncio.to_thread(without_finalist, run, candidates)
-    held, tasks = await looks.held_keys(run), await asyncio.to_thread(Tasks.of, run.tasks())
+    held, tasks = await looks.held_keys(run), await in_thread(run, Tasks.of, run.tasks())
     units = len(tasks[: len(manifest.holdout)].units)
     # Synced, because a look that a power cut forgot would be a free one.
     with run.transaction(synced=True) as state:

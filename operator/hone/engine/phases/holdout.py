@@ -17,6 +17,7 @@ from hone.engine.execution import baseline_cache, health, judging
 from hone.engine.phases import arms, replay
 from hone.engine.proof import looks
 from hone.engine.proof.assessment import Assessment, assess, evaluate, final_arms
+from hone.engine.runtime.large_runs import in_thread
 from hone.engine.runtime.planning import unplanned
 from hone.engine.runtime.run import Run
 from hone.engine.runtime.state import CandidateRecord
@@ -49,9 +50,9 @@ def _stops(run: Run, finalist: str) -> bool:
 async def go_on(run: Run) -> None:
     """Plan the final measurement's next trials, or give its result. Call it when no trial is open."""
     manifest, state = run.manifest, run.state
-    if not run.trials.known("final", manifest.base_digest) or arms.choosing_repeats(run):
+    if not run.trials.count("final", manifest.base_digest) or arms.choosing_repeats(run):
         await _begin(run)
-    elif state.stage < len(manifest.early_stages) and not await asyncio.to_thread(_stops, run, state.finalist or ""):
+    elif state.stage < len(manifest.early_stages) and not await in_thread(run, _stops, run, state.finalist or ""):
         with run.transaction() as state:
             state.stage += 1
             done, wanted = (stage.tasks for stage in manifest.stages[state.stage - 1 : state.stage + 1])
@@ -63,12 +64,9 @@ async def go_on(run: Run) -> None:
 
 
 async def _begin(run: Run) -> None:
-    tasks, piloted = (
-        await asyncio.to_thread(Tasks.of, run.tasks()),
-        bool(run.trials.known("final", run.manifest.base_digest)),
-    )
-    repeats = await asyncio.to_thread(arms.repeats, run, tasks) if piloted else None
-    keys = await _keys(() if run.manifest.proves else run.tasks())
+    tasks, piloted = await in_thread(run, Tasks.of, run.tasks()), run.trials.count("final", run.manifest.base_digest)
+    repeats = await in_thread(run, arms.repeats, run, tasks) if piloted else None
+    keys = await _keys(run, () if run.manifest.proves else run.tasks())
     with run.transaction(synced=True) as state:
         if broken := health.broken(state):
             return run.end("failed", broken)
@@ -79,14 +77,14 @@ async def _begin(run: Run) -> None:
     return None
 
 
-async def _keys(tasks: Iterable[Task]) -> Keys:
-    return await asyncio.to_thread(Keys, (task.key for task in tasks))
+async def _keys(run: Run, tasks: Iterable[Task]) -> Keys:
+    return await in_thread(run, Keys, (task.key for task in tasks))
 
 
 async def _conclude_evaluation(run: Run) -> None:
-    result = await asyncio.to_thread(evaluate, run)
+    result = await in_thread(run, evaluate, run)
     receipts = run.receipts("final") if run.manifest.scores_tool_calls else ()
-    measured = (await asyncio.to_thread(tally, receipts, Tasks.of([]))).values()
+    measured = (await in_thread(run, tally, receipts, Tasks.of([]))).values()
     with run.transaction(synced=True) as state:
         if broken := health.broken(state) or health.mute(state) or health.blind(run, measured):
             run.end("failed", broken)
@@ -99,7 +97,7 @@ async def _conclude_evaluation(run: Run) -> None:
 
 async def _conclude(run: Run, finalist: str) -> None:
     manifest, record = run.manifest, run.candidate(finalist)
-    result = await asyncio.to_thread(assess, run, finalist, run.state.looks, judging.agreement(run))
+    result = await in_thread(run, assess, run, finalist, run.state.looks, judging.agreement(run))
     blind = health.blind(run, [result.held.baseline, result.held.candidate])
     if not (health.broken(run.state) or blind) and _plans_more(run, result):
         return
@@ -111,8 +109,8 @@ async def _conclude(run: Run, finalist: str) -> None:
         measured.interval = result.figures.holdout.interval if measured.holdout else None
     proposed = result.verdict.outcome == "proposed"
     sealed = await asyncio.to_thread(_sealed, run, record, result) if record and proposed else None
-    replayed = await asyncio.to_thread(replay.figures, manifest, result.held) if manifest.replays else None
-    suspects = await _keys(result.verdict.suspects or ())
+    replayed = await in_thread(run, replay.figures, manifest, result.held) if manifest.replays else None
+    suspects = await _keys(run, result.verdict.suspects or ())
     with run.transaction(synced=True) as state:
         if broken := health.broken(state) or health.mute(state) or blind:
             run.end("failed", broken)

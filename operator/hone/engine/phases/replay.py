@@ -1,6 +1,5 @@
 """A replay: a comparison of what an Activation wrote with the prior bytes, on fresh tasks."""
 
-import asyncio
 from dataclasses import dataclass
 
 from hone.api import names
@@ -12,6 +11,7 @@ from hone.api.names import Object
 from hone.api.run import RunSpec, Target
 from hone.api.tasks import ScorerSpec
 from hone.engine.proof.verify import run_of
+from hone.engine.runtime.large_runs import in_thread
 from hone.engine.runtime.registry import Runs
 from hone.engine.runtime.run import Run
 from hone.engine.targets.write_journal import Journal
@@ -75,7 +75,7 @@ async def resolve(name: str, namespace: str, target: Object, records: Reader, ru
     if Profile.of(target).digest != status.after_digest:
         raise Outdated(f'replays: the target no longer holds what Activation "{name}" wrote.')
     live = original.manifest.live
-    known = await asyncio.to_thread(lambda: Keys(task.key for task in original.tasks()))
+    known = await in_thread(original, lambda: Keys(task.key for task in original.tasks()))
     return Replayed(entry.prior, known, live.min_samples if live else 0)
 
 

@@ -1,6 +1,5 @@
 """Counts the looks at held-back tasks. Each further look is held to a stricter level, until a change is applied."""
 
-import asyncio
 import contextlib
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -9,6 +8,7 @@ from itertools import chain, compress, islice
 import numpy as np
 
 from hone.api.errors import count
+from hone.engine.runtime.large_runs import in_thread
 from hone.engine.runtime.run import Damaged, Run
 from hone.measure.manifest import Manifest, Opened
 from hone.measure.power import least_units
@@ -18,7 +18,7 @@ from hone.tasks.keys import Keys, digests
 from hone.tasks.near_copies import Kinship, kinship
 from hone.tasks.placement import Placement
 from hone.tasks.splits import NEVER
-from hone.tasks.task import Seen, Task
+from hone.tasks.task import Seen
 from hone.tasks.task_table import TaskTable
 
 COPIES = "copies"
@@ -153,7 +153,7 @@ def rivals(looks: Looks, base: str, candidate: str, held: Collection[str]) -> in
 async def held_keys(run: Run) -> Keys:
     """Return the keys of the run's held-back tasks and their near copies. Raises Damaged."""
     numbers = run.manifest.holdout
-    return with_copies(run, await asyncio.to_thread(lambda: Keys(Task.decode(t).key for t in run.store.tasks(numbers))))
+    return with_copies(run, await in_thread(run, Keys, (task.key for task in run.tasks(numbers))))
 
 
 async def start_again(run: Run | None) -> None:

@@ -1,6 +1,5 @@
 """Checks a Proposal, or a run without one, against the store, and computes its figures again from the receipts."""
 
-import asyncio
 import contextlib
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -20,6 +19,7 @@ from hone.driver.masking import MASK
 from hone.engine.execution import judging, masked_answers
 from hone.engine.proof import run_result
 from hone.engine.proof.assessment import assess, receipts_of
+from hone.engine.runtime.large_runs import in_thread
 from hone.engine.runtime.registry import Runs
 from hone.engine.runtime.run import Damaged, Run
 from hone.io.spill import Spill
@@ -50,8 +50,8 @@ async def verify(proposal: Object, records: Reader, runs: Runs) -> Verification:
         absent = "The store does not hold this Proposal's run, or has it in quarantine: see `hone doctor`."
         checks = [Check(name="store", passed=False, message=absent)]
     else:
-        checks = await asyncio.to_thread(
-            until_one_fails, name, ProposalSpec.model_validate(proposal["spec"]), run, agreement_of(run)
+        checks = await in_thread(
+            run, until_one_fails, name, ProposalSpec.model_validate(proposal["spec"]), run, agreement_of(run)
         )
     return Verification(proposal=name, verified=all(check.passed for check in checks), checks=checks)
 
@@ -63,7 +63,7 @@ async def verify_run(run: Run, status: RunStatus) -> Verification:
         result = await run_result.gather(run, status, agreement)
     except ValidationError:
         return Verification(run=name, verified=False, checks=[Check(name="store", passed=False, message=_UNREADABLE)])
-    checks = await asyncio.to_thread(until_one_fails, name, result, run, agreement)
+    checks = await in_thread(run, until_one_fails, name, result, run, agreement)
     verified = all(check.passed for check in checks)
     return Verification(run=name, result=result if verified else None, verified=verified, checks=checks)
 

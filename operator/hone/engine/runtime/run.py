@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import json
-from collections.abc import Callable, Coroutine, Iterator
+from collections.abc import Callable, Coroutine, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeVar
@@ -15,14 +15,14 @@ from hone.api.masking import masked
 from hone.api.quarantine import Quarantined, discard_command
 from hone.api.reasons import Why
 from hone.api.run import RunOutcome
-from hone.engine.runtime.memory import gc_paused
 from hone.engine.runtime.model_throttle import ModelConnection
 from hone.engine.runtime.scorers import RunScorer
 from hone.engine.runtime.secret_values import SecretValues
 from hone.engine.runtime.settings import Settings
 from hone.engine.runtime.state import Advance, AttemptCalls, CandidateRecord, RunState
 from hone.measure.manifest import SCORER, Manifest
-from hone.measure.receipts import Arms, CallUsage, Receipt, Step, tally
+from hone.measure.receipts import CallUsage, Receipt, Step
+from hone.measure.text_index import TextIndex
 from hone.ports.adapters import Adapters
 from hone.ports.claims import Claim
 from hone.ports.clock import Clock
@@ -32,11 +32,13 @@ from hone.ports.store import RunRef, RunStore, Trial
 from hone.profiles.checks import Policy
 from hone.profiles.profile import Profile
 from hone.profiles.surfaces import Surfaces
+from hone.tasks.stored import StoredTasks
 from hone.tasks.task import Task
 from hone.wire.generator import Document
 from hone.wire.sandbox import NextTurn
 
 T = TypeVar("T")
+_TASKS_AHEAD, _SHORT_TASK = 512, 8192
 UNREADABLE_STATE = "The store's record of its state cannot be read."
 
 
@@ -99,6 +101,7 @@ class Run:
         self.writing: dict[str, tuple[int, asyncio.Task[NextTurn]]] = {}
         """The simulated user's latest message in each attempt, by its lease, with the number of turns before it."""
         self._manifests: dict[int | None, Manifest] = {}
+        self._ahead: dict[int, str] = {}
         self._work: dict[object, asyncio.Task[Any]] = {}
         self._changed = asyncio.Event()
 
@@ -220,9 +223,9 @@ class Run:
         return Policy(surfaces, manifest.gates, manifest.agent.profile, self.adapters.validators, pinned)
 
     @cached_property
-    def training_numbers(self) -> dict[str, int]:
-        numbers = self.manifest.train
-        return {task.id: number for number, task in zip(numbers, self.tasks(numbers), strict=True)}
+    def training_ids(self) -> TextIndex:
+        """The place of each training task among them, by its id. Ask for it in a thread."""
+        return TextIndex(task.id for task in self.tasks(self.manifest.train))
 
     def attempt_calls(self, lease: str) -> AttemptCalls:
         if body := self.store.document("calls", lease):
@@ -231,18 +234,22 @@ class Run:
         return AttemptCalls(usage=CallUsage(usd="0" if priced else None))
 
     def task(self, number: int) -> Task:
-        return Task.decode(self.store.task(number))
+        return Task.decode(self._ahead.get(number) or self.store.task(number))
 
-    @gc_paused()
-    def tasks(self, numbers: range | None = None) -> list[Task]:
-        return [Task.decode(line) for line in self.store.tasks(numbers)]
+    @contextlib.contextmanager
+    def reading_ahead(self, trials: Sequence[Trial]) -> Iterator[None]:
+        """Fetch the trials' tasks in one call to the store, for `task` to use. Long ones are still read one by one."""
+        self._ahead = self.store.short_tasks({trial.task for trial in trials[:_TASKS_AHEAD]}, _SHORT_TASK)
+        try:
+            yield
+        finally:
+            self._ahead = {}
+
+    def tasks(self, numbers: range | None = None) -> StoredTasks:
+        return StoredTasks(self.store.tasks, numbers)
 
     def receipts(self, phase: Step | None = None, profile: str | None = None) -> Iterator[Receipt]:
         return map(Receipt.model_validate_json, self.store.receipts(phase, profile))
-
-    @gc_paused()
-    def arms(self, phase: Step | None = None) -> Arms:
-        return tally(self.receipts(phase))
 
     def candidates(self) -> list[CandidateRecord]:
         return [CandidateRecord.model_validate_json(body) for body in self.store.documents("candidate")]
@@ -257,7 +264,7 @@ class Run:
         self.store.put_document("candidate", record.digest, record.model_dump_json())
         self.state.unpublished[record.digest] = self.state.unpublished.get(record.digest, 0) + 1
 
-    def plan_trials(self, lane: str, phase: Step, profile: str, pairs: list[tuple[int, int]]) -> None:
+    def plan_trials(self, lane: str, phase: Step, profile: str, pairs: Iterable[tuple[int, int]]) -> None:
         self.state.planned += self.trials.add(lane, phase, profile, pairs)
         self.notify()
 

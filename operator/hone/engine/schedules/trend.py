@@ -1,6 +1,5 @@
 """Compares each evaluation of a schedule with the first one of the same agent, which is the reference."""
 
-import asyncio
 import contextlib
 from dataclasses import dataclass
 from itertools import chain
@@ -10,6 +9,7 @@ import numpy as np
 
 from hone.api.errors import count
 from hone.api.schedule import Reference, Trend
+from hone.engine.runtime.large_runs import in_thread
 from hone.engine.runtime.measurements import measurements
 from hone.engine.runtime.registry import Runs
 from hone.engine.runtime.run import Damaged, Run
@@ -68,7 +68,7 @@ async def after(previous: Trend | None, child: Child, runs: Runs) -> Trend:
     trend.score, check = child.status.evaluation.score, None
     if reference and (earlier := runs.get(reference.uid)) and earlier.ref.tenant == run.ref.tenant:
         with contextlib.suppress(Damaged):
-            check = await asyncio.to_thread(_check, earlier, run, reference.checks + 1)
+            check = await in_thread(run, _check, earlier, run, reference.checks + 1)
     if reference is None or check is None or not check.shared:
         first = f'Run "{child.name}" scores {trend.score:.1%}, and is the reference for later runs of this agent.'
         return Trend(run=child.name, verdict="reference", message=first, score=trend.score, reference=own)

@@ -15,6 +15,8 @@ from hone.engine.execution import baseline_cache, code_check, masked_answers
 from hone.engine.llm import prompting
 from hone.engine.llm.connections import CallFailed
 from hone.engine.runtime import lanes
+from hone.engine.runtime.large_runs import in_thread
+from hone.engine.runtime.planning import unplanned
 from hone.engine.runtime.run import Run
 from hone.engine.runtime.state import Amount, CandidateRecord
 from hone.engine.search import catalog_fetch, message_screening, observations, rejections, validation_rounds
@@ -148,10 +150,12 @@ class GeneratorApi:
             raise InvalidSpec(f"The changes fail the {last.name} gate. {last.message}")
         # The search may have closed while the request was read. A trial planned then would stay open for ever.
         self._require_open()
-        if pairs := [(number, 0) for number in numbers.values()]:
-            cost = self._afford("train", profile, pairs)
+        if numbers:
+            pairs = list(unplanned(run, "train", profile.digest, list(numbers.values()), [0]))
+            cost = self._afford(profile, len(pairs))
             with run.transaction():
-                run.plan_trials(lanes.SEARCH, "train", profile.digest, self._claim("train", profile, pairs, cost))
+                self._claim("train", profile, len(pairs), cost)
+                run.plan_trials(lanes.SEARCH, "train", profile.digest, pairs)
                 if profile == run.baseline:
                     baseline_cache.reuse(run)
         if not await self._until(lambda: not run.trials.any_open("train", profile.digest)):
@@ -177,20 +181,22 @@ class GeneratorApi:
         # A malformed change can share its digest with a sound one, and must not shut that out.
         if record is None or (record.status.gates[0].result != "passed" and gates[0].result == "passed"):
             record = self._record(request, changes, profile, gates)
-            pairs = [(number, repeat) for number in run.manifest.validation for repeat in run.manifest.repeats]
-            cost = self._afford("validation", profile, pairs) if record.status.stage == "measuring" else None
+            fresh = len(run.manifest.validation) * len(run.manifest.repeats)
+            fresh -= run.trials.count("validation", profile.digest)
+            cost = self._afford(profile, fresh) if record.status.stage == "measuring" else None
             with run.transaction() as state:
                 if state.generators[self._share.name].candidates >= self._share.candidates:
                     raise NoAllowance(f"This generator may submit {self._share.candidates} candidates.")
                 state.generators[self._share.name].candidates += 1
                 if cost is not None:
-                    state.generators[self._share.name].unspent += len(self._claim("validation", profile, pairs, cost))
+                    self._claim("validation", profile, fresh, cost)
+                    state.generators[self._share.name].unspent += fresh
                     validation_rounds.extend(run, record, run.manifest.validation_rounds[0])
                 run.put_candidate(record)
             run.wake()
         reason = record.status.reason
         # The other gates speak only of what the generator sent.
-        if run.trials.known("check", record.digest):
+        if run.trials.count("check", record.digest):
             reason = await asyncio.to_thread(message_screening.screened, run, reason)
         return wire.Submitted(digest=record.digest, accepted=record.status.stage == "measuring", reason=reason)
 
@@ -205,7 +211,7 @@ class GeneratorApi:
                 validation_rounds.extend(run, record, len(run.manifest.validation))
         if not await self._until(lambda: not any(run.trials.any_open("validation", each) for each in (base, digest))):
             return wire.ValidationScores(done=False, baseline=[], candidate=[], usage={}, baselineUsage={})
-        return await asyncio.to_thread(_validation_scores, run, digest)
+        return await in_thread(run, _validation_scores, run, digest)
 
     async def ask(self, request: wire.Ask) -> wire.Answer | None:
         """Ask the generators' model. Return its answer, or None while it is still answering."""
@@ -272,7 +278,7 @@ class GeneratorApi:
     async def _own_check(self, profile: Profile) -> Gate:
         """Run gates.check on a profile, once. It goes on if the generator hangs up and asks again."""
         run = self._run
-        if not run.trials.known("check", profile.digest):
+        if not run.trials.count("check", profile.digest):
             with run.transaction() as state:
                 generator = state.generators[self._share.name]
                 if max(generator.checks, generator.candidates) >= self._share.candidates:
@@ -284,10 +290,9 @@ class GeneratorApi:
             raise NotYet
         return checked
 
-    def _afford(self, phase: Step, profile: Profile, pairs: list[tuple[int, int]]) -> Amount:
-        """Check that the share covers the measuring, and return its likely tokens and dollars. Raises NoAllowance."""
+    def _afford(self, profile: Profile, fresh: int) -> Amount:
+        """Check that the share covers so many executions, and return their likely cost. Raises NoAllowance."""
         run, share = self._run, self._share
-        fresh = len(set(pairs) - run.trials.known(phase, profile.digest))
         spent = run.state.generators[share.name].executions
         if share.executions is not None and spent + fresh > share.executions:
             raise NoAllowance(
@@ -298,20 +303,15 @@ class GeneratorApi:
             generator_shares.require(run, share.name, measuring=cost)
         return cost
 
-    def _claim(
-        self, phase: Step, profile: Profile, pairs: list[tuple[int, int]], cost: Amount
-    ) -> list[tuple[int, int]]:
-        """Take from the share for the pairs that are new, and return those."""
+    def _claim(self, phase: Step, profile: Profile, fresh: int, cost: Amount) -> None:
+        """Take so many executions from the share."""
         run, generator = self._run, self._run.state.generators[self._share.name]
-        known = run.trials.known(phase, profile.digest)
-        fresh = [pair for pair in pairs if pair not in known]
-        generator.executions += len(fresh)
+        generator.executions += fresh
         generator.promised += cost
-        if not known:
+        if not run.trials.count(phase, profile.digest):
             run.store.put_blob(profile.encode())
         if profile != run.baseline and not run.store.document("payer", profile.digest):
             run.store.put_document("payer", profile.digest, self._share.name)
-        return fresh
 
     def _record(self, request: wire.Submit, changes: Changes, profile: Profile, gates: list[Gate]) -> CandidateRecord:
         run, last = self._run, gates[-1]
@@ -344,9 +344,9 @@ class GeneratorApi:
 def _training_numbers(run: Run, ids: Sequence[str]) -> dict[str, int]:
     numbers = {}
     for name in ids:
-        if (place := run.training_numbers.get(name)) is None:
+        if (place := run.training_ids.find(name)) is None:
             raise NotFound(f"{quote(name)} is not the id of a training task.")
-        numbers[name] = place
+        numbers[name] = run.manifest.train[place]
     return numbers
 
 

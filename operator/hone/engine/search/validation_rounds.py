@@ -1,10 +1,10 @@
 """Plans validation: the first round when a candidate is submitted, and the later ones when all have been."""
 
-import asyncio
 from collections.abc import Mapping, Sequence
 
 from hone.engine.execution import baseline_cache
 from hone.engine.runtime import lanes
+from hone.engine.runtime.large_runs import in_thread
 from hone.engine.runtime.measurements import measurements
 from hone.engine.runtime.planning import pairs
 from hone.engine.runtime.run import Run
@@ -19,10 +19,10 @@ def extend(run: Run, record: CandidateRecord, tasks: int) -> None:
     """Have the candidate and the baseline run so many validation tasks. Call it inside a transaction."""
     manifest, planned = run.manifest, run.state.planned
     numbers = manifest.validation[record.tasks : tasks]
-    run.plan_trials(lanes.SEARCH, "validation", manifest.base_digest, list(pairs(numbers, manifest.repeats)))
+    run.plan_trials(lanes.SEARCH, "validation", manifest.base_digest, pairs(numbers, manifest.repeats))
     if run.state.planned > planned:
         baseline_cache.reuse(run)
-    run.plan_trials(lanes.SEARCH, "validation", record.digest, list(pairs(numbers, manifest.repeats)))
+    run.plan_trials(lanes.SEARCH, "validation", record.digest, pairs(numbers, manifest.repeats))
     run.state.generators[record.spec.generator].unspent -= len(numbers) * len(manifest.repeats)
     record.tasks = max(record.tasks, tasks)
     # Its resource does not show this, so nothing is published.
@@ -49,7 +49,7 @@ async def go_on(run: Run, *, hurried: bool) -> None:
     records = [each for each in measuring if each.digest not in busy]
     if whole in busy.values() or all(each.tasks == whole for each in records):
         return
-    if further := await asyncio.to_thread(_next_round, run, records, hurried):
+    if further := await in_thread(run, _next_round, run, records, hurried):
         with run.transaction():
             # Read again: a generator may have asked for one's scores meanwhile.
             for record in run.candidates():

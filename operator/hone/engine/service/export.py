@@ -1,6 +1,5 @@
 """Exports a Proposal as a patch to commit, and any finished run as a bundle. Neither leaves unless it verifies."""
 
-import asyncio
 from collections.abc import AsyncIterator
 
 from hone.api import names
@@ -11,6 +10,7 @@ from hone.engine.activation.authorization import Refusal, Wait, approved
 from hone.engine.proof import bundle_write
 from hone.engine.proof.deidentify import deidentified
 from hone.engine.proof.verify import run_of
+from hone.engine.runtime.large_runs import in_thread
 from hone.engine.runtime.locks import Locks
 from hone.engine.runtime.registry import Runs
 from hone.engine.service import holdout_view, queries
@@ -74,7 +74,7 @@ async def zipped(
         run = runs.get(obj["metadata"]["uid"]) if verification.result else await run_of(obj, records, runs)
         assert run is not None
         if deidentify:
-            contents = await asyncio.to_thread(deidentified, claim, run, adapters)
+            contents = await in_thread(run, deidentified, claim, run, adapters)
         else:
             contents = bundle_write.of_run(obj["metadata"]["name"], claim, run)
             await holdout_view.record(run, records)

@@ -1,6 +1,5 @@
 """Shows a person all the held-back tasks of a finished run at once, and records that it did."""
 
-import asyncio
 import bisect
 import contextlib
 from collections.abc import AsyncIterator, Iterator
@@ -9,6 +8,7 @@ from hone.api import names
 from hone.api.errors import Corrupt, WrongState
 from hone.api.reports import Compared
 from hone.engine.proof import looks
+from hone.engine.runtime.large_runs import in_thread
 from hone.engine.runtime.registry import Runs
 from hone.engine.runtime.run import Damaged, Run
 from hone.engine.service import task_results
@@ -47,9 +47,9 @@ async def record(run: Run, records: Records) -> None:
             raise WrongState(f'Run "{run.ref.name}" has not finished measuring on held-back tasks.')
         held = await looks.held_keys(run)
         tasks = run.tasks(run.manifest.holdout)
-        keys = await asyncio.to_thread(Keys, (task.key for task in tasks))
+        keys = await in_thread(run, Keys, (task.key for task in tasks))
         at_home = () if run.manifest.proves else (task.key for task in tasks if task.home == "holdout")
-        worn = await asyncio.to_thread(Keys, at_home)
+        worn = await in_thread(run, Keys, at_home)
     with run.transaction(synced=True) as state:
         if run.manifest.proves and not state.openings:
             looks.take(run, held)
@@ -75,7 +75,7 @@ async def compared(namespace: str, name: str, records: Records, store: Store, ru
         if run.state.outcome not in (None, "budget-exhausted") and not was_measured(run):
             return from_thread(())
     await record(run, records)
-    return from_thread(compare(run))
+    return from_thread(await in_thread(run, compare, run))
 
 
 def compare(run: Run) -> Iterator[Compared]:
@@ -83,6 +83,5 @@ def compare(run: Run) -> Iterator[Compared]:
     ran, numbers = task_results.Results(run, run.state.finalist), run.manifest.holdout
     held = ran.all[: bisect.bisect_left(ran.all, numbers.stop, key=lambda each: each.number)]
     answers, tasks = task_results.Answers(run, ran, held, _CHARACTERS), enumerate(run.tasks(numbers))
-    for result in held:
-        task = next(task for number, task in tasks if number == result.number)
-        yield task_results.compared(run, result, task, answers, _CHARACTERS)
+    paired = ((each, next(task for number, task in tasks if number == each.number)) for each in held)
+    return (task_results.compared(run, *each, answers, _CHARACTERS) for each in paired)

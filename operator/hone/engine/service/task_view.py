@@ -14,6 +14,7 @@ import numpy as np
 from hone.api import names
 from hone.api.errors import BadOption, NotFound, Unsafe, WrongState, count, found, quote
 from hone.api.reports import COMPARED, Compared, TaskListing, TaskSelection
+from hone.engine.runtime.large_runs import in_thread
 from hone.engine.runtime.run import Run
 from hone.engine.service import holdout_view, seen, task_results
 from hone.engine.service.task_results import Result, Results
@@ -33,7 +34,7 @@ async def read(run: Run, asked: TaskSelection, records: Records) -> tuple[TaskLi
         raise WrongState(f'Run "{run.ref.name}" has not finished. To see how it stands:', f"hone show {run.ref.name}")
     candidate = run.state.finalist or _best_candidate(run)
     with holdout_view.undamaged():
-        ran = await asyncio.to_thread(Results, run, candidate, asked.criterion)
+        ran = await in_thread(run, Results, run, candidate, asked.criterion)
         closed = await seen.unseen(run)
     select = partial(_selected, candidate=candidate) if asked.id is None else _named
     places = await asyncio.to_thread(select, run, ran.all, asked)
@@ -60,9 +61,8 @@ async def read(run: Run, asked: TaskSelection, records: Records) -> tuple[TaskLi
             [await asyncio.to_thread(task_results.whole, run, chosen[0], task, screen, 8 * limits.MIB)]
         )
     readable = (each for each in chosen if not closed.flags[each.number])
-    answers = await asyncio.to_thread(task_results.Answers, run, ran, readable, _LISTED_CHARACTERS)
-    texts = run.tasks(range(len(closed.flags)))
-    tasks = ((each, None if closed.flags[each.number] else texts[each.number]) for each in chosen)
+    answers = await in_thread(run, task_results.Answers, run, ran, readable, _LISTED_CHARACTERS)
+    tasks = ((each, None if closed.flags[each.number] else run.task(each.number)) for each in chosen)
     return listing, (task_results.compared(run, *each, answers, _LISTED_CHARACTERS) for each in tasks)
 
 

@@ -1,0 +1,34 @@
+"""Takes work on all of a run's tasks off the event loop. Large runs take turns, so that their memory never adds up."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
+from functools import partial
+from typing import ParamSpec, TypeVar
+
+from pydantic import ValidationError
+
+from hone.engine.runtime.run import Damaged, Run
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+LARGE = 50_000
+"""The tasks, times their repeats, from which a run is large."""
+# Always the same thread, and not a lock: what a thread has freed, only that thread is sure to use again.
+_turns = ThreadPoolExecutor(1, "large-runs")
+
+
+async def in_thread(run: Run, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+    threads, call = _turns if _is_large(run) else None, partial(work, *args, **kwargs)
+    return await asyncio.get_running_loop().run_in_executor(threads, copy_context().run, call)
+
+
+def _is_large(run: Run) -> bool:
+    try:
+        splits, repeats = run.manifest.splits, run.manifest.repeats
+    except (Damaged, ValidationError):
+        # The work will meet the same damage, and knows how to report it.
+        return False
+    return (splits.train + splits.validation + splits.holdout) * len(repeats) >= LARGE
