@@ -114,9 +114,10 @@ bench-comparisons bench-fewshot bench-observe bench-limits: bench-%: install
 
 bench-speed: install
 	$(BIN)/python -m benchmarks.startup
-	$(BIN)/python -m benchmarks.http_agent --rounds 3
+	$(BIN)/python -m benchmarks.http_agent --rounds 3 --peers
 	$(BIN)/python -m benchmarks.command_agent --rounds 3
-	$(BIN)/python -m benchmarks.scale
+	$(BIN)/python -m benchmarks.scale tasks
+	$(BIN)/python -m benchmarks.scale bytes
 	$(BIN)/python -m benchmarks.first_token
 
 bench-cluster: export HONE_CLUSTER = bare

@@ -31,7 +31,7 @@ def _bare(agent: list[str], executions: int) -> Contender:
 
 
 def main() -> None:
-    options = slope.options(__doc__)
+    options = slope.parser(__doc__).parse_args()
     print("| command agent | a bare subprocess loop | Hone | ratio | target |\n" + "|---" * 5 + "|")
     for name, (agent, executions) in AGENTS.items():
         contenders = {"bare": _bare(agent, executions), "hone": slope.hone({"command": agent}, executions)}

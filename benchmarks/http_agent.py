@@ -1,6 +1,6 @@
-"""The time that a task adds with an HTTP agent on loopback, beside a bare loop and three evaluation tools.
+"""The time that a task adds with an HTTP agent on loopback, on each store, beside a bare loop and other tools.
 
-python -m benchmarks.http_agent [--rounds 1] [--scale 1]
+python -m benchmarks.http_agent [--rounds 1] [--scale 1] [--peers]
 """
 
 import contextlib
@@ -10,15 +10,19 @@ import re
 import socket
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from benchmarks import peers, slope, workload
 from benchmarks.slope import Contender
+from e2e import postgres
 
 MOST_TIMES = 2.5
-_BARE, _HONE = "a bare aiohttp loop", "Hone"
+_BARE, _HONE = "a bare aiohttp loop", "Hone on SQLite"
+_AGENT = {"command": workload.SERVER, "http": {}}
+_CRITERION = {"name": "mentions", "type": "contains"}
 
 
 def _free_port() -> int:
@@ -89,22 +93,35 @@ def _promptfoo(executions: int) -> Contender:
     return Contender(prepare, executions)
 
 
-def main() -> None:
-    options = slope.options(__doc__)
-    contenders = {
-        _HONE: slope.hone({"command": workload.SERVER, "http": {}}, 20_000),
-        _BARE: _script(sys.executable, "bare_http.py", 20_000),
+def _others() -> dict[str, Contender]:
+    return {
         "DSPy's `Evaluate`": _script(peers.python(), "with_dspy.py", 5000),
         "Inspect AI": _script(peers.python(), "with_inspect.py", 600),
         "promptfoo": _promptfoo(600),
     }
-    measured = slope.slopes(contenders, options.rounds, options.scale)
-    print("| HTTP agent | added time a task | CPU time | Hone's ratio | target |\n" + "|---" * 5 + "|")
+
+
+def main() -> None:
+    parser = slope.parser(__doc__)
+    parser.add_argument("--peers", action="store_true", help="install and time the other evaluation tools too")
+    options = parser.parse_args()
+    others = _others() if options.peers else {}
+    with tempfile.TemporaryDirectory(prefix="hone-bench-") as folder, postgres.serving(Path(folder)) as server:
+        contenders = {
+            _BARE: _script(sys.executable, "bare_http.py", 20_000),
+            _HONE: slope.hone(_AGENT, 20_000),
+            f"{_HONE}, with a criterion": slope.hone(_AGENT, 20_000, criteria=[_CRITERION]),
+            "Hone on PostgreSQL": slope.hone(_AGENT, 10_000, server.fresh),
+        }
+        measured = slope.slopes(contenders | others, options.rounds, options.scale)
+    print("| HTTP agent | added time a task | CPU time | times the bare loop | target |\n" + "|---" * 5 + "|")
     for name, each in measured.items():
-        ratio = measured[_HONE].clock / each.clock
-        bar, met = (f"at most {MOST_TIMES}", ratio <= MOST_TIMES) if name == _BARE else ("below 1", 0 < ratio < 1)
-        verdict = " |" if name == _HONE else f"{ratio:.2f} | {bar}: {'met' if met else 'missed'}"
-        print(f"| {name} | {each.clock:.2f} ms | {each.cpu:.2f} ms | {verdict} |")
+        ratio, target = each.clock / measured[_BARE].clock, ""
+        if name.startswith(_HONE):
+            target = f"at most {MOST_TIMES}: {'met' if 0 < ratio <= MOST_TIMES else 'missed'}"
+        elif name in others:
+            target = f"Hone is quicker: {'met' if 0 < measured[_HONE].clock < each.clock else 'missed'}"
+        print(f"| {name} | {each.clock:.2f} ms | {each.cpu:.2f} ms | {ratio:.2f} | {target} |")
 
 
 if __name__ == "__main__":

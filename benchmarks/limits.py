@@ -264,8 +264,8 @@ class Limit:
 
 
 LIMITS = (
-    Limit("100,000 tasks", 100_000, tasks, "100,000 tasks"),
-    Limit("1 GiB of tasks", GIB, task_bytes, "1 GiB", memory=8 * GIB),
+    Limit("1,000,000 tasks", 1_000_000, tasks, "1,000,000 tasks"),
+    Limit("1 GiB of tasks", GIB, task_bytes, "1 GiB"),
     Limit("1 MiB an input", MIB, input_bytes, "1 MiB"),
     Limit("1 MiB an output", MIB, output_bytes, "1 MiB"),
     Limit("256 KiB inline", 256 * KIB, inline_bytes, "256 KiB"),

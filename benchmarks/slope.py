@@ -5,6 +5,7 @@ import json
 import resource
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Mapping
@@ -30,11 +31,11 @@ class Slope(NamedTuple):
     cpu: float
 
 
-def options(description: str | None) -> argparse.Namespace:
+def parser(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--rounds", type=int, default=1, help="take the median of so many, interleaved")
     parser.add_argument("--scale", type=float, default=1, help="multiplies the size of the large runs")
-    return parser.parse_args()
+    return parser
 
 
 def slopes(contenders: Mapping[str, Contender], rounds: int, scale: float) -> dict[str, Slope]:
@@ -73,15 +74,20 @@ def check_score(who: str, passed: int, executions: int) -> None:
         raise SystemExit(f"{who} passed {passed:,} tasks and not {expected:,}, so its time says nothing.")
 
 
-def hone(agent: dict[str, Any], executions: int) -> Contender:
-    """All of `hone apply`, from reading the tasks to the Proposal. Each task is held back, and so runs in both arms."""
+def hone(agent: dict[str, Any], executions: int, database: Callable[[], str] | None = None, **fields: Any) -> Contender:
+    """All of `hone apply`, from reading the tasks to the Proposal. Each task is held back, and so runs in both arms.
+
+    `database` gives the URL of an empty store in PostgreSQL, and `fields` are added to the run's spec.
+    """
 
     def prepare(folder: Path, executions: int) -> Callable[[], None]:
-        run = workload.write_run(folder, executions // 2, agent, "holdout")
+        # The slope leaves out the starts of servers, so more of them would only add time and noise.
+        measurement = {"parallelism": 1, "earlyStop": False, "processes": 12}
+        run = workload.write_run(folder, executions // 2, agent, "holdout", measurement=measurement, **fields)
+        command = [sys.executable, "-m", "benchmarks.operated", run, *([database()] if database else [])]
 
         def execute() -> None:
-            said = output(workload.HONE, "--local", "state", "apply", "-f", run, "-o", "json", cwd=folder)
-            status = json.loads(said)["items"][-1]["status"]
+            status = json.loads(output(*command, cwd=folder))
             if (status["outcome"], status["spend"]["executions"]) != ("proposed", executions):
                 raise SystemExit(f"Hone did not propose after {executions:,} executions: {status}")
 
