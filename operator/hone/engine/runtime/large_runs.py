@@ -20,15 +20,17 @@ LARGE = 50_000
 _turns = ThreadPoolExecutor(1, "large-runs")
 
 
-async def in_thread(run: Run, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-    threads, call = _turns if _is_large(run) else None, partial(work, *args, **kwargs)
-    return await asyncio.get_running_loop().run_in_executor(threads, copy_context().run, call)
+async def in_thread(size: Run | int, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+    """Do work for a run or, until that is sealed, for about so many tasks."""
+    large = (size if isinstance(size, int) else _trials(size)) >= LARGE
+    call = partial(work, *args, **kwargs)
+    return await asyncio.get_running_loop().run_in_executor(_turns if large else None, copy_context().run, call)
 
 
-def _is_large(run: Run) -> bool:
+def _trials(run: Run) -> int:
     try:
         splits, repeats = run.manifest.splits, run.manifest.repeats
     except (Damaged, ValidationError):
         # The work will meet the same damage, and knows how to report it.
-        return False
-    return (splits.train + splits.validation + splits.holdout) * len(repeats) >= LARGE
+        return 0
+    return (splits.train + splits.validation + splits.holdout) * len(repeats)
