@@ -141,6 +141,7 @@ demo-cluster: .venv/runnable cluster
 e2e-setup: install cluster
 	@$(LAUNCHER) image localhost/hone-llm:dev examples/llm
 	@$(LAUNCHER) image localhost/hone-support:dev examples/support
+	$(if $(HONE_LONG_JOURNEYS),$(BIN)/python -m e2e.released)
 	$(BIN)/python -c 'from examples.llm import install; install.llama_server(); install.weights()'
 	$(BIN)/python -c 'from e2e.launcher import install; install.browser(); install.proxy(); install.seaweedfs()'
 

@@ -1,10 +1,14 @@
-"""The chart as Helm renders it without a cluster."""
+"""The chart, as Helm installs it or renders it without a cluster."""
 
 import yaml
 
-from e2e.cluster import ROOT, execute
+from e2e.cluster import OPERATOR, ROOT, execute
 
 CHART = ROOT / "charts/hone"
+
+
+def helm(*words, given=None):
+    return execute("helm", "--namespace", OPERATOR.name, *words, given=given).stdout
 
 
 def render(*settings, values="", chart=CHART, check=True):

@@ -47,7 +47,7 @@ OUTBOUND = ["/provider", "/webhook", "/catalog", "/api/v1/query", "/source"]
 
 def as_the_kubelet_gives_it(values, authorities):
     """The variables that concern requests, with references filled in and the bundle's path leading to a file here."""
-    chart, env = render(values=json.dumps(values)), {"KUBERNETES_SERVICE_HOST": "127.0.0.1"}
+    chart, env = render("crds.enabled=false", values=json.dumps(values)), {"KUBERNETES_SERVICE_HOST": "127.0.0.1"}
     for name, value in environment_of(chart).items():
         if not name.startswith(("HONE_", "POD_")):
             env[name] = re.sub(r"\$\((\w+)\)", lambda reference: env[reference[1]], value)

@@ -7,21 +7,17 @@ from datetime import datetime, timedelta
 import pytest
 
 from e2e import objects
-from e2e.cluster import OPERATOR, ROOT, execute, message
+from e2e.chart import CHART, helm
+from e2e.cluster import OPERATOR, execute, message
 
 pytestmark = pytest.mark.alone
 
-CHART = ROOT / "charts/hone"
 POLICIES = "validatingadmissionpolicybindings,validatingadmissionpolicies"
 HANGS_ON_ONE_TASK = """
 import time
 while text.endswith("task 9") and "upper" in prompt and not os.path.exists("/tmp/go"):
     time.sleep(0.1)
 """
-
-
-def helm(*words, given=None):
-    return execute("helm", "--namespace", OPERATOR.name, *words, given=given).stdout
 
 
 def hanging(space, name, executions=4):
