@@ -1,14 +1,24 @@
-"""The chart at its strictest: a closed network, applying off, a distinct reviewer, and a confined operator."""
+"""The chart at its strictest: a closed network, a proxy, applying off, a distinct reviewer and a confined operator."""
 
 import json
+import os
 
 import pytest
 import yaml
 
-from e2e import objects
+from e2e import objects, tinyproxy
 from e2e.cluster import OPERATOR, bare_only, execute, holds, install, message
 
 pytestmark = pytest.mark.alone
+
+SPREAD = ("maxSkew=1", "topologyKey=kubernetes.io/hostname", "whenUnsatisfiable=DoNotSchedule")
+PLATFORM = (
+    *(f"topologySpreadConstraints[0].{each}" for each in SPREAD),
+    "podDisruptionBudget.enabled=true",
+    "priorityClassName=system-cluster-critical",
+    "caBundle.configMap.name=kube-root-ca.crt",
+    "sandbox.imagePullSecrets[0].name=registry",
+)
 
 
 def start(space, *runs):
@@ -22,7 +32,7 @@ def refusal(done):
 
 
 @pytest.fixture(scope="module")
-def strict(spaces):
+def strict(spaces, tmp_path_factory):
     space = spaces()
     space.apply(objects.target("a"), objects.target("b"))
     space.grant("reviewer", "hone-reviewer")
@@ -31,9 +41,15 @@ def strict(spaces):
     space.waiting = space.outcome("run/waiting")["status"]["proposal"]
     space.hone("review", space.written, "approve")
     teams = ("review.distinctReviewer=true", "confined=true", f"namespaces={{{space.name}}}")
-    install("sandbox.requireNetworkPolicy=true", "persistence.enabled=false", *teams)
-    yield space
-    install()
+    space.kubectl("create", "secret", "docker-registry", "registry", "--docker-username=me", "--docker-password=word")
+    space.kubectl("label", "secret/registry", "hone.dev/sandbox=true")
+    with tinyproxy.running(tmp_path_factory.mktemp("proxy"), os.environ["HONE_CLUSTER_HOST"]) as (proxy, proxied):
+        closed = ("sandbox.requireNetworkPolicy=true", f"http_proxy={proxy}", f"https_proxy={proxy}")
+        install(*closed, "persistence.enabled=false", *teams, *PLATFORM)
+        yield space
+        install()
+    # The operator has spoken only to the API server and to sandboxes.
+    assert proxied == []
 
 
 def test_a_run_names_its_true_author_who_cannot_approve_it(strict):
@@ -108,11 +124,13 @@ def test_a_closed_network_is_found_and_recorded(strict):
     try:
         start(strict, objects.run("closed", on="a", agent={"egress": egress}))
         own = strict.until("networkpolicies", lambda policy: "ownerReferences" in policy["metadata"])
+        job = strict.until("jobs", bool, "--selector=hone.dev/run=closed")
         name = strict.outcome("run/closed")["status"]["proposal"]
     finally:
         execute("iptables", "-D", *rule)
     evidence = strict.get(f"proposal/{name}")["spec"]["sealed"]["evidence"]
     assert (evidence["networkIsolation"], evidence["egress"]) == ("enforced", True)
+    assert job["spec"]["template"]["spec"]["imagePullSecrets"] == [{"name": "registry"}]
     assert own["spec"]["egress"][0] == egress[0]
     shared = strict.get("networkpolicy/hone-sandboxes")["spec"]
     assert (shared["policyTypes"], "ingress" in shared) == (["Ingress", "Egress"], False)
