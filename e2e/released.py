@@ -20,4 +20,7 @@ def unpack(folder):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        commands.image(f"localhost/hone:{COMMIT}", unpack(scratch))
+        # That release relies on runc to give its user a home, which the bare node's crun may not do.
+        with (unpack(scratch) / "Dockerfile").open("a") as dockerfile:
+            dockerfile.write("ENV HOME=/\n")
+        commands.image(f"localhost/hone:{COMMIT}", Path(scratch))

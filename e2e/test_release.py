@@ -5,10 +5,12 @@ import time
 from datetime import datetime, timedelta
 
 import pytest
+import yaml
 
 from e2e import objects
 from e2e.chart import CHART, helm
-from e2e.cluster import OPERATOR, execute, message
+from e2e.cluster import OPERATOR, execute, install, message
+from e2e.form import LONG
 
 pytestmark = pytest.mark.alone
 
@@ -43,6 +45,30 @@ def await_trust(space, proposal):
     space.kubectl("annotate", f"proposal/{proposal}", "test=waiting")
     since = trusted_from("hone-proposals")
     space.until(f"proposal/{proposal}", lambda each: created(each) >= since or each["status"].get("undecidedUnder"))
+
+
+def planned(*settings):
+    """The Deployment's spec after such an upgrade."""
+    words = ("--reuse-values", "--dry-run=server", "--output=json", "--set=crds.enabled=false")
+    release = json.loads(helm("upgrade", "hone", CHART, *words, *(f"--set={each}" for each in settings)))
+    rendered = filter(None, yaml.safe_load_all(release["manifest"]))
+    return next(each["spec"] for each in rendered if each["kind"] == "Deployment")
+
+
+def test_a_pod_on_sqlite_ends_before_one_on_postgresql_starts_whatever_the_values_say():
+    settings = ("database.urlSecret.name=database", "replicas=2", "strategy.type=RollingUpdate")
+    assert planned(*settings)["strategy"] == {"type": "Recreate"}
+
+
+@pytest.mark.skipif(not LONG, reason="only the long form spends a restart on it")
+def test_a_whole_number_that_was_set_as_the_tag_outlasts_the_next_upgrade():
+    try:
+        helm("upgrade", "hone", CHART, "--reuse-values", "--set=image.tag=20270101,image.pullPolicy=Never")
+        assert planned()["template"]["spec"]["containers"][0]["image"] == "localhost/hone:20270101"
+        words = ("upgrade", "hone", CHART, "--namespace", OPERATOR.name, "--dry-run=server", "--values=-")
+        assert "--set-string" in execute("helm", *words, given="image: {tag: 20270101.10}", check=False).stderr
+    finally:
+        install()
 
 
 def test_an_upgrade_loses_nothing_and_a_reinstall_finds_what_an_uninstall_left(space):

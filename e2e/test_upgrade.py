@@ -1,26 +1,32 @@
-"""The last release, with its own chart, image and command, is upgraded while it has work in hand."""
+"""The last release, with its own chart and image, is upgraded while it has work in hand."""
 
+import contextlib
+import io
 import json
 import os
-import sys
+import socket
+import sqlite3
+import zipfile
 
 import pytest
 
 from e2e import objects, released
 from e2e.chart import CHART, helm
-from e2e.cluster import OPERATOR, execute, install, message
+from e2e.cluster import OPERATOR, bare_only, execute, install, message
 from e2e.form import LONG
+from e2e.test_store import in_the_pod
 
-pytestmark = [pytest.mark.alone, pytest.mark.skipif(not LONG, reason="only the long form builds the last release")]
+pytestmark = [pytest.mark.alone, bare_only, pytest.mark.skipif(not LONG, reason="the long form builds the old image")]
 
-# Tasks 0 to 7 are held back, and 8 and 9 are for the search.
+# On one task, the changed agent calls the test and waits until that hangs up.
 HANGS = """
-import time
-while text.endswith("task {}") and "upper" in prompt and not os.path.exists("/tmp/go"):
-    open("/tmp/hanging", "w").close()
-    time.sleep(0.1)
+import contextlib, socket
+if text.endswith("task {}") and "upper" in prompt:
+    with contextlib.suppress(OSError):
+        socket.create_connection({}).recv(1)
 """
-IN_FLIGHT = {"searching": ("search", 9), "measuring": ("candidate", 7)}
+# Task 9 is for the search, and task 7 is held back.
+IN_FLIGHT = {"searching": 9, "measuring": 7}
 
 
 def remove_hone():
@@ -32,28 +38,27 @@ def remove_hone():
 
 
 @pytest.fixture
-def earlier(space, tmp_path):
-    """Install the last release on an empty cluster, and give its hone command."""
+def last_release(tmp_path):
     source = released.unpack(tmp_path)
     remove_hone()
     try:
         execute("bash", source / "e2e/install.sh", f"--set=image.tag={released.COMMIT}")
-        env = os.environ | {"PYTHONPATH": f"{source}/operator:{source}/adapters"}
-        command = (sys.executable, "-c", "from hone.cli.main import main; main()", "--namespace", space.name)
-        yield lambda *words: execute(*command, *words, env=env).stdout
+        yield
     finally:
         install()
 
 
-def in_the_agent(space, run, script, image):
-    """Run a script in the pod that hangs, once it is one whose driver has this image."""
-
-    def has_started(pod):
-        alive = pod["status"]["phase"] == "Running" and "deletionTimestamp" not in pod["metadata"]
-        return alive and pod["spec"]["containers"][0]["image"] == f"localhost/hone:{image}"
-
-    pod = space.until("pods", has_started, f"--selector=hone.dev/run={run},hone.dev/lane={IN_FLIGHT[run][0]}")
-    space.kubectl("exec", pod["metadata"]["name"], "--container=agent", "--", "sh", "-c", script)
+@contextlib.contextmanager
+def in_flight(space):
+    """Start runs, and hold each in the middle of a task."""
+    with socket.create_server((os.environ["HONE_CLUSTER_HOST"], 0)) as server, contextlib.ExitStack() as calls:
+        server.settimeout(120)
+        for name, task in IN_FLIGHT.items():
+            behaviour = HANGS.format(task, server.getsockname())
+            space.apply(objects.run(name, on=name, behaviour=behaviour, agent={"timeout": "10m"}))
+        for _ in IN_FLIGHT:
+            calls.enter_context(server.accept()[0])
+        yield
 
 
 def results(receipts):
@@ -61,26 +66,28 @@ def results(receipts):
     return {tuple(each[field] for field in fields) for each in receipts if each.get("score") is not None}
 
 
+def backed_up(runs, folder):
+    """Each run's results, from the backup that a user takes before an upgrade."""
+    backup = zipfile.ZipFile(io.BytesIO(in_the_pod("backup", "-").stdout))
+    query = "SELECT body FROM receipts JOIN runs ON runs.id = run WHERE name = ?"
+    with contextlib.closing(sqlite3.connect(backup.extract("store.db", folder))) as store:
+        return {name: results(json.loads(body) for (body,) in store.execute(query, [name])) for name in runs}
+
+
 # With TLS, the sandboxes in flight are replaced. Without it, the old drivers go on with the new gateway.
 @pytest.mark.parametrize("tls", [True, False])
-def test_an_upgrade_from_the_last_release_loses_nothing(space, earlier, tls):
+def test_an_upgrade_from_the_last_release_loses_nothing(space, last_release, tmp_path, tls):
     space.apply(*map(objects.target, ("written", "open", *IN_FLIGHT)))
     written, still_open = space.proposals(objects.run("written", on="written"), objects.run("open", on="open"))
-    earlier("review", written, "approve")
+    space.review(written)
     assert space.outcome(f"activation/{written}")["status"]["outcome"] == "applied"
-    for name, (_, task) in IN_FLIGHT.items():
-        space.apply(objects.run(name, on=name, behaviour=HANGS.format(task), agent={"timeout": "10m"}))
-    for name in IN_FLIGHT:
-        in_the_agent(space, name, "until [ -e /tmp/hanging ]; do sleep 0.1; done", released.COMMIT)
-    runs = ("written", "open", *IN_FLIGHT)
-    before = {name: results(json.loads(earlier("get", "receipts", name, "-o=json"))["items"]) for name in runs}
-    assert all(before.values())
+    runs, switch = ("written", "open", *IN_FLIGHT), [] if tls else ["--set=tls.enabled=false"]
 
-    switch = [] if tls else ["--set=tls.enabled=false"]
-    helm("upgrade", "hone", CHART, "--reuse-values", "--set=image.tag=dev", *switch, "--wait")
+    with in_flight(space):
+        before = backed_up(runs, tmp_path)
+        assert all(before.values())
+        helm("upgrade", "hone", CHART, "--reuse-values", "--set=image.tag=dev", *switch, "--wait")
 
-    for name in IN_FLIGHT:
-        in_the_agent(space, name, "touch /tmp/go", "dev" if tls else released.COMMIT)
     ended = {name: space.outcome(f"run/{name}") for name in runs}
     for name, run in ended.items():
         assert run["status"]["outcome"] == "proposed", message(run)
