@@ -23,7 +23,7 @@ _QUOTED = re.compile(r"""'([^']*)'|"([^"]*)"|\u201c([^\u201c\u201d]*)\u201d""")
 NOTHING: dict[str, Json] = {}
 
 Side = Split | Literal["retired"]
-"""A task's split. A retired task is out of the proof and out of the search, and runs only if it `can_block`."""
+"""A task's split. A retired task is out of the proof and the search, and runs only if it can block a change."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,11 +81,6 @@ class Task:
     def home(self) -> Side:
         """The split that it has outside this run."""
         return self.usual or self.split
-
-    @property
-    def can_block(self) -> bool:
-        """Whether the final measurement runs it whatever its split, since it can stop a change if not prove one."""
-        return self.seen or SAFETY in self.tags
 
     @property
     def is_open(self) -> bool:

@@ -2,10 +2,13 @@
 
 import json
 import random
+import sys
 import tracemalloc
 
+import pytest
+
 from hone.api.run import RunSpec
-from hone.engine.sealing import seal
+from hone.engine.sealing import seal, turn
 from hone.engine.sealing.inputs import Pending
 from hone.io import spill
 from hone.tasks import families, keys
@@ -76,3 +79,12 @@ async def test_only_earlier_tasks_that_could_be_copies_count_toward_their_limit(
         await (await prepared(bench, rows, name))()
     with refused_as("PastLimit", "Run in another namespace"):
         await (await prepared(bench, plain[:4], "few"))()
+
+
+async def test_the_interpreter_is_shared_more_finely_only_during_a_turn(bench):
+    spec, world, usual = RunSpec.parse(improvement_run()["spec"], "spec"), bench.world, sys.getswitchinterval()
+    with pytest.raises(KeyError):
+        async with turn.taken("default", spec, world.records, world.store, world.locks, Pending()):
+            assert sys.getswitchinterval() < usual
+            raise KeyError
+    assert sys.getswitchinterval() == usual

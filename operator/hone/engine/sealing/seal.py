@@ -37,6 +37,7 @@ from hone.engine.sealing import (
     task_reading,
     task_selection,
     trace_findings,
+    turn,
     variants,
 )
 from hone.engine.sealing.deployed import Resolver
@@ -156,10 +157,10 @@ async def prepare(obj: Object, spec: RunSpec, sealer: Sealer, pending: Pending) 
     scorer = scorers.of(spec, sealer.adapters)
     inputs = await gather(spec, sources, sealer.runs, sealer.settings)
     catalog, uploads = await gather_catalog(spec, sources)
-    rows = await asyncio.to_thread(TaskTable, task_reading.read(inputs, spec, scorer))
+    rows = await turn.apart(TaskTable, task_reading.read(inputs, spec, scorer))
     # Anyone may have written a correction, so one that does not fit the request must not stop every later run.
     rows = await server_requests.check("agent", agent, rows, sources, closed=inputs.closed, spare=inputs.corrected)
-    history = await asyncio.to_thread(
+    history = await turn.apart(
         looks.history, sealer.store.looks(inputs.tenant), inputs.target["metadata"].get("uid", ""), rows
     )
     read = _Read(inputs, scorer, rows, history)
@@ -179,11 +180,11 @@ async def prepare(obj: Object, spec: RunSpec, sealer: Sealer, pending: Pending) 
     given, deployed = await _given(spec, agents, deployed, read.other, resolver)
     if spec.replays:
         replayed = await replay.resolve(spec.replays, namespace, inputs.target, sealer.records, sealer.runs)
-        sealing = await asyncio.to_thread(_seal_replay, obj, spec, read, replayed, sealer)
+        sealing = await turn.apart(_seal_replay, obj, spec, read, replayed, sealer)
         sealing.manifest.given = given
         return sealing
     read = read._replace(rivals=_rivals(spec, read, sealer.store))
-    sealing = await asyncio.to_thread(_seal, obj, spec, read, sealer)
+    sealing = await turn.apart(_seal, obj, spec, read, sealer)
     if sealing.lines.size + sum(map(len, [*uploads, sealing.documents, sealing.trees])) > sealer.store.room(
         inputs.tenant
     ):

@@ -2,15 +2,23 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator
+import sys
+from collections.abc import AsyncIterator, Callable, Iterator
 from dataclasses import replace
+from typing import TypeVar, TypeVarTuple
 
 from hone.api.run import RunRequest
 from hone.engine.runtime.locks import Locks
 from hone.engine.sealing.inputs import Pending, Sources, remote_sources
 from hone.engine.sealing.remote.downloads import Downloads
+from hone.io import memory
 from hone.ports.records import Reader
 from hone.ports.store import Store
+
+# A request waits for a busy thread this long at each of its dozens of system calls. Python's default is 5 ms.
+_SWITCH_SECONDS = 0.0005
+_Result = TypeVar("_Result")
+_Arguments = TypeVarTuple("_Arguments")
 
 
 def must_wait(namespace: str, spec: RunRequest, locks: Locks) -> bool:
@@ -32,7 +40,32 @@ async def taken(
             for where, remote in remotes.items():
                 await sources.downloaded(where, remote)
         async with locks.named("seal"):
-            yield pending
+            with _sharing():
+                yield pending
+
+
+@contextlib.contextmanager
+def _sharing() -> Iterator[None]:
+    """Leave the event loop the interpreter whenever it asks, and the rest of the process the memory afterwards."""
+    usual = sys.getswitchinterval()
+    sys.setswitchinterval(_SWITCH_SECONDS)
+    try:
+        yield
+    finally:
+        sys.setswitchinterval(usual)
+        # By then the caller has dropped what it read.
+        asyncio.get_running_loop().call_soon(memory.give_back)
+
+
+async def apart(step: Callable[[*_Arguments], _Result], *arguments: *_Arguments) -> _Result:
+    """Take a step of sealing in a thread. The next may get another thread, so what this one frees is given back."""
+
+    def taking() -> _Result:
+        result = step(*arguments)
+        memory.give_back()
+        return result
+
+    return await asyncio.to_thread(taking)
 
 
 def _downloading(namespace: str, locks: Locks) -> asyncio.Lock:
