@@ -71,8 +71,17 @@ def test_a_fault_far_into_json_has_the_place_that_it_has_in_the_whole(short_rows
     ids=["text", "in a list", "list", "members", "line", "quote"],
 )
 def test_a_row_past_the_limit_is_refused(short_rows, text):
-    with refused_as("PastLimit", "16 MiB for one row"):
+    with refused_as("PastLimit", "for one row"):
         cells(text)
+
+
+def test_a_row_is_limited_in_its_values_and_a_list_of_rows_is_not(monkeypatch):
+    monkeypatch.setattr(limits, "ROW_VALUES", 20)
+    assert cells(json.dumps(ROWS)) == cells(json.dumps({"tasks": ROWS})) == ROWS
+    assert cells(json.dumps({"input": "," * 100})) == [{"input": "," * 100}]
+    for text in (json.dumps([{"input": {"a": [{}] * 20}}]), json.dumps({"input": [1] * 20}), "input" + ",a" * 20):
+        with refused_as("PastLimit", "for one row"):
+            cells(text)
 
 
 def test_yaml_is_limited_by_what_must_be_held_at_once(monkeypatch):

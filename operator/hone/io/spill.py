@@ -29,14 +29,13 @@ _Item = TypeVar("_Item")
 
 
 @contextlib.contextmanager
-def writing() -> Iterator[None]:
+def writing(what: str = "the tasks") -> Iterator[None]:
     """Turn a failure to write a temporary file into a refusal that gives the way out."""
     try:
         yield
     except OSError as error:
         raise NotAvailable(
-            f"Hone's folder for temporary files cannot hold the tasks ({error.strerror}). "
-            "Make room there, or set TMPDIR."
+            f"Hone's folder for temporary files cannot hold {what} ({error.strerror}). Make room there, or set TMPDIR."
         ) from None
 
 

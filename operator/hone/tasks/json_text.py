@@ -19,11 +19,13 @@ _SPACE = re.compile(rf"[\s{BOM}]*")
 _AHEAD = 64 * limits.KIB
 # A number, an escape or a word such as -Infinity that ends this near the end of what was read may be cut short.
 _MARGIN = 16
+# Of one object. Each has a buffer, and may have a file.
+_LISTS = 64
 _TRAILING_COMMA = "a comma comes before a closing bracket"
 
 
 def too_long(where: str, way_out: str = "Leave out the columns that the run does not use.") -> PastLimit:
-    return PastLimit(f"{where} is past the limit of 16 MiB for one row. {way_out}")
+    return PastLimit(f"{where} is past the limit of 16 MiB, or 600,000 values, for one row. {way_out}")
 
 
 def json_values(text: str, name: str) -> Iterator[tuple[int, Json]]:
@@ -32,11 +34,11 @@ def json_values(text: str, name: str) -> Iterator[tuple[int, Json]]:
 
 
 class Reader:
-    """A list that is longer than a row may be is given as a View, if it is a value itself or a member of one."""
+    """Of a value that is larger than a row may be, the lists are given as Views: itself, or else its members."""
 
     def __init__(self, name: str, stream: IO[str], whole: str | None = None) -> None:
         self._name, self._stream, self._ended = name, stream, whole is not None
-        self._text, self._at = whole or "", 0
+        self._text, self._at, self._limited = whole or "", 0, whole is None
         self._line = self._value_line = 1
         self._passed = self._passed_in_line = 0
         self._decoder = json.JSONDecoder(object_pairs_hook=self._once_each)
@@ -52,7 +54,7 @@ class Reader:
         while self._next():
             self._value_line = self._line
             try:
-                value = self._value("[{")
+                value = self._value(may_be_long=True)
             except (ValueError, RecursionError):
                 where = f"{self._name} line {self._value_line}"
                 raise Malformed(f"{where} is nested too deeply, or holds too long a number.") from None
@@ -91,8 +93,8 @@ class Reader:
         line = self._line + self._text.count("\n", self._at, at)
         return Malformed(f"{self._name} line {line} is not valid JSON (column {self._column(at)}): {cause}.")
 
-    def _value(self, may_be_long: str = "") -> Json:
-        """Read one value, which may be longer than a row if it starts with one of these brackets."""
+    def _value(self, *, may_be_long: bool = False) -> Json:
+        """Read one value. A list or an object that may be longer than a row is then read member by member."""
         ahead = _AHEAD
         while True:
             self._fill(ahead)
@@ -106,17 +108,32 @@ class Reader:
                     raise self._fault(error.pos, _TRAILING_COMMA if comma else error.msg.removesuffix(" at")) from None
             else:
                 if end < sure:
+                    if self._has_too_many(value, end):
+                        del value
+                        break
                     self._go_to(end)
                     return value
             if ahead >= limits.ROW_CHARACTERS:
                 break
             ahead = min(4 * ahead, limits.ROW_CHARACTERS)
         del text
-        if (bracket := self._next()) not in may_be_long:
+        if not may_be_long or (bracket := self._next()) not in "[{":
             raise too_long(f"{self._name} line {self._line}")
-        if bracket == "[":
-            return View(Spill(marshal.dumps(self._value()) for _ in self._members("]")), marshal.loads)
-        return self._once_each(list(self._pairs()))
+        return self._list() if bracket == "[" else self._once_each(list(self._pairs()))
+
+    def _has_too_many(self, value: Json, end: int) -> bool:
+        """Whether the value that ends here has more values in it than a row may. Each takes far more than its text."""
+        if not self._limited or end - self._at <= limits.ROW_VALUES:
+            return False
+        level, count = [value], 0
+        while level := [each for each in level if isinstance(each, list | dict)]:
+            if (count := count + sum(map(len, level))) > limits.ROW_VALUES:
+                return True
+            level = [member for each in level for member in (each.values() if isinstance(each, dict) else each)]
+        return False
+
+    def _list(self) -> View[Json]:
+        return View(Spill(marshal.dumps(self._value()) for _ in self._members("]")), marshal.loads)
 
     def _members(self, closing: str) -> Iterator[None]:
         """Stop at the start of each member of a list or an object, for the caller to read it."""
@@ -136,15 +153,15 @@ class Reader:
         self._at += 1
 
     def _pairs(self) -> Iterator[tuple[str, Json]]:
-        held = 0
+        held = lists = 0
         for _ in self._members("}"):
             if self._next() != '"':
                 raise self._fault(self._at, "Expecting property name enclosed in double quotes")
             start, key = self._passed + self._at, self._value()
             self._expect(":")
-            self._next()
-            value = self._value("[")
+            value = self._list() if self._next() == "[" else self._value()
             held += len(key) if isinstance(value, View) else self._passed + self._at - start
-            if held > limits.ROW_CHARACTERS:
+            lists += isinstance(value, View)
+            if lists > _LISTS or held > min(limits.VALUE_BYTES, limits.ROW_CHARACTERS):
                 raise too_long(f"{self._name} line {self._value_line}", "Save the tasks as JSON Lines, one a line.")
             yield key, value

@@ -130,6 +130,8 @@ def _table_rows(text: IO[str], name: str, columns: Sequence[str]) -> Iterator[Ro
         if line.strip() and (not index or len(line) < _TITLE_CHARACTERS)
     }
     (index, delimiter), header = _find_header(readings, name, columns)
+    if len(header) > limits.ROW_VALUES:
+        raise json_text.too_long(f"{name} line {index + 1}")
     spaced = delimiter + " " in top[index]
     where, size = "", 0
 

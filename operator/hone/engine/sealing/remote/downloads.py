@@ -17,6 +17,7 @@ from hone.api.tasks import Remote
 from hone.engine.sealing.remote.address import Folder
 from hone.engine.sealing.remote.server import Server, too_many
 from hone.io.held import Part
+from hone.io.spill import writing
 from hone.measure.manifest import SealedSource
 from hone.wire import limits
 
@@ -89,7 +90,7 @@ class Downloads:
 
     async def _all(self, server: Server, paths: list[str], allowance: Allowance) -> list[Download]:
         async def take(left: Iterator[str]) -> list[Download]:
-            with _on_disk():
+            with writing("it"):
                 # With a buffer, what a full disk refused would be written again, and fail again, when it is closed.
                 spool = self._files.enter_context(tempfile.TemporaryFile(buffering=0))  # noqa: SIM115
             return [await server.file(path, partial(self._keep, path, spool, allowance)) for path in left]
@@ -115,7 +116,7 @@ class Downloads:
                 self._bytes[allowance] += len(chunk)
                 size += len(chunk)
                 hashed.update(chunk)
-                with _on_disk():
+                with writing("it"):
                     while chunk:
                         chunk = chunk[spool.write(chunk) :]
         except BaseException:
@@ -127,17 +128,6 @@ class Downloads:
     def _check_room(self, size: int, allowance: Allowance) -> None:
         if self._bytes[allowance] + size > allowance.size:
             raise PastLimit(f"it takes the run past its limit of {allowance.words}. Name a smaller file, or fewer.")
-
-
-@contextlib.contextmanager
-def _on_disk() -> Iterator[None]:
-    """Tell a fault of this machine from one of the connection, which is an OSError too."""
-    try:
-        yield
-    except OSError as error:
-        raise NotAvailable(
-            f"Hone's folder for temporary files cannot hold it ({error.strerror}). Make room there, or set TMPDIR."
-        ) from None
 
 
 def _is_data(path: str, prefix: str) -> bool:
