@@ -13,6 +13,7 @@ import subprocess
 import sys
 import time
 from collections.abc import AsyncIterator, Collection
+from functools import partial
 from pathlib import Path
 
 from benchmarks import operated, workload
@@ -20,6 +21,7 @@ from hone.api import names, operations
 from hone.api.agent import Program
 from hone.app.client import apply, decisions
 from hone.app.client.local import LocalBackend
+from hone.engine.service.threaded import from_thread
 from hone.io import strands
 from hone.ports.executor import Executor, Report, Sandbox
 
@@ -97,7 +99,9 @@ async def _create(backend: LocalBackend, run: Path) -> None:
     """Do what `hone apply` asks of an operator: the upload, a dry run, and the resources."""
     documents = await asyncio.to_thread(operated.documents, run)
     for file in documents[-1].files.values():
-        await backend.upload("default", file.path)
+        with file.path.open("rb") as content:
+            # The event loop is free between the pieces, as it is while they come over a network.
+            await backend.call(operations.UPLOAD, from_thread(iter(partial(content.read, 2**18), b""), 1))
     await apply.check(backend, documents)
     for each in documents:
         await apply.put(backend, each.obj, print)

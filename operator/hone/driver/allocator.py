@@ -1,4 +1,4 @@
-"""Settings for glibc's malloc and Python's garbage collector, for Hone's processes."""
+"""A setting of glibc's malloc for the driver, which does little but read from sockets."""
 
 import ctypes
 import sys
@@ -9,10 +9,10 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 def steady() -> None:
-    """Fix malloc's mmap threshold, so that large blocks go back to the system when they are freed.
+    """Keep asyncio's read buffer on the heap.
 
-    Left alone, it starts below asyncio's read buffer, which is then mapped for every read. Once a file has been read it
-    rises to that file's size, and every thread keeps as much again.
+    It is above the size from which malloc at first maps a block of its own. Each read would map it anew, which costs
+    two page faults for each task.
     """
     if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "gnu_get_libc_version"):
         libc.mallopt(_M_MMAP_THRESHOLD, limits.MIB // 2)

@@ -1,6 +1,7 @@
 """Takes work on all of a run's tasks off the event loop. Large runs take turns, so that their memory never adds up."""
 
 import asyncio
+import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
@@ -16,8 +17,11 @@ T = TypeVar("T")
 
 LARGE = 50_000
 """The tasks, times their repeats, from which a run is large."""
+# After each call to a socket or to SQLite, the event loop waits this long for a busy thread to give way. A request
+# makes dozens of such calls, and Python's own interval is 5 ms.
+_SWITCH_SECONDS = 0.0005
 # Always the same thread, and not a lock: what a thread has freed, only that thread is sure to use again.
-_turns = ThreadPoolExecutor(1, "large-runs")
+_turns = ThreadPoolExecutor(1, "large-runs", sys.setswitchinterval, (_SWITCH_SECONDS,))
 
 
 async def in_thread(size: Run | int, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
