@@ -100,6 +100,7 @@ async def test_asking_again_costs_nothing(bench):
     submitted = [await handle.scope().submit({"changes": BETTER}) for _ in range(2)]
     assert (answers[0], submitted[0]) == (answers[1], submitted[1])
     assert (handle.run.state.planned, len(handle.run.candidates())) == (8 + 16, 1)
+    assert [each.executions for each in handle.run.state.generators.values()] == [8 + 8]
 
 
 async def test_measuring_on_no_task_stores_nothing(bench):
