@@ -128,6 +128,15 @@ def task_bytes(project: Project, size: int) -> None:
     project.more_rows = (_row("train", n, each - line + (n < over)) for n in range(number))
 
 
+def yaml_bytes(project: Project, size: int) -> None:
+    each, over = divmod(size, number := 2000)
+    line = len(json.dumps(_row("train", 0))) + len("- \n")
+    rows = (_row("train", n, each - line + (n < over)) for n in range(number))
+    with (project.folder / "more.yaml").open("w") as file:
+        file.writelines(f"- {json.dumps(row)}\n" for row in rows)
+    project.spec["tasks"]["sources"].append({"file": "more.yaml"})
+
+
 def input_bytes(project: Project, size: int) -> None:
     project.rows.append(_row("holdout", 99, size - 30))
 
@@ -266,6 +275,7 @@ class Limit:
 LIMITS = (
     Limit("1,000,000 tasks", 1_000_000, tasks, "1,000,000 tasks"),
     Limit("1 GiB of tasks", GIB, task_bytes, "1 GiB"),
+    Limit("64 MiB of YAML", 64 * MIB, yaml_bytes, "64 MiB"),
     Limit("1 MiB an input", MIB, input_bytes, "1 MiB"),
     Limit("1 MiB an output", MIB, output_bytes, "1 MiB"),
     Limit("256 KiB inline", 256 * KIB, inline_bytes, "256 KiB"),
