@@ -24,3 +24,10 @@ def test_words_too_many_to_index_give_the_same_phrases_and_typos(known, text):
     alone = {each[0] for each in known if len(each) == 1}
     close = {(one, at, at + 1) for one in alone for at, word in enumerate(text) if one == word or is_typo(one, word)}
     assert close <= set(found)
+
+
+@pytest.mark.parametrize("indexed", [0, 100])
+@pytest.mark.parametrize("typed", ["parcl", "parcell", "pxrcel", "aprcel", "parcle", "arcel", "parce", "pärcel"])
+def test_each_kind_of_slip_is_found(monkeypatch, indexed, typed):
+    monkeypatch.setattr(phrases, "_INDEXED", indexed)
+    assert list(index([["my", "parcel"], ["my", "order"]]).within(["my", typed])) == [("my parcel", 0, 2)]

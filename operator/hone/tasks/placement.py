@@ -96,9 +96,7 @@ class Placement:
     def tasks(self) -> Iterator[Task]:
         places, rows = self.places, self.rows
         # A task has the tags of its duplicates too.
-        merged = numbers_of(
-            (self.lead >= 0) & (self.lead != np.arange(len(rows), dtype=np.int32)) & rows.facts["tagged"]
-        )
+        merged = numbers_of((self.lead >= 0) & (self.lead != np.arange(len(rows), dtype=np.int32)) & rows.tagged)
         merged = merged[np.argsort(self.lead[merged])]
         leads = ints(self.lead[merged])
         columns = (ints(places[name]) for name in ("row", "earlier", "side", "usual", "seen"))
@@ -137,7 +135,7 @@ class Placement:
     def checked(self) -> Self:
         """Raise BadTask if two tasks have the same id."""
         rows, order = self.rows, self.places["row"]
-        given = ints(rows.facts["id"][order])
+        given = ints(rows.id[order])
         made_up = map(_made_up_id, spelt(rows.keys.digests, rows.key[order]), ints(self.places["earlier"]))
         ids = np.fromiter((own or mark(made) for own, made in zip(given, made_up, strict=True)), np.uint64, len(self))
         del given, made_up

@@ -44,7 +44,7 @@ def arrange(
 def _arranged(
     rows: TaskTable, units: "_Units", seed: int, max_looks: int | None, picked: Mask
 ) -> tuple[Placement, SplitCounts]:
-    side, looked, safety = units.side.copy(), units.looked, rows.facts["safety"]
+    side, looked, safety = units.side.copy(), units.looked, rows.safety
     held = (side == HOLDOUT) | (looked != NEVER)
     kept = np.where(held, units.fit_to_hold_back(), units.kept)
     lead = _leads(rows, kept)
@@ -87,7 +87,7 @@ def pool(
 def _pooled(rows: TaskTable, units: "_Units", seed: int, seen: Mask) -> tuple[Placement, SplitCounts]:
     nobody = np.zeros(len(rows), bool)
     lead, side, seen = _leads(rows, ~nobody), np.full(len(rows), HOLDOUT, np.int8), units.related(seen)
-    distinct, is_safety = _standing(lead, rows.facts["safety"])
+    distinct, is_safety = _standing(lead, rows.safety)
     usual: Sides = np.where(units.looked == NEVER, units.side, side)
     order = units.shuffled(numbers_of(distinct), seed, side, nobody)
     counts = _counts(holdout=distinct, duplicates=~distinct, seen=distinct & seen)
@@ -127,7 +127,7 @@ class _Units:
         self._held_alone = self._split(part).side == HOLDOUT
         # Copies add marks and greetings, so the shortest is the likeliest to be there in every run.
         several = numbers_of(any_of(self.unit, part != self.unit))
-        several = several[np.lexsort((self.names[several], rows.facts["length"][several], self.unit[several]))]
+        several = several[np.lexsort((self.names[several], rows.length[several], self.unit[several]))]
         self.names[several] = self.names[several[firsts(self.unit[several])]]
         self.looked: Numbers = most_of(self.unit, most_of(kin.family, looks)[self.key])
         self.side, self.kept = self._split(self.unit)
@@ -141,7 +141,7 @@ class _Units:
 
     def _split(self, together: Numbers) -> _Split:
         """Return the split of the rows that go together, as they name it or else by the hash of their name."""
-        percent, given, position = self._percent, self._rows.facts["split"].copy(), _positions(self.names)
+        percent, given, position = self._percent, self._rows.split.copy(), _positions(self.names)
         if not (given == VALIDATION).any():
             given[(given == TRAIN) & (position * (percent.train + percent.validation) > percent.train)] = VALIDATION
         position *= 100
@@ -158,7 +158,7 @@ class _Units:
 
         A look is counted for every near copy, also for one that was left out, so it never chooses among them.
         """
-        kin, insists = self._kin, self._rows.facts["split"] == HOLDOUT
+        kin, insists = self._kin, self._rows.split == HOLDOUT
         held = (self._looks != NEVER) | kin.among(self.key[self.kept & insists])
         seen = kin.searched | (kin.with_copies(kin.searched) & ~kin.with_copies(held))
         kept = self.kept & (insists | ~seen[self.key])
@@ -180,8 +180,8 @@ class _Units:
 def _joined(rows: TaskTable, family: Numbers) -> tuple[Numbers, Numbers, Numbers]:
     """Return the first row of each row's part, and that of its unit, and one row of each group."""
     joined, every = Unions(len(rows)), np.arange(len(rows), dtype=np.int32)
-    grouped = numbers_of(rows.facts["group"] != 0)
-    groups = grouped[firsts(rows.facts["group"][grouped])]
+    grouped = numbers_of(rows.group >= 0)
+    groups = grouped[firsts(rows.group[grouped])]
     joined.join_each(every, firsts(rows.key))
     joined.join_each(grouped, groups)
     part = joined.least()
@@ -208,7 +208,8 @@ def _positions(names: Digests) -> NDArray[np.float64]:
 
 def _leads(rows: TaskTable, chosen: Mask) -> Numbers:
     """Return, for each chosen row, the one that stands for it and its chosen duplicates, and -1 for the others."""
-    lead, members = np.full(len(rows), -1, np.int32), numbers_of(chosen)
+    lead, members = np.arange(len(rows), dtype=np.int32), numbers_of(chosen & rows.is_repeated)
+    lead[~chosen] = -1
     members = members[np.argsort(rows.rank[members], kind="stable")]
     lead[members] = members[firsts(rows.original[members])]
     return lead

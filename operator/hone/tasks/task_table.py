@@ -4,9 +4,10 @@ import copy
 import pickle
 from collections.abc import Collection, Iterable, Iterator
 from operator import attrgetter
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hone.api.errors import PastLimit
 from hone.io.spill import Spill, View, in_order
@@ -21,7 +22,15 @@ SIDES: tuple[Side, ...] = ("holdout", "validation", "train", "retired")
 HOLDOUT, VALIDATION, TRAIN, RETIRED, UNNAMED = range(5)
 _CODES = {side: code for code, side in enumerate((*SIDES, None))}
 _FIELDS = attrgetter(*UnsplitTask.__slots__)
+_COLUMNS = ("split", "tagged", "safety", "length", "id", "group", "_stored", "is_repeated", "rank", "original")
 _FACTS = np.dtype([("split", "i1"), ("tagged", "?"), ("safety", "?"), ("length", "i4"), ("group", "u8"), ("id", "u8")])
+
+
+def _compact(values: NDArray[Any]) -> NDArray[Any]:
+    """Copy a column. One that has the same value throughout, as many do, then takes no memory."""
+    if len(values) and (values == values[0]).all():
+        return np.broadcast_to(values[0], len(values))
+    return values.copy()
 
 
 def _decoded(record: bytes) -> UnsplitTask:
@@ -34,21 +43,30 @@ class TaskTable:
     def __init__(self, rows: Iterable[UnsplitTask]) -> None:
         self._spill, keys = Spill(), bytearray()
         self.has_workspace = self.has_conversation = self.has_simulated_user = False
-        self.facts = np.fromiter((self._add(row, keys) for row in rows), _FACTS)
-        """The split that a row names, whether it has tags or the safety tag, its input's length, and the marks of its
-        group and its id, which are 0 if it has none."""
+        facts = np.fromiter((self._add(row, keys) for row in rows), _FACTS)
+        self.split: NDArray[np.int8] = _compact(facts["split"])
+        """The split that it names."""
+        self.tagged: Mask = _compact(facts["tagged"])
+        self.safety: Mask = _compact(facts["safety"])
+        self.length: Numbers = _compact(facts["length"])
+        """That of its input."""
+        self.id: NDArray[np.uint64] = _compact(facts["id"])
+        """The mark of its id, or 0."""
+        self.group: Numbers = _compact(np.where(facts["group"] == 0, -1, firsts(facts["group"])))
+        """A number that it shares with its group, or -1."""
+        del facts
         self._stored = np.arange(len(self), dtype=np.int32)
         self.keys = Keys.of(np.frombuffer(keys, "S16"))
         self.key = self.keys.numbers(np.frombuffer(keys, "S16"))
         """The number of its key in `keys`."""
         del keys
-        self.is_repeated: Mask = (np.bincount(self.key) > 1)[self.key]
-        """Whether another row has its key, or had before some were left out."""
-        self.rank = np.zeros(len(self), np.int32)
+        self.is_repeated: Mask = _compact((np.bincount(self.key) > 1)[self.key])
+        """Whether another row has its key, or had before some were left out. Only then do the next two matter."""
+        rank, original = self._compare_repeated()
+        self.rank: Numbers = _compact(rank)
         """Its place among the rows with that key, in an order that depends on their content alone."""
-        self.original = self._stored.copy()
+        self.original: Numbers = _compact(original)
         """A number that it shares with its duplicates."""
-        self._compare_repeated()
 
     def _add(self, row: UnsplitTask, keys: bytearray) -> tuple[int, bool, bool, int, int, int]:
         self._spill.append(pickle.dumps(_FIELDS(row)))
@@ -62,7 +80,7 @@ class TaskTable:
         group, given = mark(row.group) if row.group else 0, mark(row.id) if row.id else 0
         return _CODES[row.split], bool(row.tags), SAFETY in row.tags, len(as_text(row.input)), group, given
 
-    def _compare_repeated(self) -> None:
+    def _compare_repeated(self) -> tuple[Numbers, Numbers]:
         repeated = numbers_of(self.is_repeated)
         identities = np.empty(len(repeated), np.uint64)
 
@@ -74,11 +92,12 @@ class TaskTable:
                 yield b"\0".join((row.key.encode(), content, rest, at.to_bytes(4)))
 
         order = np.fromiter((int.from_bytes(each[-4:]) for each in in_order(contents())), np.int32)
-        self.rank[repeated[order]] = np.arange(len(order))
-        self.original[repeated] = repeated[firsts(identities)]
+        rank, original = np.zeros(len(self), np.int32), np.zeros(len(self), np.int32)
+        rank[repeated[order]], original[repeated] = np.arange(len(order), dtype=np.int32), firsts(identities)
+        return rank, original
 
     def __len__(self) -> int:
-        return len(self.facts)
+        return len(self.split)
 
     def __getitem__(self, number: int) -> UnsplitTask:
         return _decoded(self._spill[self._stored[number]])
@@ -92,7 +111,7 @@ class TaskTable:
 
     @property
     def names_split(self) -> Mask:
-        named: Mask = self.facts["split"] != UNNAMED
+        named: Mask = self.split != UNNAMED
         return named
 
     def from_places(self, places: Collection[str]) -> Mask:
@@ -104,8 +123,8 @@ class TaskTable:
             return self
         rows, used = copy.copy(self), among(self.key[chosen], len(self.keys))
         rows.keys, rows.key = self.keys.where(used), (np.cumsum(used, dtype=np.int32) - 1)[self.key[chosen]]
-        rows.facts, rows._stored = self.facts[chosen], self._stored[chosen]
-        rows.rank, rows.original, rows.is_repeated = self.rank[chosen], self.original[chosen], self.is_repeated[chosen]
+        for name in _COLUMNS:
+            setattr(rows, name, _compact(getattr(self, name)[chosen]))
         rows.has_workspace = self.has_workspace and any(row.workspace for row in rows)
         rows.has_conversation = self.has_conversation and any(row.conversation for row in rows)
         rows.has_simulated_user = self.has_simulated_user and any(row.is_simulated for row in rows)
@@ -114,6 +133,5 @@ class TaskTable:
     def naming(self, side: int, chosen: Mask) -> Self:
         """Return the table with the chosen rows placed as if they had named that split."""
         rows = copy.copy(self)
-        rows.facts = self.facts.copy()
-        rows.facts["split"][chosen] = side
+        rows.split = np.where(chosen, np.int8(side), self.split)
         return rows

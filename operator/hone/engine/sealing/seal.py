@@ -57,6 +57,7 @@ from hone.engine.sealing.obstacles import Obstacle
 from hone.engine.sealing.reach import Reach, changeable
 from hone.engine.targets import yardstick_summary
 from hone.engine.targets.write_journal import holding
+from hone.io import memory
 from hone.io.spill import Spill, View
 from hone.measure import noise, processes, racing, stopping
 from hone.measure.manifest import ASSESSMENT, Manifest, SealedEvidence, Versions
@@ -360,6 +361,7 @@ def _seal(obj: Object, spec: RunSpec, read: _Read, sealer: Sealer) -> Sealing:
     placed, splits = task_selection.select(
         spec, rows, history, task_reading.known_failures(inputs), closed=inputs.closed
     )
+    memory.give_back()
     lines = Spill(task.encode().encode() for task in placed.tasks())
     tasks, census = View(lines, Task.decode), execution_plan.Census.of(placed)
     if not task_selection.is_pooled(spec, rows):

@@ -116,7 +116,7 @@ def _room(spec: RunSpec, tasks: Placement, usable: Mask, aside: int) -> int:
 
 def check_protected_tags(spec: RunSpec, rows: TaskTable, *, closed: bool) -> None:
     def tags() -> Iterator[str]:
-        return (tag for row in rows.at(numbers_of(rows.facts["tagged"])) for tag in row.tags)
+        return (tag for row in rows.at(numbers_of(rows.tagged)) for tag in row.tags)
 
     for tag in spec.gates.protected_tags:
         if tag.casefold() not in tags():
