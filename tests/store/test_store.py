@@ -353,3 +353,9 @@ async def test_a_call_that_waits_for_the_database_leaves_the_event_loop_free(sto
             return other.looks.counted("a", "")
 
     assert await asyncio.gather(first(), second()) == [None, {"a": 1}]
+
+
+def test_a_transaction_reads_the_blob_that_it_has_written(store):
+    run = store.create(OURS, [], [], "state")
+    with run.transaction():
+        assert run.blob(run.put_blob(b"new")) == b"new"

@@ -23,7 +23,8 @@ T = TypeVar("T")
 Strand = asyncio.Lock
 
 _strand: ContextVar[Strand | None] = ContextVar("strand", default=None)
-_threads = futures.ThreadPoolExecutor(24, "blocking")
+# Callers are bounded elsewhere. No call may queue here behind those that wait for a lock, or for another thread.
+_threads = futures.ThreadPoolExecutor(256, "blocking")
 
 
 class _Suspension:
@@ -138,8 +139,11 @@ def _suspend(wait: Callable[[], Awaitable[object]]) -> bool:
 
 
 @contextlib.contextmanager
-def joined(strand: Strand) -> Iterator[None]:
-    """Move the task to a strand. It is on one at most, so to others this is an await, and strands cannot deadlock."""
+def joined(strand: Strand | None) -> Iterator[None]:
+    """Move the task to a strand. It is on one at most, so to others this is an await, and strands cannot deadlock.
+
+    With None it leaves its own, for work that is timed and touches nothing of that strand's.
+    """
     stepper, token = getcurrent(), _strand.set(strand)
     try:
         if isinstance(stepper, _Stepper):

@@ -84,7 +84,7 @@ class SharedClaims(Claims):
     def renew(self) -> None:
         """Renew this replica's row, and read the others'. Raises Unavailable."""
         database = self.database
-        with self._renewing.taken():
+        with self._renewing.taken(), database.ahead_of_others():
             asked, failures, goes_on = self._clock.monotonic(), database.failures, self.term() is not None
             if not goes_on:
                 self._term += 1

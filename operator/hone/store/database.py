@@ -18,6 +18,7 @@ T = TypeVar("T")
 Row = tuple[Any, ...]
 
 _BATCH_ROWS, _BATCH_BYTES = 2000, limits.MIB
+_QUICK_READS, _SLOW_READS = 8, 4
 
 
 def batches(rows: Iterable[Row]) -> Iterator[list[Row]]:
@@ -42,12 +43,13 @@ class Database(ABC, Generic[C]):
     """A pool of connections, for any task or thread. A transaction belongs to the one that began it."""
 
     among: str
-    """A subquery of the texts in a JSON array, which is its parameter."""
+    """A template that runs a query for each `key` in a JSON array, which becomes its first parameter."""
     row: str
     """The column that every table has, and that names a row within one statement."""
 
     def __init__(self, transactions: int) -> None:
         self._places = Places(transactions)
+        self._quick_reads, self._slow_reads = Places(_QUICK_READS), Places(_SLOW_READS)
         self._idle: list[C] = []
         self._transactions: dict[greenlet, C] = {}
 
@@ -57,7 +59,7 @@ class Database(ABC, Generic[C]):
 
     def execute(self, sql: str, *parameters: Any) -> list[Row]:
         """Run a query that is quick. One that writes belongs in a transaction."""
-        with self._connection() as connection:
+        with self._connection(self._quick_reads) as connection:
             return self._execute(connection, sql, parameters, slow=False)[0]
 
     def value(self, sql: str, *parameters: Any) -> Any:
@@ -67,7 +69,7 @@ class Database(ABC, Generic[C]):
 
     def slowly(self, sql: str, *parameters: Any) -> list[Row]:
         """Run a query that may read many rows."""
-        with self._connection() as connection:
+        with self._connection(self._slow_reads) as connection:
             return self._execute(connection, sql, parameters, slow=True)[0]
 
     def write(self, sql: str, *parameters: Any, slow: bool = False) -> int:
@@ -91,16 +93,27 @@ class Database(ABC, Generic[C]):
     @contextlib.contextmanager
     def _outermost(self, *, synced: bool) -> Iterator[None]:
         check_fence()
-        with self._places.taken(), self._borrowed() as connection, self._transaction(connection, synced=synced):
+        with self._places.taken(), self.ahead_of_others() as connection, self._transaction(connection, synced=synced):
+            yield
+
+    @contextlib.contextmanager
+    def ahead_of_others(self) -> Iterator[C]:
+        """Make the calls inside on one connection, without waiting for a turn. Each commits by itself."""
+        with self._borrowed() as connection:
             self._transactions[owner := getcurrent()] = connection
             try:
-                yield
+                yield connection
             finally:
                 del self._transactions[owner]
 
-    def _connection(self) -> AbstractContextManager[C]:
-        own = self._transactions.get(getcurrent())
-        return self._borrowed() if own is None else contextlib.nullcontext(own)
+    @contextlib.contextmanager
+    def _connection(self, places: Places) -> Iterator[C]:
+        """Callers take turns, or a burst of requests would take all the connections that the server allows."""
+        if (own := self._transactions.get(getcurrent())) is not None:
+            yield own
+            return
+        with places.taken(), self._borrowed() as connection:
+            yield connection
 
     @contextlib.contextmanager
     def _borrowed(self) -> Iterator[C]:

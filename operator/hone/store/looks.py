@@ -22,9 +22,9 @@ class SqlLooks:
     def _among(self, query: str, keys: Iterable[str], *parameters: str) -> Iterator[Row]:
         """Yield the rows of a query that ends in a condition, for these keys. The tenant is its last parameter."""
         self._hold()
-        query += f" AND key IN {self._database.among}"
+        query = self._database.among.format(query)
         for chunk in chunked(keys):
-            yield from self._database.slowly(query, *parameters, self._tenant, json.dumps(chunk))
+            yield from self._database.slowly(query, json.dumps(chunk), *parameters, self._tenant)
 
     def _write_each(self, statement: str, rows: Iterable[Row]) -> None:
         with self._database.transaction():

@@ -19,6 +19,7 @@ UPLOADS = 0
 """What stands for the run's number in an upload's row."""
 _COPY_SECONDS = 3600
 _OF = "FROM files WHERE tenant = ? AND run = ?"
+_CHUNKS = f"SELECT data FROM chunks WHERE file = (SELECT id {_OF} AND digest = ?) ORDER BY number"
 
 
 class ChunkedFiles:
@@ -26,8 +27,7 @@ class ChunkedFiles:
         self._database, self._scratch, self._owner = database, scratch, (tenant, run)
 
     def chunks(self, name: str) -> Iterator[bytes]:
-        query = f"SELECT data FROM chunks WHERE file = (SELECT id {_OF} AND digest = ?) ORDER BY number"
-        return (data for (data,) in self._database.rows(query, *self._owner, name))
+        return (data for (data,) in self._database.rows(_CHUNKS, *self._owner, name))
 
     def _number(self, name: str) -> int | None:
         number: int | None = self._database.value(f"SELECT id {_OF} AND digest = ?", *self._owner, name)
@@ -48,7 +48,7 @@ class ChunkedFiles:
             file.writelines(self.chunks(name))
 
     def read(self, name: str) -> bytes | None:
-        data = b"".join(self.chunks(name))
+        data = b"".join(data for (data,) in self._database.slowly(_CHUNKS, *self._owner, name))
         return data if digest(data) == name and (data or self._number(name)) else None
 
     @contextlib.contextmanager

@@ -118,7 +118,7 @@ def _form_of(stored: str) -> str | None:
 class SqliteDatabase(Database[sqlite3.Connection]):
     """Quick statements run where they are called, since a thread would take longer. What can wait goes to one."""
 
-    among = "(SELECT value FROM json_each(?))"
+    among = "WITH wanted AS (SELECT value FROM json_each(?)) {} AND key IN wanted"
     row = "rowid"
 
     def __init__(self, path: Path, migrations: Sequence[str] = _MIGRATIONS) -> None:
@@ -145,7 +145,7 @@ class SqliteDatabase(Database[sqlite3.Connection]):
         self.execute("PRAGMA journal_mode = WAL")
         if current:
             return
-        with self.transaction(synced=True), self._connection() as connection:
+        with self.transaction(synced=True), self._connection(self._places) as connection:
             connection.create_function("form_of", 1, _form_of)
             # Read again under the lock: another process may have got there first.
             for script in migrations[self._format(len(migrations)) :]:
