@@ -8,6 +8,9 @@ from hone.engine.runtime.run import Run
 from hone.ports.records import Reader
 from hone.wire import models
 
+ARRIVED = web.RequestKey("arrived", float)
+"""When a request reached the gateway, before it waited for the store or for its run."""
+
 
 async def call(request: web.Request, run: Run, lane: str, records: Reader) -> web.StreamResponse:
     asked = ModelRequest(
@@ -18,6 +21,7 @@ async def call(request: web.Request, run: Run, lane: str, records: Reader) -> we
         request.headers.get(models.LEASE_HEADER, ""),
         request.method,
         list(request.query.items()),
+        request[ARRIVED],
     )
     pipe = Pipe(request, lambda first: {**first.headers, models.QUEUED_HEADER: f"{first.queued:.6f}"})
     return await pipe.answer(lambda pass_on: run.spawn(relay(run, lane, asked, records, pass_on)))

@@ -49,6 +49,7 @@ class SandboxRoutes:
 
     def _for(self, handler: _LaneHandler, *roles: Role) -> Handler:
         async def guarded(request: web.Request) -> web.StreamResponse:
+            request[models.ARRIVED] = self._runs.clock.monotonic()
             # Anthropic's client sends its key in a header of its own.
             token = request.headers.get("Authorization", "").removeprefix("Bearer ")
             bearer = lanes.bearer(token or request.headers.get("x-api-key", ""), self._runs.secret)

@@ -6,12 +6,15 @@ import contextlib
 import json
 import socket
 from collections import Counter
+from concurrent.futures import Future
+from unittest import mock
 
 import pytest
 from aiohttp import web
 
 from hone.api import names
 from hone.gateway.http import serving
+from hone.io import strands
 from hone.ports.records import Key
 from tests import runs
 
@@ -153,6 +156,26 @@ async def test_a_service_that_hangs_for_good_costs_one_score_and_stops_the_run(b
     handle = await bench.finished(**evaluation(service.at("/good", timeout="100ms", concurrency=2)))
     assert handle.status.reason_code == "ServiceUnavailable"
     assert [each.score for each in handle.receipts()].count(0) <= 1
+
+
+async def test_a_wait_for_the_store_counts_towards_neither_a_services_latency_nor_its_timeout(bench, service):
+    strands.install()
+    asked, waiting, timed = asyncio.Event(), asyncio.Event(), Future()
+
+    async def answer():
+        asked.set()
+        await waiting.wait()
+
+    async def wait_for_the_store():
+        await bench.start(**evaluation(service.at("/good", concurrency=1)))
+        await asked.wait()
+        with bench.world.runs.claimed("default", "run"):
+            waiting.set()
+            strands.result(timed, runs.PATIENCE)
+
+    service.fault = lambda path, text: answer()
+    with mock.patch("hone.driver.http_task.milliseconds", lambda _: timed.done() or timed.set_result(None) or 1.0):
+        await asyncio.create_task(wait_for_the_store())
 
 
 async def test_a_service_gets_as_many_requests_at_once_as_concurrency_says(bench, service):

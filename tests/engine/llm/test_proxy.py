@@ -5,6 +5,7 @@ import base64
 import contextlib
 import json
 import random
+from concurrent.futures import Future
 
 import pytest
 
@@ -13,6 +14,9 @@ from hone.engine.budget import token_budget
 from hone.engine.llm.proxy import ModelRequest, relay
 from hone.engine.runtime import lanes
 from hone.engine.runtime.state import Amount
+from hone.io import strands
+from hone.metering import usage
+from hone.wire import models
 from tests import runs
 from tests.metered import KEY, model
 from tests.provider import Provider
@@ -158,6 +162,43 @@ async def test_a_failed_try_counts_as_queued_and_the_one_that_answers_does_not(b
     provider.reply, provider.faults = reply, lambda number: "billed-502" if number == 1 else None
     answer = await attempt.ask()
     assert (answer.status, answer.queued) == (200, 3)
+
+
+async def test_waits_for_the_store_before_and_after_a_call_count_as_queued(bench, attempt, provider, monkeypatch):
+    def slow(call, seconds):
+        def slowly(*args):
+            bench.clock.seconds += seconds
+            return call(*args)
+
+        return slowly
+
+    provider.reply = slow(lambda *_: "ok", 2)
+    monkeypatch.setattr(bench.world.runs, "find", slow(bench.world.runs.find, 5))
+    monkeypatch.setattr(token_budget, "settle", slow(token_budget.settle, 7))
+    token, pod = lanes.sandbox(attempt.run, attempt.pod.lane).token, attempt.pod.name
+    headers = {"Authorization": f"Bearer {token}", models.POD_HEADER: pod, models.LEASE_HEADER: attempt.lease}
+    body = {"model": "main", "max_tokens": 20, "messages": [{"role": "user", "content": "Two words"}]}
+    async with bench.http.post(f"{models.PREFIX}/chat/completions", json=body, headers=headers) as answer:
+        assert (answer.status, float(answer.headers[models.QUEUED_HEADER])) == (200, 12)
+
+
+async def test_a_providers_answer_is_read_while_the_run_waits_for_the_store(bench, attempt, provider, monkeypatch):
+    strands.install()
+    asked, read, reading = asyncio.Event(), Future(), usage.read
+
+    async def on_the_strand(step):
+        with bench.world.runs.claimed("default", "run"):
+            return await step()
+
+    async def wait_for_the_store():
+        await asked.wait()
+        assert not read.done()
+        strands.result(read, PATIENCE)
+
+    provider.reply = lambda *_: asked.set() or "ok"
+    monkeypatch.setattr(usage, "read", lambda *args: read.set_result(None) or reading(*args))
+    answer, _ = await asyncio.gather(on_the_strand(attempt.ask), on_the_strand(wait_for_the_store))
+    assert answer.status == 200
 
 
 async def test_the_key_is_not_sent_to_an_address_that_changed_during_the_run(bench, attempt, provider):

@@ -21,7 +21,7 @@ from hone.driver.runners import Scene, failed, milliseconds, once, timed_out
 from hone.engine.runtime import endpoint_secrets, header_secrets, service_address
 from hone.engine.runtime.endpoint_secrets import Endpoint
 from hone.engine.runtime.run import Run
-from hone.io import http
+from hone.io import http, strands
 from hone.metering.errors import retry_after
 from hone.ports.records import Reader, Unreachable
 from hone.wire.sandbox import Failure, Result, Work
@@ -120,8 +120,10 @@ class ServiceCaller:
 
         started = time.perf_counter()
         try:
-            async with asyncio.timeout(self._timeout):
-                reply = await self._client.ask(work, session, turns, access.headers, post)
+            # The run's waits for the store are no part of the service's time.
+            with strands.joined(None):
+                async with asyncio.timeout(self._timeout):
+                    reply = await self._client.ask(work, session, turns, access.headers, post)
         except TimeoutError:
             # Hone cannot restart a service that hangs, so only the first task that it leaves unanswered is to blame.
             if self._misses:

@@ -18,6 +18,7 @@ from hone.engine.llm.provider_http import Exchange
 from hone.engine.runtime.endpoint_secrets import Endpoint
 from hone.engine.runtime.run import Run
 from hone.engine.runtime.state import Amount, Cut
+from hone.io import strands
 from hone.measure.manifest import SealedModel
 from hone.metering import additions, endpoints, errors, requests, streams
 from hone.metering.prompts import Malformed
@@ -48,8 +49,10 @@ class Call:
     """Whether the caller has got a part of a stream, so that no other try can take its place."""
     sent_at: float | None = None
     """When the latest try went out. The call's time until then is queueing."""
+    back_at: float | None = None
+    """When that try ended. The call's time from then on is queueing too."""
     first_token: float | None = None
-    """The seconds from then to the first thing that the model wrote in a stream."""
+    """The seconds from `sent_at` to the first thing that the model wrote in a stream."""
     written: int = 0
     """The characters that the model wrote in the latest try's stream."""
 
@@ -189,7 +192,8 @@ async def _send(call: Call, endpoint: Endpoint) -> Exchange:
         requests.sent(asked, call.shape),
         pool=call.pool,
     )
-    call.sent_at = sent_at = run.clock.monotonic()
+    sent_at = run.clock.monotonic()
+    call.sent_at, call.back_at = sent_at, None
 
     def on_first_token() -> None:
         call.first_token = run.clock.monotonic() - sent_at
@@ -204,7 +208,10 @@ async def _send(call: Call, endpoint: Endpoint) -> Exchange:
     streamed = provider_http.Streamed(
         reader, call.pass_on and pass_on, on_first_token, additions.USAGE in call.shape.wishes
     )
-    exchange = await provider_http.send(request, asked.api, streamed if asked.stream else None)
+    # The run's waits for the store are no part of the provider's time.
+    with strands.joined(None):
+        exchange = await provider_http.send(request, asked.api, streamed if asked.stream else None)
+        call.back_at = run.clock.monotonic()
     call.written = reader.written
     if asked.stream and (reading := _answer(exchange)):
         # A stream that just stops is a whole one only from a provider that never marks the end.

@@ -38,6 +38,8 @@ class ModelRequest:
     """The task's lease. It is empty for a generator, and for a server that calls between tasks."""
     method: str = "POST"
     query: Sequence[tuple[str, str]] = ()
+    arrived: float | None = None
+    """When it reached the gateway, by the run's clock, if that was earlier than now."""
 
 
 async def relay(run: Run, lane: str, request: ModelRequest, records: Reader, pass_on: PassOn | None = None) -> Piece:
@@ -48,7 +50,8 @@ async def relay(run: Run, lane: str, request: ModelRequest, records: Reader, pas
 class _Relay:
     def __init__(self, run: Run, lane: str, request: ModelRequest, records: Reader, pass_on: PassOn | None) -> None:
         self._run, self._lane, self._request, self._records, self._pass_on = run, lane, request, records, pass_on
-        self._route, self._started = routes.route(request.method, request.path), run.clock.monotonic()
+        self._route = routes.route(request.method, request.path)
+        self._started = run.clock.monotonic() if request.arrived is None else request.arrived
         anthropic = self._route.path.startswith("messages") or "anthropic-version" in request.headers
         self._api: Api = routes.METERED.get(self._route.path, "messages" if anthropic else "chat")
         self._call: Call | None = None
@@ -67,8 +70,12 @@ class _Relay:
 
     @property
     def _queued(self) -> float:
-        sent_at = self._call.sent_at if self._call else self._started
-        return max(0.0, (self._run.clock.monotonic() if sent_at is None else sent_at) - self._started)
+        """The request's time in the gateway, less what the provider took for the latest try."""
+        if (call := self._call) is None:
+            return 0.0
+        now = self._run.clock.monotonic()
+        out, back = (now if each is None else each for each in (call.sent_at, call.back_at))
+        return max(0.0, out - self._started + now - back)
 
     def _held(self) -> Trial | None:
         return lanes.held(self._run, self._lane, self._request.pod, self._request.lease)

@@ -46,7 +46,7 @@ class Runs:
 
     def __init__(self, store: Store, adapters: Adapters, host: Host, claims: Claims | None = None) -> None:
         self._store, self._claims = store, claims or Claims()
-        self._adapters, self._host = adapters, host
+        self._adapters, self._host, self.clock = adapters, host, host.clock
         self._open: WeakValueDictionary[str, Run] = WeakValueDictionary()
         self._holdings: dict[Key, _Holding] = {}
         self.waitlist = Waitlist(self._claims.places)
@@ -189,9 +189,11 @@ class Runs:
             holding = self._holding(key)
             holding.active[run.ref.uid] = run
             self._place(holding, taken=True)
-        elif holding and holding.active.pop(run.ref.uid, None) and not (holding.active or holding.admitted):
-            self._place(holding, taken=False)
-            self._discard_if_idle(holding)
+        elif holding and holding.active.get(run.ref.uid) is run:
+            del holding.active[run.ref.uid]
+            if not (holding.active or holding.admitted):
+                self._place(holding, taken=False)
+                self._discard_if_idle(holding)
 
     def admit(self, namespace: str, name: str) -> str | None:
         """Take a place for a claimed run that is about to start, or return why it must wait."""
