@@ -13,6 +13,7 @@ from hone.api.errors import BadOption, Malformed, PastLimit, quote
 from hone.api.operations import Body, Operation
 from hone.engine.service.implementations import IMPLEMENTED
 from hone.engine.world import World
+from hone.gateway.forwarding import READ_BODY
 from hone.gateway.http import Denied, body
 from hone.wire import client, limits
 from hone.wire.client import Permission
@@ -100,7 +101,7 @@ async def _sent(request: web.Request, expected: Body | type[object] | str) -> ob
         return request.content.iter_chunked(limits.MIB)
     if not isinstance(expected, Body):
         return await body(request, expected)
-    data = bytearray()
+    data = request[READ_BODY] = bytearray()
     async for chunk in request.content.iter_any():
         data += chunk
         if len(data) > expected.most_bytes:

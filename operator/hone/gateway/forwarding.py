@@ -13,6 +13,8 @@ from hone.io import strands
 from hone.ports.claims import Claims, Elsewhere
 from hone.ports.store import Unavailable
 
+READ_BODY = web.RequestKey("body", bytearray)
+"""Where a handler keeps a body that it has read as a stream, which cannot be read again."""
 _FORWARDED = "Hone-Forwarded"
 _OF_ONE_HOP = frozenset({"connection", "keep-alive", "transfer-encoding", "host", "expect", "date", "server"})
 _CHECK_SECONDS = 0.5
@@ -84,7 +86,7 @@ class Forwarder:
             request.method,
             URL(f"{origin}{request.rel_url.raw_path_qs}", encoded=True),
             headers=[*(each for each in request.headers.items() if each[0].lower() not in dropped), (_FORWARDED, "1")],
-            data=await request.read() or None,
+            data=request.get(READ_BODY) or await request.read() or None,
             allow_redirects=False,
             **(self._peer() if self._peer else {}),
         ) as answer:

@@ -333,7 +333,7 @@ async def _publish_proposal(run: Run, author: str | None, void: str | None, reco
 async def _sweep(key: Key, obj: Object | None, world: World) -> None:
     """Clean up after deleted runs of this name. Their data stays as long as a decided Proposal cites it."""
     live = obj["metadata"]["uid"] if obj and not obj["metadata"].get("deletionTimestamp") else None
-    if not live:
+    if not (live and world.runs.find(live)):
         world.store.drop_partial(key.namespace, key.name, world.runs.claim)
     for ref in world.store.runs(key.namespace, key.name):
         run = world.runs.get(ref.uid) if ref.uid != live else None

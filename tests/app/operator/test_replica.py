@@ -10,14 +10,18 @@ import pytest
 
 from hone.api import names, operations
 from hone.engine.service import queries
+from hone.gateway.clients import ClientRoutes
+from hone.gateway.forwarding import Forwarder
+from hone.gateway.http import serving
 from hone.io import strands
 from hone.ports.claims import Elsewhere
 from hone.ports.records import Deposed, Key
 from hone.ports.store import Unavailable
 from hone.reconcile.controller import Controller
+from hone.reconcile.retention import expire
 from hone.reconcile.run import reconcile
 from hone.store.postgres_store import PostgresStore
-from hone.wire import limits, sandbox
+from hone.wire import client, limits, sandbox
 from tests import runs
 from tests.reasons import refused_as
 from tests.replicas import group  # noqa: F401
@@ -218,6 +222,54 @@ async def test_held_back_tasks_are_opened_by_the_owner_alone(group):
         )
     assert await handle.owner.world.service("default").call(operations.OPEN_TASKS, handle.status.proposal)
     assert (await handle.reconcile()).openings == 1
+
+
+async def test_a_clients_request_reaches_the_owner_with_its_body(group):
+    handle = await group.finished()
+    group.beat()
+    answers = []
+    async with contextlib.AsyncExitStack() as stack:
+        port = await stack.enter_async_context(serving([], "127.0.0.1", 0))
+        for member in group.members:
+            forwarder = await stack.enter_async_context(contextlib.aclosing(Forwarder(member.claims)))
+            routes = ClientRoutes(member.world, mock.AsyncMock(return_value=True)).table()
+            await stack.enter_async_context(serving(forwarder.around(routes, port), member.address, port))
+        for member in (handle.owner, *others(group, handle.owner)):
+            url = f"http://{member.address}:{port}{client.PREFIX}/default/consultations/run"
+            async with group.http.post(url, json={}, headers={client.TOKEN_HEADER: "any"}) as answer:
+                answers.append((await answer.json())["error"])
+    assert all("has no model to ask" in each for each in answers), answers
+
+
+async def test_work_under_a_lost_claim_leaves_the_run_that_was_read_again_alone(group):
+    handle = await group.start(generators=runs.BY_HAND)
+    owner = handle.owner
+    with owner.world.runs.claimed("default", "run"):
+        stale = owner.world.runs.get(handle.uid)
+    owner.claims.lapse()
+    await handle.reconcile()
+    owner.world.runs.track(stale)
+    assert (owner.world.runs.active, owner.claims.places()) == (1, {handle.key})
+
+
+async def test_a_replica_that_was_refused_a_claim_hears_of_its_release(group):
+    first, second, _ = group.members
+    key = Key(names.RUN, "default", "run")
+    claim = first.claims.take(key, out_of_turn=True)
+    with pytest.raises(Elsewhere):
+        second.claims.take(key, out_of_turn=True)
+    claim.release()
+    second.replica.beat()
+    assert second.moved[-1] == {key}
+
+
+async def test_what_a_kill_left_of_an_expired_run_is_removed(group):
+    handle = await group.finished(generators=runs.authored("worse"))
+    group.beat()
+    with mock.patch.object(handle.owner.store, "_remove"):
+        assert (await expire("default", 0, handle.owner.world)).runs == ["run"]
+    await handle.reconcile()
+    assert group.sql("SELECT count(*) FROM runs") == group.sql("SELECT count(*) FROM receipts") == [(0,)]
 
 
 async def test_a_shared_lock_admits_one_replica_and_is_freed_by_its_death(group):

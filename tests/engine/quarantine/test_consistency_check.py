@@ -176,3 +176,12 @@ async def test_on_a_full_disk_the_operator_still_starts_withholds_and_reverts(be
     database.execute("PRAGMA query_only = OFF")
     await recheck(bench.world.records, bench.world.store, bench.world.adapters)
     assert database.execute("SELECT id FROM quarantine") == [(bench.uids["rival"],)]
+
+
+async def test_a_run_that_is_dropped_during_the_survey_is_passed_over(bench, monkeypatch):
+    store, listed = bench.store, bench.store.runs()
+    (dropped,) = (ref for ref in listed if ref.name == "later")
+    store.drop(dropped)
+    monkeypatch.setattr(store, "runs", lambda: listed)
+    await survey(bench.world.records, store, bench.world.adapters, HERE)
+    assert store.quarantine.entries() == []

@@ -23,7 +23,8 @@ class Replica:
         self._told: tuple[View, int | None] = (View(), None)
 
     def beat(self) -> None:
-        claims = self._claims
+        # A claim that was refused has shown a holder which no beat may ever see.
+        claims, between = self._claims, self._claims.view
         # The monitor reports it.
         with contextlib.suppress(Unavailable):
             claims.renew()
@@ -34,7 +35,8 @@ class Replica:
             if (before.terms, before.serving, term) != (now.terms, now.serving, claims.term()):
                 self._moved(None)
             else:
-                self._moved({key for key, _ in before.holders.items() ^ now.holders.items()})
+                held = now.holders.items()
+                self._moved({key for view in (before, between) for key, _ in view.holders.items() ^ held})
 
     async def take_part(self, survey: Step, serve: Step) -> None:
         """Serve as one of the replicas. While the database is down, that is all that needs no store."""

@@ -118,8 +118,9 @@ def _fault(ref: RunRef, cluster: _Cluster, store: Store, adapters: Adapters) -> 
         discard = discard_command(ref.uid, ref.namespace)
         message = f'Run "{ref.name}" was gone at start-up. Its records are kept. To discard it: {discard}'
         return Quarantined(id=ref.uid, tenant=ref.tenant, namespace=ref.namespace, reason="orphan", message=message)
-    stored = store.open(ref.uid)
-    assert stored is not None
+    if (stored := store.open(ref.uid)) is None:
+        # Its reconciler has dropped it meanwhile.
+        return None
     try:
         run = Run(stored, adapters)
     except ValidationError:
