@@ -50,6 +50,11 @@ async def _errors(request: web.Request, handler: Handler) -> web.StreamResponse:
         return await handler(request)
     except Denied as error:
         return web.json_response({"error": str(error)}, status=error.status)
+    except ConnectionError:
+        # A handler that waited for the store as its caller hung up meets the closed connection before it is cancelled.
+        if request.transport and not request.transport.is_closing():
+            raise
+        return web.Response(status=503)
     except tuple(kind for kind, _, _ in _STATUSES) as error:
         status, message = next((status, message) for kind, status, message in _STATUSES if isinstance(error, kind))
         answer = {"error": message or str(error)}

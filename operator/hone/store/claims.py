@@ -89,6 +89,10 @@ class SharedClaims(Claims):
             if not goes_on:
                 self._term += 1
                 database.end_sessions(database.name)
+            if not self.view.terms:
+                # An earlier process of this pod is dead, and its runs need not wait until its row expires.
+                ended = "UPDATE replicas SET expires = '-infinity' WHERE address = ? AND id <> ?"
+                database.write(ended, self._address, database.name)
             database.write(
                 f"INSERT INTO replicas VALUES (?, ?, ?, ?, clock_timestamp() + interval '{LIFE_SECONDS} s') "
                 "ON CONFLICT (id) DO UPDATE "

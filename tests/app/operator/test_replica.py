@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import gc
 import socket
 from concurrent.futures import Future
 from unittest import mock
@@ -20,6 +21,7 @@ from hone.ports.store import Unavailable
 from hone.reconcile.controller import Controller
 from hone.reconcile.retention import expire
 from hone.reconcile.run import reconcile
+from hone.store.claims import SharedClaims
 from hone.store.postgres_store import PostgresStore
 from hone.wire import client, limits, sandbox
 from tests import runs
@@ -56,6 +58,18 @@ async def test_a_run_goes_on_through_each_replica_and_each_owners_death_to_a_pro
     assert group.sql("SELECT * FROM claims") == []
 
 
+async def test_a_process_that_restarts_in_its_pod_frees_the_runs_of_the_one_before_at_once(group):
+    handle, pod = await measuring(group)
+    group.members.remove(dead := handle.owner)
+    with contextlib.closing(PostgresStore(group.url)) as store:
+        SharedClaims(store.database, dead.address).renew()
+    group.beat()
+    before = handle.receipts()
+    await pod.exchange(pod.answer(2))
+    assert len(handle.receipts()) == len(before) + 2
+    assert len(group.sql("SELECT * FROM replicas")) == 3
+
+
 @pytest.mark.parametrize("knowing", [True, False], ids=["by-its-clock", "by-the-database"])
 async def test_an_owner_that_wakes_writes_nothing_and_then_forwards(group, knowing):
     handle, pod = await measuring(group)
@@ -85,6 +99,24 @@ async def test_an_owner_that_wakes_writes_nothing_and_then_forwards(group, knowi
     old.replica.beat()
     assert (await pod.ask(sandbox.EXCHANGE, pod.request(pod.answer()), old))[0] == 200
     assert len(handle.receipts()) == len(stored[1]) + 3
+
+
+async def test_work_that_outlives_its_claim_fails_without_a_word_in_the_log(group, caplog):
+    handle, _ = await measuring(group)
+    old, woken = handle.owner, asyncio.Event()
+
+    async def work(run):
+        await woken.wait()
+        run.run_dry()
+
+    with old.world.runs.claimed("default", "run"):
+        task = (run := old.world.runs.get(handle.uid)).spawn(work(run))
+    old.fall_silent()
+    woken.set()
+    await asyncio.wait([task])
+    del task
+    gc.collect()
+    assert not caplog.records
 
 
 async def test_an_owner_that_is_paused_in_a_transaction_holds_up_no_one_and_commits_nothing(group):

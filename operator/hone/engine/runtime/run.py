@@ -145,8 +145,14 @@ class Run:
             return self._work[name]
         task = asyncio.create_task(work)
         self._work[name or task] = task
-        task.add_done_callback(lambda _: self._work.pop(name or task))
+        task.add_done_callback(lambda _: self._end_work(name or task))
         return task
+
+    def _end_work(self, key: object) -> None:
+        task = self._work.pop(key)
+        # Once the claim is lost, work fails at its next use of the store. That is no error for asyncio to report.
+        if self.claim and not self.claim.held() and not task.cancelled():
+            task.exception()
 
     @property
     def working(self) -> bool:
