@@ -184,7 +184,7 @@ async def test_a_missing_right_is_named_with_the_role_that_has_it(cluster, resou
 
 async def test_an_operator_that_is_down_is_not_blamed_on_a_firewall(cluster):
     cluster.proxy = 'no endpoints available for service "https:hone:api"'
-    with pytest.raises(OperatorUnreachable, match="no endpoints"):
+    with pytest.raises(OperatorUnreachable, match=r"No pod of the operator is ready.*kubectl -n \S+ logs deploy/hone"):
         await cluster.upload()
     assert cluster.used == ["proxy"]
 

@@ -2,9 +2,11 @@
 
 import contextlib
 import json
+import os
 import shutil
 from pathlib import Path
 
+import psycopg
 import pytest
 
 from hone.ports.store import RunRef
@@ -88,11 +90,49 @@ def test_a_restore_keeps_later_looks_and_sets_the_earlier_store_aside(hone, stor
 
 
 def test_nothing_is_restored_under_a_live_replica_or_with_the_database_away(hone, store, monkeypatch):
-    hone.bare("store", "backup", "backup.zip")
     add(store, "one", "a")
+    hone.bare("store", "backup", "backup.zip")
+    add(store, "two", "b")
     SharedClaims(store.database, "127.0.0.1").renew()
     assert "maintenance=true" in hone.bare("store", "restore", "backup.zip", status=2).err
-    assert store.open("one")
+    assert store.open("two")
     monkeypatch.setenv("HONE_DATABASE_URL", f"postgresql:///hone?host={Path.cwd()}")
     assert "PostgreSQL is unavailable" in hone.bare("store", "backup", "other.zip", status=2).err
     assert not Path("other.zip").exists()
+
+
+def test_a_backup_refuses_a_database_that_holds_no_store_and_creates_none_there(hone, store):
+    assert "holds no store" in hone.bare("store", "backup", "backup.zip", status=2).err
+    assert not Path("backup.zip").exists()
+    with psycopg.connect(os.environ["HONE_DATABASE_URL"]) as connection:
+        assert not connection.execute("SELECT 1 FROM pg_tables WHERE schemaname = current_schema()").fetchall()
+
+
+@pytest.mark.parametrize(
+    ("url", "said"),
+    [
+        ("", "is empty"),
+        ("\n", "is empty"),
+        ("jdbc:postgresql://hone:hunter2@127.0.0.1/hone", "cannot be read"),
+        ("postgresql://hone:hunter2@127.0.0.1/hone?schema=public", "libpq's"),
+        ("postgresql://hone:a/hunter2@127.0.0.1/hone", "%2F"),
+    ],
+)
+def test_a_mistaken_url_is_refused_without_its_password(hone, monkeypatch, url, said):
+    monkeypatch.setenv("HONE_DATABASE_URL", url)
+    error = hone.bare("store", "backup", "backup.zip", status=2).err
+    assert said in error and "hunter2" not in error
+
+
+def test_a_replaced_store_is_backed_up_and_dropped_as_the_guide_and_the_message_say(hone, store, postgres, monkeypatch):
+    add(store, "one", "a")
+    hone.bare("store", "backup", "backup.zip")
+    add(store, "two", "b")
+    drop = hone.bare("store", "restore", "backup.zip").prose.rpartition(": ")[2]
+    monkeypatch.setenv("HONE_DATABASE_URL", postgres.url)
+    monkeypatch.setenv("PGOPTIONS", f"-csearch_path={drop.split()[2]}")
+    assert "Backed up 2 runs" in hone.bare("store", "backup", "replaced.zip").out
+    with psycopg.connect(postgres.url) as connection:
+        connection.execute(drop)
+    assert "holds no store" in hone.bare("store", "backup", "dropped.zip", status=2).err
+    assert [ref.uid for ref in store.runs()] == ["one"]

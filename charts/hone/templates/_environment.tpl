@@ -2,6 +2,10 @@
 {{- define "hone.environment" -}}
 {{- $own := print (include "hone.settings" .) (include "hone.outbound" .) }}
 {{- range $extra := .Values.extraEnv }}
+{{- /* The chart would go on treating the store as SQLite's. */}}
+{{- if eq $extra.name "HONE_DATABASE_URL" }}
+{{- fail "extraEnv cannot set HONE_DATABASE_URL. Put the URL in a Secret, and --set database.urlSecret.name=SECRET." }}
+{{- end }}
 {{- range fromYamlArray $own }}
 {{- /* Python reads a proxy's variables in either case. */}}
 {{- if eq (upper $extra.name) .name }}

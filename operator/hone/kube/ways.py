@@ -124,7 +124,12 @@ async def find(client: Client) -> tuple[Way, Object]:
     try:
         (first,) = tries
         await asyncio.wait(tries, timeout=_HEAD_START_SECONDS)
-        if not first.done() or (first.exception() and _DOWN not in str(first.exception())):
+        if first.done() and _DOWN in str(first.exception()):
+            raise OperatorUnreachable(
+                "No pod of the operator is ready. Unless the chart's maintenance is on, "
+                f"`kubectl -n {proxy.namespace} logs deploy/{proxy.service}` should say why."
+            )
+        if not first.done() or first.exception():
             forward = replace(proxy, forwards=True)
             tries[asyncio.create_task(forward.status())] = forward
         waiting = set(tries)

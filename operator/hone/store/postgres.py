@@ -15,7 +15,7 @@ import psycopg
 from psycopg.conninfo import conninfo_to_dict
 from psycopg.pq import TransactionStatus
 
-from hone.api.errors import BadOption, LaterFormat, NotSetUp, TryLater
+from hone.api.errors import BadOption, LaterFormat, NotFound, NotSetUp, TryLater
 from hone.io.strands import blocking
 from hone.ports.store import Unavailable
 from hone.store.database import Database, Row, batches
@@ -28,6 +28,7 @@ class Connection(psycopg.Connection[Row]):
     """How often the database had been unavailable when this was opened."""
 
 
+_FORM = "postgresql://USER:PASSWORD@HOST:5432/DATABASE"
 _TRANSACTIONS = 16
 _QUICK_SECONDS, _SLOW_SECONDS, _REST_SECONDS = 20, 600, 0.5
 _OPTIONS = {
@@ -161,15 +162,19 @@ class PostgresDatabase(Database[Connection]):
     )
     row = "ctid"
 
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, *, create: bool = True) -> None:
+        """Without `create`, a database that holds no store is refused and left as it is."""
         super().__init__(_TRANSACTIONS)
+        # libpq would take an empty URL for a server on this machine.
+        if not url.strip():
+            raise BadOption(f"The database's URL is empty. Put {_FORM} in the Secret that database.urlSecret names.")
         try:
             given = conninfo_to_dict(url.strip())
         except psycopg.Error:
             # Its message would quote the URL.
             raise BadOption(
-                "The database's URL cannot be read. Write it as postgresql://USER:PASSWORD@HOST:5432/DATABASE, "
-                "with the password percent-encoded."
+                f"The database's URL cannot be read. Write it as {_FORM}, with the password percent-encoded "
+                "and no parameters but libpq's, such as sslmode."
             ) from None
         if "@" in f"{given.get('host')}{given.get('port')}{given.get('dbname')}":
             raise BadOption("The database's URL has an @ or a / in its password. Write those as %40 and %2F.")
@@ -179,7 +184,7 @@ class PostgresDatabase(Database[Connection]):
         """How often it was unavailable. After each time, what is known of the store may be out of date."""
         self._options: dict[str, Any] = _OPTIONS | given | {"client_encoding": "UTF8"}
         self._refusal = (0.0, "")
-        self._migrated = False
+        self._create, self._migrated = create, False
 
     def rows(self, sql: str, *parameters: Any) -> Iterator[Row]:
         with self._borrowed() as connection:
@@ -233,7 +238,7 @@ class PostgresDatabase(Database[Connection]):
         with contextlib.ExitStack() as on_failure:
             on_failure.callback(connection.close)
             if not self._migrated:
-                self._call(connection, functools.partial(_set_up, connection), _SLOW_SECONDS)
+                self._call(connection, functools.partial(_set_up, connection, create=self._create), _SLOW_SECONDS)
                 self._migrated = True
             self._call(connection, lambda: connection.execute(_PLANNING, prepare=False), _QUICK_SECONDS)
             on_failure.pop_all()
@@ -324,9 +329,16 @@ def _said(error: psycopg.Error) -> str:
     return str(error).partition("\n")[0].removesuffix(".")
 
 
-def _set_up(connection: Connection) -> None:
+def _holds_a_store(connection: Connection) -> bool:
+    listed = "SELECT 1 FROM pg_tables WHERE schemaname = current_schema() AND tablename = 'hone_format'"
+    return bool(connection.execute(listed).fetchall())
+
+
+def _set_up(connection: Connection, *, create: bool) -> None:
     try:
         with connection.transaction():
+            if not create and not _holds_a_store(connection):
+                raise NotFound(f'The database "{connection.info.dbname}" holds no store. Check its URL.')
             migrate(connection)
     except (psycopg.ProgrammingError, psycopg.DataError) as error:
         raise NotSetUp(
@@ -341,8 +353,7 @@ def migrate(connection: Connection) -> None:
         return connection.execute(sql.encode()).fetchall()[0][0]
 
     def version() -> int:
-        listed = "SELECT count(*) FROM pg_tables WHERE schemaname = current_schema() AND tablename = 'hone_format'"
-        found = int(value(listed) and value("SELECT version FROM hone_format"))
+        found = int(_holds_a_store(connection) and value("SELECT version FROM hone_format"))
         if found > len(_MIGRATIONS):
             raise LaterFormat("The store in PostgreSQL", found)
         return found

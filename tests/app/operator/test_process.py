@@ -4,6 +4,7 @@ from unittest import mock
 
 import pytest
 
+from hone.api.errors import BadInput
 from hone.api.kinds import KINDS
 from hone.app.operator import process, storage
 from hone.app.operator.duties import Duties
@@ -24,6 +25,14 @@ async def test_a_resync_reaches_the_resources_although_the_store_cannot_be_tidie
     with pytest.raises(sqlite3.OperationalError):
         await resync(controller, None, mock.MagicMock(), None, mock.AsyncMock(return_value=mock.MagicMock()))
     controller.resync.assert_awaited_once()
+
+
+def test_an_empty_database_url_stops_the_operator_and_is_not_taken_for_sqlite(tmp_path, monkeypatch):
+    monkeypatch.setenv("HONE_DATABASE_URL", "")
+    monkeypatch.setenv("HONE_STORE", str(tmp_path))
+    with pytest.raises(BadInput, match="URL is empty"), process._storage():
+        pass
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_start_that_is_cut_short_leaves_spare_room_for_the_next(tmp_path, monkeypatch):

@@ -53,7 +53,7 @@ def without_a_file(files):
 def test_a_lost_folder_comes_back_whole(hone, first, backup):
     before = hone.json("get", "proposals")
     shutil.rmtree(FOLDER)
-    assert "any since the backup are lost: looks" in hone("store", "restore", backup).prose
+    assert "with no later ones: looks" in hone("store", "restore", backup).prose
     assert hone.json("get", "proposals") == before
     hone("verify", first)
     hone("review", first, "approve")

@@ -187,7 +187,8 @@ async def operate(storage: Storage, monitor: Monitor) -> None:
 
 
 def _storage() -> contextlib.AbstractContextManager[Storage]:
-    if url := os.environ.get("HONE_DATABASE_URL"):
+    # An empty URL must be refused. Each replica would otherwise lead by itself, with a store that ends with its pod.
+    if (url := os.environ.get("HONE_DATABASE_URL")) is not None:
         return in_postgres(url, enabled=_flag("HONE_APPLY"))
     folder = Path(os.environ["HONE_STORE"])
     return on_volume(folder, persistent=_flag("HONE_STORE_PERSISTENT"), enabled=_flag("HONE_APPLY"))

@@ -90,12 +90,15 @@ async def restore(
     if done.stopped:
         lines.append(f"Unfinished then, so they fail and spend no more: {', '.join(done.stopped)}.")
     if done.not_carried:
-        lines.append(f"With no earlier store to read, any since the backup are lost: {', '.join(done.not_carried)}.")
+        kinds = ", ".join(done.not_carried)
+        lines.append(f"There was no earlier store to read, so these are as in the backup, with no later ones: {kinds}.")
     if done.replaced and options.local:
         lines.append("Targets, reviews and Activations are back as they were then, too.")
     if done.replaced:
-        where = f"the schema {done.replaced}" if isinstance(place, str) else done.replaced
-        lines.append(f"The store that it replaced is in {where}. Delete that when you no longer need it.")
+        where, how = done.replaced, "."
+        if isinstance(place, str):
+            where, how = f"the schema {where}", f": DROP SCHEMA {where} CASCADE"
+        lines.append(f"The store that it replaced is in {where}. Delete that when you no longer need it{how}")
     more = {"stopped": done.stopped, "notCarried": done.not_carried, "replaced": done.replaced and str(done.replaced)}
     options.say("\n".join(lines), done.index.dump() | more)
 
@@ -130,14 +133,14 @@ def _copied(url: str) -> Iterator[Path]:
     from hone.store import transfer
     from hone.store.postgres import PostgresDatabase
 
-    with contextlib.closing(PostgresDatabase(url)) as database, tempfile.TemporaryDirectory() as scratch:
+    with contextlib.closing(PostgresDatabase(url, create=False)) as database, tempfile.TemporaryDirectory() as scratch:
         transfer.to_folder(database, Path(scratch))
         yield Path(scratch)
 
 
 def _place(options: Options, on_a_cluster: str) -> Path | str:
     """Find the folder of --local, or the URL or folder that the chart sets in the operator's pod."""
-    if not options.local and (url := os.environ.get("HONE_DATABASE_URL")):
+    if not options.local and (url := os.environ.get("HONE_DATABASE_URL")) is not None:
         return url
     folder = options.local or os.environ.get("HONE_STORE")
     if not folder:
