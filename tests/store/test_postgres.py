@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 from hone.io import strands
-from hone.ports.store import RunRef
+from hone.ports.store import RunRef, Unavailable
 from hone.store.claims import SharedClaims
 from hone.store.postgres_store import PostgresStore
 from tests.runs import PATIENCE
@@ -56,6 +56,30 @@ async def test_a_replica_renews_its_claims_while_all_its_other_work_waits_for_a_
     holding = asyncio.create_task(hold())
     await locked.wait()
     await asyncio.gather(holding, *(wait() for _ in range(20)), renew())
+
+
+async def test_a_failure_ends_the_calls_that_still_wait_for_the_server_that_failed(store, monkeypatch):
+    strands.install()
+    database, failed = store.database, Future()
+    monkeypatch.setattr("hone.store.postgres._SLOW_SECONDS", PATIENCE)
+
+    async def wait(first):
+        with pytest.raises(Unavailable) as raised, database.transaction():
+            first()
+            database.slowly("SELECT pg_sleep(600)")
+        return str(raised.value)
+
+    async def fail():
+        while not database.value("SELECT 1 FROM pg_stat_activity WHERE query = 'SELECT pg_sleep(600)'"):
+            pass
+        failed.set_result(database._failed("it hangs"))
+
+    began = Future()
+    between_calls = asyncio.create_task(wait(lambda: began.set_result(None) or strands.result(failed)))
+    await asyncio.wrap_future(began)
+    *causes, _ = await asyncio.gather(between_calls, wait(lambda: None), fail())
+    database.end_sessions(database.name)
+    assert not any("not answered" in each for each in causes)
 
 
 def test_a_runs_statements_read_no_more_rows_than_they_need(store):

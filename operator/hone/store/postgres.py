@@ -7,6 +7,7 @@ import os
 import re
 import secrets
 import socket
+import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
@@ -185,6 +186,8 @@ class PostgresDatabase(Database[Connection]):
         self._options: dict[str, Any] = _OPTIONS | given | {"client_encoding": "UTF8"}
         self._refusal = (0.0, "")
         self._create, self._migrated = create, False
+        self._working: set[Connection] = set()
+        self._guard = threading.Lock()
 
     def rows(self, sql: str, *parameters: Any) -> Iterator[Row]:
         with self._borrowed() as connection:
@@ -298,11 +301,10 @@ class PostgresDatabase(Database[Connection]):
 
     def _call(self, connection: Connection, call: Callable[[], T], seconds: float) -> T:
         try:
-            return blocking(call, seconds)
+            with self._at_work(connection):
+                return blocking(call, seconds)
         except TimeoutError:
-            # That ends the call. Closing the connection under it would not be safe.
-            with contextlib.suppress(OSError, psycopg.Error), socket.socket(fileno=os.dup(connection.fileno())) as line:
-                line.shutdown(socket.SHUT_RDWR)
+            _cut(connection)
             blocking(functools.partial(_close_after_use, connection))
             raise self._failed(f"it has not answered for {seconds} seconds", connection) from None
         except psycopg.Error as error:
@@ -312,11 +314,33 @@ class PostgresDatabase(Database[Connection]):
                 raise self._failed(_said(error), connection) from None
             raise
 
+    @contextlib.contextmanager
+    def _at_work(self, connection: Connection) -> Iterator[None]:
+        with self._guard:
+            self._working.add(connection)
+            if connection.failures != self.failures:
+                _cut(connection)
+        try:
+            yield
+        finally:
+            with self._guard:
+                self._working.discard(connection)
+
     def _failed(self, cause: str, connection: Connection | None = None) -> Unavailable:
         # An older connection is still in use only by work that an earlier failure has already called off.
-        if connection is None or connection.failures == self.failures:
-            self.failures += 1
+        with self._guard:
+            if connection is None or connection.failures == self.failures:
+                self.failures += 1
+                # On a server that hangs, they would keep their places and strands long after a failover.
+                for each in self._working:
+                    _cut(each)
         return Unavailable(f"PostgreSQL is unavailable: {cause}.")
+
+
+def _cut(connection: Connection) -> None:
+    """End the call that a connection is in, or its next. Closing it under that call would not be safe."""
+    with contextlib.suppress(OSError, psycopg.Error), socket.socket(fileno=os.dup(connection.fileno())) as line:
+        line.shutdown(socket.SHUT_RDWR)
 
 
 def _close_after_use(connection: Connection) -> None:
