@@ -127,6 +127,7 @@ class Controller:
             stored = [ref for ref in world.store.runs() if not held & {ref.uid, ref.tenant}]
         deferred = {*known, *self._history.known(), *(Key(names.RUN, ref.namespace, ref.name) for ref in stored)}
         urgent, listed = [], set(world.claims.claimed())
+        waited = set(world.runs.waitlist)
         for kind in (names.ACTIVATION, names.PROPOSAL, names.RUN, names.SCHEDULE):
             for obj in await world.records.find(kind, None):
                 key = Key.of(obj)
@@ -139,6 +140,9 @@ class Controller:
                         world.runs.waitlist.note(key, obj)
                 elif not self._history.rests(obj):
                     deferred.add(key)
+        # Another replica's run has no pass here, which would notice that it has gone.
+        for key in waited.difference(urgent):
+            world.runs.waitlist.note(key, None)
         self._mine = {key: mine for key, mine in self._mine.items() if mine or key in listed or key in deferred}
         for key in urgent:
             self.queue.add(key)

@@ -245,6 +245,18 @@ async def test_replicas_that_each_find_a_last_place_free_do_not_both_take_it(gro
         assert (await asyncio.gather(*map(admit, group.members))).count(None) == 1
 
 
+async def test_a_waiting_run_whose_deletion_a_replica_missed_does_not_keep_its_turn(group, monkeypatch):
+    monkeypatch.setattr(limits, "ACTIVE_RUNS", 1)
+    gone = await group.records.create(runs.improvement_run("gone"))
+    world = others(group, runs.Handle(group, gone).owner)[0].world
+    async with contextlib.aclosing(Controller(world)) as controller:
+        controller.notice(gone)
+        await group.records.delete(gone)
+        assert world.runs.waitlist.crowded("default", "next")
+        await controller.resync()
+        assert world.runs.waitlist.crowded("default", "next") is None
+
+
 async def test_held_back_tasks_are_opened_by_the_owner_alone(group):
     handle = await group.finished()
     group.beat()

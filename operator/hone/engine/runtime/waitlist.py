@@ -20,6 +20,9 @@ class Waitlist:
     def __contains__(self, key: Key) -> bool:
         return key in self._since
 
+    def __iter__(self) -> Iterator[Key]:
+        return iter(self._since)
+
     def note(self, key: Key, obj: Object | None) -> None:
         """Add or remove a run, by whether it is waiting. Call it with each run that is read or written."""
         if since := obj and _waiting_since(obj):
