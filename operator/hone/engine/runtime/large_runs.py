@@ -5,12 +5,12 @@ import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
-from functools import partial
 from typing import ParamSpec, TypeVar
 
 from pydantic import ValidationError
 
 from hone.engine.runtime.run import Damaged, Run
+from hone.io import memory
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -21,14 +21,20 @@ LARGE = 50_000
 # makes dozens of such calls, and Python's own interval is 5 ms.
 _SWITCH_SECONDS = 0.0005
 # Always the same thread, and not a lock: what a thread has freed, only that thread is sure to use again.
-_turns = ThreadPoolExecutor(1, "large-runs", sys.setswitchinterval, (_SWITCH_SECONDS,))
+_turns = ThreadPoolExecutor(1, "large-runs")
 
 
-async def in_thread(size: Run | int, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-    """Do work for a run or, until that is sealed, for about so many tasks."""
-    large = (size if isinstance(size, int) else _trials(size)) >= LARGE
-    call = partial(work, *args, **kwargs)
-    return await asyncio.get_running_loop().run_in_executor(_turns if large else None, copy_context().run, call)
+async def in_thread(run: Run, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+    if _trials(run) < LARGE:
+        return await asyncio.to_thread(work, *args, **kwargs)
+
+    def in_turn() -> T:
+        sys.setswitchinterval(_SWITCH_SECONDS)
+        result = work(*args, **kwargs)
+        memory.give_back()
+        return result
+
+    return await asyncio.get_running_loop().run_in_executor(_turns, copy_context().run, in_turn)
 
 
 def _trials(run: Run) -> int:
