@@ -68,7 +68,7 @@ class Way:
                 options["headers"] = {"Accept": "application/json", **options.get("headers", {}), **request.headers}
                 if isinstance(request.body, Path):
                     file = stack.enter_context(request.body.open("rb"))
-                    options["data"] = aiohttp.BufferedReaderPayload(file, disposition=None, content_type=_BYTES)
+                    options["data"] = aiohttp.BufferedReaderPayload(file, filename="upload", content_type=_BYTES)
                 else:
                     options["data" if isinstance(request.body, bytes) else "json"] = request.body
                 async with session.request(request.method, url, allow_redirects=False, **options) as response:

@@ -5,9 +5,10 @@ import secrets
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterable, Iterable, Mapping, Sequence
 from contextlib import ExitStack, closing
-from functools import cached_property
 from pathlib import Path
 from typing import Any
+
+from propcache.api import cached_property
 
 from hone.api.errors import AlreadyExists, PastLimit, StorageFull
 from hone.io.strands import blocking

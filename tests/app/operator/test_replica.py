@@ -316,6 +316,14 @@ async def test_what_a_kill_left_of_an_expired_run_is_removed(group):
     assert group.sql("SELECT count(*) FROM runs") == group.sql("SELECT count(*) FROM receipts") == [(0,)]
 
 
+async def test_an_export_claims_the_run_of_a_proposal_whose_name_another_run_has(group):
+    handle = await group.finished()
+    await group.records.create(runs.improvement_run(handle.status.proposal, suspend=True))
+    group.beat()
+    bundle = await handle.owner.world.service("default").call(operations.BUNDLE, handle.status.proposal)
+    assert (b"".join([each async for each in bundle])[:2], handle.run.state.openings) == (b"PK", 1)
+
+
 async def test_a_shared_lock_admits_one_replica_and_is_freed_by_its_death(group):
     first, second, _ = group.members
     async with first.world.locks.shared("Sealing", "default") as claim:

@@ -7,8 +7,9 @@ import json
 import zipfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Literal, cast
+
+from propcache.api import cached_property
 
 from hone.api.base import Digest, Model, Name
 from hone.api.budget import Budget

@@ -5,8 +5,10 @@ import contextlib
 import json
 from collections.abc import Callable, Coroutine, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, TypeVar
+
+# In Python 3.11, that of functools holds a lock for all instances, which a wait for the store must not keep.
+from propcache.api import cached_property
 
 from hone.api import names
 from hone.api.base import MESSAGE_LENGTH

@@ -55,11 +55,11 @@ class Service:
         """Name the run that an operation may change. Its first argument names that, or a Proposal of it."""
         if operation.locally != "changing" or operation is operations.DISCARD:
             return None
-        name = str(args[0])
-        if await self.records.get(names.RUN, self.namespace, name):
-            return name
-        proposal = await self.records.get(names.PROPOSAL, self.namespace, name)
-        return str(proposal["spec"]["sealed"]["run"]) if proposal else None
+        # A run may have the name of another's Proposal. An export then means the Proposal, and all else the run.
+        for kind in (names.PROPOSAL, names.RUN) if operation is operations.BUNDLE else (names.RUN, names.PROPOSAL):
+            if obj := await self.records.get(kind, self.namespace, str(args[0])):
+                return str(obj["metadata"]["name"] if kind == names.RUN else obj["spec"]["sealed"]["run"])
+        return None
 
 
 IMPLEMENTED: dict[Operation[..., Any], Callable[..., Awaitable[Any]]] = {}
