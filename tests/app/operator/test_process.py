@@ -1,10 +1,10 @@
 import asyncio
+import contextlib
 import sqlite3
 from unittest import mock
 
 import pytest
 
-from hone.api.errors import BadInput
 from hone.api.kinds import KINDS
 from hone.app.operator import process, storage
 from hone.app.operator.duties import Duties
@@ -27,11 +27,14 @@ async def test_a_resync_reaches_the_resources_although_the_store_cannot_be_tidie
     controller.resync.assert_awaited_once()
 
 
-def test_an_empty_database_url_stops_the_operator_and_is_not_taken_for_sqlite(tmp_path, monkeypatch):
+def test_an_empty_database_url_stops_the_operator_and_is_not_taken_for_sqlite(tmp_path, monkeypatch, caplog):
     monkeypatch.setenv("HONE_DATABASE_URL", "")
     monkeypatch.setenv("HONE_STORE", str(tmp_path))
-    with pytest.raises(BadInput, match="URL is empty"), process._storage():
-        pass
+    monkeypatch.setattr(process.logs, "configure", lambda: None)
+    monkeypatch.setattr(process, "Monitor", lambda *_: contextlib.nullcontext())
+    with pytest.raises(SystemExit, match="1"):
+        process.main()
+    assert [(each.levelname, "URL is empty" in each.message) for each in caplog.records] == [("ERROR", True)]
     assert not list(tmp_path.iterdir())
 
 

@@ -200,4 +200,5 @@ def main() -> None:
         with Monitor(Clock(), METRICS_PORT) as monitor, _storage() as storage:
             strands.run(operate(storage, monitor))
     except (BadInput, Unreachable) as error:
-        sys.exit(str(error))
+        log.error("The operator cannot run. %s", error)
+        sys.exit(1)
