@@ -47,7 +47,7 @@ def _mask(secret: re.Match[str]) -> str:
 
 def masked(text: str) -> str:
     """The text without its secrets, in as many lines. Sealed diffs are computed again with it, so it may not change."""
-    return _ANY_SECRET.sub(_mask, text)
+    return _ANY_SECRET.sub(_mask, text) if _SIGNS.search(text.casefold()) else text
 
 
 def shown(text: str) -> str:

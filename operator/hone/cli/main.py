@@ -1,7 +1,6 @@
 """The table of commands. Only the one that is run is imported, so that `hone` starts fast."""
 
 import contextlib
-import gc
 import io
 import pkgutil
 import sys
@@ -144,8 +143,6 @@ def _root(
 
 
 def main() -> None:
-    # Most of a command's time goes to imports, which create many objects and little garbage.
-    gc.set_threshold(20_000)
     # A terminal that is not UTF-8 gets escapes, not a crash.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
