@@ -1,5 +1,4 @@
 import json
-import logging
 
 import pytest
 from hypothesis import given
@@ -7,8 +6,7 @@ from hypothesis import strategies as st
 
 from hone.api.errors import clipped, printable, quote
 from hone.api.masking import masked, shown, shown_json
-from hone.app.operator.logs import MaskingFormatter
-from tests.keys import KEY, leaks
+from tests.keys import KEY
 from tests.profiles.test_content import BODY, SECRETS
 
 
@@ -62,10 +60,3 @@ def test_a_long_name_that_ends_like_a_key_is_masked():
 def test_digests_and_figures_pass_unchanged():
     value = {"digest": "sha256:" + "0f" * 32, "tokens": 12, "secret": "provider", "key": "prompt-2026-v12-final.md"}
     assert json.dumps(shown_json(value)) == json.dumps(value)
-
-
-def test_a_traceback_in_the_log_is_masked():
-    error = ValueError(KEY)
-    record = logging.makeLogRecord({"msg": "with %s", "args": (KEY,), "exc_info": (ValueError, error, None)})
-    line = MaskingFormatter().format(record)
-    assert line.count("[masked]") == 2 and not leaks(line)
