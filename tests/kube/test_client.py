@@ -40,6 +40,31 @@ async def test_a_write_is_not_sent_again_by_a_replica_that_has_been_deposed_mean
         await created(403, 200)
 
 
+@pytest.mark.parametrize(("method", "body", "checks"), [("PUT", {}, 1), ("PUT", {"a": 1}, 2), ("DELETE", None, 1)])
+async def test_a_write_is_not_sent_by_a_replica_that_is_deposed_on_the_way_to_the_socket(
+    tmp_path, monkeypatch, method, body, checks
+):
+    heard = []
+
+    async def answer(request):
+        heard.append((request.method, await request.read()))
+        return web.json_response({})
+
+    async with serving([web.route("*", "/jobs", answer)], "127.0.0.1", 0) as port:
+        (tmp_path / "config").write_text(
+            "current-context: a\ncontexts: [{name: a, context: {cluster: a}}]\n"
+            f"clusters: [{{name: a, cluster: {{server: 'http://127.0.0.1:{port}'}}}}]"
+        )
+        monkeypatch.setenv("KUBECONFIG", str(tmp_path / "config"))
+        async with contextlib.aclosing(await Client.connect()) as client:
+            answers = iter([True] * checks)
+            with fenced(lambda: next(answers, False)):
+                with pytest.raises(Unreachable):
+                    await client.call(method, "/jobs", body)
+                await client.call("GET", "/jobs")
+    assert heard == [("GET", b"")]
+
+
 async def test_a_ready_api_servers_refusal_is_final():
     with pytest.raises(Forbidden):
         await created(403, 200, 403)

@@ -38,6 +38,23 @@ class _Unprepared(Unreachable):
     """The API server's admission is not ready yet. Nothing was written, and the request may be retried."""
 
 
+def _fence_at_sending() -> aiohttp.TraceConfig:
+    """Check the fence again as a write's bytes go out, since a process may be paused while it waits to connect."""
+
+    async def check(
+        session: object,
+        context: object,
+        sending: aiohttp.TraceRequestHeadersSentParams | aiohttp.TraceRequestChunkSentParams,
+    ) -> None:
+        if sending.method != "GET":
+            check_fence()
+
+    tracing = aiohttp.TraceConfig()
+    tracing.on_request_headers_sent.append(check)
+    tracing.on_request_chunk_sent.append(check)
+    return tracing
+
+
 class Client:
     def __init__(self, api: ApiClient, namespace: str, *, in_cluster: bool = False, login: Login | None = None) -> None:
         self._api, self._in_cluster, self._login = api, in_cluster, login
@@ -47,7 +64,7 @@ class Client:
 
     @classmethod
     async def connect(cls, context: str | None = None) -> Self:
-        settings = Configuration()
+        settings = Configuration(trace_configs=[_fence_at_sending()])
         try:
             if (
                 _OWN_NAMESPACE.exists()
