@@ -112,12 +112,19 @@ class Space:
 OPERATOR = Space("hone-system")
 
 
-def kill_operator():
-    """With SIGKILL on the bare node, whose process table holds only the cluster's own processes."""
+def operator_processes():
+    """Only on the bare node, whose process table holds only the cluster's own processes."""
     for process in Path("/proc").glob("[0-9]*") if ON_BARE_NODE else ():
         with contextlib.suppress(OSError):
             if (process / "cmdline").read_bytes() == b"python\0-m\0hone.app.operator\0":
-                os.kill(int(process.name), signal.SIGKILL)
+                yield process
+
+
+def kill_operator():
+    """With SIGKILL on the bare node."""
+    for process in operator_processes():
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(int(process.name), signal.SIGKILL)
     # A new pod spares the wait that the kubelet puts before a restart.
     OPERATOR.kubectl("delete", "pods", "--all", "--grace-period=1")
     OPERATOR.until("pods", lambda pod: any(each["ready"] for each in pod["status"].get("containerStatuses", [])))

@@ -4,11 +4,12 @@ import asyncio
 import contextlib
 from collections import Counter
 from collections.abc import AsyncIterator, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+RUN = "run"
 _SCRIPT = """
 exec 3<>/dev/tcp/{host}/{port} || exit
-echo {namespace} "$HOSTNAME" >&3
+echo {namespace} "$HOSTNAME" {run} >&3
 read -r <&3
 grep -q upper "$HONE_PROFILE/prompt.md" && tr a-z A-Z || cat
 """
@@ -16,16 +17,18 @@ grep -q upper "$HONE_PROFILE/prompt.md" && tr a-z A-Z || cat
 
 @dataclass
 class Call:
-    pod: str
-    reader: asyncio.StreamReader
-    writer: asyncio.StreamWriter
+    pod: str = ""
+    run: str = RUN
+    streams: bool = False
+    """It waits in the middle of a model's answer."""
+    over: asyncio.Event = field(default_factory=asyncio.Event)
 
     @property
     def waiting(self) -> bool:
-        return not (self.writer.is_closing() or self.reader.at_eof())
+        return not self.over.is_set()
 
     def release(self) -> None:
-        self.writer.close()
+        self.over.set()
 
 
 class Agents:
@@ -33,17 +36,17 @@ class Agents:
         self.executions: Counter[str] = Counter()
         """By namespace."""
         self._held: dict[str, list[Call]] = {}
-        self._address = ("", 0)
+        self.address = ("", 0)
 
     @contextlib.asynccontextmanager
     async def serving(self, host: str) -> AsyncIterator[None]:
         async with await asyncio.start_server(self._called, host) as server:
-            self._address = server.sockets[0].getsockname()
+            self.address = server.sockets[0].getsockname()
             yield
 
-    def command(self, namespace: str) -> list[str]:
-        host, port = self._address
-        return ["bash", "-c", _SCRIPT.format(host=host, port=port, namespace=namespace)]
+    def command(self, namespace: str, run: str) -> list[str]:
+        host, port = self.address
+        return ["bash", "-c", _SCRIPT.format(host=host, port=port, namespace=namespace, run=run)]
 
     @contextlib.contextmanager
     def holding(self, namespace: str) -> Iterator[list[Call]]:
@@ -54,10 +57,25 @@ class Agents:
             for call in self._held.pop(namespace):
                 call.release()
 
+    async def hold(self, namespace: str, call: Call) -> None:
+        try:
+            if namespace in self._held:
+                self._held[namespace].append(call)
+                await call.over.wait()
+        finally:
+            call.release()
+
     async def _called(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        namespace, _, pod = (await reader.readline()).decode().strip().partition(" ")
+        """An agent that names no pod is only counted, since it waits at its model."""
+        namespace, *who = (await reader.readline()).decode().split() or [""]
         self.executions[namespace] += 1
-        if namespace in self._held:
-            self._held[namespace].append(Call(pod, reader, writer))
-        else:
-            writer.close()
+        with contextlib.closing(writer):
+            if who:
+                call, hung_up = Call(*who), asyncio.create_task(_hanging_up(reader))
+                hung_up.add_done_callback(lambda _: call.release())
+                await self.hold(namespace, call)
+
+
+async def _hanging_up(reader: asyncio.StreamReader) -> None:
+    with contextlib.suppress(OSError):
+        await reader.read()

@@ -13,13 +13,14 @@ import aiohttp
 import yaml
 
 from e2e.chaos.checker.history import Object
-from e2e.chaos.waiting import until
+from e2e.chaos.waiting import PATIENCE_SECONDS, until
 from e2e.launcher.bare import processes
 from e2e.launcher.places import KUBECONFIG
 
 _GROUPS = {
     **dict.fromkeys(("improvementruns", "candidates", "proposals", "activations"), "/apis/hone.dev/v1alpha1"),
     "jobs": "/apis/batch/v1",
+    "leases": "/apis/coordination.k8s.io/v1",
     **dict.fromkeys(("deployments", "replicasets"), "/apis/apps/v1"),
 }
 _LOADING = re.compile("not yet synced|failed to find resource referenced by paramKind")
@@ -115,12 +116,18 @@ class Api:
         found = await self.call("GET", f"{path(plural, namespace)}?labelSelector={labels}")
         return [{"kind": found["kind"].removesuffix("List")} | each for each in found["items"]]
 
-    async def seen(self, where: str, what: str, condition: Callable[[Object], object]) -> Object:
+    async def revision(self) -> int:
+        """The number of the cluster's latest write."""
+        return int((await self.call("GET", f"{path('namespaces')}?limit=1"))["metadata"]["resourceVersion"])
+
+    async def seen(
+        self, where: str, what: str, condition: Callable[[Object], object], seconds: float = PATIENCE_SECONDS
+    ) -> Object:
         async def look() -> Object | None:
             obj = await self.call("GET", where)
             return obj if obj and condition(obj) else None
 
-        return await until(f"{what} of {where}", look)
+        return await until(f"{what} of {where}", look, seconds)
 
     async def gone(self, where: str) -> None:
         async def look() -> bool:

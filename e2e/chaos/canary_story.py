@@ -4,14 +4,13 @@ import asyncio
 import contextlib
 from collections import Counter
 
-from aiohttp import web
-
 from e2e import served
 from e2e.chaos.api import path
 from e2e.chaos.checker.canaries import canary_of
 from e2e.chaos.checker.history import Object
 from e2e.chaos.faults import TARGET, Stage
 from e2e.chaos.plan import Ending, Fault, Story
+from e2e.chaos.proxy import Request
 from e2e.chaos.story import BASE, Player
 from e2e.chaos.waiting import PATIENCE_SECONDS, Stuck, until
 
@@ -36,13 +35,12 @@ _EXPECTED: dict[Ending, tuple[str, tuple[str, ...]]] = {
 
 
 class CanaryPlayer(Player):
-    # One Activation meets dozens of faults.
-    _patience = 3 * PATIENCE_SECONDS
-
     def __init__(self, stage: Stage, story: Story, namespace: str) -> None:
         super().__init__(stage, story, namespace)
         assert story.canary is not None
         self._canary, self._activation = story.canary, ""
+        # One Activation meets dozens of faults.
+        self._patience = max(story.patience, 3 * PATIENCE_SECONDS)
 
     async def play(self, place: asyncio.Semaphore) -> None:
         """Also raises Stuck if one of the canary's faults did not land."""
@@ -91,17 +89,17 @@ class CanaryPlayer(Player):
         """Waits a while for the faults at these steps. Those that still do not strike are reported at the end."""
 
         async def none_left() -> bool:
-            return not any(self._stage.proxy.armed(self._namespace, step) for step in steps)
+            return not any(self._stage.traps.armed(self._namespace, step) for step in steps)
 
         with contextlib.suppress(Stuck):
             await until("the canary's faults", none_left, 60)
 
-    async def _arrive(self, fault: Fault, write: web.Request) -> None:
+    async def _arrive(self, fault: Fault, write: Request) -> None:
         if fault.moment != "late":
             await super()._arrive(fault, write)
             return
         await until(f"the end of {self._activation}", lambda: self._ended(self._activation), self._patience)
-        await self._api.gone(f"{write.path}/{(await write.json())['metadata']['name']}")
+        await self._api.gone(f"{write.request.path}/{write.name}")
         # The operator looks for copies once more right after the outcome, and this one is to escape that.
         await asyncio.sleep(3)
         if (status := (await self._stage.proxy.send(write)).status) != 201:

@@ -1,25 +1,28 @@
 """Makes each kind of fault happen. One counts only when there is proof that it landed."""
 
 import asyncio
-import signal
+import contextlib
+import functools
 import sys
 import time
+from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
 
-from aiohttp import web
-
 from e2e import objects
-from e2e.chaos.agents import Agents, Call
+from e2e.chaos.agents import RUN, Agents, Call
 from e2e.chaos.api import Api, path
 from e2e.chaos.checker.history import Object
-from e2e.chaos.checker.store import Snapshot, read_snapshot
+from e2e.chaos.checker.replicas import Outage
+from e2e.chaos.checker.store import Snapshot, read_snapshot, read_store
+from e2e.chaos.fleet import Fleet
+from e2e.chaos.models import Models
 from e2e.chaos.plan import Fault
-from e2e.chaos.pod import Pod
-from e2e.chaos.proxy import Proxy, hang_up, is_heard
+from e2e.chaos.proxy import Proxy, Request
 from e2e.chaos.traffic import Traffic
+from e2e.chaos.traps import Message, Traps
 from e2e.chaos.waiting import until
 
-TARGET, RUN = "profile", "run"
+TARGET = "profile"
 _DISK_IS_FULL = ("database or disk is full", "No space left on device")
 
 
@@ -28,12 +31,15 @@ class Stage:
     """What every story shares."""
 
     api: Api
+    traps: Traps
     proxy: Proxy
-    pod: Pod
+    fleet: Fleet
     agents: Agents
+    models: Models
     traffic: Traffic
     landed: list[Fault] = field(default_factory=list)
     snapshots: list[Snapshot] = field(default_factory=list)
+    outages: list[Outage] = field(default_factory=list)
     _began: float = field(default_factory=time.monotonic)
     _disk: asyncio.Lock = field(default_factory=asyncio.Lock)
     _camera: asyncio.Lock = field(default_factory=asyncio.Lock)
@@ -43,37 +49,69 @@ class Stage:
 
     async def snapshot(self) -> bool:
         async with self._camera:
-            # Counted first: whatever had run by then must have been charged.
-            executions = dict(self.agents.executions)
-            if store := await self.pod.ask("snapshot"):
-                self.snapshots.append(read_snapshot(store, executions))
-            return bool(store)
+            # Counted first: whatever had run, was billed or was committed by then must be in the store.
+            executions, tokens = dict(self.agents.executions), self.models.counted
+            if database := self.fleet.database:
+                acknowledged = {run: list(receipts) for run, receipts in database.link.acknowledged.items()}
+                read = functools.partial(read_store, executions=executions, shared=True)
+                if taken := await database.read(read):
+                    taken.acknowledged = acknowledged
+            else:
+                taken = (store := await self.fleet.first.ask("snapshot")) and read_snapshot(store, executions)
+            if taken:
+                taken.tokens = tokens
+                self.snapshots.append(taken)
+            return bool(taken)
 
-    async def strike(self, fault: Fault, namespace: str, held: web.Request | Call) -> bool:
-        """`held` is the operator's write, or the agent's task, that waits meanwhile."""
+    async def strike(self, fault: Fault, namespace: str, held: Message | Call) -> bool:
+        """`held` is the operator's write or commit, or the agent's task, that waits meanwhile."""
         await self.snapshot()
-        if landed := await self._strike(fault, namespace, held):
-            self.landed.append(fault)
+        return self._count(fault, namespace, await self._strike(fault, namespace, held))
+
+    def _count(self, fault: Fault, namespace: str, landed: bool) -> bool:
+        self.landed += [fault] * landed
         self.say(namespace, f"{fault}{'' if landed else ' missed'}")
         return landed
 
-    async def _strike(self, fault: Fault, namespace: str, held: web.Request | Call) -> bool:
-        api, target = self.api, path("configmaps", namespace, TARGET)
+    @contextlib.asynccontextmanager
+    async def outage(self, fault: Fault, namespace: str) -> AsyncIterator[None]:
+        """The database is down throughout the block, in which the namespace asks for a revert."""
+        assert self.fleet.database
+        await self.snapshot()
+        async with self.fleet.database.stopped(crash=fault.kind == "crash-database"):
+            since = await self.api.revision()
+            try:
+                yield
+            finally:
+                self.outages.append(Outage(namespace, since, await self.api.revision()))
+        self._count(fault, namespace, True)
+
+    async def _strike(self, fault: Fault, namespace: str, held: Message | Call) -> bool:
+        api, fleet, target = self.api, self.fleet, path("configmaps", namespace, TARGET)
         match fault.kind, held:
-            case "kill", Call() as task:
-                async with self.proxy.aiming:
-                    task.release()
-                    await asyncio.sleep(fault.roll / 10)
-                    return await self._kill()
-            case "kill", web.Request() as write:
+            case "kill" | "pause" | "reset-link" | "black-hole", Call() as task:
+                async with fleet.aiming(fault, namespace, task) as address:
+                    if not address or (task.streams and not task.waiting):
+                        return False
+                    if not task.streams:
+                        task.release()
+                        await asyncio.sleep(fault.roll / 10)
+                    return await fleet.harm(fault, address, task.release)
+            case "kill" | "pause" | "reset-link" | "black-hole", Message() as message:
                 # If the operator has ended by itself meanwhile, this would not be at its step.
-                return is_heard(write) and await self._kill()
-            case "lose-answer", web.Request() as write:
-                return hang_up(write)
+                return message.heard and await fleet.harm(fault, message.sender)
+            case "lose-answer", Message() as message:
+                return message.hang_up()
+            case "restart-database" | "crash-database", _ if fleet.database:
+                async with fleet.database.stopped(crash=fault.kind == "crash-database"):
+                    if isinstance(held, Call):
+                        held.release()
+                    await asyncio.sleep(2 * fault.roll)
+                return True
             case "restart-api-server", _:
                 await api.restart()
-                if isinstance(held, web.Request):
-                    hang_up(held)
+                if isinstance(held, Message):
+                    held.hang_up()
                 return True
             case "drop-watches", _:
 
@@ -101,15 +139,9 @@ class Stage:
                 return bool(await api.call("DELETE", path("improvementruns", namespace, RUN)))
             case "delete-namespace", _:
                 return bool(await api.call("DELETE", path("namespaces", None, namespace)))
-            case "promote" | "abort" | "delete-activation", web.Request() as write:
-                return await self._overrule(fault, namespace, await write.json())
+            case "promote" | "abort" | "delete-activation", Request() as write:
+                return await self._overrule(fault, namespace, write.obj)
         raise ValueError(f"{fault} cannot strike there.")
-
-    async def _kill(self) -> bool:
-        killed = await self.pod.ask("kill") == b"%d" % -signal.SIGKILL
-        # So that the proxy has seen its connections close, before the next fault takes aim.
-        await asyncio.sleep(0.05)
-        return killed
 
     async def _overrule(self, fault: Fault, namespace: str, activation: Object) -> bool:
         """Do to this Activation's canary what a person may. A promotion is over before the canary hears of it."""
@@ -136,30 +168,31 @@ class Stage:
 
     async def _fill_disk(self, task: Call, kill: bool) -> bool:
         """It stays full until the operator has failed to write. With `kill`, it must then start on it."""
+        pod = self.fleet.first
 
         async def complaints() -> int:
-            return sum(map((await self.pod.log()).count, _DISK_IS_FULL))
+            return sum(map((await pod.log()).count, _DISK_IS_FULL))
 
         async def felt() -> bool:
             # Again each time, since the operator may have freed some room.
-            await self.pod.ask("fill")
+            await pod.ask("fill")
             return await complaints() > before
 
         async def started(since: int) -> bool:
-            return "hone: Serving." in (await self.pod.log())[since:]
+            return "Serving. Applying" in (await pod.log())[since:]
 
         async with self._disk:
             before = await complaints()
             try:
-                await self.pod.ask("fill")
+                await pod.ask("fill")
                 task.release()
                 await until("the operator to find its disk full", felt)
-                async with self.proxy.aiming:
-                    since = len(await self.pod.log())
-                    killed = kill and await self._kill()
+                async with self.traps.aiming(pod.address):
+                    since = len(await pod.log())
+                    killed = kill and await self.fleet.harm(Fault("kill"), pod.address)
                 if killed:
                     await until("the operator to start on a full disk", lambda: started(since))
                 await asyncio.sleep(3)
             finally:
-                await self.pod.ask("free")
+                await pod.ask("free")
         return True

@@ -1,11 +1,20 @@
 """Which fault strikes where. The seed fixes this, but not how the stories interleave."""
 
+import itertools
 import random
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal, get_args
 
+from e2e.chaos.waiting import PATIENCE_SECONDS
+
 Kind = Literal[
     "kill",
+    "pause",
+    "reset-link",
+    "black-hole",
+    "restart-database",
+    "crash-database",
     "restart-api-server",
     "drop-watches",
     "lose-answer",
@@ -19,8 +28,12 @@ Kind = Literal[
     "abort",
     "delete-activation",
 ]
-"""The last three are what a person may do to a running canary."""
+"""A reset link and a black hole cut one replica off from the database.
+The last three are what a person may do to a running canary."""
 KINDS: tuple[Kind, ...] = get_args(Kind)
+AIMED: tuple[Kind, ...] = ("kill", "pause", "reset-link", "black-hole", "lose-answer")
+"""These strike one pod."""
+REPLICAS = 3
 
 # The operator's writes, in their order. A revert begins at the claim.
 RUN_STEPS = ("job", "candidate", "proposal", "verdict")
@@ -33,6 +46,10 @@ PASSING_STEPS = (*REVERT_STEPS[:-1], "restart")
 """A canary that has passed makes these writes as well."""
 TASK = "task"
 """Not a write: the agent is in the middle of a task."""
+OUTAGE = "revert"
+"""Nor is this: the fault lasts from before a revert is asked for until it is made."""
+COMMIT_STEPS = ("commit-place", "commit-tasks", "commit-look", "commit-receipt")
+"""A run's transactions in PostgreSQL, in their order."""
 
 Moment = Literal["before", "during", "late", "after"]
 """Of a write. During: it is on its way, and arrives once the fault has struck. Late: once its Activation has ended."""
@@ -46,13 +63,28 @@ class Fault:
     moment: Moment = "during"
     roll: float = 0.0
     """From 0 to 1. It picks among the variants of the kind, and sets its delays."""
+    long: bool = False
+    """It lasts until other replicas have taken over. Otherwise it is over before a claim or the Lease expires."""
+    leader: bool = False
+    """In a task, it strikes the leader and not the run's owner. At a write or a commit, it strikes the sender."""
+
+    @property
+    def sort(self) -> str:
+        return self.kind + ", until replaced" * self.long
+
+    @property
+    def delays_a_write(self) -> bool:
+        """Whether the replica stops just short of sending its write, which goes out when another has taken over."""
+        return (self.kind, self.moment, self.long) == ("pause", "before", True)
 
     def __str__(self) -> str:
-        return f"{self.kind} {self.moment} {self.step}"
+        return f"{self.kind} {self.moment} {self.step}" + ", of the leader" * self.leader + ", long" * self.long
 
 
 _OVERTAKEN_INTENT = (Fault("kill", "intent", "late"), Fault("edit-target", "write", "before"))
 """An intent arrives when its Activation has ended in a conflict. The next Activation must still write."""
+_PAUSES: tuple[tuple[Kind, Moment], ...] = (("pause", "before"), ("pause", "after")) * 2
+_SILENCES: tuple[Kind, ...] = ("pause", "black-hole")
 
 
 @dataclass
@@ -75,6 +107,12 @@ class Story:
     """The budget has no room for a lost task."""
     canary: Canary | None = None
     """With one, the approval leads to this canary, and nothing is reverted."""
+    metered: bool = False
+    """The agent streams its answers from a model, under a budget of tokens with little room for lost calls."""
+    rivals: int = 0
+    """So many more runs share its held-back tasks."""
+    patience: float = PATIENCE_SECONDS
+    """How long a run or an Activation may take before it counts as stuck."""
 
 
 @dataclass(frozen=True)
@@ -83,6 +121,7 @@ class Plan:
     at_once: int
     least: int
     """So many faults must land."""
+    replicated: bool = False
 
 
 def short(seed: int) -> Plan:
@@ -154,7 +193,60 @@ def full(seed: int) -> Plan:
     ]
     chance.shuffle(stories)
     first = canaries(seed)
-    return Plan([*first.stories, *stories], at_once=3, least=first.least + 200)
+    return Plan([*first.stories, *stories], at_once=3, least=first.least + 250)
+
+
+def replicas(seed: int) -> Plan:
+    """Three replicas on PostgreSQL. A takeover costs ten seconds, so each long fault has its chosen place."""
+    chance = random.Random(seed)
+
+    def at(kind: Kind, step: str = TASK, moment: Moment = "during", **more: bool) -> Fault:
+        return Fault(kind, step, moment, chance.random(), **more)
+
+    endings: list[Kind] = ["recreate-target", "delete-namespace", "delete-run"]
+    # The ones that are soon approved keep the leader busy while the others' runs go on.
+    measuring = [_hard_run(chance, metered=number % 2 == 0) for number in range(7)]
+    writing = [Story([_at_a_commit(chance, step) for step in COMMIT_STEPS[2:]]) for _ in range(6)]
+    for story, ending in zip([*measuring, *writing], itertools.cycle(endings)):
+        story.activations = _hard_activations(chance, 1 if story in measuring else 12, ending)
+    in_runs = [
+        *(at(kind, long=True) for kind in ("kill", "pause", "black-hole", "reset-link")),
+        *(at(kind, "commit-receipt", moment, long=True) for kind in _SILENCES for moment in ("before", "after")),
+        at("kill", "commit-receipt", long=True),
+        *(at(kind) for kind in ("restart-database", "crash-database")),
+        at("restart-database", "commit-receipt", "before"),
+        *(at("crash-database", "commit-receipt", moment) for moment in ("before", "after", "after")),
+    ]
+    chance.shuffle(in_runs)
+    for story, fault in zip(itertools.cycle(measuring), in_runs):
+        story.run.insert(chance.randrange(len(story.run)), fault)
+    for story, step in zip(chance.sample(measuring, 3), ("job", "proposal", "verdict"), strict=True):
+        story.run = [at("pause", step, "before", long=True), *(each for each in story.run if each.step != step)]
+    writing[0].activations[0] = [at("pause", "write", "before", long=True)]
+    writing[1].activations[0] = [at("black-hole", "request", "after", long=True)]
+    writing[2].activations[0] = [*_OVERTAKEN_INTENT]
+    reverts = [
+        *([at("pause", step, "before", long=True)] for step in ("claim", "intent", "write", "close", "outcome")),
+        [at("pause", "write", "after", long=True)],
+        *([at("kill", step, long=True)] for step in ("intent", "write")),
+        [at("restart-api-server", "write", "after")],
+        [at("restart-database", OUTAGE)],
+        [at("crash-database", OUTAGE), at("kill", "write", "before")],
+        [at("crash-database", OUTAGE), at("pause", "write", "before", long=True)],
+    ]
+    for story, group in zip(itertools.cycle(writing), reverts):
+        story.activations.insert(chance.randrange(1, len(story.activations)), group)
+
+    crowd = [at("kill", long=True), at("pause", "commit-look", "before", long=True)]
+    crowd += [_at_a_commit(chance, step) for step in ("commit-place", "commit-look", "commit-tasks") for _ in range(6)]
+    canary = [at("pause", "create-canary-deployment", "before", long=True), at("kill", "ending", "after", long=True)]
+    canary += [at(kind, step, "after") for kind, step in zip(itertools.cycle(AIMED[:2]), ("start", *PASSING_STEPS))]
+    stories = [*writing, Story([], canary=Canary("passed", canary)), *measuring, Story(crowd, rivals=12)]
+    stories += [Story([at(kind)]) for kind in ("delete-run", "delete-namespace")]
+    for story in stories:
+        # The others' faults can interrupt its work again and again, for as long as they go on.
+        story.patience = 4 * PATIENCE_SECONDS
+    return Plan(stories, at_once=len(stories), least=625, replicated=True)
 
 
 def faults(stories: list[Story]) -> list[Fault]:
@@ -175,7 +267,31 @@ def _story(chance: random.Random, ending: Kind) -> Story:
     return Story(run, [*activations, [_around_the_write(chance, ending)]])
 
 
-def _at(chance: random.Random, step: str) -> Fault:
+def _hard_run(chance: random.Random, *, metered: bool) -> Story:
+    in_tasks: list[Kind] = [*AIMED[:4] * 2, "kill", "pause", "drop-watches"]
+    # A stream does not say which pod waits for it.
+    in_tasks += ["kill"] if metered else ["evict"]
+    run = [Fault(kind, roll=chance.random(), leader=kind in AIMED and chance.random() < 0.2) for kind in in_tasks]
+    run += [_at_a_commit(chance, step) for step in (*COMMIT_STEPS, *COMMIT_STEPS[-1:] * 7)]
+    run += [_at(chance, step, _PAUSES) for step in RUN_STEPS]
+    chance.shuffle(run)
+    return Story(run, metered=metered)
+
+
+def _hard_activations(chance: random.Random, reverts: int, ending: Kind) -> list[list[Fault]]:
+    groups = [[_at(chance, step, _PAUSES) for step in chance.sample(APPLY_STEPS, 5)]]
+    groups += [[_at(chance, step, _PAUSES) for step in chance.sample(REVERT_STEPS, 4)] for _ in range(reverts)]
+    chance.choice(groups[1:]).insert(0, _around_the_write(chance, "edit-target"))
+    return [*groups, [_around_the_write(chance, ending)]]
+
+
+def _at_a_commit(chance: random.Random, step: str) -> Fault:
+    choices: list[tuple[Kind, Moment]] = [(kind, moment) for kind in AIMED[:4] for moment in ("before", "after")]
+    kind, moment = chance.choice([*choices, ("kill", "during"), ("lose-answer", "after")])
+    return Fault(kind, step, moment, chance.random())
+
+
+def _at(chance: random.Random, step: str, more: Sequence[tuple[Kind, Moment]] = ()) -> Fault:
     choices: list[tuple[Kind, Moment]] = [
         ("kill", "before"),
         ("kill", "during"),
@@ -184,7 +300,7 @@ def _at(chance: random.Random, step: str) -> Fault:
         ("lose-answer", "after"),
         ("drop-watches", "before"),
     ]
-    kind, moment = chance.choice(choices)
+    kind, moment = chance.choice([*choices, *more])
     return Fault(kind, step, moment, chance.random())
 
 

@@ -4,48 +4,63 @@ import asyncio
 import contextlib
 import json
 import ssl
-from collections.abc import AsyncIterator, Awaitable, Callable
-from dataclasses import dataclass
+import time
+from collections.abc import AsyncIterator
 
 import aiohttp
 from aiohttp import web
 
 from e2e.chaos.api import Api
 from e2e.chaos.checker.history import Object
-from e2e.chaos.plan import Fault, Moment
-from e2e.chaos.steps import step_of
+from e2e.chaos.checker.replicas import LEASE, Act, Tenure
+from e2e.chaos.plan import Fault
+from e2e.chaos.steps import step_of, subject_of
+from e2e.chaos.traps import Message, Traps
 from e2e.launcher.bare.credentials import PKI
 
 _PASSED_ON = ("Authorization", "Accept", "Content-Type", "User-Agent")
 
 
-@dataclass(eq=False)
-class Trap:
-    """It springs once, at the first write that is its fault's step."""
+class Request(Message):
+    def __init__(self, proxy: "Proxy", request: web.Request) -> None:
+        self.request, self.sender, self._transport = request, request.remote or "", request.transport
+        self.response, self._proxy = web.Response(status=502), proxy
+        self.sent, self.judged = time.time(), self.sender in proxy.woken
+        self.namespace, *self.parts = request.path.partition("/namespaces/")[2].split("/")
+        self.obj: Object = {}
+        self.step: str | None = None
 
-    fault: Fault
-    namespace: str
-    spring: Callable[[web.Request], Awaitable[None]]
+    @property
+    def plural(self) -> str:
+        return "".join(self.parts[:1])
 
+    @property
+    def name(self) -> str:
+        return "".join(self.parts[1:2]) or str(self.obj.get("metadata", {}).get("name", ""))
 
-def is_heard(request: web.Request) -> bool:
-    return request.transport is not None and not request.transport.is_closing()
+    def is_withheld_by(self, fault: Fault) -> bool:
+        return fault.kind == "kill" or fault.delays_a_write
 
+    async def deliver(self) -> bool:
+        self.response = await self._proxy.send(self)
+        return self.response.status < 300
 
-def hang_up(request: web.Request) -> bool:
-    """Whether anyone was still listening."""
-    if (heard := is_heard(request)) and request.transport:
-        request.transport.abort()
-    return heard
+    def overtakes(self, other: "Request") -> bool:
+        """Whether this has written the same object, or sets out anew on the write to a target that the other is."""
+        same = (self.plural, self.name) == (other.plural, other.name) and self.request.method != "DELETE"
+        return self.namespace == other.namespace and (same or (self.step, other.step) == ("claim", "write"))
 
 
 class Proxy:
-    def __init__(self, api: Api) -> None:
-        self.traps: list[Trap] = []
-        self.aiming = asyncio.Lock()
-        """Held for each kill and each lost answer, since one would take the moment of another away."""
-        self._api = api
-        self._watches: list[tuple[web.Request, aiohttp.ClientResponse]] = []
+    def __init__(self, api: Api, traps: Traps) -> None:
+        self.tenures: list[Tenure] = []
+        self.acts: list[Act] = []
+        self.woken: set[str] = set()
+        """The pods that are back after others took over. The checker gets their writes until their next fault."""
+        self.stale: list[Request] = []
+        """What replicas were about to send when they were paused. Each goes out as soon as it is overtaken."""
+        self._api, self._traps = api, traps
+        self._watches: list[tuple[Request, aiohttp.ClientResponse]] = []
         self._deaf_until = 0.0
         self._statuses: dict[str, Object] = {}
         """The objects whose status the operator wrote, by their resourceVersion."""
@@ -70,28 +85,40 @@ class Proxy:
             await runner.cleanup()
             await self._session.close()
 
-    def armed(self, namespace: str, step: str | None) -> list[Trap]:
-        return [each for each in self.traps if (each.namespace, each.fault.step) == (namespace, step)]
+    @property
+    def leader(self) -> str | None:
+        return self.tenures[-1].holder[0] if self.tenures else None
 
-    async def send(self, write: web.Request) -> web.Response:
+    async def send(self, write: Request) -> web.Response:
         """Pass a write on to the API server, whether or not its sender still lives."""
+        method = write.request.method
         async with self._api.writing():
-            response = await self._exchange(write)
-        if response.status < 300 and write.path.endswith("/status"):
+            response = await self._exchange(write.request)
+        changed = response.status < 300
+        if write.judged and (subject := subject_of(method, write.namespace, write.plural, write.name)):
+            what = f"{write.plural} {write.namespace}/{write.name} ({method})"
+            self.acts.append(Act(write.sent, subject, write.sender, what, changed))
+        if changed and write.plural == "leases" and write.sender != self.leader:
+            self.tenures.append(Tenure(time.time(), LEASE, (write.sender,)))
+        if changed and write.parts[-1:] == ["status"]:
             stored = json.loads(response.text or "")
             self._statuses[stored["metadata"]["resourceVersion"]] = {"status": stored["status"]}
+        while changed and (overtaken := next(filter(write.overtakes, self.stale), None)):
+            self.stale.remove(overtaken)
+            overtaken.sent, overtaken.judged = time.time(), True
+            await self.send(overtaken)
         return response
 
     def drop_watches(self, seconds: float) -> bool:
         """Cut them, and hold up new ones for so long. Returns whether there were any."""
         self._deaf_until = asyncio.get_running_loop().time() + seconds
-        heard = [hang_up(request) for request, _ in self._watches]
+        heard = [request.hang_up() for request, _ in self._watches]
         self._close_abandoned()
         return any(heard)
 
     def _close_abandoned(self) -> None:
         for request, upstream in self._watches:
-            if not is_heard(request):
+            if not request.heard:
                 upstream.close()
 
     async def _relay(self, request: web.Request) -> web.StreamResponse:
@@ -100,7 +127,7 @@ class Proxy:
                 return await self._watch(request)
             return await (self._exchange(request) if request.method == "GET" else self._write(request))
         except (aiohttp.ClientError, ConnectionError):
-            hang_up(request)
+            Request(self, request).hang_up()
             return web.Response(status=502)
 
     async def _open(self, request: web.Request) -> aiohttp.ClientResponse:
@@ -120,7 +147,7 @@ class Proxy:
         async with await self._open(request) as upstream:
             response = web.StreamResponse(status=upstream.status, headers={"Content-Type": upstream.content_type})
             await response.prepare(request)
-            self._watches.append(watch := (request, upstream))
+            self._watches.append(watch := (Request(self, request), upstream))
             try:
                 async for chunk in upstream.content.iter_any():
                     await response.write(chunk)
@@ -129,28 +156,10 @@ class Proxy:
             return response
 
     async def _write(self, request: web.Request) -> web.Response:
-        namespace, *parts = request.path.partition("/namespaces/")[2].split("/")
-        obj = json.loads(await request.read() or "{}")
+        write = Request(self, request)
+        write.obj = obj = json.loads(await request.read() or "{}")
         before = self._statuses.get(obj.get("metadata", {}).get("resourceVersion"), {})
-        step = step_of(request.method, parts, obj, before)
-
-        async def spring(*moments: Moment) -> Fault | None:
-            for trap in self.armed(namespace, step):
-                if trap.fault.moment in moments:
-                    self.traps.remove(trap)
-                    await trap.spring(request)
-                    return trap.fault
-            return None
-
-        aimed = any(each.fault.kind in ("kill", "lose-answer") for each in self.armed(namespace, step))
-        async with self.aiming if aimed else contextlib.nullcontext():
-            # If its sender was killed while it waited, the write is dropped, and the trap is kept for the next try.
-            if aimed and not is_heard(request):
-                return web.Response(status=502)
-            # A write that is to arrive after the kill is sent on by whoever set the trap.
-            if (fault := await spring("before", "during", "late")) and fault.kind == "kill":
-                return web.Response(status=502)
-            response = await self.send(request)
-            if response.status < 300:
-                await spring("after")
-        return response
+        write.step = step_of(request.method, write.parts, obj, before)
+        # One that is withheld is sent on by whoever set the trap.
+        await self._traps.pass_on(write.namespace, write.step, write)
+        return write.response

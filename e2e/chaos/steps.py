@@ -1,7 +1,10 @@
-"""Names the step that one of the operator's writes is."""
+"""Names the step that one of the operator's writes is, and who may make it."""
+
+import re
 
 from e2e.chaos.checker.canaries import RUNNING, canary_of, side_of
 from e2e.chaos.checker.history import Object
+from e2e.chaos.checker.replicas import LEASE
 from e2e.chaos.checker.writes import FENCED
 
 
@@ -37,6 +40,14 @@ def step_of(method: str, parts: list[str], obj: Object, before: Object) -> str |
         case "PUT", ["activations", _, "status"] if all(each["type"] != "Drifted" for each in status["conditions"]):
             return "outcome"
     return None
+
+
+def subject_of(method: str, namespace: str, plural: str, name: str) -> str | None:
+    """What a replica must hold to make this write: the Lease, or a run. Any replica may post an Event."""
+    if plural in ("activations", "configmaps", "deployments") or (method, plural) == ("PUT", "proposals"):
+        return LEASE
+    run = re.search(r"\b(run|rival\d+)\b", name)
+    return f"{namespace}/{run[0]}" if run and plural != "events" else None
 
 
 def _canary_step(canary: Object, earlier: Object) -> str:

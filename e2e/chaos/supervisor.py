@@ -5,6 +5,8 @@ Each life of the operator is a fork, so a kill costs neither the kubelet's back-
 
 import contextlib
 import errno
+import gc
+import importlib
 import os
 import signal
 import sqlite3
@@ -15,6 +17,8 @@ from collections.abc import Callable
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
+from hone.api.base import Model
+from hone.app.adapters import installed
 from hone.app.operator import process
 
 STORE = Path(os.environ["HONE_STORE"])
@@ -25,10 +29,11 @@ class Supervisor(HTTPServer):
     timeout = 0.2
     request_queue_size = 64
     child = 0
+    wanted = True
 
     def supervise(self) -> None:
         while True:
-            if not self.child:
+            if self.wanted and not self.child:
                 self.child = os.fork() or self._operate()
             self.handle_request()
             if self.child and (ended := os.waitpid(self.child, os.WNOHANG))[0]:
@@ -56,6 +61,24 @@ class Supervisor(HTTPServer):
             with contextlib.suppress(sqlite3.Error):
                 fill()
         return b"%d" % status
+
+    def end(self) -> bytes:
+        """A kill after which there is no other process until `start`."""
+        self.wanted = False
+        return self.kill()
+
+    def start(self) -> bytes:
+        self.wanted = True
+        return b""
+
+    def pause(self) -> bytes:
+        """Answers with the signal that has stopped the process."""
+        os.kill(self.child, signal.SIGSTOP)
+        return b"%d" % os.waitid(os.P_PID, self.child, os.WSTOPPED | os.WEXITED | os.WNOWAIT).si_status
+
+    def wake(self) -> bytes:
+        os.kill(self.child, signal.SIGCONT)
+        return b""
 
 
 def fill() -> bytes:
@@ -93,6 +116,10 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         verbs: dict[str, Callable[[], bytes]] = {
             "/kill": self.server.kill,
+            "/end": self.server.end,
+            "/start": self.server.start,
+            "/pause": self.server.pause,
+            "/wake": self.server.wake,
             "/fill": fill,
             "/free": free,
             "/snapshot": snapshot,
@@ -107,6 +134,19 @@ class Handler(BaseHTTPRequestHandler):
         self.wfile.write(body)
 
 
+def build(model: type[Model]) -> None:
+    """Build the validators of a model and of its heirs, which each life of the operator would otherwise do anew."""
+    model.model_rebuild(raise_errors=False)
+    for heir in model.__subclasses__():
+        build(heir)
+
+
 if __name__ == "__main__":
+    # The operator loads these at their first use, which would cost each of its lives a second or two.
+    for name in ("scipy.special", "scipy.optimize"):
+        importlib.import_module(name)
+    installed()
+    build(Model)
+    gc.freeze()
     signal.signal(signal.SIGTERM, lambda *_: os._exit(0))
     Supervisor(("", int(os.environ["SUPERVISOR_PORT"])), Handler).supervise()

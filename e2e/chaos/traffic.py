@@ -9,7 +9,7 @@ from aiohttp import web
 
 from e2e.chaos.api import Api
 from e2e.chaos.checker.history import Object
-from e2e.chaos.proxy import Proxy
+from e2e.chaos.traps import Traps
 from e2e.chaos.waiting import until
 
 _RATES = {"better": 0.9, "worse": 0.1}
@@ -19,9 +19,9 @@ _USUAL_RATE = 0.5
 class Traffic:
     """It holds a canary at the steps that would otherwise pass by chance, until their faults have struck."""
 
-    def __init__(self, api: Api, proxy: Proxy) -> None:
+    def __init__(self, api: Api, traps: Traps) -> None:
         self.url = ""
-        self._api, self._proxy = api, proxy
+        self._api, self._traps = api, traps
 
     @contextlib.asynccontextmanager
     async def serving(self, host: str) -> AsyncIterator[None]:
@@ -41,7 +41,7 @@ class Traffic:
         """A canary's pod asks this before it becomes ready."""
 
         async def struck() -> bool:
-            return not self._proxy.armed(request.match_info["namespace"], "progress")
+            return not self._traps.armed(request.match_info["namespace"], "progress")
 
         await until("the faults at a canary's progress", struck)
         return web.Response()
@@ -49,7 +49,7 @@ class Traffic:
     async def _query_range(self, request: web.Request) -> web.Response:
         namespace, rate = request.match_info["namespace"], _RATES[request.match_info["figures"]]
         start, end, step = (int(request.query[each]) for each in ("start", "end", "step"))
-        pods = [] if self._proxy.armed(namespace, "look") else await self._api.find("pods", namespace, "app")
+        pods = [] if self._traps.armed(namespace, "look") else await self._api.find("pods", namespace, "app")
         names = [each["metadata"]["name"] for each in pods]
         times = range(start, end + 1, step)
         result = [row for name in names for row in _series(name, rate if "-canary-" in name else _USUAL_RATE, times)]

@@ -4,6 +4,7 @@ import json
 
 from e2e.chaos.checker import check
 from e2e.chaos.checker.history import read_audit_log
+from e2e.chaos.checker.replicas import LEASE, Act, Outage, Tenure, Witnessed
 from e2e.chaos.checker.store import Snapshot, StoredRun
 from hone.profiles.profile import Profile
 
@@ -44,9 +45,10 @@ class Record:
         }
         own, approved = {"run-uid": "ImprovementRun-run"}, {"sealed": sealed, "review": {"decision": "approve"}}
         ended = {"outcome": "proposed", "spend": {"executions": 3}}
+        budget = {"executions": 3, "tokens": 100}
         self.log = {
             "target": (USER, target(BASE)),
-            "run": (OPERATOR, made("ImprovementRun", "run", spec={"budget": {"executions": 3}}, status=ended)),
+            "run": (OPERATOR, made("ImprovementRun", "run", spec={"budget": budget}, status=ended)),
             "candidate": (OPERATOR, made("Candidate", "c", own, spec={"changes": {"set": {"prompt.md": "Better."}}})),
             "proposal": (OPERATOR, made("Proposal", "p", own, spec={"sealed": sealed})),
             "approval": (USER, made("Proposal", "p", own, spec=approved, status={"activationRequested": True})),
@@ -58,9 +60,24 @@ class Record:
             "restore": (OPERATOR, target(BASE, "undo")),
             "undone": (OPERATOR, activation("undo", "applied", revert="apply")),
         }
-        self.early = StoredRun("a", 2, 1, [receipt("x")])
-        self.late = StoredRun("a", 3, 0, [receipt("x"), receipt("y", None), receipt("y")])
-        self.snapshots = [Snapshot({"ImprovementRun-run": run}, {"a": 2}) for run in (self.early, self.late)]
+        self.early = StoredRun("a", 2, 1, [receipt("x")], active=True, look=1, tokens=70, token_budget=100)
+        receipts = [receipt("x"), receipt("y", None), receipt("y")]
+        self.late = StoredRun("a", 3, 0, receipts, look=1, tokens=100, token_budget=100)
+        self.snapshots = [
+            Snapshot({"ImprovementRun-run": run}, {"a": 2}, None, {"a": run.tokens}, {("a", "run"): [receipt("x")]})
+            for run in (self.early, self.late)
+        ]
+        tenures = [Tenure(1, LEASE, ("old",)), Tenure(3, LEASE, ("new",))]
+        tenures += [
+            Tenure(1, "a/run", ("hone-1", "old")),
+            Tenure(3, "a/run", ("hone-2", "new")),
+            Tenure(5, "a/run", ()),
+        ]
+        acts = [Act(2, LEASE, "old", "a target"), Act(4, LEASE, "old", "a target", changed=False)]
+        acts += [Act(2, "a/run", "hone-1", "receipts"), Act(4, "a/run", "new", "a Job")]
+        self.seen = Witnessed(tenures, acts)
+        self.outage = None
+        """The last step before the database went down, and the last before it was back."""
         self.unlogged, self.deleted = [], []
 
     def __getitem__(self, step):
@@ -85,7 +102,8 @@ class Record:
         # The order of the log is not that of the writes.
         path.write_text("".join(json.dumps(each) + "\n" for each in reversed(events)) + '{"half a li')
         kept = [obj for uid, obj in remains.items() if uid not in self.deleted]
-        return {each.invariant for each in check(read_audit_log(path), self.snapshots, kept)}
+        self.seen.outages = [Outage("a", *map(list(self.log).index, self.outage))] if self.outage else []
+        return {each.invariant for each in check(read_audit_log(path), self.snapshots, kept, self.seen)}
 
 
 def left(obj):

@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from e2e.chaos.checker.replicas import LEASE, Act
 from e2e.chaos.checker.store import Snapshot, StoredRun, read_snapshot
 from tests import runs
 from tests.chaos.records import BASE, CHANGED, OPERATOR, USER, Record, activation, left, made, receipt, target
@@ -39,6 +40,30 @@ def fence(data=BASE, version="0"):
 
 def test_a_fence_is_no_write(tmp_path):
     fence()(record := Record())
+    assert record.broken(tmp_path / "log") == set()
+
+
+def beside(count, namespaces=1, **fields):
+    """So many more runs are in the first snapshot, in each of so many other namespaces."""
+    more = {
+        f"{space}{number}": StoredRun(space, 0, 0, [], name=f"rival{number}", **fields)
+        for space in "bcdefg"[:namespaces]
+        for number in range(count)
+    }
+    return lambda record: record.snapshots[0].runs.update(more)
+
+
+def wrote(*act):
+    return lambda record: record.seen.acts.append(Act(*act, "something"))
+
+
+def down(*steps):
+    return lambda record: setattr(record, "outage", steps)
+
+
+@pytest.mark.parametrize("change", [beside(10, active=True), beside(1, 2, look=1), down("applied", "undone")])
+def test_a_record_at_a_limit_passes(tmp_path, change):
+    change(record := Record())
     assert record.broken(tmp_path / "log") == set()
 
 
@@ -76,6 +101,8 @@ DOCTORED = {
         "one altered": lambda r: r.late.receipts.__setitem__(0, receipt("x", 0)),
         "a charge without one": lambda r: r.late.receipts.pop(),
         "a task scored twice": lambda r: r.late.receipts.__setitem__(1, receipt("y")),
+        "one twice": lambda r: vars(r.late).update(receipts=[receipt("x"), *[receipt("y", None)] * 2]),
+        "an acknowledged one missing": lambda r: r.snapshots[1].acknowledged["a", "run"].append(receipt("z")),
         "the run gone": lambda r: r.snapshots[-1].runs.clear(),
         "the store rolled back": lambda r: r.snapshots.__setitem__(1, r.snapshots[0]),
         "the file damaged": lambda r: setattr(r.snapshots[0], "damage", "row 1 missing from index"),
@@ -84,6 +111,26 @@ DOCTORED = {
         "charged above it": lambda r: vars(r.early).update(charged=4, in_flight=3),
         "shown above it": lambda r: r.insert("run", (OPERATOR, r["run"] | {"spec": {"budget": {"executions": 2}}})),
         "run without a charge": lambda r: r.snapshots[0].executions.update(a=3),
+        "tokens billed and not charged": lambda r: r.snapshots[0].tokens.update(a=71),
+        "tokens charged above it": lambda r: vars(r.late).update(tokens=101),
+        "tokens that nobody granted": lambda r: vars(r.late).update(token_budget=200),
+    },
+    "looks": {
+        "one taken twice": beside(2, look=3),
+        "one forgotten": lambda r: vars(r.late).update(look=0),
+    },
+    "crowded": {"a namespace": beside(11, active=True), "the cluster": beside(10, 5, active=True)},
+    "deposed": {
+        "a leader's write": wrote(4, LEASE, "old"),
+        "an owner's commit": wrote(4, "a/run", "hone-1"),
+        "an owner's write": wrote(4, "a/run", "old"),
+        "after it let go": wrote(6, "a/run", "hone-2"),
+        "with no claim ever": wrote(4, "a/other", "hone-2"),
+    },
+    "held-up": {
+        "a revert that ends once the database is back": down("applied", "restore"),
+        "a revert that was asked for before it went down": down("undo", "undone"),
+        "an apply alone": down("approval", "applied"),
     },
     "stuck": {
         "a run": lambda r: r["run"]["status"].pop("outcome"),
@@ -97,6 +144,8 @@ DOCTORED = {
         "a Candidate": left(made("Candidate", "old", {"run-uid": "gone"})),
         "a Proposal": left(made("Proposal", "old", {"run-uid": "gone"}, spec={"sealed": {}})),
         "a run in the store": lambda r: r.snapshots[-1].runs.update(gone=StoredRun("b", 0, 0, [])),
+        "a part of one": lambda r: r.snapshots[-1].partial.append("b/run"),
+        "a place": lambda r: r.snapshots[-1].places.append("a/run"),
     },
 }
 
@@ -126,7 +175,8 @@ async def test_a_real_store_is_read(bench):
         snapshot = read_snapshot(store.serialize(), {})
     receipts = list(handle.run.store.receipts())
     assert receipts and len(held) == 2
-    assert snapshot == Snapshot({handle.uid: StoredRun("default", len(receipts) + 2, 2, receipts)}, {})
+    stored = StoredRun("default", len(receipts) + 2, 2, receipts, active=True, look=1)
+    assert snapshot == Snapshot({handle.uid: stored}, {})
 
 
 def test_the_checker_imports_nothing_of_hones(pytestconfig):

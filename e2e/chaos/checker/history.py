@@ -21,9 +21,14 @@ Invariant = Literal[
     "untried",
     "copies",
     "disturbed",
+    "looks",
+    "crowded",
+    "deposed",
+    "held-up",
 ]
 """Untrue: an outcome contradicts the log. Unseen: the log has a gap, so it proves nothing.
-Untried: a change got past its canary. Disturbed: the operator altered a Deployment."""
+Untried: a change got past its canary. Disturbed: the operator altered a Deployment.
+Crowded: too many runs were active. Held up: a revert waited for the database."""
 
 _OPERATOR = "system:serviceaccount:hone-system:hone"
 

@@ -29,6 +29,10 @@ def check_remains(remains: Sequence[Object], store: Snapshot) -> Iterator[Violat
             yield Violation("orphaned", f"The store still has the deleted run in {run.namespace}.")
         elif uid in uids and run.in_flight:
             yield Violation("stuck", f"The run in {run.namespace} still has tasks in flight.")
+    for name in store.partial:
+        yield Violation("orphaned", f"The store still has a part of run {name}.")
+    for name in store.places:
+        yield Violation("orphaned", f"Run {name} still has a place among the active ones.")
 
 
 def _is_owed_an_activation(proposal: Object) -> bool:
