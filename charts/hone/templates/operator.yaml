@@ -21,7 +21,8 @@ spec:
     spec:
       serviceAccountName: hone
       enableServiceLinks: false
-      terminationGracePeriodSeconds: 10
+      # Time for a replica to hand over its runs and the Lease, even on a busy node.
+      terminationGracePeriodSeconds: 30
       securityContext: {{ include "hone.podSecurity" . }}
       imagePullSecrets: {{ toJson .Values.imagePullSecrets }}
       nodeSelector: {{ toJson .Values.nodeSelector }}
