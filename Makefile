@@ -126,6 +126,7 @@ bench-cluster: install cluster
 	$(LAUNCHER) exec $(BIN)/python -m benchmarks.cluster_demo
 	$(LAUNCHER) exec $(BIN)/python -m benchmarks.cluster_parallelism
 	$(LAUNCHER) exec $(BIN)/python -m benchmarks.cluster_crowd
+	$(LAUNCHER) exec $(BIN)/python -m benchmarks.cluster_replicas
 
 # An image keeps its tag when it is rebuilt, so an operator that already runs is replaced.
 cluster: | $(BIN)/pip

@@ -12,7 +12,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from hone.api import names
 from hone.api.names import Object
-from hone.kube.client import Client, NotFound
+from hone.kube.client import Absent, Client
 from hone.kube.records import NAMESPACE, KubeRecords, path
 from hone.ports.clock import Clock
 
@@ -76,8 +76,9 @@ class Cluster:
     async def clean_up(self) -> None:
         for name in self._made:
             await self.client.call("DELETE", path(NAMESPACE, None, name))
-        for name in self._made:
-            with contextlib.suppress(NotFound):
+        while self._made:
+            name = self._made.pop()
+            with contextlib.suppress(Absent):
                 while await self.client.call("GET", path(NAMESPACE, None, name)):
                     await asyncio.sleep(0.5)
 

@@ -15,7 +15,7 @@ from e2e import objects
 from e2e.launcher.places import AUDIT_LOG
 from hone.api import names
 from hone.api.names import Object
-from hone.app.operator.process import RESYNC_SECONDS
+from hone.app.operator.duties import RESYNC_SECONDS
 from hone.kube.client import Client
 from hone.kube.records import path
 from hone.ports.records import Key
