@@ -67,8 +67,8 @@ class Machine(RuleBasedStateMachine):
         with contextlib.closing(sqlite3.connect(folder / "store.db")) as store:
             self.snapshots.append(read_snapshot(store.serialize(), dict(self.executions)))
         # The checker takes a namespace's runs to share their held-back tasks, as those of the campaign do.
-        for run in self.snapshots[-1].runs.values():
-            run.look = 0
+        for stored in self.snapshots[-1].runs.values():
+            stored.look = 0
 
     async def as_operator(self, call):
         self._by_operator = True
