@@ -33,8 +33,6 @@ class Claims:
     def __init__(self) -> None:
         self.standing: Claim | None = Claim()
         """The claim that covers everything, if there is no other replica."""
-        self.serving = True
-        """Whether this replica has joined the others. Until then, it takes up no run."""
         self._places: set[Key] = set()
 
     def take(self, key: Key, *, out_of_turn: bool = False) -> Claim:

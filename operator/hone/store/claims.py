@@ -71,6 +71,7 @@ class SharedClaims(Claims):
         self.standing, self.database, self._address, self._clock = None, database, address, clock or Clock()
         self.view = View()
         self.serving = False
+        """Whether this replica has joined the others. Until then, it takes up no run."""
         self._term, self._until, self._failures = 0, -math.inf, 0
         self._renewing = Places(1)
 
